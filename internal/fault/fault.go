@@ -9,7 +9,7 @@ type Error struct {
 	Err error  // the cause, naming the shapes or types involved
 }
 
-func (e *Error) Error() string { return "tensor." + e.Op + ": " + e.Err.Error() }
+func (e *Error) Error() string { return e.Op + ": " + e.Err.Error() }
 
 // Unwrap returns the cause.
 func (e *Error) Unwrap() error { return e.Err }

@@ -1,0 +1,74 @@
+// Package device opens the processors that tensors live and compute on.
+package device
+
+import (
+	"fmt"
+
+	"github.com/wick/wick/device/internal/cpu"
+	"github.com/wick/wick/internal/backend"
+)
+
+type handle = backend.Handle
+
+// Device is a CPU or a GPU. It is safe to use from many goroutines.
+type Device struct {
+	handle
+	name, description string
+}
+
+// An Option changes how a device is opened.
+type Option func(*options)
+
+type options struct {
+	threads int
+}
+
+func collect(opts []Option) (o options) {
+	for _, opt := range opts {
+		opt(&o)
+	}
+	return o
+}
+
+// Threads sets the number of threads that a CPU device computes with. The default, which any n below 1 selects,
+// is the number of physical cores that the process may use. The number never changes a result.
+func Threads(n int) Option { return func(o *options) { o.threads = n } }
+
+// CPU opens the host's processor. Tensors of different CPU devices can be mixed. An idle CPU device holds no
+// threads, so closing it is optional.
+func CPU(opts ...Option) *Device {
+	b := cpu.New(collect(opts).threads)
+	return &Device{backend.NewHandle(b), "cpu", b.String()}
+}
+
+// Open opens a device by name: "cpu", or "auto" for the best one.
+func Open(name string, opts ...Option) (*Device, error) {
+	switch name {
+	case "auto", "cpu":
+		return CPU(opts...), nil
+	}
+	return nil, fmt.Errorf("unknown device %q: use auto or cpu", name)
+}
+
+// String returns the name that Open takes for this device.
+func (d *Device) String() string { return d.name }
+
+// Description says what the device is, for people to read: "AVX2, 8 threads".
+func (d *Device) Description() string { return d.description }
+
+// Threads returns the number of host threads that the device computes with.
+func (d *Device) Threads() int {
+	if b, ok := backend.Of(d).(*cpu.Backend); ok {
+		return b.Threads()
+	}
+	return 1
+}
+
+// Device returns d, which makes a device a tensor.Place.
+func (d *Device) Device() *Device { return d }
+
+// Synchronize waits for the operations issued so far. Reading a tensor waits by itself, so only timing needs this.
+func (d *Device) Synchronize() { backend.Of(d).Synchronize() }
+
+// Close releases the device. A GPU's tensors can no longer be used.
+func (d *Device) Close() error { return backend.Of(d).Close() }

@@ -1,0 +1,65 @@
+// Package cpu is the back end for the host's processor.
+package cpu
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/wick/wick/device/internal/cpu/pool"
+	"github.com/wick/wick/device/internal/cpu/simd"
+	"github.com/wick/wick/internal/backend"
+)
+
+// Backend computes on the host.
+type Backend struct {
+	backend.Backend // the operations that are still to come
+
+	pool    *pool.Pool
+	buffers bufferPool
+}
+
+// New returns a back end of the given number of threads, or of the default number if that is below 1.
+func New(threads int) *Backend { return &Backend{pool: pool.New(threads)} }
+
+func (b *Backend) String() string {
+	if b.Threads() == 1 {
+		return fmt.Sprintf("%v, 1 thread", simd.Active)
+	}
+	return fmt.Sprintf("%v, %d threads", simd.Active, b.Threads())
+}
+
+// Threads returns the number of threads that the back end computes with.
+func (b *Backend) Threads() int { return b.pool.Threads() }
+
+// IsHost implements backend.Backend.
+func (*Backend) IsHost() bool { return true }
+
+// Synchronize implements backend.Backend. Every operation has finished by the time it returns.
+func (*Backend) Synchronize() {}
+
+// Close releases the idle buffers. The back end stays usable.
+func (b *Backend) Close() error {
+	b.buffers.drain()
+	return nil
+}
+
+// as reinterprets bytes as elements.
+func as[T any](bytes []byte) []T {
+	var element T
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(bytes))), len(bytes)/int(unsafe.Sizeof(element)))
+}
+
+// bytesOf returns the memory of a contiguous view that is not quantised, or nil for an absent one.
+func bytesOf(v backend.View) []byte {
+	if v.Buf == nil {
+		return nil
+	}
+	return v.Buf.Host[v.DType.Bytes(v.Offset):][:v.DType.Bytes(v.Len())]
+}
+
+// floats returns the elements of a contiguous F32 view, or nothing for an absent one.
+func floats(v backend.View) []float32 { return as[float32](bytesOf(v)) }
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+func roundUp(a, b int) int { return ceilDiv(a, b) * b }

@@ -1,0 +1,53 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/dtype"
+)
+
+// Alloc implements backend.Memory.
+func (*Backend) Alloc(size int) *backend.Buffer {
+	// The Go heap is quickest, but kills the process when it runs out. A mapping fails with an error.
+	if size >= 1<<28 {
+		return mapBuffer(size)
+	}
+	return heapBuffer(size)
+}
+
+// AllocPooled implements backend.Memory.
+func (b *Backend) AllocPooled(size int) *backend.Buffer { return b.buffers.take(size) }
+
+// Free implements backend.Memory.
+func (b *Backend) Free(buf *backend.Buffer) { b.buffers.put(buf) }
+
+// Import implements backend.Memory.
+func (b *Backend) Import(d dtype.DType, _ []int, data []byte, lend bool) (*backend.Buffer, bool) {
+	if lend && uintptr(unsafe.Pointer(unsafe.SliceData(data)))%uintptr(d.Bytes(1)) == 0 {
+		return &backend.Buffer{Host: data, Size: len(data)}, true
+	}
+	buf := lastingBuffer(len(data))
+	copy(buf.Host, data)
+	return buf, false
+}
+
+// Upload implements backend.Memory.
+func (*Backend) Upload(dst *backend.Buffer, src []byte) { copy(dst.Host, src) }
+
+// Download implements backend.Memory.
+func (*Backend) Download(dst []byte, src *backend.Buffer, offset int) { copy(dst, src.Host[offset:]) }
+
+func heapBuffer(size int) *backend.Buffer {
+	words := make([]uint64, ceilDiv(size, 8)) // aligned for every element type
+	return &backend.Buffer{Host: unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), size), Size: size}
+}
+
+// lastingBuffer keeps all but small blocks off the Go heap. The collector lets garbage grow to the size of the
+// live heap, so weights and caches there would double the resident memory.
+func lastingBuffer(size int) *backend.Buffer {
+	if size < 32<<10 {
+		return heapBuffer(size)
+	}
+	return mapBuffer(size)
+}

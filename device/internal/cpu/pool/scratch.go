@@ -1,0 +1,48 @@
+package pool
+
+import "unsafe"
+
+// Scratch is a thread's working memory. What it hands out has undefined contents, starts on a cache line, and
+// lasts until the task ends.
+type Scratch struct {
+	memory []float32
+	used   int
+}
+
+// Floats returns n values of working memory.
+func (s *Scratch) Floats(n int) []float32 {
+	const line, least = 16, 1 << 14 // Go aligns blocks of at least this size to a page.
+	padded := (n + line - 1) &^ (line - 1)
+	if s.used+padded > len(s.memory) {
+		s.memory = make([]float32, max(least, (s.used+padded)*5/4))
+	}
+	s.used += padded
+	return s.memory[s.used-padded:][:n:n]
+}
+
+// Bytes returns n bytes of working memory.
+func (s *Scratch) Bytes(n int) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s.Floats((n+3)/4)))), n)
+}
+
+func (s *Scratch) reset() { s.used = 0 }
+
+func (p *Pool) takeScratch() *Scratch {
+	p.scratchMu.Lock()
+	defer p.scratchMu.Unlock()
+	last := len(p.scratch) - 1
+	if last < 0 {
+		return new(Scratch)
+	}
+	s := p.scratch[last]
+	p.scratch = p.scratch[:last]
+	return s
+}
+
+func (p *Pool) putScratch(s *Scratch) {
+	p.scratchMu.Lock()
+	defer p.scratchMu.Unlock()
+	if len(p.scratch) < 2*p.threads { // A burst of callers must not pin its memory for good.
+		p.scratch = append(p.scratch, s)
+	}
+}

@@ -1,0 +1,69 @@
+package backend
+
+import "github.com/wick/wick/internal/dtype"
+
+// Fused holds the primitives in which a transformer spends its time. Their operands are contiguous and F32,
+// except that a weight matrix may also be F16, BF16 or quantised.
+type Fused interface {
+	// Linear stores act(x·Weightᵀ + Bias) in each product's Dst. x is [..., in], with in > 0.
+	Linear(x View, act Activation, products []Product)
+	// GatedLinear stores act(gate) * up in gate.Dst, where gate and up are computed as by Linear.
+	GatedLinear(x View, act Activation, gate, up Product)
+	// Embedding copies the rows of the weight matrix that ids names, as I32 or I64, to dst.
+	Embedding(dst, weight, ids View)
+	// RoPE rotates pairs of each head of x, [..., tokens, heads, headDim], by the angles whose cosines and
+	// sines are given as [tokens, pairs]. Pair i is elements 2i and 2i+1 if interleaved, else i and i+pairs.
+	// Elements past 2*pairs are copied.
+	RoPE(dst, x, cos, sin View, interleaved bool)
+
+	// PageSize returns the bytes in a page of keys and values. The layout within it is the back end's own.
+	PageSize(layout PageLayout) int
+	// StoreKV writes keys and values, [rows, heads, headDim], as the last Rows positions of each span.
+	StoreKV(k, v View, layout PageLayout, spans []Span)
+	// Attend computes softmax(Scale·q·kᵀ)·v for q and dst, [rows, heads, headDim], against each span's pages.
+	// Consecutive query heads share a key head. Page positions from Len on hold undefined bytes.
+	Attend(dst, q View, layout PageLayout, spans []Span, o Attention)
+}
+
+// Product is one projection of Linear's input.
+type Product struct {
+	Dst    View // [..., out]
+	Weight View // [out, in]
+	Bias   View // [out], or absent
+}
+
+// Activation is an element-wise function that a primitive applies to its result.
+type Activation uint8
+
+// The activations.
+const (
+	Identity Activation = iota
+	ReLU
+	SiLU
+	GELU
+	GELUTanh
+)
+
+// PageTokens is the number of positions in a page of keys and values.
+const PageTokens = 64
+
+// PageLayout describes the keys and values in a page.
+type PageLayout struct {
+	DType          dtype.DType // F16 or F32
+	Heads, HeadDim int
+}
+
+// Span is one sequence of a ragged batch. It takes the next Rows rows of the operands.
+type Span struct {
+	Rows      int
+	Len       int       // positions in the sequence, counting those that StoreKV is writing; positive if Rows is
+	Pages     []*Buffer // position p is in Pages[p/PageTokens-FirstPage]
+	FirstPage int       // earlier pages are out of every query's window
+}
+
+// Attention says which keys a query sees. Without Causal it sees all of its span's.
+type Attention struct {
+	Scale  float32
+	Causal bool // row i of a span is at position Len-Rows+i, and sees no later one
+	Window int  // if positive, a causal query sees only this many positions, counting its own
+}

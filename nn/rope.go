@@ -1,0 +1,60 @@
+package nn
+
+import (
+	"math"
+
+	"github.com/wick/wick/tensor"
+)
+
+// RoPE holds the settings of rotary position embeddings. Layers that share one share its tables within a step.
+type RoPE struct {
+	Frequencies []float32 // radians per position, for each pair of a head
+	Layout      tensor.RoPELayout
+	Scale       float64 // multiplies the result, as YaRN does; zero means 1
+}
+
+// NewRoPE returns the usual embeddings for the first dim elements of a head, with frequencies theta^(-2i/dim).
+func NewRoPE(dim int, theta float64) *RoPE {
+	r := &RoPE{Frequencies: make([]float32, dim/2)}
+	for i := range r.Frequencies {
+		r.Frequencies[i] = 1 / float32(math.Pow(theta, float64(float32(2*i)/float32(dim))))
+	}
+	return r
+}
+
+// Forward rotates x, [tokens, heads, headDim], to the positions of the step's tokens.
+func (r *RoPE) Forward(x *tensor.Tensor, step *Step) *tensor.Tensor {
+	table, known := step.rotations[r]
+	if !known {
+		table = r.rotation(step.place, step.positions)
+		step.rotations[r] = table
+	}
+	return tensor.RoPE(x, table.cos, table.sin, r.Layout)
+}
+
+// ForwardAt rotates x, [..., tokens, heads, headDim], to consecutive positions from the given one.
+func (r *RoPE) ForwardAt(x *tensor.Tensor, position int) *tensor.Tensor {
+	table := r.rotation(x, appendPositions(nil, position, x.Dim(-3)))
+	return tensor.RoPE(x, table.cos, table.sin, r.Layout)
+}
+
+type rotation struct {
+	cos, sin *tensor.Tensor // [tokens, pairs]
+}
+
+func (r *RoPE) rotation(on tensor.Place, positions []int) rotation {
+	scale := r.Scale
+	if scale == 0 {
+		scale = 1
+	}
+	tokens, pairs := len(positions), len(r.Frequencies)
+	cos, sin := make([]float32, tokens*pairs), make([]float32, tokens*pairs)
+	for t, position := range positions {
+		for i, frequency := range r.Frequencies {
+			// The angle is rounded to f32, as it was when the model was trained.
+			s, c := math.Sincos(float64(float32(position) * frequency))
+			cos[t*pairs+i], sin[t*pairs+i] = float32(c*scale), float32(s*scale)
+		}
+	}
+	return rotation{tensor.FromSlice(on, cos, tokens, pairs), tensor.FromSlice(on, sin, tokens, pairs)}
+}

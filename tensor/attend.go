@@ -1,0 +1,143 @@
+package tensor
+
+import (
+	"math"
+	"runtime"
+	"slices"
+
+	"github.com/wick/wick/internal/backend"
+)
+
+// A Span is one sequence of a ragged batch. The spans of a batch take the rows of its tensors in order.
+type Span struct {
+	Rows int
+	KV   *KV
+}
+
+// AttendOptions configures [AttendKV].
+type AttendOptions struct {
+	// Scale multiplies the scores. Zero means 1/√headDim.
+	Scale float64
+	// Causal takes a span's rows to be the last positions of its KV, and hides later positions from each.
+	Causal bool
+	// Window, if positive, limits a causal query to this many positions, counting its own.
+	Window int
+}
+
+// StoreKV appends keys and values, each [rows, heads, headDim], to the KV of every span.
+func StoreKV(k, v *Tensor, spans ...Span) {
+	op := begin("StoreKV", k, v)
+	defer op.end()
+	if !slices.Equal(k.view.Shape, v.view.Shape) {
+		op.fail("keys %v and values %v differ in shape", k.view.Shape, v.view.Shape)
+	}
+	op.checkSpans(k, spans)
+	for _, s := range spans {
+		if s.KV.length == 0 && len(s.KV.pages) == 0 {
+			s.KV.device, s.KV.layout.Heads, s.KV.layout.HeadDim = op.device, k.Dim(1), k.Dim(2)
+		}
+		op.checkKV(k, s.KV, s.KV.layout.Heads == k.Dim(1))
+	}
+	keys, values := op.dense(k, F32), op.dense(v, F32)
+	for _, s := range spans {
+		if s.Rows > 0 {
+			s.KV.reserve(s.Rows)
+			s.KV.length += s.Rows
+		}
+	}
+	eachLayout(spans, func(layout backend.PageLayout, run []backend.Span, lo, hi int) {
+		op.backend.StoreKV(keys.rows(lo, hi), values.rows(lo, hi), layout, run)
+	})
+}
+
+// AttendKV returns the attention of the queries q, [rows, heads, headDim], to the KV of their spans, in F32 and in
+// q's shape. With fewer key heads than query heads, consecutive query heads share one. The scores are never stored.
+func AttendKV(q *Tensor, o AttendOptions, spans ...Span) *Tensor {
+	op := begin("AttendKV", q)
+	defer op.end()
+	op.checkSpans(q, spans)
+	if o.Window < 0 || o.Window > 0 && !o.Causal {
+		op.fail("a window of %d needs to be positive and causal", o.Window)
+	}
+	for _, s := range spans {
+		if s.Rows == 0 {
+			continue
+		}
+		if s.KV.length == 0 || o.Causal && s.KV.length < s.Rows {
+			op.fail("%d queries have only %d keys", s.Rows, s.KV.length)
+		}
+		op.checkKV(q, s.KV, q.Dim(1)%s.KV.layout.Heads == 0)
+		if s.KV.first > 0 && (o.Window == 0 || s.KV.length-s.Rows+1-o.Window < s.KV.Oldest()) {
+			op.fail("the queries see positions before %d, which have been forgotten", s.KV.Oldest())
+		}
+	}
+	if o.Scale == 0 {
+		o.Scale = 1 / math.Sqrt(float64(q.Dim(2)))
+	}
+	queries, out := op.dense(q, F32), op.result(F32, q.view.Shape...)
+	eachLayout(spans, func(layout backend.PageLayout, run []backend.Span, lo, hi int) {
+		op.backend.Attend(out.rows(lo, hi), queries.rows(lo, hi), layout, run,
+			backend.Attention{Scale: float32(o.Scale), Causal: o.Causal, Window: o.Window})
+	})
+	return out
+}
+
+func (o *op) checkSpans(t *Tensor, spans []Span) {
+	if t.Rank() != 3 || t.Dim(1) == 0 || t.Dim(2) == 0 {
+		o.fail("shape %v is not [rows, heads, headDim]", t.view.Shape)
+	}
+	left := t.Dim(0)
+	for _, s := range spans {
+		if s.KV == nil || s.KV.layout.DType == 0 {
+			o.fail("a span has no KV from NewKV")
+		}
+		if s.Rows < 0 || s.Rows > left {
+			o.fail("a span of %d rows does not fit shape %v", s.Rows, t.view.Shape)
+		}
+		left -= s.Rows
+	}
+	if left > 0 {
+		o.fail("the spans leave %d rows of shape %v over", left, t.view.Shape)
+	}
+}
+
+func (o *op) checkKV(t *Tensor, kv *KV, headsFit bool) {
+	if !headsFit || kv.layout.HeadDim != t.Dim(2) {
+		o.fail("shape %v does not match a KV of %d heads of %d", t.view.Shape, kv.layout.Heads, kv.layout.HeadDim)
+	}
+	if !shareMemory(o.device, kv.device) {
+		o.fail("the operands are on %v and a KV is on %v", o.device, kv.device)
+	}
+}
+
+// eachLayout calls f for each run of spans with one layout, with the range of rows that the run takes.
+func eachLayout(spans []Span, f func(layout backend.PageLayout, run []backend.Span, lo, hi int)) {
+	run := make([]backend.Span, 0, len(spans))
+	var layout backend.PageLayout
+	lo, hi := 0, 0
+	for _, s := range spans {
+		if s.Rows == 0 {
+			continue
+		}
+		if len(run) > 0 && s.KV.layout != layout {
+			f(layout, run, lo, hi)
+			run, lo = run[len(run):], hi
+		}
+		run = append(run, backend.Span{Rows: s.Rows, Len: s.KV.length, Pages: s.KV.pages, FirstPage: s.KV.first})
+		layout, hi = s.KV.layout, hi+s.Rows
+	}
+	if len(run) > 0 {
+		f(layout, run, lo, hi)
+	}
+	runtime.KeepAlive(spans)
+}
+
+// rows returns a range of t's first dimension.
+func (t *Tensor) rows(lo, hi int) backend.View {
+	v := t.view
+	if hi-lo < v.Shape[0] {
+		v.Shape = append([]int{hi - lo}, v.Shape[1:]...)
+		v.Offset += lo * v.Strides[0]
+	}
+	return v
+}

@@ -1,0 +1,110 @@
+package tensor
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/wick/wick/device"
+	"github.com/wick/wick/internal/backend"
+)
+
+// KVPageTokens is the number of positions by which a [KV] grows, and in which forks share memory.
+const KVPageTokens = backend.PageTokens
+
+// KV holds the keys and values of one sequence in one attention layer. It is written in place and grows in pages,
+// outside every scope. [StoreKV] fills it and [AttendKV] reads it; most models use both through package nn.
+//
+// A KV belongs to one goroutine at a time, but its forks are independent.
+type KV struct {
+	layout backend.PageLayout
+	device *device.Device // set, with the layout's sizes, by the first store
+	length int
+	first  int // the number of leading pages that have been forgotten
+
+	pages  []*backend.Buffer
+	owners []*atomic.Int32 // how many forks share each page
+}
+
+// NewKV returns an empty KV that stores F16 or F32.
+func NewKV(d DType) *KV {
+	if d != F16 && d != F32 {
+		fail("NewKV", "keys and values are kept in f16 or f32, not %v", d)
+	}
+	return &KV{layout: backend.PageLayout{DType: d}}
+}
+
+// Len returns the number of positions stored, counting forgotten ones.
+func (kv *KV) Len() int { return kv.length }
+
+// Oldest returns the first position that has not been forgotten.
+func (kv *KV) Oldest() int { return kv.first * KVPageTokens }
+
+// Bytes returns the size of the pages held, shared ones included.
+func (kv *KV) Bytes() int {
+	if len(kv.pages) == 0 {
+		return 0
+	}
+	return len(kv.pages) * backend.Of(kv.device).PageSize(kv.layout)
+}
+
+// Truncate keeps at most the first n positions. Truncate(0) hands every page back at once; a KV that is simply
+// dropped leaves them to the garbage collector.
+func (kv *KV) Truncate(n int) {
+	kv.length = max(0, min(n, kv.length))
+	pages := (kv.length + KVPageTokens - 1) / KVPageTokens
+	kv.first = min(kv.first, pages)
+	kv.drop(pages-kv.first, len(kv.pages))
+}
+
+// Forget frees the pages that hold only positions before the given one, which a sliding window has left behind.
+func (kv *KV) Forget(before int) {
+	if count := min(before, kv.length)/KVPageTokens - kv.first; count > 0 {
+		kv.drop(0, count)
+		kv.first += count
+	}
+}
+
+// Fork returns an independent copy, which shares each page with kv until one of the two writes to it.
+func (kv *KV) Fork() *KV {
+	fork := *kv
+	fork.pages, fork.owners = slices.Clone(kv.pages), slices.Clone(kv.owners)
+	for _, owners := range kv.owners {
+		owners.Add(1)
+	}
+	return &fork
+}
+
+func (kv *KV) drop(lo, hi int) {
+	for i := lo; i < hi; i++ {
+		if kv.owners[i].Add(-1) == 0 {
+			backend.Of(kv.device).Free(kv.pages[i])
+		}
+	}
+	kv.pages, kv.owners = slices.Delete(kv.pages, lo, hi), slices.Delete(kv.owners, lo, hi)
+}
+
+// reserve makes the next rows positions writable.
+func (kv *KV) reserve(rows int) {
+	b := backend.Of(kv.device)
+	size := b.PageSize(kv.layout)
+	add := func(page *backend.Buffer) {
+		owners := new(atomic.Int32)
+		owners.Store(1)
+		kv.pages, kv.owners = append(kv.pages, page), append(kv.owners, owners)
+	}
+	if kv.length < kv.Oldest() { // Truncate went back into a forgotten page.
+		fail("StoreKV", "position %d has been forgotten", kv.length)
+	}
+	if last := len(kv.pages) - 1; kv.length%KVPageTokens != 0 && kv.owners[last].Load() > 1 {
+		private := b.AllocPooled(size)
+		whole := func(page *backend.Buffer) backend.View {
+			return backend.View{Buf: page, DType: U8, Shape: []int{size}, Strides: []int{1}}
+		}
+		b.Copy(whole(private), whole(kv.pages[last]))
+		kv.drop(last, last+1)
+		add(private)
+	}
+	for (kv.first+len(kv.pages))*KVPageTokens < kv.length+rows {
+		add(b.AllocPooled(size))
+	}
+}

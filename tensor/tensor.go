@@ -1,0 +1,114 @@
+package tensor
+
+import (
+	"slices"
+
+	"github.com/wick/wick/device"
+	"github.com/wick/wick/internal/backend"
+)
+
+// Tensor is an n-dimensional array: a strided view of storage that other tensors may share.
+type Tensor struct {
+	view    backend.View
+	storage *storage
+	scope   *scope // where results computed from this tensor go
+	dims    [6]int // backs the shape and strides up to rank 3, which saves an allocation
+}
+
+type storage struct {
+	device   *device.Device
+	buf      *backend.Buffer // nil once its scope has ended
+	scope    *scope          // frees the buffer, or nil if the collector does
+	lender   Lender          // owns the memory, if it is borrowed
+	readOnly bool
+}
+
+// maxElements bounds a tensor's size, so that no size in bytes or offset can overflow.
+const maxElements = 1 << 48
+
+// Shape returns the size of each dimension.
+func (t *Tensor) Shape() []int { return slices.Clone(t.view.Shape) }
+
+// Rank returns the number of dimensions.
+func (t *Tensor) Rank() int { return len(t.view.Shape) }
+
+// Dim returns the size of one dimension.
+func (t *Tensor) Dim(dim int) int { return t.view.Shape[t.axis("Dim", dim)] }
+
+// Len returns the number of elements.
+func (t *Tensor) Len() int { return t.view.Len() }
+
+// DType returns the type of the elements.
+func (t *Tensor) DType() DType { return t.view.DType }
+
+// Device returns the device that holds the elements.
+func (t *Tensor) Device() *device.Device { return t.storage.device }
+
+// IsContiguous reports whether the elements lie in row-major order without gaps.
+func (t *Tensor) IsContiguous() bool { return t.view.IsContiguous() }
+
+// axis resolves a dimension that may count from the end.
+func (t *Tensor) axis(op string, dim int) int {
+	rank := t.Rank()
+	if dim < -rank || dim >= rank {
+		fail(op, "dimension %d is out of range for shape %v", dim, t.view.Shape)
+	}
+	return (dim + rank) % rank
+}
+
+// header returns a tensor of the given shape on s, with row-major strides.
+func header(s *storage, in *scope, d DType, shape []int) *Tensor {
+	t := &Tensor{view: backend.View{Buf: s.buf, DType: d}, storage: s, scope: in}
+	rank := len(shape)
+	dims := t.dims[:]
+	if 2*rank > len(dims) {
+		dims = make([]int, 2*rank)
+	}
+	t.view.Shape, t.view.Strides = dims[:rank:rank], dims[rank:2*rank:2*rank]
+	stride := 1
+	for i := rank - 1; i >= 0; i-- {
+		t.view.Shape[i], t.view.Strides[i] = shape[i], stride
+		stride *= max(shape[i], 1)
+	}
+	return t
+}
+
+// reshaped returns a view that starts where t does, with row-major strides for the caller to keep or change.
+func (t *Tensor) reshaped(shape []int) *Tensor {
+	v := header(t.storage, t.scope, t.view.DType, shape)
+	v.view.Offset = t.view.Offset
+	return v
+}
+
+// alias returns a new header for the same elements.
+func (t *Tensor) alias() *Tensor {
+	v := t.reshaped(t.view.Shape)
+	copy(v.view.Strides, t.view.Strides)
+	return v
+}
+
+// countElements returns the number of elements in a shape that comes from a caller.
+func countElements(op string, shape []int) int {
+	count, extent := 1, 1
+	for _, size := range shape {
+		if size < 0 {
+			fail(op, "shape %v has a negative size", slices.Clone(shape))
+		}
+		if size > maxElements/extent {
+			fail(op, "shape %v has too many elements", slices.Clone(shape))
+		}
+		count *= size
+		extent *= max(size, 1)
+	}
+	return count
+}
+
+// checkLive refuses a tensor that is nil or whose scope has ended.
+func (t *Tensor) checkLive(op string) {
+	if t == nil || t.storage == nil {
+		fail(op, "an operand is nil")
+	}
+	if t.storage.buf == nil {
+		fail(op, "a tensor of shape %v is used after its scope ended", t.view.Shape)
+	}
+}
