@@ -1,0 +1,110 @@
+package tokenizer
+
+import (
+	"iter"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// An addedToken is matched whole, before the text is split into words.
+type addedToken struct {
+	ID         int    `json:"id"`
+	Content    string `json:"content"`
+	Special    bool   `json:"special"`
+	Normalized bool   `json:"normalized"`  // matched after normalisation instead of before
+	SingleWord bool   `json:"single_word"` // not matched inside a word
+	StripLeft  bool   `json:"lstrip"`      // swallows the white space before it
+	StripRight bool   `json:"rstrip"`      // and after it
+}
+
+type addedTokens struct {
+	raw, normalized matcher
+	ids             map[string]int
+	special         map[int]bool
+}
+
+// addTokens must run after the normalisers are set, because they apply to the tokens' own spelling.
+func (t *Tokenizer) addTokens(tokens []addedToken) error {
+	t.added.ids, t.added.special = map[string]int{}, map[int]bool{}
+	for _, token := range tokens {
+		if err := t.vocab.name(token.Content, token.ID); err != nil {
+			return err
+		}
+		t.added.ids[token.Content] = token.ID
+		t.added.special[token.ID] = token.Special
+		if token.Normalized {
+			t.added.normalized.add(t.normalize(token.Content), token)
+		} else {
+			t.added.raw.add(token.Content, token)
+		}
+	}
+	return nil
+}
+
+// A matcher finds added tokens in text: the leftmost first, and of those the longest.
+type matcher struct {
+	tokens  map[string]addedToken
+	lengths [256][]int // by first byte, ascending
+}
+
+func (m *matcher) add(spelling string, token addedToken) {
+	if spelling == "" {
+		return
+	}
+	if m.tokens == nil {
+		m.tokens = map[string]addedToken{}
+	}
+	m.tokens[spelling] = token
+	lengths := &m.lengths[spelling[0]]
+	if i, found := slices.BinarySearch(*lengths, len(spelling)); !found {
+		*lengths = slices.Insert(*lengths, i, len(spelling))
+	}
+}
+
+// find returns the first token at or after from, and its place. If there is none, the place is the end of text.
+func (m *matcher) find(text string, from int) (token addedToken, start, end int) {
+	for start = from; start < len(text); start++ {
+		for _, length := range slices.Backward(m.lengths[text[start]]) {
+			if end = start + length; end <= len(text) {
+				if token, ok := m.tokens[text[start:end]]; ok {
+					return token, start, end
+				}
+			}
+		}
+	}
+	return addedToken{}, len(text), len(text)
+}
+
+// cut yields, in order, each added token's id and, with noToken, each non-empty stretch of text between them.
+func (m *matcher) cut(text string, skipSpecial bool) iter.Seq2[string, int] {
+	return func(yield func(string, int) bool) {
+		done := 0
+		for token, start, end := m.find(text, 0); start < len(text); token, start, end = m.find(text, end) {
+			if token.Special && skipSpecial || token.SingleWord && touchesWord(text, start, end) {
+				continue
+			}
+			before := text[min(done, start):start]
+			if token.StripLeft {
+				before = strings.TrimRightFunc(before, unicode.IsSpace)
+			}
+			if before != "" && !yield(before, noToken) || !yield("", token.ID) {
+				return
+			}
+			done = end
+			if token.StripRight {
+				done = len(text) - len(strings.TrimLeftFunc(text[end:], unicode.IsSpace))
+			}
+		}
+		if done < len(text) {
+			yield(text[done:], noToken)
+		}
+	}
+}
+
+func touchesWord(text string, start, end int) bool {
+	before, _ := utf8.DecodeLastRuneInString(text[:start])
+	after, _ := utf8.DecodeRuneInString(text[end:])
+	return isWordCharacter(before) || isWordCharacter(after)
+}

@@ -1,0 +1,64 @@
+package tokenizer
+
+import "slices"
+
+// A frame lays out a model's input, such as [CLS] A [SEP] B [SEP].
+type frame []slot
+
+// A slot holds special tokens, or one of the texts.
+type slot struct {
+	special []int
+	text    int // 1 for the first text, 2 for the second, 0 for special tokens
+	typeID  int
+}
+
+func bareFrames() (single, pair frame) {
+	return frame{{text: 1}}, frame{{text: 1}, {text: 2, typeID: 1}}
+}
+
+func bertFrames(start, separator []int) (single, pair frame) {
+	single = frame{{special: start}, {text: 1}, {special: separator}}
+	return single, slices.Concat(single, frame{{text: 2, typeID: 1}, {special: separator, typeID: 1}})
+}
+
+func robertaFrames(start, separator []int) (single, pair frame) {
+	single = frame{{special: start}, {text: 1}, {special: separator}}
+	return single, slices.Concat(single, frame{{special: separator}, {text: 2}, {special: separator}})
+}
+
+func (f frame) withoutSpecialTokens() frame {
+	return slices.DeleteFunc(slices.Clone(f), func(s slot) bool { return s.text == 0 })
+}
+
+// fill puts the texts' ids into the frame, cut so that the whole is within maxLength unless that is zero.
+func (f frame) fill(texts [2][]int, maxLength int) Encoding {
+	special := 0
+	for _, s := range f {
+		special += len(s.special)
+	}
+	first, second := len(texts[0]), len(texts[1])
+	if maxLength > 0 {
+		first, second = share(max(maxLength-special, 0), first, second)
+	}
+	e := Encoding{
+		IDs:     make([]int, 0, special+first+second),
+		TypeIDs: make([]int, 0, special+first+second),
+		Dropped: len(texts[0]) - first + len(texts[1]) - second,
+	}
+	for _, s := range f {
+		for _, id := range [...][]int{s.special, texts[0][:first], texts[1][:second]}[s.text] {
+			e.IDs, e.TypeIDs = append(e.IDs, id), append(e.TypeIDs, s.typeID)
+		}
+	}
+	return e
+}
+
+// share divides room between two lengths. The shorter keeps up to half, and the longer gets the rest.
+func share(room, a, b int) (int, int) {
+	if a > b {
+		b, a = share(room, b, a)
+		return a, b
+	}
+	a = min(a, room/2)
+	return a, min(b, room-a)
+}

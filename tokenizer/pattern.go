@@ -1,0 +1,78 @@
+package tokenizer
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/dlclark/regexp2/v2"
+)
+
+// A span is a range of bytes.
+type span struct{ start, end int }
+
+// A pattern finds its matches in text, in order and without overlap.
+type pattern func(text string) []span
+
+func literalPattern(literal string) pattern {
+	return func(text string) (matches []span) {
+		for at := 0; literal != ""; {
+			i := strings.Index(text[at:], literal)
+			if i < 0 {
+				break
+			}
+			at += i + len(literal)
+			matches = append(matches, span{at - len(literal), at})
+		}
+		return matches
+	}
+}
+
+// characterPattern matches each single character of a class.
+func characterPattern(class func(rune) bool) pattern {
+	return func(text string) (matches []span) {
+		for at := 0; at < len(text); {
+			r, size := utf8.DecodeRuneInString(text[at:])
+			if class(r) {
+				matches = append(matches, span{at, at + size})
+			}
+			at += size
+		}
+		return matches
+	}
+}
+
+// regexPattern compiles a regular expression with look-around, which Go's own regexp lacks.
+func regexPattern(expr string) (pattern, error) {
+	re, err := regexp2.Compile(expr, regexp2.Multiline, regexp2.OptionMaxBacktrackingStackSize(-1))
+	if err != nil {
+		return nil, fmt.Errorf("regular expression %q: %w", expr, err)
+	}
+	return func(text string) (matches []span) {
+		// The engine counts characters. Matches come in order, so one walk turns them all into byte offsets.
+		index, offset := 0, 0
+		advance := func(to int) int {
+			for ; index < to; index++ {
+				_, size := utf8.DecodeRuneInString(text[offset:])
+				offset += size
+			}
+			return offset
+		}
+		// With no time limit and no stack limit, matching cannot fail.
+		_ = re.FindRunesMatches([]rune(text), 0, func(match regexp2.MatchView) bool {
+			start, length, _ := match.GroupRange(0)
+			matches = append(matches, span{advance(start), advance(start + length)})
+			return true
+		})
+		return matches
+	}, nil
+}
+
+// builtinPattern compiles one of this package's own expressions.
+func builtinPattern(expr string) pattern {
+	find, err := regexPattern(expr)
+	if err != nil {
+		panic(err)
+	}
+	return find
+}

@@ -1,0 +1,152 @@
+// Package tokenizer turns text into token ids and back, and conversations into prompts.
+//
+// [Parse] reads a Hugging Face tokenizer.json and gives the same ids as the tokenizers library. [New] builds a
+// tokenizer from a bare [Vocabulary], such as a GGUF file holds. [ParseChatTemplate] compiles a model's Jinja chat
+// template. Tokenizers and chat templates are safe for concurrent use.
+package tokenizer
+
+import "strings"
+
+// A Tokenizer encodes text in five stages: it cuts out the added tokens, normalises what lies between them, splits
+// that into words, breaks each word into tokens, and frames the result with special tokens.
+type Tokenizer struct {
+	vocab       *vocab
+	added       addedTokens
+	normalizers []normalizer
+	splitters   []splitter
+	model       model
+	single      frame // for one text
+	pair        frame // for two
+	spelling    spelling
+}
+
+// A model breaks one word into tokens.
+type model interface {
+	appendIDs(ids []int, word string) []int
+}
+
+// An EncodeOption changes how text is encoded.
+type EncodeOption func(*encodeSettings)
+
+type encodeSettings struct {
+	unframed      bool
+	specialAsText bool
+	maxLength     int
+}
+
+// WithoutSpecialTokens leaves out the tokens that the tokenizer would put around the text, such as BOS or [CLS].
+// Use it for a rendered chat template, which writes its own.
+func WithoutSpecialTokens() EncodeOption { return func(s *encodeSettings) { s.unframed = true } }
+
+// SpecialTokensAsText encodes a special token that is spelt out in the text, such as "<|im_end|>", as ordinary
+// characters. Use it for text that must not be able to steer the model's turns.
+func SpecialTokensAsText() EncodeOption { return func(s *encodeSettings) { s.specialAsText = true } }
+
+// MaxLength cuts the end off the text so that the result, special tokens included, has at most n ids. Of a pair, the
+// longer text is cut first. The special tokens are always kept. Zero means no limit.
+func MaxLength(n int) EncodeOption { return func(s *encodeSettings) { s.maxLength = n } }
+
+// An Encoding is the input of an encoder model.
+type Encoding struct {
+	IDs     []int
+	TypeIDs []int // the segment that each id belongs to
+	Dropped int   // how many tokens MaxLength cut off
+}
+
+// Encode returns the ids of text, with the special tokens that the tokenizer adds. Padding and truncation settings
+// in the tokenizer's file are ignored.
+func (t *Tokenizer) Encode(text string, opts ...EncodeOption) []int {
+	return t.encode(t.single, opts, text).IDs
+}
+
+// EncodeSingle is like Encode, and also reports segments and truncation.
+func (t *Tokenizer) EncodeSingle(text string, opts ...EncodeOption) Encoding {
+	return t.encode(t.single, opts, text)
+}
+
+// EncodePair encodes two texts as one input, such as a query and a passage for a cross-encoder.
+func (t *Tokenizer) EncodePair(first, second string, opts ...EncodeOption) Encoding {
+	return t.encode(t.pair, opts, first, second)
+}
+
+func (t *Tokenizer) encode(f frame, opts []EncodeOption, texts ...string) Encoding {
+	var settings encodeSettings
+	for _, opt := range opts {
+		opt(&settings)
+	}
+	if settings.unframed {
+		f = f.withoutSpecialTokens()
+	}
+	var bodies [2][]int
+	for i, text := range texts {
+		bodies[i] = t.encodeText(text, settings.specialAsText)
+	}
+	return f.fill(bodies, settings.maxLength)
+}
+
+func (t *Tokenizer) encodeText(text string, specialAsText bool) []int {
+	var ids []int
+	atStart := true
+	for raw, id := range t.added.raw.cut(text, specialAsText) {
+		if id != noToken {
+			ids, atStart = append(ids, id), false
+			continue
+		}
+		for normalized, id := range t.added.normalized.cut(t.normalize(raw), specialAsText) {
+			if id != noToken {
+				ids = append(ids, id)
+			} else {
+				ids = t.appendWords(ids, t.splitters, normalized, atStart)
+			}
+			atStart = false
+		}
+	}
+	return ids
+}
+
+func (t *Tokenizer) normalize(text string) string {
+	for _, normalize := range t.normalizers {
+		text = normalize(text)
+	}
+	return text
+}
+
+// appendWords passes text through each splitter in turn, and the words that come out through the model.
+func (t *Tokenizer) appendWords(ids []int, splitters []splitter, text string, atStart bool) []int {
+	if len(splitters) == 0 {
+		return t.model.appendIDs(ids, text)
+	}
+	for i, word := range splitters[0](text, atStart) {
+		ids = t.appendWords(ids, splitters[1:], word, atStart && i == 0 && strings.HasPrefix(text, word))
+	}
+	return ids
+}
+
+// Size returns one more than the largest id. A model's embedding table may have more rows than this.
+func (t *Tokenizer) Size() int { return len(t.vocab.tokens) }
+
+// ID returns the id of a token, spelt as in the vocabulary.
+func (t *Tokenizer) ID(token string) (int, bool) {
+	if id, ok := t.added.ids[token]; ok {
+		return id, true
+	}
+	id, ok := t.vocab.ids[token]
+	return id, ok
+}
+
+// Token returns the vocabulary's spelling of id, such as "Ġthe", or "" if there is no such id.
+func (t *Tokenizer) Token(id int) string {
+	if id < 0 || id >= len(t.vocab.tokens) {
+		return ""
+	}
+	return t.vocab.tokens[id]
+}
+
+// TokenBytes returns what id stands for in the middle of a text, such as " the". It may be part of a character, and
+// is empty if there is no such id.
+func (t *Tokenizer) TokenBytes(id int) []byte {
+	return []byte(t.spelling.spell(t.Token(id), false))
+}
+
+// IsSpecial reports whether id is a control token, such as BOS or the end of a turn, rather than text.
+func (t *Tokenizer) IsSpecial(id int) bool { return t.added.special[id] }
