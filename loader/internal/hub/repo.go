@@ -108,6 +108,17 @@ func (r *Repo) Path(ctx context.Context, name string) (string, error) {
 	return r.snapshotPath(name), nil
 }
 
+// Has reports whether the model is known to have the named file, without downloading it.
+func (r *Repo) Has(ctx context.Context, name string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.offline || r.outage != nil {
+		return r.commit != "" && isFile(r.snapshotPath(name))
+	}
+	_, err := r.describe(ctx, name)
+	return err == nil
+}
+
 // remoteFile is what the hub says of a file before it is downloaded.
 type remoteFile struct {
 	name, etag string

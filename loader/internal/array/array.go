@@ -1,0 +1,203 @@
+// Package array describes weights before they reach a device: bytes in a file, or rows computed from such bytes on
+// demand. Computing a few rows at a time keeps the memory for converting a model small.
+package array
+
+import (
+	"math"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/wick/wick/internal/dtype"
+	"github.com/wick/wick/internal/quant"
+	"github.com/wick/wick/loader/internal/mapped"
+)
+
+// Array is a row-major array. A row is its last dimension.
+type Array struct {
+	DType dtype.DType
+	Shape []int
+
+	File *mapped.File // the file that Data lies in, or nil
+	Data []byte       // the elements or, if the array is computed, what they are computed from
+
+	compute func(first, n int) []byte // returns n rows
+}
+
+// Set holds arrays by name.
+type Set map[string]Array
+
+// Size returns the bytes that an array takes, or false if the shape does not suit the type or the size overflows.
+func Size(d dtype.DType, shape []int) (int, bool) {
+	count, bound := 1, 1
+	for _, n := range shape {
+		if n < 0 || n > math.MaxInt/8/bound {
+			return 0, false
+		}
+		count, bound = count*n, bound*max(n, 1)
+	}
+	if d.IsQuantized() && (len(shape) == 0 || shape[len(shape)-1]%d.BlockLen() != 0) {
+		return 0, false
+	}
+	return d.Bytes(count), true
+}
+
+// Bytes returns the size of the elements.
+func (a Array) Bytes() int {
+	size, _ := Size(a.DType, a.Shape)
+	return size
+}
+
+// Computed reports whether the elements differ from Data.
+func (a Array) Computed() bool { return a.compute != nil }
+
+// IsMatrix reports whether a has two dimensions, some elements, and a float or quantised type.
+func (a Array) IsMatrix() bool { return len(a.Shape) == 2 && a.IsReal() }
+
+// IsReal reports whether a has some elements, of a float or quantised type. Only such arrays can be converted.
+func (a Array) IsReal() bool { return a.Bytes() > 0 && (a.DType.IsFloat() || a.DType.IsQuantized()) }
+
+func (a Array) width() int {
+	if len(a.Shape) == 0 {
+		return 1
+	}
+	return a.Shape[len(a.Shape)-1]
+}
+
+func (a Array) rows(first, n int) []byte {
+	if a.Computed() {
+		return a.compute(first, n)
+	}
+	size := a.DType.Bytes(a.width())
+	return a.Data[first*size : (first+n)*size]
+}
+
+// Edit returns the array of type d whose rows are those of a after edit, which may be nil. The function gets
+// several rows at once, starting at first, and is called from many goroutines.
+func (a Array) Edit(d dtype.DType, edit func(first int, values []float32)) Array {
+	edited := a
+	edited.DType = d
+	edited.compute = func(first, n int) []byte {
+		values := make([]float32, n*a.width())
+		quant.Dequantize(a.DType, values, a.rows(first, n))
+		if edit != nil {
+			edit(first, values)
+		}
+		out := make([]byte, d.Bytes(len(values)))
+		quant.Quantize(d, out, values)
+		return out
+	}
+	return edited
+}
+
+// To returns a in another float or quantised type.
+func (a Array) To(d dtype.DType) Array {
+	if a.DType == d {
+		return a
+	}
+	return a.Edit(d, nil)
+}
+
+// Reorder returns the array whose row i is row from(i) of a.
+func (a Array) Reorder(from func(i int) int) Array {
+	reordered := a
+	reordered.compute = func(first, n int) []byte {
+		out := make([]byte, 0, a.DType.Bytes(n*a.width()))
+		for i := range n {
+			out = append(out, a.rows(from(first+i), 1)...)
+		}
+		return out
+	}
+	return reordered
+}
+
+// Reshape returns the stored array a in another shape of the same size.
+func (a Array) Reshape(shape ...int) Array {
+	a.Shape = shape
+	return a
+}
+
+// Transpose returns the transpose of a matrix that is neither quantised nor computed.
+func (a Array) Transpose() Array {
+	height, width, size := a.Shape[0], a.Shape[1], a.DType.Bytes(1)
+	transposed := a.Reshape(width, height)
+	transposed.compute = func(first, n int) []byte {
+		out := make([]byte, n*height*size)
+		for i := range height {
+			for j := range n {
+				copy(out[(j*height+i)*size:][:size], a.Data[(i*width+first+j)*size:])
+			}
+		}
+		return out
+	}
+	return transposed
+}
+
+// guard calls f while Data can be read.
+func (a Array) guard(f func() error) error {
+	if a.File == nil {
+		return f()
+	}
+	return a.File.Read(func([]byte) error { return f() })
+}
+
+// Evict releases the file's pages under Data.
+func (a Array) Evict() {
+	if a.File != nil {
+		a.File.Evict(a.Data)
+	}
+}
+
+// Each passes the elements to visit in order, in pieces of whole rows that it computes in parallel.
+func (a Array) Each(visit func(piece []byte) error) error {
+	if a.Bytes() == 0 {
+		return nil
+	}
+	const pieceElements, piecesAtOnce = 1 << 16, 64
+	height, step := a.Bytes()/a.DType.Bytes(a.width()), max(1, pieceElements/a.width())
+	for first := 0; first < height; {
+		var pieces [piecesAtOnce][]byte
+		var workers errgroup.Group
+		workers.SetLimit(runtime.GOMAXPROCS(0))
+		for i := 0; i < len(pieces) && first < height; i, first = i+1, first+step {
+			start := first
+			workers.Go(func() error {
+				return a.guard(func() error {
+					pieces[i] = a.rows(start, min(step, height-start))
+					return nil
+				})
+			})
+		}
+		err := workers.Wait()
+		for _, piece := range pieces {
+			if err == nil && piece != nil {
+				err = a.guard(func() error { return visit(piece) })
+			}
+		}
+		a.Evict()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Floats returns all the elements of a real array.
+func (a Array) Floats() ([]float32, error) {
+	var values []float32
+	err := a.To(dtype.F32).Each(func(piece []byte) error {
+		start, n := len(values), len(piece)/4
+		values = slices.Grow(values, n)[:start+n]
+		quant.Dequantize(dtype.F32, values[start:], piece)
+		return nil
+	})
+	return values, err
+}
+
+// Vector returns an F32 array that holds values.
+func Vector(values []float32) Array {
+	data := make([]byte, 4*len(values))
+	quant.Quantize(dtype.F32, data, values)
+	return Array{DType: dtype.F32, Shape: []int{len(values)}, Data: data}
+}

@@ -1,0 +1,122 @@
+// Package mapped maps files into memory and lends their bytes to tensors.
+package mapped
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+
+	"github.com/edsrzf/mmap-go"
+)
+
+// File is a read-only mapping. It is a tensor.Lender, and safe for concurrent use.
+type File struct {
+	path  string
+	data  mmap.MMap
+	users atomic.Int64 // with closedBit added once Close has begun
+	idle  chan struct{}
+	close func() error
+}
+
+const closedBit = 1 << 62
+
+// Open maps the file at path.
+func Open(path string) (*File, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.IsDir() {
+		return nil, fmt.Errorf("%s is a folder, not a file", path)
+	}
+	f := &File{path: path, idle: make(chan struct{})}
+	f.close = sync.OnceValue(f.unmap)
+	if info.Size() > 0 { // an empty file cannot be mapped
+		if f.data, err = mmap.Map(file, mmap.RDONLY, 0); err != nil {
+			return nil, &fs.PathError{Op: "map", Path: path, Err: err}
+		}
+	}
+	return f, nil
+}
+
+// Acquire keeps the mapping in place until Release. It fails once Close has begun.
+func (f *File) Acquire() error {
+	for {
+		users := f.users.Load()
+		if users >= closedBit {
+			return fmt.Errorf("the weights in %s are gone: %w", f.path, fs.ErrClosed)
+		}
+		if f.users.CompareAndSwap(users, users+1) {
+			return nil
+		}
+	}
+}
+
+// Release ends what a successful Acquire began.
+func (f *File) Release() {
+	if f.users.Add(-1) == closedBit {
+		close(f.idle)
+	}
+}
+
+// Close waits until nobody reads the mapping, and removes it.
+func (f *File) Close() error { return f.close() }
+
+func (f *File) unmap() error {
+	if f.users.Add(closedBit) != closedBit {
+		<-f.idle
+	}
+	if f.data == nil {
+		return nil
+	}
+	return f.data.Unmap()
+}
+
+// Read calls read with the file's bytes. If the file is cut short meanwhile, that is an error and not a crash.
+func (f *File) Read(read func(data []byte) error) (err error) {
+	if err := f.Acquire(); err != nil {
+		return err
+	}
+	defer f.Release()
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case interface{ Addr() uintptr }:
+			err = errors.New(f.path + " was cut short or changed while in use; load it again")
+		default:
+			panic(cause)
+		}
+	}()
+	return read(f.data)
+}
+
+// Evict takes the pages under part, a slice of the file's bytes, out of the process's resident memory. They come
+// back from the page cache if they are read again.
+func (f *File) Evict(part []byte) {
+	if len(part) == 0 || f.Acquire() != nil {
+		return
+	}
+	defer f.Release()
+	start := cap(f.data) - cap(part)
+	evict(f.data[start-start%os.Getpagesize() : start+len(part)])
+}
+
+// Scratch calls use with n bytes that go back to the system when it returns, without waiting for a collection.
+func Scratch(n int, use func(scratch []byte) error) error {
+	memory, err := mmap.MapRegion(nil, max(n, 1), mmap.RDWR, mmap.ANON, 0)
+	if err != nil {
+		return fmt.Errorf("allocating %d bytes: %w", n, err)
+	}
+	defer func() { _ = memory.Unmap() }() // fails only for memory that is not mapped
+	return use(memory[:n])
+}

@@ -1,0 +1,46 @@
+package loader
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+
+	"github.com/wick/wick/internal/atomicfile"
+	"github.com/wick/wick/loader/internal/safetensors"
+	"github.com/wick/wick/tensor"
+)
+
+// LoadTensors reads every tensor of a safetensors file. They are copies, which may be changed and need no closing.
+// To map a model's weights instead, [Open] the file.
+func LoadTensors(path string, on tensor.Place) (map[string]*tensor.Tensor, error) {
+	file, arrays, err := mapArrays(path, safetensors.Parse)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	tensors := make(map[string]*tensor.Tensor, len(arrays))
+	for name, a := range arrays {
+		err := file.Read(func([]byte) error {
+			return tensor.Try(func() { tensors[name] = tensor.FromBytes(on, a.DType, a.Data, a.Shape...) })
+		})
+		if err != nil {
+			return nil, fmt.Errorf("%s: tensor %q: %w", path, name, err)
+		}
+		a.Evict()
+	}
+	return tensors, nil
+}
+
+// SaveTensors writes tensors, of any unquantised type and on any device, as a safetensors file.
+// If it fails, a file that was already at path is left as it was.
+func SaveTensors(path string, tensors map[string]*tensor.Tensor) error {
+	for name, t := range tensors {
+		if t == nil {
+			return fmt.Errorf("cannot save %s: tensor %q is nil", path, name)
+		}
+	}
+	return atomicfile.Write(path, func(w io.Writer) (err error) {
+		misuse := tensor.Try(func() { err = safetensors.Write(w, tensors) })
+		return cmp.Or(misuse, err)
+	})
+}

@@ -1,0 +1,122 @@
+package loader
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/wick/wick/device"
+	"github.com/wick/wick/loader/internal/array"
+	"github.com/wick/wick/loader/internal/mapped"
+	"github.com/wick/wick/tensor"
+)
+
+// Weights serves a checkpoint's tensors under transformers' names and layouts, until the checkpoint is closed.
+// It is an nn.Source, and safe for concurrent use.
+//
+// There is one exception. GPT-2 keeps its matrices as [in, out], which cannot be done with quantised blocks: from a
+// GGUF file, or under [Quantize], NAME.weight is served as NAME.weight_t, [out, in].
+type Weights struct {
+	arrays array.Set
+}
+
+// TensorInfo describes a weight.
+type TensorInfo struct {
+	Name  string
+	DType tensor.DType
+	Shape []int
+	Bytes int
+}
+
+// Weights downloads and maps the model's weights. It reads none of them yet.
+func (c *Checkpoint) Weights(ctx context.Context) (*Weights, error) {
+	return c.weights.get(func() (*Weights, error) {
+		arrays, err := c.safetensors(ctx)
+		return &Weights{arrays}, err
+	})
+}
+
+// Names returns the names of the weights, sorted.
+func (w *Weights) Names() []string { return slices.Sorted(maps.Keys(w.arrays)) }
+
+// Describe says what Tensor would return for each of Names, without reading any weight.
+func (w *Weights) Describe() []TensorInfo {
+	infos := make([]TensorInfo, 0, len(w.arrays))
+	for _, name := range w.Names() {
+		a := w.arrays[name]
+		infos = append(infos, TensorInfo{Name: name, DType: a.DType, Shape: slices.Clone(a.Shape), Bytes: a.Bytes()})
+	}
+	return infos
+}
+
+// Tensor returns a weight as a read-only tensor on dev. Where it can, the tensor uses the mapped file itself.
+func (w *Weights) Tensor(name string, dev *device.Device) (t *tensor.Tensor, err error) {
+	a, ok := w.arrays[name]
+	if !ok {
+		return nil, fmt.Errorf("there is no weight %s", name)
+	}
+	borrow := func(data []byte, lender tensor.Lender) error {
+		return tensor.Try(func() { t = tensor.Borrow(dev, a.DType, data, lender, a.Shape...) })
+	}
+	if a.Computed() {
+		err = mapped.Scratch(a.Bytes(), func(scratch []byte) error {
+			rest := scratch
+			if err := a.Each(func(piece []byte) error { rest = rest[copy(rest, piece):]; return nil }); err != nil {
+				return err
+			}
+			return borrow(scratch, nil)
+		})
+	} else {
+		err = a.File.Read(func([]byte) error { return borrow(a.Data, a.File) })
+		a.Evict() // a device that took a copy has read the pages; for one that shares them this changes nothing
+	}
+	if err != nil {
+		return nil, fmt.Errorf("weight %s: %w", name, err)
+	}
+	return t, nil
+}
+
+// mapFile maps one of the model's files until Close, and returns the arrays that parse finds in it.
+func (c *Checkpoint) mapFile(ctx context.Context, name string, parse func([]byte) (array.Set, error)) (array.Set, error) {
+	path, err := c.store.Path(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	file, arrays, err := mapArrays(path, parse)
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
+		return nil, errors.Join(errors.New(c.name+" is closed"), file.Close())
+	}
+	c.files = append(c.files, file)
+	return arrays, nil
+}
+
+func mapArrays(path string, parse func([]byte) (array.Set, error)) (*mapped.File, array.Set, error) {
+	file, err := mapped.Open(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	var arrays array.Set
+	err = file.Read(func(data []byte) (err error) {
+		if err = checkNotStandIn(data); err == nil {
+			arrays, err = parse(data)
+		}
+		file.Evict(data)
+		return err
+	})
+	if err != nil {
+		file.Close()
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
+	}
+	for name, a := range arrays {
+		a.File = file
+		arrays[name] = a
+	}
+	return file, arrays, nil
+}
