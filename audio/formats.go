@@ -1,0 +1,99 @@
+package audio
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// A FormatError reports a file that is not in a format that [Reader] decodes. Its message gives the ffmpeg command that
+// converts the file.
+type FormatError struct {
+	Format string // such as "Ogg Opus"; empty if it is not recognised
+	path   string
+}
+
+func (e *FormatError) Error() string {
+	command := conversionCommand(e.path, runtime.GOOS)
+	if e.Format == "" {
+		return "not a WAV, FLAC or MP3 file; if it holds sound, convert it with: " + command
+	}
+	return fmt.Sprintf("%s is not supported, only WAV, FLAC and MP3; convert it with: %s", e.Format, command)
+}
+
+// signatures are tried in order. A ? stands for any byte.
+var signatures = []struct{ start, name string }{
+	{"OggS????????????????????????OpusHead", "Ogg Opus"},
+	{"OggS?????????????????????????vorbis", "Ogg Vorbis"},
+	{"OggS", "Ogg"},
+	{"????ftypM4A", "M4A"},
+	{"????ftyp3g", "3GP"},
+	{"????ftypqt", "QuickTime"},
+	{"????ftyp", "MP4"},
+	{"\x1a\x45\xdf\xa3", "WebM or Matroska"},
+	{"FORM????AIF", "AIFF"},
+	{"RIFF????AVI ", "AVI"},
+	{"riff\x2e\x91", "Wave64"},
+	{"caff", "CAF"},
+	{".snd", "Sun AU"},
+	{"#!AMR", "AMR"},
+	{"\x30\x26\xb2\x75", "WMA"},
+	{"FLV\x01", "FLV"},
+	{"wvpk", "WavPack"},
+	{"MAC ", "Monkey's Audio"},
+	{"NIST_1A", "NIST SPHERE"},
+	{"\x00\x00\x01\xba", "MPEG video"},
+	{"G" + strings.Repeat("?", 187) + "G" + strings.Repeat("?", 187) + "G", "MPEG-TS"},
+	{"\x0b\x77", "AC-3"},
+	{"\xff\xf1", "AAC"}, {"\xff\xf9", "AAC"},
+	{"\xff\xfd", "MP2"}, {"\xff\xfc", "MP2"}, {"\xff\xf5", "MP2"}, {"\xff\xf4", "MP2"},
+}
+
+// formatName names the unsupported format that head starts with, or returns "".
+func formatName(head []byte) string {
+	for _, s := range signatures {
+		matches := len(head) >= len(s.start)
+		for i := 0; matches && i < len(s.start); i++ {
+			matches = s.start[i] == '?' || s.start[i] == head[i]
+		}
+		if matches {
+			return s.name
+		}
+	}
+	return ""
+}
+
+// conversionCommand returns a command that is safe to paste into the shell of the given system, whatever the path holds.
+func conversionCommand(path, system string) string {
+	unprintable := !utf8.ValidString(path) || strings.ContainsFunc(path, func(r rune) bool { return !unicode.IsPrint(r) })
+	// cmd.exe and PowerShell have no quoting in common that disarms these.
+	unquotable := system == "windows" && strings.ContainsAny(path, "\"%!$`“”„")
+	if path == "" || unprintable || unquotable {
+		return "ffmpeg -i INPUT OUTPUT.wav"
+	}
+	if !filepath.IsAbs(path) && (path[0] == '-' || strings.Contains(path, ":")) {
+		path = "./" + path // or ffmpeg would see an option or a protocol
+	}
+	extension := filepath.Ext(path)
+	output := strings.TrimSuffix(path, extension) + ".wav"
+	if strings.EqualFold(extension, ".wav") {
+		output = strings.TrimSuffix(path, extension) + ".pcm.wav"
+	}
+	return fmt.Sprintf("ffmpeg -i %s %s", quote(path, system), quote(output, system))
+}
+
+var plainWord = regexp.MustCompile(`^[\w./-]+$`)
+
+func quote(word, system string) string {
+	switch {
+	case plainWord.MatchString(word):
+		return word
+	case system == "windows":
+		return `"` + word + `"`
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
