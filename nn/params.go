@@ -106,7 +106,7 @@ func (l *loading) fetch(name string) (*tensor.Tensor, error) {
 
 // placeholder stands in for a weight that could not be loaded, without taking its memory.
 func placeholder(dev *device.Device, shape []int) *tensor.Tensor {
-	return tensor.FromSlice(dev, []float32{0})
+	return tensor.FromSlice(dev, []float32{0}).Reshape().Expand(shape...)
 }
 
 // nearMatches returns up to two names that differ from name by a prefix, or else in one of its parts.

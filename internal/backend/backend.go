@@ -12,6 +12,8 @@ import "github.com/wick/wick/internal/dtype"
 type Backend interface {
 	Memory
 	Fused
+	Convolutions
+	Indexing
 
 	// Copy converts the elements of src to dst's type and stores them in dst. The views have the same shape
 	// and do not overlap. A quantised src is whole contiguous rows, and its dst is contiguous F32.
