@@ -29,16 +29,16 @@ type addedTokens struct {
 func (t *Tokenizer) addTokens(tokens []addedToken) error {
 	t.added.ids, t.added.special = map[string]int{}, map[int]bool{}
 	for _, token := range tokens {
-		if err := t.vocab.name(token.Content, token.ID); err != nil {
+		in, spelling := &t.added.raw, token.Content
+		if token.Normalized {
+			in, spelling = &t.added.normalized, t.normalize(token.Content)
+		}
+		if err := t.vocab.name(spelling, token.ID); err != nil {
 			return err
 		}
+		in.add(spelling, token)
 		t.added.ids[token.Content] = token.ID
 		t.added.special[token.ID] = token.Special
-		if token.Normalized {
-			t.added.normalized.add(t.normalize(token.Content), token)
-		} else {
-			t.added.raw.add(token.Content, token)
-		}
 	}
 	return nil
 }

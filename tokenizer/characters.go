@@ -1,7 +1,12 @@
 package tokenizer
 
 import (
+	_ "embed"
 	"iter"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -19,26 +24,54 @@ func characters(text string) iter.Seq2[int, string] {
 	}
 }
 
-// isWordCharacter is \w as Unicode defines it.
-func isWordCharacter(r rune) bool {
-	return unicode.In(r, unicode.L, unicode.M, unicode.Nd, unicode.Nl, unicode.Pc, unicode.Other_Alphabetic,
-		unicode.Join_Control)
-}
+// classTables holds Hugging Face tokenizers' character classes. Its stages follow several versions of Unicode, older
+// and newer than Go's, and models were trained with its answers.
+//
+//go:embed classes.txt
+var classTables string
 
-// isPunctuation is BERT's notion, which includes ASCII symbols such as $ and +.
-func isPunctuation(r rune) bool {
-	return unicode.IsPunct(r) || r < utf8.RuneSelf && unicode.IsSymbol(r)
-}
+var (
+	isControl       = class("control") // what BERT's normaliser deletes
+	isAccent        = class("accent")  // and what it strips
+	isMark          = class("mark")
+	isLetter        = class("letter") // \p{L}
+	isNumber        = class("number") // \p{N}
+	isDigit         = class("digit")
+	isPunctuation   = class("punctuation") // with ASCII symbols such as $ and +
+	isWordCharacter = class("word")
+	isNormalizable  = class("normalizable") // decomposes or combines
+)
 
-// isControl reports whether BERT's normaliser deletes r.
-func isControl(r rune) bool {
-	if r < utf8.RuneSelf {
-		return unicode.IsControl(r) && r != '\t' && r != '\n' && r != '\r'
+// class returns the test for one line of classTables, which it reads when first needed.
+func class(name string) func(rune) bool {
+	type table struct {
+		bounds []rune // the first and last of each run
+		ascii  [utf8.RuneSelf]bool
 	}
-	return r == utf8.RuneError || unicode.In(r, unicode.Cc, unicode.Cf, unicode.Co)
+	contains := func(t *table, r rune) bool {
+		i, found := slices.BinarySearch(t.bounds, r)
+		return found || i%2 == 1
+	}
+	load := sync.OnceValue(func() *table {
+		_, line, _ := strings.Cut(classTables, "\n"+name+" ")
+		line, _, _ = strings.Cut(line, "\n")
+		t := new(table)
+		for field := range strings.FieldsSeq(line) {
+			bound, _ := strconv.ParseInt(field, 16, 32)
+			t.bounds = append(t.bounds, rune(bound))
+		}
+		for r := range t.ascii {
+			t.ascii[r] = contains(t, rune(r))
+		}
+		return t
+	})
+	return func(r rune) bool {
+		if r < utf8.RuneSelf {
+			return load().ascii[r]
+		}
+		return contains(load(), r)
+	}
 }
-
-func isNonspacingMark(r rune) bool { return unicode.Is(unicode.Mn, r) }
 
 // ideographs are the characters that BERT treats as words of their own.
 var ideographs = &unicode.RangeTable{

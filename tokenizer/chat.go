@@ -59,12 +59,13 @@ type ChatTemplate struct {
 // ParseChatTemplate compiles a Jinja chat template. specialTokens holds the variables that name tokens, such as
 // "bos_token" and "eos_token".
 func ParseChatTemplate(source string, specialTokens map[string]string) (*ChatTemplate, error) {
-	c := &ChatTemplate{source: source, globals: templateFunctions()}
+	adapted, globals := adaptTemplate(source)
+	c := &ChatTemplate{source: source, globals: globals}
 	for name, token := range specialTokens {
 		c.globals[name] = jinja.NewString(token)
 	}
 	err := guardTemplate(func() (err error) {
-		c.compiled, err = jinja.Compile(adaptTemplate(source))
+		c.compiled, err = jinja.Compile(adapted)
 		return err
 	})
 	if err != nil {
@@ -138,6 +139,7 @@ func (c *ChatTemplate) variables(messages []Message, opts ChatOptions) (map[stri
 
 // wireMessage is a Message in the shape that templates expect. They test for keys, so an empty field has none.
 type wireMessage struct {
+	Thinking   string         `json:"thinking,omitempty"` // what some templates call Reasoning
 	Role       string         `json:"role"`
 	Content    string         `json:"content"`
 	Reasoning  string         `json:"reasoning_content,omitempty"`
@@ -159,7 +161,9 @@ type wireCall struct {
 }
 
 func (m Message) wire() wireMessage {
-	w := wireMessage{Role: m.Role, Content: m.Content, Reasoning: m.Reasoning, ToolCallID: m.ToolCallID, Name: m.Name}
+	w := wireMessage{
+		Role: m.Role, Content: m.Content, Reasoning: m.Reasoning, Thinking: m.Reasoning, ToolCallID: m.ToolCallID, Name: m.Name,
+	}
 	for _, call := range m.ToolCalls {
 		var arguments any = call.Arguments
 		if len(call.Arguments) == 0 {

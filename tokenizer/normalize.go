@@ -10,8 +10,6 @@ import (
 // A normalizer rewrites text before it is split into words.
 type normalizer func(text string) string
 
-func unicodeForm(form norm.Form) normalizer { return form.String }
-
 // lowercase maps each character without regard to its neighbours, so a final sigma is not special.
 func lowercase(text string) string {
 	return strings.ToLower(strings.ReplaceAll(text, "İ", "i\u0307")) // the only letter that becomes two
@@ -80,7 +78,7 @@ func (s bertSettings) normalizers() []normalizer {
 		steps = append(steps, spaceIdeographs)
 	}
 	if s.StripAccents == nil && s.Lowercase || s.StripAccents != nil && *s.StripAccents {
-		steps = append(steps, unicodeForm(norm.NFD), remove(isNonspacingMark))
+		steps = append(steps, unicodeForm(norm.NFD), remove(isAccent))
 	}
 	if s.Lowercase {
 		steps = append(steps, lowercase)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 )
@@ -82,7 +83,7 @@ func (d *modelDef) readVocab() (v *vocab, scores []float64, err error) {
 		token, id := entries[i], i/2
 		if scored {
 			scores = append(scores, 0)
-			scores[id], err = strconv.ParseFloat(entries[i+1], 64)
+			scores[id], err = parseScore(entries[i+1])
 		} else {
 			id, err = strconv.Atoi(entries[i+1])
 		}
@@ -94,6 +95,17 @@ func (d *modelDef) readVocab() (v *vocab, scores []float64, err error) {
 		}
 	}
 	return v, scores, nil
+}
+
+// parseScore rounds as Hugging Face's JSON reader does, once for the digits and again for the point. The last bit
+// decides between spellings of equal score, such as "g gg" and "gg g".
+func parseScore(number string) (float64, error) {
+	whole, fraction, _ := strings.Cut(number, ".")
+	digits, err := strconv.ParseInt(whole+fraction, 10, 64)
+	if err != nil {
+		return strconv.ParseFloat(number, 64)
+	}
+	return float64(digits) / math.Pow10(len(fraction)), nil
 }
 
 func (d *modelDef) buildBPE(v *vocab, unknown int) (model, error) {

@@ -3,7 +3,6 @@ package tokenizer
 import (
 	"cmp"
 	"slices"
-	"unicode"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -53,7 +52,7 @@ var plainNormalizers = map[string]normalizer{
 	"NFKC":         unicodeForm(norm.NFKC),
 	"NFKD":         unicodeForm(norm.NFKD),
 	"Lowercase":    lowercase,
-	"StripAccents": remove(unicode.IsMark),
+	"StripAccents": remove(isMark),
 	"Nmt":          cleanForTranslation,
 	"ByteLevel":    toByteAlphabet,
 }

@@ -3,6 +3,7 @@ package tokenizer
 import (
 	"fmt"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/dlclark/regexp2/v2"
@@ -59,13 +60,29 @@ func regexPattern(expr string) (pattern, error) {
 			return offset
 		}
 		// With no time limit and no stack limit, matching cannot fail.
-		_ = re.FindRunesMatches([]rune(text), 0, func(match regexp2.MatchView) bool {
+		_ = re.FindRunesMatches(regexInput(text), 0, func(match regexp2.MatchView) bool {
 			start, length, _ := match.GroupRange(0)
 			matches = append(matches, span{advance(start), advance(start + length)})
 			return true
 		})
 		return matches
 	}, nil
+}
+
+// regexInput returns the characters of text, with stand-ins for the letters and numbers that are newer than Go's tables.
+func regexInput(text string) []rune {
+	const firstNew = 0x1C89
+	runes := []rune(text)
+	for i, r := range runes {
+		switch {
+		case r < firstNew || unicode.IsGraphic(r):
+		case isLetter(r):
+			runes[i] = 'ª'
+		case isNumber(r):
+			runes[i] = '²'
+		}
+	}
+	return runes
 }
 
 // builtinPattern compiles one of this package's own expressions.

@@ -1,9 +1,6 @@
 package tokenizer
 
-import (
-	"strings"
-	"unicode"
-)
+import "strings"
 
 // A splitter, or pre-tokenizer, divides non-empty text into non-empty words, which no token may span. It may also
 // respell them. atStart says whether the text begins the input.
@@ -90,9 +87,9 @@ func wordSplitters() []splitter {
 
 func splitDigits(individually bool) splitter {
 	if individually {
-		return splitAt(characterPattern(unicode.IsNumber), isolated, false)
+		return splitAt(characterPattern(isDigit), isolated, false)
 	}
-	return splitAt(characterPattern(unicode.IsNumber), contiguous, false)
+	return splitAt(characterPattern(isDigit), contiguous, false)
 }
 
 const gpt2Words = `'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+`

@@ -109,7 +109,7 @@ func (v *Vocabulary) addedTokens() []addedToken {
 			continue
 		}
 		token := v.Tokens[id]
-		marksTurn := kind != UnknownToken && token != "<s>" && token != "<|endoftext|>"
+		marksTurn := token != "<unk>" && token != "<s>" && token != "<|endoftext|>"
 		added = append(added, addedToken{
 			ID: id, Content: token, Special: kind != UserDefinedToken, StripRight: v.TrimAfterControl && marksTurn,
 		})

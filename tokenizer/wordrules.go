@@ -37,7 +37,7 @@ const (
 	deepSeek3Words = `[!-/:-@\[-\x60{-~][A-Za-z]+|[^\r\n\p{L}\p{P}\p{S}]?[\p{L}\p{M}]+| ?[\p{P}\p{S}]+[\r\n]*|` + blanks
 	deepSeekHan    = `[\u4e00-\u9fa5\u0800-\u4e00\uac00-\ud7ff]+`
 
-	// deepSeekLetters are the letters that have case, as of Unicode 13, less the mathematical and Georgian ones.
+	// deepSeekLetters are the letters that have case, less a few blocks that the model's own list leaves out.
 	deepSeekLetters = `\s?[\p{Lu}\p{Ll}\p{Lt}-[\u10c7-\u10ff\u2d00-\u2d2d\ua7bb-\ua7ff\uab30-\uab6f` + "\U00016e40-\U0001dfff" + `]]+`
 )
 
@@ -51,7 +51,7 @@ var wordRules = []wordRule{
 	{names: "dbrx smaug-bpe chatglm-bpe", patterns: []string{llama3Words}},
 	{names: "qwen2 deepseek-r1-qwen", patterns: []string{qwen2Words}, composed: true},
 	{names: "stablelm2 megrez hunyuan", patterns: []string{qwen2Words}},
-	{names: "qwen35", patterns: []string{qwen35Words}, composed: true},
+	{names: "qwen35", patterns: []string{qwen35Words}},
 	{names: "tekken pixtral", patterns: []string{tekkenWords}, wholeWords: true},
 	{names: "gpt-4o llama4", patterns: []string{gpt4oWords}},
 	{names: "bloom poro-chat gpt3-finnish", patterns: []string{bloomWords}},
