@@ -12,6 +12,7 @@ import "github.com/wick/wick/internal/dtype"
 type Backend interface {
 	Memory
 	Fused
+	Math
 	Convolutions
 	Indexing
 

@@ -1,0 +1,57 @@
+package cpu
+
+import (
+	"github.com/wick/wick/device/internal/cpu/pool"
+	"github.com/wick/wick/device/internal/cpu/strided"
+	"github.com/wick/wick/device/internal/cpu/vec"
+	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/dtype"
+)
+
+// oneThread is the number of elements up to which simple arithmetic is not worth sharing out.
+const oneThread = 16 << 10
+
+// Copy implements backend.Backend.
+func (b *Backend) Copy(dst, src backend.View) {
+	strided.Copy(b.pool, dst, src)
+}
+
+// Unary implements backend.Math.
+func (b *Backend) Unary(f backend.Unary, dst, x backend.View) {
+	strided.For(x.DType).Unary(b.pool, f, dst, x)
+}
+
+// Binary implements backend.Math.
+func (b *Backend) Binary(op backend.BinaryOp, dst, x, y backend.View, scalar float64) {
+	// A decoder adds two short rows in every layer, which takes less time than planning a walk would.
+	if dst.DType == dtype.F32 && y.Buf != nil && dst.Len() <= oneThread && dst.IsContiguous() && x.IsContiguous() && y.IsContiguous() {
+		vec.Binary(op, floats(dst), floats(x), floats(y))
+		return
+	}
+	strided.For(x.DType).Binary(b.pool, op, dst, x, y, scalar)
+}
+
+// Softmax implements backend.Math.
+func (b *Backend) Softmax(dst, x backend.View, log bool) {
+	b.eachRow(dst, x, func(dst, src []float32) { vec.Softmax(dst, src, log) })
+}
+
+// Norm implements backend.Math.
+func (b *Backend) Norm(kind backend.NormKind, dst, x, weight, bias backend.View, eps float32) {
+	weights, biases := floats(weight), floats(bias)
+	if rows, _ := x.Rows(); rows == 1 { // a decoder's step, spared the closures
+		vec.Norm(kind, floats(dst), floats(x), weights, biases, eps)
+		return
+	}
+	b.eachRow(dst, x, func(dst, src []float32) { vec.Norm(kind, dst, src, weights, biases, eps) })
+}
+
+func (b *Backend) eachRow(dst, x backend.View, kernel func(dst, src []float32)) {
+	rows, cols := x.Rows()
+	out, in := floats(dst), floats(x)
+	b.pool.Range(rows, ceilDiv(oneThread, cols), func(lo, hi int, _ *pool.Scratch) {
+		for row := lo; row < hi; row++ {
+			kernel(out[row*cols:][:cols], in[row*cols:][:cols])
+		}
+	})
+}

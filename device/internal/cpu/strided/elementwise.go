@@ -1,0 +1,77 @@
+package strided
+
+import (
+	"github.com/wick/wick/device/internal/cpu/pool"
+	"github.com/wick/wick/device/internal/cpu/portable"
+	"github.com/wick/wick/device/internal/cpu/vec"
+	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/dtype"
+)
+
+// Arithmetic computes on views of the types that share a wide type. Its methods are those of backend.Math.
+type Arithmetic interface {
+	Unary(p *pool.Pool, f backend.Unary, dst, x backend.View)
+	Binary(p *pool.Pool, op backend.BinaryOp, dst, a, b backend.View, scalar float64)
+
+	cast(p *pool.Pool, w *walk)
+}
+
+// For returns the arithmetic for operands of type d.
+func For(d dtype.DType) Arithmetic { return arithmetics[backend.Wide(d)] }
+
+// arithmetic holds the slice kernels for W.
+type arithmetic[W portable.Number] struct {
+	wide    dtype.DType
+	unary   func(f backend.Unary, dst, src []W)
+	binary  func(op backend.BinaryOp, dst, a, b []W)
+	compare func(op backend.BinaryOp, dst []bool, a, b []W)
+	fold    func(op backend.ReduceOp, src []W) W
+}
+
+var arithmetics = [...]Arithmetic{
+	dtype.F32: &arithmetic[float32]{dtype.F32, vec.Unary, vec.Binary, vec.Compare, vec.Fold},
+	dtype.F64: &arithmetic[float64]{
+		dtype.F64, portable.UnaryFloat[float64], portable.BinaryFloat[float64], portable.Compare[float64], portable.Fold[float64],
+	},
+	dtype.I64: integerArithmetic[int64](dtype.I64),
+	dtype.U64: integerArithmetic[uint64](dtype.U64),
+}
+
+func integerArithmetic[W portable.Integer](wide dtype.DType) Arithmetic {
+	return &arithmetic[W]{wide, portable.UnaryInteger[W], portable.BinaryInteger[W], portable.Compare[W], portable.Fold[W]}
+}
+
+func (a *arithmetic[W]) Unary(p *pool.Pool, f backend.Unary, dst, x backend.View) {
+	w := newWalk(dst, x)
+	p.Range(w.len, grain, func(lo, hi int, s *pool.Scratch) {
+		st := newStage[W](a.wide, s)
+		w.each(lo, hi, block, func(runs *[3]run, n int) {
+			out := st.slot(&runs[0], n)
+			a.unary(f, out, st.read(&runs[1], n))
+			st.flush(&runs[0], out)
+		})
+	})
+}
+
+func (a *arithmetic[W]) Binary(p *pool.Pool, op backend.BinaryOp, dst, x, y backend.View, scalar float64) {
+	w := newWalk(dst, x, y)
+	p.Range(w.len, grain, func(lo, hi int, s *pool.Scratch) {
+		left, right := newStage[W](a.wide, s), newStage[W](a.wide, s)
+		if y.Buf == nil {
+			fill(right.buffer[:min(block, hi-lo)], W(scalar))
+		}
+		w.each(lo, hi, block, func(runs *[3]run, n int) {
+			xs, ys := left.read(&runs[1], n), right.buffer[:n]
+			if y.Buf != nil {
+				ys = right.read(&runs[2], n)
+			}
+			if op.IsComparison() {
+				a.compare(op, as[bool](runs[0].memory)[runs[0].offset:][:n], xs, ys)
+				return
+			}
+			out := left.slot(&runs[0], n)
+			a.binary(op, out, xs, ys)
+			left.flush(&runs[0], out)
+		})
+	})
+}

@@ -1,0 +1,94 @@
+package vec
+
+import (
+	"math"
+
+	"github.com/wick/wick/internal/backend"
+)
+
+// expFloor is where ExpSum's results become 0. Denormal numbers would slow down whatever multiplies by them.
+const expFloor = -87
+
+// ExpSum stores exp(src-shift) in dst and returns the sum. No element may exceed shift by more than 87.
+// Results too small to be normal numbers are 0.
+func ExpSum(dst, src []float32, shift float32) float32 {
+	src = src[:len(dst)]
+	if kernel := active().expSum; kernel != nil {
+		return kernel(dst, src, shift)
+	}
+	var total float64
+	for i, x := range src {
+		dst[i] = 0
+		if x -= shift; !(x < expFloor) { // NaN goes on.
+			dst[i] = float32(math.Exp(float64(x)))
+		}
+		total += float64(dst[i])
+	}
+	return float32(total)
+}
+
+// Softmax stores the softmax of a row, or its logarithm, in dst, which must not be src.
+func Softmax(dst, src []float32, log bool) {
+	top := Max(src)
+	total := inPieces(len(dst), func(lo, hi int) float32 { return ExpSum(dst[lo:hi], src[lo:hi], top) })
+	if !log {
+		Scale(dst, dst, float32(1/total))
+		return
+	}
+	// Adding the two shifts first would lose the logarithm beside a large maximum.
+	Unary(backend.Unary{Op: backend.ScaleAdd, Alpha: 1, Beta: float64(-top)}, dst, src)
+	Unary(backend.Unary{Op: backend.ScaleAdd, Alpha: 1, Beta: -math.Log(total)}, dst, dst)
+}
+
+// Norm normalises a row, multiplies it by weight and adds bias, either of which may be empty.
+func Norm(kind backend.NormKind, dst, src, weight, bias []float32, eps float32) {
+	n := len(dst)
+	var mean float32
+	if kind != backend.RMSNorm {
+		mean = float32(inPieces(n, func(lo, hi int) float32 { return Fold(backend.Sum, src[lo:hi]) }) / float64(n))
+	}
+	variance := inPieces(n, func(lo, hi int) float32 { return sumSquares(src[lo:hi], mean) }) / float64(n)
+	if kind == backend.LayerNormKeepMean {
+		mean = 0
+	}
+	normalize(dst, src, weight, mean, float32(1/math.Sqrt(variance+float64(eps))))
+	if len(bias) > 0 {
+		Add(dst, dst, bias)
+	}
+}
+
+// inPieces adds up the sums of short runs of [0, n) in double precision, which keeps a long row accurate.
+func inPieces(n int, sum func(lo, hi int) float32) (total float64) {
+	const piece = 2048
+	for lo := 0; lo < n; lo += piece {
+		total += float64(sum(lo, min(n, lo+piece)))
+	}
+	return total
+}
+
+// sumSquares returns the sum of (src-center)².
+func sumSquares(src []float32, center float32) float32 {
+	if kernel := active().sumSquares; kernel != nil {
+		return kernel(src, center)
+	}
+	var total float64
+	for _, x := range src {
+		total += float64(x-center) * float64(x-center)
+	}
+	return float32(total)
+}
+
+// normalize stores (src-center)*scale*weight in dst. The weight may be empty.
+func normalize(dst, src, weight []float32, center, scale float32) {
+	src = src[:len(dst)]
+	if kernel := active().normalize; kernel != nil {
+		kernel(dst, src, weight, center, scale)
+		return
+	}
+	for i, x := range src {
+		dst[i] = (x - center) * scale
+	}
+	if len(weight) > 0 {
+		Mul(dst, dst, weight)
+	}
+}

@@ -1,0 +1,100 @@
+// Package vec holds single-threaded kernels on slices of float32, which use the vector instructions that
+// simd.Active allows. A destination gives the length, and may be the same slice as a source. An element's result
+// never depends on its position.
+package vec
+
+import (
+	"math"
+
+	"github.com/wick/wick/device/internal/cpu/portable"
+	"github.com/wick/wick/device/internal/cpu/simd"
+	"github.com/wick/wick/internal/backend"
+)
+
+// kernels is what one instruction set offers. Plain Go stands in for whatever is nil.
+type kernels struct {
+	unary   [backend.UnaryOps]func(dst, src []float32, alpha, beta float32)
+	binary  [backend.BinaryOps]func(dst, a, b []float32)
+	compare [backend.BinaryOps]func(dst []bool, a, b []float32)
+	fold    [backend.ArgMin]func(src []float32) float32
+
+	expSum     func(dst, src []float32, shift float32) float32
+	sumSquares func(src []float32, center float32) float32
+	normalize  func(dst, src, weight []float32, center, scale float32)
+
+	widenF16, widenBF16   func(dst []float32, src []uint16)
+	narrowF16, narrowBF16 func(dst []uint16, src []float32)
+}
+
+// native is filled in by the file for the architecture, if there is one.
+var native, none kernels
+
+func active() *kernels {
+	if simd.Active == simd.Portable {
+		return &none
+	}
+	return &native
+}
+
+// Unary stores f(src) in dst.
+func Unary(f backend.Unary, dst, src []float32) {
+	if kernel := active().unary[f.Op]; kernel != nil {
+		kernel(dst, src[:len(dst)], float32(f.Alpha), float32(f.Beta))
+		return
+	}
+	portable.UnaryFloat(f, dst, src)
+}
+
+// Activate stores act(src) in dst.
+func Activate(act backend.Activation, dst, src []float32) {
+	if act != backend.Identity {
+		Unary(backend.Unary{Op: act.Op()}, dst, src)
+	} else if len(dst) > 0 && &dst[0] != &src[0] {
+		copy(dst, src)
+	}
+}
+
+// Scale stores src*factor in dst.
+func Scale(dst, src []float32, factor float32) {
+	Unary(backend.Unary{Op: backend.ScaleAdd, Alpha: float64(factor), Beta: math.Copysign(0, -1)}, dst, src)
+}
+
+// Binary stores op(a, b) in dst, where op is not a comparison.
+func Binary(op backend.BinaryOp, dst, a, b []float32) {
+	if kernel := active().binary[op]; kernel != nil {
+		kernel(dst, a[:len(dst)], b[:len(dst)])
+		return
+	}
+	portable.BinaryFloat(op, dst, a, b)
+}
+
+// Add stores a+b in dst.
+func Add(dst, a, b []float32) { Binary(backend.Add, dst, a, b) }
+
+// Mul stores a*b in dst.
+func Mul(dst, a, b []float32) { Binary(backend.Mul, dst, a, b) }
+
+// Compare stores op(a, b) in dst.
+func Compare(op backend.BinaryOp, dst []bool, a, b []float32) {
+	if kernel := active().compare[op]; kernel != nil {
+		kernel(dst, a[:len(dst)], b[:len(dst)])
+		return
+	}
+	portable.Compare(op, dst, a, b)
+}
+
+// Fold returns the Sum, Prod, Min or Max of src, which is not empty.
+func Fold(op backend.ReduceOp, src []float32) float32 {
+	if kernel := active().fold[op]; kernel != nil {
+		return kernel(src)
+	}
+	return portable.Fold(op, src)
+}
+
+// Max returns the greatest element: NaN if there is one, and -Inf if there is none.
+func Max(src []float32) float32 {
+	if len(src) == 0 {
+		return float32(math.Inf(-1))
+	}
+	return Fold(backend.Max, src)
+}

@@ -1,0 +1,61 @@
+package tensor
+
+import "github.com/wick/wick/internal/backend"
+
+// RMSNorm returns x / √(mean(x²) + eps) * weight in F32, taking the mean along the last dimension.
+// The weight has that dimension's size, or is nil.
+func RMSNorm(x, weight *Tensor, eps float64) *Tensor {
+	op := begin("RMSNorm", x)
+	defer op.end()
+	return op.norm(backend.RMSNorm, x, weight, nil, eps)
+}
+
+// LayerNormOptions holds the settings of [LayerNorm].
+type LayerNormOptions struct {
+	Eps      float64 // added to the variance
+	KeepMean bool    // do not subtract the mean from x; the variance is still taken about the mean
+}
+
+// LayerNorm returns (x - mean(x)) / √(variance(x) + Eps) * weight + bias in F32, along the last dimension.
+// The weight and the bias each have that dimension's size, or are nil.
+func LayerNorm(x, weight, bias *Tensor, options LayerNormOptions) *Tensor {
+	op := begin("LayerNorm", x)
+	defer op.end()
+	kind := backend.LayerNorm
+	if options.KeepMean {
+		kind = backend.LayerNormKeepMean
+	}
+	return op.norm(kind, x, weight, bias, options.Eps)
+}
+
+func (o *op) norm(kind backend.NormKind, x, weight, bias *Tensor, eps float64) *Tensor {
+	if x.Rank() == 0 {
+		o.fail("the input has no dimension to normalise")
+	}
+	o.useAffine(x, x.Dim(-1), weight, bias)
+	out := o.result(F32, x.view.Shape...)
+	if out.Len() > 0 {
+		o.backend.Norm(kind, out.view, o.dense(x, F32).view, o.optionalRow(weight), o.optionalRow(bias), float32(eps))
+	}
+	return out
+}
+
+// useAffine adds the weight and the bias of a norm, which are vectors of the given size or nil, to the operands.
+func (o *op) useAffine(x *Tensor, size int, weight, bias *Tensor) {
+	for _, t := range [...]*Tensor{weight, bias} {
+		if t == nil {
+			continue
+		}
+		o.use(t)
+		if t.Rank() != 1 || t.Dim(0) != size {
+			o.fail("input %v does not match a weight or bias of shape %v", x.view.Shape, t.view.Shape)
+		}
+	}
+}
+
+func (o *op) optionalRow(t *Tensor) backend.View {
+	if t == nil {
+		return backend.View{}
+	}
+	return o.dense(t, F32).view
+}

@@ -1,0 +1,147 @@
+package tensor
+
+import (
+	"math"
+
+	"github.com/wick/wick/internal/backend"
+)
+
+// Neg returns -t.
+func (t *Tensor) Neg() *Tensor {
+	op := begin("Neg", t)
+	defer op.end()
+	d := op.operandType(backend.Sub, t.DType())
+	if d == U64 { // It cannot hold the scalar, and wraps around just as I64 does.
+		return op.convert(op.combineScalar(backend.Mul, op.convert(t, I64), -1), d)
+	}
+	return op.combineScalar(backend.Mul, t, -1)
+}
+
+// Abs returns the magnitude of each element.
+func (t *Tensor) Abs() *Tensor { return t.unary("Abs", backend.Abs) }
+
+// Sign returns 1 where t is positive, -1 where it is negative, and 0 elsewhere.
+func (t *Tensor) Sign() *Tensor { return t.unary("Sign", backend.Sign) }
+
+// Square returns t * t.
+func (t *Tensor) Square() *Tensor { return t.binary("Square", backend.Mul, t) }
+
+// Recip returns 1 / t. Like every function whose results are not whole numbers, it gives F32 for integers.
+func (t *Tensor) Recip() *Tensor { return t.unary("Recip", backend.Recip) }
+
+// Sqrt returns the square root of each element.
+func (t *Tensor) Sqrt() *Tensor { return t.unary("Sqrt", backend.Sqrt) }
+
+// Rsqrt returns 1 / √t.
+func (t *Tensor) Rsqrt() *Tensor { return t.unary("Rsqrt", backend.Rsqrt) }
+
+// Exp returns e to the power of each element.
+func (t *Tensor) Exp() *Tensor { return t.unary("Exp", backend.Exp) }
+
+// Log returns the natural logarithm of each element.
+func (t *Tensor) Log() *Tensor { return t.unary("Log", backend.Log) }
+
+// Sin returns the sine of each element, in radians.
+func (t *Tensor) Sin() *Tensor { return t.unary("Sin", backend.Sin) }
+
+// Cos returns the cosine of each element, in radians.
+func (t *Tensor) Cos() *Tensor { return t.unary("Cos", backend.Cos) }
+
+// Tanh returns the hyperbolic tangent of each element.
+func (t *Tensor) Tanh() *Tensor { return t.unary("Tanh", backend.Tanh) }
+
+// Erf returns the error function of each element.
+func (t *Tensor) Erf() *Tensor { return t.unary("Erf", backend.Erf) }
+
+// Floor rounds each element down.
+func (t *Tensor) Floor() *Tensor { return t.unary("Floor", backend.Floor) }
+
+// Ceil rounds each element up.
+func (t *Tensor) Ceil() *Tensor { return t.unary("Ceil", backend.Ceil) }
+
+// Round rounds each element to the nearest whole number, and halves to the even one.
+func (t *Tensor) Round() *Tensor { return t.unary("Round", backend.Round) }
+
+// Sigmoid returns 1 / (1 + exp(-t)).
+func (t *Tensor) Sigmoid() *Tensor { return t.unary("Sigmoid", backend.Sigmoid) }
+
+// ELU returns t where it is positive, and alpha * (exp(t) - 1) elsewhere.
+func (t *Tensor) ELU(alpha float64) *Tensor {
+	op := begin("ELU", t)
+	defer op.end()
+	return op.apply(backend.Unary{Op: backend.ELU, Alpha: alpha}, t)
+}
+
+// Activate applies an activation to each element.
+func (t *Tensor) Activate(a Activation) *Tensor {
+	op := begin("Activate", t)
+	defer op.end()
+	switch {
+	case a == Identity:
+		return t
+	case a == ReLU && !t.DType().IsFloat():
+		return op.combineScalar(backend.Maximum, t, 0)
+	}
+	return op.apply(backend.Unary{Op: op.activation(a).Op()}, t)
+}
+
+// Forward returns x.Activate(a), which makes an Activation a layer.
+func (a Activation) Forward(x *Tensor) *Tensor { return x.Activate(a) }
+
+// ScaleAdd returns t*scale + shift.
+func (t *Tensor) ScaleAdd(scale, shift float64) *Tensor {
+	op := begin("ScaleAdd", t)
+	defer op.end()
+	if typeWith(t.DType(), scale, shift).IsInteger() {
+		return op.combineScalar(backend.Add, op.combineScalar(backend.Mul, t, scale), shift)
+	}
+	return op.apply(backend.Unary{Op: backend.ScaleAdd, Alpha: scale, Beta: shift}, t)
+}
+
+// Clamp limits each element to the range from lo to hi. If lo is the greater, every element becomes hi.
+func (t *Tensor) Clamp(lo, hi float64) *Tensor { return t.clamp("Clamp", lo, hi) }
+
+// ClampMin raises the elements below lo to lo. It is the scalar form of [Tensor.Maximum].
+func (t *Tensor) ClampMin(lo float64) *Tensor { return t.clamp("ClampMin", lo, math.Inf(1)) }
+
+// ClampMax lowers the elements above hi to hi. It is the scalar form of [Tensor.Minimum].
+func (t *Tensor) ClampMax(hi float64) *Tensor { return t.clamp("ClampMax", math.Inf(-1), hi) }
+
+func (t *Tensor) clamp(name string, lo, hi float64) *Tensor {
+	op := begin(name, t)
+	defer op.end()
+	if t.DType().IsFloat() && !math.IsNaN(lo) && !math.IsNaN(hi) || math.IsInf(lo, -1) && math.IsInf(hi, 1) {
+		return op.apply(backend.Unary{Op: backend.Clamp, Alpha: lo, Beta: hi}, t)
+	}
+	if !math.IsInf(lo, -1) {
+		t = op.combineScalar(backend.Maximum, t, lo)
+	}
+	if !math.IsInf(hi, 1) {
+		t = op.combineScalar(backend.Minimum, t, hi)
+	}
+	return t
+}
+
+func (t *Tensor) unary(name string, f backend.UnaryOp) *Tensor {
+	op := begin(name, t)
+	defer op.end()
+	return op.apply(backend.Unary{Op: f}, t)
+}
+
+// apply applies f to an operand.
+func (o *op) apply(f backend.Unary, t *Tensor) *Tensor {
+	d := floatType(t.DType())
+	switch f.Op {
+	case backend.Abs, backend.Sign:
+		d = t.DType()
+	case backend.Floor, backend.Ceil, backend.Round:
+		if d != t.DType() {
+			return o.copyAs(t, t.DType())
+		}
+	}
+	out := o.result(d, t.view.Shape...)
+	if out.Len() > 0 {
+		o.backend.Unary(f, out.view, o.convert(t, d).view)
+	}
+	return out
+}
