@@ -108,7 +108,9 @@ func (r *resampler) Read(samples []float32) (int, error) {
 }
 
 func (r *resampler) apply(row int) float32 {
-	return gonum.Implementation{}.Sdot(r.taps, r.filter[row*r.taps:], 1, r.input[r.first:], 1)
+	// Sdot groups its sum by the second operand's alignment. With the filter there, rounding does not depend on where
+	// the input happens to lie.
+	return gonum.Implementation{}.Sdot(r.taps, r.input[r.first:], 1, r.filter[row*r.taps:], 1)
 }
 
 // refill drops the input that is done with and reads more.
