@@ -13,4 +13,6 @@ func LoadEmbedding(p Params, count, width int) *Embedding {
 }
 
 // Forward maps integer ids of any shape to [ids..., width].
-func (e *Embedding) Forward(ids *tensor.Tensor) *tensor.Tensor { return tensor.Embedding(ids, e.Weight) }
+func (e *Embedding) Forward(ids *tensor.Tensor) *tensor.Tensor {
+	return tensor.Embedding(ids, e.Weight)
+}

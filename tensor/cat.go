@@ -36,9 +36,7 @@ func (o *op) cat(axis int, tensors []*Tensor) *Tensor {
 		if !equalBut(axis, t.view.Shape, shape) {
 			o.fail("shapes %v and %v differ outside dimension %d", tensors[0].view.Shape, t.view.Shape, axis)
 		}
-		if t.DType() != d {
-			o.fail("types %v and %v differ", d, t.DType())
-		}
+		d = promote(d, t.DType())
 		shape[axis] += t.view.Shape[axis]
 		countElements(o.name, shape)
 	}

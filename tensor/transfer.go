@@ -111,13 +111,17 @@ func (t *Tensor) download(name string, d DType, dst []byte) {
 	}
 }
 
-// To returns t converted to another element type, or t itself if it has that type.
+// To returns t converted to another element type, or t itself if it has that type. A quantised result is a
+// weight: read-only and outside every scope.
 func (t *Tensor) To(d DType) *Tensor {
 	op := op{name: "To"}
 	defer op.end()
 	op.use(t)
 	if t.DType() == d {
 		return t
+	}
+	if d.IsQuantized() {
+		return t.quantize(d)
 	}
 	return op.copyAs(t, d)
 }

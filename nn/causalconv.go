@@ -1,0 +1,106 @@
+package nn
+
+import (
+	"cmp"
+
+	"github.com/wick/wick/tensor"
+)
+
+// CausalConv1d is a convolution whose output never depends on later input, as in EnCodec and Mimi. It pads the
+// start of the signal by the kernel's span less the stride, and the end up to a whole stride, so that n positions
+// become ⌈n/stride⌉.
+type CausalConv1d struct {
+	Conv      *Conv1d // without padding of its own, and with a kernel that spans at least the stride
+	Replicate bool    // pad with the first and the last position instead of zeros
+}
+
+// Forward maps [batch, in, length] to [batch, out, ⌈length/stride⌉]. The batch dimension may be left out.
+func (c *CausalConv1d) Forward(x *tensor.Tensor) *tensor.Tensor { return c.Stream(x, nil) }
+
+// Stream is Forward for the next piece of a signal, of any length. It returns the outputs that are complete.
+func (c *CausalConv1d) Stream(x *tensor.Tensor, s *Stream) *tensor.Tensor {
+	stride, span := causalGeometry("CausalConv1d", x, c.Conv.Weight, c.Conv.Options)
+	m := &memory{ended: true}
+	if s != nil {
+		m = s.memoryOf("CausalConv1d", c)
+	}
+	before, after := 0, 0
+	switch {
+	case m.store == nil && x.Dim(-1) == 0:
+		return noOutput(x, c.Conv.Weight.Dim(0))
+	case m.store == nil:
+		before = span - stride
+	case m.length > 0:
+		x = tensor.Cat(-1, m.recall(), x)
+	}
+	fresh := before + x.Dim(-1) - (span - stride) // positions that no output has covered
+	if m.ended {
+		after = (stride - fresh%stride) % stride
+	}
+	switch {
+	case before+after == 0:
+	case c.Replicate:
+		x = x.PadReplicate(-1, before, after)
+	case m.ended: // Nothing is kept, so the convolution can pad without a copy.
+		o := c.Conv.Options
+		o.PadLeft, o.PadRight = before, after
+		return tensor.Conv1d(x, c.Conv.Weight, c.Conv.Bias, o)
+	default:
+		x = x.Pad(-1, before, after, 0)
+	}
+	outputs := (fresh + after) / stride
+	if !m.ended {
+		m.keep(x.Slice(-1, outputs*stride, x.Dim(-1), 1), span-1)
+	}
+	if outputs == 0 {
+		return noOutput(x, c.Conv.Weight.Dim(0))
+	}
+	return c.Conv.Forward(x)
+}
+
+// CausalConvTranspose1d is a transposed convolution that drops the end of its output, which later input would
+// add to. n positions become n×stride.
+type CausalConvTranspose1d struct {
+	Conv *ConvTranspose1d // without padding of its own, and with a kernel that spans at least the stride
+}
+
+// Forward maps [batch, in, length] to [batch, out, length×stride]. The batch dimension may be left out.
+func (c *CausalConvTranspose1d) Forward(x *tensor.Tensor) *tensor.Tensor { return c.Stream(x, nil) }
+
+// Stream is Forward for the next piece of a signal, of any length.
+func (c *CausalConvTranspose1d) Stream(x *tensor.Tensor, s *Stream) *tensor.Tensor {
+	o := c.Conv.Options
+	stride, span := causalGeometry("CausalConvTranspose1d", x, c.Conv.Weight, o)
+	if x.Dim(-1) == 0 {
+		return noOutput(x, c.Conv.Weight.Dim(1)*cmp.Or(o.Groups, 1))
+	}
+	o.PadRight = span - stride
+	if s != nil {
+		// Keeping the inputs that still reach ahead, rather than partial outputs, gives the sums of one pass.
+		m, reach := s.memoryOf("CausalConvTranspose1d", c), (span-1)/stride
+		if m.length > 0 {
+			x, o.PadLeft = tensor.Cat(-1, m.recall(), x), m.length*stride
+		}
+		m.keep(x.Slice(-1, max(0, x.Dim(-1)-reach), x.Dim(-1), 1), reach)
+	}
+	return tensor.ConvTranspose1d(x, c.Conv.Weight, c.Conv.Bias, o)
+}
+
+// causalGeometry returns the stride, and the number of positions that the kernel spans.
+func causalGeometry(layer string, x, weight *tensor.Tensor, o tensor.ConvOptions) (stride, span int) {
+	if x.Rank() != 2 && x.Rank() != 3 {
+		fail(layer, "input %v is not [batch, channels, length]", x.Shape())
+	}
+	stride, span = cmp.Or(o.Stride, 1), (weight.Dim(2)-1)*cmp.Or(o.Dilation, 1)+1
+	if o != (tensor.ConvOptions{Stride: o.Stride, Dilation: o.Dilation, Groups: o.Groups}) {
+		fail(layer, "the convolution has padding of its own: %+v", o)
+	}
+	if stride < 1 || span < stride {
+		fail(layer, "a kernel that spans %d positions cannot take a stride of %d", span, stride)
+	}
+	return stride, span
+}
+
+func noOutput(x *tensor.Tensor, channels int) *tensor.Tensor {
+	return tensor.Empty(x, tensor.F32, append(x.Shape()[:x.Rank()-2], channels, 0)...)
+}

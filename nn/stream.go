@@ -1,0 +1,74 @@
+package nn
+
+import "github.com/wick/wick/tensor"
+
+// Stream holds what causal layers remember of one signal that reaches them in pieces. Pass each piece through the
+// layers' Stream methods, each layer once; the outputs, joined, are what Forward gives for the whole signal. What
+// the layers keep is of a fixed size, and outside every scope.
+//
+// The zero Stream is at the start of a signal, and a nil *Stream takes a piece to be a whole signal. A stream
+// belongs to one goroutine at a time.
+type Stream struct {
+	memories map[Layer]*memory
+	cache    *Cache
+	ended    bool
+}
+
+// End says that the next piece, which may be empty, is the last. Strided convolutions then pad the input that
+// they have been holding back, and give its output too.
+func (s *Stream) End() { s.ended = true }
+
+// Reset goes back to the start of a signal.
+func (s *Stream) Reset() {
+	if s.cache != nil {
+		s.cache.Reset()
+	}
+	*s = Stream{}
+}
+
+// Cache returns the signal's keys and values, in F32, for a transformer among the layers. A nil stream has none.
+func (s *Stream) Cache() *Cache {
+	if s == nil {
+		return nil
+	}
+	if s.cache == nil {
+		s.cache = NewCache(tensor.F32)
+	}
+	return s.cache
+}
+
+// memory is one layer's share of a stream.
+type memory struct {
+	store  *tensor.Tensor // nil before the first piece
+	length int            // how much of its last dimension is in use
+	ended  bool
+}
+
+func (s *Stream) memoryOf(name string, layer Layer) *memory {
+	m := s.memories[layer]
+	if m == nil {
+		if s.memories == nil {
+			s.memories = map[Layer]*memory{}
+		}
+		m = new(memory)
+		s.memories[layer] = m
+	}
+	if m.ended {
+		fail(name, "the stream has ended: reset it to start another signal")
+	}
+	m.ended = s.ended
+	return m
+}
+
+// keep replaces the memory with x, whose last dimension is never longer than capacity.
+func (m *memory) keep(x *tensor.Tensor, capacity int) {
+	if m.store == nil {
+		shape := x.Shape()
+		shape[len(shape)-1] = capacity
+		m.store = tensor.Empty(x.Device(), tensor.F32, shape...)
+	}
+	m.length = x.Dim(-1)
+	m.recall().CopyFrom(x)
+}
+
+func (m *memory) recall() *tensor.Tensor { return m.store.Narrow(-1, 0, m.length) }
