@@ -13,6 +13,8 @@ import (
 	"sync"
 
 	"github.com/wick/wick/loader/internal/hub"
+	"github.com/wick/wick/loader/internal/llamacpp"
+	"github.com/wick/wick/loader/internal/lora"
 	"github.com/wick/wick/loader/internal/mapped"
 	"github.com/wick/wick/tokenizer"
 )
@@ -22,9 +24,12 @@ type Checkpoint struct {
 	name    string
 	options options
 	location
+	mix *llamacpp.Mix // or nil
 
 	tokenizer lazy[*tokenizer.Tokenizer]
 	weights   lazy[*Weights]
+	ggufModel lazy[*llamacpp.Model]
+	adapter   lazy[*lora.Adapter]
 
 	mu     sync.Mutex
 	files  []*mapped.File
@@ -79,6 +84,11 @@ func Open(ctx context.Context, name string, opts ...Option) (*Checkpoint, error)
 		opt(&c.options)
 	}
 	var err error
+	if c.options.mix != "" {
+		if c.mix, err = llamacpp.FindMix(c.options.mix); err != nil {
+			return nil, err
+		}
+	}
 	if c.location, err = locate(name, c.options.progress); err != nil {
 		return nil, err
 	}
@@ -104,6 +114,9 @@ func (c *Checkpoint) Close() error {
 // ReadFile returns one of the model's files, named with slashes, without any byte-order mark. The error matches
 // [fs.ErrNotExist] if the model has no such file. A GGUF model has the settings files that its metadata stands for.
 func (c *Checkpoint) ReadFile(ctx context.Context, name string) ([]byte, error) {
+	if c.gguf {
+		return c.ggufFile(ctx, name)
+	}
 	// Weights named in a subfolder of a hub model have their settings beside them.
 	file, err := c.store.Path(ctx, path.Join(path.Dir(c.file), name))
 	if err != nil {
@@ -173,7 +186,7 @@ func (c *Checkpoint) Config(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return data, nil
+	return c.adaptConfig(ctx, data)
 }
 
 func (c *Checkpoint) adviceWithoutConfig(ctx context.Context) string {
@@ -190,8 +203,6 @@ func (c *Checkpoint) adviceWithoutConfig(ctx context.Context) string {
 	}
 	return ""
 }
-
-const adapterConfigFile = "adapter_config.json"
 
 // lazy holds a value that is made when first needed. A failure is not kept, so the next call tries again.
 type lazy[T any] struct {

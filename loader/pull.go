@@ -39,6 +39,12 @@ func Pull(ctx context.Context, name string, opts ...Option) (where string, err e
 	return where, err
 }
 
+// modules returns the stages of a sentence-transformers model, each of which has a folder, or none.
+func (c *Checkpoint) modules(ctx context.Context) (modules []struct{ Type, Path string }, err error) {
+	err = c.readJSON(ctx, "modules.json", &modules)
+	return modules, optional(err)
+}
+
 func (c *Checkpoint) fetchAll(ctx context.Context) (where string, err error) {
 	if _, err := c.Config(ctx); err != nil {
 		return "", err
@@ -47,8 +53,8 @@ func (c *Checkpoint) fetchAll(ctx context.Context) (where string, err error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		_, err = c.ReadFile(ctx, "vocab.txt")
 	}
-	var modules []struct{ Path string } // sentence-transformers keeps each stage's settings in a folder
-	if err := cmp.Or(optional(err), optional(c.readJSON(ctx, "modules.json", &modules))); err != nil {
+	modules, modulesErr := c.modules(ctx)
+	if err := cmp.Or(optional(err), modulesErr); err != nil {
 		return "", err
 	}
 	names := slices.Clone(settingsFiles)
@@ -66,8 +72,11 @@ func (c *Checkpoint) fetchAll(ctx context.Context) (where string, err error) {
 	if _, err := c.Weights(ctx); err != nil {
 		return "", err
 	}
-	if c.file != "" {
-		return c.store.Path(ctx, c.file)
+	if file, err := c.namedFile(ctx); file != "" || err != nil {
+		if err != nil {
+			return "", err
+		}
+		return c.store.Path(ctx, file)
 	}
 	config, err := c.store.Path(ctx, configFile)
 	return filepath.Dir(config), err

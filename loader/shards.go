@@ -37,7 +37,7 @@ func (c *Checkpoint) safetensors(ctx context.Context) (array.Set, error) {
 	case pickleName.MatchString(c.file):
 		return nil, fmt.Errorf("%s is a PyTorch pickle, which Wick does not read; %s", c.name, convertAdvice)
 	case c.file != "":
-		return c.mapFile(ctx, c.file, safetensors.Parse)
+		return c.mapFile(ctx, c.store, c.file, safetensors.Parse)
 	}
 	// On disk an index rules over whatever lies beside it. On the hub, asking for the common case first saves a
 	// request, and agrees with transformers.
@@ -54,7 +54,7 @@ func (c *Checkpoint) safetensors(ctx context.Context) (array.Set, error) {
 	if singleErr != nil {
 		return nil, c.explainNoWeights(ctx, singleErr)
 	}
-	return c.mapFile(ctx, weightsFile, safetensors.Parse)
+	return c.mapFile(ctx, c.store, weightsFile, safetensors.Parse)
 }
 
 // shards maps the files that an index names, and takes from each only the tensors that it assigns there.
@@ -71,7 +71,7 @@ func (c *Checkpoint) shards(ctx context.Context, indexFile string) (array.Set, e
 	shards := map[string]array.Set{}
 	for _, file := range slices.Compact(slices.Sorted(maps.Values(index.Files))) {
 		var err error
-		shards[file], err = c.mapFile(ctx, path.Join(path.Dir(c.file), file), safetensors.Parse)
+		shards[file], err = c.mapFile(ctx, c.store, path.Join(path.Dir(c.file), file), safetensors.Parse)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("a shard that %s names is missing, so download it again: %w", indexFile, err)
 		}

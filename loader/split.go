@@ -37,6 +37,14 @@ func ggufModels(names []string) []string {
 	})
 }
 
+// namedFile returns the weights file that the model's name singles out, if it does.
+func (c *Checkpoint) namedFile(ctx context.Context) (string, error) {
+	if repo, ok := c.store.(*hub.Repo); ok && c.tag != "" {
+		return findTag(ctx, repo, c.name, c.tag)
+	}
+	return c.file, nil
+}
+
 // findTag returns the GGUF file of a hub model whose name ends in a type such as Q4_K_M.
 func findTag(ctx context.Context, repo *hub.Repo, name, tag string) (string, error) {
 	tagged := regexp.MustCompile(`(?i)(^|[-._/])` + regexp.QuoteMeta(tag) + `(-00001-of-\d{5})?\.gguf$`)

@@ -14,6 +14,9 @@ import (
 // Tokenizer returns the model's tokenizer. It needs no safetensors weights.
 func (c *Checkpoint) Tokenizer(ctx context.Context) (*tokenizer.Tokenizer, error) {
 	return c.tokenizer.get(func() (*tokenizer.Tokenizer, error) {
+		if c.gguf {
+			return c.ggufTokenizer(ctx)
+		}
 		data, err := c.ReadFile(ctx, "tokenizer.json")
 		if errors.Is(err, fs.ErrNotExist) {
 			return c.wordPieceTokenizer(ctx, err)

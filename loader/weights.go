@@ -17,7 +17,7 @@ import (
 // It is an nn.Source, and safe for concurrent use.
 //
 // There is one exception. GPT-2 keeps its matrices as [in, out], which cannot be done with quantised blocks: from a
-// GGUF file, or under [Quantize], NAME.weight is served as NAME.weight_t, [out, in].
+// GGUF file, or under [Quantize] or [LoRA], NAME.weight is served as NAME.weight_t, [out, in].
 type Weights struct {
 	arrays array.Set
 }
@@ -33,8 +33,37 @@ type TensorInfo struct {
 // Weights downloads and maps the model's weights. It reads none of them yet.
 func (c *Checkpoint) Weights(ctx context.Context) (*Weights, error) {
 	return c.weights.get(func() (*Weights, error) {
-		arrays, err := c.safetensors(ctx)
-		return &Weights{arrays}, err
+		stored := c.safetensors
+		if c.gguf {
+			stored = c.ggufWeights
+		}
+		arrays, err := stored(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, a := range arrays {
+			if c.mix != nil && a.DType.IsQuantized() {
+				return nil, fmt.Errorf("%s is already quantised, and doing it twice adds up the losses; "+
+					"use it as it is, or quantise the f16 or safetensors model", c.name)
+			}
+		}
+		if err := c.adaptWeights(ctx, arrays); err != nil {
+			return nil, err
+		}
+		if c.mix != nil {
+			var config struct {
+				Tied bool `json:"tie_word_embeddings"`
+			}
+			data, err := c.Config(ctx)
+			if err == nil {
+				err = c.decode(configFile, data, &config)
+			}
+			if optional(err) != nil {
+				return nil, err
+			}
+			c.mix.Apply(arrays, config.Tied)
+		}
+		return &Weights{arrays}, nil
 	})
 }
 
@@ -78,9 +107,9 @@ func (w *Weights) Tensor(name string, dev *device.Device) (t *tensor.Tensor, err
 	return t, nil
 }
 
-// mapFile maps one of the model's files until Close, and returns the arrays that parse finds in it.
-func (c *Checkpoint) mapFile(ctx context.Context, name string, parse func([]byte) (array.Set, error)) (array.Set, error) {
-	path, err := c.store.Path(ctx, name)
+// mapFile maps a file until Close, and returns the arrays that parse finds in it.
+func (c *Checkpoint) mapFile(ctx context.Context, from store, name string, parse func([]byte) (array.Set, error)) (array.Set, error) {
+	path, err := from.Path(ctx, name)
 	if err != nil {
 		return nil, err
 	}

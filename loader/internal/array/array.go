@@ -56,7 +56,7 @@ func (a Array) Computed() bool { return a.compute != nil }
 func (a Array) IsMatrix() bool { return len(a.Shape) == 2 && a.IsReal() }
 
 // IsReal reports whether a has some elements, of a float or quantised type. Only such arrays can be converted.
-func (a Array) IsReal() bool { return a.Bytes() > 0 && (a.DType.IsFloat() || a.DType.IsQuantized()) }
+func (a Array) IsReal() bool { return len(a.Data) > 0 && (a.DType.IsFloat() || a.DType.IsQuantized()) }
 
 func (a Array) width() int {
 	if len(a.Shape) == 0 {
@@ -151,7 +151,7 @@ func (a Array) Evict() {
 
 // Each passes the elements to visit in order, in pieces of whole rows that it computes in parallel.
 func (a Array) Each(visit func(piece []byte) error) error {
-	if a.Bytes() == 0 {
+	if len(a.Data) == 0 {
 		return nil
 	}
 	const pieceElements, piecesAtOnce = 1 << 16, 64

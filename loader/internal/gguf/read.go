@@ -1,0 +1,198 @@
+package gguf
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"maps"
+	"math/bits"
+	"slices"
+
+	"github.com/wick/wick/loader/internal/array"
+)
+
+// Parse returns a file's metadata, which is copied, and its tensors, which refer to data. It checks every count and
+// offset against the size of data before it allocates.
+func Parse(data []byte) (Metadata, array.Set, error) {
+	if len(data) >= len(magic) && string(data[:len(magic)]) != magic {
+		return nil, nil, errors.New("not a GGUF file; check the download")
+	}
+	r := &reader{data: data}
+	r.take(uint64(len(magic)))
+	switch version := r.uint32(); {
+	case r.err != nil || version == 2 || version == 3:
+	case bits.ReverseBytes32(version) <= 3:
+		return nil, nil, errors.New("the file is big-endian; use a little-endian one")
+	default:
+		return nil, nil, fmt.Errorf("GGUF version %d is not supported; use a file of version 2 or 3", version)
+	}
+	const smallestTensor, smallestPair = 24, 13
+	tensorCount, pairCount := r.count(smallestTensor), r.count(smallestPair)
+	metadata := r.metadata(pairCount)
+	fields := Fields{Metadata: metadata}
+	alignment := fields.Int(alignmentKey, defaultAlignment)
+	if alignment <= 0 || alignment&(alignment-1) != 0 {
+		r.damaged("the alignment is not a power of two")
+	}
+	arrays := r.tensors(tensorCount, alignment)
+	if r.err != nil {
+		return nil, nil, r.err
+	}
+	return metadata, arrays, nil
+}
+
+// reader reads little-endian values. After its first error it returns zeros.
+type reader struct {
+	data   []byte
+	offset int
+	err    error
+}
+
+func (r *reader) damaged(format string, args ...any) {
+	r.err = cmp.Or(r.err, fmt.Errorf("the file is damaged: %s; delete it and download it again", fmt.Sprintf(format, args...)))
+}
+
+func (r *reader) cutShort() {
+	r.err = cmp.Or(r.err, fmt.Errorf("the file is cut short at %d bytes, or damaged; delete it and download it again", len(r.data)))
+}
+
+func (r *reader) take(n uint64) []byte {
+	if n > uint64(len(r.data)-r.offset) {
+		r.cutShort()
+	}
+	if r.err != nil {
+		return nil
+	}
+	r.offset += int(n)
+	return r.data[r.offset-int(n) : r.offset]
+}
+
+func (r *reader) uint32() uint32 {
+	if b := r.take(4); b != nil {
+		return binary.LittleEndian.Uint32(b)
+	}
+	return 0
+}
+
+func (r *reader) uint64() uint64 {
+	if b := r.take(8); b != nil {
+		return binary.LittleEndian.Uint64(b)
+	}
+	return 0
+}
+
+func (r *reader) string() string { return string(r.take(r.uint64())) }
+
+// count reads a number of items, each of which takes at least size of the bytes that remain.
+func (r *reader) count(size int) int {
+	n := r.uint64()
+	if n > uint64((len(r.data)-r.offset)/size) {
+		r.cutShort()
+		return 0
+	}
+	return int(n)
+}
+
+func (r *reader) metadata(count int) Metadata {
+	metadata := Metadata{}
+	for i := 0; i < count && r.err == nil; i++ {
+		key, code := r.string(), r.uint32()
+		if metadata[key] != nil {
+			r.damaged("the key %.80q appears twice", key)
+		}
+		list := code == arrayCode
+		if list {
+			code = r.uint32()
+		}
+		if read := valueReaders[code]; read != nil {
+			metadata[key] = read(r, list)
+		} else {
+			r.damaged("the value of %.80q has the unsupported type %d", key, code)
+		}
+	}
+	return metadata
+}
+
+var valueReaders = map[uint32]func(r *reader, list bool) any{
+	uint8Code: fixed[uint8], uint16Code: fixed[uint16], uint32Code: fixed[uint32], uint64Code: fixed[uint64],
+	int8Code: fixed[int8], int16Code: fixed[int16], int32Code: fixed[int32], int64Code: fixed[int64],
+	float32Code: fixed[float32], float64Code: fixed[float64], boolCode: fixed[bool], stringCode: text,
+}
+
+func fixed[T any](r *reader, list bool) any {
+	size, n := binary.Size(*new(T)), 1
+	if list {
+		n = r.count(size)
+	}
+	values := make([]T, n)
+	_, _ = binary.Decode(r.take(uint64(n*size)), binary.LittleEndian, values) // fails only if take did
+	if list {
+		return values
+	}
+	return values[0]
+}
+
+func text(r *reader, list bool) any {
+	if !list {
+		return r.string()
+	}
+	values := make([]string, r.count(8))
+	for i := 0; i < len(values) && r.err == nil; i++ {
+		values[i] = r.string()
+	}
+	return values
+}
+
+func (r *reader) tensors(count, alignment int) array.Set {
+	arrays, offsets := array.Set{}, map[string]uint64{}
+	for i := 0; i < count && r.err == nil; i++ {
+		name := r.string()
+		if _, ok := arrays[name]; ok {
+			r.damaged("the tensor %.80q appears twice", name)
+		}
+		arrays[name] = r.describeTensor(name)
+		offsets[name] = r.uint64()
+	}
+	if count == 0 || r.err != nil {
+		return arrays
+	}
+	r.take(uint64(padding(r.offset, alignment)))
+	start := r.offset
+	// Tensors may not overlap, or a small file could stand for any amount of memory.
+	for _, name := range slices.SortedFunc(maps.Keys(arrays), func(a, b string) int {
+		return cmp.Or(cmp.Compare(offsets[a], offsets[b]), arrays[a].Bytes()-arrays[b].Bytes())
+	}) {
+		a, offset, reached := arrays[name], offsets[name], uint64(r.offset-start)
+		if offset < reached || offset%uint64(alignment) != 0 {
+			r.damaged("the tensor %.80q is out of place", name)
+		}
+		r.take(offset - reached)
+		a.Data = r.take(uint64(a.Bytes()))
+		arrays[name] = a
+		if r.err != nil {
+			break
+		}
+	}
+	return arrays
+}
+
+func (r *reader) describeTensor(name string) array.Array {
+	rank := r.uint32()
+	if rank > maxRank {
+		r.damaged("the tensor %.80q has %d dimensions", name, rank)
+		return array.Array{}
+	}
+	shape := make([]int, rank)
+	for i := range shape {
+		shape[len(shape)-1-i] = int(r.uint64()) // GGUF puts the innermost dimension first
+	}
+	code := r.uint32()
+	d, ok := dtypes[code]
+	if !ok {
+		r.err = cmp.Or(r.err, refuseType(name, code))
+	} else if _, ok := array.Size(d, shape); !ok {
+		r.damaged("the %v tensor %.80q has the impossible shape %v", d, name, shape)
+	}
+	return array.Array{DType: d, Shape: shape}
+}

@@ -1,0 +1,201 @@
+package llamacpp
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/wick/wick/internal/dtype"
+	"github.com/wick/wick/loader/internal/array"
+	"github.com/wick/wick/loader/internal/gguf"
+)
+
+// exporter fills a Model from a checkpoint in transformers' layout.
+type exporter struct {
+	Model
+	arch   *architecture
+	config settings
+}
+
+// Source is what Export needs of a checkpoint.
+type Source struct {
+	Name    string
+	Config  []byte // config.json
+	Pooling []byte // the config.json of sentence-transformers' pooling stage, or nil
+	Weights array.Set
+	Mix     *Mix // the one that the weights went through, or nil
+	Text    Text
+}
+
+// CheckExport tells from config.json alone whether Export would refuse the architecture.
+func CheckExport(config []byte) error { return new(exporter).readSettings(config) }
+
+// Export translates a checkpoint. A setting that GGUF cannot express is an error, not a different model.
+func Export(source Source) (*Model, error) {
+	e := &exporter{Model: Model{Metadata: gguf.Metadata{}, Arrays: array.Set{}}}
+	if err := e.readSettings(source.Config); err != nil {
+		return nil, err
+	}
+	e.Metadata["general.architecture"], e.Metadata["general.name"] = e.arch.name, source.Name
+	if err := cmp.Or(e.writeSettings(source.Pooling), e.writeWeights(source.Weights)); err != nil {
+		return nil, err
+	}
+	e.stamp(source.Mix)
+	return &e.Model, e.writeText(source.Text)
+}
+
+// Rewrite returns m with other weights, given as Weights returns them, as a single file.
+func (m *Model) Rewrite(weights array.Set, mix *Mix) (*Model, error) {
+	arch, fields, err := m.architecture()
+	if err != nil {
+		return nil, err
+	}
+	rewritten := &Model{Metadata: maps.Clone(m.Metadata), Arrays: maps.Clone(m.Arrays)}
+	maps.DeleteFunc(rewritten.Metadata, func(key string, _ any) bool { return strings.HasPrefix(key, "split.") })
+	headDim := readShape(fields).HeadDim
+	for name, a := range weights {
+		name, _ := arch.toGGUF(name)
+		if rewritten.Arrays[name], err = arch.relayout(name, a, headDim, true); err != nil {
+			return nil, err
+		}
+	}
+	rewritten.stamp(mix)
+	return rewritten, nil
+}
+
+func (m *Model) stamp(mix *Mix) {
+	if mix != nil {
+		m.Metadata["general.file_type"], m.Metadata["general.quantization_version"] = mix.fileType, uint32(2)
+	}
+}
+
+func cannotExpress(what string) error {
+	return fmt.Errorf("GGUF cannot express %s for this model; quantise it as it loads instead", what)
+}
+
+// set writes a key of the architecture, in the size that llama.cpp expects of a number.
+func (e *exporter) set(key string, value any) {
+	switch number := value.(type) {
+	case int:
+		value = uint32(number)
+	case float64:
+		value = float32(number)
+	}
+	e.Metadata[e.arch.name+"."+key] = value
+}
+
+func (e *exporter) writeSettings(pooling []byte) error {
+	c := e.config
+	for key, n := range map[string]int{
+		"embedding_length": c.Hidden, "feed_forward_length": c.Intermediate, "block_count": c.Layers,
+		"context_length": c.Context, "attention.head_count": c.Heads, "attention.head_count_kv": c.KVHeads,
+		"attention.key_length": c.HeadDim, "attention.value_length": c.HeadDim,
+	} {
+		e.set(key, n)
+	}
+	var modes object
+	_ = json.Unmarshal(pooling, &modes) // most models have none
+	for i, mode := range poolingModes {
+		if modes[mode.flag] == true || modes["pooling_mode"] == mode.name {
+			e.set("pooling_type", i+1)
+		}
+	}
+	if pooling != nil && e.Metadata[e.arch.name+".pooling_type"] == nil {
+		return cannotExpress("the pooling")
+	}
+	if e.arch.name == "bert" || e.arch.name == "gpt2" {
+		e.set("attention.layer_norm_epsilon", c.Epsilon)
+		e.set("attention.causal", e.arch.name == "gpt2")
+		return nil
+	}
+	e.set("attention.layer_norm_rms_epsilon", c.Epsilon)
+	if c.LogitLimit != 0 {
+		e.set("final_logit_softcapping", c.LogitLimit)
+	}
+	e.writeWindow()
+	return e.writeRoPE()
+}
+
+func (e *exporter) writeWindow() {
+	c, qwen := e.config, strings.HasPrefix(e.arch.name, "qwen")
+	if c.Window == nil || c.ModelType == "llama" || qwen && !c.UseWindow {
+		return
+	}
+	e.set(windowKey, *c.Window)
+	if !qwen && e.arch.name != "gemma3" && c.LayerTypes == nil {
+		return
+	}
+	slides := make([]bool, c.Layers)
+	for i := range slides {
+		switch {
+		case i < len(c.LayerTypes):
+			slides[i] = c.LayerTypes[i] == slidingLayer
+		case qwen:
+			slides[i] = i >= c.FirstWindowed
+		default:
+			slides[i] = (i+1)%max(c.WindowPeriod, 1) != 0
+		}
+	}
+	e.set(patternKey, slides)
+}
+
+// unusedWeight matches buffers that old checkpoints saved, and the parts of a model that are not for text.
+var unusedWeight = regexp.MustCompile(`rotary_emb\.|position_ids$|\.attn\.(masked_)?bias$|^cls\.|vision_tower\.|multi_modal_projector\.`)
+
+func (e *exporter) writeWeights(weights array.Set) error {
+	weights = maps.Clone(weights)
+	TransposeConv1D(weights)
+	for name, a := range weights {
+		if unusedWeight.MatchString(name) {
+			continue
+		}
+		translated, ok := e.arch.toGGUF(name)
+		if !ok || !a.IsReal() {
+			return cannotExpress("the weight " + name)
+		}
+		// llama.cpp multiplies by narrow matrices, but adds and scales only in f32.
+		if len(a.Shape) == 1 || a.DType == dtype.F64 || keptName.MatchString(name) {
+			a = a.To(dtype.F32)
+		}
+		a, err := e.arch.relayout(translated, a, e.config.HeadDim, true)
+		if err != nil {
+			return err
+		}
+		if e.arch.name == "gemma3" && strings.HasSuffix(translated, "attn_q_norm.weight") {
+			a = rescaleQueries(a, e.config.shape, e.config.QueryScalar)
+		}
+		e.Arrays[translated] = a
+	}
+	if !e.Arrays[embeddingName].IsMatrix() {
+		return fmt.Errorf("the weights lack the token embedding")
+	}
+	if e.config.Tied {
+		delete(e.Arrays, headName)
+	}
+	if e.arch.name == "bert" {
+		e.writeClassifier()
+	}
+	return nil
+}
+
+func (e *exporter) writeClassifier() {
+	if types := e.Arrays["token_types.weight"]; types.IsMatrix() {
+		e.Metadata[tokenizerPrefix+"token_type_count"] = uint32(types.Shape[0])
+	}
+	head := e.Arrays["cls.output.weight"]
+	if !head.IsMatrix() { // an embedding model has no use for its pooler
+		delete(e.Arrays, "cls.weight")
+		delete(e.Arrays, "cls.bias")
+		return
+	}
+	labels := make([]string, head.Shape[0])
+	for i := range labels {
+		labels[i] = cmp.Or(e.config.Labels[strconv.Itoa(i)], fmt.Sprint("LABEL_", i))
+	}
+	e.set("classifier.output_labels", labels)
+	e.set("pooling_type", 4) // "rank"
+}

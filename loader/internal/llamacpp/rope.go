@@ -1,0 +1,170 @@
+package llamacpp
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+
+	"github.com/wick/wick/loader/internal/array"
+	"github.com/wick/wick/loader/internal/gguf"
+)
+
+// These tensors hold a divisor for each frequency of RoPE.
+const (
+	ropeFactors      = "rope_freqs.weight" // Llama 3's scaling, worked out
+	ropeLongFactors  = "rope_factors_long.weight"
+	ropeShortFactors = "rope_factors_short.weight"
+)
+
+const (
+	scalingKey         = "rope.scaling."
+	originalContextKey = scalingKey + "original_context_length"
+)
+
+// readRoPE returns what config.json would hold under rope_parameters.
+func (m *Model) readRoPE(f *gguf.Fields, s shape) (object, error) {
+	rope := object{"rope_type": "default", "rope_theta": f.Float("rope.freq_base", 10000)} // the format's own default
+	dims := f.Int("rope.dimension_count", s.HeadDim)
+	if dims != s.HeadDim {
+		rope["partial_rotary_factor"] = (float64(dims) + 1e-9) / float64(s.HeadDim) // transformers rounds the product down
+	}
+	kind := gguf.Get(f, scalingKey+"type", "linear")
+	factor := cmp.Or(f.Float(scalingKey+"factor", f.Float("rope.scale_linear", 0)), 1)
+	gain, original := f.Float(scalingKey+"attn_factor", 1), f.Int(originalContextKey, s.Context)
+	scaled := kind != "none" && factor != 1
+
+	long, short := ropeLongFactors, ropeShortFactors
+	if m.has(ropeFactors) { // LongRoPE with the same divisors at all lengths
+		long, short, original = ropeFactors, ropeFactors, s.Context
+	}
+	switch {
+	case m.has(long) || m.has(short) || kind == "longrope":
+		if scaled && kind != "longrope" {
+			f.Fail(scalingKey+"factor", "cannot be combined with "+long)
+		}
+		maps.Copy(rope, object{"rope_type": "longrope", "attention_factor": gain, "original_max_position_embeddings": original})
+		for key, name := range map[string]string{"long_factor": long, "short_factor": short} {
+			a := m.Arrays[name]
+			if len(a.Shape) != 1 || a.Shape[0] != dims/2 {
+				return nil, fmt.Errorf("%s must hold %d numbers, one for each frequency", name, dims/2)
+			}
+			divisors, err := a.Floats()
+			if err != nil {
+				return nil, err
+			}
+			rope[key] = divisors
+		}
+	case kind == "yarn":
+		maps.Copy(rope, object{
+			"rope_type": "yarn", "factor": factor, "original_max_position_embeddings": original,
+			"attention_factor": f.Float(scalingKey+"yarn_attn_factor", gain*float32(yarnGain(float64(factor), 1))),
+			"beta_fast":        f.Float(scalingKey+"yarn_beta_fast", 32), "beta_slow": f.Float(scalingKey+"yarn_beta_slow", 1),
+			"truncate": gguf.Get(f, scalingKey+"yarn_truncate", true),
+		})
+		if f.Float(scalingKey+"yarn_log_multiplier", 0) != 0 {
+			f.Fail(scalingKey+"yarn_log_multiplier", "is not supported")
+		}
+	case kind != "linear" && kind != "none":
+		f.Fail(scalingKey+"type", fmt.Sprintf("%.40q is not supported", kind))
+	case gain != 1:
+		f.Fail(scalingKey+"attn_factor", "is supported only with YaRN and LongRoPE")
+	case scaled:
+		rope["rope_type"], rope["factor"] = "linear", factor
+	}
+	return rope, nil
+}
+
+func yarnGain(factor, weight float64) float64 { return 1 + 0.1*weight*math.Log(max(factor, 1)) }
+
+// ropeSettings is rope_parameters, or the older rope_scaling, in config.json.
+type ropeSettings struct {
+	Type     string  `json:"rope_type"`
+	OldType  string  `json:"type"`
+	Theta    float64 `json:"rope_theta"`
+	Partial  float64 `json:"partial_rotary_factor"`
+	Factor   float64 `json:"factor"`
+	Original int     `json:"original_max_position_embeddings"`
+	Gain     float64 `json:"attention_factor"`
+
+	Low  float64 `json:"low_freq_factor"`
+	High float64 `json:"high_freq_factor"`
+
+	BetaFast  float64 `json:"beta_fast"`
+	BetaSlow  float64 `json:"beta_slow"`
+	Weight    float64 `json:"mscale"`
+	AllWeight float64 `json:"mscale_all_dim"`
+	Truncate  *bool   `json:"truncate"`
+
+	Long  []float32 `json:"long_factor"`
+	Short []float32 `json:"short_factor"`
+
+	Full    *ropeSettings `json:"full_attention"`
+	Sliding *ropeSettings `json:"sliding_attention"`
+}
+
+// writeRoPE is the inverse of readRoPE.
+func (e *exporter) writeRoPE() error {
+	c := e.config
+	r := *cmp.Or(c.Scaling, c.RoPE, &ropeSettings{})
+	if r.Sliding != nil {
+		if kind := cmp.Or(r.Sliding.Type, "default"); kind != "default" || e.arch.name != "gemma3" {
+			return cannotExpress("RoPE settings of their own for sliding layers")
+		}
+		c.LocalTheta = cmp.Or(r.Sliding.Theta, c.LocalTheta)
+	}
+	if r.Full != nil {
+		r = *r.Full
+	}
+	if c.LocalTheta != 0 {
+		e.set("rope.freq_base_swa", c.LocalTheta)
+	}
+	theta, dims := cmp.Or(r.Theta, c.Theta), int(float64(c.HeadDim)*cmp.Or(r.Partial, c.Partial, 1))
+	if dims <= 0 || dims > c.HeadDim || dims != c.HeadDim && e.arch.name != "phi3" {
+		return cannotExpress("partial_rotary_factor")
+	}
+	original := cmp.Or(c.Original, r.Original, c.Context)
+	factor := cmp.Or(r.Factor, float64(c.Context)/float64(original))
+	e.set("rope.freq_base", theta)
+	e.set("rope.dimension_count", dims)
+
+	switch kind := cmp.Or(r.Type, r.OldType, "default"); {
+	case kind == "default" || kind == "dynamic": // dynamic scaling starts only past the stated context
+	case kind == "linear":
+		e.set(scalingKey+"type", kind)
+		e.set(scalingKey+"factor", factor)
+	case kind == "llama3" && e.arch.name == "llama":
+		e.Arrays[ropeFactors] = array.Vector(llama3Divisors(r, theta, dims, original))
+	case kind == "yarn" && r.Long == nil:
+		gain := yarnGain(factor, 1)
+		if r.Weight != 0 && r.AllWeight != 0 {
+			gain = yarnGain(factor, r.Weight) / yarnGain(factor, r.AllWeight)
+		}
+		e.set(scalingKey+"type", kind)
+		e.set(scalingKey+"factor", factor)
+		e.set(originalContextKey, original)
+		e.set(scalingKey+"attn_factor", cmp.Or(r.Gain, gain)/yarnGain(factor, 1))
+		e.set(scalingKey+"yarn_beta_fast", cmp.Or(r.BetaFast, 32))
+		e.set(scalingKey+"yarn_beta_slow", cmp.Or(r.BetaSlow, 1))
+		e.set(scalingKey+"yarn_truncate", r.Truncate == nil || *r.Truncate)
+	case r.Long != nil && (e.arch.name == "llama" || e.arch.name == "phi3"): // Phi-3 has called this "su" and "yarn"
+		e.set(scalingKey+"type", "longrope")
+		e.set(originalContextKey, original)
+		e.set(scalingKey+"attn_factor", cmp.Or(r.Gain, math.Sqrt(1+math.Log(max(factor, 1))/math.Log(float64(original)))))
+		e.Arrays[ropeLongFactors], e.Arrays[ropeShortFactors] = array.Vector(r.Long), array.Vector(r.Short)
+	default:
+		return cannotExpress(fmt.Sprintf("the rope_type %q", kind))
+	}
+	return nil
+}
+
+// llama3Divisors slows the waves that are long beside the original context, leaves the short ones, and blends between.
+func llama3Divisors(r ropeSettings, theta float64, dims, original int) []float32 {
+	divisors := make([]float32, dims/2)
+	for i := range divisors {
+		turns := float64(original) / (2 * math.Pi * math.Pow(theta, float64(2*i)/float64(dims)))
+		kept := min(max((turns-r.Low)/(r.High-r.Low), 0), 1)
+		divisors[i] = float32(1 / (kept + (1-kept)/r.Factor))
+	}
+	return divisors
+}

@@ -1,0 +1,188 @@
+package lora
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas32"
+
+	"github.com/wick/wick/internal/dtype"
+	"github.com/wick/wick/loader/internal/array"
+	"github.com/wick/wick/loader/internal/llamacpp"
+)
+
+// Adapter is a set of changes to a model.
+type Adapter struct {
+	config  *config
+	modules map[string]array.Set // for each adapted module, its parts by name, such as "A.weight"
+	whole   array.Set            // tensors that replace the model's own
+}
+
+var (
+	partName = regexp.MustCompile(`^(.+)\.lora_(A\.weight|B\.weight|B\.bias|embedding_A|embedding_B|magnitude_vector)(\.weight)?$`)
+	// Checkpoints differ in what they put before a model's names, and in what they call a norm's parameters.
+	modelPrefix = regexp.MustCompile(`^((language_model|model|transformer|bert|roberta|distilbert)\.)*`)
+	respell     = strings.NewReplacer(".base_layer", "", ".weight_t", ".weight", ".gamma", ".weight", ".beta", ".bias")
+)
+
+func canonical(name string) string { return respell.Replace(modelPrefix.ReplaceAllString(name, "")) }
+
+// New returns the adapter with the given adapter_config.json and tensors.
+func New(configJSON []byte, tensors array.Set) (*Adapter, error) {
+	c, err := parseConfig(configJSON)
+	if err != nil {
+		return nil, fmt.Errorf("adapter_config.json: %w", err)
+	}
+	adapter := &Adapter{config: c, modules: map[string]array.Set{}, whole: array.Set{}}
+	for name, a := range tensors {
+		name = strings.TrimPrefix(name, "base_model.model.")
+		if !a.IsReal() {
+			return nil, fmt.Errorf("%s is empty or not of a float type", name)
+		}
+		if match := partName.FindStringSubmatch(name); match == nil {
+			adapter.whole[name] = a
+		} else if parts := adapter.modules[match[1]]; parts != nil {
+			parts[match[2]] = a
+		} else {
+			adapter.modules[match[1]] = array.Set{match[2]: a}
+		}
+	}
+	if len(adapter.modules) == 0 {
+		return nil, errors.New("there are no lora_A and lora_B matrices")
+	}
+	llamacpp.TransposeConv1D(adapter.whole)
+	return adapter, nil
+}
+
+const head = "lm_head.weight"
+
+var embeddings = []string{"embed_tokens.weight", "wte.weight"}
+
+// Unties reports whether the adapter changes a language model's embedding or head. They were trained apart, so
+// after merging they are two matrices even if the model ties them.
+func (adapter *Adapter) Unties() bool {
+	shared := func(name string) bool { return name == head || slices.Contains(embeddings, name) }
+	for module := range adapter.modules {
+		if shared(canonical(module + ".weight")) {
+			return true
+		}
+	}
+	for name := range adapter.whole {
+		if shared(canonical(name)) {
+			return true
+		}
+	}
+	return false
+}
+
+// Merge replaces the weights that the adapter changes. A merged matrix is F32, because narrower types would round
+// away much of a small update; one that was quantised becomes Q8_0, for the same reason.
+func (adapter *Adapter) Merge(weights array.Set) error {
+	llamacpp.TransposeConv1D(weights) // now every matrix but an embedding is [out, in]
+	m := merger{weights, map[string]string{}}
+	for name := range weights {
+		m.names[canonical(name)] = name
+	}
+	for _, embedding := range embeddings {
+		if name, ok := m.names[embedding]; ok && m.names[head] == "" && adapter.Unties() {
+			weights[head], m.names[head] = weights[name], head
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(adapter.whole)) {
+		target, err := m.find(name, adapter.whole[name].Shape...)
+		if err != nil {
+			return err
+		}
+		weights[target] = adapter.whole[name]
+	}
+	for _, module := range slices.Sorted(maps.Keys(adapter.modules)) {
+		if err := m.update(module, adapter.modules[module], adapter.config); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type merger struct {
+	weights array.Set
+	names   map[string]string // from canonical names to the model's
+}
+
+// find returns the model's name for a weight that the adapter expects to have the given shape.
+func (m merger) find(name string, shape ...int) (string, error) {
+	const advice = "check that the adapter was trained on this model"
+	target, ok := m.names[canonical(name)]
+	if !ok || !m.weights[target].IsReal() {
+		return "", fmt.Errorf("the model has no weight %s; %s", name, advice)
+	}
+	if have := m.weights[target].Shape; !slices.Equal(have, shape) {
+		return "", fmt.Errorf("%s is %v in the model and %v in the adapter; %s", name, have, shape, advice)
+	}
+	return target, nil
+}
+
+// update makes a module's weight W + scale·left·right.
+func (m merger) update(module string, parts array.Set, c *config) error {
+	left, right := parts["B.weight"], parts["A.weight"]
+	magnitudes, decomposed := parts["magnitude_vector"]
+	if a, b := parts["embedding_A"], parts["embedding_B"]; a.IsMatrix() && b.IsMatrix() {
+		if left, right = a.Transpose(), b.Transpose(); decomposed {
+			return fmt.Errorf("%s: DoRA on an embedding is not supported", module)
+		}
+	}
+	if !left.IsMatrix() || !right.IsMatrix() || left.Shape[1] != right.Shape[0] {
+		return fmt.Errorf("%s lacks a pair of lora_A and lora_B matrices of one rank", module)
+	}
+	height, rank, width := left.Shape[0], left.Shape[1], right.Shape[1]
+	target, err := m.find(module+".weight", height, width)
+	if err != nil {
+		return err
+	}
+	scale, scaleErr := c.scale(module, rank)
+	leftValues, leftErr := left.Floats()
+	rightValues, rightErr := right.Floats()
+	lengths, lengthsErr := magnitudes.Floats()
+	if err := errors.Join(scaleErr, leftErr, rightErr, lengthsErr); err != nil {
+		return err
+	}
+	if decomposed && len(lengths) != height {
+		return fmt.Errorf("%s has %d magnitudes for %d outputs", module, len(lengths), height)
+	}
+
+	merged := dtype.F32
+	if m.weights[target].DType.IsQuantized() {
+		merged = dtype.Q8_0
+	}
+	m.weights[target] = m.weights[target].Edit(merged, func(first int, rows []float32) {
+		n := len(rows) / width
+		blas32.Implementation().Sgemm(blas.NoTrans, blas.NoTrans, n, width, rank,
+			scale, leftValues[first*rank:], rank, rightValues, width, 1, rows, width)
+		for i := 0; decomposed && i < n; i++ { // DoRA learns each row's length apart from its direction
+			row := blas32.Vector{N: width, Data: rows[i*width:], Inc: 1}
+			blas32.Scal(lengths[first+i]/blas32.Nrm2(row), row)
+		}
+	})
+	if shift, ok := parts["B.bias"]; ok {
+		return m.shiftBias(module, shift, scale)
+	}
+	return nil
+}
+
+func (m merger) shiftBias(module string, shift array.Array, scale float32) error {
+	target, err := m.find(module+".bias", shift.Shape...)
+	if err != nil {
+		return err
+	}
+	values, err := shift.Floats()
+	m.weights[target] = m.weights[target].Edit(dtype.F32, func(_ int, bias []float32) {
+		for i := range bias {
+			bias[i] += scale * values[i]
+		}
+	})
+	return err
+}
