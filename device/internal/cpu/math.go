@@ -13,6 +13,10 @@ const oneThread = 16 << 10
 
 // Copy implements backend.Backend.
 func (b *Backend) Copy(dst, src backend.View) {
+	if src.DType.IsQuantized() {
+		b.dequantize(dst, src)
+		return
+	}
 	strided.Copy(b.pool, dst, src)
 }
 

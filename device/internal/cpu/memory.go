@@ -23,7 +23,10 @@ func (b *Backend) AllocPooled(size int) *backend.Buffer { return b.buffers.take(
 func (b *Backend) Free(buf *backend.Buffer) { b.buffers.put(buf) }
 
 // Import implements backend.Memory.
-func (b *Backend) Import(d dtype.DType, _ []int, data []byte, lend bool) (*backend.Buffer, bool) {
+func (b *Backend) Import(d dtype.DType, shape []int, data []byte, lend bool) (*backend.Buffer, bool) {
+	if d.IsQuantized() {
+		return b.interleave(d, shape[0], shape[1], data), false
+	}
 	if lend && uintptr(unsafe.Pointer(unsafe.SliceData(data)))%uintptr(d.Bytes(1)) == 0 {
 		return &backend.Buffer{Host: data, Size: len(data)}, true
 	}

@@ -57,7 +57,7 @@ func (p *Pool) Run(tasks int, body func(task int, s *Scratch)) {
 	defer p.putScratch(s)
 	if tasks < 2 || p.threads < 2 || !p.leader.TryLock() {
 		for task := range tasks {
-			s.reset()
+			s.Rewind(0)
 			body(task, s)
 		}
 		return
@@ -112,7 +112,7 @@ func (p *Pool) work() {
 func (r *region) serve(s *Scratch, yielded *time.Time) {
 	var served int64
 	for task := r.next.Add(1) - 1; task < r.tasks; task = r.next.Add(1) - 1 {
-		s.reset()
+		s.Rewind(0)
 		r.call(int(task), s)
 		served++
 		yieldIfDue(time.Now(), yielded)

@@ -25,7 +25,11 @@ func (s *Scratch) Bytes(n int) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s.Floats((n+3)/4)))), n)
 }
 
-func (s *Scratch) reset() { s.used = 0 }
+// Mark returns a point to rewind to.
+func (s *Scratch) Mark() int { return s.used }
+
+// Rewind takes back the memory that was handed out since a mark, for a task that repeats a step.
+func (s *Scratch) Rewind(mark int) { s.used = mark }
 
 func (p *Pool) takeScratch() *Scratch {
 	p.scratchMu.Lock()

@@ -1,0 +1,85 @@
+// Command gemm generates the AVX2 kernels of package gemm.
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+// element is a type of weight, with the way to widen eight of them in memory to a register of floats.
+type element struct {
+	name  string
+	size  int
+	widen func(from Mem, to VecPhysical)
+}
+
+var (
+	f32  = element{"F32", 4, func(from Mem, to VecPhysical) { VMOVUPS(from, to) }}
+	f16  = element{"F16", 2, func(from Mem, to VecPhysical) { VCVTPH2PS(from, to) }}
+	bf16 = element{"BF16", 2, func(from Mem, to VecPhysical) { VPMOVZXWD(from, to); VPSLLD(U8(16), to, to) }}
+)
+
+// The kernels need every register, so they assign them by hand.
+var y = []VecPhysical{Y0, Y1, Y2, Y3, Y4, Y5, Y6, Y7, Y8, Y9, Y10, Y11, Y12, Y13, Y14, Y15}
+
+func main() {
+	for _, e := range []element{f32, f16} {
+		for rows := 1; rows <= 6; rows++ {
+			tile(e, rows, 1)
+		}
+		// Few rows take several panels, to keep enough sums in flight to hide the latency of an FMA.
+		tile(e, 1, 4)
+		tile(e, 2, 2)
+		tile(e, 3, 2)
+	}
+	for _, e := range []element{f32, f16, bf16} {
+		transpose(e)
+		for tokens := 1; tokens <= 3; tokens++ {
+			dot(e, tokens)
+		}
+	}
+	rotateHalves()
+	Generate()
+}
+
+func param(name string) Register { return Load(Param(name), GP64()) }
+
+// rowsAt addresses up to six rows, stride bytes apart. It also returns the registers to advance along them.
+func rowsAt(base, stride Register, count int) (rows []Mem, pointers []Register) {
+	for len(rows) < count {
+		if len(rows) > 0 {
+			next := GP64()
+			LEAQ(rows[len(rows)-1], next)
+			ADDQ(stride, next)
+			base = next
+		}
+		pointers = append(pointers, base)
+		rows = append(rows, Mem{Base: base}, Mem{Base: base, Index: stride, Scale: 1}, Mem{Base: base, Index: stride, Scale: 2})
+	}
+	return rows[:count], pointers
+}
+
+func advance(pointers []Register, bytes int) {
+	for _, p := range pointers {
+		ADDQ(U32(bytes), p)
+	}
+}
+
+// repeat runs body for as long as count, which it lowers by step each time, is at least step.
+func repeat(name string, count Register, step int, body func()) {
+	CMPQ(count, U8(step))
+	JL(LabelRef(name + "_done"))
+	Label(name)
+	body()
+	SUBQ(U8(step), count)
+	CMPQ(count, U8(step))
+	JGE(LabelRef(name))
+	Label(name + "_done")
+}
+
+func zero(registers []VecPhysical) {
+	for _, r := range registers {
+		VXORPS(r, r, r)
+	}
+}

@@ -1,0 +1,67 @@
+// Command qgemm generates the AVX2 kernels of package qgemm, which describes the layouts that they read.
+package main
+
+import (
+	"fmt"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+// The fields of a qgemm.Block.
+const (
+	blockScale  = 32
+	blockSum    = 36
+	blockHalves = 40
+	blockSize   = 48
+)
+
+func main() {
+	for _, f := range []format{
+		{name: "Q80", bits: 8, blocks: 1, signed: true},
+		{name: "IQ4NL", bits: 4, blocks: 1, signed: true},
+		{name: "Q40", bits: 4, blocks: 1},
+		{name: "Q50", bits: 5, blocks: 1},
+		{name: "Q41", bits: 4, blocks: 1, minimum: true},
+		{name: "Q51", bits: 5, blocks: 1, minimum: true},
+		{name: "Q4K", bits: 4, blocks: 8, minimum: true},
+		{name: "Q5K", bits: 5, blocks: 8, minimum: true},
+		{name: "Q6K", bits: 6, blocks: 8},
+	} {
+		f.multiply()
+	}
+	quantizeRow()
+	Generate()
+}
+
+func param(name string) Register { return Load(Param(name), GP64()) }
+
+// times runs body count times, where count is positive.
+func times(name string, count Op, body func()) {
+	left := GP64()
+	MOVQ(count, left)
+	Label(name)
+	body()
+	DECQ(left)
+	JNZ(LabelRef(name))
+}
+
+var constants = map[string]Mem{}
+
+// constant returns 32 bytes of memory that repeat the given words.
+func constant(words ...uint32) Mem {
+	name := "words"
+	for _, word := range words {
+		name += fmt.Sprintf("_%08x", word)
+	}
+	if _, known := constants[name]; !known {
+		constants[name] = GLOBL(name, RODATA|NOPTR)
+		for i := range 8 {
+			DATA(4*i, U32(words[i%len(words)]))
+		}
+	}
+	return constants[name]
+}
+
+func eachByte(b uint32) Mem { return constant(b * 0x01010101) }

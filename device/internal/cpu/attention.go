@@ -1,0 +1,213 @@
+package cpu
+
+import (
+	"math"
+
+	"github.com/wick/wick/device/internal/cpu/gemm"
+	"github.com/wick/wick/device/internal/cpu/pool"
+	"github.com/wick/wick/device/internal/cpu/vec"
+	"github.com/wick/wick/internal/backend"
+)
+
+const (
+	taskQueries = 96             // queries in a task, which share each block of keys while it is in cache
+	blockKeys   = 8 * pageTokens // keys in a block
+	fewQueries  = 24             // a span with no more for each key head has its keys split between tasks
+)
+
+// attention is one call of Attend. The query heads that share a key head go together: query i of a task is head
+// i%group of its token i/group.
+type attention struct {
+	backend.Attention
+	pageLayout
+	group  int
+	q, dst []float32
+}
+
+// attentionTask takes some tokens of one span and one key head, over a range of keys.
+type attentionTask struct {
+	span         *backend.Span
+	head         int
+	row          int // of the first token, in q
+	position     int // of the first token, in its sequence
+	tokens       int
+	keyLo, keyHi int
+	parts        int // the consecutive tasks that share these queries; 0 in all but the first of them
+	partial      int // where the task leaves its softmax if it is one of several parts, else -1
+}
+
+// Attend implements backend.Fused.
+func (b *Backend) Attend(dst, q backend.View, layout backend.PageLayout, spans []backend.Span, o backend.Attention) {
+	a := &attention{o, pageLayout(layout), q.Shape[1] / layout.Heads, floats(q), floats(dst)}
+	tasks, partialSize := a.plan(spans)
+	buf := b.AllocPooled(4 * partialSize)
+	defer b.Free(buf)
+	partials := as[float32](buf.Host)
+
+	b.pool.Run(len(tasks), func(i int, s *pool.Scratch) {
+		t := &tasks[i]
+		if t.partial >= 0 {
+			a.attend(t, a.softmaxAt(partials[t.partial:], t), s)
+			return
+		}
+		sums := a.softmaxAt(s.Floats(a.softmaxSize(t)), t)
+		a.attend(t, sums, s)
+		a.finish(t, sums)
+	})
+	for i := range tasks {
+		if t := &tasks[i]; t.parts > 1 {
+			sums := a.softmaxAt(partials[t.partial:], t)
+			for _, part := range tasks[i+1 : i+t.parts] {
+				sums.merge(a.softmaxAt(partials[part.partial:], t))
+			}
+			a.finish(t, sums)
+		}
+	}
+}
+
+// plan cuts the work into tasks, whatever the number of threads, and counts the floats in their partial results.
+func (a *attention) plan(spans []backend.Span) (tasks []attentionTask, partialSize int) {
+	tasks = make([]attentionTask, 0, len(spans)*a.Heads)
+	row, step := 0, max(1, taskQueries/a.group)
+	for i := range spans {
+		span := &spans[i]
+		for head := range a.Heads {
+			// Later tokens see more keys, and long tasks should start first.
+			for token := (span.Rows - 1) / step * step; token >= 0; token -= step {
+				t := attentionTask{span: span, head: head, row: row + token, position: span.Len - span.Rows + token, parts: 1, partial: -1}
+				t.tokens = min(step, span.Rows-token)
+				t.keyLo, t.keyHi = a.visible(&t, 0, t.tokens*a.group)
+				if span.Rows*a.group > fewQueries || t.keyHi-t.keyLo <= blockKeys {
+					tasks = append(tasks, t)
+					continue
+				}
+				t.parts = (t.keyHi-1)/blockKeys - t.keyLo/blockKeys + 1
+				for end := t.keyHi; t.keyLo < end; t.keyLo, t.parts = t.keyHi, 0 {
+					t.keyHi, t.partial = min(end, (t.keyLo/blockKeys+1)*blockKeys), partialSize
+					tasks, partialSize = append(tasks, t), partialSize+a.softmaxSize(&t)
+				}
+			}
+		}
+		row += span.Rows
+	}
+	return tasks, partialSize
+}
+
+// visible returns the range of keys that any of the task's queries in [first, first+count) sees.
+func (a *attention) visible(t *attentionTask, first, count int) (lo, hi int) {
+	if !a.Causal {
+		return 0, t.span.Len
+	}
+	if a.Window > 0 {
+		lo = max(0, t.position+first/a.group+1-a.Window)
+	}
+	return lo, t.position + (first+count-1)/a.group + 1
+}
+
+// at returns one of a task's queries within q, or its result within dst.
+func (a *attention) at(data []float32, t *attentionTask, query int) []float32 {
+	head := ((t.row+query/a.group)*a.Heads+t.head)*a.group + query%a.group
+	return data[head*a.HeadDim:][:a.HeadDim]
+}
+
+func (a *attention) attend(t *attentionTask, sums softmax, s *pool.Scratch) {
+	count := t.tokens * a.group
+	queries := gemm.Matrix{Data: s.Floats(count * a.HeadDim), Stride: a.HeadDim}
+	for i := range count {
+		vec.Scale(queries.Row(i, a.HeadDim), a.at(a.q, t, i), a.Scale)
+	}
+	sums.reset()
+	const stride = blockKeys + gemm.PanelWidth // Not a power of two, so that the rows use different cache sets.
+	scores := gemm.Matrix{Data: s.Floats(gemm.TileRows * stride), Stride: stride}
+
+	for base := t.keyLo / blockKeys * blockKeys; base < t.keyHi; base += blockKeys {
+		clip := func(lo, hi int) (int, int) { return max(lo, t.keyLo, base), min(hi, t.keyHi, base+blockKeys) }
+		for first := 0; first < count; first += gemm.TileRows {
+			rows := min(gemm.TileRows, count-first)
+			lo, hi := clip(a.visible(t, first, rows))
+			if lo >= hi {
+				continue
+			}
+			for key := lo / pageTokens * pageTokens; key < hi; key += pageTokens {
+				keys := min(pageTokens, roundUp(hi-key, gemm.PanelWidth))
+				gemm.Multiply(scores.From(0, key-base), queries.From(first, 0), a.keys(t.span, key, t.head), rows, keys, a.HeadDim, false)
+			}
+			for i := range rows {
+				weights := scores.Row(i, hi-base)
+				seenLo, seenHi := clip(a.visible(t, first+i, 1))
+				if seenLo >= seenHi {
+					clear(weights)
+					continue
+				}
+				clear(weights[lo-base : seenLo-base])
+				clear(weights[seenHi-base:])
+				sums.weigh(first+i, weights[seenLo-base:seenHi-base])
+			}
+			for key := lo; key < hi; key = (key/pageTokens + 1) * pageTokens {
+				values := a.values(t.span, key, t.head).From(0, key%pageTokens*gemm.PanelWidth)
+				keys := min(pageTokens-key%pageTokens, hi-key)
+				gemm.Multiply(sums.values.From(first, 0), scores.From(0, key-base), values, rows, sums.values.Stride, keys, true)
+			}
+		}
+	}
+}
+
+func (a *attention) finish(t *attentionTask, sums softmax) {
+	for i, total := range sums.totals {
+		vec.Scale(a.at(a.dst, t, i), sums.values.Row(i, a.HeadDim), 1/total)
+	}
+}
+
+// softmax is a softmax-weighted sum in progress, for each of some queries. Its weights are exp(score - peak),
+// where peak is the greatest score so far, so it takes keys in any number of blocks.
+type softmax struct {
+	values        gemm.Matrix // the sums of weighted values
+	peaks, totals []float32   // totals are the sums of the weights
+}
+
+func (a *attention) softmaxSize(t *attentionTask) int {
+	return roundUp(t.tokens*a.group*(roundUp(a.HeadDim, gemm.PanelWidth)+2), 16) // whole cache lines
+}
+
+func (a *attention) softmaxAt(memory []float32, t *attentionTask) softmax {
+	count, width := t.tokens*a.group, roundUp(a.HeadDim, gemm.PanelWidth)
+	rest := memory[count*width:]
+	return softmax{gemm.Matrix{Data: memory[:count*width], Stride: width}, rest[:count], rest[count : 2*count]}
+}
+
+func (s softmax) reset() {
+	clear(s.values.Data)
+	clear(s.totals)
+	for i := range s.peaks {
+		s.peaks[i] = -math.MaxFloat32
+	}
+}
+
+// raise makes a query's peak at least the given one.
+func (s softmax) raise(query int, peak float32) {
+	if peak <= s.peaks[query] {
+		return
+	}
+	if s.totals[query] != 0 {
+		factor := float32(math.Exp(float64(s.peaks[query] - peak)))
+		values := s.values.Row(query, s.values.Stride)
+		vec.Scale(values, values, factor)
+		s.totals[query] *= factor
+	}
+	s.peaks[query] = peak
+}
+
+// weigh turns scores into weights, for the caller to add the weighted values.
+func (s softmax) weigh(query int, scores []float32) {
+	s.raise(query, vec.Max(scores))
+	s.totals[query] += vec.ExpSum(scores, scores, s.peaks[query])
+}
+
+func (s softmax) merge(other softmax) {
+	for query := range s.peaks {
+		s.raise(query, other.peaks[query])
+		other.raise(query, s.peaks[query])
+		s.totals[query] += other.totals[query]
+	}
+	vec.Add(s.values.Data, s.values.Data, other.values.Data)
+}

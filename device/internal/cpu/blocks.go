@@ -1,0 +1,71 @@
+package cpu
+
+import (
+	"github.com/wick/wick/device/internal/cpu/gemm"
+	"github.com/wick/wick/internal/backend"
+)
+
+// block is the part of a product's result that one task computes. How a result is cut depends on the number of
+// threads, but the order in which an element is summed does not.
+type block struct {
+	matrix     int // which of several results
+	row, col   int
+	rows, cols int
+}
+
+// of returns the block's part of a contiguous F32 result.
+func (at block) of(dst backend.View) gemm.Matrix {
+	_, cols := dst.Rows()
+	return gemm.Matrix{Data: floats(dst), Stride: cols}.From(at.row, at.col)
+}
+
+// blockRows is enough rows to repay packing a block of weights, and a multiple of every kernel's tile.
+const blockRows = 768
+
+// cutBlocks cuts results of the given widths for work that arithmetic limits. The blocks narrow towards the end,
+// so that the threads finish together.
+func cutBlocks(rows int, widths []int, threads int) []block {
+	const tile = 96
+	bands := ceilDiv(rows, blockRows)
+	panels := 0
+	for _, width := range widths {
+		panels += ceilDiv(width, gemm.PanelWidth)
+	}
+	if panels*bands < 2*threads { // Too narrow to share by columns alone.
+		bands = ceilDiv(2*threads, panels)
+	}
+	height := roundUp(ceilDiv(rows, bands), tile)
+	left := panels * ceilDiv(rows, height)
+
+	var blocks []block
+	for row := 0; row < rows; row += height {
+		for matrix, width := range widths {
+			for col := 0; col < width; {
+				cols := min(max(1, left/(2*threads))*gemm.PanelWidth, gemm.BlockWidth, width-col)
+				blocks = append(blocks, block{matrix, row, col, min(height, rows-row), cols})
+				left -= ceilDiv(cols, gemm.PanelWidth)
+				col += cols
+			}
+		}
+	}
+	return blocks
+}
+
+// cutStreams cuts results of a few rows for work that memory limits, where a column costs columnBytes of weights.
+// The blocks are few and even, because every stream of reads starts slowly.
+func cutStreams(rows int, widths []int, columnBytes, threads int) []block {
+	const granule, most = 32, 2 << 20
+	total := 0
+	for _, width := range widths {
+		total += width
+	}
+	share := roundUp(ceilDiv(total, roundUp(ceilDiv(total*columnBytes, most), threads)), granule)
+
+	blocks := make([]block, 0, ceilDiv(total, share)+len(widths))
+	for matrix, width := range widths {
+		for col := 0; col < width; col += share {
+			blocks = append(blocks, block{matrix, 0, col, rows, min(share, width-col)})
+		}
+	}
+	return blocks
+}

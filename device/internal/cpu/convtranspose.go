@@ -1,0 +1,74 @@
+package cpu
+
+import (
+	"github.com/wick/wick/device/internal/cpu/gemm"
+	"github.com/wick/wick/device/internal/cpu/pool"
+	"github.com/wick/wick/internal/backend"
+)
+
+// ConvTranspose1d implements backend.Convolutions. A task owns some output channels over a stretch of time. It
+// multiplies the inputs that reach the stretch by the weights, [in, out*taps], and adds each product where it lands.
+func (b *Backend) ConvTranspose1d(dst, x, weight, bias backend.View, geometry backend.Conv) {
+	c := newConvolution(dst, x, weight, bias, geometry)
+	groups := x.Shape[0] * c.Groups
+	// Neighbouring stretches both compute the inputs at their border, so a stretch is much longer than a kernel.
+	reach := (c.taps - 1) * c.Dilation
+	stretch := min(c.outLength, max(288*min(c.Stride, c.outLength), 4*reach))
+	channels := max(1, 4*gemm.BlockWidth/c.taps)
+	if c.length <= dotRows {
+		channels = max(1, gemm.BlockWidth/c.taps)
+	}
+	stretches, bands := ceilDiv(c.outLength, stretch), ceilDiv(c.out, channels)
+
+	grain := ceilDiv(1<<12, c.in*min(c.out, channels)*c.taps)
+	b.pool.Range(groups*stretches*bands, grain, func(lo, hi int, s *pool.Scratch) {
+		for task := lo; task < hi; task++ {
+			at := block{matrix: task / (stretches * bands), row: task % bands * channels, col: task / bands % stretches * stretch}
+			at.rows, at.cols = min(channels, c.out-at.row), min(stretch, c.outLength-at.col)
+			c.spread(at, s)
+			s.Rewind(0)
+		}
+	})
+}
+
+// spread computes one block of a transposed convolution.
+func (c *convolution) spread(at block, s *pool.Scratch) {
+	dst, x, weight, bias := c.group(at.matrix)
+	dst = dst.From(at.row, at.col)
+	for row := range at.rows {
+		clear(dst.Row(row, at.cols))
+		if bias != nil {
+			addScalar(dst.Row(row, at.cols), bias[at.row+row])
+		}
+	}
+	origin := at.col + c.PadLeft // where the block starts, were there no padding
+	first := ceilDiv(max(0, origin-(c.taps-1)*c.Dilation), c.Stride)
+	count := min(c.length, (origin+at.cols-1)/c.Stride+1) - first
+	if count <= 0 {
+		return
+	}
+
+	inputs := gemm.Matrix{Data: s.Floats(count * c.in), Stride: c.in} // [count, in]
+	gemm.Transpose(inputs, x.From(0, first), c.in, count, s)
+	width := at.rows * c.taps
+	weights := gemm.Matrix{Data: weight, Stride: c.out * c.taps}.From(0, at.row*c.taps)
+	products := gemm.Matrix{Data: s.Floats(count * width), Stride: width} // [count, channels*taps]
+	for col := 0; col < width; col += gemm.BlockWidth {
+		cols := min(gemm.BlockWidth, width-col)
+		gemm.Blocked(products.From(0, col), inputs, count, cols, c.in, s, func(panels gemm.Matrix, lo, hi int) {
+			gemm.PackRows(panels, weights.From(lo, col), hi-lo, cols)
+		})
+	}
+	for row := range at.rows {
+		out := dst.Row(row, at.cols)
+		for t := range count {
+			position := (first+t)*c.Stride - origin
+			for _, v := range products.Data[t*width+row*c.taps:][:c.taps] {
+				if uint(position) < uint(len(out)) {
+					out[position] += v
+				}
+				position += c.Dilation
+			}
+		}
+	}
+}

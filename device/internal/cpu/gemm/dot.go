@@ -1,0 +1,93 @@
+package gemm
+
+import (
+	"unsafe"
+
+	"github.com/wick/wick/device/internal/cpu/pool"
+	"github.com/wick/wick/device/internal/cpu/simd"
+	"github.com/wick/wick/internal/dtype"
+)
+
+const (
+	// DotStep divides the length of the rows that Dot takes.
+	DotStep = 8
+
+	dotTokens = 3 // the most rows of x in one pass over the weights
+)
+
+// A dotKernel stores, for a fixed number of rows of x, the dot products of each with four rows of weights. It may
+// prefetch from ahead onwards, by aheadStep bytes for each DotStep elements. Its strides are in bytes.
+type dotKernel func(out *[4]float32, x *float32, xStride int, w *byte, wStride, k int, ahead uintptr, aheadStep int)
+
+// Dot sets c, [m, n], to x·wᵀ, where x is [m, k] and w is [n, k]. It packs nothing, and so suits a small m.
+func Dot(c, x Matrix, w Packed, m, n, k int, s *pool.Scratch) {
+	_, _ = x.Row(m-1, k), w.Data[(n-1)*w.Stride+w.DType.Bytes(k)-1]
+	kernels := &portableDots[w.DType]
+	if simd.Active != simd.Portable {
+		kernels = &vectorDots[w.DType]
+	}
+	defer s.Rewind(s.Mark())
+	out := (*[dotTokens][4]float32)(unsafe.Pointer(&s.Floats(4 * dotTokens)[0]))
+	passes := (m + dotTokens - 1) / dotTokens
+
+	// four computes rows first, first+gap, first+2*gap and first+3*gap. Over its passes it prefetches span bytes.
+	four := func(first, gap, span int) {
+		weights := &w.Data[first*w.Stride]
+		ahead, step := uintptr(unsafe.Pointer(weights))+uintptr(span), (span*DotStep+k*passes-1)/(k*passes)
+		for pass, token := 0, 0; pass < passes; pass++ {
+			tokens := (m - token) / (passes - pass)
+			kernels[tokens-1](&out[0], &x.Data[token*x.Stride], 4*x.Stride, weights, gap*w.Stride, k, ahead, step)
+			for _, sums := range out[:tokens] {
+				dst := c.Data[token*c.Stride+first:]
+				dst[0], dst[gap], dst[2*gap], dst[3*gap] = sums[0], sums[1], sums[2], sums[3]
+				token++
+			}
+			ahead += uintptr(step * k / DotStep)
+		}
+	}
+	quarter := n / 4
+	for i := range quarter {
+		if passes == 1 {
+			// Memory is the limit, and the processor's prefetcher does best on a few long, distant streams.
+			four(i, quarter, 0)
+		} else {
+			// Later passes find the rows in cache, and leave memory free to fetch the next four.
+			four(4*i, 1, 4*w.Stride)
+		}
+	}
+	for row := 4 * quarter; row < n; row++ {
+		four(row, 0, 0)
+	}
+}
+
+var portableDots = [...][dotTokens]dotKernel{
+	dtype.F32: portableDotsOf(dtype.F32), dtype.F16: portableDotsOf(dtype.F16), dtype.BF16: portableDotsOf(dtype.BF16),
+}
+
+func portableDotsOf(d dtype.DType) (kernels [dotTokens]dotKernel) {
+	for i := range kernels {
+		kernels[i] = func(out *[4]float32, x *float32, xStride int, w *byte, wStride, k int, _ uintptr, _ int) {
+			dotGo(d, unsafe.Slice(out, i+1), x, xStride, w, wStride, k)
+		}
+	}
+	return kernels
+}
+
+func dotGo(d dtype.DType, out [][4]float32, x *float32, xStride int, w *byte, wStride, k int) {
+	var buffer [256]float32
+	clear(out)
+	for row := range 4 {
+		for lo := 0; lo < k; lo += len(buffer) {
+			weights := widen(buffer[:min(len(buffer), k-lo)], d, offset(w, row*wStride+d.Bytes(lo)))
+			for token := range out {
+				xs := unsafe.Slice(offset(x, token*xStride), k)[lo:]
+				var s0, s1, s2, s3 float32
+				for i := 0; i < len(weights); i += 4 {
+					a, b := (*[4]float32)(weights[i:]), (*[4]float32)(xs[i:])
+					s0, s1, s2, s3 = s0+a[0]*b[0], s1+a[1]*b[1], s2+a[2]*b[2], s3+a[3]*b[3]
+				}
+				out[token][row] += (s0 + s1) + (s2 + s3)
+			}
+		}
+	}
+}

@@ -1,0 +1,78 @@
+package gemm
+
+import (
+	"sync"
+	"unsafe"
+
+	"github.com/wick/wick/device/internal/cpu/simd"
+	"github.com/wick/wick/internal/dtype"
+)
+
+// A tileKernel computes a fixed number of rows and columns of Multiply. Its strides are in bytes.
+type tileKernel func(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool)
+
+type tile struct {
+	width  int
+	kernel tileKernel
+}
+
+// A tileSet lists, for each number of rows, the tiles from the widest down to one panel.
+type tileSet [TileRows][]tile
+
+var portableTiles = [...]*tileSet{dtype.F32: portableTileSet(dtype.F32), dtype.F16: portableTileSet(dtype.F16)}
+
+var edges = sync.Pool{New: func() any { return new([TileRows * PanelWidth]float32) }}
+
+func tilesFor(d dtype.DType) *tileSet {
+	if simd.Active != simd.Portable {
+		return vectorTiles[d]
+	}
+	return portableTiles[d]
+}
+
+func portableTileSet(d dtype.DType) *tileSet {
+	var set tileSet
+	for i := range set {
+		set[i] = []tile{{PanelWidth, func(c *float32, cStride int, a *float32, aStride int, b *byte, _, k int, accumulate bool) {
+			tileGo(d, i+1, c, cStride, a, aStride, b, k, accumulate)
+		}}}
+	}
+	return &set
+}
+
+func tileGo(d dtype.DType, rows int, c *float32, cStride int, a *float32, aStride int, b *byte, k int, accumulate bool) {
+	const depth = 64 // rows of b that are widened at a time
+	var sums [TileRows][PanelWidth]float32
+	var buffer [depth * PanelWidth]float32
+	for lo := 0; lo < k; lo += depth {
+		hi := min(k, lo+depth)
+		panel := widen(buffer[:(hi-lo)*PanelWidth], d, offset(b, d.Bytes(lo*PanelWidth)))
+		for row := range rows {
+			as := unsafe.Slice(offset(a, row*aStride), k)[lo:hi]
+			addProducts((*[8]float32)(sums[row][:8]), as, panel)
+			addProducts((*[8]float32)(sums[row][8:]), as, panel[8:])
+		}
+	}
+	for row := range rows {
+		dst := unsafe.Slice(offset(c, row*cStride), PanelWidth)
+		for i, sum := range sums[row] {
+			if accumulate {
+				sum += dst[i]
+			}
+			dst[i] = sum
+		}
+	}
+}
+
+// addProducts keeps eight sums in variables, which the compiler keeps in registers.
+func addProducts(sums *[8]float32, as, panel []float32) {
+	s0, s1, s2, s3, s4, s5, s6, s7 := sums[0], sums[1], sums[2], sums[3], sums[4], sums[5], sums[6], sums[7]
+	for i, a := range as {
+		b := (*[8]float32)(panel[i*PanelWidth:])
+		s0, s1, s2, s3 = s0+a*b[0], s1+a*b[1], s2+a*b[2], s3+a*b[3]
+		s4, s5, s6, s7 = s4+a*b[4], s5+a*b[5], s6+a*b[6], s7+a*b[7]
+	}
+	*sums = [8]float32{s0, s1, s2, s3, s4, s5, s6, s7}
+}
+
+func offset[T any](p *T, bytes int) *T { return (*T)(unsafe.Add(unsafe.Pointer(p), bytes)) }

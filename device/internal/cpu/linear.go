@@ -1,0 +1,97 @@
+package cpu
+
+import (
+	"github.com/wick/wick/device/internal/cpu/gemm"
+	"github.com/wick/wick/device/internal/cpu/pool"
+	"github.com/wick/wick/device/internal/cpu/qgemm"
+	"github.com/wick/wick/device/internal/cpu/vec"
+	"github.com/wick/wick/internal/backend"
+)
+
+// dotRows is the most rows for which reading float weights directly beats packing them.
+const dotRows = 18
+
+// input is the left operand of a Linear.
+type input struct {
+	gemm.Matrix
+	rows, cols int
+	quantized  *backend.Buffer // its rows as qgemm blocks, if any weight is quantised
+}
+
+// Linear implements backend.Fused.
+func (b *Backend) Linear(x backend.View, act backend.Activation, products []backend.Product) {
+	in := b.prepare(x, products...)
+	defer b.release(in)
+	blocks := b.cutLinear(in, products)
+	b.pool.Run(len(blocks), func(task int, s *pool.Scratch) {
+		at := blocks[task]
+		p := &products[at.matrix]
+		in.project(at.of(p.Dst), p, at, act, s)
+	})
+}
+
+// GatedLinear implements backend.Fused.
+func (b *Backend) GatedLinear(x backend.View, act backend.Activation, gate, up backend.Product) {
+	pair := []backend.Product{gate, up}
+	in := b.prepare(x, pair...)
+	defer b.release(in)
+	blocks := b.cutLinear(in, pair[:1])
+	b.pool.Run(len(blocks), func(task int, s *pool.Scratch) {
+		at := blocks[task]
+		gates, ups := at.of(pair[0].Dst), gemm.Matrix{Data: s.Floats(at.rows * at.cols), Stride: at.cols}
+		in.project(ups, &pair[1], at, backend.Identity, s)
+		in.project(gates, &pair[0], at, act, s)
+		for row := range at.rows {
+			vec.Mul(gates.Row(row, at.cols), gates.Row(row, at.cols), ups.Row(row, at.cols))
+		}
+	})
+}
+
+func (b *Backend) prepare(x backend.View, products ...backend.Product) *input {
+	rows, cols := x.Rows()
+	in := &input{Matrix: gemm.Matrix{Data: floats(x), Stride: cols}, rows: rows, cols: cols}
+	for i := range products {
+		if products[i].Weight.DType.IsQuantized() && in.quantized == nil {
+			in.quantized = b.quantizeRows(in)
+		}
+	}
+	return in
+}
+
+func (b *Backend) release(in *input) {
+	if in.quantized != nil {
+		b.Free(in.quantized)
+	}
+}
+
+func (b *Backend) cutLinear(in *input, products []backend.Product) []block {
+	widths := make([]int, 0, 4)
+	for i := range products {
+		widths = append(widths, products[i].Weight.Shape[0])
+	}
+	if in.rows <= dotRows {
+		return cutStreams(in.rows, widths, products[0].Weight.DType.Bytes(in.cols), b.Threads())
+	}
+	return cutBlocks(in.rows, widths, b.Threads())
+}
+
+// project computes one block of act(x·Weightᵀ + Bias) into c.
+func (in *input) project(c gemm.Matrix, p *backend.Product, at block, act backend.Activation, s *pool.Scratch) {
+	if w := &p.Weight; w.DType.IsQuantized() {
+		x := as[qgemm.Block](in.quantized.Host)[at.row*in.cols/qgemm.BlockLen:]
+		qgemm.Multiply(c, x, interleaved(*w), at.rows, w.Offset/in.cols+at.col, at.cols, s)
+	} else {
+		weights := gemm.Packed{Data: bytesOf(*w), DType: w.DType, Stride: w.DType.Bytes(in.cols)}
+		multiplyTransposed(c, in.From(at.row, 0), weights.From(at.col, 0), at, in.rows, in.cols, s)
+	}
+	bias := floats(p.Bias)
+	for row := range at.rows {
+		values := c.Row(row, at.cols)
+		if bias != nil {
+			vec.Add(values, values, bias[at.col:][:at.cols])
+		}
+		if act != backend.Identity {
+			vec.Activate(act, values, values)
+		}
+	}
+}

@@ -1,0 +1,115 @@
+package cpu
+
+import (
+	"github.com/wick/wick/device/internal/cpu/gemm"
+	"github.com/wick/wick/device/internal/cpu/pool"
+	"github.com/wick/wick/device/internal/cpu/vec"
+	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/dtype"
+)
+
+const pageTokens = backend.PageTokens
+
+// pageLayout places keys and values in a page. Each head has its keys, as the matrix [headDim, tokens], and then its
+// values, as [tokens, headDim]. Both are stored as gemm panels, so attention multiplies by them where they lie.
+type pageLayout backend.PageLayout
+
+func (l pageLayout) keyBytes() int { return l.DType.Bytes(l.HeadDim * pageTokens) }
+
+func (l pageLayout) headBytes() int {
+	return l.keyBytes() + l.DType.Bytes(pageTokens*roundUp(l.HeadDim, gemm.PanelWidth))
+}
+
+func (l pageLayout) head(span *backend.Span, position, head int) []byte {
+	return span.Pages[position/pageTokens-span.FirstPage].Host[head*l.headBytes():]
+}
+
+// keys returns the panels of a head's keys in the page that holds a position.
+func (l pageLayout) keys(span *backend.Span, position, head int) gemm.Packed {
+	return gemm.Packed{Data: l.head(span, position, head), DType: l.DType, Stride: l.DType.Bytes(l.HeadDim * gemm.PanelWidth)}
+}
+
+// values is like keys.
+func (l pageLayout) values(span *backend.Span, position, head int) gemm.Packed {
+	return gemm.Packed{Data: l.head(span, position, head)[l.keyBytes():], DType: l.DType, Stride: l.DType.Bytes(pageTokens * gemm.PanelWidth)}
+}
+
+// PageSize implements backend.Fused.
+func (*Backend) PageSize(layout backend.PageLayout) int {
+	return layout.Heads * pageLayout(layout).headBytes()
+}
+
+// StoreKV implements backend.Fused.
+func (b *Backend) StoreKV(k, v backend.View, layout backend.PageLayout, spans []backend.Span) {
+	type piece struct {
+		span                *backend.Span
+		row, position, rows int
+	}
+	// A piece lies within one panel of keys, so no two tasks write to the same cache line.
+	var pieces []piece
+	row := 0
+	for i := range spans {
+		span := &spans[i]
+		for position := span.Len - span.Rows; position < span.Len; {
+			rows := min(gemm.PanelWidth-position%gemm.PanelWidth, span.Len-position)
+			pieces = append(pieces, piece{span, row, position, rows})
+			row, position = row+rows, position+rows
+		}
+	}
+
+	l, width := pageLayout(layout), layout.Heads*layout.HeadDim
+	keys, values := gemm.Matrix{Data: floats(k), Stride: width}, gemm.Matrix{Data: floats(v), Stride: width}
+	b.pool.Run(len(pieces), func(task int, s *pool.Scratch) {
+		p := pieces[task]
+		at := p.position % pageTokens
+		for head := range l.Heads {
+			keyPanel := l.keys(p.span, p.position, head).From(at/gemm.PanelWidth, 0)
+			l.storeKeys(keyPanel, at%gemm.PanelWidth, keys.From(p.row, head*l.HeadDim), p.rows, s)
+			l.storeValues(l.values(p.span, p.position, head).From(0, at*gemm.PanelWidth), values.From(p.row, head*l.HeadDim), p.rows, s)
+			s.Rewind(0)
+		}
+	})
+}
+
+// storeKeys writes rows of keys as columns of a panel, from the given one on.
+func (l pageLayout) storeKeys(panel gemm.Packed, column int, keys gemm.Matrix, rows int, s *pool.Scratch) {
+	size := l.HeadDim * gemm.PanelWidth
+	if column == 0 { // This also zeroes the columns to come, which attention computes with and ignores.
+		transposed := gemm.Matrix{Data: s.Floats(size), Stride: size}
+		gemm.PackTransposed(transposed, keys.Pack(), rows, l.HeadDim)
+		l.narrow(panel.Data, transposed.Data)
+		return
+	}
+	narrowed := s.Bytes(l.DType.Bytes(l.HeadDim))
+	for row := range rows {
+		l.narrow(narrowed, keys.Row(row, l.HeadDim))
+		if l.DType == dtype.F16 {
+			setColumn(as[uint16](panel.Data)[column+row:], as[uint16](narrowed))
+		} else {
+			setColumn(as[float32](panel.Data)[column+row:], as[float32](narrowed))
+		}
+	}
+}
+
+func setColumn[T any](panel, column []T) {
+	for i, v := range column {
+		panel[i*gemm.PanelWidth] = v
+	}
+}
+
+func (l pageLayout) storeValues(panels gemm.Packed, values gemm.Matrix, rows int, s *pool.Scratch) {
+	count, size := ceilDiv(l.HeadDim, gemm.PanelWidth), rows*gemm.PanelWidth
+	packed := gemm.Matrix{Data: s.Floats(count * size), Stride: size}
+	gemm.PackRows(packed, values, rows, l.HeadDim)
+	for panel := range count {
+		l.narrow(panels.From(panel, 0).Data, packed.Row(panel, size))
+	}
+}
+
+func (l pageLayout) narrow(dst []byte, src []float32) {
+	if l.DType == dtype.F16 {
+		vec.NarrowF16(as[uint16](dst)[:len(src)], src)
+	} else {
+		copy(as[float32](dst), src)
+	}
+}

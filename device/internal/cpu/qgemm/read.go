@@ -1,0 +1,78 @@
+package qgemm
+
+import (
+	"github.com/x448/float16"
+
+	"github.com/wick/wick/internal/dtype"
+	"github.com/wick/wick/internal/quant"
+)
+
+// decoded is 32 weights of one row. Weight i is scales[i/16]*values[i] + offset.
+type decoded struct {
+	values [BlockLen]int8
+	scales [2]float32
+	offset float32
+}
+
+// ReadRow dequantises a row.
+func (w Weights) ReadRow(dst []float32, row int) {
+	group := w.Data[row/GroupRows*w.groupSize():]
+	var d decoded
+	for block := range w.Cols / BlockLen {
+		d.decode(w.DType, group, row%GroupRows, block)
+		for i, v := range d.values {
+			dst[block*BlockLen+i] = d.scales[i/16] * float32(v)
+			if formats[w.DType].minimum {
+				dst[block*BlockLen+i] += d.offset
+			}
+		}
+	}
+}
+
+// decode reads one row's part of the given block of a group.
+func (d *decoded) decode(t dtype.DType, group []byte, lane, index int) {
+	f := formats[t]
+	unit := group[index/f.blocks*f.unitSize():]
+	block := unit[f.headerSize()+index%f.blocks*f.blockSize():]
+	half := func(at int) float32 { return float16.Frombits(le.Uint16(unit[at+2*lane:])).Float32() }
+
+	scale := half(0)
+	d.scales, d.offset = [2]float32{scale, scale}, 0
+	switch {
+	case t == dtype.Q6_K:
+		d.scales = [2]float32{scale * float32(int8(block[lane])), scale * float32(int8(block[bytesSize+lane]))}
+	case f.blocks > 1:
+		scale *= float32(block[lane])
+		d.scales, d.offset = [2]float32{scale, scale}, -(half(halvesSize) * float32(block[bytesSize+lane]))
+	case f.minimum:
+		d.offset = half(halvesSize)
+	}
+
+	planes := block[f.factorsSize()+4*lane:]
+	for i := range BlockLen / 4 {
+		word := f.word(planes, i)
+		for j := range 4 {
+			value := int8(word >> (8 * j))
+			if t == dtype.IQ4_NL {
+				value = quant.IQ4NLValues[value]
+			} else if f.bits < 8 && !f.minimum {
+				value -= 1 << (f.bits - 1)
+			}
+			d.values[4*i+j] = value
+		}
+	}
+}
+
+// word returns the values of weights 4i to 4i+3.
+func (f format) word(planes []byte, i int) uint32 {
+	const eachByte = 0x01010101
+	if f.bits == 8 {
+		return le.Uint32(planes[i*planeSize:])
+	}
+	word := le.Uint32(planes[i%4*planeSize:]) >> (i / 4 * 4) & (0x0f * eachByte)
+	if extra := f.bits - 4; extra > 0 {
+		at := i * extra
+		word |= le.Uint32(planes[(4+at/8)*planeSize:]) >> (at % 8) & ((1<<extra - 1) * eachByte) << 4
+	}
+	return word
+}

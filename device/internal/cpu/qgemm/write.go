@@ -1,0 +1,116 @@
+package qgemm
+
+import (
+	"encoding/binary"
+
+	"github.com/wick/wick/internal/dtype"
+	"github.com/wick/wick/internal/quant"
+)
+
+var le = binary.LittleEndian
+
+// The values of 32 weights, a byte each, so that shifts and masks move eight at once.
+type values [4]uint64
+
+const eachByte = 0x0101010101010101
+
+// WriteRow stores a row that is given as GGUF blocks, whose layouts package quant describes.
+func (w Weights) WriteRow(row int, src []byte) {
+	f, lane, srcSize := formats[w.DType], row%GroupRows, w.DType.Bytes(w.DType.BlockLen())
+	unit := w.Data[row/GroupRows*w.groupSize():]
+	for range w.Cols / w.DType.BlockLen() {
+		header := src
+		if w.DType == dtype.Q6_K {
+			header = src[208:]
+		}
+		le.PutUint16(unit[2*lane:], le.Uint16(header))
+		if f.minimum {
+			le.PutUint16(unit[halvesSize+2*lane:], le.Uint16(header[2:]))
+		}
+		if f.blocks == 1 {
+			f.putPlanes(unit[f.headerSize()+4*lane:], plainValues(f, src[f.headerSize()/GroupRows:]))
+		} else {
+			f.putSuperBlock(unit[f.headerSize():], lane, src)
+		}
+		unit, src = unit[f.unitSize():], src[srcSize:]
+	}
+}
+
+// plainValues reads the values of a block of 32, from just after its scale and minimum.
+func plainValues(f format, src []byte) (v values) {
+	if f.bits == 8 {
+		return bitsOf(src, 0, 0xff)
+	}
+	var fifth uint32
+	if f.bits == 5 {
+		fifth, src = le.Uint32(src), src[4:]
+	}
+	a, b := le.Uint64(src), le.Uint64(src[8:])
+	for i, nibbles := range [...]uint64{a, b, a >> 4, b >> 4} {
+		// Bit j of the byte is picked out in byte j, and the addition carries it to that byte's top.
+		picked := uint64(byte(fifth>>(8*i))) * eachByte & 0x8040201008040201
+		v[i] = nibbles&(0x0f*eachByte) | (picked+0x7f*eachByte)>>3&(0x10*eachByte)
+	}
+	return v
+}
+
+func (f format) putSuperBlock(dst []byte, lane int, src []byte) {
+	var first, second [8]uint8
+	if f.bits != 6 {
+		first, second = quant.ScalesK(src[4:16])
+	}
+	for i := range 8 {
+		var low, high values
+		switch f.bits {
+		case 4:
+			low = bitsOf(src[16+i/2*32:], i%2*4, 0x0f)
+		case 5:
+			low, high = bitsOf(src[48+i/2*32:], i%2*4, 0x0f), bitsOf(src[16:], i, 1)
+		case 6:
+			low, high = bitsOf(src[i/4*64+i%2*32:], i/2%2*4, 0x0f), bitsOf(src[128+i/4*32:], i%4*2, 3)
+			first[i], second[i] = src[192+2*i], src[193+2*i]
+		}
+		for j := range low {
+			low[j] |= high[j] << 4
+		}
+		block := dst[i*f.blockSize():]
+		block[lane], block[bytesSize+lane] = first[i], second[i]
+		f.putPlanes(block[f.factorsSize()+4*lane:], low)
+	}
+}
+
+// bitsOf returns b >> shift & mask for each of 32 bytes.
+func bitsOf(src []byte, shift int, mask uint64) (v values) {
+	for i := range v {
+		v[i] = le.Uint64(src[8*i:]) >> shift & (mask * eachByte)
+	}
+	return v
+}
+
+// putPlanes writes one row's word of each plane.
+func (f format) putPlanes(dst []byte, v values) {
+	putPair := func(plane int, words uint64) {
+		le.PutUint32(dst[plane*planeSize:], uint32(words))
+		le.PutUint32(dst[(plane+1)*planeSize:], uint32(words>>32))
+	}
+	if f.bits == 8 {
+		for i, words := range v {
+			putPair(2*i, words)
+		}
+		return
+	}
+	const low = 0x0f * eachByte
+	putPair(0, v[0]&low|v[2]&low<<4)
+	putPair(2, v[1]&low|v[3]&low<<4)
+	if extra := f.bits - 4; extra > 0 {
+		var planes [2]uint32
+		for i, words := range v {
+			high := words >> 4 & low
+			at := 2 * i * extra
+			planes[at/8] |= (uint32(high) | uint32(high>>32)<<extra) << (at % 8)
+		}
+		for i, word := range planes[:extra] {
+			le.PutUint32(dst[(4+i)*planeSize:], word)
+		}
+	}
+}

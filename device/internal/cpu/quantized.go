@@ -1,0 +1,49 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/wick/wick/device/internal/cpu/pool"
+	"github.com/wick/wick/device/internal/cpu/qgemm"
+	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/dtype"
+)
+
+// interleave copies a quantised matrix from GGUF's layout to the one that the kernels read.
+func (b *Backend) interleave(d dtype.DType, rows, cols int, data []byte) *backend.Buffer {
+	buf := lastingBuffer(qgemm.Size(d, rows, cols))
+	w := qgemm.Weights{Data: buf.Host, DType: d, Cols: cols}
+	if len(data) > 0 {
+		b.pool.Range(rows, roundUp(16*rowGrain(cols), qgemm.GroupRows), func(lo, hi int, _ *pool.Scratch) {
+			for row := lo; row < hi; row++ {
+				w.WriteRow(row, data[row*d.Bytes(cols):])
+			}
+		})
+	}
+	return buf
+}
+
+// interleaved returns the whole matrix of which a quantised view is some rows.
+func interleaved(v backend.View) qgemm.Weights {
+	return qgemm.Weights{Data: v.Buf.Host, DType: v.DType, Cols: v.Shape[1]}
+}
+
+// dequantize is Copy from a quantised view.
+func (b *Backend) dequantize(dst, src backend.View) {
+	rows, cols := src.Rows()
+	b.pool.Range(rows, rowGrain(cols), func(lo, hi int, _ *pool.Scratch) {
+		for row := lo; row < hi; row++ {
+			readRow(floats(dst)[row*cols:][:cols], src, row)
+		}
+	})
+}
+
+// quantizeRows rounds a Linear's input to 8 bits, once for all its weights.
+func (b *Backend) quantizeRows(in *input) *backend.Buffer {
+	perRow := in.cols / qgemm.BlockLen
+	buf := b.AllocPooled(in.rows * perRow * int(unsafe.Sizeof(qgemm.Block{})))
+	b.pool.Range(in.rows, qgemm.TileRows, func(lo, hi int, _ *pool.Scratch) {
+		qgemm.QuantizeTile(as[qgemm.Block](buf.Host)[lo*perRow:], in.From(lo, 0), hi-lo, in.cols)
+	})
+	return buf
+}

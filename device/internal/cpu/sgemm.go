@@ -1,0 +1,84 @@
+package cpu
+
+import (
+	"github.com/wick/wick/device/internal/cpu/gemm"
+	"github.com/wick/wick/device/internal/cpu/pool"
+	"github.com/wick/wick/internal/backend"
+)
+
+// matMulF32 multiplies [batch..., m, k] by [batch..., k, n], with any strides, into a contiguous dst.
+func (b *Backend) matMulF32(dst, x, y backend.View) {
+	rowDim, colDim := len(dst.Shape)-2, len(dst.Shape)-1
+	m, n, k := dst.Shape[rowDim], dst.Shape[colDim], x.Shape[colDim]
+	if k == 0 {
+		clear(floats(dst))
+		return
+	}
+	runsAlong := func(v backend.View, dim, other int) bool {
+		return (v.Strides[dim] == 1 || v.Shape[dim] == 1) && v.Strides[other] >= 0
+	}
+	if !runsAlong(x, colDim, rowDim) {
+		x = b.contiguousCopy(x)
+		defer b.Free(x.Buf)
+	}
+	transposed := runsAlong(y, rowDim, colDim)
+	if !transposed && !runsAlong(y, colDim, rowDim) {
+		y = b.contiguousCopy(y)
+		defer b.Free(y.Buf)
+	}
+
+	batches := dst.Len() / (m * n)
+	blocks := cutBlocks(m, []int{n}, ceilDiv(b.Threads(), batches))
+	grain := ceilDiv(len(blocks)<<17, m*n*k)
+	b.pool.Range(batches*len(blocks), grain, func(lo, hi int, s *pool.Scratch) {
+		for task := lo; task < hi; task++ {
+			batch, at := task/len(blocks), blocks[task%len(blocks)]
+			c := gemm.Matrix{Data: floats(dst)[batch*m*n:], Stride: n}.From(at.row, at.col)
+			a := gemm.Matrix{Data: matrixAt(x, batch), Stride: x.Strides[rowDim]}.From(at.row, 0)
+			if transposed {
+				w := gemm.Matrix{Data: matrixAt(y, batch), Stride: y.Strides[colDim]}.From(at.col, 0)
+				multiplyTransposed(c, a, w.Pack(), at, m, k, s)
+				continue
+			}
+			w := gemm.Matrix{Data: matrixAt(y, batch), Stride: y.Strides[rowDim]}
+			gemm.Blocked(c, a, at.rows, at.cols, k, s, func(panels gemm.Matrix, lo, hi int) {
+				gemm.PackRows(panels, w.From(lo, at.col), hi-lo, at.cols)
+			})
+		}
+	})
+}
+
+// multiplyTransposed computes a block of x·wᵀ, from the block's rows of x and of w. The whole of x is [m, k].
+func multiplyTransposed(c, x gemm.Matrix, w gemm.Packed, at block, m, k int, s *pool.Scratch) {
+	if m <= dotRows && k%gemm.DotStep == 0 {
+		gemm.Dot(c, x, w, at.rows, at.cols, k, s)
+		return
+	}
+	for col := 0; col < at.cols; col += gemm.BlockWidth {
+		cols := min(gemm.BlockWidth, at.cols-col)
+		gemm.Blocked(c.From(0, col), x, at.rows, cols, k, s, func(panels gemm.Matrix, lo, hi int) {
+			gemm.PackTransposed(panels, w.From(col, lo), cols, hi-lo)
+		})
+	}
+}
+
+// matrixAt returns the memory of an F32 view from the start of one of its matrices.
+func matrixAt(v backend.View, batch int) []float32 {
+	offset := v.Offset
+	for dim := len(v.Shape) - 3; dim >= 0; dim-- {
+		offset += batch % v.Shape[dim] * v.Strides[dim]
+		batch /= v.Shape[dim]
+	}
+	return as[float32](v.Buf.Host)[offset:]
+}
+
+// contiguousCopy copies a view to a pooled buffer, which the caller frees.
+func (b *Backend) contiguousCopy(v backend.View) backend.View {
+	dst := backend.View{Buf: b.AllocPooled(v.DType.Bytes(v.Len())), DType: v.DType, Shape: v.Shape, Strides: make([]int, len(v.Shape))}
+	for dim, stride := len(v.Shape)-1, 1; dim >= 0; dim-- {
+		dst.Strides[dim] = stride
+		stride *= v.Shape[dim]
+	}
+	b.Copy(dst, v)
+	return dst
+}
