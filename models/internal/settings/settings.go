@@ -1,0 +1,82 @@
+// Package settings reads and checks what the config.json files of different model families have in common.
+package settings
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/wick/wick/tensor"
+)
+
+// Limits on the sizes in a config. They lie far above any published model, and keep a damaged file from overflowing
+// a product or exhausting memory.
+const (
+	MaxLayers  = 1 << 10
+	MaxHeads   = 1 << 12 // also the most elements in a head
+	MaxWidth   = 1 << 20
+	MaxVocab   = 1 << 24
+	MaxContext = 1 << 24 // beyond it, float32 cannot tell positions apart
+)
+
+// Decode is json.Unmarshal with errors in the file's own terms. Keys that are absent leave their defaults in place.
+func Decode(data []byte, into any) error {
+	err := json.Unmarshal(data, into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return fmt.Errorf("%s cannot be a JSON %s", wrong.Field, wrong.Value)
+	}
+	if err != nil {
+		return fmt.Errorf("not a JSON object: %w", err)
+	}
+	return nil
+}
+
+// Size checks that a setting lies between 1 and limit.
+func Size(key string, value, limit int) error {
+	if value < 1 || value > limit {
+		return fmt.Errorf("%s is %d, and must be between 1 and %d", key, value, limit)
+	}
+	return nil
+}
+
+// Positive checks that a setting is above zero.
+func Positive(key string, value float64) error {
+	if value <= 0 {
+		return fmt.Errorf("%s is %v, and must be positive", key, value)
+	}
+	return nil
+}
+
+// Refuse returns an error naming a setting that changes the maths in a way that is not implemented, if it is set.
+func Refuse(key string, set bool) error {
+	if set {
+		return fmt.Errorf("%s is not supported: choose a model that does not set it", key)
+	}
+	return nil
+}
+
+// Unquantized refuses a checkpoint whose config describes a packing of its own, such as GPTQ, AWQ or FP8.
+func Unquantized(configJSON []byte) error {
+	var c struct {
+		Quantization *struct{} `json:"quantization_config"`
+	}
+	if err := Decode(configJSON, &c); err != nil || c.Quantization == nil {
+		return err
+	}
+	return errors.New("quantization_config is not supported: use the unquantised checkpoint or a GGUF file")
+}
+
+// Activation returns the function that transformers knows by this name.
+func Activation(key, name string) (tensor.Activation, error) {
+	switch name {
+	case "silu", "swish":
+		return tensor.SiLU, nil
+	case "gelu":
+		return tensor.GELU, nil
+	case "gelu_new", "gelu_fast", "gelu_pytorch_tanh":
+		return tensor.GELUTanh, nil
+	case "relu":
+		return tensor.ReLU, nil
+	}
+	return 0, fmt.Errorf("%s %q is not supported: use a model with silu, gelu, gelu_new or relu", key, name)
+}

@@ -1,0 +1,236 @@
+package llama
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+
+	"github.com/wick/wick/models/internal/settings"
+	"github.com/wick/wick/tensor"
+)
+
+// Config describes a model. Get one from [ParseConfig].
+type Config struct {
+	// ContextLength is the most tokens in a sequence. A model with LongRoPE has one set of frequencies for sequences
+	// within its original context and another for longer ones, and a cache cannot change sets. For such a model this
+	// starts as the original context; raising it selects the long set for every sequence.
+	ContextLength int
+
+	vocab, hidden, intermediate int
+	heads, kvHeads, headDim     int
+	windows                     []int // for each layer, its sliding window or 0
+	fullRoPE, slidingRoPE       *rotary
+	attentionScale              float64 // zero means 1/√headDim
+	epsilon                     float64
+	activation                  tensor.Activation
+	tied                        bool // the head is the embedding
+	headNorms                   bool // queries and keys are normalised
+	gemma                       bool // scaled embeddings, four norms a block
+}
+
+// configFile is config.json. A pointer marks a setting for which null is a value, and not the same as absent.
+type configFile struct {
+	ModelType    string  `json:"model_type"`
+	Vocab        int     `json:"vocab_size"`
+	Hidden       int     `json:"hidden_size"`
+	Intermediate int     `json:"intermediate_size"`
+	Layers       int     `json:"num_hidden_layers"`
+	Heads        int     `json:"num_attention_heads"`
+	KVHeads      *int    `json:"num_key_value_heads"`
+	HeadDim      *int    `json:"head_dim"`
+	Context      int     `json:"max_position_embeddings"`
+	Epsilon      float64 `json:"rms_norm_eps"`
+	Activation   string  `json:"hidden_act"`
+	Tied         bool    `json:"tie_word_embeddings"`
+
+	Window           *int     `json:"sliding_window"`
+	LayerTypes       []string `json:"layer_types"`
+	UseWindow        bool     `json:"use_sliding_window"`     // Qwen
+	FirstWindowLayer int      `json:"max_window_layers"`      // Qwen
+	FullLayerEvery   int      `json:"sliding_window_pattern"` // Gemma
+
+	RoPEParameters  map[string]json.RawMessage `json:"rope_parameters"` // transformers 5
+	RoPEScaling     map[string]json.RawMessage `json:"rope_scaling"`    // transformers 4
+	Theta           float64                    `json:"rope_theta"`
+	SlidingTheta    float64                    `json:"rope_local_base_freq"` // Gemma
+	RotaryFraction  float64                    `json:"partial_rotary_factor"`
+	OriginalContext int                        `json:"original_max_position_embeddings"`
+
+	GemmaActivation string   `json:"hidden_activation"`
+	QueryScalar     float64  `json:"query_pre_attn_scalar"`
+	ScoreCap        *float64 `json:"attn_logit_softcapping"`
+	LogitCap        *float64 `json:"final_logit_softcapping"`
+	Bidirectional   bool     `json:"use_bidirectional_attention"`
+}
+
+// defaults returns what transformers assumes for the keys that a config of this type leaves out.
+func defaults(modelType string) (*configFile, error) {
+	f := &configFile{
+		Vocab: 32000, Hidden: 4096, Intermediate: 11008, Layers: 32, Heads: 32, Context: 2048,
+		Epsilon: 1e-6, Activation: "silu", Theta: 10000, RotaryFraction: 1,
+	}
+	switch modelType {
+	case "llama":
+	case "mistral", "ministral":
+		f.Intermediate, f.KVHeads, f.Context, f.Window = 14336, new(8), 131072, new(4096)
+	case "qwen3":
+		f.HeadDim = new(128)
+		fallthrough
+	case "qwen2":
+		f.Vocab, f.Intermediate, f.KVHeads, f.Context = 151936, 22016, new(32), 32768
+		f.Window, f.FirstWindowLayer = new(4096), 28
+	case "phi3":
+		f.Vocab, f.Hidden, f.Intermediate, f.Context, f.Epsilon = 32064, 3072, 8192, 4096, 1e-5
+	case "gemma3_text":
+		f.Vocab, f.Hidden, f.Intermediate, f.Layers, f.Context = 262208, 2304, 9216, 26, 131072
+		f.Heads, f.KVHeads, f.HeadDim, f.QueryScalar = 8, new(4), new(256), 256
+		f.Window, f.FullLayerEvery, f.Theta, f.SlidingTheta = new(4096), 6, 1e6, 10000
+		f.GemmaActivation, f.Tied = "gelu_pytorch_tanh", true
+	default:
+		return nil, fmt.Errorf("model_type %q is not of the Llama family: use llama, mistral, ministral, qwen2, "+
+			"qwen3, phi3, gemma3 or gemma3_text", modelType)
+	}
+	return f, nil
+}
+
+// ParseConfig reads a config.json as transformers 4 or 5 writes it. It refuses, by name, a setting that would
+// change the model's answers and is not implemented.
+func ParseConfig(configJSON []byte) (*Config, error) {
+	f, err := readConfigFile(configJSON)
+	if err != nil {
+		return nil, fmt.Errorf("config.json: %w", err)
+	}
+	c, err := f.config()
+	if err != nil {
+		return nil, fmt.Errorf("config.json: %w", err)
+	}
+	return c, nil
+}
+
+func readConfigFile(data []byte) (*configFile, error) {
+	var outer struct {
+		ModelType string          `json:"model_type"`
+		Text      json.RawMessage `json:"text_config"`
+	}
+	if err := cmp.Or(settings.Decode(data, &outer), settings.Unquantized(data)); err != nil {
+		return nil, err
+	}
+	if outer.ModelType == "gemma3" { // A model that also sees images, of which this is the half that reads text.
+		if outer.ModelType = "gemma3_text"; outer.Text != nil {
+			data = outer.Text
+		}
+	}
+	f, err := defaults(outer.ModelType)
+	if err != nil {
+		return nil, err
+	}
+	if err := settings.Decode(data, f); err != nil {
+		return nil, err
+	}
+	f.ModelType = outer.ModelType
+	if f.KVHeads == nil {
+		f.KVHeads = new(f.Heads)
+	}
+	if f.HeadDim == nil {
+		f.HeadDim = new(f.Hidden / max(1, f.Heads))
+	}
+	return f, f.check()
+}
+
+func (f *configFile) check() error {
+	err := cmp.Or(
+		settings.Size("vocab_size", f.Vocab, settings.MaxVocab),
+		settings.Size("hidden_size", f.Hidden, settings.MaxWidth),
+		settings.Size("intermediate_size", f.Intermediate, settings.MaxWidth),
+		settings.Size("num_hidden_layers", f.Layers, settings.MaxLayers),
+		settings.Size("num_attention_heads", f.Heads, settings.MaxHeads),
+		settings.Size("num_key_value_heads", *f.KVHeads, f.Heads),
+		settings.Size("head_dim", *f.HeadDim, settings.MaxHeads),
+		settings.Size("max_position_embeddings", f.Context, settings.MaxContext),
+		settings.Positive("rms_norm_eps", f.Epsilon),
+		settings.Refuse("attn_logit_softcapping", f.ScoreCap != nil),
+		settings.Refuse("final_logit_softcapping", f.LogitCap != nil),
+		settings.Refuse("use_bidirectional_attention", f.Bidirectional),
+	)
+	if err == nil && f.Heads%*f.KVHeads != 0 {
+		return fmt.Errorf("num_attention_heads (%d) is not a multiple of num_key_value_heads (%d)", f.Heads, *f.KVHeads)
+	}
+	return err
+}
+
+func (f *configFile) config() (c *Config, err error) {
+	gemma := f.ModelType == "gemma3_text"
+	c = &Config{
+		vocab: f.Vocab, hidden: f.Hidden, intermediate: f.Intermediate,
+		heads: f.Heads, kvHeads: *f.KVHeads, headDim: *f.HeadDim,
+		epsilon: f.Epsilon, tied: f.Tied, headNorms: gemma || f.ModelType == "qwen3", gemma: gemma,
+	}
+	if gemma {
+		c.attentionScale = 1 / math.Sqrt(f.QueryScalar)
+		c.activation, err = settings.Activation("hidden_activation", f.GemmaActivation)
+		err = cmp.Or(err, settings.Positive("query_pre_attn_scalar", f.QueryScalar))
+	} else {
+		c.activation, err = settings.Activation("hidden_act", f.Activation)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if c.windows, err = f.windows(); err != nil {
+		return nil, err
+	}
+	if c.fullRoPE, err = f.rotary(fullAttention); err != nil {
+		return nil, err
+	}
+	if c.slidingRoPE, err = f.rotary(slidingAttention); err != nil {
+		return nil, err
+	}
+	c.ContextLength = c.fullRoPE.contextLength(f.Context)
+	return c, nil
+}
+
+// The values of layer_types.
+const (
+	fullAttention    = "full_attention"
+	slidingAttention = "sliding_attention"
+)
+
+// windows returns each layer's sliding window, or 0 for a layer that sees every earlier token.
+func (f *configFile) windows() ([]int, error) {
+	if f.LayerTypes != nil && len(f.LayerTypes) != f.Layers {
+		return nil, fmt.Errorf("layer_types names %d layers, but num_hidden_layers is %d", len(f.LayerTypes), f.Layers)
+	}
+	windows := make([]int, f.Layers)
+	for i := range windows {
+		slides := f.slidesByDefault(i)
+		if f.LayerTypes != nil {
+			if slides = f.LayerTypes[i] == slidingAttention; !slides && f.LayerTypes[i] != fullAttention {
+				return nil, settings.Refuse(fmt.Sprintf("layer_types %q", f.LayerTypes[i]), true)
+			}
+		}
+		if !slides {
+			continue
+		}
+		if f.Window == nil {
+			return nil, fmt.Errorf("layer %d has %s, but sliding_window is not set", i, slidingAttention)
+		}
+		if err := settings.Size("sliding_window", *f.Window, settings.MaxContext); err != nil {
+			return nil, err
+		}
+		windows[i] = *f.Window
+	}
+	return windows, nil
+}
+
+// slidesByDefault reports whether a layer has a sliding window when the config has no layer_types.
+func (f *configFile) slidesByDefault(layer int) bool {
+	switch f.ModelType {
+	case "llama":
+		return false
+	case "qwen2", "qwen3":
+		return f.Window != nil && f.UseWindow && layer >= f.FirstWindowLayer
+	case "gemma3_text":
+		return f.FullLayerEvery < 1 || (layer+1)%f.FullLayerEvery != 0
+	}
+	return f.Window != nil
+}

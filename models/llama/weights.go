@@ -1,0 +1,53 @@
+package llama
+
+import (
+	"github.com/wick/wick/nn"
+	"github.com/wick/wick/tensor"
+)
+
+// This file holds the ways in which checkpoints differ in storing the same model.
+
+// locate finds the stack of layers and the output head.
+func locate(p nn.Params) (body, head nn.Params) {
+	if p.Has("language_model") { // beside a vision tower
+		p = p.Sub("language_model")
+	}
+	switch head = p.Sub("lm_head"); {
+	case p.Has("model.language_model"):
+		return p.Sub("model.language_model"), head
+	case p.Has("layers"): // saved without its head
+		return p, head
+	}
+	return p.Sub("model"), head
+}
+
+func loadNorm(p nn.Params, c *Config, size int) *nn.RMSNorm {
+	norm := nn.LoadRMSNorm(p, size, c.epsilon)
+	if c.gemma { // Gemma stores the gain less one.
+		norm.Weight = norm.Weight.To(tensor.F32).AddScalar(1)
+	}
+	return norm
+}
+
+// A part is one of several projections of the same input.
+type part struct {
+	name string
+	out  int
+}
+
+// loadProjections loads each part under its own name or, as Phi-3 stores them, from consecutive rows of one matrix.
+func loadProjections(p nn.Params, in int, fusedName string, parts []part) []*nn.Linear {
+	projections := make([]*nn.Linear, len(parts))
+	if !p.Has(fusedName) {
+		for i, part := range parts {
+			projections[i] = nn.LoadLinear(p.Sub(part.name), in, part.out)
+		}
+		return projections
+	}
+	sizes, total := make([]int, len(parts)), 0
+	for i, part := range parts {
+		sizes[i] = part.out
+		total += part.out
+	}
+	return nn.LoadLinear(p.Sub(fusedName), in, total).Split(sizes...)
+}
