@@ -1,0 +1,95 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wick/wick/pipeline"
+	"github.com/wick/wick/tensor"
+)
+
+const defaultLanguageModel = "HuggingFaceTB/SmolLM2-360M-Instruct"
+
+// generatorFlags are the flags of every subcommand that runs a language model.
+type generatorFlags struct {
+	*modelFlags
+	kvDType      string
+	cacheBudget  int // MiB
+	templateFile string
+}
+
+func addGeneratorFlags(cmd *cobra.Command, model *modelFlags) *generatorFlags {
+	f := &generatorFlags{modelFlags: model}
+	cmd.Flags().StringVar(&f.kvDType, "kv-dtype", "f16", "type of the KV cache: f16 or f32")
+	cmd.Flags().IntVar(&f.cacheBudget, "cache-budget", pipeline.DefaultCacheBudget>>20, "the most memory for KV caches, in `MiB`")
+	return f
+}
+
+func (f *generatorFlags) addTemplateFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.templateFile, "chat-template", "", "Jinja `FILE` to use instead of the model's chat template")
+}
+
+func (f *generatorFlags) generatorOptions(cmd *cobra.Command) ([]pipeline.Option, error) {
+	kv, known := map[string]tensor.DType{"f16": tensor.F16, "f32": tensor.F32}[strings.ToLower(f.kvDType)]
+	if !known {
+		return nil, fmt.Errorf("--kv-dtype must be f16 or f32, not %q", f.kvDType)
+	}
+	if f.cacheBudget < 1 {
+		return nil, fmt.Errorf("--cache-budget must be at least 1 MiB, not %d", f.cacheBudget)
+	}
+	opts := []pipeline.Option{pipeline.KVDType(kv), pipeline.CacheBudget(min(f.cacheBudget, math.MaxInt>>20) << 20)}
+	if f.templateFile == "" {
+		return opts, nil
+	}
+	source, err := readText(cmd, f.templateFile)
+	if err == nil && strings.TrimSpace(source) == "" {
+		err = fmt.Errorf("%s is empty; it must hold a Jinja chat template", f.templateFile)
+	}
+	return append(opts, pipeline.ChatTemplate(source)), err
+}
+
+func (f *generatorFlags) open(cmd *cobra.Command, more ...pipeline.Option) (*pipeline.Generator, error) {
+	opts, err := f.generatorOptions(cmd)
+	if err != nil {
+		return nil, err
+	}
+	return openModel(cmd, f.modelFlags, pipeline.OpenGenerator, append(opts, more...)...)
+}
+
+// addSamplingFlags adds the flags that shape an answer. The function that it returns gives options only for those
+// that were set, because the defaults are the model's.
+func addSamplingFlags(cmd *cobra.Command) func() []pipeline.GenerateOption {
+	flags := cmd.Flags()
+	options := map[string]func() pipeline.GenerateOption{}
+	float := func(name, usage string, option func(float64) pipeline.GenerateOption) {
+		options[name] = bind(flags.Float64(name, 0, usage), option)
+	}
+	float("temperature", "randomness; 0 takes the likeliest token (default: the model's, or 0)", pipeline.Temperature)
+	float("top-p", "sample among the likeliest tokens that add up to this probability", pipeline.TopP)
+	float("min-p", "sample among tokens at least this fraction as likely as the likeliest", pipeline.MinP)
+	float("repeat-penalty", "above 1, discourage tokens that have already appeared", pipeline.RepetitionPenalty)
+	options["top-k"] = bind(flags.Int("top-k", 0, "sample among this many likeliest tokens"), pipeline.TopK)
+	options["seed"] = bind(flags.Uint64("seed", 0, "make sampling repeatable"), pipeline.Seed)
+	options["max-tokens"] = bind(flags.IntP("max-tokens", "n", 0, "the most tokens in an answer (default: until the model stops)"), pipeline.MaxTokens)
+	options["stop"] = bind(flags.StringArray("stop", nil, "end the answer before this `TEXT`; may be repeated"),
+		func(texts []string) pipeline.GenerateOption { return pipeline.Stop(texts...) })
+	options["prompt-lookup"] = bind(flags.Bool("prompt-lookup", false, promptLookupUsage), pipeline.PromptLookup)
+
+	return func() (opts []pipeline.GenerateOption) {
+		for name, option := range options {
+			if flags.Changed(name) {
+				opts = append(opts, option())
+			}
+		}
+		return opts
+	}
+}
+
+const promptLookupUsage = "speed up answers that repeat their prompt, without changing them"
+
+func bind[T any](value *T, option func(T) pipeline.GenerateOption) func() pipeline.GenerateOption {
+	return func() pipeline.GenerateOption { return option(*value) }
+}

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+)
+
+// A lineReader returns the next line that the user enters after a prompt, and whether it was pasted.
+type lineReader func(prompt string) (line string, pasted bool, err error)
+
+// newLineReader returns a reader with editing and history on a terminal, and a silent one elsewhere.
+func newLineReader(cmd *cobra.Command) (read lineReader, interactive bool) {
+	if in, out := cmd.InOrStdin(), cmd.ErrOrStderr(); isTerminal(in) && isTerminal(out) {
+		return terminalReader(in.(*os.File), out.(*os.File)), true
+	}
+	lines := bufio.NewScanner(decodeText(cmd.InOrStdin()))
+	lines.Buffer(nil, maxInput)
+	number := 0
+	return func(string) (string, bool, error) {
+		if number++; !lines.Scan() {
+			if err := lines.Err(); err != nil {
+				return "", false, err
+			}
+			return "", false, io.EOF
+		}
+		if !utf8.Valid(lines.Bytes()) {
+			return "", false, notUTF8("standard input", number)
+		}
+		return lines.Text(), false, nil
+	}, false
+}
+
+func terminalReader(in, out *os.File) lineReader {
+	terminal := term.NewTerminal(keyboard{in, out}, "")
+	return func(prompt string) (string, bool, error) {
+		cooked, err := term.MakeRaw(int(in.Fd()))
+		if err != nil {
+			return "", false, err
+		}
+		defer func() { _ = term.Restore(int(in.Fd()), cooked) }() // It fails only if the terminal has gone.
+		terminal.SetBracketedPasteMode(true)
+		defer terminal.SetBracketedPasteMode(false)
+		if width, height, err := term.GetSize(int(out.Fd())); err == nil && width > 0 {
+			_ = terminal.SetSize(width, height) // ReadLine will meet any failure to write.
+		}
+		terminal.SetPrompt(prompt)
+		line, err := terminal.ReadLine()
+		if errors.Is(err, term.ErrPasteIndicator) {
+			return line, true, nil
+		}
+		if err != nil {
+			_, _ = io.WriteString(out, "\r\n")
+		}
+		return line, false, err
+	}
+}
+
+// keyboard makes Ctrl-C erase the line. It would otherwise quit, and one press too many would lose the conversation.
+type keyboard struct {
+	in io.Reader
+	io.Writer
+}
+
+func (k keyboard) Read(keys []byte) (int, error) {
+	const ctrlC, ctrlU = 3, 21
+	n, err := k.in.Read(keys)
+	for i, key := range keys[:n] {
+		if key == ctrlC {
+			keys[i] = ctrlU
+		}
+	}
+	return n, err
+}
+
+// readTurn reads lines up to one that was typed, not pasted, and does not end in a backslash.
+func readTurn(read lineReader) (string, error) {
+	var turn strings.Builder
+	for prompt := "> "; ; prompt = ". " {
+		line, pasted, err := read(prompt)
+		if err != nil && (turn.Len() == 0 || !errors.Is(err, io.EOF)) {
+			return "", err
+		}
+		goesOn := pasted
+		if !pasted {
+			line, goesOn = strings.CutSuffix(line, `\`)
+		}
+		if turn.WriteString(line + "\n"); !goesOn {
+			return strings.TrimRight(turn.String(), "\n"), nil
+		}
+	}
+}

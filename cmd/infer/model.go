@@ -1,0 +1,76 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wick/wick/device"
+	"github.com/wick/wick/pipeline"
+)
+
+// modelFlags are the flags of every subcommand that runs a model.
+type modelFlags struct {
+	name    string
+	device  string
+	threads int
+}
+
+func addModelFlags(cmd *cobra.Command, defaultModel string) *modelFlags {
+	f := new(modelFlags)
+	addModelName(cmd, &f.name, defaultModel)
+	f.addSettings(cmd)
+	return f
+}
+
+// addModelName adds -m alone, for a subcommand that only reads a model's files.
+func addModelName(cmd *cobra.Command, name *string, defaultModel string) {
+	cmd.Flags().StringVarP(name, "model", "m", defaultModel, "hub name (with optional @revision), folder or file")
+}
+
+func (f *modelFlags) addSettings(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.device, "device", "auto", "where to compute: auto, cpu, cuda or cuda:N")
+	cmd.Flags().IntVar(&f.threads, "threads", 0, "CPU threads (default: the physical cores available)")
+}
+
+// openDevice opens the device, which then lasts as long as the process.
+func (f *modelFlags) openDevice() (*device.Device, error) {
+	const maxThreads = 1024
+	if f.threads < 0 || f.threads > maxThreads {
+		return nil, fmt.Errorf("--threads must be from 1 to %d, not %d", maxThreads, f.threads)
+	}
+	dev, err := device.Open(f.device, device.Threads(f.threads))
+	if err != nil {
+		return nil, err
+	}
+	// The threads spin between operations, so whatever prints or serves needs one more.
+	if wanted := dev.Threads() + 1; runtime.GOMAXPROCS(0) < wanted {
+		runtime.GOMAXPROCS(wanted)
+	}
+	return dev, nil
+}
+
+// options returns the pipeline's options for these flags.
+func (f *modelFlags) options(dev *device.Device, bar *progress) []pipeline.Option {
+	return []pipeline.Option{pipeline.Device(dev), pipeline.Progress(bar.download)}
+}
+
+// openModel opens the model that the flags name with one of the pipeline's Open functions, showing any downloads.
+func openModel[Task io.Closer](cmd *cobra.Command, f *modelFlags,
+	open func(context.Context, string, ...pipeline.Option) (Task, error), more ...pipeline.Option,
+) (task Task, err error) {
+	dev, err := f.openDevice()
+	if err != nil {
+		return task, err
+	}
+	bar := newProgress(cmd)
+	defer bar.clear()
+	return open(cmd.Context(), f.name, slices.Concat(f.options(dev, bar), more)...)
+}
+
+// describeDevice names a device for people: "cpu (AVX2, 8 threads)".
+func describeDevice(dev *device.Device) string { return fmt.Sprintf("%v (%s)", dev, dev.Description()) }

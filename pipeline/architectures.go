@@ -1,0 +1,26 @@
+package pipeline
+
+import (
+	"github.com/wick/wick/models"
+	"github.com/wick/wick/models/gpt2"
+	"github.com/wick/wick/models/llama"
+)
+
+// The models that each task can open, by the model_type in their config.json.
+
+var llamaFamily = family[models.LanguageModel](llama.ParseConfig, llama.Load)
+
+var languageModels = architectures[models.LanguageModel]{
+	task: "text generation",
+	byType: map[string]architecture[models.LanguageModel]{
+		"gemma3":      llamaFamily,
+		"gemma3_text": llamaFamily,
+		"gpt2":        family[models.LanguageModel](gpt2.ParseConfig, gpt2.Load),
+		"llama":       llamaFamily,
+		"ministral":   llamaFamily,
+		"mistral":     llamaFamily,
+		"phi3":        llamaFamily,
+		"qwen2":       llamaFamily,
+		"qwen3":       llamaFamily,
+	},
+}

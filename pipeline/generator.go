@@ -1,0 +1,174 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"slices"
+
+	"github.com/wick/wick/device"
+	"github.com/wick/wick/loader"
+	"github.com/wick/wick/models"
+	"github.com/wick/wick/pipeline/internal/schedule"
+	"github.com/wick/wick/tokenizer"
+)
+
+// Message is one turn of a conversation.
+type Message = tokenizer.Message
+
+// Generator writes text with a language model.
+//
+// Requests from many goroutines share the model's steps, which is much faster than taking turns, and a request
+// skips whatever start of its prompt a recent one has computed. Neither changes an answer beyond rounding.
+type Generator struct {
+	resources *resources
+	info      models.LanguageInfo
+	scheduler *schedule.Scheduler
+	tokenizer *tokenizer.Tokenizer
+	defaults  loader.GenerationConfig
+
+	template    *tokenizer.ChatTemplate
+	templateErr error // why there is none, which matters only to Chat
+}
+
+// OpenGenerator opens a language model by its hub name, folder or file, downloading what it needs.
+func OpenGenerator(ctx context.Context, name string, opts ...Option) (*Generator, error) {
+	return open(ctx, name, opts, func(r *resources) (*Generator, error) {
+		g := &Generator{resources: r}
+		model, err := languageModels.load(ctx, r, g.loadText)
+		if err != nil {
+			return nil, err
+		}
+		return g.start(model)
+	})
+}
+
+func (g *Generator) loadText(ctx context.Context) (err error) {
+	checkpoint := g.resources.checkpoint
+	if g.tokenizer, err = checkpoint.Tokenizer(ctx); err != nil {
+		return err
+	}
+	if g.defaults, err = checkpoint.GenerationConfig(ctx); err != nil {
+		return err
+	}
+	if source := g.resources.options.chatTemplate; source != "" {
+		g.template, err = checkpoint.ParseChatTemplate(ctx, source)
+		return err
+	}
+	if g.template, g.templateErr = checkpoint.ChatTemplate(ctx); errors.Is(g.templateErr, fs.ErrNotExist) {
+		g.templateErr = ErrNoChatTemplate
+	}
+	return nil
+}
+
+// NewGenerator returns a generator for a model of your own, whose weights are on dev. Give it the model's
+// [StopTokens] as [Defaults] and, for Chat, a [ChatTemplate], which must spell out its special tokens.
+func NewGenerator(model models.LanguageModel, tok *tokenizer.Tokenizer, dev *device.Device, opts ...Option) (*Generator, error) {
+	r, err := own(dev, opts)
+	if err != nil {
+		return nil, err
+	}
+	if model == nil || tok == nil {
+		return nil, invalid("a generator needs a model and a tokenizer")
+	}
+	g := &Generator{resources: r, tokenizer: tok, templateErr: ErrNoChatTemplate}
+	if source := r.options.chatTemplate; source != "" {
+		if g.template, g.templateErr = tokenizer.ParseChatTemplate(source, nil); g.templateErr != nil {
+			return nil, g.templateErr
+		}
+	}
+	return g.start(model)
+}
+
+func (g *Generator) start(model models.LanguageModel) (*Generator, error) {
+	if g.info = model.Info(); g.info.VocabSize < 1 || g.info.ContextLength < 1 {
+		return nil, fmt.Errorf("the model's vocabulary and context must not be empty: %+v", g.info)
+	}
+	g.scheduler = schedule.New(model, g.resources.device, g.resources.options.Config)
+	return g, nil
+}
+
+// Close ends the requests in progress with [ErrClosed], and releases the model.
+func (g *Generator) Close() error {
+	g.scheduler.Close()
+	return g.resources.close()
+}
+
+// Info describes the model.
+func (g *Generator) Info() models.LanguageInfo { return g.info }
+
+// Tokenizer returns the model's tokenizer.
+func (g *Generator) Tokenizer() *tokenizer.Tokenizer { return g.tokenizer }
+
+// Device returns the device that the model runs on.
+func (g *Generator) Device() *device.Device { return g.resources.device }
+
+// Load is how busy a [Generator] is.
+type Load struct {
+	Running    int // requests being computed
+	Waiting    int // requests waiting their turn
+	CacheBytes int // what counts against the [CacheBudget]
+}
+
+// Load returns how busy the generator was at its latest step.
+func (g *Generator) Load() Load { return Load(g.scheduler.Stats()) }
+
+// Chat yields the assistant's answer to a conversation, a piece for each token. The last piece has a Finish; an
+// error ends the sequence instead. Nothing happens until the loop starts, and leaving the loop stops the work.
+func (g *Generator) Chat(ctx context.Context, messages []Message, opts ...GenerateOption) iter.Seq2[Piece, error] {
+	return g.answer(ctx, opts, func(r *request) ([]int, error) {
+		if g.templateErr != nil {
+			return nil, g.templateErr
+		}
+		if len(messages) == 0 {
+			return nil, invalid("the conversation has no messages")
+		}
+		prompt, err := g.template.Render(messages, r.chat)
+		if err != nil {
+			return nil, invalid("%w", err)
+		}
+		r.startsText = true
+		return g.encode(prompt, tokenizer.WithoutSpecialTokens())
+	})
+}
+
+// Generate yields the continuation of a text, without any chat template, as [Generator.Chat] yields an answer.
+func (g *Generator) Generate(ctx context.Context, prompt string, opts ...GenerateOption) iter.Seq2[Piece, error] {
+	return g.answer(ctx, opts, func(*request) ([]int, error) { return g.encode(prompt) })
+}
+
+// GenerateIDs is [Generator.Generate] for a prompt that is already encoded.
+func (g *Generator) GenerateIDs(ctx context.Context, prompt []int, opts ...GenerateOption) iter.Seq2[Piece, error] {
+	return g.answer(ctx, opts, func(*request) ([]int, error) { return slices.Clone(prompt), nil })
+}
+
+func (g *Generator) encode(text string, opts ...tokenizer.EncodeOption) ([]int, error) {
+	const longestToken = 256 // bytes; it spares us encoding a text that cannot fit
+	if len(text)/longestToken > g.info.ContextLength {
+		return nil, fmt.Errorf("%w: the prompt has %d bytes and the model's context holds %d tokens; shorten it",
+			ErrTooLong, len(text), g.info.ContextLength)
+	}
+	return g.tokenizer.Encode(text, opts...), nil
+}
+
+func (g *Generator) checkPrompt(prompt []int) error {
+	if len(prompt) == 0 {
+		return invalid("the prompt is empty")
+	}
+	if len(prompt) > g.info.ContextLength {
+		return fmt.Errorf("%w: the prompt has %d tokens and the model's context holds %d; shorten it",
+			ErrTooLong, len(prompt), g.info.ContextLength)
+	}
+	return g.checkIDs(slices.Values(prompt))
+}
+
+func (g *Generator) checkIDs(ids iter.Seq[int]) error {
+	for id := range ids {
+		if id < 0 || id >= g.info.VocabSize {
+			return invalid("token id %d is outside the model's vocabulary of %d", id, g.info.VocabSize)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,87 @@
+package pipeline
+
+import (
+	"github.com/wick/wick/device"
+	"github.com/wick/wick/loader"
+	"github.com/wick/wick/pipeline/internal/schedule"
+	"github.com/wick/wick/tensor"
+)
+
+// An Option changes how a model is opened. A task ignores those that do not concern it.
+type Option func(*options)
+
+type options struct {
+	device       *device.Device
+	threads      int
+	loader       []loader.Option
+	chatTemplate string
+	defaults     []GenerateOption
+	schedule.Config
+}
+
+// The limits of a [Generator] that is opened without [MaxBatch] and [CacheBudget].
+const (
+	DefaultMaxBatch    = 16
+	DefaultCacheBudget = 4 << 30
+)
+
+func collectOptions(opts []Option) (options, error) {
+	o := options{Config: schedule.Config{
+		KVDType: tensor.F16, MaxBatch: DefaultMaxBatch, QueueLimit: -1, CacheBudget: DefaultCacheBudget,
+	}}
+	for _, opt := range opts {
+		opt(&o)
+	}
+	switch {
+	case o.KVDType != tensor.F16 && o.KVDType != tensor.F32:
+		return o, invalid("the KV cache stores f16 or f32, not %v", o.KVDType)
+	case o.MaxBatch < 1:
+		return o, invalid("the batch size must be at least 1, not %d", o.MaxBatch)
+	case o.CacheBudget < 1:
+		return o, invalid("the cache budget must be positive, not %d", o.CacheBudget)
+	}
+	return o, nil
+}
+
+// Device runs the model on dev, which stays yours to close. Without it, the model gets a device of its own: a GPU
+// if there is a usable one, and otherwise the CPU.
+func Device(dev *device.Device) Option { return func(o *options) { o.device = dev } }
+
+// Threads sets the number of CPU threads, as device.Threads does, unless [Device] is given.
+func Threads(n int) Option { return func(o *options) { o.threads = n } }
+
+// KVDType sets the type of the KV cache: tensor.F16, the default, or tensor.F32 for twice the memory and exact results.
+func KVDType(d tensor.DType) Option { return func(o *options) { o.KVDType = d } }
+
+// Progress has report called as the model's files download.
+func Progress(report func(loader.Download)) Option { return loading(loader.Progress(report)) }
+
+// Quantize quantises the weights as they load, with a mix of types that loader.Quantize takes, such as "q8_0".
+func Quantize(mix string) Option { return loading(loader.Quantize(mix)) }
+
+// LoRA merges a low-rank adapter, a folder or a hub name, into the weights as they load.
+func LoRA(adapter string) Option { return loading(loader.LoRA(adapter)) }
+
+func loading(opt loader.Option) Option {
+	return func(o *options) { o.loader = append(o.loader, opt) }
+}
+
+// ChatTemplate replaces the model's chat template with the given Jinja source, unless that is empty.
+func ChatTemplate(source string) Option { return func(o *options) { o.chatTemplate = source } }
+
+// Defaults sets options for every request to a [Generator]. They override the model's own defaults, and a request
+// overrides them.
+func Defaults(opts ...GenerateOption) Option {
+	return func(o *options) { o.defaults = append(o.defaults, opts...) }
+}
+
+// MaxBatch sets how many requests a [Generator] computes at once. Further ones wait their turn.
+func MaxBatch(n int) Option { return func(o *options) { o.MaxBatch = n } }
+
+// QueueLimit sets how many requests may wait beyond [MaxBatch]; further ones fail with [ErrBusy]. The default,
+// which any negative n selects, is no limit.
+func QueueLimit(n int) Option { return func(o *options) { o.QueueLimit = n } }
+
+// CacheBudget bounds the bytes in all the KV caches of a [Generator], which takes that memory only as it is needed.
+// Requests that do not fit together take turns, and one that does not fit alone fails with [ErrCacheBudget].
+func CacheBudget(bytes int) Option { return func(o *options) { o.CacheBudget = bytes } }

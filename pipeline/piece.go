@@ -1,0 +1,69 @@
+package pipeline
+
+import (
+	"iter"
+	"strings"
+	"time"
+)
+
+// Token is a token with its log-probability, which is zero unless [LogProbs] asked for it.
+type Token struct {
+	ID      int
+	LogProb float64
+}
+
+// Piece is what one generated token adds to an answer.
+type Piece struct {
+	// Text is valid UTF-8. It is empty for a special token, and while the token may be the start of a longer
+	// character or of a stop text; a later piece then makes up for it.
+	Text   string
+	Token  Token
+	Top    []Token // the likeliest tokens in this place, likeliest first, if [LogProbs] asked for them
+	Finish *Finish // nil on all but the last piece
+}
+
+// String returns the piece's text.
+func (p Piece) String() string { return p.Text }
+
+// FinishReason says why an answer ended.
+type FinishReason string
+
+// The reasons, named as in OpenAI's API.
+const (
+	FinishStop   FinishReason = "stop"   // at a stop token or a stop text
+	FinishLength FinishReason = "length" // at the maximum length, or the end of the context
+)
+
+// Finish sums up a finished answer.
+type Finish struct {
+	Reason       FinishReason
+	PromptIDs    []int
+	CachedTokens int           // of the prompt, which an earlier request had computed
+	AnswerTokens int           // counting any stop token
+	FirstToken   time.Duration // from the request to its first token
+	Elapsed      time.Duration // from the request to its last
+}
+
+// Answer is a whole answer.
+type Answer struct {
+	Text   string
+	Pieces []Piece
+	Finish
+}
+
+// Collect waits for all the pieces of an answer. With an error, it returns those that came before it.
+func Collect(pieces iter.Seq2[Piece, error]) (answer Answer, err error) {
+	var text strings.Builder
+	for piece, failure := range pieces {
+		if err = failure; err != nil {
+			break
+		}
+		text.WriteString(piece.Text)
+		answer.Pieces = append(answer.Pieces, piece)
+		if piece.Finish != nil {
+			answer.Finish = *piece.Finish
+		}
+	}
+	answer.Text = text.String()
+	return answer, err
+}

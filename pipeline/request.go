@@ -1,0 +1,171 @@
+package pipeline
+
+import (
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/wick/wick/pipeline/internal/sample"
+	"github.com/wick/wick/tokenizer"
+)
+
+// A GenerateOption changes how one answer is generated. What it leaves unsaid comes from the model's
+// generation_config.json; where that is silent too, decoding is greedy and goes on until a stop token or the end
+// of the context.
+type GenerateOption func(*request)
+
+// request holds the settings of one answer.
+type request struct {
+	sampling       sample.Settings
+	temperatureSet bool
+	filterSet      bool // the caller has asked for top-k, top-p or min-p, and so for sampling
+
+	maxTokens  int
+	stopIDs    []int
+	stops      []string
+	logProbs   bool
+	topTokens  int
+	lookup     bool
+	chat       tokenizer.ChatOptions
+	startsText bool // the answer is a text of its own, and not the rest of the prompt
+
+	// rewrite, if not nil, edits each piece in turn before it is delivered.
+	rewrite func(*Piece)
+}
+
+// MaxTokens limits the length of the answer.
+func MaxTokens(n int) GenerateOption { return func(r *request) { r.maxTokens = n } }
+
+// Temperature divides the logits before sampling. Zero always takes the likeliest token.
+func Temperature(t float64) GenerateOption {
+	return func(r *request) { r.sampling.Temperature, r.temperatureSet = t, true }
+}
+
+// TopK samples among the k likeliest tokens; 0 turns it off. Like [TopP] and [MinP], it makes a model that is
+// greedy by default sample, at a temperature of 1 unless the model or the caller gives one.
+func TopK(k int) GenerateOption {
+	return func(r *request) { r.sampling.TopK, r.filterSet = k, r.filterSet || k > 0 }
+}
+
+// TopP samples among the fewest likeliest tokens whose probabilities add up to p; 1 turns it off.
+func TopP(p float64) GenerateOption {
+	return func(r *request) { r.sampling.TopP, r.filterSet = p, r.filterSet || p < 1 }
+}
+
+// MinP samples among the tokens that are at least p times as likely as the likeliest; 0 turns it off.
+func MinP(p float64) GenerateOption {
+	return func(r *request) { r.sampling.MinP, r.filterSet = p, r.filterSet || p > 0 }
+}
+
+// RepetitionPenalty discourages the tokens that are in the prompt or the answer so far, by dividing their logits
+// (multiplying negative ones) as transformers does; 1 turns it off.
+func RepetitionPenalty(penalty float64) GenerateOption {
+	return func(r *request) { r.sampling.RepetitionPenalty = penalty }
+}
+
+// FrequencyPenalty is subtracted from a token's logit for each time that the token is in the answer so far.
+func FrequencyPenalty(penalty float64) GenerateOption {
+	return func(r *request) { r.sampling.FrequencyPenalty = penalty }
+}
+
+// PresencePenalty is subtracted once from the logit of each token that is in the answer so far.
+func PresencePenalty(penalty float64) GenerateOption {
+	return func(r *request) { r.sampling.PresencePenalty = penalty }
+}
+
+// LogitBias adds to the logits of the given token ids. A bias of -Inf forbids a token.
+func LogitBias(bias map[int]float64) GenerateOption {
+	bias = maps.Clone(bias)
+	return func(r *request) { r.sampling.Bias = bias }
+}
+
+// Seed makes sampling repeatable.
+func Seed(seed uint64) GenerateOption { return func(r *request) { r.sampling.Seed = seed } }
+
+// Stop ends the answer just before the first of these texts. No part of that text is delivered.
+func Stop(texts ...string) GenerateOption { return func(r *request) { r.stops = texts } }
+
+// StopTokens replaces the ids that end an answer. With none, the answer runs to its maximum length.
+func StopTokens(ids ...int) GenerateOption { return func(r *request) { r.stopIDs = ids } }
+
+// LogProbs reports the log-probability of each token of the answer, and of the top likeliest tokens in its place.
+// They are those of the model's own distribution, before any penalty, mask or temperature.
+func LogProbs(top int) GenerateOption {
+	return func(r *request) { r.logProbs, r.topTokens = true, top }
+}
+
+// TemplateVariables gives the chat template further names, such as enable_thinking.
+func TemplateVariables(variables map[string]any) GenerateOption {
+	return func(r *request) { r.chat.Variables = variables }
+}
+
+// PromptLookup speeds up answers that repeat parts of the prompt or of themselves, as edits and summaries do. It
+// guesses several tokens from where the latest ones occurred before, and checks them all in one step. The answer is
+// the one that would have come without it.
+func PromptLookup(on bool) GenerateOption { return func(r *request) { r.lookup = on } }
+
+// newRequest applies the options to the generator's defaults.
+func (g *Generator) newRequest(opts []GenerateOption) (*request, error) {
+	model := g.defaults
+	r := &request{
+		sampling: sample.Settings{
+			Temperature:       valueOr(model.Temperature, 1),
+			TopK:              max(0, valueOr(model.TopK, 0)),
+			TopP:              valueOr(model.TopP, 1),
+			MinP:              valueOr(model.MinP, 0),
+			RepetitionPenalty: valueOr(model.RepetitionPenalty, 1),
+			Seed:              rand.Uint64(),
+		},
+		maxTokens: valueOr(model.MaxNewTokens, math.MaxInt),
+		stopIDs:   model.StopIDs,
+	}
+	for _, opt := range slices.Concat(g.resources.options.defaults, opts) {
+		opt(r)
+	}
+	if !model.Sample && !r.temperatureSet && !r.filterSet {
+		r.sampling.Temperature = 0
+	}
+	if err := r.check(); err != nil {
+		return nil, err
+	}
+	return r, g.checkIDs(maps.Keys(r.sampling.Bias))
+}
+
+func (r *request) check() error {
+	within := func(x, lo, hi float64) bool { return x >= lo && x <= hi } // NaN is within nothing.
+	const huge = math.MaxFloat32
+	switch s := r.sampling; {
+	case r.maxTokens < 1:
+		return invalid("the maximum number of tokens must be at least 1, not %d", r.maxTokens)
+	case !within(s.Temperature, 0, huge):
+		return invalid("the temperature must be 0 or more, not %v", s.Temperature)
+	case s.TopK < 0:
+		return invalid("top-k must be 0 (off) or more, not %d", s.TopK)
+	case !within(s.TopP, 0, 1):
+		return invalid("top-p must be from 0 to 1, not %v", s.TopP)
+	case !within(s.MinP, 0, 1):
+		return invalid("min-p must be from 0 to 1, not %v", s.MinP)
+	case !within(s.RepetitionPenalty, math.SmallestNonzeroFloat32, huge):
+		return invalid("the repetition penalty must be above 0 (1 is off), not %v", s.RepetitionPenalty)
+	case !within(s.FrequencyPenalty, -huge, huge) || !within(s.PresencePenalty, -huge, huge):
+		return invalid("the frequency and presence penalties must be finite")
+	case r.topTokens < 0:
+		return invalid("the number of top log-probabilities must be 0 or more, not %d", r.topTokens)
+	case slices.Contains(r.stops, ""):
+		return invalid("a stop text must not be empty")
+	}
+	for id, bias := range r.sampling.Bias {
+		if !within(bias, math.Inf(-1), huge) {
+			return invalid("the bias of token %d must be finite or -Inf, not %v", id, bias)
+		}
+	}
+	return nil
+}
+
+func valueOr[T any](p *T, otherwise T) T {
+	if p == nil {
+		return otherwise
+	}
+	return *p
+}
