@@ -96,6 +96,15 @@ func (c *Checkpoint) ChatTemplate(ctx context.Context) (*tokenizer.ChatTemplate,
 	return template, c.named(err)
 }
 
+// ParseChatTemplate compiles a chat template of your own, which may use the model's bos_token and its kin.
+func (c *Checkpoint) ParseChatTemplate(ctx context.Context, source string) (*tokenizer.ChatTemplate, error) {
+	settings, err := c.tokenizerSettings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return tokenizer.ParseChatTemplate(source, settings.special)
+}
+
 // chatSource looks where transformers does, in the same order.
 func (c *Checkpoint) chatSource(ctx context.Context, settings tokenizerSettings) (string, error) {
 	data, err := c.ReadFile(ctx, "chat_template.jinja")

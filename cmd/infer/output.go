@@ -14,7 +14,9 @@ import (
 	"github.com/wick/wick/loader"
 )
 
-func addJSONFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print the result as JSON") }
+func addJSONFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("json", false, "print the result as JSON")
+}
 
 // printJSON writes a value on one line of standard output.
 func printJSON(cmd *cobra.Command, value any) error {
@@ -49,7 +51,9 @@ func newProgress(cmd *cobra.Command) *progress {
 func (p *progress) download(d loader.Download) { p.draw(d.File, d.Done, d.Total, true) }
 
 // count shows that done of total things are done. The total is -1 if it is unknown.
-func (p *progress) count(label string, done, total int) { p.draw(label, int64(done), int64(total), false) }
+func (p *progress) count(label string, done, total int) {
+	p.draw(label, int64(done), int64(total), false)
+}
 
 func (p *progress) draw(label string, done, total int64, bytes bool) {
 	if p.out == nil || total == 0 {
