@@ -2,7 +2,10 @@ module github.com/wick/wick/device/internal/cpu/asmgen
 
 go 1.26.0
 
-require github.com/mmcloughlin/avo v0.6.0
+require (
+	github.com/mmcloughlin/avo v0.6.0
+	gonum.org/v1/gonum v0.18.0
+)
 
 require (
 	golang.org/x/mod v0.44.0 // indirect

@@ -34,11 +34,12 @@ func NarrowBF16(dst []uint16, src []float32) {
 
 func convert[To, From any](kernel func([]To, []From), dst []To, src []From, one func(From) To) {
 	src = src[:len(dst)]
+	i := 0
 	if kernel != nil {
-		kernel(dst, src)
-		return
+		i = len(dst) &^ (lanes - 1)
+		kernel(dst[:i], src[:i])
 	}
-	for i, x := range src {
-		dst[i] = one(x)
+	for ; i < len(dst); i++ {
+		dst[i] = one(src[i])
 	}
 }

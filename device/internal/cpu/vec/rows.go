@@ -36,8 +36,8 @@ func Softmax(dst, src []float32, log bool) {
 		return
 	}
 	// Adding the two shifts first would lose the logarithm beside a large maximum.
-	Unary(backend.Unary{Op: backend.ScaleAdd, Alpha: 1, Beta: float64(-top)}, dst, src)
-	Unary(backend.Unary{Op: backend.ScaleAdd, Alpha: 1, Beta: -math.Log(total)}, dst, dst)
+	standardize(dst, src, top, 1)
+	standardize(dst, dst, float32(math.Log(total)), 1)
 }
 
 // Norm normalises a row, multiplies it by weight and adds bias, either of which may be empty.
@@ -51,7 +51,10 @@ func Norm(kind backend.NormKind, dst, src, weight, bias []float32, eps float32) 
 	if kind == backend.LayerNormKeepMean {
 		mean = 0
 	}
-	normalize(dst, src, weight, mean, float32(1/math.Sqrt(variance+float64(eps))))
+	standardize(dst, src, mean, float32(1/math.Sqrt(variance+float64(eps))))
+	if len(weight) > 0 {
+		Mul(dst, dst, weight)
+	}
 	if len(bias) > 0 {
 		Add(dst, dst, bias)
 	}
@@ -78,17 +81,14 @@ func sumSquares(src []float32, center float32) float32 {
 	return float32(total)
 }
 
-// normalize stores (src-center)*scale*weight in dst. The weight may be empty.
-func normalize(dst, src, weight []float32, center, scale float32) {
+// standardize stores (src-center)*scale in dst.
+func standardize(dst, src []float32, center, scale float32) {
 	src = src[:len(dst)]
-	if kernel := active().normalize; kernel != nil {
-		kernel(dst, src, weight, center, scale)
+	if kernel := active().standardize; kernel != nil {
+		kernel(dst, src, center, scale)
 		return
 	}
 	for i, x := range src {
 		dst[i] = (x - center) * scale
-	}
-	if len(weight) > 0 {
-		Mul(dst, dst, weight)
 	}
 }

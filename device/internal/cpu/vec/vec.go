@@ -11,23 +11,34 @@ import (
 	"github.com/wick/wick/internal/backend"
 )
 
+//go:generate go run -C ../asmgen ./vec -out ../vec/avx2_amd64.s -stubs ../vec/avx2_amd64.go -pkg vec
+
+type (
+	unaryKernel  func(dst, src []float32, alpha, beta float32)
+	binaryKernel func(dst, a, b []float32)
+)
+
+// lanes is a multiple of the elements in a vector.
+const lanes = 8
+
 // kernels is what one instruction set offers. Plain Go stands in for whatever is nil.
 type kernels struct {
-	unary   [backend.UnaryOps]func(dst, src []float32, alpha, beta float32)
-	binary  [backend.BinaryOps]func(dst, a, b []float32)
-	compare [backend.BinaryOps]func(dst []bool, a, b []float32)
-	fold    [backend.ArgMin]func(src []float32) float32
+	unary  [backend.UnaryOps]unaryKernel
+	binary [backend.BinaryOps]binaryKernel
+	fold   [backend.ArgMin]func(src []float32) float32
 
-	expSum     func(dst, src []float32, shift float32) float32
-	sumSquares func(src []float32, center float32) float32
-	normalize  func(dst, src, weight []float32, center, scale float32)
+	expSum      func(dst, src []float32, shift float32) float32
+	sumSquares  func(src []float32, center float32) float32
+	standardize func(dst, src []float32, center, scale float32)
 
+	// These are exact, so they take only a multiple of lanes, and leave the rest to plain Go.
+	compare               [backend.BinaryOps]func(dst []bool, a, b []float32)
 	widenF16, widenBF16   func(dst []float32, src []uint16)
 	narrowF16, narrowBF16 func(dst []uint16, src []float32)
+	transpose             func(dst, src *float32, dstStride, srcStride, tiles int) // lanes rows of dst
 }
 
-// native is filled in by the file for the architecture, if there is one.
-var native, none kernels
+var none kernels
 
 func active() *kernels {
 	if simd.Active == simd.Portable {
@@ -49,10 +60,12 @@ func Unary(f backend.Unary, dst, src []float32) {
 func Activate(act backend.Activation, dst, src []float32) {
 	if act != backend.Identity {
 		Unary(backend.Unary{Op: act.Op()}, dst, src)
-	} else if len(dst) > 0 && &dst[0] != &src[0] {
+	} else if !same(dst, src) {
 		copy(dst, src)
 	}
 }
+
+func same(dst, src []float32) bool { return len(dst) > 0 && &dst[0] == &src[0] }
 
 // Scale stores src*factor in dst.
 func Scale(dst, src []float32, factor float32) {
@@ -76,11 +89,12 @@ func Mul(dst, a, b []float32) { Binary(backend.Mul, dst, a, b) }
 
 // Compare stores op(a, b) in dst.
 func Compare(op backend.BinaryOp, dst []bool, a, b []float32) {
+	done := 0
 	if kernel := active().compare[op]; kernel != nil {
-		kernel(dst, a[:len(dst)], b[:len(dst)])
-		return
+		done = len(dst) &^ (lanes - 1)
+		kernel(dst[:done], a[:done], b[:done])
 	}
-	portable.Compare(op, dst, a, b)
+	portable.Compare(op, dst[done:], a[done:], b[done:])
 }
 
 // Fold returns the Sum, Prod, Min or Max of src, which is not empty.

@@ -1,0 +1,170 @@
+package main
+
+import "math"
+
+// Adding this to a small number rounds it to a whole one, which the low bits of the sum then hold.
+const rounder = 3 << 22
+
+// reduce writes x·ln(base) as n·ln 2 + r·ln(base) with a whole n. It returns r and 2^(n+offset), which is 0 when
+// that power is -127. More terms keep r accurate for a larger n.
+func reduce(x value, base float64, terms int, offset float64) (r, power value) {
+	shifted := fma(x, k(math.Log2(base)), k(rounder+127+offset))
+	n := sub(shifted, k(rounder+127+offset))
+	r = x
+	for _, part := range split(-1/math.Log2(base), terms) {
+		r = fma(n, k(part), r)
+	}
+	return r, shiftLeft(shifted, 23)
+}
+
+// growth approximates (base^r - 1) / r for the r that reduce returns.
+func growth(base float64, degree int) []float64 {
+	limit := 0.501 / math.Log2(base)
+	return fit(degree, -limit, limit,
+		func(r float64) float64 { return math.Expm1(r*math.Log(base)) / r },
+		func(r float64) float64 { return (math.Abs(r) + limit/8) / math.Pow(base, r) })
+}
+
+// quickPower returns base^x to about 3 units in the last place, for results from 2^-126 to 2^128.4. Keeping a factor
+// of 2 in the polynomial takes the least of them straight to 0, never to a denormal number.
+func quickPower(base float64, x value) value {
+	r, half := reduce(x, base, 1, -1)
+	coefficients := []float64{2}
+	for _, c := range growth(base, 4) {
+		coefficients = append(coefficients, 2*c)
+	}
+	return mul(polynomial(r, coefficients), half)
+}
+
+// The range of x that quickPower takes for exp(x). Beyond it, the result is 0 or +Inf.
+const leastExp, mostExp = -87.3, 89
+
+// exp is accurate over the whole range, denormal results included, by applying the power of two in halves.
+func exp(x value) value {
+	x = clamp(x, k(-104), k(mostExp))
+	n := round(mul(x, k(math.Log2E)))
+	for _, part := range split(-math.Ln2, 2) {
+		x = fma(n, k(part), x)
+	}
+	p := polynomial(x, append([]float64{1}, growth(math.E, 5)...))
+	twice := addInt(toInt(n), bits(2*127))
+	first := shiftRight(twice, 1)
+	return mul(mul(p, shiftLeft(first, 23)), shiftLeft(subInt(twice, first), 23))
+}
+
+// powerMinusOne returns base^x - 1, accurately also near 0, for a moderate x.
+func powerMinusOne(base float64, x value) value {
+	r, power := reduce(x, base, 1, 0)
+	return fma(mul(r, polynomial(r, growth(base, 5))), power, sub(power, k(1)))
+}
+
+// logistic returns numerator / (1 + exp(y)).
+func logistic(numerator, y value) value {
+	return div(numerator, add(quickPower(math.E, clamp(y, k(leastExp), k(mostExp))), k(1)))
+}
+
+func neg(x value) value     { return xor(x, bits(1<<31)) }
+func sigmoid(x value) value { return logistic(k(1), neg(x)) }
+func silu(x value) value    { return logistic(x, neg(x)) }
+
+func geluTanh(x value) value {
+	const scale = -2 * math.Sqrt2 / math.SqrtPi
+	return logistic(x, mul(x, polynomial(mul(x, x), []float64{scale, scale * 0.044715})))
+}
+
+// gelu is x·Φ(x). The logarithm of the tail Φ(-|x|) is nearly a parabola, so a short polynomial fits it.
+func gelu(x value) value {
+	const limit = 6
+	tail := func(a float64) float64 { return math.Erfc(a/math.Sqrt2) / 2 }
+	logTail := fit(8, 0, limit,
+		func(a float64) float64 { return math.Log2(tail(a)) },
+		func(a float64) float64 { return tail(a)*(1+a) + 1e-5 })
+	q := quickPower(2, polynomial(lesser(abs(x), k(limit)), logTail))
+	q = and(q, less(abs(x), k(limit)))
+	return mul(x, choose(x, q, sub(k(1), q)))
+}
+
+// erf is 1 - 2^(a·P(a)) for a = |x|.
+func erf(x value) value {
+	const limit = 4
+	slope := fit(7, 0, limit,
+		func(a float64) float64 { return math.Log2(math.Erfc(a)) / a },
+		func(a float64) float64 { return a*math.Erfc(a)/math.Erf(a) + 1e-5 })
+	a := lesser(k(limit), abs(x))
+	return or(abs(powerMinusOne(2, mul(a, polynomial(a, slope)))), signBit(x))
+}
+
+func tanh(x value) value {
+	a := lesser(k(10), abs(x))
+	e := powerMinusOne(math.E, add(a, a))
+	return or(div(e, add(e, k(2))), signBit(x))
+}
+
+func elu(x, alpha value) value {
+	return choose(x, mul(powerMinusOne(math.E, clamp(x, k(-20), k(0))), alpha), x)
+}
+
+func minimum(a, b value) value { return or(lesser(a, b), eitherNaN(a, b)) }
+func maximum(a, b value) value { return or(greater(a, b), eitherNaN(a, b)) }
+
+func sign(x value) value { return or(and(more(x, k(0)), k(1)), and(less(x, k(0)), k(-1))) }
+
+// The functions below give NaN for rare operands that are hard to get right. Package vec redoes those in Go.
+
+// beyond returns NaN where x is more than limit in magnitude, and zero bits elsewhere.
+func beyond(x value, limit float64) value { return notLessEqual(abs(x), k(limit)) }
+
+// logParts writes a positive, normal x as 2^n·m with m near 1, and returns n and ln m.
+func logParts(x value) (n, logM value) {
+	exponent := shiftRightSigned(subInt(x, k(math.Sqrt2/2)), 23)
+	f := sub(subInt(x, shiftLeft(exponent, 23)), k(1))
+	curve := fit(7, math.Sqrt2/2-1, math.Sqrt2-1,
+		func(f float64) float64 { return (math.Log1p(f) - f) / (f * f) },
+		func(f float64) float64 { return math.Abs(f) + 0.01 })
+	logM = fma(mul(f, polynomial(f, curve)), f, f)
+	return toFloat(exponent), or(logM, or(less(x, k(0x1p-126)), beyond(x, math.MaxFloat32)))
+}
+
+func log(x value) value {
+	n, logM := logParts(x)
+	return fma(n, k(math.Ln2), logM)
+}
+
+// pow is 2^(y·n + y·log₂ m). A large y would magnify the rounding error of the logarithm.
+func pow(x, y value) value {
+	n, logM := logParts(abs(x))
+	fraction := mul(logM, k(math.Log2E))
+	whole := round(mul(y, add(n, fraction)))
+	r := fma(y, fraction, fma(y, n, neg(whole)))
+	result := addInt(polynomial(r, append([]float64{1}, growth(2, 5)...)), shiftLeft(toInt(whole), 23))
+	result = or(result, or(beyond(whole, 125), beyond(y, 8)))
+	ifNegative := or(shiftLeft(toInt(y), 31), notEqual(y, round(y))) // the sign of an odd power, or NaN
+	return or(result, and(ifNegative, less(x, k(0))))
+}
+
+// wave returns sin(x + phase·π), for a phase of 0 or 1/2.
+func wave(x value, phase float64) value {
+	const limit, reach = 1 << 18, 1.6 // Below the limit, n is near enough that r stays within reach.
+	shifted := add(fma(x, k(1/math.Pi), k(phase)), k(rounder))
+	n, r := sub(sub(shifted, k(rounder)), k(phase)), x
+	const head = 0x1.921fb6p1 // π as a float32
+	for _, part := range append([]float64{-head}, split(head-math.Pi, 2)...) {
+		r = fma(n, k(part), r)
+	}
+	curve := fit(4, 0, reach*reach,
+		func(s float64) float64 { return (math.Sin(math.Sqrt(s))/math.Sqrt(s) - 1) / s },
+		func(s float64) float64 { return s + 0.01 })
+	square := mul(r, r)
+	sine := clamp(fma(mul(square, polynomial(square, curve)), r, r), k(-1), k(1))
+	return or(xor(sine, shiftLeft(shifted, 31)), beyond(x, limit))
+}
+
+// floorDiv mends a quotient that was rounded up to a whole number, which leaves a remainder of the wrong sign.
+func floorDiv(x, y value) value {
+	q := floor(div(x, y))
+	r := fma(neg(q), y, x)
+	q = choose(and(xor(r, y), notEqual(r, k(0))), sub(q, k(1)), q)
+	return or(q, or(beyond(q, 1<<22), beyond(r, math.MaxFloat32)))
+}
+
+func remainder(x, y value) value { return fma(neg(floorDiv(x, y)), y, x) }

@@ -1,0 +1,180 @@
+// Command vec generates the AVX2 kernels of package vec.
+package main
+
+import (
+	"math"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+func main() {
+	unaryKernels()
+	binaryKernels()
+	foldKernels()
+	rowKernels()
+	halfKernels()
+	transposeKernel()
+	build.Generate()
+}
+
+// Each kernel takes as many vectors at a time as the sixteen registers allow, or as pays.
+func unaryKernels() {
+	withParameters := func(name string, unroll int, f func(x, alpha, beta value) value) {
+		function(name, "(dst, src []float32, alpha, beta float32)", func() {
+			dst, src, alpha, beta := slice("dst"), slice("src"), scalar("alpha"), scalar("beta")
+			allElements("dst", unroll, func(at cursor) { at.store(dst, f(at.load(src), alpha, beta)) })
+		})
+	}
+	withParameters("scaleAdd", 4, func(x, alpha, beta value) value { return add(mul(x, alpha), beta) })
+	withParameters("clamp", 4, clamp)
+	withParameters("elu", 2, func(x, alpha, _ value) value { return elu(x, alpha) })
+
+	kernel := func(name string, unroll int, f func(x value) value) {
+		function(name, "(dst, src []float32, alpha, beta float32)", func() {
+			dst, src := slice("dst"), slice("src")
+			allElements("dst", unroll, func(at cursor) { at.store(dst, f(at.load(src))) })
+		})
+	}
+	kernel("abs", 4, abs)
+	kernel("sign", 2, sign)
+	kernel("recip", 1, func(x value) value { return div(k(1), x) })
+	kernel("sqrt", 1, sqrt)
+	kernel("rsqrt", 1, func(x value) value { return div(k(1), sqrt(x)) })
+	kernel("exp", 3, exp)
+	kernel("log", 2, log)
+	kernel("sin", 2, func(x value) value { return wave(x, 0) })
+	kernel("cos", 2, func(x value) value { return wave(x, 0.5) })
+	kernel("tanh", 3, tanh)
+	kernel("erf", 3, erf)
+	kernel("floor", 4, floor)
+	kernel("ceil", 4, ceil)
+	kernel("round", 4, round)
+	kernel("sigmoid", 4, sigmoid)
+	kernel("relu", 4, func(x value) value { return greater(k(0), x) })
+	kernel("silu", 3, silu)
+	kernel("gelu", 3, gelu)
+	kernel("geluTanh", 3, geluTanh)
+}
+
+func binaryKernels() {
+	kernel := func(name string, unroll int, f func(a, b value) value) {
+		function(name, "(dst, a, b []float32)", func() {
+			dst, a, b := slice("dst"), slice("a"), slice("b")
+			allElements("dst", unroll, func(at cursor) { at.store(dst, f(at.load(a), at.load(b))) })
+		})
+	}
+	kernel("add", 4, add)
+	kernel("sub", 4, sub)
+	kernel("mul", 4, mul)
+	kernel("div", 1, div)
+	kernel("floorDiv", 2, floorDiv)
+	kernel("remainder", 2, remainder)
+	kernel("pow", 2, pow)
+	kernel("minimum", 2, minimum)
+	kernel("maximum", 2, maximum)
+
+	compare := func(name string, f func(a, b value) value) {
+		function(name, "(dst []bool, a, b []float32)", func() {
+			dst, a, b := slice("dst"), slice("a"), slice("b")
+			wholeVectors("dst", 2, func(at cursor) {
+				for i, v := range shiftRight(f(at.load(a), at.load(b)), 31) {
+					packed := packWords(v)
+					build.VPACKUSWB(packed, packed, packed)
+					build.VMOVQ(packed, at.address(dst, i, 1))
+				}
+			})
+		})
+	}
+	compare("equal", equal)
+	compare("notEqual", notEqual)
+	compare("less", less)
+	compare("lessEqual", lessEqual)
+	compare("greater", more)
+	compare("greaterEqual", moreEqual)
+}
+
+func foldKernels() {
+	kernel := func(name string, identity float64, f func(a, b value) value) {
+		function(name, "(src []float32) float32", func() {
+			src, total := slice("src"), newAccumulator(identity, f)
+			allElements("src", 8, func(at cursor) { total.fold(at, at.load(src)) })
+			total.finish()
+		})
+	}
+	kernel("sum", 0, add)
+	kernel("prod", 1, mul)
+	kernel("min", math.Inf(1), minimum)
+	kernel("max", math.Inf(-1), maximum)
+}
+
+func rowKernels() {
+	function("expSum", "(dst, src []float32, shift float32) float32", func() {
+		dst, src, shift, total := slice("dst"), slice("src"), scalar("shift"), newAccumulator(0, add)
+		allElements("dst", 4, func(at cursor) {
+			e := quickPower(math.E, greater(k(leastExp), sub(at.load(src), shift)))
+			at.store(dst, e)
+			total.fold(at, e)
+		})
+		total.finish()
+	})
+	function("sumSquares", "(src []float32, center float32) float32", func() {
+		src, center, total := slice("src"), scalar("center"), newAccumulator(0, add)
+		allElements("src", 4, func(at cursor) {
+			x := sub(at.load(src), center)
+			total.fold(at, mul(x, x))
+		})
+		total.finish()
+	})
+	function("standardize", "(dst, src []float32, center, scale float32)", func() {
+		dst, src, center, scale := slice("dst"), slice("src"), scalar("center"), scalar("scale")
+		allElements("dst", 4, func(at cursor) { at.store(dst, mul(sub(at.load(src), center), scale)) })
+	})
+}
+
+func halfKernels() {
+	widen := func(name string, instruction func(...operand.Op), shift uint8) {
+		function(name, "(dst []float32, src []uint16)", func() {
+			dst, src := slice("dst"), slice("src")
+			wholeVectors("dst", 4, func(at cursor) {
+				v := compute(at.vectors, func(i int, to operand.Op) { instruction(at.address(src, i, 2), to) })
+				if shift > 0 {
+					v = shiftLeft(v, shift)
+				}
+				at.store(dst, v)
+			})
+		})
+	}
+	widen("widenF16", build.VCVTPH2PS, 0)
+	widen("widenBF16", build.VPMOVZXWD, 16)
+
+	narrow := func(name string, pack func(x value) operand.Op) {
+		function(name, "(dst []uint16, src []float32)", func() {
+			dst, src := slice("dst"), slice("src")
+			wholeVectors("dst", 2, func(at cursor) {
+				for i, x := range at.load(src) {
+					build.VMOVDQU(pack(value{x}), at.address(dst, i, 2))
+				}
+			})
+		})
+	}
+	narrow("narrowF16", func(x value) operand.Op {
+		packed := build.XMM()
+		build.VCVTPS2PH(operand.U8(0), x[0], packed) // to nearest, ties to even
+		return packed
+	})
+	narrow("narrowBF16", func(x value) operand.Op {
+		odd := and(shiftRight(x, 16), bits(1))
+		rounded := shiftRight(addInt(addInt(x, bits(0x7fff)), odd), 16)
+		return packWords(choose(eitherNaN(x, x), bits(0x7fc0), rounded)[0])
+	})
+}
+
+// packWords returns the low 16 bits of eight lanes whose high bits are zero.
+func packWords(v operand.Op) operand.Op {
+	packed := build.XMM()
+	build.VEXTRACTI128(operand.U8(1), v, packed)
+	build.VPACKUSDW(packed, v.(reg.VecVirtual).AsX(), packed)
+	return packed
+}

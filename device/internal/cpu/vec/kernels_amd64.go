@@ -1,0 +1,100 @@
+package vec
+
+import (
+	"slices"
+
+	"github.com/wick/wick/device/internal/cpu/portable"
+	"github.com/wick/wick/internal/backend"
+)
+
+var native = kernels{
+	unary: [backend.UnaryOps]unaryKernel{
+		backend.Abs:           absAVX2,
+		backend.Sign:          signAVX2,
+		backend.Recip:         recipAVX2,
+		backend.Sqrt:          sqrtAVX2,
+		backend.Rsqrt:         rsqrtAVX2,
+		backend.Exp:           expAVX2,
+		backend.Log:           mendUnary(backend.Log, logAVX2),
+		backend.Sin:           mendUnary(backend.Sin, sinAVX2),
+		backend.Cos:           mendUnary(backend.Cos, cosAVX2),
+		backend.Tanh:          tanhAVX2,
+		backend.Erf:           erfAVX2,
+		backend.Floor:         floorAVX2,
+		backend.Ceil:          ceilAVX2,
+		backend.Round:         roundAVX2,
+		backend.Sigmoid:       sigmoidAVX2,
+		backend.ScaleAdd:      scaleAddAVX2,
+		backend.Clamp:         clampAVX2,
+		backend.ELU:           eluAVX2,
+		backend.UnaryReLU:     reluAVX2,
+		backend.UnarySiLU:     siluAVX2,
+		backend.UnaryGELU:     geluAVX2,
+		backend.UnaryGELUTanh: geluTanhAVX2,
+	},
+	binary: [backend.BinaryOps]binaryKernel{
+		backend.Add:       addAVX2,
+		backend.Sub:       subAVX2,
+		backend.Mul:       mulAVX2,
+		backend.Div:       divAVX2,
+		backend.FloorDiv:  mendBinary(backend.FloorDiv, floorDivAVX2),
+		backend.Remainder: mendBinary(backend.Remainder, remainderAVX2),
+		backend.Pow:       mendBinary(backend.Pow, powAVX2),
+		backend.Minimum:   minimumAVX2,
+		backend.Maximum:   maximumAVX2,
+	},
+	compare: [backend.BinaryOps]func(dst []bool, a, b []float32){
+		backend.Equal:        equalAVX2,
+		backend.NotEqual:     notEqualAVX2,
+		backend.Less:         lessAVX2,
+		backend.LessEqual:    lessEqualAVX2,
+		backend.Greater:      greaterAVX2,
+		backend.GreaterEqual: greaterEqualAVX2,
+	},
+	fold: [...]func(src []float32) float32{backend.Sum: sumAVX2, backend.Prod: prodAVX2, backend.Min: minAVX2, backend.Max: maxAVX2},
+
+	expSum:      expSumAVX2,
+	sumSquares:  sumSquaresAVX2,
+	standardize: standardizeAVX2,
+	widenF16:    widenF16AVX2,
+	widenBF16:   widenBF16AVX2,
+	narrowF16:   narrowF16AVX2,
+	narrowBF16:  narrowBF16AVX2,
+	transpose:   transposeAVX2,
+}
+
+// mendUnary completes a kernel that gives NaN for the rare operands that it cannot handle.
+func mendUnary(op backend.UnaryOp, kernel unaryKernel) unaryKernel {
+	return func(dst, src []float32, _, _ float32) {
+		src = preserved(src, dst)
+		kernel(dst, src, 0, 0)
+		eachNaN(dst, func(i int) { portable.UnaryFloat(backend.Unary{Op: op}, dst[i:i+1], src[i:]) })
+	}
+}
+
+// mendBinary is mendUnary for two operands.
+func mendBinary(op backend.BinaryOp, kernel binaryKernel) binaryKernel {
+	return func(dst, a, b []float32) {
+		a, b = preserved(a, dst), preserved(b, dst)
+		kernel(dst, a, b)
+		eachNaN(dst, func(i int) { portable.BinaryFloat(op, dst[i:i+1], a[i:], b[i:]) })
+	}
+}
+
+func preserved(src, dst []float32) []float32 {
+	if same(dst, src) {
+		return slices.Clone(src)
+	}
+	return src
+}
+
+func eachNaN(values []float32, f func(i int)) {
+	if !portable.IsNaN(sumAVX2(values)) {
+		return
+	}
+	for i, x := range values {
+		if portable.IsNaN(x) {
+			f(i)
+		}
+	}
+}
