@@ -122,9 +122,9 @@ func TestQuantizedLinearMatchesGonum(t *testing.T) {
 			for block := range slices.Chunk(x, 32) {
 				scale := float32(1+r.IntN(4)) / 256
 				for i := range block {
-					block[i] = scale * float32(r.IntN(255)-127)
+					block[i] = scale * float32(r.IntN(127)-63)
 				}
-				block[r.IntN(32)] = scale * -127
+				copy(block[2*r.IntN(16):], []float32{scale * -127, scale * float32(r.IntN(128))})
 			}
 			t.Run(fmt.Sprint(d, s), func(t *testing.T) { checkLinear(t, r, d, x, s[0], s[1], s[2], s[3]) })
 		}
@@ -147,10 +147,11 @@ func TestQuantizedLinearAtTheExtremes(t *testing.T) {
 				}
 			}
 			quant.Dequantize(d, exact, data)
-			want := mat.Sum(denseOf(exact, 1, 256))
+			// A pair that sums to 127 with both halves rounded up is the worst case.
+			want := mat.Sum(denseOf(exact, 1, 256)) * 64
 			everyWay(t, []float64{want, -want}, 1e-6*(1+math.Abs(want)), func(b *Backend) []float32 {
 				buf, _ := b.Import(d, []int{1, 256}, data, false)
-				x := slices.Concat(slices.Repeat([]float32{1}, 256), slices.Repeat([]float32{-1}, 256))
+				x := slices.Concat(slices.Repeat([]float32{63.5}, 256), slices.Repeat([]float32{-63.5}, 256))
 				p := backend.Product{Dst: floatView(nil, 2, 1), Weight: viewOn(buf, d, 1, 256)}
 				b.Linear(floatView(x, 2, 256), backend.Identity, []backend.Product{p})
 				return floats(p.Dst)

@@ -11,11 +11,17 @@ import (
 const TileRows = 32
 
 // Block is 32 activations of one token, rounded to 8 bits. The kernels know its layout.
+//
+// Its scale keeps the sum of each pair of values within ±128, besides each value within ±127. That costs a fraction
+// of a bit, and lets a pair be multiplied by any unsigned bytes without overflowing 16 bits.
 type Block struct {
-	values [BlockLen]int8 // from -127 to 127
+	values [BlockLen]int8
 	scale  float32
-	sum    float32  // scale times the sum of the values, which is what a weights' offset multiplies
-	halves [2]int32 // 32 times the sum of each 16 values, which removes Q6_K's bias
+	sum    float32 // scale times the sum of the values, which is what a weights' minimum multiplies
+	// Weights are stored unsigned, with a constant added. These cancel it: the sum of the values times -128, -8
+	// and -16, and the sum of each half times -32.
+	biases [5]int32
+	_      int32 // fills a cache line
 }
 
 // QuantizeTile rounds up to TileRows rows of x. It stores the first block of every row, then the second, and so on,
@@ -37,16 +43,19 @@ func QuantizeTile(dst []Block, x gemm.Matrix, rows, cols int) {
 
 func (b *Block) set(x *[BlockLen]float32) {
 	var peakBits uint32 // As integers, magnitudes keep their order and a NaN beats them all, so it is not lost.
-	for _, v := range x {
-		peakBits = max(peakBits, math.Float32bits(v)&^(1<<31))
+	magnitude := func(v float32) uint32 { return math.Float32bits(v) &^ (1 << 31) }
+	for i := 0; i < BlockLen; i += 2 {
+		peakBits = max(peakBits, magnitude(x[i]), magnitude(x[i+1]), magnitude(x[i]+x[i+1]))
 	}
 	peak := math.Float32frombits(peakBits)
 	inverse := 127 / max(peak, 1e-30)
-	b.scale, b.halves = peak/127, [2]int32{}
+	var halves [2]int32
 	for i, v := range x {
 		b.values[i] = int8(math.RoundToEven(float64(v * inverse)))
-		b.halves[i/16] += int32(b.values[i])
+		halves[i/16] += int32(b.values[i])
 	}
-	b.sum = b.scale * float32(b.halves[0]+b.halves[1])
-	b.halves = [2]int32{32 * b.halves[0], 32 * b.halves[1]}
+	sum := halves[0] + halves[1]
+	b.scale = peak / 127
+	b.sum = b.scale * float32(sum)
+	b.biases = [5]int32{-128 * sum, -8 * sum, -16 * sum, -32 * halves[0], -32 * halves[1]}
 }

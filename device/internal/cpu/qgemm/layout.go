@@ -27,9 +27,8 @@ const (
 //	  factors  in the K types, two bytes for each row: the first of every row, then the second
 //	  planes   as many as the type has bits
 //
-// Let word i be the values of weights 4i to 4i+3, a byte each. With 8 bits, plane i is word i. Otherwise plane i,
-// up to 3, has the low four bits of word i in its low nibbles and those of word i+4 in its high ones. The planes
-// after that hold the remaining bits of words 0 to 7, packed from the lowest bit of each byte up.
+// Let word i be the unsigned values of weights 4i to 4i+3, a byte each. Plane i has word i in the low bits of its
+// bytes. The bits left over, taken from the first plane on and from low to high, hold the words that have no plane.
 type format struct {
 	bits    int
 	minimum bool
@@ -37,7 +36,7 @@ type format struct {
 }
 
 var formats = [...]format{
-	dtype.Q8_0:   {8, false, 1}, // scale * value, which is signed
+	dtype.Q8_0:   {8, false, 1}, // scale * (value - 128)
 	dtype.IQ4_NL: {4, false, 1}, // scale * table[value]
 	dtype.Q4_0:   {4, false, 1}, // scale * (value - 8)
 	dtype.Q5_0:   {5, false, 1}, // scale * (value - 16)
@@ -46,6 +45,26 @@ var formats = [...]format{
 	dtype.Q4_K:   {4, true, 8}, // scale * first factor * value - minimum * second factor
 	dtype.Q5_K:   {5, true, 8},
 	dtype.Q6_K:   {6, false, 8}, // scale * factor * (value - 32), with a signed factor for each 16 weights
+}
+
+// piece is a run of bits of a word that has no plane of its own: word |= plane >> shift & mask.
+type piece struct {
+	word, plane, shift uint8
+	mask               uint32
+}
+
+// pieces holds the pieces of a block, by the number of bits in a value.
+var pieces = [...][]piece{4: piecesOf(4), 5: piecesOf(5), 6: piecesOf(6), 8: nil}
+
+func piecesOf(bits uint8) (list []piece) {
+	spare := 8 - bits
+	for bit := uint8(0); bit < bits*spare; {
+		to, from := bit%bits, bits+bit%spare
+		width := min(bits-to, 8-from)
+		list = append(list, piece{bits + bit/bits, bit / spare, from - to, (1<<width - 1) << to * 0x01010101})
+		bit += width
+	}
+	return list
 }
 
 func (f format) headerSize() int {

@@ -48,31 +48,26 @@ func (d *decoded) decode(t dtype.DType, group []byte, lane, index int) {
 		d.offset = half(halvesSize)
 	}
 
-	planes := block[f.factorsSize()+4*lane:]
-	for i := range BlockLen / 4 {
-		word := f.word(planes, i)
+	for i, word := range f.words(block[f.factorsSize()+4*lane:]) {
 		for j := range 4 {
-			value := int8(word >> (8 * j))
+			value := uint8(word >> (8 * j))
 			if t == dtype.IQ4_NL {
-				value = quant.IQ4NLValues[value]
-			} else if f.bits < 8 && !f.minimum {
+				value = uint8(quant.IQ4NLValues[value])
+			} else if !f.minimum {
 				value -= 1 << (f.bits - 1)
 			}
-			d.values[4*i+j] = value
+			d.values[4*i+j] = int8(value)
 		}
 	}
 }
 
-// word returns the values of weights 4i to 4i+3.
-func (f format) word(planes []byte, i int) uint32 {
-	const eachByte = 0x01010101
-	if f.bits == 8 {
-		return le.Uint32(planes[i*planeSize:])
+// words undoes putPlanes.
+func (f format) words(planes []byte) (words [8]uint32) {
+	for i := range f.bits {
+		words[i] = le.Uint32(planes[i*planeSize:]) & ((1<<f.bits - 1) * 0x01010101)
 	}
-	word := le.Uint32(planes[i%4*planeSize:]) >> (i / 4 * 4) & (0x0f * eachByte)
-	if extra := f.bits - 4; extra > 0 {
-		at := i * extra
-		word |= le.Uint32(planes[(4+at/8)*planeSize:]) >> (at % 8) & ((1<<extra - 1) * eachByte) << 4
+	for _, p := range pieces[f.bits] {
+		words[p.word] |= le.Uint32(planes[int(p.plane)*planeSize:]) >> p.shift & p.mask
 	}
-	return word
+	return words
 }

@@ -39,7 +39,10 @@ func (w Weights) WriteRow(row int, src []byte) {
 // plainValues reads the values of a block of 32, from just after its scale and minimum.
 func plainValues(f format, src []byte) (v values) {
 	if f.bits == 8 {
-		return bitsOf(src, 0, 0xff)
+		for i := range v {
+			v[i] = le.Uint64(src[8*i:]) ^ 0x80*eachByte
+		}
+		return v
 	}
 	var fifth uint32
 	if f.bits == 5 {
@@ -89,28 +92,14 @@ func bitsOf(src []byte, shift int, mask uint64) (v values) {
 
 // putPlanes writes one row's word of each plane.
 func (f format) putPlanes(dst []byte, v values) {
-	putPair := func(plane int, words uint64) {
-		le.PutUint32(dst[plane*planeSize:], uint32(words))
-		le.PutUint32(dst[(plane+1)*planeSize:], uint32(words>>32))
+	words := [8]uint32{
+		uint32(v[0]), uint32(v[0] >> 32), uint32(v[1]), uint32(v[1] >> 32),
+		uint32(v[2]), uint32(v[2] >> 32), uint32(v[3]), uint32(v[3] >> 32),
 	}
-	if f.bits == 8 {
-		for i, words := range v {
-			putPair(2*i, words)
-		}
-		return
+	for _, p := range pieces[f.bits] {
+		words[p.plane%8] |= words[p.word%8] & p.mask << (p.shift % 8)
 	}
-	const low = 0x0f * eachByte
-	putPair(0, v[0]&low|v[2]&low<<4)
-	putPair(2, v[1]&low|v[3]&low<<4)
-	if extra := f.bits - 4; extra > 0 {
-		var planes [2]uint32
-		for i, words := range v {
-			high := words >> 4 & low
-			at := 2 * i * extra
-			planes[at/8] |= (uint32(high) | uint32(high>>32)<<extra) << (at % 8)
-		}
-		for i, word := range planes[:extra] {
-			le.PutUint32(dst[(4+i)*planeSize:], word)
-		}
+	for i, word := range words[:f.bits] {
+		le.PutUint32(dst[i*planeSize:], word)
 	}
 }

@@ -13,14 +13,14 @@ import (
 const (
 	blockScale  = 32
 	blockSum    = 36
-	blockHalves = 40
-	blockSize   = 48
+	blockBiases = 40
+	blockSize   = 64
 )
 
 func main() {
 	for _, f := range []format{
-		{name: "Q80", bits: 8, blocks: 1, signed: true},
-		{name: "IQ4NL", bits: 4, blocks: 1, signed: true},
+		{name: "Q80", bits: 8, blocks: 1},
+		{name: "IQ4NL", bits: 4, blocks: 1, table: true},
 		{name: "Q40", bits: 4, blocks: 1},
 		{name: "Q50", bits: 5, blocks: 1},
 		{name: "Q41", bits: 4, blocks: 1, minimum: true},

@@ -23,8 +23,12 @@ func quantizeRow() {
 		VPXOR(peak, peak, peak)
 		for i := range v {
 			VMOVUPS(Mem{Base: x, Disp: 32 * i}, v[i])
-			VPAND(constant(math.MaxInt32), v[i], t)
-			VPMAXSD(t, peak, peak)
+		}
+		VHADDPS(v[1], v[0], t)
+		VHADDPS(v[3], v[2], u)
+		for _, candidates := range append(v, t, u) {
+			VPAND(constant(math.MaxInt32), candidates, inverse)
+			VPMAXSD(inverse, peak, peak)
 		}
 		VPERM2I128(U8(1), peak, peak, t)
 		VPMAXSD(t, peak, peak)
@@ -47,9 +51,11 @@ func quantizeRow() {
 		VEXTRACTI128(U8(1), t, u.AsX())
 		VPADDD(u.AsX(), t.AsX(), t.AsX())
 		VPHADDD(t.AsX(), t.AsX(), t.AsX()) // the sums of the two halves
-		VPSLLD(U8(5), t.AsX(), u.AsX())
-		VMOVQ(u.AsX(), Mem{Base: dst, Disp: blockHalves})
+		VPMULLD(constant(1<<32-32), t.AsX(), u.AsX())
 		VPHADDD(t.AsX(), t.AsX(), t.AsX())
+		VPMULLD(constant(1<<32-128, 1<<32-8, 1<<32-16, 0), t.AsX(), inverse.AsX())
+		VMOVDQU(inverse.AsX(), Mem{Base: dst, Disp: blockBiases})
+		VMOVQ(u.AsX(), Mem{Base: dst, Disp: blockBiases + 12})
 		VCVTDQ2PS(t.AsX(), t.AsX())
 		VMULSS(peak.AsX(), t.AsX(), t.AsX())
 		VMOVSS(t.AsX(), Mem{Base: dst, Disp: blockSum})
