@@ -4,6 +4,7 @@ import (
 	"github.com/wick/wick/models"
 	"github.com/wick/wick/models/gpt2"
 	"github.com/wick/wick/models/llama"
+	"github.com/wick/wick/models/whisper"
 )
 
 // The models that each task can open, by the model_type in their config.json.
@@ -22,5 +23,12 @@ var languageModels = architectures[models.LanguageModel]{
 		"phi3":        llamaFamily,
 		"qwen2":       llamaFamily,
 		"qwen3":       llamaFamily,
+	},
+}
+
+var speechModels = architectures[models.SpeechModel]{
+	task: "transcription",
+	byType: map[string]architecture[models.SpeechModel]{
+		"whisper": family[models.SpeechModel](whisper.ParseConfig, whisper.Load),
 	},
 }

@@ -24,6 +24,7 @@ var subcommands = []func() *cobra.Command{
 	newPerplexityCommand,
 	newRunCommand,
 	newTokenizeCommand,
+	newTranscribeCommand,
 }
 
 // version is set by the linker in a release.

@@ -1,0 +1,108 @@
+// Package transcript writes a transcript as text, subtitles or JSON, for the command and the server.
+package transcript
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/wick/wick/pipeline"
+)
+
+// Formats lists the names that [NewWriter] takes.
+var Formats = []string{"text", "srt", "vtt", "json"}
+
+// A Writer writes each segment as it comes, except in JSON, which is one document at the end.
+type Writer struct {
+	out    io.Writer
+	format string
+	count  int
+	text   strings.Builder
+	json   document
+}
+
+// document has the shape of OpenAI's verbose_json. Times are in seconds.
+type document struct {
+	Text     string    `json:"text"`
+	Language string    `json:"language"`
+	Duration float64   `json:"duration"`
+	Segments []segment `json:"segments"`
+}
+
+type segment struct {
+	ID               int     `json:"id"`
+	Start            float64 `json:"start"`
+	End              float64 `json:"end"`
+	Text             string  `json:"text"`
+	Tokens           []int   `json:"tokens"`
+	Temperature      float64 `json:"temperature"`
+	LogProb          float64 `json:"avg_logprob"`
+	CompressionRatio float64 `json:"compression_ratio"`
+	NoSpeechProb     float64 `json:"no_speech_prob"`
+}
+
+// NewWriter checks the format, and writes nothing yet.
+func NewWriter(out io.Writer, format string) (*Writer, error) {
+	if !slices.Contains(Formats, format) {
+		return nil, fmt.Errorf("there is no format %.40q; choose one of %s", format, strings.Join(Formats, ", "))
+	}
+	return &Writer{out: out, format: format, json: document{Segments: []segment{}}}, nil
+}
+
+const vttHeader = "WEBVTT\n\n"
+
+var (
+	vttEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+	// SubRip has no escapes, yet players act on <tags>, {overrides}, \N and arrows. An invisible word joiner breaks
+	// each up and leaves it looking the same.
+	srtEscaper = strings.NewReplacer("<", "<\u2060", "{", "{\u2060", `\`, "\\\u2060", "-->", "--\u2060>")
+)
+
+// Write adds a segment.
+func (w *Writer) Write(s pipeline.Segment) (err error) {
+	w.count++
+	// A blank line would end a cue, and a control character could command a terminal.
+	line := strings.Join(strings.FieldsFunc(s.Text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	switch w.format {
+	case "text":
+		_, err = fmt.Fprintln(w.out, line)
+	case "srt":
+		_, err = fmt.Fprintf(w.out, "%d\n%s --> %s\n%s\n\n", w.count, clock(s.Start, ','), clock(s.End, ','), srtEscaper.Replace(line))
+	case "vtt":
+		cue := fmt.Sprintf("%s --> %s\n%s\n\n", clock(s.Start, '.'), clock(s.End, '.'), vttEscaper.Replace(line))
+		if w.count == 1 {
+			cue = vttHeader + cue
+		}
+		_, err = io.WriteString(w.out, cue)
+	case "json":
+		w.text.WriteString(s.Text)
+		w.json.Language = s.Language
+		w.json.Segments = append(w.json.Segments, segment{
+			w.count - 1, seconds(s.Start), seconds(s.End), s.Text, s.Tokens, s.Temperature, s.LogProb, s.CompressionRatio, s.NoSpeechProb,
+		})
+	}
+	return err
+}
+
+// Finish ends the transcript of a recording of the given length.
+func (w *Writer) Finish(length time.Duration) (err error) {
+	switch {
+	case w.format == "vtt" && w.count == 0:
+		_, err = io.WriteString(w.out, vttHeader)
+	case w.format == "json":
+		w.json.Text, w.json.Duration = strings.TrimSpace(w.text.String()), seconds(length)
+		err = json.NewEncoder(w.out).Encode(w.json)
+	}
+	return err
+}
+
+func seconds(d time.Duration) float64 { return float64(d.Milliseconds()) / 1000 }
+
+func clock(d time.Duration, point rune) string {
+	ms := d.Milliseconds()
+	return fmt.Sprintf("%02d:%02d:%02d%c%03d", ms/3_600_000, ms/60_000%60, ms/1000%60, point, ms%1000)
+}

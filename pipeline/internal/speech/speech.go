@@ -1,0 +1,152 @@
+// Package speech transcribes sound of any length with a Whisper model.
+//
+// The model hears one window at a time, 30 s in published checkpoints, and writes segments of text between
+// timestamps. The next window starts where the last whole segment ended, so that no word is cut in two.
+package speech
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/wick/wick/audio"
+	"github.com/wick/wick/device"
+	"github.com/wick/wick/models"
+	"github.com/wick/wick/tensor"
+	"github.com/wick/wick/tokenizer"
+)
+
+// How every Whisper model hears.
+const (
+	SampleRate = 16000
+	FFTSize    = 400
+	Hop        = 160
+
+	timestampSamples = 2 * Hop // from one timestamp token to the next
+)
+
+// Config holds what a [Recognizer] is made of.
+type Config struct {
+	Model     models.SpeechModel
+	Tokenizer *tokenizer.Tokenizer
+	Rules     Rules
+	Device    *device.Device
+	KVDType   tensor.DType
+	Parallel  int // the most windows computed at once
+}
+
+// A Recognizer is safe for concurrent use.
+type Recognizer struct {
+	Config
+	*vocabulary
+	info  models.SpeechInfo
+	mel   *audio.LogMel
+	slots *semaphore.Weighted // held while a window is computed, never while waiting for the caller
+}
+
+// New checks that the model and its tokenizer follow Whisper's conventions.
+func New(c Config) (r *Recognizer, err error) {
+	r = &Recognizer{Config: c, info: c.Model.Info(), slots: semaphore.NewWeighted(int64(c.Parallel))}
+	if r.info.Frames < 2 || r.info.ContextLength < 8 {
+		return nil, fmt.Errorf("the model's window or context is too short: %+v", r.info)
+	}
+	if r.vocabulary, err = newVocabulary(c.Tokenizer, r.info.VocabSize, c.Rules); err != nil {
+		return nil, err
+	}
+	r.mel, err = audio.NewLogMel(audio.LogMelConfig{SampleRate: SampleRate, Window: FFTSize, Hop: Hop, Bins: r.info.MelBins})
+	return r, err
+}
+
+// Wait returns once the windows that were being computed are done.
+func (r *Recognizer) Wait() {
+	_ = r.slots.Acquire(context.Background(), int64(r.Parallel)) // It fails only when its context does.
+	r.slots.Release(int64(r.Parallel))
+}
+
+// A Request holds the checked settings of one transcription.
+type Request struct {
+	Language     string // one of Languages, or empty to detect it
+	Translate    bool
+	Prompt       []int
+	Temperatures []float64 // at least one
+	Progress     func(done time.Duration)
+}
+
+// Segment is pipeline.Segment.
+type Segment struct {
+	Start, End       time.Duration
+	Text             string
+	Tokens           []int
+	Language         string
+	Temperature      float64
+	LogProb          float64
+	CompressionRatio float64
+	NoSpeechProb     float64
+}
+
+// Transcribe passes each segment of sound, which must be at SampleRate, to yield until that returns false.
+func (r *Recognizer) Transcribe(ctx context.Context, sound audio.Stream, request Request, yield func(Segment) bool) error {
+	samples := make([]float32, r.info.Frames*Hop)
+	var offset int64 // of the window in the recording
+	for held, ended := 0, false; ; {
+		if !ended {
+			n, err := audio.Fill(sound, samples[held:])
+			if held, ended = held+n, errors.Is(err, io.EOF); err != nil && !ended {
+				return err
+			}
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if held == 0 {
+			return nil
+		}
+		clear(samples[held:])
+		a, err := r.hear(ctx, samples, &request)
+		if err != nil {
+			return err
+		}
+		spans, done := r.split(a.tokens, samples[:held], ended)
+		for _, s := range spans {
+			text := r.text(s.tokens)
+			if strings.TrimSpace(text) == "" {
+				continue
+			}
+			request.Language = a.language // not before, since music and noise have none
+			if !yield(Segment{
+				Start: duration(offset + int64(s.start)), End: duration(offset + int64(s.end)), Text: text, Tokens: s.tokens,
+				Language: a.language, Temperature: a.temperature, LogProb: a.logProb, CompressionRatio: a.compression,
+				NoSpeechProb: a.noSpeech,
+			}) {
+				return nil
+			}
+		}
+		held, offset = copy(samples, samples[done:held]), offset+int64(done)
+		if request.Progress != nil {
+			request.Progress(duration(offset))
+		}
+	}
+}
+
+// hear returns the reading of a window, which has no tokens if nobody speaks.
+func (r *Recognizer) hear(ctx context.Context, samples []float32, request *Request) (*attempt, error) {
+	if isSilent(samples) {
+		return &attempt{}, nil
+	}
+	if r.slots.Acquire(ctx, 1) != nil {
+		return nil, context.Cause(ctx)
+	}
+	defer r.slots.Release(1)
+	a, err := r.listen(ctx, samples, request)
+	if err == nil && a.isSilence() {
+		a.tokens = nil
+	}
+	return a, err
+}
+
+func duration(samples int64) time.Duration { return time.Duration(samples) * (time.Second / SampleRate) }

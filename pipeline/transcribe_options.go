@@ -1,0 +1,83 @@
+package pipeline
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/wick/wick/pipeline/internal/speech"
+	"github.com/wick/wick/tokenizer"
+)
+
+// A TranscribeOption changes how one recording is transcribed.
+type TranscribeOption func(*transcription)
+
+type transcription struct {
+	speech.Request
+	hint string
+}
+
+// Language names the language spoken, by a code such as "de" or "pt-BR". Without it, or if the code is empty or
+// "auto", the language is detected from the first speech.
+func Language(code string) TranscribeOption { return func(t *transcription) { t.Language = code } }
+
+// Translate writes the transcript in English, whatever the language spoken.
+func Translate() TranscribeOption { return func(t *transcription) { t.Translate = true } }
+
+// Hint gives the model text to take as having come just before each window, which steers its style and its spelling
+// of names. It is what OpenAI's API calls the prompt, and may fill half the model's context: 223 tokens.
+func Hint(text string) TranscribeOption { return func(t *transcription) { t.hint = text } }
+
+// Temperatures sets those at which a window is decoded, one after another until the text is neither improbable nor
+// repetitive. The default is 0, 0.2 and so on to 1; a single 0 is plain greedy decoding. Sampling is seeded, so a
+// recording always gives the same transcript.
+func Temperatures(temperatures ...float64) TranscribeOption {
+	temperatures = slices.Clone(temperatures)
+	return func(t *transcription) { t.Temperatures = temperatures }
+}
+
+// Transcribed has report called after each window, with how much of the recording is done.
+func Transcribed(report func(done time.Duration)) TranscribeOption {
+	return func(t *transcription) { t.Progress = report }
+}
+
+func (t *Transcriber) newRequest(opts []TranscribeOption) (speech.Request, error) {
+	var r transcription
+	for _, opt := range opts {
+		opt(&r)
+	}
+	if len(r.Temperatures) == 0 {
+		r.Temperatures = []float64{0, 0.2, 0.4, 0.6, 0.8, 1}
+	}
+	for _, temperature := range r.Temperatures {
+		if !(temperature >= 0) || math.IsInf(temperature, 0) {
+			return r.Request, invalid("a temperature must be a finite number from 0 up, not %v", temperature)
+		}
+	}
+
+	code, _, _ := strings.Cut(strings.ReplaceAll(strings.ToLower(strings.TrimSpace(r.Language)), "_", "-"), "-")
+	if code == "auto" {
+		code = ""
+	}
+	known := t.Languages()
+	if code != "" && !slices.Contains(known, code) {
+		return r.Request, invalid("the model knows no language %.40q; use one of the codes %s", r.Language, strings.Join(known, ", "))
+	}
+	if r.Translate && len(known) == 1 {
+		return r.Request, invalid("the model knows one language and cannot translate; use a multilingual one")
+	}
+	r.Language = code
+
+	if hint := strings.TrimSpace(r.hint); hint != "" {
+		const longestToken = 256 // bytes; it spares us encoding a text that cannot fit
+		limit := t.recognizer.Model.Info().ContextLength/2 - 1
+		if len(hint) <= limit*longestToken {
+			r.Prompt = t.recognizer.Tokenizer.Encode(" "+hint, tokenizer.WithoutSpecialTokens(), tokenizer.SpecialTokensAsText())
+		}
+		if r.Prompt == nil || len(r.Prompt) > limit {
+			return r.Request, invalid("%w: the hint has more than %d tokens; shorten it", ErrTooLong, limit)
+		}
+	}
+	return r.Request, nil
+}

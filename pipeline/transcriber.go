@@ -1,0 +1,189 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"sync/atomic"
+	"time"
+
+	"github.com/wick/wick/audio"
+	"github.com/wick/wick/device"
+	"github.com/wick/wick/models"
+	"github.com/wick/wick/pipeline/internal/speech"
+	"github.com/wick/wick/tokenizer"
+)
+
+// A Segment is a phrase or a sentence of a transcript.
+type Segment struct {
+	Start, End time.Duration // from the start of the recording
+	// Text keeps the space that separates it from the segment before, in languages that have one.
+	Text     string
+	Tokens   []int  // with their timestamps, which count from the start of the model's window
+	Language string // the code of the language spoken, such as "en"
+
+	// The rest describe the window of up to 30 s in which the segment was heard.
+	Temperature      float64 // at which it was decoded
+	LogProb          float64 // the mean over its tokens; below -1, the model was guessing
+	CompressionRatio float64 // of its text; above 2.4, the model was probably repeating itself
+	NoSpeechProb     float64 // the model's probability that nobody speaks
+}
+
+// Transcriber writes down speech with a Whisper model.
+//
+// [MaxBatch] and [QueueLimit] bound the recordings that it works on at once, as they bound a generator's requests.
+type Transcriber struct {
+	resources  *resources
+	recognizer *speech.Recognizer
+	open       context.Context // until Close
+	cancel     context.CancelFunc
+	active     atomic.Int64
+}
+
+// OpenTranscriber opens a speech model by its hub name, folder or file, downloading what it needs.
+func OpenTranscriber(ctx context.Context, name string, opts ...Option) (*Transcriber, error) {
+	return open(ctx, name, opts, func(r *resources) (*Transcriber, error) {
+		var tok *tokenizer.Tokenizer
+		model, err := speechModels.load(ctx, r, r.checkFeatures, func(ctx context.Context) (err error) {
+			tok, err = r.checkpoint.Tokenizer(ctx)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		// Older checkpoints keep their rules in config.json.
+		rules := speech.DefaultRules(model.Info())
+		for _, file := range []string{"config.json", "generation_config.json"} {
+			if err := r.readOptionalJSON(ctx, file, &rules); err != nil {
+				return nil, err
+			}
+		}
+		return newTranscriber(r, model, tok, rules)
+	})
+}
+
+// checkFeatures refuses a model that was trained on other features than Whisper's.
+func (r *resources) checkFeatures(ctx context.Context) error {
+	type features struct {
+		SampleRate int `json:"sampling_rate"`
+		FFTSize    int `json:"n_fft"`
+		Hop        int `json:"hop_length"`
+	}
+	usual := features{speech.SampleRate, speech.FFTSize, speech.Hop}
+	stated := usual
+	if err := r.readOptionalJSON(ctx, "preprocessor_config.json", &stated); err != nil || stated == usual {
+		return err
+	}
+	return fmt.Errorf("%s: preprocessor_config.json: sampling_rate, n_fft and hop_length are %v; only %v is supported",
+		r.checkpoint.Name(), stated, usual)
+}
+
+// readOptionalJSON leaves into as it is if the checkpoint has no such file.
+func (r *resources) readOptionalJSON(ctx context.Context, file string, into any) error {
+	data, err := r.checkpoint.ReadFile(ctx, file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(data, into); err != nil {
+		return fmt.Errorf("%s: %s: %w", r.checkpoint.Name(), file, err)
+	}
+	return nil
+}
+
+// NewTranscriber returns a transcriber for a model of your own, whose weights are on dev. Its tokenizer must have
+// Whisper's special tokens.
+func NewTranscriber(model models.SpeechModel, tok *tokenizer.Tokenizer, dev *device.Device, opts ...Option) (*Transcriber, error) {
+	r, err := own(dev, opts)
+	if err != nil {
+		return nil, err
+	}
+	if model == nil || tok == nil {
+		return nil, invalid("a transcriber needs a model and a tokenizer")
+	}
+	return newTranscriber(r, model, tok, speech.DefaultRules(model.Info()))
+}
+
+func newTranscriber(r *resources, model models.SpeechModel, tok *tokenizer.Tokenizer, rules speech.Rules) (*Transcriber, error) {
+	recognizer, err := speech.New(speech.Config{
+		Model: model, Tokenizer: tok, Rules: rules, Device: r.device, KVDType: r.options.KVDType, Parallel: r.options.MaxBatch,
+	})
+	if err != nil {
+		return nil, err
+	}
+	t := &Transcriber{resources: r, recognizer: recognizer}
+	t.open, t.cancel = context.WithCancel(context.Background())
+	return t, nil
+}
+
+// Close ends the transcriptions in progress with [ErrClosed], and releases the model.
+func (t *Transcriber) Close() error {
+	t.cancel()
+	t.recognizer.Wait()
+	return t.resources.close()
+}
+
+// Languages returns the codes that [Language] takes for this model, sorted.
+func (t *Transcriber) Languages() []string { return t.recognizer.Languages() }
+
+// Device returns the device that the model runs on.
+func (t *Transcriber) Device() *device.Device { return t.resources.device }
+
+// Transcribe yields what is said in sound, of any length and sample rate, segment by segment. It reads only as far
+// ahead as the model hears, so memory stays flat. Silence yields nothing. An error ends the sequence, and one that
+// comes from sound is an [ErrInvalidInput]. Nothing happens until the loop starts, and leaving the loop stops the work.
+func (t *Transcriber) Transcribe(ctx context.Context, sound audio.Stream, opts ...TranscribeOption) iter.Seq2[Segment, error] {
+	return func(yield func(Segment, error) bool) {
+		if err := t.transcribe(ctx, sound, opts, func(s speech.Segment) bool { return yield(Segment(s), nil) }); err != nil {
+			yield(Segment{}, err)
+		}
+	}
+}
+
+func (t *Transcriber) transcribe(ctx context.Context, sound audio.Stream, opts []TranscribeOption, yield func(speech.Segment) bool) error {
+	request, err := t.newRequest(opts)
+	if err != nil {
+		return err
+	}
+	if sound == nil {
+		return invalid("the sound is nil")
+	}
+	if sound, err = audio.Resample(sound, speech.SampleRate); err != nil {
+		return invalid("%w", err)
+	}
+	defer t.active.Add(-1)
+	if o := t.resources.options; int(t.active.Add(1))-o.MaxBatch > o.QueueLimit && o.QueueLimit >= 0 {
+		return ErrBusy
+	}
+
+	// The work's context descends from the transcriber's, so that none starts once Close has begun.
+	work, stop := context.WithCancel(t.open)
+	defer stop()
+	defer context.AfterFunc(ctx, stop)()
+	if ctx.Err() != nil {
+		stop()
+	}
+	err = t.recognizer.Transcribe(work, callersSound{sound}, request, yield)
+	if err != nil && work.Err() != nil {
+		return cmp.Or(ctx.Err(), ErrClosed)
+	}
+	return err
+}
+
+// callersSound marks a stream's errors as lying in the caller's input.
+type callersSound struct{ audio.Stream }
+
+func (c callersSound) Read(samples []float32) (int, error) {
+	n, err := c.Stream.Read(samples)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = invalid("%w", err)
+	}
+	return n, err
+}
