@@ -1,0 +1,269 @@
+package grammar
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+)
+
+// MaxSchemaBytes is the size of the largest schema.
+const MaxSchemaBytes = 1 << 20
+
+// Compile returns a rule for JSON texts that are valid under a schema, whose subschemas may nest maxDepth deep. It
+// refuses, by name, any keyword that it would not enforce.
+func Compile(schema []byte, maxDepth int) (*Rule, error) { return compile(schema, maxDepth, allTypes) }
+
+// CompileObject is [Compile] for those of the texts that are objects.
+func CompileObject(schema []byte, maxDepth int) (*Rule, error) {
+	return compile(schema, maxDepth, objectType)
+}
+
+func compile(schema []byte, maxDepth int, allowed types) (*Rule, error) {
+	if len(schema) > MaxSchemaBytes {
+		return nil, fmt.Errorf("it is larger than the limit of %d bytes", MaxSchemaBytes)
+	}
+	root, err := parseDocument(schema)
+	if err != nil {
+		return nil, err
+	}
+	c := &compiler{root: root, maxDepth: maxDepth, done: map[target]*Rule{}, open: map[target]*Rule{}}
+	rule := c.schema(root, place{path: "#"}, allowed)
+	if c.err != nil {
+		return nil, c.err
+	}
+	if err := checkRecursion(c.references); err != nil {
+		return nil, err
+	}
+	if rule == nil && allowed == objectType {
+		return nil, errors.New("no object satisfies it")
+	} else if rule == nil {
+		return nil, errors.New("no value satisfies it")
+	}
+	return rule, nil
+}
+
+type compiler struct {
+	root     any
+	maxDepth int
+	err      error // the first
+
+	done       map[target]*Rule
+	open       map[target]*Rule // the schemas being compiled, each with its reference once something needs one
+	references []*Rule
+}
+
+// A target is a schema, narrowed to the types that the schemas around it allow.
+type target struct {
+	schema  *object
+	allowed types
+}
+
+// A place is where a subschema lies, for messages. It points to its parent so that long keys are not copied.
+type place struct {
+	parent *place
+	path   string
+	depth  int
+}
+
+func (p place) under(path string) place { return place{&p, path, p.depth + 1} }
+
+func (p place) String() string {
+	if p.parent == nil {
+		return p.path
+	}
+	return p.parent.String() + "/" + p.path
+}
+
+func (c *compiler) fail(at place, format string, args ...any) *Rule {
+	if c.err == nil {
+		c.err = fmt.Errorf("at %q, %s", at, fmt.Sprintf(format, args...))
+	}
+	return nil
+}
+
+func (c *compiler) schema(value any, at place, allowed types) *Rule {
+	s, isObject := value.(*object)
+	switch {
+	case c.err != nil || value == false:
+		return nil
+	case value == true:
+		s = &object{}
+	case !isObject:
+		return c.fail(at, "a schema must be an object, true or false")
+	}
+	if at.depth >= c.maxDepth {
+		return c.fail(at, "it nests deeper than the limit of %d", c.maxDepth)
+	}
+	t := target{s, allowed}
+	if rule, done := c.done[t]; done {
+		return rule
+	}
+	if ref, open := c.open[t]; open { // The schema contains itself.
+		if ref == nil {
+			ref = &Rule{kind: reference, first: anyValue.first, text: at.String()}
+			c.open[t], c.references = ref, append(c.references, ref)
+		}
+		return ref
+	}
+	c.open[t] = nil
+	rule := c.keywords(s, at, allowed)
+	if ref := c.open[t]; ref != nil {
+		ref.a = rule
+	}
+	delete(c.open, t)
+	c.done[t] = rule
+	return rule
+}
+
+func (c *compiler) keywords(s *object, at place, allowed types) *Rule {
+	var whole, other string
+	var implied types
+	for _, key := range s.keys {
+		switch {
+		case key == "type" || isAnnotation(key):
+		case whole == "" && slices.Contains(wholeKeywords, key):
+			whole = key
+		case typeKeywords[key] != 0 || slices.Contains(wholeKeywords, key):
+			other, implied = key, implied|typeKeywords[key]
+		default:
+			return c.fail(at, "the keyword %q is not supported; remove it", key)
+		}
+	}
+	if s.has("type") {
+		allowed &= c.types(s.values["type"], at)
+	} else if allowed&implied != 0 { // Nobody who lists properties wants a number, valid though it would be.
+		allowed &= implied
+	}
+	switch {
+	case whole == "":
+		return c.byType(s, at, allowed)
+	case other == "":
+		return c.whole(whole, s.values[whole], at, allowed)
+	}
+	return c.fail(at, "the keyword %q is not supported beside %q; remove one", other, whole)
+}
+
+func (c *compiler) types(value any, at place) (set types) {
+	names, isList := value.([]any)
+	if !isList {
+		names = []any{value}
+	}
+	for _, value := range names {
+		name, _ := value.(string)
+		if set |= typesByName[name]; typesByName[name] == 0 {
+			c.fail(at, "the type %q is not one of object, array, string, number, integer, boolean and null", name)
+		}
+	}
+	return set
+}
+
+func (c *compiler) whole(keyword string, value any, at place, allowed types) *Rule {
+	if keyword == "$ref" {
+		ref, _ := value.(string)
+		schema, found := resolve(c.root, ref)
+		if !found {
+			return c.fail(at, "the $ref %q names nothing in this schema; use one such as #/$defs/name", ref)
+		}
+		return c.schema(schema, place{path: ref, depth: at.depth + 1}, allowed)
+	}
+	values, isList := value.([]any)
+	switch {
+	case keyword == "const":
+		values = []any{value}
+	case !isList || len(values) == 0:
+		return c.fail(at, "%s must be an array that is not empty", keyword)
+	case keyword == "allOf" && len(values) > 1: // Older generators wrap a lone $ref in it.
+		return c.fail(at, `the keyword "allOf" is not supported with several schemas; merge them`)
+	}
+	rules := make([]*Rule, len(values))
+	for i, value := range values {
+		if keyword == "anyOf" || keyword == "allOf" {
+			rules[i] = c.schema(value, at.under(keyword+"/"+strconv.Itoa(i)), allowed)
+		} else if typeOf(value)&allowed != 0 {
+			rules[i] = exactly(value)
+		}
+	}
+	return Choice(rules...)
+}
+
+func (c *compiler) byType(s *object, at place, allowed types) *Rule {
+	var rules []*Rule
+	if allowed&objectType != 0 {
+		rules = append(rules, c.object(s, at))
+	}
+	if allowed&arrayType != 0 {
+		lo, hi := c.count(s, at, "minItems", 0), c.count(s, at, "maxItems", Unbounded)
+		rules = append(rules, arrayOf(c.subschema(s, at, "items"), lo, hi))
+	}
+	if allowed&stringType != 0 {
+		rules = append(rules, stringOf(c.count(s, at, "minLength", 0), c.count(s, at, "maxLength", Unbounded)))
+	}
+	if allowed&fractionType != 0 {
+		rules = append(rules, number)
+	} else if allowed&integerType != 0 {
+		rules = append(rules, integer)
+	}
+	if allowed&booleanType != 0 {
+		rules = append(rules, boolean)
+	}
+	if allowed&nullType != 0 {
+		rules = append(rules, Text("null"))
+	}
+	return Choice(rules...)
+}
+
+// subschema compiles a keyword whose absence allows anything.
+func (c *compiler) subschema(s *object, at place, keyword string) *Rule {
+	if !s.has(keyword) {
+		return anyValue
+	}
+	return c.schema(s.values[keyword], at.under(keyword), allTypes)
+}
+
+func (c *compiler) count(s *object, at place, keyword string, otherwise int) int {
+	if !s.has(keyword) {
+		return otherwise
+	}
+	text, _ := s.values[keyword].(json.Number)
+	n, _ := text.Float64()
+	if typeOf(text) != integerType || n < 0 {
+		c.fail(at, "%s must be a whole number, 0 or more", keyword)
+	}
+	return int(min(n, 1<<30))
+}
+
+// object writes only the properties that the schema names, if it names any: another key could repeat one of them.
+func (c *compiler) object(s *object, at place) *Rule {
+	others := c.subschema(s, at, "additionalProperties")
+	declared, isObject := s.values["properties"].(*object)
+	names, isList := s.values["required"].([]any)
+	switch {
+	case s.has("properties") && !isObject:
+		return c.fail(at, "properties must be an object")
+	case s.has("required") && (!isList || slices.ContainsFunc(names, func(v any) bool { return typeOf(v) != stringType })):
+		return c.fail(at, "required must be an array of names")
+	}
+	declared = cmp.Or(declared, &object{})
+	if len(declared.keys)+len(names) == 0 && (!isObject || s.has("additionalProperties")) {
+		return mapOf(others)
+	}
+
+	var properties []property
+	index := map[string]int{}
+	for i, name := range declared.keys {
+		index[name] = i
+		properties = append(properties, property{name, c.schema(declared.values[name], at.under("properties/"+name), allTypes), false})
+	}
+	for _, value := range names {
+		name, _ := value.(string)
+		if _, known := index[name]; !known {
+			index[name] = len(properties)
+			properties = append(properties, property{name: name, value: others})
+		}
+		properties[index[name]].required = true
+	}
+	return objectOf(properties)
+}
