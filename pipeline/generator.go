@@ -7,10 +7,12 @@ import (
 	"io/fs"
 	"iter"
 	"slices"
+	"sync"
 
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/loader"
 	"github.com/wick/wick/models"
+	"github.com/wick/wick/pipeline/internal/grammar"
 	"github.com/wick/wick/pipeline/internal/schedule"
 	"github.com/wick/wick/tokenizer"
 )
@@ -28,6 +30,8 @@ type Generator struct {
 	scheduler *schedule.Scheduler
 	tokenizer *tokenizer.Tokenizer
 	defaults  loader.GenerationConfig
+
+	vocabulary func() *grammar.Vocabulary // indexed when a request first needs a mask
 
 	template    *tokenizer.ChatTemplate
 	templateErr error // why there is none, which matters only to Chat
@@ -86,6 +90,7 @@ func (g *Generator) start(model models.LanguageModel) (*Generator, error) {
 	if g.info = model.Info(); g.info.VocabSize < 1 || g.info.ContextLength < 1 {
 		return nil, fmt.Errorf("the model's vocabulary and context must not be empty: %+v", g.info)
 	}
+	g.vocabulary = sync.OnceValue(g.indexVocabulary)
 	g.scheduler = schedule.New(model, g.resources.device, g.resources.options.Config)
 	return g, nil
 }

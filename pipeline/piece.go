@@ -16,10 +16,11 @@ type Token struct {
 type Piece struct {
 	// Text is valid UTF-8. It is empty for a special token, and while the token may be the start of a longer
 	// character or of a stop text; a later piece then makes up for it.
-	Text   string
-	Token  Token
-	Top    []Token // the likeliest tokens in this place, likeliest first, if [LogProbs] asked for them
-	Finish *Finish // nil on all but the last piece
+	Text      string
+	ToolCalls []ToolCallDelta // what it adds to calls of the request's [Tools]
+	Token     Token
+	Top       []Token // the likeliest tokens in this place, likeliest first, if [LogProbs] asked for them
+	Finish    *Finish // nil on all but the last piece
 }
 
 // String returns the piece's text.
@@ -30,8 +31,9 @@ type FinishReason string
 
 // The reasons, named as in OpenAI's API.
 const (
-	FinishStop   FinishReason = "stop"   // at a stop token or a stop text
-	FinishLength FinishReason = "length" // at the maximum length, or the end of the context
+	FinishStop      FinishReason = "stop"       // at a stop token, a stop text or the end of a [JSONSchema]'s value
+	FinishLength    FinishReason = "length"     // at the maximum length, or the end of the context
+	FinishToolCalls FinishReason = "tool_calls" // to wait for the results of its calls
 )
 
 // Finish sums up a finished answer.
@@ -46,8 +48,9 @@ type Finish struct {
 
 // Answer is a whole answer.
 type Answer struct {
-	Text   string
-	Pieces []Piece
+	Text      string
+	ToolCalls []ToolCall // if the answer was cut short, the last one's arguments may be too
+	Pieces    []Piece
 	Finish
 }
 
@@ -59,6 +62,7 @@ func Collect(pieces iter.Seq2[Piece, error]) (answer Answer, err error) {
 			break
 		}
 		text.WriteString(piece.Text)
+		answer.ToolCalls = joinCalls(answer.ToolCalls, piece.ToolCalls)
 		answer.Pieces = append(answer.Pieces, piece)
 		if piece.Finish != nil {
 			answer.Finish = *piece.Finish

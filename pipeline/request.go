@@ -30,8 +30,7 @@ type request struct {
 	chat       tokenizer.ChatOptions
 	startsText bool // the answer is a text of its own, and not the rest of the prompt
 
-	// rewrite, if not nil, edits each piece in turn before it is delivered.
-	rewrite func(*Piece)
+	structure
 }
 
 // MaxTokens limits the length of the answer.
@@ -119,6 +118,7 @@ func (g *Generator) newRequest(opts []GenerateOption) (*request, error) {
 		},
 		maxTokens: valueOr(model.MaxNewTokens, math.MaxInt),
 		stopIDs:   model.StopIDs,
+		structure: structure{schemaDepth: DefaultMaxSchemaDepth},
 	}
 	for _, opt := range slices.Concat(g.resources.options.defaults, opts) {
 		opt(r)
@@ -127,6 +127,9 @@ func (g *Generator) newRequest(opts []GenerateOption) (*request, error) {
 		r.sampling.Temperature = 0
 	}
 	if err := r.check(); err != nil {
+		return nil, err
+	}
+	if err := g.impose(r); err != nil {
 		return nil, err
 	}
 	return r, g.checkIDs(maps.Keys(r.sampling.Bias))

@@ -110,13 +110,12 @@ func (s *stream) next(logits []float32) (id int, done bool, err error) {
 	if s.finish.AnswerTokens == 1 {
 		s.finish.FirstToken = s.finish.Elapsed
 	}
-	if piece.Text, s.finish.Reason = s.text(id); s.finish.Reason != "" {
-		piece.Finish, done = new(s.finish), true
+	piece.Text, s.finish.Reason = s.text(id)
+	if s.calls != nil {
+		s.finish.Reason = extractCalls(s.calls, &piece, s.finish.Reason)
 	}
-	if s.rewrite != nil {
-		s.rewrite(&piece)
-	}
-	if done {
+	if done = s.finish.Reason != ""; done {
+		piece.Finish = new(s.finish)
 		s.last = piece
 	} else {
 		s.post(piece, false, nil)
@@ -128,7 +127,9 @@ func (s *stream) next(logits []float32) (id int, done bool, err error) {
 func (s *stream) text(id int) (text string, reason FinishReason) {
 	if slices.Contains(s.stopIDs, id) {
 		reason = FinishStop
-	} else if text = s.decoder.Next(id); s.finish.AnswerTokens == s.maxTokens {
+	} else if text = s.decoder.Next(id) + s.markers[id]; s.matcher != nil && s.matcher.Finished() {
+		reason = FinishStop
+	} else if s.finish.AnswerTokens == s.maxTokens {
 		reason = FinishLength
 	}
 	if reason != "" {

@@ -28,6 +28,7 @@ it is standard input. It becomes the user's turn of a chat, unless --raw is give
 	model.addTemplateFlag(cmd)
 	sampling := addSamplingFlags(cmd)
 	system := addSystemFlag(cmd)
+	schema := addSchemaFlag(cmd)
 	raw := cmd.Flags().Bool("raw", false, "continue the prompt as plain text, without the chat template")
 	asJSON := addJSONFlag(cmd)
 
@@ -39,7 +40,11 @@ it is standard input. It becomes the user's turn of a chat, unless --raw is give
 		if err != nil {
 			return err
 		}
-		opts := sampling()
+		opts, err := schema()
+		if err != nil {
+			return err
+		}
+		opts = append(opts, sampling()...)
 		if *asJSON {
 			opts = append(opts, pipeline.LogProbs(0))
 		}

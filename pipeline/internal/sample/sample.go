@@ -26,7 +26,7 @@ type Settings struct {
 // A Constraint limits the tokens of one answer.
 type Constraint interface {
 	// Mask sets the logits of the tokens that cannot come next, stop tokens included, to -Inf.
-	Mask(logits []float32)
+	Mask(logits []float32) error
 	// Advance moves past a token that Mask allowed.
 	Advance(id int)
 }
@@ -61,7 +61,11 @@ func (s *Sampler) Next(logits []float32) (int, error) {
 		return 0, ErrNotFinite
 	}
 	if s.counts != nil || len(s.Bias) > 0 || s.Constraint != nil {
-		logits = s.adjust(logits)
+		if logits = s.adjust(logits); s.Constraint != nil {
+			if err := s.Constraint.Mask(logits); err != nil {
+				return 0, err
+			}
+		}
 		if id = argMax(logits); !isFinite(logits[id]) {
 			return 0, errNoneAllowed
 		}
@@ -95,9 +99,6 @@ func (s *Sampler) adjust(logits []float32) []float32 {
 			logit -= s.PresencePenalty + float64(count)*s.FrequencyPenalty
 		}
 		s.adjusted[id] = float32(min(logit, math.MaxFloat32))
-	}
-	if s.Constraint != nil {
-		s.Constraint.Mask(s.adjusted)
 	}
 	return s.adjusted
 }

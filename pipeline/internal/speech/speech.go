@@ -149,4 +149,6 @@ func (r *Recognizer) hear(ctx context.Context, samples []float32, request *Reque
 	return a, err
 }
 
-func duration(samples int64) time.Duration { return time.Duration(samples) * (time.Second / SampleRate) }
+func duration(samples int64) time.Duration {
+	return time.Duration(samples) * (time.Second / SampleRate)
+}
