@@ -32,7 +32,10 @@ func StoreKV(k, v *Tensor, spans ...Span) {
 		op.fail("keys %v and values %v differ in shape", k.view.Shape, v.view.Shape)
 	}
 	op.checkSpans(k, spans)
-	for _, s := range spans {
+	for i, s := range spans {
+		if slices.ContainsFunc(spans[:i], func(earlier Span) bool { return earlier.KV == s.KV }) {
+			op.fail("two spans write to one KV")
+		}
 		if s.KV.length == 0 && len(s.KV.pages) == 0 {
 			s.KV.device, s.KV.layout.Heads, s.KV.layout.HeadDim = op.device, k.Dim(1), k.Dim(2)
 		}

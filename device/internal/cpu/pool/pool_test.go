@@ -1,0 +1,91 @@
+package pool
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/fstest"
+	"time"
+)
+
+func TestEveryTaskRunsOnceForEveryCaller(t *testing.T) {
+	p := New(4)
+	var callers sync.WaitGroup
+	for range 4 {
+		callers.Go(func() {
+			for n := range 200 {
+				counts := make([]int, n)
+				p.Range(n, 3, func(lo, hi int, _ *Scratch) {
+					for i := lo; i < hi; i++ {
+						counts[i]++
+					}
+				})
+				for i, count := range counts {
+					if count != 1 {
+						t.Errorf("element %d of %d was visited %d times", i, n, count)
+					}
+				}
+			}
+		})
+	}
+	callers.Wait()
+}
+
+func TestAPanicReachesTheCallerAndSparesThePool(t *testing.T) {
+	p := New(3)
+	func() {
+		defer func() {
+			if v := recover(); v != "seven" {
+				t.Errorf("recovered %v", v)
+			}
+		}()
+		p.Run(20, func(task int, _ *Scratch) {
+			if task == 7 {
+				panic("seven")
+			}
+		})
+	}()
+	var ran atomic.Int32
+	p.Run(5, func(int, *Scratch) { p.Run(4, func(int, *Scratch) { ran.Add(1) }) })
+	if ran.Load() != 20 {
+		t.Errorf("%d nested tasks ran, want 20", ran.Load())
+	}
+}
+
+func TestIdleWorkersLeave(t *testing.T) {
+	p := New(4)
+	p.Run(8, func(int, *Scratch) {})
+	for deadline := time.Now().Add(30 * time.Second); p.workers.Load() > 0; time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the workers are still spinning")
+		}
+	}
+}
+
+func TestTheQuotaIsRoundedDown(t *testing.T) {
+	file := func(text string) *fstest.MapFile { return &fstest.MapFile{Data: []byte(text)} }
+	for name, c := range map[string]struct {
+		root fstest.MapFS
+		want int
+	}{
+		"none":      {fstest.MapFS{"proc/self/cgroup": file("0::/\n"), "sys/fs/cgroup/cpu.max": file("max 100000\n")}, runtime.NumCPU()},
+		"container": {fstest.MapFS{"proc/self/cgroup": file("0::/\n"), "sys/fs/cgroup/cpu.max": file("150000 100000\n")}, 1},
+		"ancestor":  {fstest.MapFS{"proc/self/cgroup": file("0::/a/b\n"), "sys/fs/cgroup/a/cpu.max": file("50000 100000\n")}, 0},
+		"version 1": {fstest.MapFS{"sys/fs/cgroup/cpu/cpu.cfs_quota_us": file("199000\n"), "sys/fs/cgroup/cpu/cpu.cfs_period_us": file("100000\n")}, 1},
+	} {
+		if got := quotaCores(c.root); got != c.want {
+			t.Errorf("%s: got %d cores, want %d", name, got, c.want)
+		}
+	}
+}
+
+func TestSiblingsCountAsOneCore(t *testing.T) {
+	root := fstest.MapFS{}
+	for cpu, siblings := range map[string]string{"cpu0": "0,2", "cpu1": "1,3", "cpu2": "0,2"} {
+		root["sys/devices/system/cpu/"+cpu+"/topology/thread_siblings_list"] = &fstest.MapFile{Data: []byte(siblings)}
+	}
+	if got := coresAmong(root, []int{0, 1, 2}); got != 2 {
+		t.Errorf("got %d cores, want 2", got)
+	}
+}
