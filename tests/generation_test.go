@@ -1,0 +1,104 @@
+package tests
+
+import (
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/wick/wick/device"
+	"github.com/wick/wick/pipeline"
+	"github.com/wick/wick/tensor"
+)
+
+// A generationCase is what transformers generated for a prompt.
+type generationCase struct {
+	Checkpoint, Model string
+	Chat              bool
+	Prompt, Text      string
+	PromptIDs, IDs    []int
+	LogProbs          []float64
+	TopIDs            []int
+	TopLogProbs       []float64
+	Perplexity        float64
+}
+
+func generationCases(path string) (cases []generationCase) {
+	must(0, json.Unmarshal(must(os.ReadFile(path)), &cases))
+	return cases
+}
+
+func (c generationCase) check(t *testing.T, g *pipeline.Generator, tolerance float64, opts ...pipeline.GenerateOption) pipeline.Answer {
+	t.Helper()
+	opts = append(opts, pipeline.MaxTokens(len(c.IDs)), pipeline.LogProbs(len(c.TopIDs)))
+	pieces := g.Generate(t.Context(), c.Prompt, opts...)
+	if c.Chat {
+		pieces = g.Chat(t.Context(), []pipeline.Message{{Role: "user", Content: c.Prompt}}, opts...)
+	}
+	answer := must(pipeline.Collect(pieces))
+	var tokens []pipeline.Token
+	for _, piece := range answer.Pieces {
+		tokens = append(tokens, piece.Token)
+	}
+	if !slices.Equal(answer.PromptIDs, c.PromptIDs) || answer.Text != c.Text {
+		t.Fatalf("got %q after %v, want %q after %v", answer.Text, answer.PromptIDs, c.Text, c.PromptIDs)
+	}
+	requireTokens(t, tokens, c.IDs, c.LogProbs, tolerance)
+	return answer
+}
+
+func requireTokens(t *testing.T, tokens []pipeline.Token, wantIDs []int, wantLogProbs []float64, tolerance float64) {
+	t.Helper()
+	var ids []int
+	var logProbs []float64
+	for _, token := range tokens {
+		ids, logProbs = append(ids, token.ID), append(logProbs, token.LogProb)
+	}
+	if !slices.Equal(ids, wantIDs) {
+		t.Fatalf("got ids %v, want %v", ids, wantIDs)
+	}
+	requireWithin(t, "log-probabilities", logProbs, wantLogProbs, tolerance)
+}
+
+func init() {
+	deviceChecks["generation"] = func(t *testing.T, dev *device.Device) {
+		for _, c := range generationCases("testdata/generation.json") {
+			t.Run(c.Checkpoint, func(t *testing.T) {
+				g := must(pipeline.OpenGenerator(t.Context(), "../weights/"+c.Checkpoint, pipeline.Device(dev), pipeline.KVDType(tensor.F32)))
+				defer g.Close()
+				c.Chat = true
+				for range 2 { // The second time, the prompt is cached.
+					answer := c.check(t, g, logitTolerance, pipeline.RepetitionPenalty(1.3))
+					requireTokens(t, answer.Pieces[0].Top, c.TopIDs, c.TopLogProbs, logitTolerance)
+				}
+				got := must(g.Perplexity(t.Context(), strings.Repeat(c.Prompt, 5), pipeline.PerplexityOptions{Window: 100}))
+				requireWithin(t, "perplexity's ratio", []float64{got.Value / c.Perplexity}, []float64{1}, logitTolerance)
+			})
+		}
+	}
+}
+
+// Alone or in a batch, with or without a cached prefix or guessed tokens, the answer is transformers'.
+func TestRealGeneration(t *testing.T) {
+	if os.Getenv("WICK_TEST_REAL") != "1" {
+		t.Skip("set WICK_TEST_REAL=1 to download and run real models")
+	}
+	const name, tolerance = "HuggingFaceTB/SmolLM2-135M-Instruct", 1e-3
+	cases := slices.DeleteFunc(generationCases("testdata/decoders/real.json"), func(c generationCase) bool { return c.Model != name })
+	g := must(pipeline.OpenGenerator(t.Context(), name, pipeline.KVDType(tensor.F32)))
+	t.Cleanup(func() { g.Close() })
+	for _, c := range cases {
+		c.check(t, g, tolerance)
+	}
+	for _, c := range cases {
+		for _, lookup := range []bool{false, true} {
+			t.Run("batched", func(t *testing.T) {
+				t.Parallel()
+				if answer := c.check(t, g, tolerance, pipeline.PromptLookup(lookup)); answer.CachedTokens != len(c.PromptIDs)-1 {
+					t.Errorf("%d of %d prompt tokens were cached", answer.CachedTokens, len(c.PromptIDs))
+				}
+			})
+		}
+	}
+}
