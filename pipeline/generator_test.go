@@ -1,18 +1,24 @@
 package pipeline_test
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
 	"math"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
+	"github.com/wick/wick/device"
+	"github.com/wick/wick/loader"
+	"github.com/wick/wick/models/llama"
 	"github.com/wick/wick/nn"
 	"github.com/wick/wick/pipeline"
 	"github.com/wick/wick/tensor"
@@ -179,11 +185,40 @@ func TestMemoryIsSteady(t *testing.T) {
 	if grown := int(measure().HeapAlloc) - int(before.HeapAlloc); grown > 256<<10 {
 		t.Errorf("300 more calls left %d more bytes", grown)
 	}
+}
 
-	// The bound is the share of two layers in 256 KB for a model of thirty.
-	before = measure()
-	succeed(complete(t, g, []int{20}, 500))
-	if perToken := (measure().TotalAlloc - before.TotalAlloc) / 500; perToken > 256<<10*2/30 {
+// repeatedLayers serves the first layer's weights for every layer.
+type repeatedLayers struct{ nn.Source }
+
+func (r repeatedLayers) Names() (names []string) {
+	for _, name := range r.Source.Names() {
+		for layer := range 30 {
+			names = append(names, strings.Replace(name, ".0.", fmt.Sprintf(".%d.", layer), 1))
+		}
+	}
+	return names
+}
+
+func (r repeatedLayers) Tensor(name string, dev *device.Device) (*tensor.Tensor, error) {
+	return r.Source.Tensor(regexp.MustCompile(`\.\d+\.`).ReplaceAllString(name, ".0."), dev)
+}
+
+func TestATokenOfThirtyLayersAllocatesUnder256KB(t *testing.T) {
+	checkpoint := succeed(loader.Open(t.Context(), "../weights/tiny-llama"))
+	defer checkpoint.Close()
+	config := succeed(llama.ParseConfig(bytes.Replace(succeed(checkpoint.Config(t.Context())),
+		[]byte(`"num_hidden_layers": 2`), []byte(`"num_hidden_layers": 30`), 1)))
+	dev := device.CPU()
+	model := succeed(nn.Load(repeatedLayers{succeed(checkpoint.Weights(t.Context()))}, dev,
+		func(p nn.Params) *llama.Model { return llama.Load(p, config) }))
+	g := succeed(pipeline.NewGenerator(model, succeed(checkpoint.Tokenizer(t.Context())), dev))
+	defer g.Close()
+
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	succeed(complete(t, g, []int{20}, 128))
+	runtime.ReadMemStats(&after)
+	if perToken := (after.TotalAlloc - before.TotalAlloc) / 128; perToken > 256<<10 {
 		t.Errorf("a token allocates %d bytes", perToken)
 	}
 }

@@ -3,6 +3,7 @@ package tests
 import (
 	"encoding/json"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -90,6 +91,14 @@ func TestRealGeneration(t *testing.T) {
 	t.Cleanup(func() { g.Close() })
 	for _, c := range cases {
 		c.check(t, g, tolerance)
+	}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	cases[0].check(t, g, tolerance)
+	runtime.ReadMemStats(&after)
+	perToken := int(after.TotalAlloc-before.TotalAlloc) / len(cases[0].IDs)
+	if t.Logf("a token allocates %d bytes", perToken); perToken > 256<<10 {
+		t.Error("that is over 256 KB")
 	}
 	for _, c := range cases {
 		for _, lookup := range []bool{false, true} {
