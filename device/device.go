@@ -3,6 +3,8 @@ package device
 
 import (
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/wick/wick/device/internal/cpu"
 	"github.com/wick/wick/internal/backend"
@@ -21,6 +23,7 @@ type Option func(*options)
 
 type options struct {
 	threads int
+	warn    func(error)
 }
 
 func collect(opts []Option) (o options) {
@@ -41,13 +44,23 @@ func CPU(opts ...Option) *Device {
 	return &Device{backend.NewHandle(b), "cpu", b.String()}
 }
 
-// Open opens a device by name: "cpu", or "auto" for the best one.
+// Open opens a device by name: "cpu", "cuda" for the first GPU, "cuda:N" for another, or "auto". Auto takes the
+// first GPU that opens and agrees with the CPU on a few kernels, and otherwise the CPU.
 func Open(name string, opts ...Option) (*Device, error) {
 	switch name {
-	case "auto", "cpu":
+	case "auto":
+		return auto(opts), nil
+	case "cpu":
 		return CPU(opts...), nil
+	case "cuda":
+		return CUDA(0)
 	}
-	return nil, fmt.Errorf("unknown device %q: use auto or cpu", name)
+	if digits, ok := strings.CutPrefix(name, "cuda:"); ok {
+		if ordinal, err := strconv.Atoi(digits); err == nil {
+			return CUDA(ordinal)
+		}
+	}
+	return nil, fmt.Errorf("unknown device %q: use auto, cpu, cuda or cuda:N", name)
 }
 
 // String returns the name that Open takes for this device.

@@ -1,0 +1,111 @@
+package cuda_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/wick/wick/internal/cudasim"
+	"github.com/wick/wick/tensor"
+)
+
+type attentionCase struct {
+	cache               tensor.DType
+	heads, kvHeads, dim int
+	options             tensor.AttendOptions
+	spans               [][2]int // queries, and keys
+}
+
+func TestSimulatedAttention(t *testing.T) {
+	m := newMaker(cudasim.Open(t))
+	causal := tensor.AttendOptions{Causal: true}
+	for _, c := range []attentionCase{
+		{tensor.F16, 4, 2, 64, causal, [][2]int{{70, 70}, {1, 1}, {3, 131}, {17, 200}}},
+		{tensor.F32, 2, 2, 128, causal, [][2]int{{33, 97}, {1, 64}}},
+		{tensor.F16, 7, 1, 80, causal, [][2]int{{1, 700}}},         // sliced keys, and two groups of heads
+		{tensor.F32, 2, 1, 8, causal, [][2]int{{1, 1100}, {1, 2}}}, // slices without a key
+		{tensor.F32, 3, 3, 13, causal, [][2]int{{9, 9}, {2, 65}}},  // padded heads
+		{tensor.F16, 2, 1, 256, causal, [][2]int{{6, 140}}},        // too wide for the flash kernel
+		{tensor.F32, 1, 1, 512, causal, [][2]int{{1, 5}}},
+		{tensor.F32, 2, 2, 24, tensor.AttendOptions{Scale: 0.3}, [][2]int{{66, 7}, {2, 150}}},
+		{tensor.F16, 2, 1, 32, tensor.AttendOptions{Causal: true, Window: 5}, [][2]int{{100, 230}, {1, 4}, {1, 5}, {1, 6}, {2, 193}}},
+		{tensor.F32, 2, 1, 16, tensor.AttendOptions{Causal: true, Window: 300}, [][2]int{{1, 601}}},
+	} {
+		t.Run(fmt.Sprint(c), func(t *testing.T) {
+			rows := 0
+			for _, s := range c.spans {
+				rows += s[0]
+			}
+			q := m.normal(tensor.F32, rows, c.heads, c.dim)
+			var spans []tensor.Span
+			var want []float64
+			for _, s := range c.spans {
+				k, v := m.normal(c.cache, s[1], c.kvHeads, c.dim), m.normal(c.cache, s[1], c.kvHeads, c.dim)
+				kv := tensor.NewKV(c.cache)
+				tensor.StoreKV(k.To(tensor.F32), v.To(tensor.F32), tensor.Span{Rows: s[1], KV: kv})
+				if c.options.Window > 0 {
+					kv.Forget(s[1] - s[0] + 1 - c.options.Window)
+				}
+				spans = append(spans, tensor.Span{Rows: s[0], KV: kv})
+				for position := s[1] - s[0]; position < s[1]; position++ {
+					for head := range c.heads {
+						want = append(want, c.reference(q.values[len(want):][:c.dim], k.values, v.values, head, position)...)
+					}
+				}
+			}
+			checkClose(t, tensor.AttendKV(q.Tensor, c.options, spans...), want, floatTolerance)
+		})
+	}
+}
+
+// reference attends one query head to all of a sequence's keys and values.
+func (c attentionCase) reference(q, k, v []float32, head, position int) []float64 {
+	begin, end, scale := 0, len(k)/c.kvHeads/c.dim, c.options.Scale
+	if c.options.Causal {
+		end = position + 1
+	}
+	if c.options.Window > 0 {
+		begin = max(0, end-c.options.Window)
+	}
+	if scale == 0 {
+		scale = 1 / math.Sqrt(float64(c.dim))
+	}
+	out, total := make([]float64, c.dim), 0.0
+	for key := begin; key < end; key++ {
+		at := (key*c.kvHeads + head/(c.heads/c.kvHeads)) * c.dim
+		weight := math.Exp(scale * dot(q, k[at:]))
+		total += weight
+		for d := range out {
+			out[d] += weight * float64(v[at+d])
+		}
+	}
+	for d := range out {
+		out[d] /= total
+	}
+	return out
+}
+
+func TestSimulatedRoPE(t *testing.T) {
+	m := newMaker(cudasim.Open(t))
+	const tokens, heads, dim, pairs = 5, 3, 11, 4
+	x := m.normal(tensor.F32, 2, tokens, heads, dim)
+	cos, sin := m.normal(tensor.F32, tokens, pairs), m.normal(tensor.F32, tokens, pairs)
+	for _, layout := range []tensor.RoPELayout{tensor.Halves, tensor.Interleaved} {
+		var want []float64
+		for _, value := range x.values {
+			want = append(want, float64(value))
+		}
+		for n, head := range slices.Collect(slices.Chunk(want, dim)) {
+			for p := range pairs {
+				i, j, angle := p, p+pairs, n/heads%tokens*pairs+p
+				if layout == tensor.Interleaved {
+					i, j = 2*p, 2*p+1
+				}
+				z := complex(head[i], head[j]) * complex128(complex(cos.values[angle], sin.values[angle]))
+				head[i], head[j] = real(z), imag(z)
+			}
+		}
+		checkClose(t, tensor.RoPE(x.Tensor, cos.Tensor, sin.Tensor, layout), want, floatTolerance)
+	}
+}

@@ -1,0 +1,130 @@
+package cuda
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/wick/wick/device/internal/cuda/driver"
+)
+
+const (
+	// minGraphLaunches is the length below which a graph saves less than it costs to make.
+	minGraphLaunches = 8
+	// keptRecordings allows for a few models, or batch sizes, that take turns.
+	keptRecordings = 16
+)
+
+// recording is a list of launches, flattened so that two can be compared in one pass. Each is the function, the
+// grid, the threads, the number of argument words, and those words.
+type recording struct {
+	words    []uint64
+	launches int
+}
+
+func (r *recording) add(f driver.Function, g grid, threads int, args []uint64) {
+	r.words = append(r.words, uint64(f), uint64(g[0]), uint64(g[1]), uint64(g[2]), uint64(threads), uint64(len(args)))
+	r.words = append(r.words, args...)
+	r.launches++
+}
+
+func (r *recording) reset() { r.words, r.launches = r.words[:0], 0 }
+
+func (r *recording) queue(c driver.Context) error {
+	for w := r.words; len(w) > 0; {
+		end := 6 + w[5]
+		if err := c.Launch(driver.Function(w[0]), grid{int(w[1]), int(w[2]), int(w[3])}, int(w[4]), w[6:end]); err != nil {
+			return err
+		}
+		w = w[end:]
+	}
+	return nil
+}
+
+// graphCache remembers recent recordings, and makes a graph of any that comes a second time.
+type graphCache struct {
+	recent []pastRecording // the latest first
+	stats  Stats
+}
+
+type pastRecording struct {
+	words []uint64
+	graph driver.Graph // zero until the recording repeats
+}
+
+// Stats counts what a back end has asked of the driver.
+type Stats struct {
+	Launches int // kernels launched one by one
+	Captures int // graphs made
+	Replays  int // graphs launched
+	Bytes    int // device memory in buffers, idle ones included
+}
+
+// Stats returns the counts so far.
+func (b *Backend) Stats() Stats {
+	defer b.begin("Stats").end()
+	stats := b.graphs.stats
+	stats.Bytes = b.bytes
+	return stats
+}
+
+func (g *graphCache) run(c driver.Context, r *recording) error {
+	if grapher, ok := c.(driver.Grapher); ok && r.launches >= minGraphLaunches {
+		repeated, err := g.remember(grapher, r)
+		if err != nil {
+			return err
+		}
+		if repeated {
+			return g.replay(grapher, func() error { return r.queue(c) })
+		}
+	}
+	g.stats.Launches += r.launches
+	return r.queue(c)
+}
+
+// remember makes r the latest recording, and reports whether it was known.
+func (g *graphCache) remember(c driver.Grapher, r *recording) (known bool, err error) {
+	i := slices.IndexFunc(g.recent, func(p pastRecording) bool { return slices.Equal(p.words, r.words) })
+	if known = i >= 0; !known {
+		if len(g.recent) < keptRecordings {
+			g.recent = append(g.recent, pastRecording{})
+		}
+		i = len(g.recent) - 1
+		if g.recent[i].graph != 0 {
+			err = c.DestroyGraph(g.recent[i].graph) // the driver lets a running graph finish
+		}
+		g.recent[i] = pastRecording{words: append(g.recent[i].words[:0], r.words...)}
+	}
+	latest := g.recent[i]
+	copy(g.recent[1:], g.recent[:i])
+	g.recent[0] = latest
+	return known, err
+}
+
+// replay runs the latest recording as a graph. A graph is only faster, so if there is no memory to make one the
+// launches run as they are.
+func (g *graphCache) replay(c driver.Grapher, queue func() error) error {
+	latest := &g.recent[0]
+	if latest.graph == 0 {
+		graph, err := c.Capture(queue)
+		if errors.Is(err, driver.ErrOutOfMemory) {
+			return queue()
+		}
+		if err != nil {
+			return err
+		}
+		latest.graph = graph
+		g.stats.Captures++
+	}
+	g.stats.Replays++
+	return c.Replay(latest.graph)
+}
+
+func (g *graphCache) close(c driver.Context) (err error) {
+	for _, p := range g.recent {
+		if p.graph != 0 {
+			err = cmp.Or(err, c.(driver.Grapher).DestroyGraph(p.graph))
+		}
+	}
+	return err
+}

@@ -1,0 +1,109 @@
+// Everything that is not plain CUDA C: the kernel signature, shared memory, and a wrapper for each PTX instruction.
+// The simulator supplies its own versions of these and compiles every other file unchanged.
+#pragma once
+
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned int;
+using u64 = unsigned long long;
+using i64 = long long;
+
+#ifndef WICK_SIMULATOR
+
+// A kernel takes one struct, named a, which has a twin in Go. Every field is eight bytes, so neither has padding.
+// Asking for only one resident block lets ptxas spend registers on loads in flight.
+#define KERNEL(name, Args, threads) \
+  extern "C" __global__ void __launch_bounds__(threads, 1) name(const __grid_constant__ Args a)
+
+#define DEVICE __device__ __forceinline__
+
+// The block's one T in shared memory. A kernel may use 48 KiB in all.
+template <class T>
+DEVICE T& shared() {
+  __shared__ T value;
+  return value;
+}
+
+DEVICE float f16_to_float(u16 bits) {
+  float x;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
+  return x;
+}
+
+// These round two floats to 16 bits. The first takes the low half, which comes first in memory.
+DEVICE u32 pack_f16(float first, float second) {
+  u32 bits;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(second), "f"(first));
+  return bits;
+}
+
+DEVICE u32 pack_bf16(float first, float second) {
+  u32 bits;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(second), "f"(first));
+  return bits;
+}
+
+// Reads 16 aligned bytes that no running kernel writes, leaving the L1 cache to data that is read again.
+DEVICE uint4 load_once(const void* p) {
+  uint4 v;
+  asm volatile("ld.global.nc.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
+               : "l"(__cvta_generic_to_global(p)));
+  return v;
+}
+
+DEVICE u32 shared_address(const void* p) { return (u32)__cvta_generic_to_shared(p); }
+
+// Starts to copy 16 aligned bytes from global to shared memory, or to write zeros if !valid.
+DEVICE void copy_async(void* dst, const void* src, bool valid) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(dst)),
+               "l"(__cvta_generic_to_global(src)), "r"(valid ? 16 : 0)
+               : "memory");
+}
+
+// Makes a group of the copies that this thread has started since its last commit.
+DEVICE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+// Waits until at most Pending of this thread's groups are unfinished. Other threads see the data after a barrier.
+template <int Pending>
+DEVICE void wait_copies() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+}
+
+// In the fragments below, g is lane / 4 and t is lane % 4, and a register holds two neighbouring 16-bit elements.
+
+// Loads four 8x8 matrices from shared memory. Lane 8i + r names row r of matrix i, and m[i] gets [g][2t, 2t+1].
+DEVICE void load_matrices(u32 (&m)[4], const void* row) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(m[0]), "=r"(m[1]), "=r"(m[2]), "=r"(m[3])
+               : "r"(shared_address(row))
+               : "memory");
+}
+
+// As load_matrices, but m[i] gets [2t, 2t+1][g].
+DEVICE void load_matrices_transposed(u32 (&m)[4], const void* row) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(m[0]), "=r"(m[1]), "=r"(m[2]), "=r"(m[3])
+               : "r"(shared_address(row))
+               : "memory");
+}
+
+// C[16][8] += A[16][16] * B[16][8] on the tensor cores, with A and B in f16 or else bf16.
+//   a: [g][2t..], [g+8][2t..], [g][2t+8..], [g+8][2t+8..]
+//   b0, b1: [2t..][g], [2t+8..][g]
+//   c: [g][2t], [g][2t+1], [g+8][2t], [g+8][2t+1]
+template <bool IsF16>
+DEVICE void mma(float (&c)[4], const u32 (&a)[4], u32 b0, u32 b1) {
+#define MMA(types)                                                                     \
+  asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." types ".f32 "                  \
+               "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"       \
+               : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])                        \
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
+  if constexpr (IsF16)
+    MMA("f16.f16");
+  else
+    MMA("bf16.bf16");
+#undef MMA
+}
+
+#endif

@@ -1,0 +1,230 @@
+package cuda
+
+import (
+	"github.com/wick/wick/device/internal/cuda/driver"
+	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/dtype"
+)
+
+// Sizes that the kernels fix.
+const (
+	gemvRows, gemvWarps, gemvProducts = 4, 4, 3
+
+	gemmThreads, gemmRows, gemmColumns, gemmDepth = 128, 64, 128, 32
+
+	tiledThreads, tileSize = 256, 64
+)
+
+type product struct {
+	dst, weight, bias, factor        driver.Ptr
+	out, rowBytes, dtype, activation int
+}
+
+func newProduct(p backend.Product, act backend.Activation) product {
+	w := p.Weight
+	return product{
+		dst: address(p.Dst), weight: address(w), bias: address(p.Bias),
+		out: w.Shape[0], rowBytes: w.DType.Bytes(w.Shape[1]), dtype: int(w.DType), activation: int(act),
+	}
+}
+
+// isChunked reports whether the weights can be read eight at a time.
+func (p product) isChunked(in int) bool {
+	return dtype.DType(p.dtype).IsQuantized() || in%8 == 0 && p.weight%16 == 0
+}
+
+// input is the left operand of Linear.
+type input struct {
+	x         driver.Ptr // aligned to 16 bytes
+	rows, in  int
+	f16, bf16 parts // once a product has needed them
+}
+
+func (b *Backend) newInput(x backend.View) *input {
+	rows, in := x.Rows()
+	if address(x)%16 != 0 {
+		x = b.dense(x, dtype.F32)
+	}
+	return &input{x: address(x), rows: rows, in: in}
+}
+
+// Linear implements backend.Fused.
+func (b *Backend) Linear(x backend.View, act backend.Activation, products []backend.Product) {
+	defer b.begin("Linear").end()
+	in := b.newInput(x)
+	group := make([]product, 0, gemvProducts) // products of one type, which share a launch
+	for _, each := range products {
+		p := newProduct(each, act)
+		if in.rows > gemvRows || !p.isChunked(in.in) {
+			b.project(in, p)
+			continue
+		}
+		if len(group) == gemvProducts || len(group) > 0 && group[0].dtype != p.dtype {
+			b.gemv(in, false, group...)
+			group = group[:0]
+		}
+		group = append(group, p)
+	}
+	if len(group) > 0 {
+		b.gemv(in, false, group...)
+	}
+}
+
+// GatedLinear implements backend.Fused.
+func (b *Backend) GatedLinear(x backend.View, act backend.Activation, gate, up backend.Product) {
+	defer b.begin("GatedLinear").end()
+	in, g, u := b.newInput(x), newProduct(gate, act), newProduct(up, backend.Identity)
+	if in.rows <= gemvRows && g.dtype == u.dtype && g.isChunked(in.in) && u.isChunked(in.in) {
+		b.gemv(in, true, g, u)
+		return
+	}
+	u.dst, g.factor = g.dst, g.dst
+	b.project(in, u)
+	b.project(in, g)
+}
+
+// project chooses the kernel for one product.
+func (b *Backend) project(in *input, p product) {
+	switch chunked := p.isChunked(in.in); {
+	case chunked && in.rows <= gemvRows:
+		b.gemv(in, false, p)
+	case chunked && p.dtype != int(dtype.F32):
+		b.gemm(in, p)
+	default:
+		e := extent{in.rows, p.out, in.in}
+		launch(b, kernel{"matmul", "tiled_linear"}, e.grid(1), tiledThreads, tiledLinearArgs{in.x, e, p})
+	}
+}
+
+// extent is the size of a product that tiled.cuh computes.
+type extent struct{ rows, columns, depth int }
+
+func (e extent) grid(batch int) grid {
+	return grid{batch * ceilDiv(e.rows, tileSize) * ceilDiv(e.columns, tileSize), 1, 1}
+}
+
+type tiledLinearArgs struct {
+	x       driver.Ptr
+	extent  extent
+	product product
+}
+
+type gemvArgs struct {
+	x                     driver.Ptr
+	rows, in, team, gated int
+	firstBlock            [gemvProducts]int
+	products              [gemvProducts]product
+}
+
+func (b *Backend) gemv(in *input, gated bool, products ...product) {
+	args := gemvArgs{x: in.x, rows: in.rows, in: in.in, team: 1, gated: flag(gated)}
+	copy(args.products[:], products)
+	var pairs [gemvProducts]int
+	if gated {
+		pairs[0] = products[0].out
+	} else {
+		for i, p := range products {
+			pairs[i] = ceilDiv(p.out, 2)
+		}
+	}
+	// Memory runs at full speed only with many loads in flight, so a short matrix shares each row among warps.
+	for args.team < gemvWarps && (pairs[0]+pairs[1]+pairs[2])*args.team < b.fill(48) && in.in >= 2048*args.team {
+		args.team *= 2
+	}
+	blocks := 0
+	for i, count := range pairs {
+		args.firstBlock[i] = blocks
+		blocks += ceilDiv(count*args.team, gemvWarps)
+	}
+	name := "gemv4_"
+	if in.rows == 1 {
+		name = "gemv1_"
+	}
+	launch(b, kernel{"gemv", name + dtype.DType(products[0].dtype).String()}, grid{blocks, 1, 1}, 32*gemvWarps, args)
+}
+
+// parts is an input cut into the 16-bit parts that tensor cores take.
+type parts struct {
+	values, factors driver.Ptr
+	rows, in        int
+}
+
+type splitArgs struct {
+	dst parts
+	x   driver.Ptr
+}
+
+// split returns the parts of an input that suit weights of type d.
+func (b *Backend) split(in *input, d dtype.DType) parts {
+	p, count, name := &in.bf16, 3, "split_bf16"
+	if d == dtype.F16 {
+		p, count, name = &in.f16, 2, "split_f16"
+	}
+	if p.values == 0 {
+		*p = parts{b.scratch(2 * count * in.rows * in.in), b.scratch(4 * in.rows), in.rows, in.in}
+		launch(b, kernel{"gemm", name}, grid{in.rows, 1, 1}, rowThreads(in.in/2, 256), splitArgs{*p, in.x})
+	}
+	return *p
+}
+
+type gemmArgs struct {
+	x                  parts
+	partial            driver.Ptr
+	slices, sliceSteps int
+	product            product
+}
+
+func (b *Backend) gemm(in *input, p product) {
+	d := dtype.DType(p.dtype)
+	g := grid{ceilDiv(in.rows, gemmRows), ceilDiv(p.out, gemmColumns)}
+	steps := ceilDiv(in.in, gemmDepth)
+	const minSliceSteps = 8
+	sliceSteps := max(minSliceSteps, ceilDiv(steps, max(1, b.fill(3)/(g[0]*g[1]))))
+	g[2] = ceilDiv(steps, sliceSteps)
+
+	args := gemmArgs{b.split(in, d), 0, g[2], sliceSteps, p}
+	if args.slices > 1 {
+		args.partial = b.scratch(4 * args.slices * in.rows * p.out)
+	}
+	name := "gemm_blocks"
+	if d.IsFloat() {
+		name = "gemm_" + d.String()
+	}
+	launch(b, kernel{"gemm", name}, g, gemmThreads, args)
+	if args.slices > 1 {
+		launchEach(b, kernel{"gemm", "join_slices"}, in.rows*p.out, args)
+	}
+}
+
+type embeddingArgs struct {
+	dst, weight, ids                        driver.Ptr
+	rows, rowBytes, dtype, idType, rowItems int
+	bounds                                  boundsArgs
+}
+
+// Embedding implements backend.Fused.
+func (b *Backend) Embedding(dst, weight, ids backend.View) {
+	defer b.begin("Embedding").end()
+	b.widenRows(dst, weight, ids)
+}
+
+// widenRows stores the rows of weight that ids names, or all of them if ids is absent.
+func (b *Backend) widenRows(dst, weight, ids backend.View) {
+	rows, width := dst.Rows()
+	available, _ := weight.Rows()
+	items := width
+	if weight.DType.IsQuantized() {
+		items /= 8
+	}
+	launchEach(b, kernel{"embedding", "embedding"}, rows*items, embeddingArgs{
+		address(dst), address(weight), address(ids),
+		rows, weight.DType.Bytes(width), int(weight.DType), int(ids.DType), items, b.within(available),
+	})
+}
+
+func flag(on bool) int {
+	if on {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,113 @@
+package cuda_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/wick/wick/internal/cudasim"
+	"github.com/wick/wick/internal/quant"
+	"github.com/wick/wick/tensor"
+)
+
+type projection struct{ weight, bias operand }
+
+func (m maker) projection(d tensor.DType, out, in int) projection {
+	return projection{m.normal(d, out, in), m.normal(tensor.F32, out)}
+}
+
+func (p projection) tensors() tensor.Projection {
+	return tensor.Projection{Weight: p.weight.Tensor, Bias: p.bias.Tensor}
+}
+
+func (p projection) reference(x []float32) (y []float64) {
+	in := p.weight.Dim(1)
+	for row := range slices.Chunk(x, in) {
+		for j, bias := range p.bias.values {
+			y = append(y, dot(row, p.weight.values[j*in:])+float64(bias))
+		}
+	}
+	return y
+}
+
+func TestSimulatedLinear(t *testing.T) {
+	m := newMaker(cudasim.Open(t))
+	for _, d := range append([]tensor.DType{tensor.F32, tensor.F16, tensor.BF16}, blockTypes...) {
+		// One row, with teams of four and two warps; a few rows; a tile sliced along its depth; ragged tiles;
+		// and, for floats, rows that are not whole chunks.
+		for _, size := range [][3]int{{1, 4360, 7}, {2, 2056, 3}, {3, 72, 19}, {4, 264, 2}, {5, 776, 9}, {70, 40, 133}, {2, 13, 5}, {67, 21, 66}} {
+			rows, in, out := size[0], (size[1]+d.BlockLen()-1)/d.BlockLen()*d.BlockLen(), size[2]
+			if d.IsQuantized() && size[1]%8 != 0 {
+				continue
+			}
+			t.Run(fmt.Sprintf("%v/%dx%dx%d", d, rows, in, out), func(t *testing.T) {
+				x, p := m.normal(tensor.F32, rows, in), m.projection(d, out, in)
+				checkClose(t, tensor.Linear(x.Tensor, p.weight.Tensor, p.bias.Tensor), p.reference(x.values), toleranceFor(d))
+			})
+		}
+	}
+}
+
+func TestSimulatedProductsOfMixedTypes(t *testing.T) {
+	m := newMaker(cudasim.Open(t))
+	for _, rows := range []int{1, 2, 9} {
+		x := m.normal(tensor.F32, rows, 256)
+		var references []projection
+		var projections []tensor.Projection
+		for i, d := range []tensor.DType{tensor.BF16, tensor.BF16, tensor.BF16, tensor.BF16, tensor.Q4_K, tensor.Q4_K, tensor.F16, tensor.Q6_K} {
+			references = append(references, m.projection(d, 5+4*i, 256))
+			projections = append(projections, references[i].tensors())
+		}
+		for i, got := range tensor.Linears(x.Tensor, tensor.Identity, projections...) {
+			checkClose(t, got, references[i].reference(x.values), toleranceFor(projections[i].Weight.DType()))
+		}
+	}
+}
+
+func TestSimulatedGatedLinear(t *testing.T) {
+	m := newMaker(cudasim.Open(t))
+	for act, f := range map[tensor.Activation]func(float64) float64{
+		tensor.ReLU:     func(x float64) float64 { return max(x, 0) },
+		tensor.SiLU:     func(x float64) float64 { return x / (1 + math.Exp(-x)) },
+		tensor.GELU:     func(x float64) float64 { return x / 2 * (1 + math.Erf(x/math.Sqrt2)) },
+		tensor.GELUTanh: func(x float64) float64 { return x / 2 * (1 + math.Tanh(math.Sqrt(2/math.Pi)*(x+0.044715*x*x*x))) },
+	} {
+		for _, types := range [][2]tensor.DType{{tensor.BF16, tensor.BF16}, {tensor.F32, tensor.Q8_0}} {
+			for _, size := range [][2]int{{1, 2048}, {4, 32}, {6, 32}, {6, 544}} {
+				x := m.normal(tensor.F32, size[0], size[1])
+				gate, up := m.projection(types[0], 11, size[1]), m.projection(types[1], 11, size[1])
+				want := up.reference(x.values)
+				for i, g := range gate.reference(x.values) {
+					want[i] *= f(g)
+				}
+				checkClose(t, tensor.GatedLinear(x.Tensor, act, gate.tensors(), up.tensors()), want, toleranceFor(types[1]))
+			}
+		}
+	}
+}
+
+// Random bytes reach every bit of the scales, which a quantiser's output does not.
+func TestSimulatedBlocksDecodeExactly(t *testing.T) {
+	m := newMaker(cudasim.Open(t))
+	const rows, width = 6, 512
+	for _, d := range blockTypes {
+		data := make([]byte, d.Bytes(rows*width))
+		for i := range data {
+			data[i] = byte(m.random.Uint32())
+		}
+		want := make([]float32, rows*width)
+		quant.Dequantize(d, want, data)
+		same := func(x, y float32) bool {
+			return math.Float32bits(x) == math.Float32bits(y) || math.IsNaN(float64(x)) && math.IsNaN(float64(y))
+		}
+		w := tensor.FromBytes(m.dev, d, data, rows, width)
+		if got := tensor.ToSlice[float32](w); !slices.EqualFunc(got, want, same) {
+			t.Errorf("%v: a cast differs from the host's decoding", d)
+		}
+		got := tensor.ToSlice[float32](tensor.Embedding(tensor.FromSlice(m.dev, []int32{5, 0}), w))
+		if !slices.EqualFunc(got, slices.Concat(want[5*width:], want[:width]), same) {
+			t.Errorf("%v: Embedding differs from the host's decoding", d)
+		}
+	}
+}

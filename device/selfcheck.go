@@ -1,0 +1,109 @@
+package device
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"unsafe"
+
+	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/dtype"
+	"github.com/wick/wick/internal/fault"
+	"github.com/wick/wick/internal/quant"
+)
+
+// The checks cover each use of inline PTX, which is the part of the kernels that a simulation cannot vouch for.
+// A wrong kernel is wrong by far more than these tolerances. The CPU rounds the input of a quantised product to
+// eight bits, so that check allows more.
+var checks = []struct {
+	name      string
+	tolerance float64 // relative to the largest result
+	run       func(*trial) backend.View
+}{
+	{"bf16 matrix-vector product", 1e-3, func(t *trial) backend.View { return t.linear(1, dtype.BF16) }},
+	{"bf16 matrix product", 1e-3, func(t *trial) backend.View { return t.linear(70, dtype.BF16) }},
+	{"f16 matrix product", 1e-3, func(t *trial) backend.View { return t.linear(20, dtype.F16) }},
+	{"q8_0 matrix-vector product", 3e-2, func(t *trial) backend.View { return t.linear(3, dtype.Q8_0) }},
+	{"prefill attention", 1e-3, func(t *trial) backend.View { return t.attend(40) }},
+	{"decode attention", 1e-3, func(t *trial) backend.View { return t.attend(1) }},
+}
+
+// agree runs a few kernels on both back ends, and returns an error if one fails or the results differ.
+func agree(gpu, host backend.Backend) (err error) {
+	defer func() {
+		switch v := recover().(type) {
+		case nil:
+		case *fault.Error:
+			err = v
+		default:
+			panic(v)
+		}
+	}()
+	for _, check := range checks {
+		got, want := results(gpu, check.run), results(host, check.run)
+		var worst, largest float64
+		for i := range want {
+			worst, largest = max(worst, math.Abs(float64(got[i]-want[i]))), max(largest, math.Abs(float64(want[i])))
+		}
+		if math.IsNaN(worst) || worst > check.tolerance*largest {
+			return fmt.Errorf("its %s differs from the CPU's by %.2g, in results of up to %.2g", check.name, worst, largest)
+		}
+	}
+	return nil
+}
+
+// trial makes the same operands on any back end.
+type trial struct {
+	backend backend.Backend
+	random  *rand.Rand
+}
+
+func results(b backend.Backend, run func(*trial) backend.View) []float32 {
+	v := run(&trial{b, rand.New(rand.NewPCG(1, 1))})
+	values := make([]float32, v.Len())
+	b.Download(unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), 4*len(values)), v.Buf, 0)
+	return values
+}
+
+func (t *trial) empty(shape ...int) backend.View {
+	v, count := backend.View{DType: dtype.F32, Shape: shape, Strides: make([]int, len(shape))}, 1
+	for i, size := range slices.Backward(shape) {
+		v.Strides[i], count = count, count*size
+	}
+	v.Buf = t.backend.Alloc(4 * count)
+	return v
+}
+
+func (t *trial) operand(d dtype.DType, shape ...int) backend.View {
+	v := t.empty(shape...)
+	values := make([]float32, v.Len())
+	for i := range values {
+		values[i] = float32(t.random.NormFloat64())
+	}
+	data := make([]byte, d.Bytes(len(values)))
+	quant.Quantize(d, data, values)
+	v.DType = d
+	v.Buf, _ = t.backend.Import(d, shape, data, false)
+	return v
+}
+
+func (t *trial) linear(rows int, d dtype.DType) backend.View {
+	const in, out = 256, 136
+	p := backend.Product{Dst: t.empty(rows, out), Weight: t.operand(d, out, in)}
+	t.backend.Linear(t.operand(dtype.F32, rows, in), backend.Identity, []backend.Product{p})
+	return p.Dst
+}
+
+func (t *trial) attend(rows int) backend.View {
+	const length, heads = 100, 4
+	layout := backend.PageLayout{DType: dtype.F16, Heads: 2, HeadDim: 64}
+	size := t.backend.PageSize(layout)
+	spans := []backend.Span{{Rows: length, Len: length, Pages: []*backend.Buffer{t.backend.Alloc(size), t.backend.Alloc(size)}}}
+	k, v := t.operand(dtype.F32, length, layout.Heads, layout.HeadDim), t.operand(dtype.F32, length, layout.Heads, layout.HeadDim)
+	t.backend.StoreKV(k, v, layout, spans)
+	spans[0].Rows = rows
+	dst, q := t.empty(rows, heads, layout.HeadDim), t.operand(dtype.F32, rows, heads, layout.HeadDim)
+	t.backend.Attend(dst, q, layout, spans, backend.Attention{Scale: 0.125, Causal: true})
+	return dst
+}

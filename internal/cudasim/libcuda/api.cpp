@@ -1,0 +1,244 @@
+// The driver API over the simulated GPU. It is as strict as the documentation allows: a call needs a current context
+// on its thread, queued work runs only when the host waits for it, and a kernel's fault spoils the context.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "machine.h"
+
+using namespace sim;
+
+namespace {
+
+constexpr size_t memory_size = 512 << 20;
+
+// Command is a launch, or a copy if it has no kernel.
+struct Command {
+  const Kernel* kernel;
+  Dim grid;
+  unsigned threads;
+  std::vector<unsigned long long> args;
+  void* dst;
+  const void* src;
+  size_t size;
+};
+using Graph = std::vector<Command>;
+
+struct Stream {
+  Graph queue;
+  Graph* capture;
+};
+
+using Allocations = std::map<const char*, size_t>;
+
+struct Context {
+  int references;
+  Result fault;
+  Allocations device, pinned;
+  size_t used;
+} primary;
+
+std::mutex mutex;
+bool initialized;
+thread_local Context* current;
+thread_local bool capturing;
+
+bool holds(const Allocations& allocations, const void* p, size_t size) {
+  auto after = allocations.upper_bound((const char*)p);
+  if (after == allocations.begin()) return false;
+  --after;
+  return (const char*)p + size <= after->first + after->second;
+}
+
+Result enqueue(Stream* stream, const Command& command) {
+  (stream->capture ? *stream->capture : stream->queue).push_back(command);
+  return Success;
+}
+
+Result enqueue_copy(Stream* stream, void* dst, const void* src, size_t size) {
+  return enqueue(stream, {nullptr, {}, 0, {}, dst, src, size});
+}
+
+void drain(void* stream) {
+  for (auto& c : ((Stream*)stream)->queue) {
+    if (c.kernel)
+      primary.fault = run(*c.kernel, c.grid, c.threads, c.args.data());
+    else if (holds(primary.device, c.dst, c.size) || holds(primary.device, c.src, c.size))
+      memcpy(c.dst, c.src, c.size);
+    else
+      primary.fault = IllegalAddress;  // freed since the copy was queued
+    if (primary.fault) break;
+  }
+  ((Stream*)stream)->queue.clear();
+}
+
+}  // namespace
+
+#define API extern "C" __attribute__((visibility("default"))) int
+#define LOCK                  \
+  std::lock_guard lock(mutex); \
+  if (!initialized) return NotInitialized
+#define ENTER                                                   \
+  LOCK;                                                         \
+  if (!current || !current->references) return InvalidContext; \
+  if (current->fault) return current->fault
+#define ENTER_UNCAPTURED \
+  ENTER;                 \
+  if (capturing) return CaptureUnsupported
+
+API cuInit(unsigned flags) {
+  std::lock_guard lock(mutex);
+  initialized = true;
+  return flags ? InvalidValue : Success;
+}
+
+API cuDriverGetVersion(int* version) { return *version = 12000, Success; }
+
+API cuGetErrorName(int result, const char** name) {
+  switch (result) {
+    case InvalidValue: return *name = "CUDA_ERROR_INVALID_VALUE", Success;
+    case InvalidContext: return *name = "CUDA_ERROR_INVALID_CONTEXT", Success;
+    case NotFound: return *name = "CUDA_ERROR_NOT_FOUND", Success;
+    case IllegalAddress: return *name = "CUDA_ERROR_ILLEGAL_ADDRESS", Success;
+    case IllegalInstruction: return *name = "CUDA_ERROR_ILLEGAL_INSTRUCTION", Success;
+    case MisalignedAddress: return *name = "CUDA_ERROR_MISALIGNED_ADDRESS", Success;
+    default: return *name = nullptr, InvalidValue;
+  }
+}
+
+API cuDeviceGetCount(int* count) { LOCK; return *count = 1, Success; }
+API cuDeviceGet(int* device, int ordinal) { LOCK; return *device = 0, ordinal ? InvalidDevice : Success; }
+API cuDeviceGetName(char* name, int size, int) { return snprintf(name, size, "Simulated GPU"), Success; }
+API cuDeviceTotalMem_v2(size_t* size, int) { return *size = memory_size, Success; }
+
+API cuDeviceGetAttribute(int* value, int attribute, int) {
+  switch (attribute) {
+    case 16: return *value = 4, Success;  // multiprocessors
+    case 75: return *value = 8, Success;  // compute capability
+    case 76: return *value = 0, Success;
+    default: return InvalidValue;
+  }
+}
+
+API cuDevicePrimaryCtxRetain(Context** context, int) { LOCK; return primary.references++, *context = &primary, Success; }
+
+API cuDevicePrimaryCtxRelease_v2(int) {
+  LOCK;
+  if (primary.references == 0) return InvalidContext;
+  if (--primary.references > 0) return Success;
+  for (auto [p, size] : primary.device) release((void*)p, size);
+  for (auto [p, size] : primary.pinned) free((void*)p);
+  primary = {};
+  return Success;
+}
+
+API cuCtxSetCurrent(Context* context) { LOCK; return current = context, Success; }
+
+API cuMemAlloc_v2(void** p, size_t size) {
+  ENTER_UNCAPTURED;
+  if (size == 0) return InvalidValue;
+  if (size > memory_size - primary.used || !(*p = allocate(size))) return OutOfMemory;
+  primary.used += primary.device[(char*)*p] = size;
+  return Success;
+}
+
+API cuMemFree_v2(char* p) {
+  ENTER_UNCAPTURED;
+  auto allocation = primary.device.extract(p);
+  if (!allocation) return InvalidValue;
+  release(p, allocation.mapped());
+  primary.used -= allocation.mapped();
+  return Success;
+}
+
+API cuMemAllocHost_v2(void** p, size_t size) {
+  ENTER_UNCAPTURED;
+  primary.pinned[(char*)(*p = malloc(size))] = size;
+  return Success;
+}
+
+API cuMemFreeHost(char* p) {
+  ENTER_UNCAPTURED;
+  return primary.pinned.erase(p) ? free(p), Success : InvalidValue;
+}
+
+API cuMemcpyHtoDAsync_v2(void* dst, const void* src, size_t size, Stream* stream) {
+  ENTER;
+  if (!holds(primary.device, dst, size) || !holds(primary.pinned, src, size)) return InvalidValue;
+  return enqueue_copy(stream, dst, src, size);
+}
+
+API cuMemcpyDtoHAsync_v2(void* dst, const void* src, size_t size, Stream* stream) {
+  ENTER;
+  if (!holds(primary.pinned, dst, size) || !holds(primary.device, src, size)) return InvalidValue;
+  return enqueue_copy(stream, dst, src, size);
+}
+
+API cuModuleLoadData(std::string** module, const char* ptx) {
+  ENTER_UNCAPTURED;
+  if (!strstr(ptx, ".target sm_80")) return InvalidPtx;
+  return *module = new std::string(ptx), Success;
+}
+
+API cuModuleUnload(std::string* module) { ENTER_UNCAPTURED; return delete module, Success; }
+
+// The PTX is not what runs, but it must declare the kernel, with a parameter of the same size.
+API cuModuleGetFunction(const Kernel** kernel, std::string* module, const char* name) {
+  ENTER;
+  if (!(*kernel = Kernel::find(name))) return NotFound;
+  char parameter[256];
+  snprintf(parameter, sizeof parameter, " %s_param_0[%zu]", name, (*kernel)->args_size);
+  return strstr(module->c_str(), parameter) ? Success : NotFound;
+}
+
+API cuLaunchKernel(const Kernel* kernel, unsigned x, unsigned y, unsigned z, unsigned threads, unsigned threads_y,
+                   unsigned threads_z, unsigned shared_bytes, Stream* stream, void** parameters, void** extra) {
+  ENTER;
+  if (x == 0 || x > 0x7fffffff || y == 0 || y > 65535 || z == 0 || z > 65535) return InvalidValue;
+  if (threads == 0 || threads > kernel->max_threads || !parameters == !extra) return InvalidValue;
+  if (threads % 32 || threads_y != 1 || threads_z != 1 || shared_bytes) return InvalidValue;  // not simulated
+  if (extra && (extra[0] != (void*)1 || extra[2] != (void*)2 || extra[4] || *(size_t*)extra[3] != kernel->args_size))
+    return InvalidValue;
+  auto args = (const unsigned long long*)(extra ? extra[1] : parameters[0]);
+  return enqueue(stream, {kernel, {x, y, z}, threads, {args, args + kernel->args_size / 8}, nullptr, nullptr, 0});
+}
+
+API cuStreamCreate(Stream** stream, unsigned) { ENTER; return *stream = new Stream{}, Success; }
+API cuStreamDestroy_v2(Stream* stream) { ENTER; return delete stream, Success; }
+
+API cuStreamSynchronize(Stream* stream) {
+  ENTER_UNCAPTURED;
+  if (!stream->queue.empty()) on_device(drain, stream);
+  return primary.fault;
+}
+
+API cuStreamBeginCapture_v2(Stream* stream, int) {
+  ENTER;
+  if (stream->capture) return IllegalState;
+  return stream->capture = new Graph, capturing = true, Success;
+}
+
+API cuStreamEndCapture(Stream* stream, Graph** graph) {
+  ENTER;
+  if (!stream->capture || !capturing) return IllegalState;
+  return *graph = stream->capture, stream->capture = nullptr, capturing = false, Success;
+}
+
+API cuGraphInstantiateWithFlags(Graph** executable, Graph* graph, unsigned long long) {
+  ENTER;
+  return *executable = new Graph(*graph), Success;
+}
+
+API cuGraphLaunch(Graph* executable, Stream* stream) {
+  ENTER_UNCAPTURED;
+  for (auto& command : *executable) enqueue(stream, command);
+  return Success;
+}
+
+API cuGraphDestroy(Graph* graph) { ENTER; return delete graph, Success; }
+API cuGraphExecDestroy(Graph* executable) { ENTER; return delete executable, Success; }
