@@ -3,6 +3,7 @@ package tensor
 import (
 	"runtime"
 	"runtime/debug"
+	"time"
 
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/internal/backend"
@@ -17,7 +18,8 @@ type op struct {
 	name    string
 	device  *device.Device
 	backend backend.Backend
-	scope   *scope // the innermost of the operands' scopes, which the result joins
+	scope   *scope    // the innermost of the operands' scopes, which the result joins
+	started time.Time // set only while the device is being profiled
 
 	held         []*storage // the operands that have been acquired from their lenders
 	pinned       [8]*storage
@@ -52,9 +54,17 @@ func begin(name string, operands ...*Tensor) op {
 // beginOn starts an operation that has no operand, only a place for its result.
 func beginOn(name string, on Place) op {
 	o := op{name: name}
-	o.device, o.scope = locate(name, on)
-	o.backend = backend.Of(o.device)
+	dev, scope := locate(name, on)
+	o.runOn(dev)
+	o.scope = scope
 	return o
+}
+
+func (o *op) runOn(dev *device.Device) {
+	o.device, o.backend = dev, backend.Of(dev)
+	if backend.ProfileOf(dev).Running() {
+		o.started = time.Now()
+	}
 }
 
 // use adds an operand, which may be quantised, to an operation whose end has been deferred.
@@ -66,7 +76,7 @@ func (o *op) use(t *Tensor) {
 func (o *op) admit(t *Tensor) {
 	t.checkLive(o.name)
 	if o.device == nil {
-		o.device, o.backend = t.Device(), backend.Of(t.Device())
+		o.runOn(t.Device())
 	} else if !shareMemory(o.device, t.Device()) {
 		o.fail("operands are on different devices, %v and %v", o.device, t.Device())
 	}
@@ -111,6 +121,10 @@ func (o *op) release() {
 // end must be deferred directly, so that it can turn a fault in a mapped file into an *Error.
 func (o *op) end() {
 	o.release()
+	if !o.started.IsZero() {
+		o.backend.Synchronize()
+		backend.ProfileOf(o.device).Add(o.name, time.Since(o.started))
+	}
 	if o.held == nil {
 		return
 	}

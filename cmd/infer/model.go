@@ -18,6 +18,9 @@ type modelFlags struct {
 	name    string
 	device  string
 	threads int
+	profile bool
+
+	opened *device.Device
 }
 
 func addModelFlags(cmd *cobra.Command, defaultModel string) *modelFlags {
@@ -35,6 +38,12 @@ func addModelName(cmd *cobra.Command, name *string, defaultModel string) {
 func (f *modelFlags) addSettings(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.device, "device", "auto", "where to compute: auto, cpu, cuda or cuda:N")
 	cmd.Flags().IntVar(&f.threads, "threads", 0, "CPU threads (default: the physical cores available)")
+	cmd.Flags().BoolVar(&f.profile, "profile", false, "print the time spent in each operation at the end")
+	cmd.PostRun = func(cmd *cobra.Command, _ []string) {
+		if f.profile && f.opened != nil {
+			printProfile(cmd.ErrOrStderr(), f.opened.StopProfile())
+		}
+	}
 }
 
 // openDevice opens the device, which then lasts as long as the process.
@@ -50,6 +59,9 @@ func (f *modelFlags) openDevice() (*device.Device, error) {
 	// The threads spin between operations, so whatever prints or serves needs one more.
 	if wanted := dev.Threads() + 1; runtime.GOMAXPROCS(0) < wanted {
 		runtime.GOMAXPROCS(wanted)
+	}
+	if f.opened = dev; f.profile {
+		dev.StartProfile()
 	}
 	return dev, nil
 }
