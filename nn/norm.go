@@ -35,6 +35,25 @@ func (n *LayerNorm) Forward(x *tensor.Tensor) *tensor.Tensor {
 	return tensor.LayerNorm(x, n.Weight, n.Bias, tensor.LayerNormOptions{Eps: n.Eps, KeepMean: n.KeepMean})
 }
 
+// GroupNorm normalises groups of channels over all positions, multiplies each channel by Weight and adds Bias.
+type GroupNorm struct {
+	Groups       int
+	Weight, Bias *tensor.Tensor // [channels], or nil
+	Eps          float64
+}
+
+// LoadGroupNorm loads the same names as [LoadLayerNorm].
+func LoadGroupNorm(p Params, groups, channels int, eps float64) *GroupNorm {
+	n := &GroupNorm{Groups: groups, Eps: eps}
+	n.Weight, n.Bias = loadAffine(p, channels)
+	return n
+}
+
+// Forward maps [batch, channels, ...] to the same shape.
+func (n *GroupNorm) Forward(x *tensor.Tensor) *tensor.Tensor {
+	return tensor.GroupNorm(x, n.Groups, n.Weight, n.Bias, n.Eps)
+}
+
 func loadAffine(p Params, size int) (weight, bias *tensor.Tensor) {
 	if !p.Has("gamma") {
 		return p.Get("weight", size).To(tensor.F32), loadBias(p, size)

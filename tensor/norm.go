@@ -28,6 +28,29 @@ func LayerNorm(x, weight, bias *Tensor, options LayerNormOptions) *Tensor {
 	return op.norm(kind, x, weight, bias, options.Eps)
 }
 
+// GroupNorm splits the channels of x, [batch, channels, ...], into groups, and gives each group of each item mean 0
+// and variance 1. It then multiplies by weight and adds bias, each [channels] or nil, and returns F32.
+func GroupNorm(x *Tensor, groups int, weight, bias *Tensor, eps float64) *Tensor {
+	op := begin("GroupNorm", x)
+	defer op.end()
+	if x.Rank() < 2 || groups < 1 || x.Dim(1)%groups != 0 {
+		op.fail("the channels of shape %v do not make %d groups", x.view.Shape, groups)
+	}
+	batch, channels := x.Dim(0), x.Dim(1)
+	op.useAffine(x, channels, weight, bias)
+	if x.Len() == 0 {
+		return op.result(F32, x.view.Shape...)
+	}
+	out := op.norm(backend.LayerNorm, x.Reshape(batch*groups, -1), nil, nil, eps).Reshape(batch, channels, -1)
+	if weight != nil {
+		op.update(backend.Mul, out, op.convert(weight, F32).Unsqueeze(1))
+	}
+	if bias != nil {
+		op.update(backend.Add, out, op.convert(bias, F32).Unsqueeze(1))
+	}
+	return out.reshaped(x.view.Shape)
+}
+
 func (o *op) norm(kind backend.NormKind, x, weight, bias *Tensor, eps float64) *Tensor {
 	if x.Rank() == 0 {
 		o.fail("the input has no dimension to normalise")

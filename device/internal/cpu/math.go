@@ -35,6 +35,25 @@ func (b *Backend) Binary(op backend.BinaryOp, dst, x, y backend.View, scalar flo
 	strided.For(x.DType).Binary(b.pool, op, dst, x, y, scalar)
 }
 
+// Reduce implements backend.Math.
+func (b *Backend) Reduce(op backend.ReduceOp, dst, x backend.View) {
+	strided.For(x.DType).Reduce(b.pool, op, dst, x)
+}
+
+// Scan implements backend.Math.
+func (b *Backend) Scan(op backend.ReduceOp, dst, indices, x backend.View) {
+	strided.For(x.DType).Scan(b.pool, op, dst, indices, x)
+}
+
+// MatMul implements backend.Math.
+func (b *Backend) MatMul(dst, x, y backend.View) {
+	if dst.DType == dtype.F32 {
+		b.matMulF32(dst, x, y)
+		return
+	}
+	strided.For(x.DType).MatMul(b.pool, dst, x, y)
+}
+
 // Softmax implements backend.Math.
 func (b *Backend) Softmax(dst, x backend.View, log bool) {
 	b.eachRow(dst, x, func(dst, src []float32) { vec.Softmax(dst, src, log) })

@@ -18,7 +18,7 @@ func Copy(p *pool.Pool, dst, src backend.View) {
 	case 2:
 		move[uint16](p, w)
 	case 4:
-		move[uint32](p, w)
+		move[float32](p, w)
 	default:
 		move[uint64](p, w)
 	}
@@ -39,6 +39,10 @@ func (a *arithmetic[W]) cast(p *pool.Pool, w *walk) {
 
 // move copies elements as bits of their size.
 func move[T stored](p *pool.Pool, w *walk) {
+	if cross := w.crossDimension(); cross > 0 {
+		transpose[T](p, w, cross)
+		return
+	}
 	dst, src := as[T](w.first[0].memory), as[T](w.first[1].memory)
 	p.Range(w.len, grain, func(lo, hi int, _ *pool.Scratch) {
 		w.each(lo, hi, grain, func(runs *[3]run, n int) {

@@ -12,6 +12,9 @@ import (
 type Arithmetic interface {
 	Unary(p *pool.Pool, f backend.Unary, dst, x backend.View)
 	Binary(p *pool.Pool, op backend.BinaryOp, dst, a, b backend.View, scalar float64)
+	Reduce(p *pool.Pool, op backend.ReduceOp, dst, x backend.View)
+	Scan(p *pool.Pool, op backend.ReduceOp, dst, indices, x backend.View)
+	MatMul(p *pool.Pool, dst, a, b backend.View)
 
 	cast(p *pool.Pool, w *walk)
 }

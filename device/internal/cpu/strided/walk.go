@@ -24,8 +24,22 @@ type run struct {
 	offset, stride int
 }
 
-// runOf returns the elements of a contiguous view from the given one on.
-func runOf(v backend.View, from int) run { return run{v.Buf.Host, v.DType, v.Offset + from, 1} }
+// runOf returns the elements of a contiguous view.
+func runOf(v backend.View) run { return run{v.Buf.Host, v.DType, v.Offset, 1} }
+
+// elements returns the elements of a contiguous view whose type T names, or nil for an absent one.
+func elements[T any](v backend.View) []T {
+	if v.Buf == nil {
+		return nil
+	}
+	return as[T](v.Buf.Host)[v.Offset:][:v.Len()]
+}
+
+func bytesOf[T any](values []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), len(values)*int(unsafe.Sizeof(values[0])))
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 // as reinterprets bytes as elements.
 func as[T any](bytes []byte) []T {
