@@ -2,6 +2,7 @@ package nn
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/wick/wick/tensor"
 )
@@ -13,7 +14,8 @@ type Conv1d struct {
 	Options tensor.ConvOptions
 }
 
-// LoadConv1d loads "weight", and "bias" if the checkpoint has one.
+// LoadConv1d loads "weight", and "bias" if the checkpoint has one. A weight that was saved with weight
+// normalisation, as "weight_g" and "weight_v" or under "parametrizations", is put together once.
 func LoadConv1d(p Params, in, out, kernel int, o tensor.ConvOptions) *Conv1d {
 	return &Conv1d{Weight: loadKernel(p, out, in, kernel, o), Bias: loadBias(p, out), Options: o}
 }
@@ -46,5 +48,40 @@ func loadKernel(p Params, whole, grouped, kernel int, o tensor.ConvOptions) *ten
 	if groups < 0 || whole%groups != 0 || grouped%groups != 0 {
 		fail("Conv1d", "%d and %d channels do not divide into %d groups", whole, grouped, groups)
 	}
-	return p.Get("weight", whole, grouped/groups, kernel).To(tensor.F32)
+	shape := []int{whole, grouped / groups, kernel}
+	switch {
+	case p.Has("weight_v"):
+		return loadWeightNorm(p, "weight_g", "weight_v", shape)
+	case p.Has("parametrizations.weight.original1"):
+		return loadWeightNorm(p.Sub("parametrizations.weight"), "original0", "original1", shape)
+	}
+	return p.Get("weight", shape...).To(tensor.F32)
+}
+
+// loadWeightNorm returns magnitude × direction / ‖direction‖. The magnitude's shape tells which dimension, if
+// any, PyTorch left out of the norm.
+func loadWeightNorm(p Params, magnitude, direction string, shape []int) *tensor.Tensor {
+	kept := []int{shape[0], 1, 1}
+	if g, err := p.fetch(p.prefix + magnitude); err == nil {
+		for _, other := range [][]int{{}, {1, shape[1], 1}, {1, 1, shape[2]}} {
+			if slices.Equal(g.Shape(), other) {
+				kept = other
+			}
+		}
+	}
+	problems := len(p.problems)
+	g, v := p.Get(magnitude, kept...), p.Get(direction, shape...)
+	if len(p.problems) > problems {
+		return v
+	}
+	return tensor.Scoped(v, func(v *tensor.Tensor) *tensor.Tensor {
+		v = v.To(tensor.F32)
+		squares := v.Square()
+		for dim := range shape {
+			if len(kept) == 0 || kept[dim] == 1 {
+				squares = squares.Sum(dim, tensor.KeepDim)
+			}
+		}
+		return v.Mul(g.To(tensor.F32).Div(squares.Sqrt()))
+	})
 }
