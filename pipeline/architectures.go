@@ -4,6 +4,7 @@ import (
 	"github.com/wick/wick/models"
 	"github.com/wick/wick/models/gpt2"
 	"github.com/wick/wick/models/llama"
+	"github.com/wick/wick/models/mimi"
 	"github.com/wick/wick/models/whisper"
 )
 
@@ -30,5 +31,12 @@ var speechModels = architectures[models.SpeechModel]{
 	task: "transcription",
 	byType: map[string]architecture[models.SpeechModel]{
 		"whisper": family[models.SpeechModel](whisper.ParseConfig, whisper.Load),
+	},
+}
+
+var audioCodecs = architectures[models.AudioCodec]{
+	task: "coding audio",
+	byType: map[string]architecture[models.AudioCodec]{
+		"mimi": family[models.AudioCodec](mimi.ParseConfig, mimi.Load),
 	},
 }

@@ -21,6 +21,7 @@ import (
 var subcommands = []func() *cobra.Command{
 	newBenchCommand,
 	newChatCommand,
+	newCodecCommand,
 	newPerplexityCommand,
 	newRunCommand,
 	newTokenizeCommand,

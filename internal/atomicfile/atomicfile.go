@@ -12,6 +12,7 @@ import (
 )
 
 // Write replaces the file at path with whatever fill writes. If anything fails, an existing file stays as it was.
+// The writer can also seek.
 func Write(path string, fill func(io.Writer) error) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("cannot write %s: it is a folder or a device; name a file", path)
@@ -25,11 +26,23 @@ func Write(path string, fill func(io.Writer) error) error {
 	defer file.Close()
 
 	buffered := bufio.NewWriter(file)
-	if err := fill(buffered); err != nil {
+	if err := fill(seekable{buffered, file}); err != nil {
 		return err
 	}
 	if err := errors.Join(buffered.Flush(), file.Sync(), file.Close()); err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), path)
+}
+
+type seekable struct {
+	*bufio.Writer
+	file *os.File
+}
+
+func (s seekable) Seek(offset int64, whence int) (int64, error) {
+	if err := s.Flush(); err != nil {
+		return 0, err
+	}
+	return s.file.Seek(offset, whence)
 }
