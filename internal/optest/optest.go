@@ -23,6 +23,8 @@ type T = tensor.Tensor
 
 // groups lists the cases by subject. Each subject has a file of its own in testdata.
 var groups = map[string]func(s *suite){
+	"attention":   attentionLayerCases,
+	"layers":      layerCases,
 	"elementwise": elementwiseCases,
 	"products":    productCases,
 	"reductions":  reductionCases,
