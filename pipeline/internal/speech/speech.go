@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -91,8 +92,9 @@ type Segment struct {
 
 // Transcribe passes each segment of sound, which must be at SampleRate, to yield until that returns false.
 func (r *Recognizer) Transcribe(ctx context.Context, sound audio.Stream, request Request, yield func(Segment) bool) error {
-	samples := make([]float32, r.info.Frames*Hop)
-	var offset int64 // of the window in the recording
+	size := r.info.Frames * Hop
+	samples := make([]float32, size+1) // one more tells whether the window is the last
+	var offset int64                   // of the window in the recording
 	for held, ended := 0, false; ; {
 		if !ended {
 			n, err := audio.Fill(sound, samples[held:])
@@ -100,29 +102,18 @@ func (r *Recognizer) Transcribe(ctx context.Context, sound audio.Stream, request
 				return err
 			}
 		}
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		if held == 0 {
-			return nil
+		if held == 0 || ctx.Err() != nil {
+			return ctx.Err()
 		}
 		clear(samples[held:])
-		a, err := r.hear(ctx, samples, &request)
+		segments, done, err := r.hear(ctx, samples[:size], min(held, size), ended && held <= size, &request)
 		if err != nil {
 			return err
 		}
-		spans, done := r.split(a.tokens, samples[:held], ended)
-		for _, s := range spans {
-			text := r.text(s.tokens)
-			if strings.TrimSpace(text) == "" {
-				continue
-			}
-			request.Language = a.language // not before, since music and noise have none
-			if !yield(Segment{
-				Start: duration(offset + int64(s.start)), End: duration(offset + int64(s.end)), Text: text, Tokens: s.tokens,
-				Language: a.language, Temperature: a.temperature, LogProb: a.logProb, CompressionRatio: a.compression,
-				NoSpeechProb: a.noSpeech,
-			}) {
+		for _, s := range segments {
+			s.Start, s.End = s.Start+duration(offset), s.End+duration(offset)
+			request.Language = s.Language // not before the first words, since music and noise have none
+			if !yield(s) {
 				return nil
 			}
 		}
@@ -133,20 +124,35 @@ func (r *Recognizer) Transcribe(ctx context.Context, sound audio.Stream, request
 	}
 }
 
-// hear returns the reading of a window, which has no tokens if nobody speaks.
-func (r *Recognizer) hear(ctx context.Context, samples []float32, request *Request) (*attempt, error) {
-	if isSilent(samples) {
-		return &attempt{}, nil
-	}
-	if r.slots.Acquire(ctx, 1) != nil {
-		return nil, context.Cause(ctx)
+// hear returns the segments in a window whose first held samples are sound, and how many samples are done with.
+func (r *Recognizer) hear(ctx context.Context, samples []float32, held int, last bool, request *Request) (segments []Segment, done int, err error) {
+	if err := r.slots.Acquire(ctx, 1); err != nil {
+		return nil, 0, err
 	}
 	defer r.slots.Release(1)
-	a, err := r.listen(ctx, samples, request)
-	if err == nil && a.isSilence() {
-		a.tokens = nil
+
+	features := r.mel.Compute(samples)
+	switch steady := r.steadyUntil(features, 0, held); {
+	case last && steady == held, !slices.ContainsFunc(samples, func(v float32) bool { return v != 0 }):
+		return nil, held, nil
+	case steady >= longPause:
+		return nil, steady - leadIn, nil
 	}
-	return a, err
+
+	a, err := r.listen(ctx, features, request)
+	if err != nil || a.isSilence() {
+		return nil, held, err
+	}
+	spans, done := r.split(a.tokens, features, held, last)
+	for _, s := range spans {
+		if text := r.text(s.tokens); strings.TrimSpace(text) != "" {
+			segments = append(segments, Segment{
+				Start: duration(int64(s.start)), End: duration(int64(s.end)), Text: text, Tokens: s.tokens, Language: a.language,
+				Temperature: a.temperature, LogProb: a.logProb, CompressionRatio: a.compression, NoSpeechProb: a.noSpeech,
+			})
+		}
+	}
+	return segments, done, nil
 }
 
 func duration(samples int64) time.Duration {

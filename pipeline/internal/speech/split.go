@@ -8,10 +8,10 @@ type span struct {
 	start, end int
 }
 
-// split cuts a window's tokens into segments, and says how many of its samples they account for. The rest are heard
-// again in the next window.
-func (r *Recognizer) split(tokens []int, samples []float32, ended bool) (spans []span, done int) {
-	at := func(id int) int { return min((id-r.firstTimestamp)*timestampSamples, len(samples)) }
+// split cuts a window's tokens into segments, and says how many of the samples that it held they account for. The
+// rest are heard again in the next window. The recording goes on after this window unless it is the last.
+func (r *Recognizer) split(tokens []int, features []float32, held int, last bool) (spans []span, done int) {
+	at := func(id int) int { return min((id-r.firstTimestamp)*timestampSamples, held) }
 	for len(tokens) > 1 {
 		length := slices.IndexFunc(tokens[1:], r.isTimestamp) + 2
 		if length < 2 {
@@ -21,17 +21,22 @@ func (r *Recognizer) split(tokens []int, samples []float32, ended bool) (spans [
 		tokens = tokens[length:]
 	}
 	unfinished := len(tokens) > 0 // a segment opened and did not close
-	if len(spans) == 0 && unfinished {
-		spans, unfinished = []span{{tokens, at(tokens[0]), len(samples)}}, false
+	if unfinished && len(spans) == 0 {
+		spans = []span{{tokens, at(tokens[0]), held}}
 	}
 	// What starts after the sound has ended is invented.
-	spans = slices.DeleteFunc(spans, func(s span) bool { return s.start == len(samples) })
-	if len(spans) == 0 {
-		return nil, len(samples)
+	spans = slices.DeleteFunc(spans, func(s span) bool { return s.start == held })
+	if len(spans) == 0 || last && !unfinished {
+		return spans, held
 	}
-	if !unfinished {
-		return spans, len(samples)
+	margin := r.info.Frames * Hop / 30 // a second
+	if n := len(spans); !last && !unfinished && n > 1 && spans[n-1].end > held-margin {
+		spans = spans[:n-1] // the window's edge, rather than the speaker, may have ended it
 	}
-	_ = ended
-	return spans, min(max(spans[len(spans)-1].end, r.info.Frames*Hop/30), len(samples))
+	done = min(max(spans[len(spans)-1].end, margin), held)
+	// The model sometimes stops early, so a finished window is trusted past its last timestamp only if a pause follows.
+	if after := done + margin; !unfinished && held-after >= longPause && r.steadyUntil(features, after, held) == held {
+		done = held - leadIn
+	}
+	return spans, done
 }

@@ -32,7 +32,11 @@ type attempt struct {
 
 func (a *attempt) loops() bool { return a.compression > maxCompression }
 
-func (a *attempt) isSilence() bool { return a.noSpeech > maxNoSpeech && a.logProb < minLogProb }
+// isSilence trusts likely text over the no-speech token, except for the word or two that Whisper confidently makes
+// of a click.
+func (a *attempt) isSilence() bool {
+	return a.noSpeech > maxNoSpeech && a.logProb < minLogProb || a.noSpeech > 0.9 && len(a.tokens) <= 5
+}
 
 func (a *attempt) beats(b *attempt) bool { return !a.loops() && (b.loops() || a.logProb > b.logProb) }
 
@@ -44,9 +48,8 @@ type window struct {
 	logits []float32
 }
 
-// listen returns the first sound attempt at a window's samples, at each temperature in turn, or else the best.
-func (r *Recognizer) listen(ctx context.Context, samples []float32, request *Request) (best *attempt, err error) {
-	features := r.mel.Compute(samples)
+// listen decodes a window's features at each temperature in turn, and returns the first good attempt or else the best.
+func (r *Recognizer) listen(ctx context.Context, features []float32, request *Request) (best *attempt, err error) {
 	w := &window{Recognizer: r, cache: nn.NewCache(r.KVDType)}
 	defer w.cache.Reset()
 	failure := tensor.Try(func() {
@@ -124,8 +127,8 @@ func (w *window) decode(ctx context.Context, a *attempt, request *Request) error
 		Temperature: a.temperature, TopP: 1, RepetitionPenalty: 1, Seed: math.Float64bits(a.temperature),
 	}, nil)
 	for count := 1.0; ; count++ {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
+		if err := ctx.Err(); err != nil {
+			return err
 		}
 		w.mask(logits, a.tokens)
 		id, err := sampler.Next(logits)

@@ -1,0 +1,144 @@
+package tests
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	"unicode"
+
+	"github.com/wick/wick/audio"
+	"github.com/wick/wick/pipeline"
+)
+
+const whisperTiny, whisperBase = "openai/whisper-tiny", "openai/whisper-base"
+
+func openRealWhisper(t *testing.T, name string, opts ...pipeline.Option) *pipeline.Transcriber {
+	if os.Getenv("WICK_TEST_REAL") != "1" {
+		t.Skip("set WICK_TEST_REAL=1 to download and run real models")
+	}
+	transcriber := must(pipeline.OpenTranscriber(t.Context(), name, opts...))
+	t.Cleanup(func() { transcriber.Close() })
+	return transcriber
+}
+
+func transcribeFile(t *testing.T, transcriber *pipeline.Transcriber, path string, opts ...pipeline.TranscribeOption) (segments []pipeline.Segment) {
+	sound := must(audio.Open(path))
+	defer sound.Close()
+	for segment, err := range transcriber.Transcribe(t.Context(), sound, opts...) {
+		segments = append(segments, must(segment, err))
+	}
+	return segments
+}
+
+func spokenWords(segments []pipeline.Segment) (words []string) {
+	for _, s := range segments {
+		words = append(words, strings.FieldsFunc(strings.ToLower(s.Text), func(r rune) bool { return !unicode.IsLetter(r) })...)
+	}
+	return words
+}
+
+// makeSound runs espeak-ng or ffmpeg, whose last argument is the file to write, and returns that file's path.
+func makeSound(t *testing.T, name, stdin, command string) string {
+	path, words := filepath.Join(t.TempDir(), name), strings.Fields(command)
+	cmd := exec.CommandContext(t.Context(), words[0], append(words[1:], path)...)
+	cmd.Stdin = strings.NewReader(stdin)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v: %s", command, err, bytes.TrimSpace(output))
+	}
+	return path
+}
+
+func TestRealWhisperMatchesTransformers(t *testing.T) {
+	for name, cases := range whisperReference[map[string][]struct {
+		Clip, Language, Heard string
+		Translate             bool
+		Tokens                []int
+	}]("real.json") {
+		transcriber := openRealWhisper(t, name)
+		for _, want := range cases {
+			opts := []pipeline.TranscribeOption{pipeline.Language(want.Language), pipeline.Temperatures(0)}
+			if want.Translate {
+				opts = append(opts, pipeline.Translate())
+			}
+			var tokens []int
+			var heard string
+			for _, s := range transcribeFile(t, transcriber, "testdata/whisper/"+want.Clip, opts...) {
+				tokens, heard = append(tokens, s.Tokens...), s.Language
+			}
+			if !slices.Equal(tokens, want.Tokens) || heard != want.Heard {
+				t.Errorf("%s, %s:\ngot  %s %v\nwant %s %v", name, want.Clip, heard, tokens, want.Heard, want.Tokens)
+			}
+		}
+	}
+}
+
+const kennedy = "and so my fellow americans ask not what your country can do for you ask what you can do for your country"
+
+func TestRealWhisperHearsEveryFormatAlike(t *testing.T) {
+	transcriber := openRealWhisper(t, whisperTiny)
+	for i, rate := range []int{8000, 16000, 44100, 48000} {
+		for j, format := range []string{"wav", "flac", "mp3"} {
+			options := fmt.Sprintf("-ar %d -ac %d", rate, 1+(i+j)%2)
+			path := makeSound(t, "speech."+format, "", "ffmpeg -v error -i testdata/whisper/jfk.mp3 "+options)
+			if got := strings.Join(spokenWords(transcribeFile(t, transcriber, path)), " "); got != kennedy {
+				t.Errorf("%s %s: got %q", format, options, got)
+			}
+		}
+	}
+}
+
+func TestRealWhisperQuantized(t *testing.T) {
+	transcriber := openRealWhisper(t, whisperBase, pipeline.Quantize("q8_0"))
+	if got := strings.Join(spokenWords(transcribeFile(t, transcriber, "testdata/whisper/jfk.mp3")), " "); got != kennedy {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestRealWhisperInventsNothingAndDatesLateSpeech(t *testing.T) {
+	transcriber := openRealWhisper(t, whisperTiny)
+	for _, source := range []string{"anullsrc -t 40", "anoisesrc=a=0.003:seed=1 -t 40", "sine=50 -t 8", "anoisesrc=a=0.0001:seed=1 -t 0.3"} {
+		if got := transcribeFile(t, transcriber, makeSound(t, "noise.wav", "", "ffmpeg -v error -f lavfi -i "+source)); len(got) > 0 {
+			t.Errorf("%s: got %v", source, got)
+		}
+	}
+	got := transcribeFile(t, transcriber, makeSound(t, "late.wav", "", "ffmpeg -v error -i testdata/whisper/jfk.mp3 -af adelay=25000,apad=pad_dur=40"))
+	if strings.Join(spokenWords(got), " ") != kennedy || (got[0].Start-25*time.Second).Abs() > time.Second {
+		t.Errorf("speech from 25 s on: got %v", got)
+	}
+}
+
+// Each sentence starts with one of a cycle of subjects, so one that is lost or heard twice breaks the cycle.
+func TestRealWhisperLosesNoSentenceInFiveMinutes(t *testing.T) {
+	subjects := strings.Fields("teacher doctor farmer driver student captain soldier engineer")
+	deeds := []string{
+		"opened the broken window", "carried a heavy blanket", "cleaned the wooden table", "found a small computer", "dropped a green bottle",
+	}
+	settings := []string{
+		"on Monday morning", "after the long meeting", "before the rain started", "during the summer holiday",
+		"behind the old church", "at the end of the street", "while the children were sleeping",
+	}
+	var text string
+	var want []string
+	for i := range 82 {
+		want = append(want, subjects[i%len(subjects)])
+		text += fmt.Sprintf("The %s %s %s. ", want[i], deeds[i%len(deeds)], settings[i%len(settings)])
+	}
+	for _, name := range []string{whisperTiny, whisperBase} {
+		segments := transcribeFile(t, openRealWhisper(t, name), makeSound(t, "long.wav", text, "espeak-ng -v en-us -s 150 --stdin -w"))
+		got := slices.DeleteFunc(spokenWords(segments), func(word string) bool { return !slices.Contains(subjects, word) })
+		if !slices.Equal(got, want) || segments[len(segments)-1].End < 5*time.Minute {
+			t.Errorf("%s: heard %d of %d sentences, until %v: %v", name, len(got), len(want), segments[len(segments)-1].End, got)
+		}
+		for i := 1; i < len(segments); i++ {
+			if segments[i].Start < segments[i-1].End || segments[i].End <= segments[i].Start {
+				t.Errorf("%s: %v follows %v", name, segments[i], segments[i-1])
+			}
+		}
+	}
+}
