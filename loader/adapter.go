@@ -2,13 +2,10 @@ package loader
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path"
 
-	"github.com/wick/wick/loader/internal/array"
 	"github.com/wick/wick/loader/internal/lora"
 	"github.com/wick/wick/loader/internal/safetensors"
 )
@@ -18,22 +15,7 @@ const (
 	adapterWeightsFile = "adapter_model.safetensors"
 )
 
-// loadAdapter returns the adapter that the options name, or nil.
-func (c *Checkpoint) loadAdapter(ctx context.Context) (*lora.Adapter, error) {
-	name := c.options.adapter
-	if name == "" {
-		return nil, nil
-	}
-	return c.adapter.get(func() (*lora.Adapter, error) {
-		adapter, err := c.readAdapter(ctx, name)
-		if err != nil {
-			// Not wrapped: the adapter's missing file must not pass for an optional one of the model.
-			return nil, fmt.Errorf("LoRA adapter %s: %v", name, err) //nolint:errorlint // see above
-		}
-		return adapter, nil
-	})
-}
-
+// readAdapter maps the adapter in a folder or on the hub, until c is closed.
 func (c *Checkpoint) readAdapter(ctx context.Context, name string) (*lora.Adapter, error) {
 	files, err := Open(ctx, name, Progress(c.options.progress))
 	if err != nil {
@@ -56,37 +38,3 @@ func (c *Checkpoint) readAdapter(ctx context.Context, name string) (*lora.Adapte
 	return lora.New(config, tensors)
 }
 
-func (c *Checkpoint) adaptConfig(ctx context.Context, config []byte) ([]byte, error) {
-	adapter, err := c.loadAdapter(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if adapter == nil || !adapter.Unties() {
-		return config, nil
-	}
-	fields := map[string]json.RawMessage{}
-	if err := json.Unmarshal(config, &fields); err != nil {
-		return nil, err
-	}
-	if fields == nil {
-		return config, nil
-	}
-	fields["tie_word_embeddings"] = json.RawMessage("false")
-	if text := fields["text_config"]; text != nil {
-		if fields["text_config"], err = c.adaptConfig(ctx, text); err != nil {
-			return nil, err
-		}
-	}
-	return json.Marshal(fields)
-}
-
-func (c *Checkpoint) adaptWeights(ctx context.Context, weights array.Set) error {
-	adapter, err := c.loadAdapter(ctx)
-	if adapter == nil {
-		return err
-	}
-	if err := adapter.Merge(weights); err != nil {
-		return fmt.Errorf("LoRA adapter %s: %w", c.options.adapter, err)
-	}
-	return nil
-}

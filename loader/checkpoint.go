@@ -14,7 +14,6 @@ import (
 
 	"github.com/wick/wick/loader/internal/hub"
 	"github.com/wick/wick/loader/internal/llamacpp"
-	"github.com/wick/wick/loader/internal/lora"
 	"github.com/wick/wick/loader/internal/mapped"
 	"github.com/wick/wick/tokenizer"
 )
@@ -29,7 +28,6 @@ type Checkpoint struct {
 	tokenizer lazy[*tokenizer.Tokenizer]
 	weights   lazy[*Weights]
 	ggufModel lazy[*llamacpp.Model]
-	adapter   lazy[*lora.Adapter]
 
 	mu     sync.Mutex
 	files  []*mapped.File
@@ -186,7 +184,7 @@ func (c *Checkpoint) Config(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.adaptConfig(ctx, data)
+	return data, nil
 }
 
 func (c *Checkpoint) adviceWithoutConfig(ctx context.Context) string {

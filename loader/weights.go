@@ -9,6 +9,7 @@ import (
 
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/loader/internal/array"
+	"github.com/wick/wick/loader/internal/lora"
 	"github.com/wick/wick/loader/internal/mapped"
 	"github.com/wick/wick/tensor"
 )
@@ -33,38 +34,41 @@ type TensorInfo struct {
 // Weights downloads and maps the model's weights. It reads none of them yet.
 func (c *Checkpoint) Weights(ctx context.Context) (*Weights, error) {
 	return c.weights.get(func() (*Weights, error) {
-		stored := c.safetensors
-		if c.gguf {
-			stored = c.ggufWeights
-		}
-		arrays, err := stored(ctx)
-		if err != nil {
-			return nil, err
-		}
-		for _, a := range arrays {
-			if c.mix != nil && a.DType.IsQuantized() {
-				return nil, fmt.Errorf("%s is already quantised, and doing it twice adds up the losses; "+
-					"use it as it is, or quantise the f16 or safetensors model", c.name)
-			}
-		}
-		if err := c.adaptWeights(ctx, arrays); err != nil {
-			return nil, err
-		}
-		if c.mix != nil {
-			var config struct {
-				Tied bool `json:"tie_word_embeddings"`
-			}
-			data, err := c.Config(ctx)
-			if err == nil {
-				err = c.decode(configFile, data, &config)
-			}
-			if optional(err) != nil {
-				return nil, err
-			}
-			c.mix.Apply(arrays, config.Tied)
-		}
-		return &Weights{arrays}, nil
+		arrays, err := c.prepareWeights(ctx)
+		return &Weights{arrays}, err
 	})
+}
+
+func (c *Checkpoint) prepareWeights(ctx context.Context) (arrays array.Set, err error) {
+	var adapter *lora.Adapter
+	if c.options.adapter != "" { // first, so that a wrong name shows before a long download
+		if adapter, err = c.readAdapter(ctx, c.options.adapter); err != nil {
+			return nil, fmt.Errorf("LoRA adapter: %w", err)
+		}
+	}
+	if c.gguf {
+		arrays, err = c.ggufWeights(ctx)
+	} else {
+		arrays, err = c.safetensors(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, a := range arrays {
+		if c.mix != nil && a.DType.IsQuantized() {
+			return nil, fmt.Errorf("%s is already quantised, and doing it twice adds up the losses; "+
+				"use it as it is, or quantise the f16 or safetensors model", c.name)
+		}
+	}
+	if adapter != nil {
+		if err := adapter.Merge(arrays); err != nil {
+			return nil, fmt.Errorf("LoRA adapter %s: %w", c.options.adapter, err)
+		}
+	}
+	if c.mix != nil {
+		c.mix.Apply(arrays)
+	}
+	return arrays, nil
 }
 
 // Names returns the names of the weights, sorted.

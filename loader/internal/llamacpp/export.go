@@ -170,11 +170,12 @@ func (e *exporter) writeWeights(weights array.Set) error {
 		}
 		e.Arrays[translated] = a
 	}
+	if !e.has(embeddingName) && e.config.Tied {
+		e.Arrays[embeddingName] = e.Arrays[headName]
+		delete(e.Arrays, headName)
+	}
 	if !e.Arrays[embeddingName].IsMatrix() {
 		return fmt.Errorf("the weights lack the token embedding")
-	}
-	if e.config.Tied {
-		delete(e.Arrays, headName)
 	}
 	if e.arch.name == "bert" {
 		e.writeClassifier()

@@ -59,9 +59,8 @@ var (
 	layerNumber   = regexp.MustCompile(`^(.*?)\.(\d+)\.`)
 )
 
-// Apply converts the matrices among arrays. If tied, the token embedding also serves as the output head, as it does
-// in a model that has no other.
-func (mix *Mix) Apply(arrays array.Set, tied bool) {
+// Apply converts the matrices among arrays. In a model without an output head, the token embedding counts as one.
+func (mix *Mix) Apply(arrays array.Set) {
 	TransposeConv1D(arrays)
 	depths, hasHead := map[string]int{}, false // an encoder and a decoder each have a depth
 	for name := range arrays {
@@ -75,7 +74,7 @@ func (mix *Mix) Apply(arrays array.Set, tied bool) {
 		}
 		d := mix.most
 		switch stack, layer := layerOf(name); {
-		case headMatrix.MatchString(name), tokenMatrix.MatchString(name) && (tied || !hasHead):
+		case headMatrix.MatchString(name), tokenMatrix.MatchString(name) && !hasHead:
 			d = mix.head
 		case sensitiveName.MatchString(name) && deservesMoreBits(layer, depths[stack]):
 			d = mix.sensitive

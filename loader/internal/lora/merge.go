@@ -63,9 +63,9 @@ const head = "lm_head.weight"
 
 var embeddings = []string{"embed_tokens.weight", "wte.weight"}
 
-// Unties reports whether the adapter changes a language model's embedding or head. They were trained apart, so
+// unties reports whether the adapter changes a language model's embedding or head. They were trained apart, so
 // after merging they are two matrices even if the model ties them.
-func (adapter *Adapter) Unties() bool {
+func (adapter *Adapter) unties() bool {
 	shared := func(name string) bool { return name == head || slices.Contains(embeddings, name) }
 	for module := range adapter.modules {
 		if shared(canonical(module + ".weight")) {
@@ -89,7 +89,7 @@ func (adapter *Adapter) Merge(weights array.Set) error {
 		m.names[canonical(name)] = name
 	}
 	for _, embedding := range embeddings {
-		if name, ok := m.names[embedding]; ok && m.names[head] == "" && adapter.Unties() {
+		if name, ok := m.names[embedding]; ok && m.names[head] == "" && adapter.unties() {
 			weights[head], m.names[head] = weights[name], head
 		}
 	}

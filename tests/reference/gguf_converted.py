@@ -1,0 +1,114 @@
+"""Convert the tiny checkpoints with llama.cpp's own converter, and record which types its quantiser chooses.
+
+LLAMA_CPP names a checkout of llama.cpp. A case is a checkpoint and some changes to its config.json.
+"""
+
+import ctypes
+import importlib
+import json
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import llama_cpp
+import numpy as np
+
+sys.path[:0] = [os.environ["LLAMA_CPP"], os.environ["LLAMA_CPP"] + "/gguf-py"]
+gguf = importlib.import_module("gguf")
+conversion = importlib.import_module("conversion")
+
+OUT = Path("tests/testdata/gguf")
+MIXES = Path("loader/internal/llamacpp/testdata/mixes.json")
+LLAMA3 = {"rope_type": "llama3", "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0, "rope_theta": 5e5}
+CASES: dict[str, dict[str, Any]] = {
+    "tiny-llama": {"rope_parameters": LLAMA3 | {"original_max_position_embeddings": 128}},
+    # The converter drops the sliding windows of Mistral and Qwen, and Gemma's scalar.
+    "tiny-mistral": {"sliding_window": None},
+    "tiny-qwen2": {"use_sliding_window": False, "layer_types": None},
+    "tiny-qwen3": {},
+    "tiny-gemma3": {"query_pre_attn_scalar": 32},
+    "tiny-phi3": {},
+    "tiny-gpt2": {"n_ctx": None},
+}
+FILE_TYPES = {"float32": "ALL_F32", "float16": "MOSTLY_F16", "bfloat16": "MOSTLY_BF16"}
+
+
+def convert(name: str, changes: dict[str, Any], folder: Path) -> None:
+    shutil.copytree(Path("weights") / name, folder)
+    config = json.loads((folder / "config.json").read_text()) | changes
+    if name == "tiny-gpt2":
+        config["n_ctx"] = config["n_positions"]
+    (folder / "config.json").write_text(json.dumps(config))
+
+    class Converter(conversion.get_model_class(config["architectures"][0])):  # type: ignore[misc]
+        model_arch = conversion.get_model_class(config["architectures"][0]).model_arch
+
+        def get_vocab_base_pre(self, tokenizer: Any) -> str:
+            return "gpt-2"  # The converter knows only published vocabularies.
+
+        def set_vocab(self) -> None:
+            self._set_vocab_gpt2()
+            if name == "tiny-gemma3":  # The converter leaves out any pattern, since published models share one.
+                self.gguf_writer.add_sliding_window_pattern(config["sliding_window_pattern"])
+            if name == "tiny-gpt2" and config.get("n_inner"):  # It takes this for four times the width.
+                self.gguf_writer.add_feed_forward_length(config["n_inner"])
+
+    file_type = gguf.LlamaFileType[FILE_TYPES[config["dtype"]]]
+    parts = 12 if name == "tiny-mistral" else 0
+    Converter(folder, file_type, OUT / f"{name}.gguf", eager=True, model_name=name, split_max_tensors=parts).write()
+
+
+def write_blank(path: Path, architecture: str, layers: int, top: dict[str, int], layer: dict[str, int]) -> None:
+    """Write a model of zeros, given the length of each matrix's rows."""
+    writer = gguf.GGUFWriter(path, architecture)
+    writer.add_block_count(layers)
+    writer.add_context_length(8)
+    writer.add_embedding_length(256)
+    writer.add_feed_forward_length(256)
+    writer.add_head_count(4)
+    writer.add_layer_norm_rms_eps(1e-5)
+    writer.add_layer_norm_eps(1e-5)
+    for name, width in (top | {f"blk.{i}.{name}": width for i in range(layers) for name, width in layer.items()}).items():
+        writer.add_tensor(f"{name}.weight", np.zeros((2, width), np.float32))
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+def record_mixes(scratch: Path) -> None:
+    wide = dict.fromkeys(["attn_output", "ffn_up", "ffn_down"], 256)
+    models = {
+        "llama": (18, {"token_embd": 256}, {"attn_q": 256, "attn_v": 256, "ffn_down": 288}),
+        "phi3": (9, {"token_embd": 256, "output": 256}, {"attn_qkv": 256, "ffn_down": 256}),
+        "gpt2": (3, {"token_embd": 288, "position_embd": 256}, wide | {"attn_qkv": 256}),
+        "bert": (3, {"token_embd": 256, "position_embd": 256, "token_types": 256}, wide | {"attn_v": 256}),
+    }
+    lines = []
+    for architecture, (layers, top, layer) in models.items():
+        blank, quantised = scratch / "blank.gguf", scratch / "quantised.gguf"
+        write_blank(blank, architecture, layers, top, layer)
+        for mix in ["q4_0", "q4_1", "q5_0", "q5_1", "q8_0", "q4_k_m", "q5_k_m", "q6_k"]:
+            params = llama_cpp.llama_model_quantize_default_params()
+            params.ftype = gguf.LlamaFileType[f"MOSTLY_{mix.upper()}"]
+            if llama_cpp.llama_model_quantize(bytes(blank), bytes(quantised), ctypes.byref(params)):
+                raise RuntimeError(f"llama.cpp could not quantise {architecture} to {mix}")
+            tensors = gguf.GGUFReader(quantised).tensors
+            types = {t.name: f"{t.shape[0]} {t.tensor_type.name.lower()}" for t in tensors}
+            lines.append(json.dumps({"architecture": architecture, "mix": mix, "types": types}))
+    MIXES.write_text("[\n" + ",\n".join(lines) + "\n]\n")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        record_mixes(Path(scratch))
+        for name, changes in CASES.items():
+            convert(name, changes, Path(scratch) / name)
+    (OUT / "changes.json").write_text(json.dumps(CASES, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()
