@@ -37,4 +37,3 @@ func (c *Checkpoint) readAdapter(ctx context.Context, name string) (*lora.Adapte
 	}
 	return lora.New(config, tensors)
 }
-
