@@ -1,5 +1,7 @@
 package quant
 
+import "slices"
+
 // The K formats hold 256 elements a block, in groups whose scales are themselves quantised.
 
 // Q4_K: d f16, dmin f16, scales [12]byte, nibbles [128]byte. Group g of 32 has x = d·scale[g]·q - dmin·min[g].
@@ -49,31 +51,37 @@ func decodeAffine(dst []float32, block, topBits, nibbles []byte) {
 }
 
 func encodeAffine(block, topBits, nibbles []byte, src []float32, top int32) {
-	var groups [8]group
-	var ideal [8]grid
-	var largest grid
-	for g := range groups {
-		groups[g].load(src[32*g:][:32], top)
-		ideal[g] = groups[g].fit()
-		largest = grid{max(largest.step, ideal[g].step), max(largest.offset, ideal[g].offset)}
-	}
-	putHalf(block, largest.step/63)
-	putHalf(block[2:], largest.offset/63)
-	unit := grid{half(block), half(block[2:])}
+	var groups batch
+	groups.load(src, top)
+	steps, offsets := groups.fit()
+	putHalf(block, slices.Max(steps[:])/63)
+	putHalf(block[2:], slices.Max(offsets[:])/63)
+	d, dmin := half(block), half(block[2:])
 
+	// Try each group's scale and minimum rounded down and up.
 	var scales, mins [8]uint8
-	clear(topBits)
-	clear(nibbles)
-	for g := range groups {
-		scales[g], mins[g] = groups[g].snap(ideal[g], unit)
-		inverse, shift := unit.times(scales[g], mins[g]).rounding()
-		for i, x := range groups[g].x {
-			q := uint8(floorWithin(x*inverse+shift, top))
-			nibbles[g/2*32+i] |= q & 15 << (g % 2 * 4)
-			topBits[i] |= q >> 4 << g
-		}
+	for g := range 8 {
+		scales[g] = uint8(floorWithin(steps[g]*reciprocal(d), 62))
+		mins[g] = uint8(floorWithin(offsets[g]*reciprocal(dmin), 62))
+	}
+	best, chosen := groups.choose(4, func(g, trial int) (step, offset float32) {
+		return d * float32(int(scales[g])+trial&1), dmin * float32(int(mins[g])+trial>>1)
+	})
+	for g, trial := range chosen {
+		scales[g] += uint8(trial & 1)
+		mins[g] += uint8(trial >> 1)
 	}
 	putScalesK(block[4:16], scales, mins)
+
+	for i := range 32 {
+		var tops uint8
+		for g := 0; g < 8; g += 2 {
+			even, odd := uint8(best.level(g, src[32*g+i], top)), uint8(best.level(g+1, src[32*g+32+i], top))
+			nibbles[16*g+i] = even&15 | odd<<4
+			tops |= (even>>4 | odd>>4<<1) << g
+		}
+		topBits[i] = tops
+	}
 }
 
 // Q6_K: nibbles [128]byte, top bits [64]byte, scales [16]int8, d f16. Group g of 16 has x = d·scale[g]·(q-32).
@@ -91,9 +99,9 @@ func decodeQ6K(dst []float32, block []byte) {
 
 // placeQ6K locates group g's low four and top two bits. Each half of a block is four runs of 32 elements: runs 0
 // and 1 take the low nibbles of 64 bytes and runs 2 and 3 the high ones, and each run two bits of 32 more bytes.
-func placeQ6K(block []byte, g int) (low []byte, lowShift int, high []byte, highShift int) {
+func placeQ6K(block []byte, g int) (low []byte, lowShift uint8, high []byte, highShift uint8) {
 	side, run := g/8, g%8/2
-	return block[64*side+g%4*16:][:16], run / 2 * 4, block[128+32*side+g%2*16:][:16], 2 * run
+	return block[64*side+g%4*16:][:16], uint8(run / 2 * 4), block[128+32*side+g%2*16:][:16], uint8(2 * run)
 }
 
 func encodeQ6K(block []byte, src []float32) {
@@ -101,17 +109,37 @@ func encodeQ6K(block []byte, src []float32) {
 	// The block's largest element sits on level -32 at a scale of -122, which leaves room to try larger scales.
 	putHalf(block[208:], extreme(src)/(32*122))
 	d := half(block[208:])
-	var members group
-	for g := range 16 {
-		members.load(src[16*g:][:16], 63)
-		scale := members.bestMultiple(d)
-		block[192+g] = byte(scale)
-		inverse, shift := centered(d * float32(scale)).rounding()
-		low, lowShift, high, highShift := placeQ6K(block, g)
-		for i, x := range src[16*g:][:16] {
-			q := uint8(floorWithin(x*inverse+shift, 63))
-			low[i] |= q & 15 << lowShift
-			high[i] |= q >> 4 << highShift
+	var groups batch
+	for side := range 2 {
+		groups.load(src[128*side:][:128], 63)
+		// Try the scales around the one that puts a group's own largest element on level -32.
+		const trials = 8
+		var scales [8][trials]int8
+		for g := range 8 {
+			ideal, sign := groups.high[g]/-32*reciprocal(d), int32(1)
+			if -groups.low[g] > groups.high[g] {
+				ideal = groups.low[g] / -32 * reciprocal(d)
+			}
+			if ideal < 0 {
+				sign = -1
+			}
+			first := max(floorWithin(abs(ideal), 128)-1, 0)
+			for trial := range int32(trials) {
+				scales[g][trial] = int8(min(max(sign*(first+trial), -128), 127))
+			}
+		}
+		best, chosen := groups.choose(trials, func(g, trial int) (step, offset float32) {
+			step = d * float32(scales[g][trial])
+			return step, 32 * step
+		})
+		for g, trial := range chosen {
+			block[192+8*side+g] = byte(scales[g][trial])
+			low, lowShift, high, highShift := placeQ6K(block, 8*side+g)
+			for i := range 16 {
+				q := uint8(best.level(g, groups.x[i][g], 63))
+				low[i] |= q & 15 << lowShift
+				high[i] |= q >> 4 << highShift
+			}
 		}
 	}
 }

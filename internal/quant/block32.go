@@ -120,6 +120,16 @@ func encodeShifted(block []byte, src []float32, top int32) (q codes) {
 // IQ4NLValues are the sixteen unevenly spaced levels of IQ4_NL.
 var IQ4NLValues = [16]int8{-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113}
 
+// nearestIQ4NL gives the level nearest to x at index floor(2x) + 256.
+var nearestIQ4NL = func() (nearest [512]uint8) {
+	for q := 1; q < 16; q++ {
+		for i := 256 + int(IQ4NLValues[q-1]) + int(IQ4NLValues[q]); i < len(nearest); i++ {
+			nearest[i] = uint8(q)
+		}
+	}
+	return nearest
+}()
+
 // IQ4_NL: d f16, nibbles. x = d·IQ4NLValues[q].
 func decodeIQ4NL(dst []float32, block []byte) {
 	d := half(block)
@@ -137,9 +147,7 @@ func encodeIQ4NL(block []byte, src []float32) {
 		var q codes
 		var xv, vv float32
 		for i, x := range src {
-			for q[i] < 15 && 2*x*peak*level > float32(IQ4NLValues[q[i]])+float32(IQ4NLValues[q[i]+1]) {
-				q[i]++
-			}
+			q[i] = nearestIQ4NL[floorWithin(2*x*peak*level+256, 511)]
 			v := float32(IQ4NLValues[q[i]])
 			xv, vv = xv+x*v, vv+v*v
 		}

@@ -101,6 +101,23 @@ func TestDegenerateBlocks(t *testing.T) {
 	}
 }
 
+func TestVectorRoundingMatchesPortableGo(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for chunk := range slices.Chunk(decoded(dtype.F32, recorded(t, "weights.f32")), 256) {
+		var groups batch
+		var on grids
+		groups.load(chunk[:128<<random.IntN(2)], 16<<random.IntN(3)-1)
+		for g := range 8 {
+			on.set(g, float32(random.NormFloat64())/100, random.Float32()/5)
+		}
+		var got, want residuals
+		groups.round(&got, &on)
+		if groups.roundPortable(&want, &on); got != want {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	}
+}
+
 func BenchmarkQuantize(b *testing.B) {
 	random := rand.New(rand.NewPCG(1, 2))
 	values := make([]float32, 1<<16)

@@ -1,112 +1,128 @@
 package quant
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
-// A grid is the set of values step·q - offset, for the levels q of a format.
-type grid struct{ step, offset float32 }
+// lanes holds a number for each of the eight groups that are searched side by side.
+type lanes [8]float32
 
-// centered returns Q6_K's grid, on which level 32 is zero.
-func centered(step float32) grid { return grid{step, 32 * step} }
+var infinite = lanes(slices.Repeat([]float32{math.MaxFloat32}, 8))
 
-func (g grid) times(scale, minimum uint8) grid {
-	return grid{g.step * float32(scale), g.offset * float32(minimum)}
+// grids gives each group the values step·q - offset, for the levels q of a format. The level nearest to x is
+// floor(x·inverse + shift). The assembly relies on the order of the fields.
+type grids struct{ step, offset, inverse, shift lanes }
+
+func (on *grids) set(g int, step, offset float32) {
+	inverse := reciprocal(step)
+	on.step[g], on.offset[g], on.inverse[g], on.shift[g] = step, offset, inverse, offset*inverse+0.5
 }
 
-// rounding returns the terms with which floor(x·inverse + shift) is the level nearest to x.
-func (g grid) rounding() (inverse, shift float32) {
-	inverse = reciprocal(g.step)
-	return inverse, g.offset*inverse + 0.5
+func (on *grids) level(g int, x float32, top int32) int32 {
+	return floorWithin(float32(x*on.inverse[g])+on.shift[g], top)
 }
 
-// A group is up to 32 elements that share a grid. The search minimises their weighted squared error, in which large
+// A batch is eight groups of up to 32 elements. The search minimises their weighted squared error, in which large
 // elements count for more: a model suffers more from a clipped outlier than plain squared error suggests.
-type group struct {
-	x, w [32]float32
-	n    int
-	top  int32   // the highest level
-	sumW float32 // Σw
+type batch struct {
+	x, w [32]lanes
+	n    int   // elements in a group
+	top  int32 // the highest level
+
+	low, high, sumW lanes
 }
 
-func (g *group) load(xs []float32, top int32) {
-	g.n, g.top, g.sumW = copy(g.x[:], xs), top, 0
-	var squares float32
-	for _, x := range xs {
-		squares += x * x
-	}
-	rms := float32(math.Sqrt(float64(squares) / float64(g.n)))
-	for i, x := range xs {
-		g.w[i] = rms + abs(x)
-		g.sumW += g.w[i]
+func (b *batch) load(src []float32, top int32) {
+	b.n, b.top = len(src)/8, top
+	for g := range 8 {
+		xs := src[g*b.n:][:b.n]
+		var squares, magnitudes float32
+		for _, x := range xs {
+			squares, magnitudes = squares+x*x, magnitudes+abs(x)
+		}
+		rms := float32(math.Sqrt(float64(squares) / float64(b.n)))
+		for i, x := range xs {
+			b.x[i][g], b.w[i][g] = x, rms+abs(x)
+		}
+		b.low[g], b.high[g] = bounds(xs)
+		b.sumW[g] = magnitudes + rms*float32(b.n)
 	}
 }
 
-// residuals are sums over a group of its levels q and errors e on some grid.
-type residuals struct{ wq, wqq, we, wqe, wee float32 }
+// residuals are weighted sums of the levels q and the errors e on some grids. The assembly relies on their order.
+type residuals struct{ wq, wqq, we, wqe, wee lanes }
 
-func (g *group) round(on grid) (r residuals) {
-	inverse, shift := on.rounding()
-	for i, x := range g.x[:g.n] {
-		q := float32(floorWithin(x*inverse+shift, g.top))
-		e := x + on.offset - on.step*q
-		wq, we := g.w[i]*q, g.w[i]*e
-		r = residuals{r.wq + wq, r.wqq + wq*q, r.we + we, r.wqe + wq*e, r.wee + we*e}
+// roundPortable rounds every element to its group's grid. The conversions keep products from being fused.
+func (b *batch) roundPortable(r *residuals, on *grids) {
+	for g := range 8 {
+		var sumQ, sumQQ, sumE, sumQE, sumEE float32
+		for i := range b.x[:b.n] {
+			x, w := b.x[i][g], b.w[i][g]
+			q := float32(on.level(g, x, b.top))
+			e := x + on.offset[g] - float32(on.step[g]*q)
+			wq, we := float32(w*q), float32(w*e)
+			sumQ, sumQQ, sumQE = sumQ+wq, sumQQ+float32(wq*q), sumQE+float32(wq*e)
+			sumE, sumEE = sumE+we, sumEE+float32(we*e)
+		}
+		r.wq[g], r.wqq[g], r.we[g], r.wqe[g], r.wee[g] = sumQ, sumQQ, sumE, sumQE, sumEE
 	}
-	return r
 }
 
-// fit returns a good grid with an offset of at least zero. It rounds to several grids that nearly span the group,
-// and moves each to the least-squares optimum for the levels that it gave.
-func (g *group) fit() (best grid) {
-	low, high := bounds(g.x[:g.n])
-	low = min(low, 0)
-	best, least := grid{0, -low}, float32(math.Inf(1))
-	// How many steps the lowest and highest elements lie beyond the ends of the grid.
-	for _, beyond := range [...][2]float32{{0, 0}, {.3, .3}, {-.3, -.3}, {.3, -.3}, {-.3, .3}, {0, .5}, {.5, 0}, {0, -.6}, {-.6, 0}} {
-		step := (high - low) / (float32(g.top) + beyond[0] + beyond[1])
-		trial := grid{step, max(0, -low-beyond[0]*step)}
-		r := g.round(trial)
-		// The best correction is slope·q + lift; where that would make the offset negative, the offset stays.
-		var slope, lift float32
-		if det := g.sumW*r.wqq - r.wq*r.wq; det > 1e-4*g.sumW*r.wqq {
-			slope, lift = (g.sumW*r.wqe-r.wq*r.we)/det, (r.wqq*r.we-r.wq*r.wqe)/det
+// overhangs say, for each grid that fit tries, how many steps a group's lowest and highest elements lie beyond its ends.
+var overhangs = [...][2]float32{{0, 0}, {.3, .3}, {-.3, -.3}, {.3, -.3}, {-.3, .3}, {0, .5}, {.5, 0}, {0, -.6}, {-.6, 0}}
+
+// fit returns good steps, and offsets of at least zero. It rounds to several grids that nearly span each group, and
+// moves each to the least-squares optimum for the levels that it gave.
+func (b *batch) fit() (steps, offsets lanes) {
+	var trial grids
+	var r residuals
+	least := infinite
+	for _, overhang := range overhangs {
+		perStep := 1 / (float32(b.top) + overhang[0] + overhang[1])
+		for g := range 8 {
+			low := min(b.low[g], 0)
+			step := (b.high[g] - low) * perStep
+			trial.set(g, step, max(0, -low-overhang[0]*step))
 		}
-		if lift > trial.offset {
-			slope, lift = r.wqe/r.wqq, 0
-		}
-		if loss := r.wee - slope*r.wqe - lift*r.we; loss < least {
-			best, least = grid{step + slope, trial.offset - lift}, loss
+		b.round(&r, &trial)
+		for g := range 8 {
+			// The best correction is slope·q + lift; where that would make the offset negative, the offset stays.
+			var slope, lift float32
+			if det := b.sumW[g]*r.wqq[g] - r.wq[g]*r.wq[g]; det > 1e-4*b.sumW[g]*r.wqq[g] {
+				slope = (b.sumW[g]*r.wqe[g] - r.wq[g]*r.we[g]) / det
+				lift = (r.wqq[g]*r.we[g] - r.wq[g]*r.wqe[g]) / det
+			}
+			if lift > trial.offset[g] {
+				slope, lift = r.wqe[g]/r.wqq[g], 0
+			}
+			if loss := r.wee[g] - slope*r.wqe[g] - lift*r.we[g]; loss < least[g] {
+				steps[g], offsets[g], least[g] = trial.step[g]+slope, trial.offset[g]-lift, loss
+			}
 		}
 	}
-	return best
+	return steps, offsets
 }
 
-// snap returns the 6-bit multiples of unit that do best among the four around ideal.
-func (g *group) snap(ideal, unit grid) (scale, minimum uint8) {
-	s := uint8(floorWithin(ideal.step*reciprocal(unit.step), 62))
-	m := uint8(floorWithin(ideal.offset*reciprocal(unit.offset), 62))
-	least := float32(math.Inf(1))
-	for _, trial := range [...][2]uint8{{s, m}, {s + 1, m}, {s, m + 1}, {s + 1, m + 1}} {
-		if loss := g.round(unit.times(trial[0], trial[1])).wee; loss < least {
-			scale, minimum, least = trial[0], trial[1], loss
+// choose tries several grids for each group, and returns the best with their numbers.
+func (b *batch) choose(trials int, grid func(g, trial int) (step, offset float32)) (best grids, chosen [8]int) {
+	var r residuals
+	least := infinite
+	for trial := range trials {
+		for g := range 8 {
+			step, offset := grid(g, trial)
+			best.set(g, step, offset)
+		}
+		b.round(&r, &best)
+		for g, loss := range r.wee {
+			if loss < least[g] {
+				chosen[g], least[g] = trial, loss
+			}
 		}
 	}
-	return scale, minimum
-}
-
-// bestMultiple returns the 8-bit multiple of d that makes the best step for a centred grid, among those that put
-// the element of largest magnitude near the lowest level.
-func (g *group) bestMultiple(d float32) (scale int8) {
-	ideal := extreme(g.x[:g.n]) / -32 * reciprocal(d)
-	sign, base := int32(1), floorWithin(abs(ideal), 128)
-	if ideal < 0 {
-		sign = -1
+	for g, trial := range chosen {
+		step, offset := grid(g, trial)
+		best.set(g, step, offset)
 	}
-	least := float32(math.Inf(1))
-	for magnitude := max(base-1, 0); magnitude <= base+6; magnitude++ {
-		trial := int8(min(max(sign*magnitude, -128), 127))
-		if loss := g.round(centered(d * float32(trial))).wee; loss < least {
-			scale, least = trial, loss
-		}
-	}
-	return scale
+	return best, chosen
 }
