@@ -19,6 +19,7 @@ type modelFlags struct {
 	device  string
 	threads int
 	profile bool
+	weights weightFlags
 
 	opened *device.Device
 }
@@ -44,6 +45,7 @@ func (f *modelFlags) addSettings(cmd *cobra.Command) {
 			printProfile(cmd.ErrOrStderr(), f.opened.StopProfile())
 		}
 	}
+	f.weights.add(cmd)
 }
 
 // openDevice opens the device, which then lasts as long as the process.
@@ -68,7 +70,9 @@ func (f *modelFlags) openDevice() (*device.Device, error) {
 
 // options returns the pipeline's options for these flags.
 func (f *modelFlags) options(dev *device.Device, bar *progress) []pipeline.Option {
-	return []pipeline.Option{pipeline.Device(dev), pipeline.Progress(bar.download)}
+	return []pipeline.Option{
+		pipeline.Device(dev), pipeline.Progress(bar.download), pipeline.Quantize(f.weights.quant), pipeline.LoRA(f.weights.lora),
+	}
 }
 
 // openModel opens the model that the flags name with one of the pipeline's Open functions, showing any downloads.

@@ -40,13 +40,19 @@ func Export(source Source) (*Model, error) {
 	if err := e.readSettings(source.Config); err != nil {
 		return nil, err
 	}
-	e.Metadata["general.architecture"], e.Metadata["general.name"] = e.arch.name, source.Name
+	e.Metadata["general.architecture"] = e.arch.name
+	// From such a name llama.cpp infers Phi-3's vocabulary, and fails on any other.
+	if _, fits := source.Text.Tokenizer.ID("</s>"); fits || !phi3Name.MatchString(source.Name) {
+		e.Metadata["general.name"] = source.Name
+	}
 	if err := cmp.Or(e.writeSettings(source.Pooling), e.writeWeights(source.Weights)); err != nil {
 		return nil, err
 	}
 	e.stamp(source.Mix)
 	return &e.Model, e.writeText(source.Text)
 }
+
+var phi3Name = regexp.MustCompile(`(?i)phi-?3`)
 
 // Rewrite returns m with other weights, given as Weights returns them, as a single file.
 func (m *Model) Rewrite(weights array.Set, mix *Mix) (*Model, error) {

@@ -1,6 +1,7 @@
 package llamacpp
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -23,7 +24,10 @@ type Text struct {
 
 // tokenizerFile holds the parts of tokenizer.json that a Tokenizer does not give back.
 type tokenizerFile struct {
-	Added []struct{ ID int } `json:"added_tokens"`
+	Added []struct {
+		ID      int
+		Content string
+	} `json:"added_tokens"`
 	Model struct {
 		Type         string
 		Prefix       string `json:"continuing_subword_prefix"`
@@ -110,14 +114,14 @@ var byteToken = regexp.MustCompile(`^<0x[0-9A-F]{2}>$`)
 
 // listTokens returns a token and its type for each row of the embedding.
 func listTokens(text Text, file *tokenizerFile, rows int) (tokens []string, types []int32) {
-	t, added := text.Tokenizer, map[int]bool{}
+	t, added := text.Tokenizer, map[int]string{}
 	for _, token := range file.Added {
-		added[token.ID] = true
+		added[token.ID] = token.Content
 	}
 	for id := range rows {
 		token, kind := "", tokenizer.NormalToken
 		if id < t.Size() {
-			token = t.Token(id)
+			token = cmp.Or(added[id], t.Token(id))
 		}
 		switch {
 		case token == "":
@@ -128,7 +132,7 @@ func listTokens(text Text, file *tokenizerFile, rows int) (tokens []string, type
 			kind = tokenizer.ByteToken
 		case t.IsSpecial(id):
 			kind = tokenizer.ControlToken
-		case added[id]:
+		case added[id] != "":
 			kind = tokenizer.UserDefinedToken
 		}
 		tokens, types = append(tokens, token), append(types, int32(kind))

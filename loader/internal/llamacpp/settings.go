@@ -80,6 +80,9 @@ func (e *exporter) readSettings(config []byte) error {
 		}
 	}
 	modelType := e.config.ModelType
+	if modelType == "ministral" { // Mistral with layer_types
+		modelType = "mistral"
+	}
 	kind, ok := exportable[modelType]
 	if !ok {
 		return fmt.Errorf("a %q model cannot be written as GGUF (%s can); quantise it as it loads instead",
@@ -104,17 +107,16 @@ func (e *exporter) readSettings(config []byte) error {
 	}
 	c.ModelType, c.KVHeads = modelType, cmp.Or(c.KVHeads, c.Heads)
 	c.HeadDim, c.Intermediate = cmp.Or(c.HeadDim, c.Hidden/c.Heads), cmp.Or(c.Intermediate, 4*c.Hidden)
-	for what, differs := range map[string]bool{
+	unusual := map[string]bool{
 		"the activation " + c.Activation:  c.Activation != kind.defaults.Activation,
 		"attn_logit_softcapping":          c.ScoreLimit != 0,
 		"use_bidirectional_attention":     c.Unmasked,
 		"scale_attn_weights":              !c.ScaleScores,
 		"scale_attn_by_inverse_layer_idx": c.ScaleByLayer,
 		"position_embedding_type":         cmp.Or(c.Positions, "absolute") != "absolute",
-	} {
-		if differs {
-			return cannotExpress(what)
-		}
+	}
+	if maps.DeleteFunc(unusual, func(_ string, applies bool) bool { return !applies }); len(unusual) > 0 {
+		return cannotExpress(strings.Join(slices.Sorted(maps.Keys(unusual)), " and "))
 	}
 	var err error
 	e.config = c
