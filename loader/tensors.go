@@ -2,8 +2,10 @@ package loader
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
+	"path"
 
 	"github.com/wick/wick/internal/atomicfile"
 	"github.com/wick/wick/loader/internal/safetensors"
@@ -29,6 +31,16 @@ func LoadTensors(path string, on tensor.Place) (map[string]*tensor.Tensor, error
 		a.Evict()
 	}
 	return tensors, nil
+}
+
+// ReadTensors is [LoadTensors] for one of the model's files, named as for [Checkpoint.ReadFile], such as the weights
+// of a sentence-transformers module.
+func (c *Checkpoint) ReadTensors(ctx context.Context, name string, on tensor.Place) (map[string]*tensor.Tensor, error) {
+	file, err := c.store.Path(ctx, path.Join(path.Dir(c.file), name))
+	if err != nil {
+		return nil, err
+	}
+	return LoadTensors(file, on)
 }
 
 // SaveTensors writes tensors, of any unquantised type and on any device, as a safetensors file.

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"github.com/wick/wick/models"
+	"github.com/wick/wick/models/bert"
 	"github.com/wick/wick/models/gpt2"
 	"github.com/wick/wick/models/llama"
 	"github.com/wick/wick/models/mimi"
@@ -39,4 +40,19 @@ var audioCodecs = architectures[models.AudioCodec]{
 	byType: map[string]architecture[models.AudioCodec]{
 		"mimi": family[models.AudioCodec](mimi.ParseConfig, mimi.Load),
 	},
+}
+
+// bertFamily lists an architecture under each type that package bert runs.
+func bertFamily[Model any](a architecture[Model]) map[string]architecture[Model] {
+	return map[string]architecture[Model]{"bert": a, "camembert": a, "distilbert": a, "roberta": a, "xlm-roberta": a}
+}
+
+var encoders = architectures[models.Encoder]{
+	task:   "embedding",
+	byType: bertFamily(family[models.Encoder](bert.ParseConfig, bert.Load)),
+}
+
+var classifiers = architectures[models.Classifier]{
+	task:   "classification or reranking",
+	byType: bertFamily(family[models.Classifier](bert.ParseClassifierConfig, bert.LoadClassifier)),
 }

@@ -16,6 +16,8 @@ type options struct {
 	loader       []loader.Option
 	chatTemplate string
 	defaults     []GenerateOption
+	maxLength    int
+	pooling      []Pooling
 	schedule.Config
 }
 

@@ -56,32 +56,39 @@ type Encoding struct {
 // Encode returns the ids of text, with the special tokens that the tokenizer adds. Padding and truncation settings
 // in the tokenizer's file are ignored.
 func (t *Tokenizer) Encode(text string, opts ...EncodeOption) []int {
-	return t.encode(t.single, opts, text).IDs
+	return t.EncodeSingle(text, opts...).IDs
 }
 
 // EncodeSingle is like Encode, and also reports segments and truncation.
 func (t *Tokenizer) EncodeSingle(text string, opts ...EncodeOption) Encoding {
-	return t.encode(t.single, opts, text)
+	s := collectSettings(opts)
+	return s.frame(t.single, t.encodeText(text, s.specialAsText), nil)
 }
 
 // EncodePair encodes two texts as one input, such as a query and a passage for a cross-encoder.
 func (t *Tokenizer) EncodePair(first, second string, opts ...EncodeOption) Encoding {
-	return t.encode(t.pair, opts, first, second)
+	return t.PairEncoder(first, opts...)(second)
 }
 
-func (t *Tokenizer) encode(f frame, opts []EncodeOption, texts ...string) Encoding {
-	var settings encodeSettings
+// PairEncoder is EncodePair for one first text and many second ones. It encodes the first only once.
+func (t *Tokenizer) PairEncoder(first string, opts ...EncodeOption) func(second string) Encoding {
+	s := collectSettings(opts)
+	firstIDs := t.encodeText(first, s.specialAsText)
+	return func(second string) Encoding { return s.frame(t.pair, firstIDs, t.encodeText(second, s.specialAsText)) }
+}
+
+func collectSettings(opts []EncodeOption) (s encodeSettings) {
 	for _, opt := range opts {
-		opt(&settings)
+		opt(&s)
 	}
-	if settings.unframed {
+	return s
+}
+
+func (s encodeSettings) frame(f frame, first, second []int) Encoding {
+	if s.unframed {
 		f = f.withoutSpecialTokens()
 	}
-	var bodies [2][]int
-	for i, text := range texts {
-		bodies[i] = t.encodeText(text, settings.specialAsText)
-	}
-	return f.fill(bodies, settings.maxLength)
+	return f.fill([2][]int{first, second}, s.maxLength)
 }
 
 func (t *Tokenizer) encodeText(text string, specialAsText bool) []int {

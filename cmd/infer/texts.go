@@ -1,0 +1,113 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+)
+
+const (
+	maxLine    = 16 << 20 // bytes
+	batchTexts = 256      // the most texts that are held at once
+)
+
+// A textSource is where embed, rerank and classify get their texts: arguments, or a text a line.
+type textSource struct {
+	args []string
+	in   io.ReadCloser
+	name string
+}
+
+func openTexts(cmd *cobra.Command, args []string, file string) (s textSource, err error) {
+	switch {
+	case len(args) > 0 && file != "":
+		return s, errors.New("give texts as arguments or with --file, not both")
+	case len(args) > 0:
+		return textSource{args: args, in: io.NopCloser(nil)}, nil
+	case file == "" && isTerminal(cmd.InOrStdin()):
+		return s, fmt.Errorf("give texts as arguments, with --file or through a pipe; see '%s --help'", cmd.CommandPath())
+	case file == "":
+		file = "-"
+	}
+	s.in, s.name, err = openInput(cmd, file)
+	return s, err
+}
+
+// batches calls handle with each batch of texts. Lines lose their surrounding white space, and blank ones are
+// skipped. Every text before a bad line is handled, and so is every whole line before a wait for more input.
+func (s textSource) batches(handle func(texts []string) error) error {
+	if s.args != nil {
+		return handle(s.args)
+	}
+	var texts []string
+	flush := func() error {
+		batch := texts
+		if texts = nil; len(batch) == 0 {
+			return nil
+		}
+		return handle(batch)
+	}
+	lines := bufio.NewScanner(decodeText(bufio.NewReaderSize(flushingReader{s.in, flush}, 1<<16)))
+	lines.Buffer(nil, maxLine)
+	lines.Split(splitAnyLines())
+	number := 1
+	for ; lines.Scan() && lines.Err() == nil; number++ {
+		line := lines.Text()
+		if !utf8.ValidString(line) || strings.Contains(line, "\x00") { // NULs are UTF-16 without a mark, or not text
+			return errors.Join(flush(), notUTF8(s.name, number))
+		}
+		// A byte-order mark can start any line of files that were joined.
+		if text := strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")); text != "" {
+			texts = append(texts, text)
+		}
+		if len(texts) == batchTexts {
+			if err := flush(); err != nil {
+				return err
+			}
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return errors.Join(flush(), fmt.Errorf("line %d of %s is longer than %d MiB; put one text on each line", number, s.name, maxLine>>20))
+	}
+	return errors.Join(flush(), lines.Err())
+}
+
+// flushingReader calls flush before each read, since that may wait.
+type flushingReader struct {
+	io.Reader
+	flush func() error
+}
+
+func (r flushingReader) Read(p []byte) (int, error) {
+	if err := r.flush(); err != nil {
+		return 0, err
+	}
+	return r.Reader.Read(p)
+}
+
+// splitAnyLines is bufio.ScanLines for LF, CRLF and CR, which searches each byte of a long line only once.
+func splitAnyLines() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (advance int, line []byte, err error) {
+		end := len(data)
+		if i := bytes.IndexAny(data[searched:], "\r\n"); i >= 0 {
+			end = searched + i
+		}
+		rest := data[end:]
+		if len(data) == 0 || !atEOF && (len(rest) == 0 || string(rest) == "\r") {
+			searched = end
+			return 0, nil, nil
+		}
+		searched = 0
+		if bytes.HasPrefix(rest, []byte("\r\n")) {
+			return end + 2, data[:end], nil
+		}
+		return min(end+1, len(data)), data[:end], nil
+	}
+}

@@ -1,0 +1,118 @@
+// Package gather runs an encoder on the texts of many callers at once.
+//
+// It has no goroutine of its own. A caller queues its texts and, when the model is free, runs one pass over whatever
+// is at the head of the queue, its own or others'. A lone caller therefore never waits for company.
+package gather
+
+import (
+	"context"
+	"sync"
+)
+
+// A Queue shares passes of a function that maps each input to one output.
+type Queue[In, Out any] struct {
+	pass   func([]In) ([]Out, error)
+	budget int
+	turn   chan struct{} // holds a value during a pass
+
+	mu      sync.Mutex
+	waiting []*job[In, Out]
+	closed  error
+}
+
+type job[In, Out any] struct {
+	ctx     context.Context
+	inputs  []In
+	size    int
+	outputs []Out
+	err     error
+	done    chan struct{}
+}
+
+// New returns a queue whose passes take jobs up to a total size of budget, or one job that is larger.
+func New[In, Out any](budget int, pass func([]In) ([]Out, error)) *Queue[In, Out] {
+	return &Queue[In, Out]{pass: pass, budget: budget, turn: make(chan struct{}, 1)}
+}
+
+// Run returns the outputs for inputs, which go through one pass together and count as size against its budget.
+func (q *Queue[In, Out]) Run(ctx context.Context, inputs []In, size int) ([]Out, error) {
+	j := &job[In, Out]{ctx: ctx, inputs: inputs, size: size, done: make(chan struct{})}
+	q.mu.Lock()
+	q.waiting = append(q.waiting, j)
+	q.mu.Unlock()
+	for {
+		select {
+		case <-j.done:
+			return j.outputs, j.err
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case q.turn <- struct{}{}:
+			q.takeTurn(j)
+		}
+	}
+}
+
+func (q *Queue[In, Out]) takeTurn(own *job[In, Out]) {
+	defer func() { <-q.turn }()
+	select {
+	case <-own.done: // Another caller has just run it.
+	default:
+		q.run(q.nextJobs())
+	}
+}
+
+// nextJobs takes the jobs of one pass from the queue, and ends those on the way that are no longer to be run.
+func (q *Queue[In, Out]) nextJobs() (jobs []*job[In, Out]) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for size := 0; len(q.waiting) > 0; q.waiting[0], q.waiting = nil, q.waiting[1:] {
+		j := q.waiting[0]
+		switch {
+		case q.closed != nil:
+			j.finish(nil, q.closed)
+		case j.ctx.Err() != nil:
+			j.finish(nil, j.ctx.Err())
+		case len(jobs) > 0 && size+j.size > q.budget:
+			return jobs
+		default:
+			jobs, size = append(jobs, j), size+j.size
+		}
+	}
+	return jobs
+}
+
+func (q *Queue[In, Out]) run(jobs []*job[In, Out]) {
+	if len(jobs) == 0 {
+		return
+	}
+	var inputs []In
+	for _, j := range jobs {
+		inputs = append(inputs, j.inputs...)
+	}
+	outputs, err := q.pass(inputs)
+	for i, j := range jobs {
+		switch n := len(j.inputs); {
+		case err == nil:
+			j.finish(outputs[:n:n], nil)
+			outputs = outputs[n:]
+		case len(jobs) == 1:
+			j.finish(nil, err)
+		default: // Only the job at fault should fail.
+			q.run(jobs[i : i+1])
+		}
+	}
+}
+
+func (j *job[In, Out]) finish(outputs []Out, err error) {
+	j.outputs, j.err = outputs, err
+	close(j.done)
+}
+
+// Close waits for the pass in progress. Jobs that are waiting, and later ones, fail with err.
+func (q *Queue[In, Out]) Close(err error) {
+	q.mu.Lock()
+	q.closed = err
+	q.mu.Unlock()
+	q.turn <- struct{}{}
+	<-q.turn
+}

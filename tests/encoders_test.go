@@ -1,0 +1,105 @@
+package tests
+
+import (
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/wick/wick/device"
+	"github.com/wick/wick/pipeline"
+)
+
+func init() {
+	deviceChecks["encoders"] = func(t *testing.T, dev *device.Device) { checkEncoders(t, dev, "tiny", 1e-4) }
+}
+
+func TestRealEncoders(t *testing.T) {
+	if os.Getenv("WICK_TEST_REAL") != "1" {
+		t.Skip("set WICK_TEST_REAL=1 to download and run real encoders")
+	}
+	checkEncoders(t, device.CPU(), "published", 1e-3)
+}
+
+// encoderReference is what reference/encoders.py records. Its last text is too long for every model.
+type encoderReference struct {
+	Query                   string
+	Texts                   []string
+	Embed, Rerank, Classify []struct {
+		Model, Prompt string
+		Vectors       [][]float32
+		Scores        []float32
+		Labels        [][]pipeline.Label
+	}
+}
+
+func checkEncoders(t *testing.T, dev *device.Device, group string, scoreTolerance float64) {
+	var ref encoderReference
+	data := strings.ReplaceAll(string(must(os.ReadFile("testdata/encoders/"+group+".json"))), `"weights/`, `"../weights/`)
+	must(0, json.Unmarshal([]byte(data), &ref))
+	checkLength := func(t *testing.T, text int, got pipeline.Length, limit int) {
+		if isLast := text == len(ref.Texts)-1; isLast && (got.Dropped == 0 || got.Tokens != limit) || text == 1 && got.Dropped > 0 {
+			t.Errorf("text %d: %+v with a limit of %d", text, got, limit)
+		}
+	}
+
+	for _, want := range ref.Embed {
+		t.Run("embed "+want.Model+" "+want.Prompt, func(t *testing.T) {
+			e := must(pipeline.OpenEmbedder(t.Context(), want.Model, pipeline.Device(dev)))
+			defer e.Close()
+			var together, alone []float32
+			for i, got := range must(e.Embed(t.Context(), ref.Texts, pipeline.PromptName(want.Prompt))) {
+				together = append(together, got.Vector...)
+				alone = append(alone, must(e.Embed(t.Context(), ref.Texts[i:i+1], pipeline.PromptName(want.Prompt)))[0].Vector...)
+				checkLength(t, i, got.Length, e.MaxLength())
+			}
+			requireWithin(t, "in a batch", together, slices.Concat(want.Vectors...), 1e-4)
+			requireWithin(t, "one by one", alone, slices.Concat(want.Vectors...), 1e-4)
+		})
+	}
+	for _, want := range ref.Rerank {
+		t.Run("rerank "+want.Model, func(t *testing.T) {
+			r := must(pipeline.OpenReranker(t.Context(), want.Model, pipeline.Device(dev)))
+			defer r.Close()
+			matches, scores := must(r.Rerank(t.Context(), ref.Query, ref.Texts)), make([]float32, len(ref.Texts))
+			for i, match := range matches {
+				scores[match.Index] = match.Score
+				checkLength(t, match.Index, match.Length, r.MaxLength())
+				if i > 0 && match.Score > matches[i-1].Score {
+					t.Errorf("not best first: %v", matches)
+				}
+			}
+			requireWithin(t, "scores", scores, want.Scores, scoreTolerance)
+		})
+	}
+	for _, want := range ref.Classify {
+		t.Run("classify "+want.Model, func(t *testing.T) {
+			c := must(pipeline.OpenClassifier(t.Context(), want.Model, pipeline.Device(dev)))
+			defer c.Close()
+			var scores, wantScores []float32
+			for i, got := range must(c.Classify(t.Context(), ref.Texts)) {
+				for j, label := range want.Labels[i] {
+					scores, wantScores = append(scores, got.Labels[j].Score), append(wantScores, label.Score)
+					if got.Labels[j].Name != label.Name || got.Label != got.Labels[0] {
+						t.Errorf("text %d: got %+v, want %v", i, got, want.Labels[i])
+					}
+				}
+				checkLength(t, i, got.Length, c.MaxLength())
+			}
+			requireWithin(t, "scores", scores, wantScores, scoreTolerance)
+		})
+	}
+}
+
+// BenchmarkRealEmbedOneSentence is the latency of one short sentence through all-MiniLM-L6-v2.
+func BenchmarkRealEmbedOneSentence(b *testing.B) {
+	if os.Getenv("WICK_TEST_REAL") != "1" {
+		b.Skip("set WICK_TEST_REAL=1 to download and measure a real encoder")
+	}
+	e := must(pipeline.OpenEmbedder(b.Context(), "sentence-transformers/all-MiniLM-L6-v2"))
+	defer e.Close()
+	for b.Loop() {
+		must(e.Embed(b.Context(), []string{"How many people live in Berlin?"}))
+	}
+}
