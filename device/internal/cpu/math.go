@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"slices"
+
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/device/internal/cpu/strided"
 	"github.com/wick/wick/device/internal/cpu/vec"
@@ -22,6 +24,10 @@ func (b *Backend) Copy(dst, src backend.View) {
 
 // Unary implements backend.Math.
 func (b *Backend) Unary(f backend.Unary, dst, x backend.View) {
+	if isCrosswise(x, dst) {
+		b.Copy(dst, x)
+		x = dst
+	}
 	strided.For(x.DType).Unary(b.pool, f, dst, x)
 }
 
@@ -32,7 +38,21 @@ func (b *Backend) Binary(op backend.BinaryOp, dst, x, y backend.View, scalar flo
 		vec.Binary(op, floats(dst), floats(x), floats(y))
 		return
 	}
+	if isCrosswise(x, dst) {
+		x = b.contiguousCopy(x)
+		defer b.Free(x.Buf)
+	}
+	if isCrosswise(y, dst) {
+		y = b.contiguousCopy(y)
+		defer b.Free(y.Buf)
+	}
 	strided.For(x.DType).Binary(b.pool, op, dst, x, y, scalar)
+}
+
+// isCrosswise reports whether a large operand is transposed, and dst is not. Copying it in tiles first is then
+// quicker than missing the cache on every element.
+func isCrosswise(v, dst backend.View) bool {
+	return v.Len() > oneThread && v.Strides[len(v.Strides)-1] > 8 && slices.Contains(v.Strides, 1) && dst.IsContiguous() && !v.IsContiguous()
 }
 
 // Reduce implements backend.Math.
@@ -72,7 +92,7 @@ func (b *Backend) Norm(kind backend.NormKind, dst, x, weight, bias backend.View,
 func (b *Backend) eachRow(dst, x backend.View, kernel func(dst, src []float32)) {
 	rows, cols := x.Rows()
 	out, in := floats(dst), floats(x)
-	b.pool.Range(rows, ceilDiv(oneThread, cols), func(lo, hi int, _ *pool.Scratch) {
+	b.pool.Range(rows, strided.Share(b.pool, rows, cols), func(lo, hi int, _ *pool.Scratch) {
 		for row := lo; row < hi; row++ {
 			kernel(out[row*cols:][:cols], in[row*cols:][:cols])
 		}

@@ -35,10 +35,10 @@ func sum[T Number](src []T) (total T) {
 	return total
 }
 
-// Index returns the position of the first element that equals x, where NaN equals NaN, or else len(src).
+// Index returns the position of the first element that equals x or is NaN, or else len(src).
 func Index[T Number](src []T, x T) int {
 	for i, y := range src {
-		if y == x || IsNaN(x) && IsNaN(y) {
+		if y == x || IsNaN(y) {
 			return i
 		}
 	}
@@ -47,28 +47,3 @@ func Index[T Number](src []T, x T) int {
 
 // IsNaN reports whether x is not a number.
 func IsNaN[T Number](x T) bool { return x != x } //nolint:staticcheck // Only NaN differs from itself.
-
-// Scan replaces n elements of values, stride apart, with the folds of their prefixes, which it computes in type A.
-// For Min and Max it stores the position of each extreme in the same place in indices.
-func Scan[A, T Number](op backend.ReduceOp, values []T, indices []int64, n, stride int) {
-	switch op {
-	case backend.Sum:
-		for i, total := 0, A(0); i < n*stride; i += stride {
-			total += A(values[i])
-			values[i] = T(total)
-		}
-	case backend.Prod:
-		for i, total := 0, A(1); i < n*stride; i += stride {
-			total *= A(values[i])
-			values[i] = T(total)
-		}
-	default:
-		best, at := values[0], 0
-		for i := range n {
-			if x := values[i*stride]; op == backend.Min && x <= best || op == backend.Max && x >= best || IsNaN(x) {
-				best, at = x, i
-			}
-			values[i*stride], indices[i*stride] = best, int64(at)
-		}
-	}
-}

@@ -181,6 +181,10 @@ func scatter[To, From stored](r *run, src []From) {
 }
 
 func fill[T any](dst []T, x T) {
+	if floats, ok := any(dst).([]float32); ok {
+		vec.Fill(floats, any(x).(float32))
+		return
+	}
 	seed := dst[:min(len(dst), 16)]
 	for i := range seed {
 		seed[i] = x

@@ -25,7 +25,7 @@ func Copy(p *pool.Pool, dst, src backend.View) {
 }
 
 func (a *arithmetic[W]) cast(p *pool.Pool, w *walk) {
-	p.Range(w.len, grain, func(lo, hi int, s *pool.Scratch) {
+	p.Range(w.len, Share(p, w.len, 1), func(lo, hi int, s *pool.Scratch) {
 		st := newStage[W](a.wide, s)
 		w.each(lo, hi, block, func(runs *[3]run, n int) {
 			if dst, src := &runs[0], &runs[1]; st.isDirect(dst) {
@@ -44,8 +44,8 @@ func move[T stored](p *pool.Pool, w *walk) {
 		return
 	}
 	dst, src := as[T](w.first[0].memory), as[T](w.first[1].memory)
-	p.Range(w.len, grain, func(lo, hi int, _ *pool.Scratch) {
-		w.each(lo, hi, grain, func(runs *[3]run, n int) {
+	p.Range(w.len, Share(p, w.len, 1), func(lo, hi int, _ *pool.Scratch) {
+		w.each(lo, hi, w.len, func(runs *[3]run, n int) {
 			switch to, from := &runs[0], &runs[1]; {
 			case to.stride != 1:
 				for i := range n {

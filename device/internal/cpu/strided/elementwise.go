@@ -46,9 +46,9 @@ func integerArithmetic[W portable.Integer](wide dtype.DType) Arithmetic {
 
 func (a *arithmetic[W]) Unary(p *pool.Pool, f backend.Unary, dst, x backend.View) {
 	w := newWalk(dst, x)
-	p.Range(w.len, grain, func(lo, hi int, s *pool.Scratch) {
+	p.Range(w.len, Share(p, w.len, 1), func(lo, hi int, s *pool.Scratch) {
 		st := newStage[W](a.wide, s)
-		w.each(lo, hi, block, func(runs *[3]run, n int) {
+		w.each(lo, hi, w.longestRun(a.wide), func(runs *[3]run, n int) {
 			out := st.slot(&runs[0], n)
 			a.unary(f, out, st.read(&runs[1], n))
 			st.flush(&runs[0], out)
@@ -58,13 +58,15 @@ func (a *arithmetic[W]) Unary(p *pool.Pool, f backend.Unary, dst, x backend.View
 
 func (a *arithmetic[W]) Binary(p *pool.Pool, op backend.BinaryOp, dst, x, y backend.View, scalar float64) {
 	w := newWalk(dst, x, y)
-	p.Range(w.len, grain, func(lo, hi int, s *pool.Scratch) {
+	p.Range(w.len, Share(p, w.len, 1), func(lo, hi int, s *pool.Scratch) {
 		left, right := newStage[W](a.wide, s), newStage[W](a.wide, s)
+		limit := w.longestRun(a.wide)
 		if y.Buf == nil {
+			limit = block
 			fill(right.buffer[:min(block, hi-lo)], W(scalar))
 		}
-		w.each(lo, hi, block, func(runs *[3]run, n int) {
-			xs, ys := left.read(&runs[1], n), right.buffer[:n]
+		w.each(lo, hi, limit, func(runs *[3]run, n int) {
+			xs, ys := left.read(&runs[1], n), right.buffer
 			if y.Buf != nil {
 				ys = right.read(&runs[2], n)
 			}

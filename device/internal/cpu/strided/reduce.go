@@ -4,7 +4,6 @@ import (
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/device/internal/cpu/portable"
 	"github.com/wick/wick/internal/backend"
-	"github.com/wick/wick/internal/dtype"
 )
 
 // combiners gives the element-wise form of each fold.
@@ -39,6 +38,10 @@ func (a *arithmetic[W]) Reduce(p *pool.Pool, op backend.ReduceOp, dst, x backend
 // reduce folds a long dimension in pieces, and then folds their results. That shares out the work and keeps sums
 // accurate. The pieces depend on the shape alone, so the number of threads cannot change a result.
 func (a *arithmetic[W]) reduce(p *pool.Pool, op backend.ReduceOp, dst []W, f folding) {
+	if f.inner == 1 && f.n <= block {
+		a.foldShortRows(p, op, dst, f)
+		return
+	}
 	const depth = 64 // the most vectors that are folded one after another
 	rows, foldPiece := depth*rowsAbreast(f.inner), a.foldColumns
 	if f.inner == 1 {
@@ -49,7 +52,8 @@ func (a *arithmetic[W]) reduce(p *pool.Pool, op backend.ReduceOp, dst []W, f fol
 	if pieces > 1 {
 		out = make([]W, pieces*len(dst))
 	}
-	p.Range(f.outer*pieces*tiles, ceilDiv(grain, min(f.n, rows)*min(f.inner, block)), func(lo, hi int, s *pool.Scratch) {
+	tasks := f.outer * pieces * tiles
+	p.Range(tasks, Share(p, tasks, min(f.n, rows)*min(f.inner, block)), func(lo, hi int, s *pool.Scratch) {
 		st := newStage[W](a.wide, s)
 		work := scratch[W](s, block)
 		for task := lo; task < hi; task++ {
@@ -62,6 +66,19 @@ func (a *arithmetic[W]) reduce(p *pool.Pool, op backend.ReduceOp, dst []W, f fol
 	if pieces > 1 {
 		a.reduce(p, op, dst, folding{run{bytesOf(out), a.wide, 0, 1}, f.outer, pieces, f.inner})
 	}
+}
+
+// foldShortRows converts a block of whole rows at a time.
+func (a *arithmetic[W]) foldShortRows(p *pool.Pool, op backend.ReduceOp, dst []W, f folding) {
+	p.Range(f.outer, Share(p, f.outer, f.n), func(lo, hi int, s *pool.Scratch) {
+		st, rows := newStage[W](a.wide, s), block/f.n
+		for row := lo; row < hi; {
+			for values := st.read(f.at(row, 0, 0), min(rows, hi-row)*f.n); len(values) > 0; values = values[f.n:] {
+				dst[row] = a.fold(op, values[:f.n])
+				row++
+			}
+		}
+	})
 }
 
 // foldRow folds n consecutive elements into dst[0].
@@ -118,22 +135,6 @@ func (a *arithmetic[W]) locate(p *pool.Pool, dst []int64, extremes []W, f foldin
 					}
 				}
 			}
-		}
-	})
-}
-
-func (a *arithmetic[W]) Scan(p *pool.Pool, op backend.ReduceOp, dst, indices, x backend.View) {
-	scan := portable.Scan[W, W]
-	if a.wide == dtype.F32 { // A long running sum would lose digits.
-		scan = portable.Scan[float64, W]
-	}
-	Copy(p, dst, x)
-	values, positions := elements[W](dst), elements[int64](indices)
-	n, inner := x.Shape[1], x.Shape[2]
-	p.Range(x.Shape[0]*inner, ceilDiv(grain, n), func(lo, hi int, _ *pool.Scratch) {
-		for line := lo; line < hi; line++ {
-			first := line/inner*n*inner + line%inner
-			scan(op, values[first:], positions[min(first, len(positions)):], n, inner)
 		}
 	})
 }

@@ -13,9 +13,15 @@ import (
 )
 
 const (
-	grain = 16 << 10 // elements in a task: some microseconds of the cheapest work
+	grain = 16 << 10 // the fewest elements in a task: some microseconds of the cheapest work
 	block = 1 << 10  // the most elements in a run, so that converted ones stay in the first-level cache
 )
+
+// Share returns how many of n items, each of the given number of elements, a task should take. Light arithmetic is
+// bound by the caches, and one part for each thread lets successive operations find their data where they left it.
+func Share(p *pool.Pool, n, elements int) int {
+	return max(ceilDiv(grain, elements), ceilDiv(n, p.Threads()))
+}
 
 // run is a sequence of evenly spaced elements, whose length the other operands tell.
 type run struct {
@@ -116,6 +122,16 @@ func advance(runs *[3]run, d dimension, steps int) {
 	runs[0].offset += steps * d.strides[0]
 	runs[1].offset += steps * d.strides[1]
 	runs[2].offset += steps * d.strides[2]
+}
+
+// longestRun returns how long a run may be. Runs of the given type that lie in order need no scratch memory.
+func (w *walk) longestRun(wide dtype.DType) int {
+	for _, r := range w.first {
+		if r.memory != nil && (r.dtype != wide || r.stride != 1) {
+			return block
+		}
+	}
+	return grain
 }
 
 // each calls visit with runs of at most limit elements that cover the elements from lo to hi.

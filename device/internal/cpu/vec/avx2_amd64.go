@@ -132,6 +132,9 @@ func expSumAVX2(dst []float32, src []float32, shift float32) float32
 func sumSquaresAVX2(src []float32, center float32) float32
 
 //go:noescape
+func fillAVX2(dst []float32, x float32)
+
+//go:noescape
 func standardizeAVX2(dst []float32, src []float32, center float32, scale float32)
 
 //go:noescape

@@ -4607,6 +4607,39 @@ done:
 	VZEROUPPER
 	RET
 
+// func fillAVX2(dst []float32, x float32)
+// Requires: AVX
+TEXT ·fillAVX2(SB), NOSPLIT, $0-28
+	MOVQ         dst_base+0(FP), AX
+	VBROADCASTSS x+24(FP), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         CX, CX
+	JMP          severalCheck
+
+several:
+	VMOVUPS Y0, (AX)(CX*4)
+	VMOVUPS Y0, 32(AX)(CX*4)
+	VMOVUPS Y0, 64(AX)(CX*4)
+	VMOVUPS Y0, 96(AX)(CX*4)
+	ADDQ    $0x20, CX
+	SUBQ    $0x20, DX
+
+severalCheck:
+	CMPQ DX, $0x20
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS Y0, (AX)(CX*4)
+	ADDQ    $0x08, CX
+	SUBQ    $0x08, DX
+
+singleCheck:
+	CMPQ DX, $0x08
+	JGE  single
+	VZEROUPPER
+	RET
+
 // func standardizeAVX2(dst []float32, src []float32, center float32, scale float32)
 // Requires: AVX, AVX2
 TEXT ·standardizeAVX2(SB), NOSPLIT, $0-56

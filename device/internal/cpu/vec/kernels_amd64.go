@@ -60,6 +60,7 @@ var native = kernels{
 	widenBF16:   widenBF16AVX2,
 	narrowF16:   narrowF16AVX2,
 	narrowBF16:  narrowBF16AVX2,
+	fill:        fillAVX2,
 	transpose:   transposeAVX2,
 }
 

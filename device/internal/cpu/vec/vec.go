@@ -35,6 +35,7 @@ type kernels struct {
 	compare               [backend.BinaryOps]func(dst []bool, a, b []float32)
 	widenF16, widenBF16   func(dst []float32, src []uint16)
 	narrowF16, narrowBF16 func(dst []uint16, src []float32)
+	fill                  func(dst []float32, x float32)
 	transpose             func(dst, src *float32, dstStride, srcStride, tiles int) // lanes rows of dst
 }
 
@@ -70,6 +71,18 @@ func same(dst, src []float32) bool { return len(dst) > 0 && &dst[0] == &src[0] }
 // Scale stores src*factor in dst.
 func Scale(dst, src []float32, factor float32) {
 	Unary(backend.Unary{Op: backend.ScaleAdd, Alpha: float64(factor), Beta: math.Copysign(0, -1)}, dst, src)
+}
+
+// Fill stores x in every element.
+func Fill(dst []float32, x float32) {
+	i := 0
+	if kernel := active().fill; kernel != nil {
+		i = len(dst) &^ (lanes - 1)
+		kernel(dst[:i], x)
+	}
+	for ; i < len(dst); i++ {
+		dst[i] = x
+	}
 }
 
 // Binary stores op(a, b) in dst, where op is not a comparison.

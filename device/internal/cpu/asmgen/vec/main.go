@@ -3,6 +3,7 @@ package main
 
 import (
 	"math"
+	"slices"
 
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
@@ -126,6 +127,10 @@ func rowKernels() {
 			total.fold(at, mul(x, x))
 		})
 		total.finish()
+	})
+	function("fill", "(dst []float32, x float32)", func() {
+		dst, x := slice("dst"), scalar("x")
+		wholeVectors("dst", 4, func(at cursor) { at.store(dst, slices.Repeat(x, at.vectors)) })
 	})
 	function("standardize", "(dst, src []float32, center, scale float32)", func() {
 		dst, src, center, scale := slice("dst"), slice("src"), scalar("center"), scalar("scale")
