@@ -8,8 +8,8 @@ const (
 	dead                 // the nil rule
 )
 
-// maxWork bounds the derivatives that an automaton holds, and so the time and memory that one token can take.
-const maxWork = 1 << 19
+// maxWork bounds the size of an automaton, and so the time and memory that one token can take.
+const maxWork = 1 << 18
 
 // automaton is a deterministic automaton that is built as it is walked.
 type automaton struct {
@@ -34,8 +34,11 @@ func newAutomaton() *automaton {
 	}
 }
 
+// work measures the automaton's size, in which a state's row of transitions weighs as much as several derivatives.
+func (a *automaton) work() int { return len(a.derivatives) + 8*len(a.rules) }
+
 // exhausted reports whether the automaton has given up, after which its transitions mean nothing.
-func (a *automaton) exhausted() bool { return len(a.derivatives) >= maxWork }
+func (a *automaton) exhausted() bool { return a.work() >= maxWork }
 
 func (a *automaton) stateOf(r *Rule) state {
 	s, known := a.states[r]

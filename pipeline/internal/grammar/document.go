@@ -102,29 +102,3 @@ func Quote(s string) string {
 	_ = encoder.Encode(s) // A string always encodes.
 	return strings.TrimSuffix(text.String(), "\n")
 }
-
-// exactly matches one value of a document.
-func exactly(value any) *Rule {
-	switch v := value.(type) {
-	case nil:
-		return Text("null")
-	case string:
-		return Text(Quote(v))
-	case *object:
-		properties := make([]property, len(v.keys))
-		for i, key := range v.keys {
-			properties[i] = property{key, exactly(v.values[key]), true}
-		}
-		return objectOf(properties)
-	case []any:
-		if len(v) == 0 {
-			return Text("[]")
-		}
-		var items []*Rule
-		for _, item := range v {
-			items = append(items, comma, exactly(item))
-		}
-		return enclosed("[]", Sequence(items[1:]...), false)
-	}
-	return Text(fmt.Sprint(value))
-}

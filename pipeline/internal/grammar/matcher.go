@@ -9,11 +9,9 @@ import (
 // ErrTooComplex says that a mask would take too long to work out.
 var ErrTooComplex = errors.New("the schema leaves too many alternatives open at once; simplify it")
 
-// A matcher starts afresh once it holds this many masks or states, so a long answer takes no more memory than a short one.
-const (
-	maxMasks  = 256
-	maxStates = 4096
-)
+// A matcher starts afresh once it holds this many masks, or a quarter of maxWork, so that a long answer takes no
+// more memory than a short one.
+const maxMasks = 256
 
 // Matcher follows one answer through a rule. It is a sample.Constraint.
 type Matcher struct {
@@ -45,7 +43,7 @@ func (m *Matcher) rule() *Rule { return m.automaton.rules[m.state] }
 func (m *Matcher) Mask(logits []float32) error {
 	allowed, known := m.masks[m.state]
 	if !known {
-		if len(m.masks) >= maxMasks || len(m.automaton.rules) >= maxStates || len(m.automaton.derivatives) >= maxWork/2 {
+		if len(m.masks) >= maxMasks || m.automaton.work() >= maxWork/4 {
 			m.restart(m.rule())
 		}
 		if allowed = m.allowed(); m.automaton.exhausted() {

@@ -1,16 +1,17 @@
 package grammar
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 )
 
-// MaxSchemaBytes is the size of the largest schema.
-const MaxSchemaBytes = 1 << 20
+// Limits on a schema.
+const (
+	MaxSchemaBytes = 1 << 20
+	maxParts       = 50_000 // subschemas, keywords, required names and listed values
+)
 
 // Compile returns a rule for JSON texts that are valid under a schema, whose subschemas may nest maxDepth deep. It
 // refuses, by name, any keyword that it would not enforce.
@@ -49,6 +50,7 @@ type compiler struct {
 	root     any
 	maxDepth int
 	err      error // the first
+	parts    int
 
 	done       map[target]*Rule
 	open       map[target]*Rule // the schemas being compiled, each with its reference once something needs one
@@ -84,10 +86,18 @@ func (c *compiler) fail(at place, format string, args ...any) *Rule {
 	return nil
 }
 
+// spend counts parts of the schema, and reports whether to go on.
+func (c *compiler) spend(parts int) bool {
+	if c.parts += parts; c.parts > maxParts && c.err == nil {
+		c.err = fmt.Errorf("it has more than the limit of %d subschemas, keywords and values", maxParts)
+	}
+	return c.err == nil
+}
+
 func (c *compiler) schema(value any, at place, allowed types) *Rule {
 	s, isObject := value.(*object)
 	switch {
-	case c.err != nil || value == false:
+	case !c.spend(1) || value == false:
 		return nil
 	case value == true:
 		s = &object{}
@@ -108,6 +118,7 @@ func (c *compiler) schema(value any, at place, allowed types) *Rule {
 		}
 		return ref
 	}
+	c.spend(len(s.keys))
 	c.open[t] = nil
 	rule := c.keywords(s, at, allowed)
 	if ref := c.open[t]; ref != nil {
@@ -183,87 +194,8 @@ func (c *compiler) whole(keyword string, value any, at place, allowed types) *Ru
 		if keyword == "anyOf" || keyword == "allOf" {
 			rules[i] = c.schema(value, at.under(keyword+"/"+strconv.Itoa(i)), allowed)
 		} else if typeOf(value)&allowed != 0 {
-			rules[i] = exactly(value)
+			rules[i] = c.exactly(value)
 		}
 	}
 	return Choice(rules...)
-}
-
-func (c *compiler) byType(s *object, at place, allowed types) *Rule {
-	var rules []*Rule
-	if allowed&objectType != 0 {
-		rules = append(rules, c.object(s, at))
-	}
-	if allowed&arrayType != 0 {
-		lo, hi := c.count(s, at, "minItems", 0), c.count(s, at, "maxItems", Unbounded)
-		rules = append(rules, arrayOf(c.subschema(s, at, "items"), lo, hi))
-	}
-	if allowed&stringType != 0 {
-		rules = append(rules, stringOf(c.count(s, at, "minLength", 0), c.count(s, at, "maxLength", Unbounded)))
-	}
-	if allowed&fractionType != 0 {
-		rules = append(rules, number)
-	} else if allowed&integerType != 0 {
-		rules = append(rules, integer)
-	}
-	if allowed&booleanType != 0 {
-		rules = append(rules, boolean)
-	}
-	if allowed&nullType != 0 {
-		rules = append(rules, Text("null"))
-	}
-	return Choice(rules...)
-}
-
-// subschema compiles a keyword whose absence allows anything.
-func (c *compiler) subschema(s *object, at place, keyword string) *Rule {
-	if !s.has(keyword) {
-		return anyValue
-	}
-	return c.schema(s.values[keyword], at.under(keyword), allTypes)
-}
-
-func (c *compiler) count(s *object, at place, keyword string, otherwise int) int {
-	if !s.has(keyword) {
-		return otherwise
-	}
-	text, _ := s.values[keyword].(json.Number)
-	n, _ := text.Float64()
-	if typeOf(text) != integerType || n < 0 {
-		c.fail(at, "%s must be a whole number, 0 or more", keyword)
-	}
-	return int(min(n, 1<<30))
-}
-
-// object writes only the properties that the schema names, if it names any: another key could repeat one of them.
-func (c *compiler) object(s *object, at place) *Rule {
-	others := c.subschema(s, at, "additionalProperties")
-	declared, isObject := s.values["properties"].(*object)
-	names, isList := s.values["required"].([]any)
-	switch {
-	case s.has("properties") && !isObject:
-		return c.fail(at, "properties must be an object")
-	case s.has("required") && (!isList || slices.ContainsFunc(names, func(v any) bool { return typeOf(v) != stringType })):
-		return c.fail(at, "required must be an array of names")
-	}
-	declared = cmp.Or(declared, &object{})
-	if len(declared.keys)+len(names) == 0 && (!isObject || s.has("additionalProperties")) {
-		return mapOf(others)
-	}
-
-	var properties []property
-	index := map[string]int{}
-	for i, name := range declared.keys {
-		index[name] = i
-		properties = append(properties, property{name, c.schema(declared.values[name], at.under("properties/"+name), allTypes), false})
-	}
-	for _, value := range names {
-		name, _ := value.(string)
-		if _, known := index[name]; !known {
-			index[name] = len(properties)
-			properties = append(properties, property{name: name, value: others})
-		}
-		properties[index[name]].required = true
-	}
-	return objectOf(properties)
 }

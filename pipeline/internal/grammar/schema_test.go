@@ -1,0 +1,156 @@
+package grammar
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
+
+func mustCompile(tb testing.TB, schema string) *Rule {
+	tb.Helper()
+	rule, err := Compile([]byte(schema), 64)
+	if err != nil {
+		tb.Fatalf("%.200s: %v", schema, err)
+	}
+	return rule
+}
+
+func matches(r *Rule, text string) bool {
+	a := newAutomaton()
+	end := a.walk(a.stateOf(r), []byte(text))
+	return end != dead && a.rules[end].nullable
+}
+
+// joined formats each number below n, with commas between.
+func joined(n int, format string) string {
+	parts := make([]string, n)
+	for i := range parts {
+		parts[i] = fmt.Sprintf(format, i)
+	}
+	return strings.Join(parts, ",")
+}
+
+func TestWhatSchemasMatch(t *testing.T) {
+	for _, c := range []struct{ schema, yes, no string }{ // texts are separated by |
+		{`{"type": "integer"}`, `0|-12|999999999999999999`, `|01|1.0|-|+1|9999999999999999999| 1|1 `},
+		{`{"type": "number"}`, `1|-0.5|2e10|1.5E-07`, `.5|1.|1e|1e999|NaN`},
+		{`{"type": ["boolean", "null"]}`, `true|false|null`, `True|0|"true"`},
+		{`{"type": "string"}`, `""|"é東🙂"|"\"\\\/\n\u00e9\ud83d\uDE42"`, `"|"\x"|"\u12"|"\ud83d"|"\ude42\ud83d"|"a"b"` + "|\"\n\""},
+		{`{"minLength": 2, "maxLength": 3}`, `"ab"|"🙂🙂🙂"|"\n\ud83d\ude42"`, `"🙂"|"abcd"|"\ud83d\ude42"`},
+		{`{"enum": ["\u00e9<", 1, 12, null, {"b": [1, 2], "a": []}]}`, `"é<"|1|12|null|{"b":[1, 2],"a":[]}`, `2|"é"|{"b":[1],"a":[]}`},
+		{`{"type": "integer", "enum": ["a", 1, 2.0, 2.5]}`, `1|2.0`, `"a"|2.5`},
+		{`{"const": "x", "title": "T", "x-order": 1}`, `"x"`, `"y"`},
+		{`{"items": {"type": "integer"}, "minItems": 1, "maxItems": 2}`, "[1]|[1, 2]|[\n  1,\n  2\n]", `[]|[1,2,3]|[1,]|[,1]|[1,  2]|["a"]`},
+		{`{"type": "array", "items": false}`, `[]`, `[1]`},
+		{`{"type": "array", "maxItems": 0}`, `[]`, `[1]`},
+		{
+			`{"properties": {"z": {}, "m": {"type": "null"}, "a": true, "no": false}, "required": ["m"]}`,
+			`{"m":null}|{"z":[{"k":1}],"m":null}|{ "m": null, "a": 1 }`,
+			`{}|{"z":1}|{"m":null,"z":1}|{,"m":null}|{"m":null,}|{"m":null,"m":null}|{"m":null,"x":1}|{"m":null,"no":1}`,
+		},
+		{`{"properties": {"a": {}, "b": {}}}`, `{}|{"a":1}|{"b":1}|{"a":1,"b":1}`, `{"a":1"b":1}|{,"b":1}`},
+		{`{"properties": {"pattern": {"const": 1}, "$ref": {"const": 2}}}`, `{"pattern":1,"$ref":2}`, `{"pattern":2}`},
+		{`{"additionalProperties": {"type": "integer"}}`, `{}|{"a":1,"":2}`, `{"a":"b"}`},
+		{`{"required": ["a", "a"], "additionalProperties": {"type": "null"}}`, `{"a":null}`, `{}|{"a":1}`},
+		{`{"type": "object", "properties": {}}`, `{}`, `{"a":1}`},
+		{`{"type": "object"}`, `{}|{"a":{"b":[1,true,"c"]}}`, `[]|1|{"a"}|{a:1}|{` + "\n" + strings.Repeat(" ", 41) + `"a":1}`},
+		{`{"type": "string", "anyOf": [{"type": "integer"}, {"maxLength": 1}]}`, `"a"`, `1|"ab"`},
+		{`{"anyOf": [{"required": ["a", "b"]}, {"required": ["a", "c"]}]}`, `{"a":1,"b":1}|{"a":1,"c":1}`, `{"a":1}`},
+		{`{"allOf": [{"$ref": "#/definitions/a~1b%20c"}], "definitions": {"a/b c": {"const": 1}}}`, `1`, `2`},
+		{`{"anyOf": [{"const": 0}, {"items": {"$ref": "#"}}]}`, `0|[]|[[[0],0],[]]`, `[1]|[[0]`},
+		{`{"anyOf": [{"const": 0}, {"items": {"$ref": "#/anyOf/0"}}]}`, `[0]`, `[[0]]`},
+	} {
+		rule := mustCompile(t, c.schema)
+		for texts, want := range map[string]bool{c.yes: true, c.no: false} {
+			for text := range strings.SplitSeq(texts, "|") {
+				if matches(rule, text) != want {
+					t.Errorf("%s matches %s: got %v", c.schema, text, !want)
+				}
+			}
+		}
+	}
+}
+
+func TestStringsAreWellFormedUTF8(t *testing.T) {
+	a := newAutomaton()
+	start := a.stateOf(anyString)
+	for lead := 0x80; lead <= 0xFF; lead++ {
+		for second := range 256 {
+			for _, rest := range []string{`"`, "\x80\"", "\xBF\xBF\""} {
+				text := append([]byte{'"', byte(lead), byte(second)}, rest...)
+				if got := a.rules[a.walk(start, text)] == empty; got != (utf8.Valid(text) && json.Valid(text)) {
+					t.Fatalf("%q: got %v", text, got)
+				}
+			}
+		}
+	}
+}
+
+func TestRefusedSchemas(t *testing.T) {
+	for _, c := range [][2]string{
+		{"{\n\"type\": \"null\",\n}", "not JSON: line 3"},
+		{``, "not JSON"},
+		{`{} {}`, "not JSON"},
+		{"{\"const\": \"\xE9\"}", "not UTF-8"},
+		{`[]`, "must be an object"},
+		{`{"items": [{}]}`, `"#/items", a schema must be an object`},
+		{`{"type": "null", "type": "string"}`, `"type" appears twice`},
+		{`{"type": "float"}`, `"float"`},
+		{`{"properties": {"age": {"type": "integer", "minimum": 0}}}`, `"#/properties/age", the keyword "minimum"`},
+		{`{"type": "string", "format": "date"}`, `"format"`},
+		{`{"anyOf": [{"pattern": "a"}]}`, `"pattern"`},
+		{`{"oneOf": [{}]}`, `"oneOf"`},
+		{`{"allOf": [{}, {}]}`, `"allOf"`},
+		{`{"enum": ["ab"], "maxLength": 1}`, `"maxLength" is not supported beside "enum"`},
+		{`{"enum": []}`, "enum must be"},
+		{`{"maxItems": -1}`, "maxItems must be"},
+		{`{"maxLength": "3"}`, "maxLength must be"},
+		{`{"properties": []}`, "properties must be"},
+		{`{"required": true}`, "required must be"},
+		{`{"$ref": "other.json#/a"}`, "names nothing"},
+		{`{"$ref": "#/$defs/a"}`, "names nothing"},
+		{`false`, "no value"},
+		{`{"minItems": 3, "maxItems": 2}`, "no value"},
+		{`{"required": ["a"], "additionalProperties": false}`, "no value"},
+		{`{"$ref": "#"}`, "back to itself"},
+		{`{"anyOf": [{"items": {"$ref": "#/$defs/b"}}, {"$ref": "#/$defs/b"}], "$defs": {"b": {"$ref": "#"}}}`, "back to itself"},
+		{`{"properties": {"next": {"$ref": "#"}}, "required": ["next"]}`, "without end"},
+		{strings.Repeat(`{"items":`, 64) + "{}" + strings.Repeat("}", 64), "limit of 64"},
+		{strings.Repeat("[", 500_000), "not JSON"},
+		{`{"enum": [` + joined(60_000, "%d") + `]}`, "limit of 50000"},
+		{`{"title": "` + strings.Repeat("a", MaxSchemaBytes) + `"}`, "larger than"},
+	} {
+		if _, err := Compile([]byte(c[0]), 64); err == nil || !strings.Contains(err.Error(), c[1]) {
+			t.Errorf("%.100s: got %v, want an error with %s", c[0], err, c[1])
+		}
+	}
+}
+
+// Both of these would take 2⁴⁰ steps if shared parts were compiled or matched once for each way to reach them.
+func TestSharedPartsAreSharedWork(t *testing.T) {
+	var definitions string
+	for i := range 40 {
+		definitions += fmt.Sprintf(`"%d": {"anyOf": [{"$ref": "#/$defs/%d"}, {"$ref": "#/$defs/%[2]d"}]},`, i, i+1)
+	}
+	doubling, err := Compile([]byte(`{"$ref": "#/$defs/0", "$defs": {`+definitions+`"40": {"const": 1}}}`), 100)
+	if err != nil || !matches(doubling, "1") {
+		t.Errorf("the chain of references does not match: %v", err)
+	}
+	ambiguous := mustCompile(t, `{"anyOf": [{"items": {"$ref": "#"}, "maxItems": 2}, {"items": {"$ref": "#"}}]}`)
+	if !matches(ambiguous, strings.Repeat("[", 40)+strings.Repeat("]", 40)) {
+		t.Error("the nested arrays do not match")
+	}
+}
+
+func FuzzCompile(f *testing.F) {
+	f.Add(`{"anyOf": [{"enum": [0, [{"a": "b"}]]}, {"items": {"$ref": "#"}, "minItems": 1}]}`, `[[0]]`)
+	f.Add(`{"properties": {"a": {"type": ["string"], "maxLength": 2}}, "required": ["a"]}`, `{"a": "\n"}`)
+	f.Add(`true`, `{"a": [1.5e3, null]}`)
+	f.Fuzz(func(t *testing.T, schema, text string) {
+		if rule, err := Compile([]byte(schema), 64); err == nil && matches(rule, text) && !json.Valid([]byte(text)) {
+			t.Errorf("%s matches %s, which is not JSON", schema, text)
+		}
+	})
+}

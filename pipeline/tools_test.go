@@ -1,0 +1,125 @@
+package pipeline_test
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/wick/wick/device"
+	"github.com/wick/wick/models"
+	"github.com/wick/wick/nn"
+	"github.com/wick/wick/pipeline"
+	"github.com/wick/wick/tensor"
+	"github.com/wick/wick/tokenizer"
+)
+
+// actor is a model that wants to say its lines, a token a step.
+type actor struct {
+	lines []int
+	vocab int
+}
+
+func (a *actor) Info() models.LanguageInfo {
+	return models.LanguageInfo{VocabSize: a.vocab, ContextLength: 1000}
+}
+
+func (a *actor) Forward(ids *tensor.Tensor, step *nn.Step) *tensor.Tensor {
+	rows := step.Outputs(ids.Reshape(-1, 1)).Dim(0)
+	logits := make([]float32, rows*a.vocab)
+	if rows > 0 && len(a.lines) > 0 {
+		logits[a.lines[0]], a.lines = 10, a.lines[1:]
+	}
+	return tensor.FromSlice(ids, logits, rows, a.vocab)
+}
+
+// perform chats with a model that says the script and stops. Its tokenizer has a special token for each tag.
+func perform(t *testing.T, template, script string, opts ...pipeline.GenerateOption) (pipeline.Answer, error) {
+	source := strings.NewReplacer("<|endoftext|>", "<tool_call>", "<|im_start|>", "<|python_tag|>").
+		Replace(string(succeed(os.ReadFile("../weights/tiny-llama/tokenizer.json"))))
+	tok := succeed(tokenizer.Parse([]byte(source)))
+	model := &actor{tok.Encode(script + "<|im_end|>"), tok.Size()}
+	g := succeed(pipeline.NewGenerator(model, tok, device.CPU(), pipeline.ChatTemplate(template),
+		pipeline.Defaults(pipeline.StopTokens(model.lines[len(model.lines)-1]))))
+	defer g.Close()
+	return pipeline.Collect(g.Chat(t.Context(), []pipeline.Message{{Role: "user", Content: "Hello"}}, opts...))
+}
+
+const (
+	hermesTemplate  = `{% if tools %}offered{% endif %} <tool_call>`
+	llamaTemplate   = `{% if tools %}offered{% endif %} <|python_tag|>`
+	foreignTemplate = `{% if tools %}offered{% endif %} [TOOL_CALLS]`
+)
+
+var addTool = pipeline.Tools(pipeline.Tool{Name: "add", Parameters: []byte(`{"properties": {"a": {"type": "integer"}}}`)})
+
+func TestScriptedToolCalls(t *testing.T) {
+	type options = []pipeline.GenerateOption
+	const call = "<tool_call>\n" + `{"name": "add", "arguments": {"a": 1}}` + "\n</tool_call>"
+	required, integer := pipeline.ToolChoice(pipeline.ToolsRequired), pipeline.JSONSchema([]byte(`{"type": "integer"}`))
+	for _, c := range []struct {
+		template, script string
+		opts             options
+		text             string
+		calls            int
+		reason           pipeline.FinishReason
+	}{
+		{hermesTemplate, "No need. ", nil, "No need. ", 0, "stop"},
+		{hermesTemplate, "Voilà:\n" + call + "\n" + call, nil, "Voilà:", 2, "tool_calls"},
+		{hermesTemplate, call + call, options{pipeline.ParallelToolCalls(false)}, "", 1, "tool_calls"},
+		{hermesTemplate, call, options{pipeline.MaxTokens(3)}, "<tool_call>\n{", 0, "length"},
+		{hermesTemplate, call + "\n" + call, options{required}, "", 2, "tool_calls"},
+		{hermesTemplate, call + "\n" + call, options{pipeline.CallTool("add")}, "", 1, "tool_calls"},
+		{hermesTemplate, call, options{integer}, "", 1, "tool_calls"},
+		{hermesTemplate, "42", options{integer}, "42", 0, "stop"},
+		{foreignTemplate, call, options{required}, "", 1, "tool_calls"},
+		{llamaTemplate, `<|python_tag|>{"name": "add", "parameters": {"a": 1}}`, nil, "", 1, "tool_calls"},
+		{llamaTemplate, `{"name": "add", "parameters": {"a": 1}}`, options{required}, "", 1, "tool_calls"},
+		{llamaTemplate, `{"name": "add"}`, options{pipeline.ToolChoice(pipeline.ToolsNone)}, `{"name": "add"}`, 0, "stop"},
+	} {
+		answer, err := perform(t, c.template, c.script, append(c.opts, addTool)...)
+		if err != nil || answer.Text != c.text || len(answer.ToolCalls) != c.calls || answer.Reason != c.reason {
+			t.Errorf("%s: got %q and %q, ending with %q, %v", c.script, answer.Text, answer.ToolCalls, answer.Reason, err)
+		}
+		ids := map[string]bool{"": true}
+		for _, call := range answer.ToolCalls {
+			if call.Name != "add" || string(call.Arguments) != `{"a": 1}` || ids[call.ID] {
+				t.Errorf("%s: got the call %q", c.script, call)
+			}
+			ids[call.ID] = true
+		}
+	}
+}
+
+func TestACompleteValueEndsTheAnswer(t *testing.T) {
+	answer, err := perform(t, "chat", "{}", pipeline.JSONObject(), pipeline.StopTokens(), pipeline.MaxTokens(2))
+	if err != nil || answer.Text != "{}" || answer.Reason != pipeline.FinishStop {
+		t.Errorf("got %q, ending with %q, %v", answer.Text, answer.Reason, err)
+	}
+}
+
+func TestRefusedToolsAndSchemas(t *testing.T) {
+	tool := func(schema string) pipeline.GenerateOption {
+		return pipeline.Tools(pipeline.Tool{Name: "f", Parameters: []byte(schema)})
+	}
+	for _, c := range []struct {
+		template, want string
+		a, b           pipeline.GenerateOption
+	}{
+		{"chat", "no place for tools", addTool, pipeline.CallTool("add")},
+		{"", "no chat template", addTool, pipeline.CallTool("add")},
+		{foreignTemplate, "neither", addTool, pipeline.ToolChoice(pipeline.ToolsAuto)},
+		{hermesTemplate, `"sub" is not among`, addTool, pipeline.CallTool("sub")},
+		{hermesTemplate, "no tools", pipeline.Tools(), pipeline.ToolChoice(pipeline.ToolsRequired)},
+		{hermesTemplate, "not a tool choice", addTool, pipeline.ToolChoice(7)},
+		{hermesTemplate, "a name of its own", pipeline.Tools(pipeline.Tool{Name: "f"}, pipeline.Tool{Name: "f"}), pipeline.CallTool("f")},
+		{hermesTemplate, `the tool "f": at "#", the keyword "not"`, tool(`{"not": {}}`), pipeline.CallTool("f")},
+		{hermesTemplate, "no object", tool(`{"type": "string"}`), pipeline.CallTool("f")},
+		{"chat", "limit of 2", pipeline.JSONSchema([]byte(`{"items": {"items": {}}}`)), pipeline.MaxSchemaDepth(2)},
+		{"chat", "not JSON", pipeline.JSONSchema(nil), pipeline.MaxTokens(1)},
+	} {
+		if _, err := perform(t, c.template, "", c.a, c.b); !errors.Is(err, pipeline.ErrInvalidInput) || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %v, want an invalid input with %s", err, c.want)
+		}
+	}
+}

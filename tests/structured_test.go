@@ -1,0 +1,123 @@
+package tests
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/wick/wick/pipeline"
+)
+
+// requireValid has an independent validator check a text against a schema.
+func requireValid(t *testing.T, schema []byte, text string) {
+	t.Helper()
+	compiler := jsonschema.NewCompiler()
+	must(0, compiler.AddResource("schema.json", must(jsonschema.UnmarshalJSON(bytes.NewReader(schema)))))
+	value, err := jsonschema.UnmarshalJSON(strings.NewReader(text))
+	if err == nil {
+		err = compiler.MustCompile("schema.json").Validate(value)
+	}
+	if err != nil {
+		t.Errorf("%q under %s: %v", text, schema, err)
+	}
+}
+
+// checkSampledJSON samples some answers under each of the schemas, all at once.
+func checkSampledJSON(t *testing.T, g *pipeline.Generator, samples int, opts ...pipeline.GenerateOption) {
+	var schemas []json.RawMessage
+	must(0, json.Unmarshal(must(os.ReadFile("testdata/schemas.json")), &schemas))
+	texts := make([]string, samples*len(schemas))
+	var group errgroup.Group
+	for i := range texts {
+		group.Go(func() error {
+			answer, err := pipeline.Collect(g.Chat(t.Context(), asked("Describe a lighthouse in a few words of JSON."),
+				append(slices.Clip(opts), pipeline.JSONSchema(schemas[i%len(schemas)]), pipeline.Temperature(1), pipeline.Seed(uint64(i)))...))
+			if texts[i] = answer.Text; err == nil && answer.Reason != pipeline.FinishStop {
+				err = fmt.Errorf("the answer did not end: %q", answer.Text)
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		t.Fatal(err)
+	}
+	for i, text := range texts {
+		requireValid(t, schemas[i%len(schemas)], text)
+	}
+	if distinct := len(slices.Compact(slices.Sorted(slices.Values(texts)))); distinct < len(texts)/2 {
+		t.Errorf("only %d of %d answers differ", distinct, len(texts))
+	}
+}
+
+func asked(prompt string) []pipeline.Message {
+	return []pipeline.Message{{Role: "user", Content: prompt}}
+}
+
+// brevity makes a model readier to close its strings and objects.
+func brevity(g *pipeline.Generator, bias float64) pipeline.GenerateOption {
+	quote, _ := g.Tokenizer().ID(`"`)
+	brace, _ := g.Tokenizer().ID("}")
+	return pipeline.LogitBias(map[int]float64{quote: bias, brace: bias / 2})
+}
+
+// A model with random weights knows nothing of JSON, so the mask alone keeps these valid.
+func TestSampledJSONIsValid(t *testing.T) {
+	g := must(pipeline.OpenGenerator(t.Context(), "../weights/tiny-llama"))
+	defer g.Close()
+	checkSampledJSON(t, g, 20, brevity(g, 3))
+}
+
+const weatherSchema = `{"type": "object", "required": ["city", "unit"], "additionalProperties": false,
+	"properties": {"city": {"type": "string", "maxLength": 20}, "unit": {"enum": ["celsius", "fahrenheit"]}}}`
+
+func checkForcedCalls(t *testing.T, name string, samples int) {
+	tools := []pipeline.Tool{{Name: "weather", Parameters: []byte(weatherSchema)}, {Name: "time"}}
+	schemas := map[string]string{"weather": weatherSchema, "time": `{"const": {}}`}
+	for _, syntax := range []string{"hermes", "llama3"} {
+		template := must(os.ReadFile("testdata/" + syntax + ".jinja"))
+		g := must(pipeline.OpenGenerator(t.Context(), name, pipeline.ChatTemplate(string(template))))
+		defer g.Close()
+		for i := range samples {
+			choice, named := pipeline.ToolChoice(pipeline.ToolsRequired), i%2 == 0
+			if named {
+				choice = pipeline.CallTool("weather")
+			}
+			messages := asked("What is the weather in Paris?")
+			answer := must(pipeline.Collect(g.Chat(t.Context(), messages,
+				pipeline.Tools(tools...), choice, pipeline.Temperature(1), pipeline.Seed(uint64(i)))))
+			calls := answer.ToolCalls
+			if answer.Reason != pipeline.FinishToolCalls || answer.Text != "" || len(calls) == 0 ||
+				named && (len(calls) > 1 || calls[0].Name != "weather") {
+				t.Fatalf("%s: got %q and %q, ending with %s", syntax, answer.Text, calls, answer.Reason)
+			}
+			for _, call := range calls {
+				requireValid(t, []byte(schemas[call.Name]), string(call.Arguments))
+			}
+
+			messages = append(messages, pipeline.Message{Role: "assistant", ToolCalls: calls},
+				pipeline.Message{Role: "tool", ToolCallID: calls[0].ID, Content: "18 degrees"})
+			next := must(pipeline.Collect(g.Chat(t.Context(), messages, pipeline.Tools(tools...), pipeline.MaxTokens(1))))
+			if prompt := g.Tokenizer().Decode(next.PromptIDs); !strings.Contains(prompt, "18 degrees") {
+				t.Errorf("the result is not in the next prompt: %s", prompt)
+			}
+		}
+	}
+}
+
+func TestForcedCallsAreValid(t *testing.T) { checkForcedCalls(t, "../weights/tiny-llama", 6) }
+
+func TestRealStructuredOutput(t *testing.T) {
+	requireRealModels(t)
+	const name = "HuggingFaceTB/SmolLM2-135M-Instruct"
+	g := must(pipeline.OpenGenerator(t.Context(), name))
+	defer g.Close()
+	checkSampledJSON(t, g, 3, brevity(g, 6))
+	checkForcedCalls(t, name, 2)
+}
