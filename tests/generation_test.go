@@ -82,9 +82,7 @@ func init() {
 
 // Alone or in a batch, with or without a cached prefix or guessed tokens, the answer is transformers'.
 func TestRealGeneration(t *testing.T) {
-	if os.Getenv("WICK_TEST_REAL") != "1" {
-		t.Skip("set WICK_TEST_REAL=1 to download and run real models")
-	}
+	requireRealModels(t)
 	const name, tolerance = "HuggingFaceTB/SmolLM2-135M-Instruct", 1e-3
 	cases := slices.DeleteFunc(generationCases("testdata/decoders/real.json"), func(c generationCase) bool { return c.Model != name })
 	g := must(pipeline.OpenGenerator(t.Context(), name, pipeline.KVDType(tensor.F32)))

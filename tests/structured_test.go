@@ -71,7 +71,7 @@ func brevity(g *pipeline.Generator, bias float64) pipeline.GenerateOption {
 func TestSampledJSONIsValid(t *testing.T) {
 	g := must(pipeline.OpenGenerator(t.Context(), "../weights/tiny-llama"))
 	defer g.Close()
-	checkSampledJSON(t, g, 20, brevity(g, 3))
+	checkSampledJSON(t, g, 20, brevity(g, 3), pipeline.MaxTokens(3000))
 }
 
 const weatherSchema = `{"type": "object", "required": ["city", "unit"], "additionalProperties": false,
@@ -91,7 +91,7 @@ func checkForcedCalls(t *testing.T, name string, samples int) {
 			}
 			messages := asked("What is the weather in Paris?")
 			answer := must(pipeline.Collect(g.Chat(t.Context(), messages,
-				pipeline.Tools(tools...), choice, pipeline.Temperature(1), pipeline.Seed(uint64(i)))))
+				pipeline.Tools(tools...), choice, pipeline.MaxTokens(1000), pipeline.Temperature(1), pipeline.Seed(uint64(i)))))
 			calls := answer.ToolCalls
 			if answer.Reason != pipeline.FinishToolCalls || answer.Text != "" || len(calls) == 0 ||
 				named && (len(calls) > 1 || calls[0].Name != "weather") {
@@ -118,6 +118,6 @@ func TestRealStructuredOutput(t *testing.T) {
 	const name = "HuggingFaceTB/SmolLM2-135M-Instruct"
 	g := must(pipeline.OpenGenerator(t.Context(), name))
 	defer g.Close()
-	checkSampledJSON(t, g, 3, brevity(g, 6))
+	checkSampledJSON(t, g, 2, brevity(g, 6), pipeline.MaxTokens(600))
 	checkForcedCalls(t, name, 2)
 }

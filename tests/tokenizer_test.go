@@ -93,9 +93,7 @@ func TestTokenizersMatchHuggingFace(t *testing.T) {
 }
 
 func TestRealTokenizersMatchHuggingFace(t *testing.T) {
-	if os.Getenv("WICK_TEST_REAL") != "1" {
-		t.Skip("set WICK_TEST_REAL=1 to test with models from the hub")
-	}
+	requireRealModels(t)
 	texts, recorded := tokenizerReference(t, "published")
 	for name, want := range recorded {
 		t.Run(name, func(t *testing.T) {

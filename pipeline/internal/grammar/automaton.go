@@ -89,8 +89,6 @@ func (a *automaton) derive(r *Rule, b byte) *Rule {
 	case repeat:
 		lo, hi := oneFewer(r.lo, r.hi)
 		rest = Sequence(a.derive(r.a, b), a.intern(Repeat(r.a, lo, hi)))
-	case reference:
-		rest = a.derive(r.a, b)
 	}
 	rest = a.intern(rest)
 	a.derivatives[derivation{r, b}] = rest

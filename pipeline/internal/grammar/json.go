@@ -2,6 +2,9 @@ package grammar
 
 import "slices"
 
+// maxNesting bounds the depth of values that no schema bounds, because small models fall into nesting for ever.
+const maxNesting = 32
+
 // The pieces of JSON (RFC 8259). Whatever a model could repeat for ever without saying anything has a limit.
 var (
 	// space is nothing, a space, or a new line and its indentation.
@@ -42,7 +45,7 @@ var (
 	)
 
 	anyString = stringOf(0, Unbounded)
-	anyValue  = valueOfDepth(32)
+	anyValue  = valueOfDepth(maxNesting)
 )
 
 func stringOf(lo, hi int) *Rule { return Sequence(Text(`"`), Repeat(character, lo, hi), Text(`"`)) }

@@ -21,12 +21,11 @@ type Rule struct {
 type kind uint8
 
 const (
-	literal   kind = iota // text
-	class                 // one byte of first
-	sequence              // a, then b
-	choice                // a or b
-	repeat                // a, from lo to hi times
-	reference             // a, which is set later because it contains the reference
+	literal  kind = iota // text
+	class                // one byte of first
+	sequence             // a, then b
+	choice               // a or b
+	repeat               // a, from lo to hi times
 )
 
 // Unbounded is the upper limit of a [Repeat] that has none.

@@ -10,7 +10,7 @@ import (
 // Limits on a schema.
 const (
 	MaxSchemaBytes = 1 << 20
-	maxParts       = 50_000 // subschemas, keywords, required names and listed values
+	maxParts       = 100_000 // subschemas, keywords, required names and listed values, in all rounds
 )
 
 // Compile returns a rule for JSON texts that are valid under a schema, whose subschemas may nest maxDepth deep. It
@@ -30,13 +30,17 @@ func compile(schema []byte, maxDepth int, allowed types) (*Rule, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &compiler{root: root, maxDepth: maxDepth, done: map[target]*Rule{}, open: map[target]*Rule{}}
-	rule := c.schema(root, place{path: "#"}, allowed)
-	if c.err != nil {
-		return nil, c.err
+	c := &compiler{root: root, maxDepth: maxDepth, open: map[target]bool{}}
+	var rule *Rule
+	// Where a schema contains itself, each round puts in the previous round's rule, and the first puts in nothing.
+	for round := 0; round == 0 || c.recursive && round < maxNesting; round++ {
+		c.previous, c.done = c.done, map[target]*Rule{}
+		if rule = c.schema(root, place{path: "#"}, allowed); c.err != nil {
+			return nil, c.err
+		}
 	}
-	if err := checkRecursion(c.references); err != nil {
-		return nil, err
+	if rule == nil && c.recursive {
+		return nil, errors.New("no value satisfies it, or each would contain another without end; make a $ref optional")
 	}
 	if rule == nil && allowed == objectType {
 		return nil, errors.New("no object satisfies it")
@@ -52,9 +56,9 @@ type compiler struct {
 	err      error // the first
 	parts    int
 
-	done       map[target]*Rule
-	open       map[target]*Rule // the schemas being compiled, each with its reference once something needs one
-	references []*Rule
+	done, previous map[target]*Rule
+	open           map[target]bool // the schemas being compiled
+	recursive      bool
 }
 
 // A target is a schema, narrowed to the types that the schemas around it allow.
@@ -89,7 +93,7 @@ func (c *compiler) fail(at place, format string, args ...any) *Rule {
 // spend counts parts of the schema, and reports whether to go on.
 func (c *compiler) spend(parts int) bool {
 	if c.parts += parts; c.parts > maxParts && c.err == nil {
-		c.err = fmt.Errorf("it has more than the limit of %d subschemas, keywords and values", maxParts)
+		c.err = fmt.Errorf("it has more than the limit of %d subschemas, keywords and values, with any recursion unrolled", maxParts)
 	}
 	return c.err == nil
 }
@@ -111,19 +115,13 @@ func (c *compiler) schema(value any, at place, allowed types) *Rule {
 	if rule, done := c.done[t]; done {
 		return rule
 	}
-	if ref, open := c.open[t]; open { // The schema contains itself.
-		if ref == nil {
-			ref = &Rule{kind: reference, first: anyValue.first, text: at.String()}
-			c.open[t], c.references = ref, append(c.references, ref)
-		}
-		return ref
+	if c.open[t] {
+		c.recursive = true
+		return c.previous[t]
 	}
+	c.open[t] = true
 	c.spend(len(s.keys))
-	c.open[t] = nil
 	rule := c.keywords(s, at, allowed)
-	if ref := c.open[t]; ref != nil {
-		ref.a = rule
-	}
 	delete(c.open, t)
 	c.done[t] = rule
 	return rule

@@ -60,6 +60,7 @@ func TestWhatSchemasMatch(t *testing.T) {
 		{`{"anyOf": [{"required": ["a", "b"]}, {"required": ["a", "c"]}]}`, `{"a":1,"b":1}|{"a":1,"c":1}`, `{"a":1}`},
 		{`{"allOf": [{"$ref": "#/definitions/a~1b%20c"}], "definitions": {"a/b c": {"const": 1}}}`, `1`, `2`},
 		{`{"anyOf": [{"const": 0}, {"items": {"$ref": "#"}}]}`, `0|[]|[[[0],0],[]]`, `[1]|[[0]`},
+		{`{"anyOf": [{"items": {"$ref": "#/$defs/b"}}, {"$ref": "#/$defs/b"}], "$defs": {"b": {"$ref": "#"}}}`, `[]|[[],[[]]]`, `1`},
 		{`{"anyOf": [{"const": 0}, {"items": {"$ref": "#/anyOf/0"}}]}`, `[0]`, `[[0]]`},
 	} {
 		rule := mustCompile(t, c.schema)
@@ -114,12 +115,11 @@ func TestRefusedSchemas(t *testing.T) {
 		{`false`, "no value"},
 		{`{"minItems": 3, "maxItems": 2}`, "no value"},
 		{`{"required": ["a"], "additionalProperties": false}`, "no value"},
-		{`{"$ref": "#"}`, "back to itself"},
-		{`{"anyOf": [{"items": {"$ref": "#/$defs/b"}}, {"$ref": "#/$defs/b"}], "$defs": {"b": {"$ref": "#"}}}`, "back to itself"},
+		{`{"$ref": "#"}`, "without end"},
 		{`{"properties": {"next": {"$ref": "#"}}, "required": ["next"]}`, "without end"},
 		{strings.Repeat(`{"items":`, 64) + "{}" + strings.Repeat("}", 64), "limit of 64"},
 		{strings.Repeat("[", 500_000), "not JSON"},
-		{`{"enum": [` + joined(60_000, "%d") + `]}`, "limit of 50000"},
+		{`{"enum": [` + joined(110_000, "%d") + `]}`, "limit of 100000"},
 		{`{"title": "` + strings.Repeat("a", MaxSchemaBytes) + `"}`, "larger than"},
 	} {
 		if _, err := Compile([]byte(c[0]), 64); err == nil || !strings.Contains(err.Error(), c[1]) {
@@ -128,7 +128,7 @@ func TestRefusedSchemas(t *testing.T) {
 	}
 }
 
-// Both of these would take 2⁴⁰ steps if shared parts were compiled or matched once for each way to reach them.
+// Both of these would take billions of steps if shared parts were compiled or matched once for each way to reach them.
 func TestSharedPartsAreSharedWork(t *testing.T) {
 	var definitions string
 	for i := range 40 {
@@ -138,9 +138,10 @@ func TestSharedPartsAreSharedWork(t *testing.T) {
 	if err != nil || !matches(doubling, "1") {
 		t.Errorf("the chain of references does not match: %v", err)
 	}
+	nested := func(n int) string { return strings.Repeat("[", n) + strings.Repeat("]", n) }
 	ambiguous := mustCompile(t, `{"anyOf": [{"items": {"$ref": "#"}, "maxItems": 2}, {"items": {"$ref": "#"}}]}`)
-	if !matches(ambiguous, strings.Repeat("[", 40)+strings.Repeat("]", 40)) {
-		t.Error("the nested arrays do not match")
+	if !matches(ambiguous, nested(maxNesting)) || matches(ambiguous, nested(maxNesting+1)) {
+		t.Error("nested arrays must match up to the limit, and no deeper")
 	}
 }
 
