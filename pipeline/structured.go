@@ -21,7 +21,9 @@ func JSONSchema(schema []byte) GenerateOption {
 }
 
 // JSONObject makes the answer a JSON object, with any keys and values.
-func JSONObject() GenerateOption { return JSONSchema([]byte(`{"type": "object"}`)) }
+func JSONObject() GenerateOption { return JSONSchema([]byte(anyObject)) }
+
+const anyObject = `{"type": "object"}`
 
 // MaxSchemaDepth limits how deeply the subschemas of a [JSONSchema] or of a tool's parameters may nest.
 func MaxSchemaDepth(n int) GenerateOption { return func(r *request) { r.schemaDepth = n } }
@@ -47,6 +49,7 @@ type structure struct {
 	toolChoice  ToolMode
 	toolName    *string // the tool that must be called
 	singleCall  bool
+	strictTools map[string]bool
 
 	matcher *grammar.Matcher // or nil
 	calls   *toolcall.Parser // or nil

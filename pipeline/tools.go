@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"crypto/rand"
+	"slices"
 	"strings"
 
 	"github.com/wick/wick/pipeline/internal/grammar"
@@ -47,6 +48,15 @@ func CallTool(name string) GenerateOption {
 	return func(r *request) { r.toolChoice, r.toolName = ToolsRequired, &name }
 }
 
+// StrictTools keeps the arguments of the named [Tools] to their schemas even where no call is forced.
+func StrictTools(names ...string) GenerateOption {
+	strict := map[string]bool{}
+	for _, name := range names {
+		strict[name] = true
+	}
+	return func(r *request) { r.strictTools = strict }
+}
+
 // ParallelToolCalls sets whether an answer may go on after its first call. By default it may.
 func ParallelToolCalls(on bool) GenerateOption { return func(r *request) { r.singleCall = !on } }
 
@@ -75,15 +85,25 @@ func (g *Generator) offerTools(r *request, plain *grammar.Rule) (*grammar.Rule, 
 	parser := &toolcall.Parser{Syntax: syntax, Tools: tools, Forced: forced, Single: r.singleCall || r.toolName != nil}
 	r.calls = parser
 	if !forced && plain == nil {
-		return nil, nil
+		if len(r.strictTools) == 0 {
+			return nil, nil
+		}
+		tools = slices.Clone(tools)
+		for i, tool := range tools {
+			if !r.strictTools[tool.Name] {
+				tools[i].Parameters = []byte(anyObject)
+			}
+		}
 	}
 
 	calls, err := syntax.Rule(tools, !parser.Single, r.schemaDepth)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, invalid("%w", err)
-	}
-	if forced {
+	case forced:
 		return calls, nil
+	case plain == nil:
+		return syntax.AfterText(calls), nil
 	}
 	return grammar.Choice(plain, calls), nil
 }
@@ -96,6 +116,11 @@ func (r *request) callableTools() ([]Tool, error) {
 			return nil, invalid("each tool needs a name of its own, which %q is not", tool.Name)
 		}
 		named[tool.Name] = tool
+	}
+	for name := range r.strictTools {
+		if _, found := named[name]; !found {
+			return nil, invalid("the strict tool %q is not among the tools", name)
+		}
 	}
 	switch {
 	case r.toolChoice < ToolsAuto || r.toolChoice > ToolsRequired:

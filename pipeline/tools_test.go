@@ -2,6 +2,7 @@ package pipeline_test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -56,6 +57,7 @@ var addTool = pipeline.Tools(pipeline.Tool{Name: "add", Parameters: []byte(`{"pr
 func TestScriptedToolCalls(t *testing.T) {
 	type options = []pipeline.GenerateOption
 	const call = "<tool_call>\n" + `{"name": "add", "arguments": {"a": 1}}` + "\n</tool_call>"
+	strict := pipeline.StrictTools("add")
 	required, integer := pipeline.ToolChoice(pipeline.ToolsRequired), pipeline.JSONSchema([]byte(`{"type": "integer"}`))
 	for _, c := range []struct {
 		template, script string
@@ -72,6 +74,10 @@ func TestScriptedToolCalls(t *testing.T) {
 		{hermesTemplate, call + "\n" + call, options{pipeline.CallTool("add")}, "", 1, "tool_calls"},
 		{hermesTemplate, call, options{integer}, "", 1, "tool_calls"},
 		{hermesTemplate, "42", options{integer}, "42", 0, "stop"},
+		{hermesTemplate, "1 <t <<tool_call " + call, options{strict}, "1 <t <<tool_call", 1, "tool_calls"},
+		{hermesTemplate, "{No need} <", options{strict}, "{No need} <", 0, "stop"},
+		{llamaTemplate, " No {need}", options{strict}, " No {need}", 0, "stop"},
+		{llamaTemplate, ` {"name": "add", "parameters": {"a": 1}}`, options{strict}, "", 1, "tool_calls"},
 		{foreignTemplate, call, options{required}, "", 1, "tool_calls"},
 		{llamaTemplate, `<|python_tag|>{"name": "add", "parameters": {"a": 1}}`, nil, "", 1, "tool_calls"},
 		{llamaTemplate, `{"name": "add", "parameters": {"a": 1}}`, options{required}, "", 1, "tool_calls"},
@@ -87,6 +93,22 @@ func TestScriptedToolCalls(t *testing.T) {
 				t.Errorf("%s: got the call %q", c.script, call)
 			}
 			ids[call.ID] = true
+		}
+	}
+}
+
+func TestStrictToolsOverruleTheModel(t *testing.T) {
+	schema := []byte(`{"const": {"a": 1}}`)
+	tools := pipeline.Tools(pipeline.Tool{Name: "strict", Parameters: schema}, pipeline.Tool{Name: "lax", Parameters: schema})
+	for template, format := range map[string]string{
+		hermesTemplate: "Yes.<tool_call>\n" + `{"name": %q, "arguments": {"a": 2}}` + "\n</tool_call>",
+		llamaTemplate:  `{"name": %q, "parameters": {"a": 2}}`,
+	} {
+		for name, want := range map[string]string{"strict": `{"a": 1}`, "lax": `{"a": 2}`} {
+			answer, err := perform(t, template, fmt.Sprintf(format, name), tools, pipeline.StrictTools("strict"))
+			if err != nil || len(answer.ToolCalls) != 1 || string(answer.ToolCalls[0].Arguments) != want {
+				t.Errorf("%s: got %q and %q, %v; want %s", name, answer.Text, answer.ToolCalls, err, want)
+			}
 		}
 	}
 }
@@ -110,6 +132,7 @@ func TestRefusedToolsAndSchemas(t *testing.T) {
 		{"", "no chat template", addTool, pipeline.CallTool("add")},
 		{foreignTemplate, "neither", addTool, pipeline.ToolChoice(pipeline.ToolsAuto)},
 		{hermesTemplate, `"sub" is not among`, addTool, pipeline.CallTool("sub")},
+		{hermesTemplate, `"sub" is not among`, addTool, pipeline.StrictTools("sub")},
 		{hermesTemplate, "no tools", pipeline.Tools(), pipeline.ToolChoice(pipeline.ToolsRequired)},
 		{hermesTemplate, "not a tool choice", addTool, pipeline.ToolChoice(7)},
 		{hermesTemplate, "a name of its own", pipeline.Tools(pipeline.Tool{Name: "f"}, pipeline.Tool{Name: "f"}), pipeline.CallTool("f")},

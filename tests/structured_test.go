@@ -118,6 +118,6 @@ func TestRealStructuredOutput(t *testing.T) {
 	const name = "HuggingFaceTB/SmolLM2-135M-Instruct"
 	g := must(pipeline.OpenGenerator(t.Context(), name))
 	defer g.Close()
-	checkSampledJSON(t, g, 2, brevity(g, 6), pipeline.MaxTokens(600))
+	checkSampledJSON(t, g, 2, brevity(g, 6), pipeline.MaxTokens(1000))
 	checkForcedCalls(t, name, 2)
 }

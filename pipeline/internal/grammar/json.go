@@ -8,7 +8,7 @@ const maxNesting = 32
 // The pieces of JSON (RFC 8259). Whatever a model could repeat for ever without saying anything has a limit.
 var (
 	// space is nothing, a space, or a new line and its indentation.
-	space = Choice(empty, Text(" "), Sequence(Text("\n"), Repeat(oneOf(" \t"), 0, 40)))
+	space = Choice(empty, Text(" "), Sequence(Text("\n"), Repeat(OneOf(" \t"), 0, 40)))
 	comma = Sequence(Text(","), space)
 	colon = Sequence(Text(":"), optional(Text(" ")))
 
@@ -18,7 +18,7 @@ var (
 	number  = Sequence(
 		integer,
 		optional(Sequence(Text("."), Repeat(digit, 1, 20))),
-		optional(Sequence(oneOf("eE"), optional(oneOf("+-")), Repeat(digit, 1, 2))),
+		optional(Sequence(OneOf("eE"), optional(OneOf("+-")), Repeat(digit, 1, 2))),
 	)
 	boolean = Choice(Text("true"), Text("false"))
 
@@ -33,15 +33,15 @@ var (
 		Sequence(Text("\xF0"), between(0x90, 0xBF), tail, tail),
 		Sequence(between(0xF1, 0xF3), tail, tail, tail),
 		Sequence(Text("\xF4"), between(0x80, 0x8F), tail, tail),
-		Sequence(Text(`\`), Choice(oneOf(`"\/bfnrt`), Sequence(Text("u"), codePoint))),
+		Sequence(Text(`\`), Choice(OneOf(`"\/bfnrt`), Sequence(Text("u"), codePoint))),
 	)
 
 	// codePoint follows \u. A surrogate comes only as half of a pair.
-	hex       = oneOf("0123456789abcdefABCDEF")
+	hex       = OneOf("0123456789abcdefABCDEF")
 	codePoint = Choice(
-		Sequence(oneOf("0123456789abcefABCEF"), hex, hex, hex),
-		Sequence(oneOf("dD"), between('0', '7'), hex, hex),
-		Sequence(oneOf("dD"), oneOf("89abAB"), hex, hex, Text(`\u`), oneOf("dD"), oneOf("cdefCDEF"), hex, hex),
+		Sequence(OneOf("0123456789abcefABCEF"), hex, hex, hex),
+		Sequence(OneOf("dD"), between('0', '7'), hex, hex),
+		Sequence(OneOf("dD"), OneOf("89abAB"), hex, hex, Text(`\u`), OneOf("dD"), OneOf("cdefCDEF"), hex, hex),
 	)
 
 	anyString = stringOf(0, Unbounded)

@@ -80,7 +80,7 @@ func TestLongAnswersKeepLittle(t *testing.T) {
 
 func TestStopTokensAndMarkers(t *testing.T) {
 	const marker, stop = 0, 1 + 'b' // a stop token that is also text
-	m := NewMatcher(Sequence(Text("<m>"), Repeat(oneOf("b"), 1, 2)), randomVocabulary(257, ""), []int{stop, 9999}, map[int]string{marker: "<m>"})
+	m := NewMatcher(Sequence(Text("<m>"), Repeat(OneOf("b"), 1, 2)), randomVocabulary(257, ""), []int{stop, 9999}, map[int]string{marker: "<m>"})
 	if ids := allowedIDs(t, m); len(ids) != 2 || ids[0] != marker {
 		t.Errorf("at the start, %v are allowed", ids)
 	}

@@ -41,8 +41,8 @@ func Text(s string) *Rule {
 	return &Rule{kind: literal, text: s, first: byteRange(s[0], s[0])}
 }
 
-// oneOf matches one of the bytes of s.
-func oneOf(s string) *Rule {
+// OneOf matches one of the bytes of s.
+func OneOf(s string) *Rule {
 	r := &Rule{kind: class}
 	for _, b := range []byte(s) {
 		r.first = r.first.union(byteRange(b, b))

@@ -50,6 +50,8 @@ const (
 
 const whiteSpace = " \t\r\n"
 
+func isSpace(b byte) bool { return strings.IndexByte(whiteSpace, b) >= 0 }
+
 // Feed takes the next piece of the answer, and returns the text and the parts of calls that are now certain.
 func (p *Parser) Feed(piece string, last bool) (text string, deltas []Delta) {
 	p.text, p.deltas = p.text[:0], nil
@@ -69,15 +71,14 @@ func (p *Parser) Called() bool { return p.calls > 0 && (!p.Forced || p.mode != i
 func (p *Parser) Done() bool { return p.Single && p.calls > 0 }
 
 func (p *Parser) next(b byte) {
-	isSpace := strings.IndexByte(whiteSpace, b) >= 0
 	switch p.mode {
 	case inText:
-		p.inText(b, isSpace)
+		p.inText(b)
 	case afterOpen:
 		switch {
 		case b == '{':
 			p.open(true)
-		case isSpace:
+		case isSpace(b):
 			p.held = append(p.held, b)
 		default:
 			p.release()
@@ -87,7 +88,7 @@ func (p *Parser) next(b byte) {
 	case inObject:
 		p.inObject(b)
 	case afterObject: // The closing tag is welcome but not needed.
-		if isSpace && len(p.held) == 0 {
+		if isSpace(b) && len(p.held) == 0 {
 			return
 		}
 		if p.Syntax.Close == "" || b != p.Syntax.Close[len(p.held)] {
@@ -103,7 +104,7 @@ func (p *Parser) next(b byte) {
 }
 
 // inText holds back any white space, and after it any start of the opening tag.
-func (p *Parser) inText(b byte, isSpace bool) {
+func (p *Parser) inText(b byte) {
 	tag := p.Syntax.Open
 	matched := len(p.held) - len(bytes.TrimRightFunc(p.held, func(r rune) bool { return strings.ContainsRune(tag, r) }))
 	switch {
@@ -113,11 +114,11 @@ func (p *Parser) inText(b byte, isSpace bool) {
 		}
 	case matched > 0:
 		p.release()
-		p.inText(b, isSpace)
+		p.inText(b)
 	case p.Syntax.bare && !p.spoken && b == '{':
 		p.open(false)
-	case !p.spoken && p.calls > 0 && (isSpace || b == ';'): // between two calls
-	case isSpace:
+	case !p.spoken && p.calls > 0 && (isSpace(b) || b == ';'): // between two calls
+	case isSpace(b):
 		p.held = append(p.held, b)
 	default:
 		p.held = append(p.held, b)

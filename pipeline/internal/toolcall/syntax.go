@@ -66,3 +66,17 @@ func (s *Syntax) Rule(tools []tokenizer.Tool, several bool, maxDepth int) (*gram
 	}
 	return grammar.Sequence(call, grammar.Repeat(grammar.Sequence(grammar.Text("\n"), call), 0, grammar.Unbounded)), nil
 }
+
+// AfterText returns the grammar of an answer that is free until it opens a call, and then keeps to the given Rule.
+func (s *Syntax) AfterText(calls *grammar.Rule) *grammar.Rule {
+	tagged := grammar.Starting(calls, func(b byte) bool { return b == s.Open[0] })
+	answer := grammar.Sequence(grammar.Avoiding(s.Open), grammar.Repeat(tagged, 0, 1))
+	if !s.bare {
+		return answer
+	}
+	// A brace at the start, even after white space, opens a call too.
+	return grammar.Sequence(
+		grammar.Repeat(grammar.OneOf(whiteSpace), 0, grammar.Unbounded),
+		grammar.Choice(calls, grammar.Starting(answer, func(b byte) bool { return b != '{' && !isSpace(b) })),
+	)
+}
