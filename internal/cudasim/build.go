@@ -28,7 +28,8 @@ var (
 	// A GPU faults on a misaligned access, so the kernels trap on one.
 	kernelFlags = []string{"-O1", "-x", "c++", "-include", "shim.h", "-fwrapv", "-fno-math-errno", "-fno-exceptions",
 		"-fsanitize=alignment", "-fsanitize-undefined-trap-on-error"}
-	libraryFlags = []string{"-O3", "-fcf-protection=none"}
+	// Some distributions turn on checks that mistake a switch of fibers for an attack.
+	libraryFlags = []string{"-O3", "-fcf-protection=none", "-U_FORTIFY_SOURCE"}
 )
 
 // sources maps file names to their contents.

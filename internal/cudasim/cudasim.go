@@ -1,5 +1,5 @@
 // Package cudasim lets tests run the CUDA back end without a GPU. It compiles the real kernel sources with g++ into
-// a stand-in for NVIDIA's driver, whose own sources are in the folder libcuda. Only tests import it.
+// a stand-in for NVIDIA's driver, whose own sources are in the folder libcuda. It is no part of the program.
 //
 // The stand-in finds accesses out of bounds or out of alignment, reads of memory that nothing wrote, missing
 // barriers and waits, and misuse of the driver API. It says nothing of speed, and does not run the PTX.
@@ -23,6 +23,9 @@ const driverVariable, poolVariable = "WICK_CUDA_DRIVER", "WICK_CUDA_POOL"
 
 // OnGPU reports whether WICK_TEST_GPU=1 asks for the tests to run on the machine's own GPU instead.
 func OnGPU() bool { return os.Getenv("WICK_TEST_GPU") == "1" }
+
+// Library returns the path of the simulated driver, which it builds if need be.
+func Library() (string, error) { return library() }
 
 var library = sync.OnceValues(func() (string, error) {
 	s, err := readSources()

@@ -64,8 +64,8 @@ Result enqueue_copy(Stream* stream, void* dst, const void* src, size_t size) {
   return enqueue(stream, {nullptr, {}, 0, {}, dst, src, size});
 }
 
-void drain(void* stream) {
-  for (auto& c : ((Stream*)stream)->queue) {
+void drain(Stream* stream) {
+  for (auto& c : stream->queue) {
     if (c.kernel)
       primary.fault = run(*c.kernel, c.grid, c.threads, c.args.data());
     else if (holds(primary.device, c.dst, c.size) || holds(primary.device, c.src, c.size))
@@ -74,7 +74,7 @@ void drain(void* stream) {
       primary.fault = IllegalAddress;  // freed since the copy was queued
     if (primary.fault) break;
   }
-  ((Stream*)stream)->queue.clear();
+  stream->queue.clear();
 }
 
 }  // namespace
@@ -213,7 +213,7 @@ API cuStreamDestroy_v2(Stream* stream) { ENTER; return delete stream, Success; }
 
 API cuStreamSynchronize(Stream* stream) {
   ENTER_UNCAPTURED;
-  if (!stream->queue.empty()) on_device(drain, stream);
+  drain(stream);
   return primary.fault;
 }
 

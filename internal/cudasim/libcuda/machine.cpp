@@ -46,7 +46,7 @@ alignas(16) char stacks[most_threads][stack_size];
 std::vector<Copy> copies[most_threads];
 unsigned long long blocks_run;
 
-pthread_t device_thread;
+pthread_t device_thread;  // the one that is running a kernel
 sigjmp_buf abandon;
 struct sigaction host_handlers[NSIG];
 
@@ -89,6 +89,7 @@ void run_block() {
 void on_signal(int signal, siginfo_t* info, void* context) {
   if (!running || !pthread_equal(pthread_self(), device_thread))
     return host_handlers[signal].sa_sigaction(signal, info, context);  // the Go runtime's
+  pthread_sigmask(SIG_SETMASK, &((ucontext_t*)context)->uc_sigmask, nullptr);  // as returning would
   if (signal == SIGSEGV) fail(IllegalAddress, "access out of bounds");
   if (signal == SIGFPE) fail(IllegalInstruction, "integer division by zero");
   fail(MisalignedAddress, "misaligned access");  // the trap of -fsanitize=alignment
@@ -154,6 +155,8 @@ void fail(Result result, const char* why) {
 }
 
 Result run(const Kernel& kernel, Dim grid, unsigned thread_count, const void* args) {
+  [[maybe_unused]] static bool caught = catch_signals();
+  device_thread = pthread_self();
   running = &kernel;
   running_args = args;
   grid_size = grid;
@@ -165,19 +168,6 @@ Result run(const Kernel& kernel, Dim grid, unsigned thread_count, const void* ar
         for (block_index.x = 0; block_index.x < grid.x; block_index.x++) run_block();
   running = nullptr;
   return Result(result);
-}
-
-void on_device(void (*work)(void*), void* argument) {
-  [[maybe_unused]] static bool caught = catch_signals();
-  struct Call { void (*work)(void*); void* argument; } call{work, argument};
-  auto start = [](void* p) -> void* {
-    device_thread = pthread_self();
-    ((Call*)p)->work(((Call*)p)->argument);
-    return nullptr;
-  };
-  pthread_t id;
-  pthread_create(&id, nullptr, start, &call);
-  pthread_join(id, nullptr);
 }
 
 void* allocate(size_t size) {

@@ -77,11 +77,8 @@ enum Result {
   CaptureUnsupported = 900,
 };
 
-// run executes a grid. It must be called within on_device.
+// run executes a grid on the calling thread, and catches its faults. Only one may run at a time.
 Result run(const Kernel& kernel, Dim grid, unsigned threads, const void* args);
-
-// on_device calls work on a thread of its own, on which a kernel's faults are caught.
-void on_device(void (*work)(void*), void* argument);
 
 // fail abandons the running kernel.
 [[noreturn]] void fail(Result result, const char* why);
