@@ -23,12 +23,17 @@ type T = tensor.Tensor
 
 // groups lists the cases by subject. Each subject has a file of its own in testdata.
 var groups = map[string]func(s *suite){
-	"attention":   attentionLayerCases,
-	"layers":      layerCases,
-	"elementwise": elementwiseCases,
-	"products":    productCases,
-	"reductions":  reductionCases,
-	"types":       typeCases,
+	"attention":    attentionLayerCases,
+	"convolutions": convolutionCases,
+	"copies":       copyCases,
+	"elementwise":  elementwiseCases,
+	"indexing":     indexingCases,
+	"layers":       layerCases,
+	"modules":      moduleCases,
+	"products":     productCases,
+	"reductions":   reductionCases,
+	"types":        typeCases,
+	"views":        viewCases,
 }
 
 // A suite collects the cases of one subject.
