@@ -1,0 +1,183 @@
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"iter"
+	"maps"
+	"net/http"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/wick/wick/pipeline"
+	"github.com/wick/wick/tokenizer"
+)
+
+// A choice is one of the answers that a request asks for.
+type choice struct {
+	pieces func(context.Context) iter.Seq2[pipeline.Piece, error]
+	// render returns the JSON of the whole answer or, in a stream, of its next piece. It returns nil if that piece
+	// has nothing to show.
+	render func(part pipeline.Answer) object
+	// prompt numbers the request's prompts, each of which usage counts once.
+	prompt int
+}
+
+type usage struct {
+	Prompt     int `json:"prompt_tokens"`
+	Completion int `json:"completion_tokens"`
+	Total      int `json:"total_tokens"`
+	Details    struct {
+		Cached int `json:"cached_tokens"`
+	} `json:"prompt_tokens_details"`
+}
+
+// completion is a response in the making.
+type completion struct {
+	*Server
+	model   *model
+	request *generation
+	out     *response
+	header  object // the fields that the response, or each of its events, starts with
+
+	mu      sync.Mutex // over out and what follows
+	usage   usage
+	cached map[int]int // by prompt, the fewest cached tokens that any of its choices found
+}
+
+func (s *Server) newCompletion(out *response, m *model, request *generation, idPrefix, kind string) *completion {
+	header := object{"id": idPrefix + rand.Text(), "object": kind, "created": time.Now().Unix(), "model": m.Name}
+	return &completion{Server: s, model: m, request: request, out: out, header: header, cached: map[int]int{}}
+}
+
+// respond generates the choices together. If one fails, all do.
+func (c *completion) respond(r *http.Request, choices []choice) error {
+	group, ctx := errgroup.WithContext(r.Context())
+	whole := make([]object, len(choices))
+	for i, choice := range choices {
+		group.Go(func() (err error) {
+			defer recoverAs(&err)
+			if c.request.Stream {
+				return c.stream(i, choice, c.counting(ctx, choice))
+			}
+			answer, err := pipeline.Collect(c.counting(ctx, choice))
+			if err == nil {
+				whole[i] = numbered(i, choice.render(answer), answer.Reason)
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for _, cached := range c.cached {
+		c.usage.Details.Cached += cached
+	}
+	c.usage.Total = c.usage.Prompt + c.usage.Completion
+	c.metrics.countTokens(c.model, "prompt", c.usage.Prompt)
+	c.metrics.countTokens(c.model, "cached", c.usage.Details.Cached)
+
+	if !c.request.Stream {
+		return c.out.json(c.envelope(whole, &c.usage))
+	}
+	if c.request.StreamOptions.IncludeUsage {
+		if err := c.out.event(c.envelope([]object{}, &c.usage)); err != nil {
+			return err
+		}
+	}
+	return c.out.endEvents()
+}
+
+func (c *completion) stream(index int, choice choice, pieces iter.Seq2[pipeline.Piece, error]) error {
+	for piece, err := range pieces {
+		if err != nil {
+			return err
+		}
+		part := pipeline.Answer{Text: piece.Text, Pieces: []pipeline.Piece{piece}}
+		if piece.Finish != nil {
+			part.Finish = *piece.Finish
+		}
+		if fields := choice.render(part); fields != nil {
+			c.mu.Lock()
+			err = c.out.event(c.envelope([]object{numbered(index, fields, part.Reason)}, nil))
+			c.mu.Unlock()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// counting yields the pieces of a choice, and adds them to the usage and the metrics.
+func (c *completion) counting(ctx context.Context, choice choice) iter.Seq2[pipeline.Piece, error] {
+	generated := c.metrics.tokens.WithLabelValues(c.model.Name, "generated")
+	return func(yield func(pipeline.Piece, error) bool) {
+		for piece, err := range choice.pieces(ctx) {
+			if err == nil {
+				generated.Inc()
+			}
+			if piece.Finish != nil {
+				c.count(choice.prompt, piece.Finish)
+			}
+			if !yield(piece, err) {
+				return
+			}
+		}
+	}
+}
+
+func (c *completion) count(prompt int, finish *pipeline.Finish) {
+	c.metrics.firstToken.WithLabelValues(c.model.Name).Observe(finish.FirstToken.Seconds())
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.usage.Completion += finish.AnswerTokens
+	if fewest, seen := c.cached[prompt]; seen {
+		c.cached[prompt] = min(fewest, finish.CachedTokens)
+		return
+	}
+	c.cached[prompt] = finish.CachedTokens
+	c.usage.Prompt += len(finish.PromptIDs)
+}
+
+func (c *completion) envelope(choices []object, used *usage) object {
+	fields := maps.Clone(c.header)
+	if fields["choices"] = choices; used != nil || c.request.StreamOptions.IncludeUsage {
+		fields["usage"] = used
+	}
+	return fields
+}
+
+func numbered(index int, fields object, reason pipeline.FinishReason) object {
+	fields["index"], fields["finish_reason"] = index, nil
+	if reason != "" {
+		fields["finish_reason"] = reason
+	}
+	return fields
+}
+
+// scored returns the pieces whose log-probabilities are reported: all but a final stop token, as with OpenAI.
+func scored(tok *tokenizer.Tokenizer, part pipeline.Answer) []pipeline.Piece {
+	last := len(part.Pieces) - 1
+	if part.Reason != "" && part.Reason != pipeline.FinishLength && tok.IsSpecial(part.Pieces[last].Token.ID) {
+		return part.Pieces[:last]
+	}
+	return part.Pieces
+}
+
+// spell returns the text of a token. One that is only part of a character is written as OpenAI writes it.
+func spell(tok *tokenizer.Tokenizer, id int) string {
+	bytes := tok.TokenBytes(id)
+	if utf8.Valid(bytes) {
+		return string(bytes)
+	}
+	text := []byte("bytes:")
+	for _, b := range bytes {
+		text = fmt.Appendf(text, `\x%02x`, b)
+	}
+	return string(text)
+}

@@ -1,0 +1,167 @@
+package server
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/wick/wick/pipeline"
+)
+
+type message struct {
+	Role       string          `json:"role"`
+	Content    json.RawMessage `json:"content"`
+	Name       string          `json:"name"`
+	Reasoning  string          `json:"reasoning_content"`
+	ToolCalls  []toolCall      `json:"tool_calls"`
+	ToolCallID string          `json:"tool_call_id"`
+
+	Audio        json.RawMessage `json:"audio"`
+	FunctionCall json.RawMessage `json:"function_call"`
+}
+
+type toolCall struct {
+	Index    *int   `json:"index,omitempty"`
+	ID       string `json:"id,omitempty"`
+	Type     string `json:"type,omitempty"`
+	Function struct {
+		Name      string `json:"name,omitempty"`
+		Arguments string `json:"arguments"`
+	} `json:"function"`
+}
+
+type tool struct {
+	Type     string `json:"type"`
+	Function struct {
+		pipeline.Tool
+		Strict bool `json:"strict"`
+	} `json:"function"`
+}
+
+func conversation(given []message) ([]pipeline.Message, error) {
+	if len(given) == 0 {
+		return nil, badParam("messages", "must have at least one message")
+	}
+	var messages []pipeline.Message
+	for i, m := range given {
+		converted, err := m.convert(fmt.Sprintf("messages[%d].", i))
+		if err != nil {
+			return nil, err
+		}
+		messages = append(messages, converted)
+	}
+	return messages, nil
+}
+
+func (m message) convert(path string) (out pipeline.Message, err error) {
+	out = pipeline.Message{Role: m.Role, Name: m.Name, Reasoning: m.Reasoning, ToolCallID: m.ToolCallID}
+	switch m.Role {
+	case "developer":
+		out.Role = "system"
+	case "system", "user", "assistant", "tool":
+	default:
+		return out, badParam(path+"role", "must be system, developer, user, assistant or tool, not %.40q", m.Role)
+	}
+	if !isNull(m.Audio) {
+		return out, unsupported(path+"audio", "send text")
+	}
+	if !isNull(m.FunctionCall) {
+		return out, unsupported(path+"function_call", "use tool_calls")
+	}
+	for i, call := range m.ToolCalls {
+		arguments := json.RawMessage(cmp.Or(call.Function.Arguments, "{}"))
+		if call.Function.Name == "" || !json.Valid(arguments) {
+			return out, badParam(fmt.Sprintf("%stool_calls[%d].function", path, i), "must have a name, and arguments that are JSON")
+		}
+		out.ToolCalls = append(out.ToolCalls, pipeline.ToolCall{ID: call.ID, Name: call.Function.Name, Arguments: arguments})
+	}
+	out.Content, err = contentText(path+"content", m.Content)
+	return out, err
+}
+
+// contentText reads a string, a list of text parts or null.
+func contentText(param string, content json.RawMessage) (text string, err error) {
+	if isNull(content) || json.Unmarshal(content, &text) == nil {
+		return text, nil
+	}
+	var parts []struct{ Type, Text, Refusal string }
+	if json.Unmarshal(content, &parts) != nil {
+		return "", badParam(param, "must be a string, a list of parts or null")
+	}
+	texts := make([]string, len(parts))
+	for i, part := range parts {
+		if part.Type != "text" && part.Type != "refusal" {
+			return "", unsupported(fmt.Sprintf("%s[%d]", param, i), fmt.Sprintf("send parts of type text, not %.40q", part.Type))
+		}
+		texts[i] = part.Text + part.Refusal
+	}
+	return strings.Join(texts, "\n"), nil
+}
+
+func toolOptions(given []tool, choice json.RawMessage) (options, error) {
+	var tools []pipeline.Tool
+	strict := false
+	for i, t := range given {
+		if t.Type != "function" {
+			return nil, unsupported(fmt.Sprintf("tools[%d].type", i), "use function")
+		}
+		if isNull(t.Function.Parameters) {
+			t.Function.Parameters = nil
+		}
+		tools, strict = append(tools, t.Function.Tool), strict || t.Function.Strict
+	}
+	opts := options{pipeline.Tools(tools...)}
+
+	var named tool
+	mode := "auto"
+	if !isNull(choice) && json.Unmarshal(choice, &mode) != nil {
+		if mode = ""; json.Unmarshal(choice, &named) == nil && named.Type == "function" {
+			return append(opts, pipeline.CallTool(named.Function.Name)), nil
+		}
+	}
+	switch mode {
+	case "auto":
+		if strict {
+			return nil, unsupported("tools[].function.strict", "leave it out, or force a call with tool_choice")
+		}
+		return opts, nil
+	case "none":
+		return append(opts, pipeline.ToolChoice(pipeline.ToolsNone)), nil
+	case "required":
+		return append(opts, pipeline.ToolChoice(pipeline.ToolsRequired)), nil
+	}
+	return nil, badParam("tool_choice", "must be auto, none, required or a function")
+}
+
+func wholeMessage(answer pipeline.Answer) object {
+	fields := object{"role": "assistant", "content": answer.Text, "refusal": nil}
+	if len(answer.ToolCalls) == 0 {
+		return fields
+	}
+	calls := make([]toolCall, len(answer.ToolCalls))
+	for i, call := range answer.ToolCalls {
+		calls[i] = newToolCall(call.ID, call.Name, string(call.Arguments))
+	}
+	if fields["tool_calls"] = calls; answer.Text == "" {
+		fields["content"] = nil
+	}
+	return fields
+}
+
+func callDeltas(deltas []pipeline.ToolCallDelta) []toolCall {
+	calls := make([]toolCall, len(deltas))
+	for i, delta := range deltas {
+		calls[i] = newToolCall(delta.ID, delta.Name, delta.Arguments)
+		calls[i].Index = &delta.Index
+	}
+	return calls
+}
+
+func newToolCall(id, name, arguments string) toolCall {
+	call := toolCall{ID: id}
+	if call.Function.Name, call.Function.Arguments = name, arguments; id != "" {
+		call.Type = "function"
+	}
+	return call
+}

@@ -1,0 +1,71 @@
+package server
+
+import (
+	"encoding/json"
+	"net/http"
+
+	"github.com/wick/wick/pipeline"
+)
+
+// document is a string, or an object with a text.
+type document string
+
+func (d *document) UnmarshalJSON(data []byte) error {
+	var fields struct{ Text *string }
+	if json.Unmarshal(data, &fields) == nil && fields.Text != nil {
+		*d = document(*fields.Text)
+		return nil
+	}
+	return json.Unmarshal(data, (*string)(d))
+}
+
+// rerank has the shape of Cohere's and Jina's route, since OpenAI has none.
+func (s *Server) rerank(out *response, r *http.Request) error {
+	var request struct {
+		Model           string     `json:"model"`
+		Query           string     `json:"query"`
+		Documents       []document `json:"documents"`
+		TopN            int        `json:"top_n"`
+		ReturnDocuments bool       `json:"return_documents"`
+	}
+	if err := s.decode(out, r, &request); err != nil {
+		return err
+	}
+	if err := checkCount("documents", len(request.Documents), maxInputs); err != nil {
+		return err
+	}
+	if request.Query == "" {
+		return badParam("query", "is missing")
+	}
+	if request.TopN < 0 {
+		return badParam("top_n", "must not be negative")
+	}
+	m, reranker, err := enter[*pipeline.Reranker](s, request.Model)
+	if err != nil {
+		return err
+	}
+	defer m.leave()
+
+	texts := make([]string, len(request.Documents))
+	for i, d := range request.Documents {
+		texts[i] = string(d)
+	}
+	matches, err := reranker.Rerank(r.Context(), request.Query, texts)
+	if err != nil {
+		return err
+	}
+	var read readingUsage
+	results := make([]object, len(matches))
+	for i, match := range matches {
+		results[i] = object{"index": match.Index, "relevance_score": match.Score}
+		if request.ReturnDocuments {
+			results[i]["document"] = object{"text": texts[match.Index]}
+		}
+		read.add(match.Length, results[i])
+	}
+	if request.TopN > 0 {
+		results = results[:min(len(results), request.TopN)]
+	}
+	s.metrics.countTokens(m, "prompt", read.Prompt)
+	return out.json(object{"model": m.Name, "results": results, "usage": read})
+}
