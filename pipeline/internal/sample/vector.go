@@ -24,21 +24,14 @@ func withVector(values []float32, f func(*tensor.Tensor)) {
 
 // argMax returns the index of the first NaN, or else of the first largest value.
 func argMax(values []float32) (index int) {
-	for i, v := range values {
-		if v != v {
-			return i
-		}
-		if v > values[index] {
-			index = i
-		}
-	}
+	withVector(values, func(x *tensor.Tensor) { index = tensor.Item[int](x.ArgMax()) })
 	return index
 }
 
 // LogProb returns the log-probability that the logits give to a token.
 func LogProb(logits []float32, id int) (logProb float64) {
 	withVector(logits, func(x *tensor.Tensor) {
-		logProb = float64(tensor.ToSlice[float32](x.LogSoftmax(0).Narrow(0, id, 1))[0])
+		logProb = float64(tensor.Item[float32](x.LogSoftmax(0).Select(0, id)))
 	})
 	return logProb
 }
