@@ -30,6 +30,7 @@ var subcommands = []func() *cobra.Command{
 	newQuantizeCommand,
 	newRerankCommand,
 	newRunCommand,
+	newServeCommand,
 	newTokenizeCommand,
 	newTranscribeCommand,
 }

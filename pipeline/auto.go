@@ -1,0 +1,66 @@
+package pipeline
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/wick/wick/loader"
+)
+
+// Open opens a model for the task that its config.json says it was made for. The result is a [*Generator],
+// [*Embedder], [*Reranker], [*Classifier] or [*Transcriber].
+func Open(ctx context.Context, name string, opts ...Option) (io.Closer, error) {
+	config, err := peekConfig(ctx, name, opts)
+	if err != nil {
+		return nil, err
+	}
+	var head struct {
+		Architectures []string          `json:"architectures"`
+		Labels        map[string]string `json:"id2label"`
+		NumLabels     int               `json:"num_labels"`
+	}
+	_ = json.Unmarshal(config, &head) // The model's own parser names whatever is malformed.
+	classifies := slices.ContainsFunc(head.Architectures, func(a string) bool { return strings.HasSuffix(a, "ForSequenceClassification") })
+
+	switch kind := modelType(config); {
+	case classifies && max(len(head.Labels), head.NumLabels) == 1:
+		return orNil(OpenReranker(ctx, name, opts...))
+	case classifies:
+		return orNil(OpenClassifier(ctx, name, opts...))
+	case languageModels.byType[kind] != nil:
+		return orNil(OpenGenerator(ctx, name, opts...))
+	case encoders.byType[kind] != nil:
+		return orNil(OpenEmbedder(ctx, name, opts...))
+	case speechModels.byType[kind] != nil:
+		return orNil(OpenTranscriber(ctx, name, opts...))
+	default:
+		return nil, fmt.Errorf("%s: %w: a model of type %q; choose one of type %s, %s or %s",
+			name, errors.ErrUnsupported, kind, languageModels.types(), encoders.types(), speechModels.types())
+	}
+}
+
+func peekConfig(ctx context.Context, name string, opts []Option) ([]byte, error) {
+	o, err := collectOptions(opts)
+	if err != nil {
+		return nil, err
+	}
+	checkpoint, err := loader.Open(ctx, name, o.loader...)
+	if err != nil {
+		return nil, err
+	}
+	defer checkpoint.Close()
+	return checkpoint.Config(ctx)
+}
+
+// orNil keeps a nil pointer out of the interface.
+func orNil(task io.Closer, err error) (io.Closer, error) {
+	if err != nil {
+		return nil, err
+	}
+	return task, nil
+}
