@@ -41,7 +41,7 @@ func together(t *testing.T, g *pipeline.Generator, model *spy, prompts [][]int, 
 func TestAnswersDoNotDependOnCompany(t *testing.T) {
 	shared := randomIDs(0, 150)
 	prompts := [][]int{shared, shared, shared[:64], shared[:65], append(shared[:100:100], randomIDs(1, 600)...), {17}, randomIDs(2, 70)}
-	sampled := []pipeline.GenerateOption{pipeline.Temperature(0.5), pipeline.TopK(3), pipeline.Seed(1)}
+	sampled := []pipeline.GenerateOption{pipeline.Temperature(0.5), pipeline.TopK(3), pipeline.Seed(1), pipeline.LogProbs(0)}
 	for _, name := range []string{"tiny-llama", "tiny-mistral", "tiny-gemma3"} {
 		var want []pipeline.Answer
 		for _, prompt := range prompts {
@@ -227,13 +227,17 @@ func TestPromptLookupSavesStepsAndChangesNothing(t *testing.T) {
 		steps := 0
 		model.watch(func([]nn.Sequence) { steps++ })
 		// Three tokens at random make many guesses, both right and wrong.
-		opts := []pipeline.GenerateOption{pipeline.Temperature(1), pipeline.Seed(1), pipeline.LogitBias(map[int]float64{20: 50, 21: 50, 22: 50})}
+		opts := []pipeline.GenerateOption{
+			pipeline.Temperature(1), pipeline.Seed(1), pipeline.LogitBias(map[int]float64{20: 50, 21: 50, 22: 50}), pipeline.LogProbs(0),
+		}
 		want := succeed(complete(t, g, []int{20, 21}, 300, opts...))
 		steps = 0
 		checkSameAnswer(t, succeed(complete(t, g, []int{20, 21}, 300, append(opts, pipeline.PromptLookup(true))...)), want)
 		if steps > 270 {
 			t.Errorf("%s: 300 tokens took %d steps", name, steps)
 		}
+		prompt := slices.Repeat(randomIDs(0, 5), 20)
+		checkSameAnswer(t, succeed(complete(t, g, prompt, 200, pipeline.PromptLookup(true))), succeed(complete(t, g, prompt, 200)))
 	}
 }
 

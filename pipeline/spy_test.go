@@ -44,7 +44,7 @@ func openSpy(t *testing.T, name string, opts ...pipeline.Option) (*pipeline.Gene
 	dev := device.CPU(device.Threads(1))
 	model := &spy{LanguageModel: succeed(nn.Load(succeed(checkpoint.Weights(t.Context())), dev,
 		func(p nn.Params) *llama.Model { return llama.Load(p, config) }))}
-	opts = append(opts, pipeline.KVDType(tensor.F32), pipeline.Defaults(pipeline.LogProbs(0)))
+	opts = append(opts, pipeline.KVDType(tensor.F32))
 	g := succeed(pipeline.NewGenerator(model, succeed(checkpoint.Tokenizer(t.Context())), dev, opts...))
 	t.Cleanup(func() { g.Close() })
 	return g, model

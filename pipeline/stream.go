@@ -86,6 +86,9 @@ func (s *stream) job() schedule.Job {
 		Started: func(cached int) { s.finish.CachedTokens = cached },
 		Ended:   func(err error) { s.post(s.last, true, err) },
 	}
+	if s.sampler.Greedy() && !s.logProbs {
+		job.Likeliest = func(id int) bool { return s.add(Piece{Token: Token{ID: id}}) }
+	}
 	if s.lookup {
 		var lookup sample.Lookup
 		job.Draft = func(tokens []int) []int { return lookup.Draft(tokens, s.maxTokens-s.finish.AnswerTokens-1) }
@@ -105,12 +108,17 @@ func (s *stream) next(logits []float32) (id int, done bool, err error) {
 			piece.Top = append(piece.Top, Token{top.ID, float64(top.Value) - logSum})
 		}
 	}
+	return id, s.add(piece), nil
+}
+
+// add completes the piece of a chosen token, and reports whether it is the last.
+func (s *stream) add(piece Piece) (done bool) {
 	s.finish.AnswerTokens++
 	s.finish.Elapsed = time.Since(s.began)
 	if s.finish.AnswerTokens == 1 {
 		s.finish.FirstToken = s.finish.Elapsed
 	}
-	piece.Text, s.finish.Reason = s.text(id)
+	piece.Text, s.finish.Reason = s.text(piece.Token.ID)
 	if s.calls != nil {
 		s.finish.Reason = extractCalls(s.calls, &piece, s.finish.Reason)
 	}
@@ -120,7 +128,7 @@ func (s *stream) next(logits []float32) (id int, done bool, err error) {
 	} else {
 		s.post(piece, false, nil)
 	}
-	return id, done, nil
+	return done
 }
 
 // text returns the text that a token releases and, if the answer ends with it, why.

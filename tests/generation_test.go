@@ -73,6 +73,13 @@ func init() {
 					answer := c.check(t, g, logitTolerance, pipeline.RepetitionPenalty(1.3))
 					requireTokens(t, answer.Pieces[0].Top, c.TopIDs, c.TopLogProbs, logitTolerance)
 				}
+				// Plain greedy decoding chooses on the device, and with log-probabilities on the host.
+				greedy := func(opts ...pipeline.GenerateOption) string {
+					return must(pipeline.Collect(g.GenerateIDs(t.Context(), c.PromptIDs, append(opts, pipeline.MaxTokens(8))...))).Text
+				}
+				if got, want := greedy(), greedy(pipeline.LogProbs(0)); got != want {
+					t.Errorf("chosen on the device: got %q, want %q", got, want)
+				}
 				got := must(g.Perplexity(t.Context(), strings.Repeat(c.Prompt, 5), pipeline.PerplexityOptions{Window: 100}))
 				requireWithin(t, "perplexity's ratio", []float64{got.Value / c.Perplexity}, []float64{1}, logitTolerance)
 			})

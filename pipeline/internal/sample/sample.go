@@ -54,13 +54,18 @@ func New(settings Settings, prompt []int) *Sampler {
 	return s
 }
 
+// Greedy reports whether Next always chooses the largest logit.
+func (s *Sampler) Greedy() bool { return s.Temperature == 0 && !s.adjusts() }
+
+func (s *Sampler) adjusts() bool { return s.counts != nil || len(s.Bias) > 0 || s.Constraint != nil }
+
 // Next chooses the next token. It leaves the logits as they are.
 func (s *Sampler) Next(logits []float32) (int, error) {
 	id := argMax(logits)
 	if !isFinite(logits[id]) {
 		return 0, ErrNotFinite
 	}
-	if s.counts != nil || len(s.Bias) > 0 || s.Constraint != nil {
+	if s.adjusts() {
 		if logits = s.adjust(logits); s.Constraint != nil {
 			if err := s.Constraint.Mask(logits); err != nil {
 				return 0, err

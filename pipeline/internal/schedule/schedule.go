@@ -39,6 +39,9 @@ type Job struct {
 	// Next receives the logits after the prompt, and then after each token that it has returned, until it is done.
 	// They are valid during the call.
 	Next func(logits []float32) (id int, done bool, err error)
+	// Likeliest, if not nil, may be called in place of Next with the id of the largest logit, which saves copying
+	// the logits from the device.
+	Likeliest func(id int) (done bool)
 	// ScorePrompt gives Next the logits after every token of the prompt. Within the prompt, its id is ignored.
 	ScorePrompt bool
 	// Draft, if not nil, guesses the tokens that follow the given ones. Right guesses save steps; none changes what
@@ -78,7 +81,8 @@ type Scheduler struct {
 	finished  []*sequence // kept for their caches, least recently used first
 	pageBytes int         // of a page in every layer
 	measured  bool        // whether a step has shown pageBytes
-	logits    []float32
+	logits    []float32   // of the latest step; or, if it is greedy, the likeliest ids and then their logits
+	greedy    bool
 }
 
 // sequence is the state of a job.

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"fmt"
+	"iter"
 	"runtime"
 	"slices"
 	"strings"
@@ -29,12 +30,15 @@ func (s *Scheduler) step(batch []part) {
 		s.pageBytes, s.measured = batch[0].cache.Bytes(), true
 	}
 
-	logits := s.logits
+	logits, width := s.logits, s.vocab
+	if s.greedy {
+		width = 1
+	}
 	for _, p := range batch {
-		size := p.outputs() * s.vocab
+		size := p.outputs() * width
 		done := false
 		err := contain(func() (err error) {
-			done, err = p.advance(logits[:size], s.vocab)
+			done, err = p.advance(slices.Chunk(logits[:size], width), s.greedy)
 			return err
 		})
 		logits = logits[size:]
@@ -65,17 +69,34 @@ func (s *Scheduler) forward(batch []part) (err error) {
 			err = fmt.Errorf("the model returned logits of shape %v, not %v: select their rows with step.Outputs", logits.Shape(), want)
 			return
 		}
-		s.logits = tensor.AppendTo(s.logits[:0], logits)
+		s.read(logits, batch)
 	})
 	return err
 }
 
+// read copies from the device no more than the batch needs, in one transfer.
+func (s *Scheduler) read(logits *tensor.Tensor, batch []part) {
+	const exactIDs = 1 << 24 // in a float32
+	s.greedy = s.vocab <= exactIDs && !slices.ContainsFunc(batch, func(p part) bool { return p.Likeliest == nil })
+	if s.greedy {
+		s.logits = tensor.AppendTo(s.logits[:0], tensor.Cat(0, logits.ArgMax(-1).To(tensor.F32), logits.Max(-1).To(tensor.F32)))
+		// Logits that are not finite go to Next, which reports them.
+		s.greedy = !slices.ContainsFunc(s.logits, func(x float32) bool { return x-x != 0 })
+	}
+	if !s.greedy {
+		s.logits = tensor.AppendTo(s.logits[:0], logits)
+	}
+}
+
 // advance gives the job its rows of logits, up to the first that follows a wrong guess.
-func (p part) advance(logits []float32, vocab int) (done bool, err error) {
+func (p part) advance(rows iter.Seq[[]float32], greedy bool) (done bool, err error) {
 	draft := p.draft
-	for row := range slices.Chunk(logits, vocab) {
+	for row := range rows {
 		var id int
-		if id, done, err = p.Next(row); err != nil {
+		if greedy {
+			id = int(row[0])
+			done = p.Likeliest(id)
+		} else if id, done, err = p.Next(row); err != nil {
 			return false, err
 		}
 		p.wanted++
