@@ -114,12 +114,14 @@ func (a architectures[Model]) choose(config []byte) (func(nn.Params) Model, erro
 	if prepare, ok := a.byType[name]; ok {
 		return prepare(config)
 	}
-	known := strings.Join(slices.Sorted(maps.Keys(a.byType)), ", ")
+	known := a.types()
 	if name == "" {
 		return nil, fmt.Errorf("config.json names no model_type; for %s it must be one of %s", a.task, known)
 	}
 	return nil, fmt.Errorf("%w: %s with a model of type %q; choose one of type %s", errors.ErrUnsupported, a.task, name, known)
 }
+
+func (a architectures[Model]) types() string { return strings.Join(slices.Sorted(maps.Keys(a.byType)), ", ") }
 
 func modelType(config []byte) string {
 	var fields struct {
