@@ -49,12 +49,13 @@ func (f *modelFlags) addSettings(cmd *cobra.Command) {
 }
 
 // openDevice opens the device, which then lasts as long as the process.
-func (f *modelFlags) openDevice() (*device.Device, error) {
+func (f *modelFlags) openDevice(cmd *cobra.Command) (*device.Device, error) {
 	const maxThreads = 1024
 	if f.threads < 0 || f.threads > maxThreads {
 		return nil, fmt.Errorf("--threads must be from 1 to %d, not %d", maxThreads, f.threads)
 	}
-	dev, err := device.Open(f.device, device.Threads(f.threads))
+	warn := func(err error) { fmt.Fprintln(cmd.ErrOrStderr(), "warning:", err) }
+	dev, err := device.Open(f.device, device.Threads(f.threads), device.Warnings(warn))
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +80,7 @@ func (f *modelFlags) options(dev *device.Device, bar *progress) []pipeline.Optio
 func openModel[Task io.Closer](cmd *cobra.Command, f *modelFlags,
 	open func(context.Context, string, ...pipeline.Option) (Task, error), more ...pipeline.Option,
 ) (task Task, err error) {
-	dev, err := f.openDevice()
+	dev, err := f.openDevice(cmd)
 	if err != nil {
 		return task, err
 	}

@@ -78,7 +78,7 @@ func (f *serveFlags) serve(cmd *cobra.Command) error {
 	}
 	opts = append(opts, pipeline.MaxBatch(int(f.maxBatch)),
 		pipeline.Defaults(pipeline.MaxSchemaDepth(int(f.schemaDepth)), pipeline.PromptLookup(f.promptLookup)))
-	dev, err := f.openDevice()
+	dev, err := f.openDevice(cmd)
 	if err != nil {
 		return err
 	}
