@@ -31,8 +31,9 @@ func (a *arithmetic[W]) Reduce(p *pool.Pool, op backend.ReduceOp, dst, x backend
 		return
 	}
 	extremes := make([]W, dst.Len())
-	a.reduce(p, op-backend.ArgMin+backend.Min, extremes, f)
-	a.locate(p, elements[int64](dst), extremes, f)
+	op = op - backend.ArgMin + backend.Min
+	a.reduce(p, op, extremes, f)
+	a.locate(p, op, elements[int64](dst), extremes, f)
 }
 
 // reduce folds a long dimension in pieces, and then folds their results. That shares out the work and keeps sums
@@ -113,7 +114,7 @@ func (a *arithmetic[W]) foldColumns(op backend.ReduceOp, dst []W, src run, n, in
 }
 
 // locate stores the first row in which each of the extremes stands.
-func (a *arithmetic[W]) locate(p *pool.Pool, dst []int64, extremes []W, f folding) {
+func (a *arithmetic[W]) locate(p *pool.Pool, op backend.ReduceOp, dst []int64, extremes []W, f folding) {
 	tiles := ceilDiv(f.inner, block)
 	p.Range(f.outer*tiles, ceilDiv(grain, f.n*min(f.inner, block)), func(lo, hi int, s *pool.Scratch) {
 		st := newStage[W](a.wide, s)
@@ -122,7 +123,11 @@ func (a *arithmetic[W]) locate(p *pool.Pool, dst []int64, extremes []W, f foldin
 			if f.inner == 1 {
 				row := 0
 				for found := block; found == block; row += found {
-					found = portable.Index(st.read(f.at(outer, row, 0), min(block, f.n-row)), extremes[outer])
+					// Folding a block is many times faster than searching it.
+					values := st.read(f.at(outer, row, 0), min(block, f.n-row))
+					if x := a.fold(op, values); x == extremes[outer] || portable.IsNaN(x) {
+						found = portable.Index(values, x)
+					}
 				}
 				dst[outer] = int64(row)
 				continue
