@@ -121,7 +121,9 @@ func (a architectures[Model]) choose(config []byte) (func(nn.Params) Model, erro
 	return nil, fmt.Errorf("%w: %s with a model of type %q; choose one of type %s", errors.ErrUnsupported, a.task, name, known)
 }
 
-func (a architectures[Model]) types() string { return strings.Join(slices.Sorted(maps.Keys(a.byType)), ", ") }
+func (a architectures[Model]) types() string {
+	return strings.Join(slices.Sorted(maps.Keys(a.byType)), ", ")
+}
 
 func modelType(config []byte) string {
 	var fields struct {

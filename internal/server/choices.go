@@ -44,8 +44,8 @@ type completion struct {
 	out     *response
 	header  object // the fields that the response, or each of its events, starts with
 
-	mu      sync.Mutex // over out and what follows
-	usage   usage
+	mu     sync.Mutex // over out and what follows
+	usage  usage
 	cached map[int]int // by prompt, the fewest cached tokens that any of its choices found
 }
 

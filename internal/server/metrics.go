@@ -39,7 +39,9 @@ func newMetrics() *metrics {
 	}
 }
 
-func (m *metrics) handler() http.Handler { return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}) }
+func (m *metrics) handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+}
 
 // watch adds the gauges of a model.
 func (m *metrics) watch(served *model) {

@@ -194,7 +194,7 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 		{textRoute, `{"prompt": "a", "suffix": "b"}`, 400, "suffix"},
 		{textRoute, `{"prompt": "a", "best_of": 2}`, 400, "best_of"},
 		{"POST /v1/embeddings", `{"input": "a", "encoding_format": "int8"}`, 400, "encoding_format"},
-		{"POST /v1/embeddings", `{"input": []}`, 400, "empty"},
+		{"POST /v1/embeddings", `{"input": []}`, 400, "no tokens"},
 		{"POST /v1/rerank", `{"documents": ["a"]}`, 400, "query"},
 		{"POST /v1/audio/transcriptions", `{"file": "speech.wav"}`, 400, "multipart"},
 		{"GET /v1/chat/completions", "", 405, "POST"},
@@ -246,7 +246,9 @@ func TestAFullQueueAndDraining(t *testing.T) {
 	s, g := serveHooked(t, func(c *Config) { c.MaxRequests = 2 }, func([]int) { <-allowed })
 	replies := make(chan reply)
 	for _, stream := range []bool{false, true} {
-		go func() { replies <- s.call(t.Context(), textRoute, fmt.Sprintf(`{"prompt": "a", "stream": %v}`, stream)) }()
+		go func() {
+			replies <- s.call(t.Context(), textRoute, fmt.Sprintf(`{"prompt": "a", "stream": %v}`, stream))
+		}()
 	}
 	eventually(t, "both are queued", func() bool { return g.Load().Running+g.Load().Waiting == 2 })
 	refused := s.call(t.Context(), textRoute, `{"prompt": "a"}`)

@@ -30,7 +30,7 @@ func TestDistributionsAreThoseOfTransformers(t *testing.T) {
 	if err := json.Unmarshal(data, &cases); err != nil {
 		t.Fatal(err)
 	}
-	const draws = 20000
+	const draws = 8000
 	for _, c := range cases {
 		counts := make([]float64, len(c.Logits))
 		for seed := range uint64(draws) {

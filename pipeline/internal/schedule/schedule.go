@@ -162,7 +162,6 @@ func (s *Scheduler) run() {
 
 // collect takes in new jobs and ends those that nobody wants. It reports whether the loop is to go on.
 func (s *Scheduler) collect() bool {
-	s.publish()
 	s.mu.Lock()
 	s.waiting, s.arrivals = append(s.waiting, s.arrivals...), nil
 	active, closed := s.jobs > 0, s.closed
@@ -197,6 +196,7 @@ func (s *Scheduler) end(seq *sequence, err error) {
 	if seq.cache != nil {
 		seq.cache.Reset()
 	}
+	s.publish()
 	s.mu.Lock()
 	s.jobs--
 	s.mu.Unlock()
