@@ -109,3 +109,32 @@ func TestSimulatedRoPE(t *testing.T) {
 		checkClose(t, tensor.RoPE(x.Tensor, cos.Tensor, sin.Tensor, layout), want, floatTolerance)
 	}
 }
+
+// The tensor cores take f16, whose range is narrow, but the answer must not depend on the operands' magnitudes.
+func TestSimulatedOperandsBeyondF16(t *testing.T) {
+	m := newMaker(cudasim.Open(t))
+	scaled := func(factor func(row int) float64, shape ...int) operand {
+		x := m.normal(tensor.F32, shape...)
+		for i := range x.values {
+			x.values[i] *= float32(factor(i / shape[len(shape)-1]))
+		}
+		return operand{tensor.FromSlice(m.dev, x.values, shape...), x.values}
+	}
+	const rows, dim = 70, 16
+	for _, factor := range []float64{1e-12, 1e12} {
+		q := scaled(func(int) float64 { return 1 / factor }, rows, 1, dim)
+		k := scaled(func(int) float64 { return factor }, rows, 1, dim)
+		v := scaled(func(row int) float64 { return factor * []float64{1, 30, 0.01}[row/32] }, rows, 1, dim)
+		c := attentionCase{heads: 1, kvHeads: 1, dim: dim}
+		span := tensor.Span{Rows: rows, KV: tensor.NewKV(tensor.F32)}
+		tensor.StoreKV(k.Tensor, v.Tensor, span)
+		var want []float64
+		for query := range slices.Chunk(q.values, dim) {
+			want = append(want, c.reference(query, k.values, v.values, 0, 0)...)
+		}
+		checkClose(t, tensor.AttendKV(q.Tensor, c.options, span), want, floatTolerance)
+
+		p := projection{m.normal(tensor.F16, 9, dim), scaled(func(int) float64 { return factor }, 9)}
+		checkClose(t, tensor.Linear(k.Tensor, p.weight.Tensor, p.bias.Tensor), p.reference(k.values), floatTolerance)
+	}
+}

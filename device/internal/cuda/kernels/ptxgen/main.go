@@ -11,6 +11,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/ebitengine/purego"
@@ -20,6 +21,9 @@ import (
 const wantMajor, wantMinor = 12, 0
 
 var options = []string{"--gpu-architecture=compute_80", "--std=c++17", "--device-as-default-execution-space", "--include-path=."}
+
+// NVRTC numbers calls in comments, with a counter that runs on from whatever its thread compiled before.
+var callNumber = regexp.MustCompile(` // callseq [0-9, ]+`)
 
 type nvrtc struct {
 	version func(major, minor *int32) int32
@@ -115,5 +119,5 @@ func (n *nvrtc) translate(path string) ([]byte, error) {
 	if messages := read(n.logSize, n.log); code != 0 || len(messages) > 0 {
 		return nil, fmt.Errorf("%s: NVRTC status %d\n%s", path, code, messages)
 	}
-	return append(read(n.ptxSize, n.ptx), '\n'), nil
+	return append(callNumber.ReplaceAll(read(n.ptxSize, n.ptx), nil), '\n'), nil
 }
