@@ -30,6 +30,9 @@ const recordedEvery = 40
 func init() {
 	deviceChecks["decoders"] = func(t *testing.T, dev *device.Device) {
 		for _, c := range decoderCases() {
+			if c.Name == "far-llama" && dev.String() != "cpu" {
+				continue // It takes a simulated GPU long, and the other far cases reach the thousands too.
+			}
 			t.Run(c.Name, func(t *testing.T) { c.open(t, dev).checkOnePass(t) })
 		}
 	}

@@ -20,7 +20,10 @@ from safetensors.torch import save_file
 WEIGHTS = Path("weights")
 OUT = Path("tests/testdata/decoders")
 VOCAB = 320
-TEXT = "Why is the sky blue? The sky is blue because the air scatters the light of the sun. Hello there, user and assistant."
+TEXT = (
+    "Why is the sky blue? The sky is blue because the air scatters the light of the sun. "
+    "Hello there, user and assistant."
+)
 SIZES = {"hidden_size": 64, "intermediate_size": 96, "num_hidden_layers": 2, "num_attention_heads": 4}
 LLAMA = SIZES | {"num_key_value_heads": 2, "max_position_embeddings": 8192}
 ORIGINAL = "original_max_position_embeddings"

@@ -5,7 +5,10 @@
 // far as an answer needs. Walking the automaton down a trie of the vocabulary gives a state's mask.
 package grammar
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A Rule is an immutable set of byte strings. The nil *Rule is the empty set. The constructors pass nil up, so any
 // other rule matches something, and a matcher never walks into a dead end.
@@ -56,8 +59,8 @@ func between(lo, hi byte) *Rule { return &Rule{kind: class, first: byteRange(lo,
 // Sequence matches the rules one after another.
 func Sequence(rules ...*Rule) *Rule {
 	rest := empty
-	for i := len(rules) - 1; i >= 0; i-- {
-		switch head := rules[i]; {
+	for _, head := range slices.Backward(rules) {
+		switch {
 		case head == nil:
 			return nil
 		case rest == empty:

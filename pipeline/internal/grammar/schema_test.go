@@ -130,11 +130,11 @@ func TestRefusedSchemas(t *testing.T) {
 
 // Both of these would take billions of steps if shared parts were compiled or matched once for each way to reach them.
 func TestSharedPartsAreSharedWork(t *testing.T) {
-	var definitions string
+	var definitions strings.Builder
 	for i := range 40 {
-		definitions += fmt.Sprintf(`"%d": {"anyOf": [{"$ref": "#/$defs/%d"}, {"$ref": "#/$defs/%[2]d"}]},`, i, i+1)
+		fmt.Fprintf(&definitions, `"%d": {"anyOf": [{"$ref": "#/$defs/%d"}, {"$ref": "#/$defs/%[2]d"}]},`, i, i+1)
 	}
-	doubling, err := Compile([]byte(`{"$ref": "#/$defs/0", "$defs": {`+definitions+`"40": {"const": 1}}}`), 100)
+	doubling, err := Compile([]byte(`{"$ref": "#/$defs/0", "$defs": {`+definitions.String()+`"40": {"const": 1}}}`), 100)
 	if err != nil || !matches(doubling, "1") {
 		t.Errorf("the chain of references does not match: %v", err)
 	}

@@ -12,11 +12,11 @@ import (
 // parse feeds an answer in pieces of one size, and returns its text followed by each call as «name arguments».
 func parse(t *testing.T, p Parser, answer string, size int) string {
 	p.Tools = []tokenizer.Tool{{Name: "f"}, {Name: "g"}}
-	var text string
+	var text strings.Builder
 	var calls []string
 	for _, piece := range append(slices.Collect(slices.Chunk([]rune(answer), size)), nil) {
 		released, deltas := p.Feed(string(piece), piece == nil)
-		text += released
+		text.WriteString(released)
 		for _, d := range deltas {
 			if (d.Name != "") != (d.Index == len(calls)) {
 				t.Fatalf("%s: delta %+v follows %q", answer, d, calls)
@@ -27,9 +27,9 @@ func parse(t *testing.T, p Parser, answer string, size int) string {
 		}
 	}
 	for _, call := range calls {
-		text += "«" + call + "»"
+		text.WriteString("«" + call + "»")
 	}
-	return text
+	return text.String()
 }
 
 func TestParser(t *testing.T) {
