@@ -3,6 +3,7 @@ package cpu
 import (
 	"github.com/wick/wick/device/internal/cpu/gemm"
 	"github.com/wick/wick/device/internal/cpu/pool"
+	"github.com/wick/wick/device/internal/cpu/vec"
 	"github.com/wick/wick/internal/backend"
 )
 
@@ -111,7 +112,5 @@ func sample(buffer, x []float32, start, step int) []float32 {
 }
 
 func addScalar(values []float32, v float32) {
-	for i := range values {
-		values[i] += v
-	}
+	vec.Unary(backend.Unary{Op: backend.ScaleAdd, Alpha: 1, Beta: float64(v)}, values, values)
 }

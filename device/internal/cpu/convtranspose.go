@@ -3,6 +3,7 @@ package cpu
 import (
 	"github.com/wick/wick/device/internal/cpu/gemm"
 	"github.com/wick/wick/device/internal/cpu/pool"
+	"github.com/wick/wick/device/internal/cpu/vec"
 	"github.com/wick/wick/internal/backend"
 )
 
@@ -49,7 +50,7 @@ func (c *convolution) spread(at block, s *pool.Scratch) {
 	}
 
 	inputs := gemm.Matrix{Data: s.Floats(count * c.in), Stride: c.in} // [count, in]
-	gemm.Transpose(inputs, x.From(0, first), c.in, count, s)
+	vec.Transpose(inputs.Data, x.Data[first:], count, c.in, inputs.Stride, x.Stride)
 	width := at.rows * c.taps
 	weights := gemm.Matrix{Data: weight, Stride: c.out * c.taps}.From(0, at.row*c.taps)
 	products := gemm.Matrix{Data: s.Floats(count * width), Stride: width} // [count, channels*taps]

@@ -12,11 +12,12 @@ import (
 
 // Backend computes on the host.
 type Backend struct {
-	backend.Backend // the operations that are still to come
-
 	pool    *pool.Pool
 	buffers bufferPool
+	weights arena
 }
+
+var _ backend.Backend = (*Backend)(nil)
 
 // New returns a back end of the given number of threads, or of the default number if that is below 1.
 func New(threads int) *Backend { return &Backend{pool: pool.New(threads)} }

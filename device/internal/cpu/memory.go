@@ -30,7 +30,7 @@ func (b *Backend) Import(d dtype.DType, shape []int, data []byte, lend bool) (*b
 	if lend && uintptr(unsafe.Pointer(unsafe.SliceData(data)))%uintptr(d.Bytes(1)) == 0 {
 		return &backend.Buffer{Host: data, Size: len(data)}, true
 	}
-	buf := lastingBuffer(len(data))
+	buf := b.weights.alloc(len(data))
 	copy(buf.Host, data)
 	return buf, false
 }
@@ -46,10 +46,12 @@ func heapBuffer(size int) *backend.Buffer {
 	return &backend.Buffer{Host: unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), size), Size: size}
 }
 
+const leastMapped = 32 << 10
+
 // lastingBuffer keeps all but small blocks off the Go heap. The collector lets garbage grow to the size of the
 // live heap, so weights and caches there would double the resident memory.
 func lastingBuffer(size int) *backend.Buffer {
-	if size < 32<<10 {
+	if size < leastMapped {
 		return heapBuffer(size)
 	}
 	return mapBuffer(size)

@@ -11,7 +11,7 @@ import (
 
 // interleave copies a quantised matrix from GGUF's layout to the one that the kernels read.
 func (b *Backend) interleave(d dtype.DType, rows, cols int, data []byte) *backend.Buffer {
-	buf := lastingBuffer(qgemm.Size(d, rows, cols))
+	buf := b.weights.alloc(qgemm.Size(d, rows, cols))
 	w := qgemm.Weights{Data: buf.Host, DType: d, Cols: cols}
 	if len(data) > 0 {
 		b.pool.Range(rows, roundUp(16*rowGrain(cols), qgemm.GroupRows), func(lo, hi int, _ *pool.Scratch) {

@@ -3,7 +3,6 @@ package gemm
 import (
 	"unsafe"
 
-	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/device/internal/cpu/simd"
 	"github.com/wick/wick/device/internal/cpu/vec"
 	"github.com/wick/wick/internal/dtype"
@@ -73,22 +72,4 @@ func widen(buffer []float32, d dtype.DType, src *byte) []float32 {
 		return unsafe.Slice((*float32)(unsafe.Pointer(src)), len(buffer))
 	}
 	return buffer
-}
-
-// Transpose sets dst, [k, n], to the transpose of src, [n, k].
-func Transpose(dst, src Matrix, n, k int, s *pool.Scratch) {
-	const depth = 128
-	defer s.Rewind(s.Mark())
-	buffer := s.Floats(depth * PanelWidth)
-	panel := Matrix{buffer, PanelWidth}
-	for row := 0; row < n; row += PanelWidth {
-		rows := min(PanelWidth, n-row)
-		for lo := 0; lo < k; lo += depth {
-			cols := min(depth, k-lo)
-			PackTransposed(Matrix{buffer, len(buffer)}, src.From(row, lo).Pack(), rows, cols)
-			for i := range cols {
-				copy(dst.Data[(lo+i)*dst.Stride+row:], panel.Row(i, rows))
-			}
-		}
-	}
 }
