@@ -60,37 +60,37 @@ func tileF16_3x32(c *float32, cStride int, a *float32, aStride int, b *byte, pan
 func transposeF32(panel *float32, w *byte, wStride int, k int)
 
 //go:noescape
-func dotF32_1(out *[4]float32, x *float32, xStride int, w *byte, wStride int, k int, ahead uintptr, aheadStep int)
+func dotF32_1(out *[4]float32, x *float32, xStride int, w *byte, wStride int, k int, ahead int, aheadStep int)
 
 //go:noescape
-func dotF32_2(out *[4]float32, x *float32, xStride int, w *byte, wStride int, k int, ahead uintptr, aheadStep int)
+func dotF32_2(out *[4]float32, x *float32, xStride int, w *byte, wStride int, k int, ahead int, aheadStep int)
 
 //go:noescape
-func dotF32_3(out *[4]float32, x *float32, xStride int, w *byte, wStride int, k int, ahead uintptr, aheadStep int)
+func dotF32_3(out *[4]float32, x *float32, xStride int, w *byte, wStride int, k int, ahead int, aheadStep int)
 
 //go:noescape
 func transposeF16(panel *float32, w *byte, wStride int, k int)
 
 //go:noescape
-func dotF16_1(out *[4]float32, x *float32, xStride int, w *byte, wStride int, k int, ahead uintptr, aheadStep int)
+func dotF16_1(out *[4]float32, x *float32, xStride int, w *byte, wStride int, k int, ahead int, aheadStep int)
 
 //go:noescape
-func dotF16_2(out *[4]float32, x *float32, xStride int, w *byte, wStride int, k int, ahead uintptr, aheadStep int)
+func dotF16_2(out *[4]float32, x *float32, xStride int, w *byte, wStride int, k int, ahead int, aheadStep int)
 
 //go:noescape
-func dotF16_3(out *[4]float32, x *float32, xStride int, w *byte, wStride int, k int, ahead uintptr, aheadStep int)
+func dotF16_3(out *[4]float32, x *float32, xStride int, w *byte, wStride int, k int, ahead int, aheadStep int)
 
 //go:noescape
 func transposeBF16(panel *float32, w *byte, wStride int, k int)
 
 //go:noescape
-func dotBF16_1(out *[4]float32, x *float32, xStride int, w *byte, wStride int, k int, ahead uintptr, aheadStep int)
+func dotBF16_1(out *[4]float32, x *float32, xStride int, w *byte, wStride int, k int, ahead int, aheadStep int)
 
 //go:noescape
-func dotBF16_2(out *[4]float32, x *float32, xStride int, w *byte, wStride int, k int, ahead uintptr, aheadStep int)
+func dotBF16_2(out *[4]float32, x *float32, xStride int, w *byte, wStride int, k int, ahead int, aheadStep int)
 
 //go:noescape
-func dotBF16_3(out *[4]float32, x *float32, xStride int, w *byte, wStride int, k int, ahead uintptr, aheadStep int)
+func dotBF16_3(out *[4]float32, x *float32, xStride int, w *byte, wStride int, k int, ahead int, aheadStep int)
 
 //go:noescape
 func rotateHalves(dst *float32, x *float32, cos *float32, sin *float32, pairs int)

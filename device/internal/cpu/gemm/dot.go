@@ -13,11 +13,14 @@ const (
 	DotStep = 8
 
 	dotTokens = 3 // the most rows of x in one pass over the weights
+
+	cacheLine        = 64
+	prefetchDistance = 512 // Any further, and four streams ask for more lines than a core can have in flight.
 )
 
 // A dotKernel stores, for a fixed number of rows of x, the dot products of each with four rows of weights. It may
-// prefetch from ahead onwards, by aheadStep bytes for each DotStep elements. Its strides are in bytes.
-type dotKernel func(out *[4]float32, x *float32, xStride int, w *byte, wStride, k int, ahead uintptr, aheadStep int)
+// prefetch from ahead bytes past each, by aheadStep bytes for each cache line that it reads. Strides are in bytes.
+type dotKernel func(out *[4]float32, x *float32, xStride int, w *byte, wStride, k, ahead, aheadStep int)
 
 // Dot sets c, [m, n], to x·wᵀ, where x is [m, k] and w is [n, k]. It packs nothing, and so suits a small m.
 func Dot(c, x Matrix, w Packed, m, n, k int, s *pool.Scratch) {
@@ -30,33 +33,32 @@ func Dot(c, x Matrix, w Packed, m, n, k int, s *pool.Scratch) {
 	out := (*[dotTokens][4]float32)(unsafe.Pointer(&s.Floats(4 * dotTokens)[0]))
 	passes := (m + dotTokens - 1) / dotTokens
 
-	// four computes rows first, first+gap, first+2*gap and first+3*gap. Over its passes it prefetches span bytes.
-	four := func(first, gap, span int) {
-		weights := &w.Data[first*w.Stride]
-		ahead, step := uintptr(unsafe.Pointer(weights))+uintptr(span), (span*DotStep+k*passes-1)/(k*passes)
+	// One pass prefetches just ahead of itself. Several find the rows in cache, and share out fetching the next.
+	ahead, step := prefetchDistance, cacheLine
+	if passes > 1 {
+		ahead, step = w.Stride, (cacheLine+passes-1)/passes
+	}
+
+	// four computes rows first, first+gap, first+2*gap and first+3*gap.
+	four := func(first, gap int) {
 		for pass, token := 0, 0; pass < passes; pass++ {
 			tokens := (m - token) / (passes - pass)
-			kernels[tokens-1](&out[0], &x.Data[token*x.Stride], 4*x.Stride, weights, gap*w.Stride, k, ahead, step)
+			kernels[tokens-1](&out[0], &x.Data[token*x.Stride], 4*x.Stride, &w.Data[first*w.Stride], gap*w.Stride, k,
+				ahead+pass*w.Stride/passes, step)
 			for _, sums := range out[:tokens] {
 				dst := c.Data[token*c.Stride+first:]
 				dst[0], dst[gap], dst[2*gap], dst[3*gap] = sums[0], sums[1], sums[2], sums[3]
 				token++
 			}
-			ahead += uintptr(step * k / DotStep)
 		}
 	}
+	// Memory is fastest when it is read in a few long, distant streams.
 	quarter := n / 4
-	for i := range quarter {
-		if passes == 1 {
-			// Memory is the limit, and the processor's prefetcher does best on a few long, distant streams.
-			four(i, quarter, 0)
-		} else {
-			// Later passes find the rows in cache, and leave memory free to fetch the next four.
-			four(4*i, 1, 4*w.Stride)
-		}
+	for row := range quarter {
+		four(row, quarter)
 	}
 	for row := 4 * quarter; row < n; row++ {
-		four(row, 0, 0)
+		four(row, 0)
 	}
 }
 
@@ -66,7 +68,7 @@ var portableDots = [...][dotTokens]dotKernel{
 
 func portableDotsOf(d dtype.DType) (kernels [dotTokens]dotKernel) {
 	for i := range kernels {
-		kernels[i] = func(out *[4]float32, x *float32, xStride int, w *byte, wStride, k int, _ uintptr, _ int) {
+		kernels[i] = func(out *[4]float32, x *float32, xStride int, w *byte, wStride, k, _, _ int) {
 			dotGo(d, unsafe.Slice(out, i+1), x, xStride, w, wStride, k)
 		}
 	}

@@ -18,21 +18,21 @@ unit:
 	MOVQ R8, R9
 
 group:
-	PREFETCHT0 528(DI)
-	PREFETCHT0 592(DI)
-	PREFETCHT0 656(DI)
-	PREFETCHT0 720(DI)
-	VCVTPH2PS  (DI), Y8
-	VMOVDQU    16(DI), Y0
-	VMOVDQU    48(DI), Y1
-	VMOVDQU    80(DI), Y2
-	VMOVDQU    112(DI), Y3
-	VMOVDQU    144(DI), Y4
-	VMOVDQU    176(DI), Y5
-	VMOVDQU    208(DI), Y6
-	VMOVDQU    240(DI), Y7
-	MOVQ       AX, R8
-	MOVQ       tokens+16(FP), R10
+	PREFETCHNTA 528(DI)
+	PREFETCHNTA 592(DI)
+	PREFETCHNTA 656(DI)
+	PREFETCHNTA 720(DI)
+	VCVTPH2PS   (DI), Y8
+	VMOVDQU     16(DI), Y0
+	VMOVDQU     48(DI), Y1
+	VMOVDQU     80(DI), Y2
+	VMOVDQU     112(DI), Y3
+	VMOVDQU     144(DI), Y4
+	VMOVDQU     176(DI), Y5
+	VMOVDQU     208(DI), Y6
+	VMOVDQU     240(DI), Y7
+	MOVQ        AX, R8
+	MOVQ        tokens+16(FP), R10
 
 next:
 	CMPQ         R10, $0x04
@@ -276,37 +276,37 @@ unit:
 	MOVQ R8, R9
 
 group:
-	PREFETCHT0 528(DI)
-	PREFETCHT0 592(DI)
-	VCVTPH2PS  (DI), Y8
-	VMOVDQU    16(DI), Y0
-	VMOVDQU    48(DI), Y1
-	VMOVDQU    80(DI), Y2
-	VMOVDQU    112(DI), Y3
-	VMOVDQU    words_0f0f0f0f<>+0(SB), Y11
-	VPSRLW     $0x04, Y0, Y10
-	VPAND      Y11, Y10, Y4
-	VPSRLW     $0x04, Y1, Y10
-	VPAND      Y11, Y10, Y5
-	VPSRLW     $0x04, Y2, Y10
-	VPAND      Y11, Y10, Y6
-	VPSRLW     $0x04, Y3, Y10
-	VPAND      Y11, Y10, Y7
-	VPAND      Y11, Y0, Y0
-	VPAND      Y11, Y1, Y1
-	VPAND      Y11, Y2, Y2
-	VPAND      Y11, Y3, Y3
-	VMOVDQU    words_3f2d1801_766a5d4f_a6998d81_f1d9c5b5<>+0(SB), Y10
-	VPSHUFB    Y0, Y10, Y0
-	VPSHUFB    Y1, Y10, Y1
-	VPSHUFB    Y2, Y10, Y2
-	VPSHUFB    Y3, Y10, Y3
-	VPSHUFB    Y4, Y10, Y4
-	VPSHUFB    Y5, Y10, Y5
-	VPSHUFB    Y6, Y10, Y6
-	VPSHUFB    Y7, Y10, Y7
-	MOVQ       AX, R8
-	MOVQ       tokens+16(FP), R10
+	PREFETCHNTA 528(DI)
+	PREFETCHNTA 592(DI)
+	VCVTPH2PS   (DI), Y8
+	VMOVDQU     16(DI), Y0
+	VMOVDQU     48(DI), Y1
+	VMOVDQU     80(DI), Y2
+	VMOVDQU     112(DI), Y3
+	VMOVDQU     words_0f0f0f0f<>+0(SB), Y11
+	VPSRLW      $0x04, Y0, Y10
+	VPAND       Y11, Y10, Y4
+	VPSRLW      $0x04, Y1, Y10
+	VPAND       Y11, Y10, Y5
+	VPSRLW      $0x04, Y2, Y10
+	VPAND       Y11, Y10, Y6
+	VPSRLW      $0x04, Y3, Y10
+	VPAND       Y11, Y10, Y7
+	VPAND       Y11, Y0, Y0
+	VPAND       Y11, Y1, Y1
+	VPAND       Y11, Y2, Y2
+	VPAND       Y11, Y3, Y3
+	VMOVDQU     words_3f2d1801_766a5d4f_a6998d81_f1d9c5b5<>+0(SB), Y10
+	VPSHUFB     Y0, Y10, Y0
+	VPSHUFB     Y1, Y10, Y1
+	VPSHUFB     Y2, Y10, Y2
+	VPSHUFB     Y3, Y10, Y3
+	VPSHUFB     Y4, Y10, Y4
+	VPSHUFB     Y5, Y10, Y5
+	VPSHUFB     Y6, Y10, Y6
+	VPSHUFB     Y7, Y10, Y7
+	MOVQ        AX, R8
+	MOVQ        tokens+16(FP), R10
 
 next:
 	CMPQ         R10, $0x04
@@ -560,28 +560,28 @@ unit:
 	MOVQ R8, R9
 
 group:
-	PREFETCHT0 528(DI)
-	PREFETCHT0 592(DI)
-	VCVTPH2PS  (DI), Y8
-	VMOVDQU    16(DI), Y0
-	VMOVDQU    48(DI), Y1
-	VMOVDQU    80(DI), Y2
-	VMOVDQU    112(DI), Y3
-	VMOVDQU    words_0f0f0f0f<>+0(SB), Y11
-	VPSRLW     $0x04, Y0, Y10
-	VPAND      Y11, Y10, Y4
-	VPSRLW     $0x04, Y1, Y10
-	VPAND      Y11, Y10, Y5
-	VPSRLW     $0x04, Y2, Y10
-	VPAND      Y11, Y10, Y6
-	VPSRLW     $0x04, Y3, Y10
-	VPAND      Y11, Y10, Y7
-	VPAND      Y11, Y0, Y0
-	VPAND      Y11, Y1, Y1
-	VPAND      Y11, Y2, Y2
-	VPAND      Y11, Y3, Y3
-	MOVQ       AX, R8
-	MOVQ       tokens+16(FP), R10
+	PREFETCHNTA 528(DI)
+	PREFETCHNTA 592(DI)
+	VCVTPH2PS   (DI), Y8
+	VMOVDQU     16(DI), Y0
+	VMOVDQU     48(DI), Y1
+	VMOVDQU     80(DI), Y2
+	VMOVDQU     112(DI), Y3
+	VMOVDQU     words_0f0f0f0f<>+0(SB), Y11
+	VPSRLW      $0x04, Y0, Y10
+	VPAND       Y11, Y10, Y4
+	VPSRLW      $0x04, Y1, Y10
+	VPAND       Y11, Y10, Y5
+	VPSRLW      $0x04, Y2, Y10
+	VPAND       Y11, Y10, Y6
+	VPSRLW      $0x04, Y3, Y10
+	VPAND       Y11, Y10, Y7
+	VPAND       Y11, Y0, Y0
+	VPAND       Y11, Y1, Y1
+	VPAND       Y11, Y2, Y2
+	VPAND       Y11, Y3, Y3
+	MOVQ        AX, R8
+	MOVQ        tokens+16(FP), R10
 
 next:
 	CMPQ         R10, $0x04
@@ -780,41 +780,41 @@ unit:
 	MOVQ R8, R9
 
 group:
-	PREFETCHT0 528(DI)
-	PREFETCHT0 592(DI)
-	PREFETCHT0 656(DI)
-	VCVTPH2PS  (DI), Y8
-	VMOVDQU    16(DI), Y0
-	VMOVDQU    48(DI), Y1
-	VMOVDQU    80(DI), Y2
-	VMOVDQU    112(DI), Y3
-	VMOVDQU    144(DI), Y4
-	VMOVDQU    words_1f1f1f1f<>+0(SB), Y11
-	VPSRLW     $0x05, Y0, Y10
-	VPAND      words_07070707<>+0(SB), Y10, Y5
-	VPSRLW     $0x02, Y1, Y10
-	VPAND      words_18181818<>+0(SB), Y10, Y10
-	VPOR       Y10, Y5, Y5
-	VPSRLW     $0x07, Y1, Y10
-	VPAND      words_01010101<>+0(SB), Y10, Y6
-	VPSRLW     $0x04, Y2, Y10
-	VPAND      words_0e0e0e0e<>+0(SB), Y10, Y10
-	VPOR       Y10, Y6, Y6
-	VPSRLW     $0x01, Y3, Y10
-	VPAND      words_10101010<>+0(SB), Y10, Y10
-	VPOR       Y10, Y6, Y6
-	VPSRLW     $0x06, Y3, Y10
-	VPAND      words_03030303<>+0(SB), Y10, Y7
-	VPSRLW     $0x03, Y4, Y10
-	VPAND      words_1c1c1c1c<>+0(SB), Y10, Y10
-	VPOR       Y10, Y7, Y7
-	VPAND      Y11, Y0, Y0
-	VPAND      Y11, Y1, Y1
-	VPAND      Y11, Y2, Y2
-	VPAND      Y11, Y3, Y3
-	VPAND      Y11, Y4, Y4
-	MOVQ       AX, R8
-	MOVQ       tokens+16(FP), R10
+	PREFETCHNTA 528(DI)
+	PREFETCHNTA 592(DI)
+	PREFETCHNTA 656(DI)
+	VCVTPH2PS   (DI), Y8
+	VMOVDQU     16(DI), Y0
+	VMOVDQU     48(DI), Y1
+	VMOVDQU     80(DI), Y2
+	VMOVDQU     112(DI), Y3
+	VMOVDQU     144(DI), Y4
+	VMOVDQU     words_1f1f1f1f<>+0(SB), Y11
+	VPSRLW      $0x05, Y0, Y10
+	VPAND       words_07070707<>+0(SB), Y10, Y5
+	VPSRLW      $0x02, Y1, Y10
+	VPAND       words_18181818<>+0(SB), Y10, Y10
+	VPOR        Y10, Y5, Y5
+	VPSRLW      $0x07, Y1, Y10
+	VPAND       words_01010101<>+0(SB), Y10, Y6
+	VPSRLW      $0x04, Y2, Y10
+	VPAND       words_0e0e0e0e<>+0(SB), Y10, Y10
+	VPOR        Y10, Y6, Y6
+	VPSRLW      $0x01, Y3, Y10
+	VPAND       words_10101010<>+0(SB), Y10, Y10
+	VPOR        Y10, Y6, Y6
+	VPSRLW      $0x06, Y3, Y10
+	VPAND       words_03030303<>+0(SB), Y10, Y7
+	VPSRLW      $0x03, Y4, Y10
+	VPAND       words_1c1c1c1c<>+0(SB), Y10, Y10
+	VPOR        Y10, Y7, Y7
+	VPAND       Y11, Y0, Y0
+	VPAND       Y11, Y1, Y1
+	VPAND       Y11, Y2, Y2
+	VPAND       Y11, Y3, Y3
+	VPAND       Y11, Y4, Y4
+	MOVQ        AX, R8
+	MOVQ        tokens+16(FP), R10
 
 next:
 	CMPQ         R10, $0x04
@@ -1092,29 +1092,29 @@ unit:
 	MOVQ R8, R9
 
 group:
-	PREFETCHT0 544(DI)
-	PREFETCHT0 608(DI)
-	VCVTPH2PS  (DI), Y8
-	VCVTPH2PS  16(DI), Y9
-	VMOVDQU    32(DI), Y0
-	VMOVDQU    64(DI), Y1
-	VMOVDQU    96(DI), Y2
-	VMOVDQU    128(DI), Y3
-	VMOVDQU    words_0f0f0f0f<>+0(SB), Y11
-	VPSRLW     $0x04, Y0, Y10
-	VPAND      Y11, Y10, Y4
-	VPSRLW     $0x04, Y1, Y10
-	VPAND      Y11, Y10, Y5
-	VPSRLW     $0x04, Y2, Y10
-	VPAND      Y11, Y10, Y6
-	VPSRLW     $0x04, Y3, Y10
-	VPAND      Y11, Y10, Y7
-	VPAND      Y11, Y0, Y0
-	VPAND      Y11, Y1, Y1
-	VPAND      Y11, Y2, Y2
-	VPAND      Y11, Y3, Y3
-	MOVQ       AX, R8
-	MOVQ       tokens+16(FP), R10
+	PREFETCHNTA 544(DI)
+	PREFETCHNTA 608(DI)
+	VCVTPH2PS   (DI), Y8
+	VCVTPH2PS   16(DI), Y9
+	VMOVDQU     32(DI), Y0
+	VMOVDQU     64(DI), Y1
+	VMOVDQU     96(DI), Y2
+	VMOVDQU     128(DI), Y3
+	VMOVDQU     words_0f0f0f0f<>+0(SB), Y11
+	VPSRLW      $0x04, Y0, Y10
+	VPAND       Y11, Y10, Y4
+	VPSRLW      $0x04, Y1, Y10
+	VPAND       Y11, Y10, Y5
+	VPSRLW      $0x04, Y2, Y10
+	VPAND       Y11, Y10, Y6
+	VPSRLW      $0x04, Y3, Y10
+	VPAND       Y11, Y10, Y7
+	VPAND       Y11, Y0, Y0
+	VPAND       Y11, Y1, Y1
+	VPAND       Y11, Y2, Y2
+	VPAND       Y11, Y3, Y3
+	MOVQ        AX, R8
+	MOVQ        tokens+16(FP), R10
 
 next:
 	CMPQ         R10, $0x04
@@ -1312,42 +1312,42 @@ unit:
 	MOVQ R8, R9
 
 group:
-	PREFETCHT0 544(DI)
-	PREFETCHT0 608(DI)
-	PREFETCHT0 672(DI)
-	VCVTPH2PS  (DI), Y8
-	VCVTPH2PS  16(DI), Y9
-	VMOVDQU    32(DI), Y0
-	VMOVDQU    64(DI), Y1
-	VMOVDQU    96(DI), Y2
-	VMOVDQU    128(DI), Y3
-	VMOVDQU    160(DI), Y4
-	VMOVDQU    words_1f1f1f1f<>+0(SB), Y11
-	VPSRLW     $0x05, Y0, Y10
-	VPAND      words_07070707<>+0(SB), Y10, Y5
-	VPSRLW     $0x02, Y1, Y10
-	VPAND      words_18181818<>+0(SB), Y10, Y10
-	VPOR       Y10, Y5, Y5
-	VPSRLW     $0x07, Y1, Y10
-	VPAND      words_01010101<>+0(SB), Y10, Y6
-	VPSRLW     $0x04, Y2, Y10
-	VPAND      words_0e0e0e0e<>+0(SB), Y10, Y10
-	VPOR       Y10, Y6, Y6
-	VPSRLW     $0x01, Y3, Y10
-	VPAND      words_10101010<>+0(SB), Y10, Y10
-	VPOR       Y10, Y6, Y6
-	VPSRLW     $0x06, Y3, Y10
-	VPAND      words_03030303<>+0(SB), Y10, Y7
-	VPSRLW     $0x03, Y4, Y10
-	VPAND      words_1c1c1c1c<>+0(SB), Y10, Y10
-	VPOR       Y10, Y7, Y7
-	VPAND      Y11, Y0, Y0
-	VPAND      Y11, Y1, Y1
-	VPAND      Y11, Y2, Y2
-	VPAND      Y11, Y3, Y3
-	VPAND      Y11, Y4, Y4
-	MOVQ       AX, R8
-	MOVQ       tokens+16(FP), R10
+	PREFETCHNTA 544(DI)
+	PREFETCHNTA 608(DI)
+	PREFETCHNTA 672(DI)
+	VCVTPH2PS   (DI), Y8
+	VCVTPH2PS   16(DI), Y9
+	VMOVDQU     32(DI), Y0
+	VMOVDQU     64(DI), Y1
+	VMOVDQU     96(DI), Y2
+	VMOVDQU     128(DI), Y3
+	VMOVDQU     160(DI), Y4
+	VMOVDQU     words_1f1f1f1f<>+0(SB), Y11
+	VPSRLW      $0x05, Y0, Y10
+	VPAND       words_07070707<>+0(SB), Y10, Y5
+	VPSRLW      $0x02, Y1, Y10
+	VPAND       words_18181818<>+0(SB), Y10, Y10
+	VPOR        Y10, Y5, Y5
+	VPSRLW      $0x07, Y1, Y10
+	VPAND       words_01010101<>+0(SB), Y10, Y6
+	VPSRLW      $0x04, Y2, Y10
+	VPAND       words_0e0e0e0e<>+0(SB), Y10, Y10
+	VPOR        Y10, Y6, Y6
+	VPSRLW      $0x01, Y3, Y10
+	VPAND       words_10101010<>+0(SB), Y10, Y10
+	VPOR        Y10, Y6, Y6
+	VPSRLW      $0x06, Y3, Y10
+	VPAND       words_03030303<>+0(SB), Y10, Y7
+	VPSRLW      $0x03, Y4, Y10
+	VPAND       words_1c1c1c1c<>+0(SB), Y10, Y10
+	VPOR        Y10, Y7, Y7
+	VPAND       Y11, Y0, Y0
+	VPAND       Y11, Y1, Y1
+	VPAND       Y11, Y2, Y2
+	VPAND       Y11, Y3, Y3
+	VPAND       Y11, Y4, Y4
+	MOVQ        AX, R8
+	MOVQ        tokens+16(FP), R10
 
 next:
 	CMPQ         R10, $0x04
@@ -1550,36 +1550,36 @@ block:
 	MOVQ R10, R11
 
 group:
-	PREFETCHT0 544(R9)(BX*1)
-	PREFETCHT0 608(R9)(BX*1)
-	PREFETCHT0 672(R9)(BX*1)
-	VCVTPH2PS  (R9), Y8
-	VCVTPH2PS  16(R9), Y9
-	VPMOVZXBD  32(R9)(BX*1), Y10
-	VCVTDQ2PS  Y10, Y10
-	VMULPS     Y10, Y8, Y8
-	VPMOVZXBD  40(R9)(BX*1), Y10
-	VCVTDQ2PS  Y10, Y10
-	VMULPS     Y10, Y9, Y9
-	VMOVDQU    48(R9)(BX*1), Y0
-	VMOVDQU    80(R9)(BX*1), Y1
-	VMOVDQU    112(R9)(BX*1), Y2
-	VMOVDQU    144(R9)(BX*1), Y3
-	VMOVDQU    words_0f0f0f0f<>+0(SB), Y11
-	VPSRLW     $0x04, Y0, Y10
-	VPAND      Y11, Y10, Y4
-	VPSRLW     $0x04, Y1, Y10
-	VPAND      Y11, Y10, Y5
-	VPSRLW     $0x04, Y2, Y10
-	VPAND      Y11, Y10, Y6
-	VPSRLW     $0x04, Y3, Y10
-	VPAND      Y11, Y10, Y7
-	VPAND      Y11, Y0, Y0
-	VPAND      Y11, Y1, Y1
-	VPAND      Y11, Y2, Y2
-	VPAND      Y11, Y3, Y3
-	MOVQ       AX, R10
-	MOVQ       tokens+16(FP), R12
+	PREFETCHNTA 544(R9)(BX*1)
+	PREFETCHNTA 608(R9)(BX*1)
+	PREFETCHNTA 672(R9)(BX*1)
+	VCVTPH2PS   (R9), Y8
+	VCVTPH2PS   16(R9), Y9
+	VPMOVZXBD   32(R9)(BX*1), Y10
+	VCVTDQ2PS   Y10, Y10
+	VMULPS      Y10, Y8, Y8
+	VPMOVZXBD   40(R9)(BX*1), Y10
+	VCVTDQ2PS   Y10, Y10
+	VMULPS      Y10, Y9, Y9
+	VMOVDQU     48(R9)(BX*1), Y0
+	VMOVDQU     80(R9)(BX*1), Y1
+	VMOVDQU     112(R9)(BX*1), Y2
+	VMOVDQU     144(R9)(BX*1), Y3
+	VMOVDQU     words_0f0f0f0f<>+0(SB), Y11
+	VPSRLW      $0x04, Y0, Y10
+	VPAND       Y11, Y10, Y4
+	VPSRLW      $0x04, Y1, Y10
+	VPAND       Y11, Y10, Y5
+	VPSRLW      $0x04, Y2, Y10
+	VPAND       Y11, Y10, Y6
+	VPSRLW      $0x04, Y3, Y10
+	VPAND       Y11, Y10, Y7
+	VPAND       Y11, Y0, Y0
+	VPAND       Y11, Y1, Y1
+	VPAND       Y11, Y2, Y2
+	VPAND       Y11, Y3, Y3
+	MOVQ        AX, R10
+	MOVQ        tokens+16(FP), R12
 
 next:
 	CMPQ         R12, $0x04
@@ -1785,48 +1785,48 @@ block:
 	MOVQ R10, R11
 
 group:
-	PREFETCHT0 544(R9)(BX*1)
-	PREFETCHT0 608(R9)(BX*1)
-	PREFETCHT0 672(R9)(BX*1)
-	VCVTPH2PS  (R9), Y8
-	VCVTPH2PS  16(R9), Y9
-	VPMOVZXBD  32(R9)(BX*1), Y10
-	VCVTDQ2PS  Y10, Y10
-	VMULPS     Y10, Y8, Y8
-	VPMOVZXBD  40(R9)(BX*1), Y10
-	VCVTDQ2PS  Y10, Y10
-	VMULPS     Y10, Y9, Y9
-	VMOVDQU    48(R9)(BX*1), Y0
-	VMOVDQU    80(R9)(BX*1), Y1
-	VMOVDQU    112(R9)(BX*1), Y2
-	VMOVDQU    144(R9)(BX*1), Y3
-	VMOVDQU    176(R9)(BX*1), Y4
-	VMOVDQU    words_1f1f1f1f<>+0(SB), Y11
-	VPSRLW     $0x05, Y0, Y10
-	VPAND      words_07070707<>+0(SB), Y10, Y5
-	VPSRLW     $0x02, Y1, Y10
-	VPAND      words_18181818<>+0(SB), Y10, Y10
-	VPOR       Y10, Y5, Y5
-	VPSRLW     $0x07, Y1, Y10
-	VPAND      words_01010101<>+0(SB), Y10, Y6
-	VPSRLW     $0x04, Y2, Y10
-	VPAND      words_0e0e0e0e<>+0(SB), Y10, Y10
-	VPOR       Y10, Y6, Y6
-	VPSRLW     $0x01, Y3, Y10
-	VPAND      words_10101010<>+0(SB), Y10, Y10
-	VPOR       Y10, Y6, Y6
-	VPSRLW     $0x06, Y3, Y10
-	VPAND      words_03030303<>+0(SB), Y10, Y7
-	VPSRLW     $0x03, Y4, Y10
-	VPAND      words_1c1c1c1c<>+0(SB), Y10, Y10
-	VPOR       Y10, Y7, Y7
-	VPAND      Y11, Y0, Y0
-	VPAND      Y11, Y1, Y1
-	VPAND      Y11, Y2, Y2
-	VPAND      Y11, Y3, Y3
-	VPAND      Y11, Y4, Y4
-	MOVQ       AX, R10
-	MOVQ       tokens+16(FP), R12
+	PREFETCHNTA 544(R9)(BX*1)
+	PREFETCHNTA 608(R9)(BX*1)
+	PREFETCHNTA 672(R9)(BX*1)
+	VCVTPH2PS   (R9), Y8
+	VCVTPH2PS   16(R9), Y9
+	VPMOVZXBD   32(R9)(BX*1), Y10
+	VCVTDQ2PS   Y10, Y10
+	VMULPS      Y10, Y8, Y8
+	VPMOVZXBD   40(R9)(BX*1), Y10
+	VCVTDQ2PS   Y10, Y10
+	VMULPS      Y10, Y9, Y9
+	VMOVDQU     48(R9)(BX*1), Y0
+	VMOVDQU     80(R9)(BX*1), Y1
+	VMOVDQU     112(R9)(BX*1), Y2
+	VMOVDQU     144(R9)(BX*1), Y3
+	VMOVDQU     176(R9)(BX*1), Y4
+	VMOVDQU     words_1f1f1f1f<>+0(SB), Y11
+	VPSRLW      $0x05, Y0, Y10
+	VPAND       words_07070707<>+0(SB), Y10, Y5
+	VPSRLW      $0x02, Y1, Y10
+	VPAND       words_18181818<>+0(SB), Y10, Y10
+	VPOR        Y10, Y5, Y5
+	VPSRLW      $0x07, Y1, Y10
+	VPAND       words_01010101<>+0(SB), Y10, Y6
+	VPSRLW      $0x04, Y2, Y10
+	VPAND       words_0e0e0e0e<>+0(SB), Y10, Y10
+	VPOR        Y10, Y6, Y6
+	VPSRLW      $0x01, Y3, Y10
+	VPAND       words_10101010<>+0(SB), Y10, Y10
+	VPOR        Y10, Y6, Y6
+	VPSRLW      $0x06, Y3, Y10
+	VPAND       words_03030303<>+0(SB), Y10, Y7
+	VPSRLW      $0x03, Y4, Y10
+	VPAND       words_1c1c1c1c<>+0(SB), Y10, Y10
+	VPOR        Y10, Y7, Y7
+	VPAND       Y11, Y0, Y0
+	VPAND       Y11, Y1, Y1
+	VPAND       Y11, Y2, Y2
+	VPAND       Y11, Y3, Y3
+	VPAND       Y11, Y4, Y4
+	MOVQ        AX, R10
+	MOVQ        tokens+16(FP), R12
 
 next:
 	CMPQ         R12, $0x04
@@ -2032,48 +2032,48 @@ block:
 	MOVQ R10, R11
 
 group:
-	PREFETCHT0 528(R9)(BX*1)
-	PREFETCHT0 592(R9)(BX*1)
-	PREFETCHT0 656(R9)(BX*1)
-	PREFETCHT0 720(R9)(BX*1)
-	VCVTPH2PS  (R9), Y8
-	VPMOVSXBD  24(R9)(BX*1), Y10
-	VCVTDQ2PS  Y10, Y10
-	VMULPS     Y10, Y8, Y9
-	VPMOVSXBD  16(R9)(BX*1), Y10
-	VCVTDQ2PS  Y10, Y10
-	VMULPS     Y10, Y8, Y8
-	VMOVDQU    32(R9)(BX*1), Y0
-	VMOVDQU    64(R9)(BX*1), Y1
-	VMOVDQU    96(R9)(BX*1), Y2
-	VMOVDQU    128(R9)(BX*1), Y3
-	VMOVDQU    160(R9)(BX*1), Y4
-	VMOVDQU    192(R9)(BX*1), Y5
-	VMOVDQU    words_3f3f3f3f<>+0(SB), Y11
-	VPSRLW     $0x06, Y0, Y10
-	VPAND      words_03030303<>+0(SB), Y10, Y6
-	VPSRLW     $0x04, Y1, Y10
-	VPAND      words_0c0c0c0c<>+0(SB), Y10, Y10
-	VPOR       Y10, Y6, Y6
-	VPSRLW     $0x02, Y2, Y10
-	VPAND      words_30303030<>+0(SB), Y10, Y10
-	VPOR       Y10, Y6, Y6
-	VPSRLW     $0x06, Y3, Y10
-	VPAND      words_03030303<>+0(SB), Y10, Y7
-	VPSRLW     $0x04, Y4, Y10
-	VPAND      words_0c0c0c0c<>+0(SB), Y10, Y10
-	VPOR       Y10, Y7, Y7
-	VPSRLW     $0x02, Y5, Y10
-	VPAND      words_30303030<>+0(SB), Y10, Y10
-	VPOR       Y10, Y7, Y7
-	VPAND      Y11, Y0, Y0
-	VPAND      Y11, Y1, Y1
-	VPAND      Y11, Y2, Y2
-	VPAND      Y11, Y3, Y3
-	VPAND      Y11, Y4, Y4
-	VPAND      Y11, Y5, Y5
-	MOVQ       AX, R10
-	MOVQ       tokens+16(FP), R12
+	PREFETCHNTA 528(R9)(BX*1)
+	PREFETCHNTA 592(R9)(BX*1)
+	PREFETCHNTA 656(R9)(BX*1)
+	PREFETCHNTA 720(R9)(BX*1)
+	VCVTPH2PS   (R9), Y8
+	VPMOVSXBD   24(R9)(BX*1), Y10
+	VCVTDQ2PS   Y10, Y10
+	VMULPS      Y10, Y8, Y9
+	VPMOVSXBD   16(R9)(BX*1), Y10
+	VCVTDQ2PS   Y10, Y10
+	VMULPS      Y10, Y8, Y8
+	VMOVDQU     32(R9)(BX*1), Y0
+	VMOVDQU     64(R9)(BX*1), Y1
+	VMOVDQU     96(R9)(BX*1), Y2
+	VMOVDQU     128(R9)(BX*1), Y3
+	VMOVDQU     160(R9)(BX*1), Y4
+	VMOVDQU     192(R9)(BX*1), Y5
+	VMOVDQU     words_3f3f3f3f<>+0(SB), Y11
+	VPSRLW      $0x06, Y0, Y10
+	VPAND       words_03030303<>+0(SB), Y10, Y6
+	VPSRLW      $0x04, Y1, Y10
+	VPAND       words_0c0c0c0c<>+0(SB), Y10, Y10
+	VPOR        Y10, Y6, Y6
+	VPSRLW      $0x02, Y2, Y10
+	VPAND       words_30303030<>+0(SB), Y10, Y10
+	VPOR        Y10, Y6, Y6
+	VPSRLW      $0x06, Y3, Y10
+	VPAND       words_03030303<>+0(SB), Y10, Y7
+	VPSRLW      $0x04, Y4, Y10
+	VPAND       words_0c0c0c0c<>+0(SB), Y10, Y10
+	VPOR        Y10, Y7, Y7
+	VPSRLW      $0x02, Y5, Y10
+	VPAND       words_30303030<>+0(SB), Y10, Y10
+	VPOR        Y10, Y7, Y7
+	VPAND       Y11, Y0, Y0
+	VPAND       Y11, Y1, Y1
+	VPAND       Y11, Y2, Y2
+	VPAND       Y11, Y3, Y3
+	VPAND       Y11, Y4, Y4
+	VPAND       Y11, Y5, Y5
+	MOVQ        AX, R10
+	MOVQ        tokens+16(FP), R12
 
 next:
 	CMPQ         R12, $0x02

@@ -8,34 +8,49 @@ import (
 )
 
 // dot emits the dot products of four rows of weights with a few rows of x, over a multiple of eight elements.
-// While it works it prefetches from ahead onwards, by aheadStep bytes for each eight elements.
+// Meanwhile it prefetches four rows from ahead bytes further on, by aheadStep bytes for each cache line of weights.
 func dot(e element, tokens int) {
 	TEXT(fmt.Sprintf("dot%s_%d", e.name, tokens), NOSPLIT,
-		"func(out *[4]float32, x *float32, xStride int, w *byte, wStride, k int, ahead uintptr, aheadStep int)")
+		"func(out *[4]float32, x *float32, xStride int, w *byte, wStride, k, ahead, aheadStep int)")
 	Pragma("noescape")
 	sums, xs, weights := y[:4*tokens], y[12:], y[15]
 	xRows, xPointers := rowsAt(param("x"), param("xStride"), tokens)
 	wRows, wPointers := rowsAt(param("w"), param("wStride"), 4)
 	ahead, aheadStep := param("ahead"), param("aheadStep")
+	ADDQ(wPointers[0], ahead)
+	aheadRows, aheadPointers := rowsAt(ahead, wRows[1].Index, 4)
 
-	zero(sums)
-	repeat("loop", param("k"), 8, func() {
-		for t, row := range xRows {
-			VMOVUPS(row, xs[t])
-		}
-		for r, row := range wRows {
-			e.widen(row, weights)
-			for t := range tokens {
-				VFMADD231PS(weights, xs[t], sums[4*t+r])
+	steps := func(count int) {
+		for i := range count {
+			for t, row := range xRows {
+				VMOVUPS(row.Offset(32*i), xs[t])
+			}
+			for r, row := range wRows {
+				e.widen(row.Offset(8*e.size*i), weights)
+				for t := range tokens {
+					VFMADD231PS(weights, xs[t], sums[4*t+r])
+				}
 			}
 		}
-		if tokens > 1 {
-			PREFETCHT0(Mem{Base: ahead})
-			ADDQ(aheadStep, ahead)
+		advance(xPointers, 32*count)
+		advance(wPointers, 8*e.size*count)
+	}
+	zero(sums)
+	k := param("k")
+	repeat("line", k, 64/e.size, func() {
+		for _, row := range aheadRows {
+			if tokens == 1 {
+				PREFETCHNTA(row) // Weights that are read once should not push the rest of the program out of cache.
+			} else {
+				PREFETCHT0(row)
+			}
 		}
-		advance(xPointers, 32)
-		advance(wPointers, 8*e.size)
+		for _, p := range aheadPointers {
+			ADDQ(aheadStep, p)
+		}
+		steps(8 / e.size)
 	})
+	repeat("rest", k, 8, func() { steps(1) })
 
 	out := param("out")
 	for t := range tokens {

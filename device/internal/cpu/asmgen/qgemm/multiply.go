@@ -51,7 +51,7 @@ func (f format) multiply() {
 				block.Index, block.Scale = within, 1
 			}
 			for line := 0; line < size; line += 64 {
-				PREFETCHT0(block.Offset(prefetchDistance + line))
+				PREFETCHNTA(block.Offset(prefetchDistance + line))
 			}
 			f.decodeScales(Mem{Base: unit}, block)
 			f.decodeValues(block.Offset(factors))
