@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"github.com/wick/wick/device/internal/cpu/gemm"
+	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/internal/backend"
 )
 
@@ -17,6 +18,11 @@ type block struct {
 func (at block) of(dst backend.View) gemm.Matrix {
 	_, cols := dst.Rows()
 	return gemm.Matrix{Data: floats(dst), Stride: cols}.From(at.row, at.col)
+}
+
+// scratch returns working memory of the block's size.
+func (at block) scratch(s *pool.Scratch) gemm.Matrix {
+	return gemm.Matrix{Data: s.Floats(at.rows * at.cols), Stride: at.cols}
 }
 
 // blockRows is enough rows to repay packing a block of weights, and a multiple of every kernel's tile.

@@ -81,7 +81,7 @@ func (b *Backend) convShort(c *convolution, batches int) {
 		}
 		b.pool.Run(len(blocks), func(task int, s *pool.Scratch) {
 			at := blocks[task]
-			sums := gemm.Matrix{Data: s.Floats(at.rows * at.cols), Stride: at.cols}
+			sums := at.scratch(s)
 			gemm.Dot(sums, windows, gemm.Matrix{Data: weight, Stride: depth}.From(at.col, 0).Pack(), at.rows, at.cols, depth, s)
 			for i := range at.cols {
 				row := dst.Row(at.col+i, c.outLength)

@@ -26,7 +26,16 @@ func (b *Backend) Linear(x backend.View, act backend.Activation, products []back
 	b.pool.Run(len(blocks), func(task int, s *pool.Scratch) {
 		at := blocks[task]
 		p := &products[at.matrix]
-		in.project(at.of(p.Dst), p, at, act, s)
+		if in.rows > dotRows {
+			in.project(at.of(p.Dst), p, at, act, s)
+			return
+		}
+		// Another core read the destination last, and waiting for it line by line would stall the stream of weights.
+		dst, local := at.of(p.Dst), at.scratch(s)
+		in.project(local, p, at, act, s)
+		for row := range at.rows {
+			copy(dst.Row(row, at.cols), local.Row(row, at.cols))
+		}
 	})
 }
 
@@ -38,11 +47,11 @@ func (b *Backend) GatedLinear(x backend.View, act backend.Activation, gate, up b
 	blocks := b.cutLinear(in, pair[:1])
 	b.pool.Run(len(blocks), func(task int, s *pool.Scratch) {
 		at := blocks[task]
-		gates, ups := at.of(pair[0].Dst), gemm.Matrix{Data: s.Floats(at.rows * at.cols), Stride: at.cols}
-		in.project(ups, &pair[1], at, backend.Identity, s)
+		dst, gates, ups := at.of(pair[0].Dst), at.scratch(s), at.scratch(s)
 		in.project(gates, &pair[0], at, act, s)
+		in.project(ups, &pair[1], at, backend.Identity, s)
 		for row := range at.rows {
-			vec.Mul(gates.Row(row, at.cols), gates.Row(row, at.cols), ups.Row(row, at.cols))
+			vec.Mul(dst.Row(row, at.cols), gates.Row(row, at.cols), ups.Row(row, at.cols))
 		}
 	})
 }
