@@ -11,7 +11,7 @@ func newClassifyCommand() *cobra.Command {
 		Use:   "classify [TEXT...]",
 		Short: "Give texts labels",
 		Long:  "Print each text's best label and its score. The default model judges English sentiment.\n\n" + textsHelp,
-		Example: `  infer classify "I loved it" "Never again"
+		Example: `  infer classify "I loved it" "A waste of two hours"
   infer classify --json --file reviews.txt`,
 	}
 	flags := addEncoderFlags(cmd, "distilbert/distilbert-base-uncased-finetuned-sst-2-english")

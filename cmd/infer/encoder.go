@@ -66,6 +66,9 @@ func runEncoder[Task encoderTask](cmd *cobra.Command, args []string, f *encoderF
 		return out.flush()
 	})
 	bar.clear()
+	if done == 0 && err == nil {
+		cmd.PrintErrln(source.name, "has no texts")
+	}
 	if out.cut > 0 {
 		cmd.PrintErrf("%d of %d texts ran past %d tokens, and were cut there\n", out.cut, done, task.MaxLength())
 	}

@@ -39,9 +39,8 @@ func TestEmbedReadsFilesAsPeopleSaveThem(t *testing.T) {
 		if err := os.WriteFile(file, []byte(saved), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		piped, _, _ := infer(t, saved, command...)
-		if got, stderr, _ := infer(t, "", append(command, "--file", file)...); got != want || piped != want || strings.Count(got, "\n") != 3 {
-			t.Errorf("%s: got %q and %q (%s), want %q", name, got, piped, stderr, want)
+		if got, stderr, _ := infer(t, "", append(command, "--file", file)...); got != want || strings.Count(got, "\n") != 3 {
+			t.Errorf("%s: got %q (%s), want %q", name, got, stderr, want)
 		}
 	}
 }
@@ -107,7 +106,7 @@ func TestRerankOrdersAcrossBatches(t *testing.T) {
 func TestEncoderCommandsNameTheirFailures(t *testing.T) {
 	requireFailure(t, "not both", "", "embed", "-m", tinyBERT, "--file", "x", "text")
 	requireFailure(t, "missing.txt", "", "embed", "-m", tinyBERT, "--file", "missing.txt")
-	requireFailure(t, "line 1 of standard input is not UTF-8", "h\x00i\x00\n\x00", "embed", "-m", tinyBERT)
+	requireFailure(t, "line 1 of standard input has a NUL", "h\x00i\x00\n\x00", "embed", "-m", tinyBERT)
 	requireFailure(t, "longer than 16 MiB", strings.Repeat("a", maxLine+1), "embed", "-m", tinyBERT)
 	requireFailure(t, "(it has document, query)", "a\nb", "embed", "-m", "../../weights/tiny-xlm-roberta", "--prompt-name", "q")
 	requireFailure(t, "--query", "", "rerank", "-m", tinyReranker, "text")

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
@@ -40,7 +42,7 @@ func openTexts(cmd *cobra.Command, args []string, file string) (s textSource, er
 }
 
 // batches calls handle with each batch of texts. Lines lose their surrounding white space, and blank ones are
-// skipped. Every text before a bad line is handled, and so is every whole line before a wait for more input.
+// skipped. Every text before a bad line is handled, and so is every whole line when the input stalls.
 func (s textSource) batches(handle func(texts []string) error) error {
 	if s.args != nil {
 		return handle(s.args)
@@ -53,14 +55,17 @@ func (s textSource) batches(handle func(texts []string) error) error {
 		}
 		return handle(batch)
 	}
-	lines := bufio.NewScanner(decodeText(bufio.NewReaderSize(flushingReader{s.in, flush}, 1<<16)))
+	lines := bufio.NewScanner(decodeText(bufio.NewReaderSize(whenStalled(s.in, flush), 1<<16)))
 	lines.Buffer(nil, maxLine)
 	lines.Split(splitAnyLines())
 	number := 1
 	for ; lines.Scan() && lines.Err() == nil; number++ {
 		line := lines.Text()
-		if !utf8.ValidString(line) || strings.Contains(line, "\x00") { // NULs are UTF-16 without a mark, or not text
+		if !utf8.ValidString(line) {
 			return errors.Join(flush(), notUTF8(s.name, number))
+		}
+		if strings.Contains(line, "\x00") {
+			return errors.Join(flush(), fmt.Errorf("line %d of %s has a NUL byte, as UTF-16 does; save it as UTF-8", number, s.name))
 		}
 		// A byte-order mark can start any line of files that were joined.
 		if text := strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")); text != "" {
@@ -78,17 +83,43 @@ func (s textSource) batches(handle func(texts []string) error) error {
 	return errors.Join(flush(), lines.Err())
 }
 
-// flushingReader calls flush before each read, since that may wait.
+// whenStalled returns a reader that calls flush if in keeps it waiting. A regular file never does, so its batches,
+// and with them the last bits of its results, do not depend on timing.
+func whenStalled(in io.Reader, flush func() error) io.Reader {
+	if file, ok := in.(*os.File); ok {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			return in
+		}
+	}
+	return flushingReader{in, flush}
+}
+
 type flushingReader struct {
-	io.Reader
+	in    io.Reader
 	flush func() error
 }
 
 func (r flushingReader) Read(p []byte) (int, error) {
-	if err := r.flush(); err != nil {
-		return 0, err
+	const patience = 10 * time.Millisecond
+	type result struct {
+		n   int
+		err error
 	}
-	return r.Reader.Read(p)
+	done, buffer := make(chan result, 1), make([]byte, len(p)) // the read may outlive this call
+	go func() {
+		n, err := r.in.Read(buffer)
+		done <- result{n, err}
+	}()
+	for stalled := time.After(patience); ; {
+		select {
+		case read := <-done:
+			return copy(p, buffer[:read.n]), read.err
+		case <-stalled:
+			if err := r.flush(); err != nil {
+				return 0, err
+			}
+		}
+	}
 }
 
 // splitAnyLines is bufio.ScanLines for LF, CRLF and CR, which searches each byte of a long line only once.
