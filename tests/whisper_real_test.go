@@ -3,7 +3,6 @@ package tests
 import (
 	"bytes"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -19,9 +18,7 @@ import (
 const whisperTiny, whisperBase = "openai/whisper-tiny", "openai/whisper-base"
 
 func openRealWhisper(t *testing.T, name string, opts ...pipeline.Option) *pipeline.Transcriber {
-	if os.Getenv("WICK_TEST_REAL") != "1" {
-		t.Skip("set WICK_TEST_REAL=1 to download and run real models")
-	}
+	requireRealModels(t)
 	transcriber := must(pipeline.OpenTranscriber(t.Context(), name, opts...))
 	t.Cleanup(func() { transcriber.Close() })
 	return transcriber
@@ -36,11 +33,17 @@ func transcribeFile(t *testing.T, transcriber *pipeline.Transcriber, path string
 	return segments
 }
 
-func spokenWords(segments []pipeline.Segment) (words []string) {
+func textOf(segments []pipeline.Segment) string {
+	var text strings.Builder
 	for _, s := range segments {
-		words = append(words, strings.FieldsFunc(strings.ToLower(s.Text), func(r rune) bool { return !unicode.IsLetter(r) })...)
+		text.WriteString(s.Text)
 	}
-	return words
+	return text.String()
+}
+
+// plainWords drops case and punctuation.
+func plainWords(text string) string {
+	return strings.Join(strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) }), " ")
 }
 
 // makeSound runs espeak-ng or ffmpeg, whose last argument is the file to write, and returns that file's path.
@@ -84,9 +87,9 @@ func TestRealWhisperHearsEveryFormatAlike(t *testing.T) {
 	transcriber := openRealWhisper(t, whisperTiny)
 	for i, rate := range []int{8000, 16000, 44100, 48000} {
 		for j, format := range []string{"wav", "flac", "mp3"} {
-			options := fmt.Sprintf("-ar %d -ac %d", rate, 1+(i+j)%2)
+			options := fmt.Sprintf("-ar %d -ac %d -b:a 64k", rate, 1+(i+j)%2)
 			path := makeSound(t, "speech."+format, "", "ffmpeg -v error -i testdata/whisper/jfk.mp3 "+options)
-			if got := strings.Join(spokenWords(transcribeFile(t, transcriber, path)), " "); got != kennedy {
+			if got := plainWords(textOf(transcribeFile(t, transcriber, path))); got != kennedy {
 				t.Errorf("%s %s: got %q", format, options, got)
 			}
 		}
@@ -95,7 +98,7 @@ func TestRealWhisperHearsEveryFormatAlike(t *testing.T) {
 
 func TestRealWhisperQuantized(t *testing.T) {
 	transcriber := openRealWhisper(t, whisperBase, pipeline.Quantize("q8_0"))
-	if got := strings.Join(spokenWords(transcribeFile(t, transcriber, "testdata/whisper/jfk.mp3")), " "); got != kennedy {
+	if got := plainWords(textOf(transcribeFile(t, transcriber, "testdata/whisper/jfk.mp3"))); got != kennedy {
 		t.Errorf("got %q", got)
 	}
 }
@@ -108,12 +111,13 @@ func TestRealWhisperInventsNothingAndDatesLateSpeech(t *testing.T) {
 		}
 	}
 	got := transcribeFile(t, transcriber, makeSound(t, "late.wav", "", "ffmpeg -v error -i testdata/whisper/jfk.mp3 -af adelay=25000,apad=pad_dur=40"))
-	if strings.Join(spokenWords(got), " ") != kennedy || (got[0].Start-25*time.Second).Abs() > time.Second {
+	if plainWords(textOf(got)) != kennedy || (got[0].Start-25*time.Second).Abs() > time.Second {
 		t.Errorf("speech from 25 s on: got %v", got)
 	}
 }
 
-// Each sentence starts with one of a cycle of subjects, so one that is lost or heard twice breaks the cycle.
+// The models mishear some of espeak-ng's words, so a sentence counts if most of it is there. No two near each other
+// share a phrase, so one that is lost or heard twice puts all the rest out of step.
 func TestRealWhisperLosesNoSentenceInFiveMinutes(t *testing.T) {
 	subjects := strings.Fields("teacher doctor farmer driver student captain soldier engineer")
 	deeds := []string{
@@ -123,17 +127,21 @@ func TestRealWhisperLosesNoSentenceInFiveMinutes(t *testing.T) {
 		"on Monday morning", "after the long meeting", "before the rain started", "during the summer holiday",
 		"behind the old church", "at the end of the street", "while the children were sleeping",
 	}
-	var text string
 	var want []string
 	for i := range 82 {
-		want = append(want, subjects[i%len(subjects)])
-		text += fmt.Sprintf("The %s %s %s. ", want[i], deeds[i%len(deeds)], settings[i%len(settings)])
+		want = append(want, fmt.Sprintf("The %s %s %s.", subjects[i%len(subjects)], deeds[i%len(deeds)], settings[i%len(settings)]))
 	}
 	for _, name := range []string{whisperTiny, whisperBase} {
-		segments := transcribeFile(t, openRealWhisper(t, name), makeSound(t, "long.wav", text, "espeak-ng -v en-us -s 150 --stdin -w"))
-		got := slices.DeleteFunc(spokenWords(segments), func(word string) bool { return !slices.Contains(subjects, word) })
-		if !slices.Equal(got, want) || segments[len(segments)-1].End < 5*time.Minute {
-			t.Errorf("%s: heard %d of %d sentences, until %v: %v", name, len(got), len(want), segments[len(segments)-1].End, got)
+		segments := transcribeFile(t, openRealWhisper(t, name), makeSound(t, "long.wav", strings.Join(want, " "), "espeak-ng -v en-us -s 150 --stdin -w"))
+		got := strings.Split(strings.TrimSuffix(textOf(segments), "."), ".")
+		if end := segments[len(segments)-1].End; len(got) != len(want) || end < 5*time.Minute {
+			t.Fatalf("%s: heard %d of %d sentences, until %v: %q", name, len(got), len(want), end, got)
+		}
+		for i := range want {
+			said, heard := strings.Fields(plainWords(want[i])), strings.Fields(plainWords(got[i]))
+			if missed := slices.DeleteFunc(slices.Clone(said), func(w string) bool { return slices.Contains(heard, w) }); 3*len(missed) > len(said) {
+				t.Errorf("%s: heard %q for %q", name, got[i], want[i])
+			}
 		}
 		for i := 1; i < len(segments); i++ {
 			if segments[i].Start < segments[i-1].End || segments[i].End <= segments[i].Start {
