@@ -37,6 +37,23 @@ func (s *Stream) Cache() *Cache {
 	return s.cache
 }
 
+// InPieces returns f(x, s) for causal layers f, but feeds them x in pieces of the given length along its last
+// dimension, each in a scope. Their intermediate results are then small enough to stay in the processor's cache.
+func (s *Stream) InPieces(x *tensor.Tensor, length int, f func(piece *tensor.Tensor, s *Stream) *tensor.Tensor) *tensor.Tensor {
+	if x.Dim(-1) <= length {
+		return f(x, s)
+	}
+	if s == nil {
+		s = &Stream{ended: true}
+	}
+	pieces, ended := x.Split(length, -1), s.ended
+	for i, piece := range pieces {
+		s.ended = ended && i == len(pieces)-1
+		pieces[i] = tensor.Scoped(piece, func(piece *tensor.Tensor) *tensor.Tensor { return f(piece, s) })
+	}
+	return tensor.Cat(-1, pieces...)
+}
+
 // memory is one layer's share of a stream.
 type memory struct {
 	store  *tensor.Tensor // nil before the first piece

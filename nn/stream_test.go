@@ -32,8 +32,10 @@ func TestStreamedConvolutionsEqualOneShot(t *testing.T) {
 				return up.Stream(down.Stream(x, &stream), &stream)
 			}))
 		}
-		got, want := tensor.Cat(2, outputs...), nn.Sequential{down, up}.Forward(x)
-		if got.Len() != want.Len() || !(tensor.Item[float64](got.Sub(want).Abs().Max()) < 1e-5) {
+		var whole *nn.Stream
+		inPieces := whole.InPieces(x, 1+r.IntN(20), func(x *tensor.Tensor, s *nn.Stream) *tensor.Tensor { return up.Stream(down.Stream(x, s), s) })
+		got, want := tensor.Stack(0, tensor.Cat(2, outputs...), inPieces), nn.Sequential{down, up}.Forward(x)
+		if got.Len() != 2*want.Len() || !(tensor.Item[float64](got.Sub(want).Abs().Max()) < 1e-5) {
 			t.Fatalf("trial %d, %+v, kernel %d: streamed\n%v\none-shot\n%v", trial, o, kernel, got, want)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // passFrames is the most frames in one pass of a codec. It bounds the memory, and the wait for a cancellation.
-const passFrames = 48
+const passFrames = 144
 
 // signal is the state of one sound on its way through a codec.
 type signal struct {

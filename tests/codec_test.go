@@ -32,9 +32,7 @@ func init() {
 
 // The sound is three times as long as the transformers' window.
 func TestRealMimiMatchesTransformers(t *testing.T) {
-	if os.Getenv("WICK_TEST_REAL") != "1" {
-		t.Skip("set WICK_TEST_REAL=1 to test with models from the hub")
-	}
+	requireRealModels(t)
 	r := openCodecReference(t, device.CPU(), "kyutai/mimi", "real", 30*24000-701, 37)
 	r.checkWhole(t, 1e-3)
 	r.checkOnePass(t, "kyutai/mimi", 1e-3)

@@ -39,6 +39,8 @@ func convolutionCases(s *suite) {
 		{random(9), random(3, 3, 4), random(3)},
 		// Long enough for several blocks, and wide enough for the kernels that streaming uses.
 		{random(1, 2, 700), random(2, 2, 5), random(2)},
+		{random(1, 5, 231), random(5, 5, 10).times(0.25), random(5)},
+		{random(1, 70, 45), random(70, 70, 10).times(0.03), random(70)},
 		{random(2, 16, 5), random(16, 16, 4).times(0.25), random(16)},
 	} {
 		s.conv(o, inputs...)

@@ -18,6 +18,26 @@ func (c chain) Stream(x *tensor.Tensor, s *nn.Stream) *tensor.Tensor {
 	return tensor.Chain(x, c, func(l layer, x *tensor.Tensor) *tensor.Tensor { return l.Stream(x, s) })
 }
 
+// piecewise is the layers nearest the sound. They have few weights and, for every second, megabytes of results,
+// so the CPU takes them a fraction of a second at a time. The other layers repay reading their weights only on
+// long pieces.
+type piecewise struct {
+	layers chain
+	length int // of a piece of their input
+}
+
+const (
+	piecewiseStages  = 2
+	piecewiseSamples = 7680
+)
+
+func (p piecewise) Stream(x *tensor.Tensor, s *nn.Stream) *tensor.Tensor {
+	if x.Device().String() != "cpu" {
+		return p.layers.Stream(x, s)
+	}
+	return s.InPieces(x, p.length, p.layers.Stream)
+}
+
 type elu struct{}
 
 func (elu) Stream(x *tensor.Tensor, _ *nn.Stream) *tensor.Tensor { return x.ELU(1) }
@@ -77,28 +97,36 @@ func (n *seanet) addResiduals(width int) {
 func loadEncoder(p nn.Params, c *Config) chain {
 	n, width := &seanet{p: p, c: c}, c.file.Filters
 	n.addConv(1, width, c.file.Kernel, 1)
-	for _, ratio := range slices.Backward(c.file.Ratios) {
+	outer := 0 // layers
+	for i, ratio := range slices.Backward(c.file.Ratios) {
 		n.addResiduals(width)
 		n.add(elu{})
 		n.addConv(width, 2*width, 2*ratio, ratio)
 		width *= 2
+		if len(c.file.Ratios)-i <= piecewiseStages {
+			outer = len(n.chain)
+		}
 	}
 	n.add(elu{})
 	n.addConv(width, c.file.Hidden, c.file.LastKernel, 1)
-	return n.chain
+	return append(chain{piecewise{n.chain[:outer], piecewiseSamples}}, n.chain[outer:]...)
 }
 
 // loadDecoder returns the layers from [hidden, positions] to [1, positions*hop].
 func loadDecoder(p nn.Params, c *Config) chain {
 	n, width := &seanet{p: p, c: c}, c.file.Filters<<len(c.file.Ratios)
 	n.addConv(c.file.Hidden, width, c.file.Kernel, 1)
-	for _, ratio := range c.file.Ratios {
+	inner, hop := len(n.chain), c.hop // the layers before the piecewise ones, and the samples in a position after them
+	for i, ratio := range c.file.Ratios {
 		n.add(elu{})
 		n.add(loadUpsample(n.next(), width, width/2, ratio, 1))
 		width /= 2
 		n.addResiduals(width)
+		if len(c.file.Ratios)-i > piecewiseStages {
+			inner, hop = len(n.chain), hop/ratio
+		}
 	}
 	n.add(elu{})
 	n.addConv(width, 1, c.file.LastKernel, 1)
-	return n.chain
+	return append(n.chain[:inner:inner], piecewise{n.chain[inner:], max(1, piecewiseSamples/hop)})
 }

@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"slices"
+
 	"github.com/wick/wick/device/internal/cpu/gemm"
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/device/internal/cpu/vec"
@@ -52,16 +54,36 @@ func (b *Backend) Conv1d(dst, x, weight, bias backend.View, geometry backend.Con
 			dst = dst.From(at.row, at.col)
 			weights := gemm.Matrix{Data: weight, Stride: depth}.From(at.row, 0)
 			gemm.Blocked(dst, weights, at.rows, at.cols, depth, s, func(panels gemm.Matrix, lo, hi int) {
-				for k := lo; k < hi; k++ {
-					start := at.col*c.Stride + k%c.taps*c.Dilation - c.PadLeft
-					gemm.SetRow(panels, k-lo, sample(window[:at.cols], x.Row(k/c.taps, c.length), start, c.Stride))
-				}
+				c.packWindows(panels, x, at, lo, hi, window[:at.cols])
 			})
-			for row := 0; row < at.rows && bias != nil; row++ {
-				addScalar(dst.Row(row, at.cols), bias[at.row+row])
+			if bias != nil { // The product of a column of biases and a row of ones.
+				gemm.Multiply(dst, gemm.Matrix{Data: bias[at.row:], Stride: 1}, ones, at.rows, at.cols, 1, true)
 			}
 		}
 	})
+}
+
+// ones is a row of ones of any width: all its panels are the same one.
+var ones = gemm.Matrix{Data: slices.Repeat([]float32{1}, gemm.PanelWidth)}.Pack()
+
+// packWindows lays out rows [lo, hi) of the matrix of a block's windows, [in*taps, positions], as panels.
+func (c *convolution) packWindows(panels, x gemm.Matrix, at block, lo, hi int, buffer []float32) {
+	for k := lo; k < hi; {
+		channel, tap := x.Row(k/c.taps, c.length), k%c.taps
+		start, count := at.col*c.Stride+tap*c.Dilation-c.PadLeft, min(c.taps-tap, hi-k)
+		// With a stride, a channel's windows are the rows of a matrix that lies in the input, and transposing that is
+		// quicker than sampling it. That goes eight taps at a time; the next channel overwrites any extra.
+		whole := roundUp(count, 8)
+		if c.Stride > 1 && c.Dilation == 1 && count > 2 && k+whole <= hi && start >= 0 && start+(at.cols-1)*c.Stride+whole <= c.length {
+			windows := gemm.Matrix{Data: channel[start:], Stride: c.Stride}
+			gemm.PackTransposed(panels.From(0, (k-lo)*gemm.PanelWidth), windows.Pack(), at.cols, whole)
+		} else {
+			for i := range count {
+				gemm.SetRow(panels, k-lo+i, sample(buffer, channel, start+i*c.Dilation, c.Stride))
+			}
+		}
+		k += count
+	}
 }
 
 // convShort is Conv1d for a few positions, as in streaming, where reading the weights takes most of the time.

@@ -37,9 +37,10 @@ func (c *convolution) spread(at block, s *pool.Scratch) {
 	dst, x, weight, bias := c.group(at.matrix)
 	dst = dst.From(at.row, at.col)
 	for row := range at.rows {
-		clear(dst.Row(row, at.cols))
-		if bias != nil {
-			addScalar(dst.Row(row, at.cols), bias[at.row+row])
+		if bias == nil {
+			clear(dst.Row(row, at.cols))
+		} else {
+			vec.Fill(dst.Row(row, at.cols), bias[at.row+row])
 		}
 	}
 	origin := at.col + c.PadLeft // where the block starts, were there no padding
@@ -61,14 +62,28 @@ func (c *convolution) spread(at block, s *pool.Scratch) {
 		})
 	}
 	for row := range at.rows {
-		out := dst.Row(row, at.cols)
-		for t := range count {
-			position := (first+t)*c.Stride - origin
-			for _, v := range products.Data[t*width+row*c.taps:][:c.taps] {
-				if uint(position) < uint(len(out)) {
-					out[position] += v
+		c.overlapAdd(dst.Row(row, at.cols), products.From(0, row*c.taps), count, first*c.Stride-origin)
+	}
+}
+
+// overlapAdd adds count rows of taps to out, the first at the given position and each a stride after the last.
+func (c *convolution) overlapAdd(out []float32, products gemm.Matrix, count, position int) {
+	stride, dilation, size := c.Stride, c.Dilation, c.taps
+	for t := range count {
+		taps := products.Row(t, size)
+		if start := position + t*stride; dilation == 1 && start >= 0 && start+size <= len(out) {
+			sums := out[start:][:len(taps)]
+			for ; len(taps) >= 4 && len(sums) >= 4; taps, sums = taps[4:], sums[4:] {
+				sums[0], sums[1], sums[2], sums[3] = sums[0]+taps[0], sums[1]+taps[1], sums[2]+taps[2], sums[3]+taps[3]
+			}
+			for i, v := range taps {
+				sums[i] += v
+			}
+		} else {
+			for i, v := range taps {
+				if at := start + i*dilation; uint(at) < uint(len(out)) {
+					out[at] += v
 				}
-				position += c.Dilation
 			}
 		}
 	}
