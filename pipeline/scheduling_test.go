@@ -172,7 +172,9 @@ func TestASlowReaderHoldsUpNobody(t *testing.T) {
 	g, _ := openSpy(t, "tiny-llama")
 	next, stop := iter.Pull2(g.GenerateIDs(t.Context(), []int{20}, pipeline.MaxTokens(300)))
 	defer stop()
-	next()
+	if _, err, _ := next(); err != nil {
+		t.Fatal(err)
+	}
 	succeed(complete(t, g, []int{21}, 400))
 	pieces := 1
 	for _, err, ok := next(); ok && err == nil; _, err, ok = next() {

@@ -48,8 +48,9 @@ func (s *Server) chat(out *response, r *http.Request) error {
 	choices := make([]choice, len(settings))
 	for i, opts := range settings {
 		choices[i] = choice{
-			pieces: func(ctx context.Context) iter.Seq2[pipeline.Piece, error] { return g.Chat(ctx, messages, opts...) },
-			render: (&chatWriter{request: &request, tokenizer: g.Tokenizer()}).render,
+			pieces:  func(ctx context.Context) iter.Seq2[pipeline.Piece, error] { return g.Chat(ctx, messages, opts...) },
+			render:  (&chatWriter{request: &request, tokenizer: g.Tokenizer()}).render,
+			repeats: i > 0,
 		}
 	}
 	kind := "chat.completion"

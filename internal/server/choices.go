@@ -23,8 +23,8 @@ type choice struct {
 	// render returns the JSON of the whole answer or, in a stream, of its next piece. It returns nil if that piece
 	// has nothing to show.
 	render func(part pipeline.Answer) object
-	// prompt numbers the request's prompts, each of which usage counts once.
-	prompt int
+	// repeats says that the prompt is that of the choice before.
+	repeats bool
 }
 
 type usage struct {
@@ -44,27 +44,31 @@ type completion struct {
 	out     *response
 	header  object // the fields that the response, or each of its events, starts with
 
-	mu     sync.Mutex // over out and what follows
-	usage  usage
-	cached map[int]int // by prompt, the fewest cached tokens that any of its choices found
+	mu    sync.Mutex // over out and usage
+	usage usage
 }
 
 func (s *Server) newCompletion(out *response, m *model, request *generation, idPrefix, kind string) *completion {
 	header := object{"id": idPrefix + rand.Text(), "object": kind, "created": time.Now().Unix(), "model": m.Name}
-	return &completion{Server: s, model: m, request: request, out: out, header: header, cached: map[int]int{}}
+	return &completion{Server: s, model: m, request: request, out: out, header: header}
 }
 
 // respond generates the choices together. If one fails, all do.
 func (c *completion) respond(r *http.Request, choices []choice) error {
 	group, ctx := errgroup.WithContext(r.Context())
 	whole := make([]object, len(choices))
+	var primed chan struct{}
 	for i, choice := range choices {
+		if !choice.repeats {
+			primed = make(chan struct{})
+		}
+		pieces := c.generate(ctx, choice, primed)
 		group.Go(func() (err error) {
 			defer recoverAs(&err)
 			if c.request.Stream {
-				return c.stream(i, choice, c.counting(ctx, choice))
+				return c.stream(i, choice, pieces)
 			}
-			answer, err := pipeline.Collect(c.counting(ctx, choice))
+			answer, err := pipeline.Collect(pieces)
 			if err == nil {
 				whole[i] = numbered(i, choice.render(answer), answer.Reason)
 			}
@@ -73,9 +77,6 @@ func (c *completion) respond(r *http.Request, choices []choice) error {
 	}
 	if err := group.Wait(); err != nil {
 		return err
-	}
-	for _, cached := range c.cached {
-		c.usage.Details.Cached += cached
 	}
 	c.usage.Total = c.usage.Prompt + c.usage.Completion
 	c.metrics.countTokens(c.model, "prompt", c.usage.Prompt)
@@ -113,16 +114,29 @@ func (c *completion) stream(index int, choice choice, pieces iter.Seq2[pipeline.
 	return nil
 }
 
-// counting yields the pieces of a choice, and adds them to the usage and the metrics.
-func (c *completion) counting(ctx context.Context, choice choice) iter.Seq2[pipeline.Piece, error] {
+// generate yields the pieces of a choice, and adds them to the usage and the metrics. The first choice for a prompt
+// closes primed with its first piece, and the rest wait for that: a bad prompt then fails once, not n times.
+func (c *completion) generate(ctx context.Context, choice choice, primed chan struct{}) iter.Seq2[pipeline.Piece, error] {
 	generated := c.metrics.tokens.WithLabelValues(c.model.Name, "generated")
 	return func(yield func(pipeline.Piece, error) bool) {
+		leading := !choice.repeats
+		if !leading {
+			select {
+			case <-primed:
+			case <-ctx.Done():
+				yield(pipeline.Piece{}, ctx.Err())
+				return
+			}
+		}
 		for piece, err := range choice.pieces(ctx) {
 			if err == nil {
-				generated.Inc()
+				if generated.Inc(); leading {
+					close(primed)
+					leading = false
+				}
 			}
 			if piece.Finish != nil {
-				c.count(choice.prompt, piece.Finish)
+				c.count(choice, piece.Finish)
 			}
 			if !yield(piece, err) {
 				return
@@ -131,17 +145,15 @@ func (c *completion) counting(ctx context.Context, choice choice) iter.Seq2[pipe
 	}
 }
 
-func (c *completion) count(prompt int, finish *pipeline.Finish) {
-	c.metrics.firstToken.WithLabelValues(c.model.Name).Observe(finish.FirstToken.Seconds())
+func (c *completion) count(choice choice, finish *pipeline.Finish) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.usage.Completion += finish.AnswerTokens
-	if fewest, seen := c.cached[prompt]; seen {
-		c.cached[prompt] = min(fewest, finish.CachedTokens)
-		return
+	if !choice.repeats {
+		c.usage.Prompt += len(finish.PromptIDs)
+		c.usage.Details.Cached += finish.CachedTokens
+		c.metrics.firstToken.WithLabelValues(c.model.Name).Observe(finish.FirstToken.Seconds())
 	}
-	c.cached[prompt] = finish.CachedTokens
-	c.usage.Prompt += len(finish.PromptIDs)
 }
 
 func (c *completion) envelope(choices []object, used *usage) object {

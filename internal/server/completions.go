@@ -46,7 +46,7 @@ func (s *Server) completions(out *response, r *http.Request) error {
 		} else if request.Echo || request.LogProbs != nil {
 			text = g.Tokenizer().Decode(request.Prompt.ids[i])
 		}
-		for _, opts := range settings {
+		for j, opts := range settings {
 			pieces := func(ctx context.Context) iter.Seq2[pipeline.Piece, error] {
 				if request.Prompt.ids == nil {
 					return g.Generate(ctx, text, opts...)
@@ -57,7 +57,7 @@ func (s *Server) completions(out *response, r *http.Request) error {
 			if request.Echo {
 				writer.echo = text
 			}
-			choices = append(choices, choice{pieces: pieces, render: writer.render, prompt: i})
+			choices = append(choices, choice{pieces: pieces, render: writer.render, repeats: j > 0})
 		}
 	}
 	return s.newCompletion(out, m, &request.generation, "cmpl-", "text_completion").respond(r, choices)

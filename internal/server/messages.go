@@ -101,7 +101,7 @@ func contentText(param string, content json.RawMessage) (text string, err error)
 
 func toolOptions(given []tool, choice json.RawMessage) (options, error) {
 	var tools []pipeline.Tool
-	strict := false
+	var strict []string
 	for i, t := range given {
 		if t.Type != "function" {
 			return nil, unsupported(fmt.Sprintf("tools[%d].type", i), "use function")
@@ -109,9 +109,11 @@ func toolOptions(given []tool, choice json.RawMessage) (options, error) {
 		if isNull(t.Function.Parameters) {
 			t.Function.Parameters = nil
 		}
-		tools, strict = append(tools, t.Function.Tool), strict || t.Function.Strict
+		if tools = append(tools, t.Function.Tool); t.Function.Strict {
+			strict = append(strict, t.Function.Name)
+		}
 	}
-	opts := options{pipeline.Tools(tools...)}
+	opts := options{pipeline.Tools(tools...), pipeline.StrictTools(strict...)}
 
 	var named tool
 	mode := "auto"
@@ -122,9 +124,6 @@ func toolOptions(given []tool, choice json.RawMessage) (options, error) {
 	}
 	switch mode {
 	case "auto":
-		if strict {
-			return nil, unsupported("tools[].function.strict", "leave it out, or force a call with tool_choice")
-		}
 		return opts, nil
 	case "none":
 		return append(opts, pipeline.ToolChoice(pipeline.ToolsNone)), nil

@@ -164,7 +164,7 @@ func TestStructuredOutputAndToolCalls(t *testing.T) {
 		params.ResponseFormat.OfJSONSchema = nil
 		params.Tools = []openai.ChatCompletionToolUnionParam{
 			openai.ChatCompletionFunctionTool(shared.FunctionDefinitionParam{Name: "other"}),
-			openai.ChatCompletionFunctionTool(shared.FunctionDefinitionParam{Name: "weather"}),
+			openai.ChatCompletionFunctionTool(shared.FunctionDefinitionParam{Name: "weather", Strict: openai.Bool(true)}),
 		}
 		params.ToolChoice = openai.ToolChoiceOptionFunctionToolChoice(openai.ChatCompletionNamedToolChoiceFunctionParam{Name: "weather"})
 		ordered := option.WithJSONSet("tools.1.function.parameters", json.RawMessage(weather))
@@ -226,10 +226,10 @@ func TestEmbeddingsAndReranking(t *testing.T) {
 func TestTranscriptions(t *testing.T) {
 	s := serve(t, nil, "tiny-whisper")
 	sound := must(os.ReadFile("../../tests/testdata/whisper/chirps.flac"))
-	want := ""
+	var want strings.Builder
 	opts := []pipeline.TranscribeOption{pipeline.Language("de"), pipeline.Temperatures(0.1)}
 	for segment, err := range s.models[0].Task.(*pipeline.Transcriber).Transcribe(t.Context(), must(audio.NewReader(bytes.NewReader(sound))), opts...) {
-		want += must(segment, err).Text
+		want.WriteString(must(segment, err).Text)
 	}
 	send := func(sound []byte, format openai.AudioResponseFormat, opts ...option.RequestOption) (string, error) {
 		got, err := s.client.Audio.Transcriptions.New(t.Context(), openai.AudioTranscriptionNewParams{
@@ -241,8 +241,8 @@ func TestTranscriptions(t *testing.T) {
 		return got.Text, err
 	}
 	for _, format := range []openai.AudioResponseFormat{"", "verbose_json"} {
-		if got := must(send(sound, format)); got == "" || got != strings.TrimSpace(want) {
-			t.Errorf("as %q: got %q, want %q", format, got, want)
+		if got := must(send(sound, format)); got == "" || got != strings.TrimSpace(want.String()) {
+			t.Errorf("as %q: got %q, want %q", format, got, want.String())
 		}
 	}
 	var subtitles []byte

@@ -96,7 +96,7 @@ func (s *Server) readForm(out *response, r *http.Request) (map[string]string, er
 	form := map[string]string{}
 	for range maxParts {
 		part, err := parts.NextPart()
-		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a form that was cut off.
+		if err == io.EOF { // A wrapped EOF is a form that was cut off.
 			return form, nil
 		}
 		if err != nil {
