@@ -74,7 +74,7 @@ func (b *Backend) Download(dst []byte, src *backend.Buffer, offset int) {
 	defer b.begin("Download").end()
 	b.submit()
 	from := driver.Ptr(src.Addr) + driver.Ptr(offset)
-	landing := b.transfer[badIndexSize:] // finish uses the start
+	landing := b.transfer[roundUp(badIndexSize, 256):] // finish uses the start
 	for piece := range slices.Chunk(dst, len(landing)) {
 		b.check(b.bound().Download(landing[:len(piece)], from))
 		b.running = true

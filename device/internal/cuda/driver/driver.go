@@ -19,12 +19,14 @@ var (
 // Ptr is an address in device memory.
 type Ptr uint64
 
-// Handles that mean something only to the Context that gave them.
-type (
-	Module   uintptr
-	Function uintptr
-	Graph    uintptr
-)
+// Module is loaded PTX. Like the other handles, it means something only to the Context that gave it.
+type Module uintptr
+
+// Function is a kernel of a Module.
+type Function uintptr
+
+// Graph is captured work that is ready to run.
+type Graph uintptr
 
 // Info describes a GPU.
 type Info struct {
