@@ -38,17 +38,13 @@ func GroupNorm(x *Tensor, groups int, weight, bias *Tensor, eps float64) *Tensor
 	}
 	batch, channels := x.Dim(0), x.Dim(1)
 	op.useAffine(x, channels, weight, bias)
-	if x.Len() == 0 {
-		return op.result(F32, x.view.Shape...)
+	out := op.result(F32, x.view.Shape...)
+	if out.Len() > 0 {
+		shape := []int{batch, groups, channels / groups, out.Len() / (batch * channels)}
+		op.backend.GroupNorm(out.reshaped(shape).view, op.dense(x, F32).reshaped(shape).view,
+			op.optionalRow(weight), op.optionalRow(bias), float32(eps))
 	}
-	out := op.norm(backend.LayerNorm, x.Reshape(batch*groups, -1), nil, nil, eps).Reshape(batch, channels, -1)
-	if weight != nil {
-		op.update(backend.Mul, out, op.convert(weight, F32).Unsqueeze(1))
-	}
-	if bias != nil {
-		op.update(backend.Add, out, op.convert(bias, F32).Unsqueeze(1))
-	}
-	return out.reshaped(x.view.Shape)
+	return out
 }
 
 func (o *op) norm(kind backend.NormKind, x, weight, bias *Tensor, eps float64) *Tensor {

@@ -7,7 +7,7 @@ import (
 	"github.com/wick/wick/internal/backend"
 )
 
-// KeepDim, among the dimensions given to a reduction, keeps the reduced ones with size 1: x.Sum(-1, KeepDim).
+// KeepDim among the dimensions of a reduction keeps the reduced ones, with size 1: x.Sum(-1, KeepDim).
 const KeepDim = math.MinInt
 
 // Sum adds up the elements along the given dimensions, and drops those unless one of them is [KeepDim]. Like every

@@ -28,6 +28,9 @@ type Math interface {
 	// Norm normalises x along its last dimension, multiplies by weight and adds bias. All are contiguous F32;
 	// weight and bias are one row each, or absent.
 	Norm(kind NormKind, dst, x, weight, bias View, eps float32)
+	// GroupNorm is a LayerNorm over the last two dimensions of x, [batch, groups, channels, positions], whose
+	// weight and bias have an element for each channel of each group.
+	GroupNorm(dst, x, weight, bias View, eps float32)
 
 	// MatMul multiplies a, [batch..., m, k], by b, [batch..., k, n], with k > 0 and any strides, into the
 	// contiguous dst. They have one type: F32, F64 or I64.

@@ -89,6 +89,19 @@ func (b *Backend) Norm(kind backend.NormKind, dst, x, weight, bias backend.View,
 	b.eachRow(dst, x, func(dst, src []float32) { vec.Norm(kind, dst, src, weights, biases, eps) })
 }
 
+// GroupNorm implements backend.Math.
+func (b *Backend) GroupNorm(dst, x, weight, bias backend.View, eps float32) {
+	groups, channels, positions := x.Shape[1], x.Shape[2], x.Shape[3]
+	rows, cols := x.Shape[0]*groups, channels*positions
+	out, in, weights, biases := floats(dst), floats(x), floats(weight), floats(bias)
+	b.pool.Range(rows, strided.Share(b.pool, rows, cols), func(lo, hi int, _ *pool.Scratch) {
+		for row := lo; row < hi; row++ {
+			from := func(values []float32) []float32 { return values[min(row%groups*channels, len(values)):] }
+			vec.GroupNorm(out[row*cols:][:cols], in[row*cols:], from(weights), from(biases), positions, eps)
+		}
+	})
+}
+
 func (b *Backend) eachRow(dst, x backend.View, kernel func(dst, src []float32)) {
 	rows, cols := x.Rows()
 	out, in := floats(dst), floats(x)

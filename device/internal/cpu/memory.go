@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"strings"
 	"unsafe"
 
 	"github.com/wick/wick/internal/backend"
@@ -12,6 +13,9 @@ func (*Backend) Alloc(size int) *backend.Buffer {
 	// The Go heap is quickest, but kills the process when it runs out. A mapping fails with an error.
 	if size >= 1<<28 {
 		return mapBuffer(size)
+	}
+	if size > 32<<10 {
+		return unclearedBuffer(size)
 	}
 	return heapBuffer(size)
 }
@@ -44,6 +48,15 @@ func (*Backend) Download(dst []byte, src *backend.Buffer, offset int) { copy(dst
 func heapBuffer(size int) *backend.Buffer {
 	words := make([]uint64, ceilDiv(size, 8)) // aligned for every element type
 	return &backend.Buffer{Host: unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), size), Size: size}
+}
+
+// unclearedBuffer takes page-aligned memory from a strings.Builder, which alone can get it from the heap without
+// having it cleared. Clearing a large result on one thread takes longer than most operations do.
+func unclearedBuffer(size int) *backend.Buffer {
+	var b strings.Builder
+	b.Grow(size)
+	b.WriteByte(0) // An empty string need not point at the memory.
+	return &backend.Buffer{Host: unsafe.Slice(unsafe.StringData(b.String()), size), Size: size}
 }
 
 const leastMapped = 32 << 10

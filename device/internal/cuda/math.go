@@ -78,6 +78,7 @@ func (b *Backend) Softmax(dst, x backend.View, log bool) {
 type normArgs struct {
 	dst, x, weight, bias driver.Ptr
 	columns, kind        int
+	groups, positions    int
 	eps                  float64
 }
 
@@ -86,7 +87,16 @@ func (b *Backend) Norm(kind backend.NormKind, dst, x, weight, bias backend.View,
 	defer b.begin("Norm").end()
 	rows, columns := x.Rows()
 	launch(b, kernel{"norm", "norm_rows"}, grid{rows, 1, 1}, rowThreads(columns, 1024),
-		normArgs{address(dst), address(x), address(weight), address(bias), columns, int(kind), float64(eps)})
+		normArgs{address(dst), address(x), address(weight), address(bias), columns, int(kind), 1, 1, float64(eps)})
+}
+
+// GroupNorm implements backend.Math.
+func (b *Backend) GroupNorm(dst, x, weight, bias backend.View, eps float32) {
+	defer b.begin("GroupNorm").end()
+	groups, positions := x.Shape[1], x.Shape[3]
+	columns := x.Shape[2] * positions
+	launch(b, kernel{"norm", "norm_groups"}, grid{x.Shape[0] * groups, 1, 1}, rowThreads(columns, 1024),
+		normArgs{address(dst), address(x), address(weight), address(bias), columns, int(backend.LayerNorm), groups, positions, float64(eps)})
 }
 
 type matMulArgs struct {

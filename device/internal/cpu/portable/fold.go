@@ -45,5 +45,5 @@ func Index[T Number](src []T, x T) int {
 	return len(src)
 }
 
-// IsNaN reports whether x is not a number.
-func IsNaN[T Number](x T) bool { return x != x } //nolint:staticcheck // Only NaN differs from itself.
+// IsNaN reports whether x is not a number, the only value that differs from itself.
+func IsNaN[T Number](x T) bool { return x != x }

@@ -53,7 +53,7 @@ func UnaryFloat[T Float](f backend.Unary, dst, src []T) {
 	switch f.Op {
 	case backend.ScaleAdd:
 		for i, x := range src {
-			dst[i] = T(x*alpha) + beta // The conversion forbids fusing, which would round differently.
+			dst[i] = T(x*alpha) + beta //nolint:unconvert // It forbids fusing, which would round differently.
 		}
 	case backend.Clamp:
 		for i, x := range src {

@@ -5,6 +5,7 @@
 package strided
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/wick/wick/device/internal/cpu/pool"
@@ -75,12 +76,11 @@ type walk struct {
 // newWalk merges the dimensions that all the views step through evenly. An absent view is skipped.
 func newWalk(views ...backend.View) *walk {
 	w := &walk{len: views[0].Len()}
-	shape := views[0].Shape
-	for i := len(shape) - 1; i >= 0; i-- {
-		if shape[i] == 1 {
+	for i, size := range slices.Backward(views[0].Shape) {
+		if size == 1 {
 			continue
 		}
-		d := dimension{size: shape[i]}
+		d := dimension{size: size}
 		for j, v := range views {
 			if v.Buf != nil {
 				d.strides[j] = v.Strides[i]

@@ -42,22 +42,46 @@ func Softmax(dst, src []float32, log bool) {
 
 // Norm normalises a row, multiplies it by weight and adds bias, either of which may be empty.
 func Norm(kind backend.NormKind, dst, src, weight, bias []float32, eps float32) {
-	n := len(dst)
-	var mean float32
-	if kind != backend.RMSNorm {
-		mean = float32(inPieces(n, func(lo, hi int) float32 { return Fold(backend.Sum, src[lo:hi]) }) / float64(n))
-	}
-	variance := inPieces(n, func(lo, hi int) float32 { return sumSquares(src[lo:hi], mean) }) / float64(n)
-	if kind == backend.LayerNormKeepMean {
-		mean = 0
-	}
-	standardize(dst, src, mean, float32(1/math.Sqrt(variance+float64(eps))))
+	center, scale := statistics(kind, src[:len(dst)], eps)
+	standardize(dst, src, center, scale)
 	if len(weight) > 0 {
 		Mul(dst, dst, weight)
 	}
 	if len(bias) > 0 {
 		Add(dst, dst, bias)
 	}
+}
+
+// GroupNorm is a layer norm in which each element of weight and bias serves a run of positions.
+func GroupNorm(dst, src, weight, bias []float32, positions int, eps float32) {
+	if positions == 1 {
+		Norm(backend.LayerNorm, dst, src, weight, bias, eps)
+		return
+	}
+	center, scale := statistics(backend.LayerNorm, src[:len(dst)], eps)
+	for channel := range len(dst) / positions {
+		out, factor := dst[channel*positions:][:positions], scale
+		if len(weight) > 0 {
+			factor *= weight[channel]
+		}
+		standardize(out, src[channel*positions:], center, factor)
+		if len(bias) > 0 {
+			standardize(out, out, -bias[channel], 1)
+		}
+	}
+}
+
+// statistics returns what a norm subtracts from a row, and what it then multiplies it by.
+func statistics(kind backend.NormKind, src []float32, eps float32) (center, scale float32) {
+	n := len(src)
+	if kind != backend.RMSNorm {
+		center = float32(inPieces(n, func(lo, hi int) float32 { return Fold(backend.Sum, src[lo:hi]) }) / float64(n))
+	}
+	variance := inPieces(n, func(lo, hi int) float32 { return sumSquares(src[lo:hi], center) }) / float64(n)
+	if kind == backend.LayerNormKeepMean {
+		center = 0
+	}
+	return center, float32(1 / math.Sqrt(variance+float64(eps)))
 }
 
 // inPieces adds up the sums of short runs of [0, n) in double precision, which keeps a long row accurate.

@@ -10,6 +10,7 @@ struct NormArgs {
   const float* x;
   const float *weight, *bias;  // or null
   i64 columns, kind;
+  i64 groups, positions;  // for a group norm
   double eps;
 };
 
@@ -21,7 +22,9 @@ DEVICE float fold_row(const float* x, i64 columns, float start, Combine combine,
   return across_block(start, combine);
 }
 
-KERNEL(norm_rows, NormArgs, 1024) {
+// Normalises the block's row. channel says which weight and bias a column takes.
+template <class F>
+DEVICE void normalize(const NormArgs& a, F channel) {
   const float* x = a.x + blockIdx.x * a.columns;
   float* dst = a.dst + blockIdx.x * a.columns;
   float mean = a.kind == RMSNorm ? 0 : fold_row(x, a.columns, 0, Plus(), [](float v) { return v; }) / a.columns;
@@ -29,7 +32,16 @@ KERNEL(norm_rows, NormArgs, 1024) {
   float scale = 1 / sqrtf(variance + (float)a.eps), shift = a.kind == LayerNorm ? mean : 0;
 #pragma unroll 4
   for (i64 i = threadIdx.x; i < a.columns; i += blockDim.x)
-    dst[i] = (x[i] - shift) * scale * (a.weight ? a.weight[i] : 1) + (a.bias ? a.bias[i] : 0);
+    dst[i] = (x[i] - shift) * scale * (a.weight ? a.weight[channel(i)] : 1) + (a.bias ? a.bias[channel(i)] : 0);
+}
+
+KERNEL(norm_rows, NormArgs, 1024) {
+  normalize(a, [](i64 column) { return column; });
+}
+
+KERNEL(norm_groups, NormArgs, 1024) {
+  i64 first = blockIdx.x % a.groups * a.columns;
+  normalize(a, [&](i64 column) { return (first + column) / a.positions; });
 }
 
 struct SoftmaxArgs {
