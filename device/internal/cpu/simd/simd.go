@@ -15,9 +15,10 @@ type Level uint8
 const (
 	Portable Level = iota
 	AVX2           // with FMA and F16C
+	NEON           // with the dot-product instructions
 )
 
-func (l Level) String() string { return [...]string{"portable Go", "AVX2"}[l] }
+func (l Level) String() string { return [...]string{"portable Go", "AVX2", "NEON"}[l] }
 
 // Active is the level in use: the best that the processor has, unless WICK_SIMD=portable caps it.
 // Only tests change it.
@@ -30,6 +31,10 @@ func detect() Level {
 	// Every processor with AVX2 and FMA also has F16C, which x/sys/cpu does not report.
 	if runtime.GOARCH == "amd64" && cpu.X86.HasAVX2 && cpu.X86.HasFMA {
 		return AVX2
+	}
+	// Apple silicon and Graviton from the second generation on have them. A Raspberry Pi 4 does not.
+	if runtime.GOARCH == "arm64" && cpu.ARM64.HasASIMDDP {
+		return NEON
 	}
 	return Portable
 }

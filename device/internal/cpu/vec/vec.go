@@ -12,6 +12,7 @@ import (
 )
 
 //go:generate go run -C ../asmgen ./vec -out ../vec/avx2_amd64.s -stubs ../vec/avx2_amd64.go -pkg vec
+//go:generate go run -C ../asmgen -tags neon ./vec ../vec
 
 type (
 	unaryKernel  func(dst, src []float32, alpha, beta float32)

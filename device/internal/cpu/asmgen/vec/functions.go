@@ -2,6 +2,15 @@ package main
 
 import "math"
 
+// k returns a constant.
+func k(x float64) value { return bits(math.Float32bits(float32(x))) }
+
+func abs(a value) value     { return and(a, bits(1<<31-1)) }
+func signBit(a value) value { return and(a, bits(1<<31)) }
+
+// clamp passes NaN on.
+func clamp(x, lo, hi value) value { return lesser(hi, greater(lo, x)) }
+
 // Adding this to a small number rounds it to a whole one, which the low bits of the sum then hold.
 const rounder = 3 << 22
 
@@ -104,8 +113,12 @@ func elu(x, alpha value) value {
 	return choose(x, mul(powerMinusOne(math.E, clamp(x, k(-20), k(0))), alpha), x)
 }
 
-func minimum(a, b value) value { return or(lesser(a, b), eitherNaN(a, b)) }
-func maximum(a, b value) value { return or(greater(a, b), eitherNaN(a, b)) }
+// toBF16 rounds to the nearest bfloat16, ties to even, and returns that in the low half of each lane.
+func toBF16(x value) value {
+	odd := and(shiftRight(x, 16), bits(1))
+	rounded := shiftRight(addInt(addInt(x, bits(0x7fff)), odd), 16)
+	return choose(eitherNaN(x, x), bits(0x7fc0), rounded)
+}
 
 func sign(x value) value { return or(and(more(x, k(0)), k(1)), and(less(x, k(0)), k(-1))) }
 

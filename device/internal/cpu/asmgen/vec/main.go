@@ -1,13 +1,10 @@
-// Command vec generates the AVX2 kernels of package vec.
+// Command vec generates the kernels of package vec: for AVX2, or with the build tag neon for NEON. The list of kernels
+// and their formulas are shared. The files named after an instruction set give them their operations and loops.
 package main
 
 import (
 	"math"
 	"slices"
-
-	"github.com/mmcloughlin/avo/build"
-	"github.com/mmcloughlin/avo/operand"
-	"github.com/mmcloughlin/avo/reg"
 )
 
 func main() {
@@ -17,10 +14,10 @@ func main() {
 	rowKernels()
 	halfKernels()
 	transposeKernel()
-	build.Generate()
+	generate()
 }
 
-// Each kernel takes as many vectors at a time as the sixteen registers allow, or as pays.
+// Each kernel takes as many vectors at a time as AVX2's sixteen registers allow, or as pays.
 func unaryKernels() {
 	withParameters := func(name string, unroll int, f func(x, alpha, beta value) value) {
 		function(name, "(dst, src []float32, alpha, beta float32)", func() {
@@ -79,13 +76,7 @@ func binaryKernels() {
 	compare := func(name string, f func(a, b value) value) {
 		function(name, "(dst []bool, a, b []float32)", func() {
 			dst, a, b := slice("dst"), slice("a"), slice("b")
-			wholeVectors("dst", 2, func(at cursor) {
-				for i, v := range shiftRight(f(at.load(a), at.load(b)), 31) {
-					packed := packWords(v)
-					build.VPACKUSWB(packed, packed, packed)
-					build.VMOVQ(packed, at.address(dst, i, 1))
-				}
-			})
+			wholeVectors("dst", 2, func(at cursor) { at.storeBools(dst, shiftRight(f(at.load(a), at.load(b)), 31)) })
 		})
 	}
 	compare("equal", equal)
@@ -136,50 +127,4 @@ func rowKernels() {
 		dst, src, center, scale := slice("dst"), slice("src"), scalar("center"), scalar("scale")
 		allElements("dst", 4, func(at cursor) { at.store(dst, mul(sub(at.load(src), center), scale)) })
 	})
-}
-
-func halfKernels() {
-	widen := func(name string, instruction func(...operand.Op), shift uint8) {
-		function(name, "(dst []float32, src []uint16)", func() {
-			dst, src := slice("dst"), slice("src")
-			wholeVectors("dst", 4, func(at cursor) {
-				v := compute(at.vectors, func(i int, to operand.Op) { instruction(at.address(src, i, 2), to) })
-				if shift > 0 {
-					v = shiftLeft(v, shift)
-				}
-				at.store(dst, v)
-			})
-		})
-	}
-	widen("widenF16", build.VCVTPH2PS, 0)
-	widen("widenBF16", build.VPMOVZXWD, 16)
-
-	narrow := func(name string, pack func(x value) operand.Op) {
-		function(name, "(dst []uint16, src []float32)", func() {
-			dst, src := slice("dst"), slice("src")
-			wholeVectors("dst", 2, func(at cursor) {
-				for i, x := range at.load(src) {
-					build.VMOVDQU(pack(value{x}), at.address(dst, i, 2))
-				}
-			})
-		})
-	}
-	narrow("narrowF16", func(x value) operand.Op {
-		packed := build.XMM()
-		build.VCVTPS2PH(operand.U8(0), x[0], packed) // to nearest, ties to even
-		return packed
-	})
-	narrow("narrowBF16", func(x value) operand.Op {
-		odd := and(shiftRight(x, 16), bits(1))
-		rounded := shiftRight(addInt(addInt(x, bits(0x7fff)), odd), 16)
-		return packWords(choose(eitherNaN(x, x), bits(0x7fc0), rounded)[0])
-	})
-}
-
-// packWords returns the low 16 bits of eight lanes whose high bits are zero.
-func packWords(v operand.Op) operand.Op {
-	packed := build.XMM()
-	build.VEXTRACTI128(operand.U8(1), v, packed)
-	build.VPACKUSDW(packed, v.(reg.VecVirtual).AsX(), packed)
-	return packed
 }

@@ -1,8 +1,9 @@
+//go:build !neon
+
 package main
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
@@ -26,9 +27,6 @@ func table(lanes [8]uint32) value {
 
 // bits returns a constant with the same bits in every lane.
 func bits(b uint32) value { return table([8]uint32{b, b, b, b, b, b, b, b}) }
-
-// k returns a constant.
-func k(x float64) value { return bits(math.Float32bits(float32(x))) }
 
 func (v value) at(i int) operand.Op { return v[min(i, len(v)-1)] }
 
@@ -107,11 +105,8 @@ func rounding(mode uint8) func(a value) value {
 
 var round, floor, ceil = rounding(0), rounding(1), rounding(2)
 
-func abs(a value) value     { return and(a, bits(1<<31-1)) }
-func signBit(a value) value { return and(a, bits(1<<31)) }
-
-// clamp passes NaN on.
-func clamp(x, lo, hi value) value { return lesser(hi, greater(lo, x)) }
+func minimum(a, b value) value { return or(lesser(a, b), eitherNaN(a, b)) }
+func maximum(a, b value) value { return or(greater(a, b), eitherNaN(a, b)) }
 
 // choose returns a where the mask's sign bit is set, and b elsewhere.
 func choose(mask, a, b value) value {

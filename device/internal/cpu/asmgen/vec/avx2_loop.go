@@ -1,3 +1,5 @@
+//go:build !neon
+
 package main
 
 import (
@@ -5,6 +7,8 @@ import (
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
+
+var generate = build.Generate
 
 // function emits a function whose body may use the upper halves of the vector registers.
 func function(name, signature string, body func()) {

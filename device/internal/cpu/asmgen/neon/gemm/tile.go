@@ -1,0 +1,61 @@
+package main
+
+import (
+	"fmt"
+
+	. "github.com/wick/wick/device/internal/cpu/asmgen/neon"
+)
+
+// tile emits C (+)= A·B for a few rows of A and a few panels of B. The largest fills the registers: 24 sums, four
+// elements of each of six rows of A, and eight of B.
+func tile(e element, rows, panels int) {
+	const signature = "(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool)"
+	Function(fmt.Sprintf("tile%s_%dx%d", e.name, rows, 16*panels), signature, func() {
+		aRows := Rows(Param("a"), Param("aStride"), rows)
+		bPanels := Rows(Param("b"), Param("panelStride"), panels)
+		cRows := Rows(Param("c"), Param("cStride"), rows)
+		for _, row := range cRows {
+			Prefetch(row.At(0))
+		}
+		sums, k := zeros(rows, 2*panels), Param("k")
+		Repeat("unrolled", k, 4, func() { tileSteps(e, sums, aRows, bPanels, 4) })
+		Repeat("single", k, 1, func() { tileSteps(e, sums, aRows, bPanels, 1) })
+
+		eachSum := func(f func(at Mem, sum Pair)) {
+			for row := range sums {
+				for i, sum := range sums[row] {
+					f(cRows[row].At(32*i), sum)
+				}
+			}
+		}
+		accumulate := NewR()
+		Emit("MOVBU %s, %v", Arg("accumulate"), accumulate)
+		Emit("CBZ %v, store", accumulate)
+		eachSum(func(at Mem, sum Pair) {
+			for side, old := range LoadPair(at) {
+				FADD.Into(sum[side], sum[side], old)
+			}
+		})
+		Label("store")
+		eachSum(StorePair)
+	})
+}
+
+// tileSteps adds the products of count columns of A, which are the lanes of a register, and as many rows of B.
+func tileSteps(e element, sums [][]Pair, aRows, bPanels []R, count int) {
+	var as []V
+	for _, row := range aRows {
+		as = append(as, Load(row.At(0), 4*count))
+	}
+	for step := range count {
+		for i := range sums[0] {
+			for side, b := range e.load(bPanels[i/2].At((16*step + 8*(i%2)) * e.size)) {
+				for row, a := range as {
+					FMLALane(step).Into(sums[row][i][side], b, a)
+				}
+			}
+		}
+	}
+	Advance(4*count, aRows...)
+	Advance(16*e.size*count, bPanels...)
+}

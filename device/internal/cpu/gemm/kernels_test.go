@@ -1,0 +1,82 @@
+package gemm
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/wick/wick/device/internal/cpu/pool"
+	"github.com/wick/wick/device/internal/cpu/simd"
+	"github.com/wick/wick/internal/dtype"
+	"github.com/wick/wick/internal/quant"
+)
+
+// integers returns a matrix with a gap after each row. Its elements are so small that every type holds them, and
+// that their products add up exactly in any order.
+func integers(rows, cols int) Matrix {
+	r := rand.New(rand.NewPCG(uint64(rows), uint64(cols)))
+	m := Matrix{make([]float32, rows*(cols+3)), cols + 3}
+	for i := range m.Data {
+		m.Data[i] = float32(r.IntN(201) - 100)
+	}
+	return m
+}
+
+func packedAs(d dtype.DType, m Matrix) Packed {
+	p := Packed{make([]byte, d.Bytes(len(m.Data))), d, d.Bytes(m.Stride)}
+	quant.Quantize(d, p.Data, m.Data)
+	return p
+}
+
+// compare checks that f makes the same of a matrix, gaps included, at the active level as in plain Go.
+func compare(t *testing.T, what string, rows, cols int, f func(dst Matrix)) {
+	t.Helper()
+	if simd.Active == simd.Portable {
+		t.Skip("there are no vector kernels to compare")
+	}
+	got, want := integers(rows, cols), integers(rows, cols)
+	f(got)
+	defer func(level simd.Level) { simd.Active = level }(simd.Active)
+	simd.Active = simd.Portable
+	f(want)
+	if !slices.Equal(got.Data, want.Data) {
+		t.Errorf("%s: got %v, want %v", what, got.Data, want.Data)
+	}
+}
+
+func TestTilesMatchPlainGo(t *testing.T) {
+	const panels = 7 // enough for a tile of every width
+	for _, d := range []dtype.DType{dtype.F32, dtype.F16} {
+		for m := 1; m <= TileRows; m++ {
+			for _, k := range []int{1, 4, 23} {
+				a, b := integers(m, k), packedAs(d, integers(panels, k*PanelWidth))
+				for _, accumulate := range []bool{false, true} {
+					compare(t, fmt.Sprint(d, m, k, accumulate), m, panels*PanelWidth, func(c Matrix) {
+						Multiply(c, a, b, m, panels*PanelWidth, k, accumulate)
+					})
+				}
+			}
+		}
+	}
+}
+
+func TestDotsAndTransposesMatchPlainGo(t *testing.T) {
+	const n = 25
+	for _, d := range []dtype.DType{dtype.F32, dtype.F16, dtype.BF16} {
+		for _, k := range []int{8, 32, 88} {
+			w := packedAs(d, integers(n, k))
+			for m := 1; m <= 2*dotTokens; m++ {
+				compare(t, fmt.Sprint("Dot ", d, m, k), m, n, func(c Matrix) { Dot(c, integers(m, k), w, m, n, k, new(pool.Scratch)) })
+			}
+			compare(t, fmt.Sprint("PackTransposed ", d, k), 2, k*PanelWidth, func(panels Matrix) { PackTransposed(panels, w, n, k) })
+		}
+	}
+}
+
+func TestRotateHalvesMatchesPlainGo(t *testing.T) {
+	for _, pairs := range []int{8, 40} {
+		angles := integers(2, pairs)
+		compare(t, fmt.Sprint(pairs), 1, 2*pairs, func(x Matrix) { RotateHalves(x.Data, x.Data, angles.Row(0, pairs), angles.Row(1, pairs)) })
+	}
+}

@@ -1,0 +1,62 @@
+package vec
+
+import "github.com/wick/wick/internal/backend"
+
+var native = kernels{
+	unary: [backend.UnaryOps]unaryKernel{
+		backend.Abs:           absNEON,
+		backend.Sign:          signNEON,
+		backend.Recip:         recipNEON,
+		backend.Sqrt:          sqrtNEON,
+		backend.Rsqrt:         rsqrtNEON,
+		backend.Exp:           expNEON,
+		backend.Log:           mendUnary(backend.Log, logNEON),
+		backend.Sin:           mendUnary(backend.Sin, sinNEON),
+		backend.Cos:           mendUnary(backend.Cos, cosNEON),
+		backend.Tanh:          tanhNEON,
+		backend.Erf:           erfNEON,
+		backend.Floor:         floorNEON,
+		backend.Ceil:          ceilNEON,
+		backend.Round:         roundNEON,
+		backend.Sigmoid:       sigmoidNEON,
+		backend.ScaleAdd:      scaleAddNEON,
+		backend.Clamp:         clampNEON,
+		backend.ELU:           eluNEON,
+		backend.UnaryReLU:     reluNEON,
+		backend.UnarySiLU:     siluNEON,
+		backend.UnaryGELU:     geluNEON,
+		backend.UnaryGELUTanh: geluTanhNEON,
+	},
+	binary: [backend.BinaryOps]binaryKernel{
+		backend.Add:       addNEON,
+		backend.Sub:       subNEON,
+		backend.Mul:       mulNEON,
+		backend.Div:       divNEON,
+		backend.FloorDiv:  mendBinary(backend.FloorDiv, floorDivNEON),
+		backend.Remainder: mendBinary(backend.Remainder, remainderNEON),
+		backend.Pow:       mendBinary(backend.Pow, powNEON),
+		backend.Minimum:   minimumNEON,
+		backend.Maximum:   maximumNEON,
+	},
+	compare: [backend.BinaryOps]func(dst []bool, a, b []float32){
+		backend.Equal:        equalNEON,
+		backend.NotEqual:     notEqualNEON,
+		backend.Less:         lessNEON,
+		backend.LessEqual:    lessEqualNEON,
+		backend.Greater:      greaterNEON,
+		backend.GreaterEqual: greaterEqualNEON,
+	},
+	fold: [...]func(src []float32) float32{backend.Sum: sumNEON, backend.Prod: prodNEON, backend.Min: minNEON, backend.Max: maxNEON},
+
+	expSum:      expSumNEON,
+	sumSquares:  sumSquaresNEON,
+	standardize: standardizeNEON,
+	widenF16:    widenF16NEON,
+	widenBF16:   widenBF16NEON,
+	narrowF16:   narrowF16NEON,
+	narrowBF16:  narrowBF16NEON,
+	fill:        fillNEON,
+	transpose:   transposeNEON,
+}
+
+func nativeSum(src []float32) float32 { return sumNEON(src) }
