@@ -1,4 +1,5 @@
 package gemm
 
-// The directive is in a file that every host builds.
+// These are in a file that every host builds, so that any host generates both.
+//go:generate go run -C ../asmgen ./gemm -out ../gemm/avx2_amd64.s -stubs ../gemm/avx2_amd64.go -pkg gemm
 //go:generate go run -C ../asmgen ./neon/gemm ../gemm

@@ -2,8 +2,6 @@ package gemm
 
 import "github.com/wick/wick/internal/dtype"
 
-//go:generate go run -C ../asmgen ./gemm -out ../gemm/avx2_amd64.s -stubs ../gemm/avx2_amd64.go -pkg gemm
-
 var vectorTiles = [...]*tileSet{
 	dtype.F32: {
 		{{64, tileF32_1x64}, {16, tileF32_1x16}},

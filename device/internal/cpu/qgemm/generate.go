@@ -1,4 +1,5 @@
 package qgemm
 
-// The directive is in a file that every host builds.
+// These are in a file that every host builds, so that any host generates both.
+//go:generate go run -C ../asmgen ./qgemm -out ../qgemm/avx2_amd64.s -stubs ../qgemm/avx2_amd64.go -pkg qgemm
 //go:generate go run -C ../asmgen ./neon/qgemm ../qgemm

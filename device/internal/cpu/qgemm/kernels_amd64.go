@@ -2,8 +2,6 @@ package qgemm
 
 import "github.com/wick/wick/internal/dtype"
 
-//go:generate go run -C ../asmgen ./qgemm -out ../qgemm/avx2_amd64.s -stubs ../qgemm/avx2_amd64.go -pkg qgemm
-
 var vectorKernels = [...]kernel{
 	dtype.Q8_0: multiplyQ80, dtype.IQ4_NL: multiplyIQ4NL,
 	dtype.Q4_0: multiplyQ40, dtype.Q4_1: multiplyQ41, dtype.Q5_0: multiplyQ50, dtype.Q5_1: multiplyQ51,
