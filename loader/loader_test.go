@@ -176,7 +176,7 @@ func TestBadSettingsNameTheFile(t *testing.T) {
 }
 
 func TestBadNames(t *testing.T) {
-	for _, name := range []string{"./nowhere", "/no/such/folder", "model.gguf", "models/model.gguf", "a/b/c", "two words"} {
+	for _, name := range []string{"./nowhere", "/no/such/folder", "model.gguf", "models/model.gguf", "a/b/c", "internal/hub/typo.gguf", "two words"} {
 		requireError(t, second(loader.Open(t.Context(), name)), name, "no file or folder")
 	}
 	requireError(t, second(loader.Open(t.Context(), "owner/model@../x")), "not a revision")

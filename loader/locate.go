@@ -114,7 +114,12 @@ func locateOnHub(name string, progress func(Download)) (location, error) {
 		id, file = parts[0]+"/"+parts[1], parts[2]
 	}
 	isWeights := func(name string) bool { return isGGUFName(name) || strings.HasSuffix(name, ".safetensors") }
-	if !hub.ValidID(id) || file == "" && isWeights(id) || file != "" && (!isWeights(file) || tag != "") || strings.ContainsAny(tag, `/\`) {
+	wellFormed := hub.ValidID(id) && !isWeights(id) && !strings.ContainsAny(tag, `/\`)
+	if file != "" {
+		_, err := os.Stat(id) // in a local folder, the file's name is mistyped
+		wellFormed = wellFormed && isWeights(file) && tag == "" && err != nil
+	}
+	if !wellFormed {
 		return location{}, absent("%s is no file or folder, nor a hub name like owner/name, owner/name:Q4_K_M or owner/name/file.gguf", name)
 	}
 	repo, err := hub.Open(id, revision, func(file string, done, total int64) {

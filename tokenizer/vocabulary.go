@@ -145,6 +145,9 @@ func (v *Vocabulary) setUpByteLevel(t *Tokenizer) error {
 	m := &bpe{vocab: t.vocab, fallback: fallback{unknown: noToken}, wholeWords: rule.wholeWords}
 	t.model, t.normalizers, t.splitters = m, rule.normalizers(), rule.splitters()
 	t.spelling.steps = []spellStep{fromByteAlphabet}
+	if len(v.Prefix) > 0 && len(v.Suffix) > 0 { // Of these vocabularies, only RoBERTa's frames a text on both sides.
+		t.single, t.pair = robertaFrames(slices.Clone(v.Prefix), slices.Clone(v.Suffix))
+	}
 	return m.setMerges(halves)
 }
 

@@ -31,9 +31,14 @@ CASES: dict[str, dict[str, Any]] = {
     "tiny-qwen3": {},
     "tiny-gemma3": {"query_pre_attn_scalar": 32},
     "tiny-phi3": {},
-    "tiny-gpt2": {"n_ctx": None},
+    "tiny-gpt2": {},
 }
+ENCODERS = ["tiny-bert", "tiny-xlm-roberta", "tiny-roberta"]
 FILE_TYPES = {"float32": "ALL_F32", "float16": "MOSTLY_F16", "bfloat16": "MOSTLY_BF16"}
+
+
+def edit(path: Path, changes: dict[str, Any]) -> None:
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
 def convert(name: str, changes: dict[str, Any], folder: Path) -> None:
@@ -41,6 +46,10 @@ def convert(name: str, changes: dict[str, Any], folder: Path) -> None:
     config = json.loads((folder / "config.json").read_text()) | changes
     if name == "tiny-gpt2":
         config["n_ctx"] = config["n_positions"]
+    if name == "tiny-xlm-roberta":  # GGUF cannot express its stages or its normaliser.
+        (folder / "modules.json").unlink()
+        edit(folder / "tokenizer.json", {"normalizer": {"type": "NFKC", "precompiled_charsmap": ""}})
+        edit(folder / "tokenizer_config.json", {"add_prefix_space": True})
     (folder / "config.json").write_text(json.dumps(config))
 
     class Converter(conversion.get_model_class(config["architectures"][0])):  # type: ignore[misc]
@@ -50,6 +59,8 @@ def convert(name: str, changes: dict[str, Any], folder: Path) -> None:
             return "gpt-2"  # The converter knows only published vocabularies.
 
         def set_vocab(self) -> None:
+            if name in ENCODERS:
+                return super().set_vocab()
             self._set_vocab_gpt2()
             if name == "tiny-gemma3":  # The converter leaves out any pattern, since published models share one.
                 self.gguf_writer.add_sliding_window_pattern(config["sliding_window_pattern"])
@@ -71,7 +82,8 @@ def write_blank(path: Path, architecture: str, layers: int, top: dict[str, int],
     writer.add_head_count(4)
     writer.add_layer_norm_rms_eps(1e-5)
     writer.add_layer_norm_eps(1e-5)
-    for name, width in (top | {f"blk.{i}.{name}": width for i in range(layers) for name, width in layer.items()}).items():
+    layered = {f"blk.{i}.{name}": width for i in range(layers) for name, width in layer.items()}
+    for name, width in (top | layered).items():
         writer.add_tensor(f"{name}.weight", np.zeros((2, width), np.float32))
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
@@ -107,6 +119,8 @@ def main() -> None:
         record_mixes(Path(scratch))
         for name, changes in CASES.items():
             convert(name, changes, Path(scratch) / name)
+        for name in ENCODERS:
+            convert(name, {}, Path(scratch) / name)
     (OUT / "changes.json").write_text(json.dumps(CASES, indent=1) + "\n")
 
 

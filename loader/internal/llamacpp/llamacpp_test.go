@@ -126,6 +126,16 @@ func TestSentencePieceDefaults(t *testing.T) {
 	}
 }
 
+func TestDistilBERTGetsTokenTypes(t *testing.T) {
+	m := sampleModel("bert")
+	m.Arrays["token_embd_norm.weight"] = array.Vector([]float32{1, 2, 3, 4})
+	weights, err := m.Weights()
+	types := weights["bert.embeddings.token_type_embeddings.weight"]
+	if values, _ := types.Floats(); err != nil || fmt.Sprint(types.Shape, values) != "[1 4] [0 0 0 0]" {
+		t.Errorf("got %v %v, error %v", types.Shape, values, err)
+	}
+}
+
 func TestWhatWouldChangeTheAnswersIsRefused(t *testing.T) {
 	for cause, changes := range map[string]gguf.Metadata{
 		`architecture "mamba"`:          {"general.architecture": "mamba"},

@@ -39,6 +39,7 @@ type settings struct {
 	Unmasked     bool    `json:"use_bidirectional_attention"`
 	ScaleScores  bool    `json:"scale_attn_weights"`
 	ScaleByLayer bool    `json:"scale_attn_by_inverse_layer_idx"`
+	Problem      string  `json:"problem_type"`
 	Positions    string  `json:"position_embedding_type"`
 }
 
@@ -113,6 +114,7 @@ func (e *exporter) readSettings(config []byte) error {
 		"use_bidirectional_attention":     c.Unmasked,
 		"scale_attn_weights":              !c.ScaleScores,
 		"scale_attn_by_inverse_layer_idx": c.ScaleByLayer,
+		"multi_label_classification":      c.Problem == "multi_label_classification",
 		"position_embedding_type":         cmp.Or(c.Positions, "absolute") != "absolute",
 	}
 	if maps.DeleteFunc(unusual, func(_ string, applies bool) bool { return !applies }); len(unusual) > 0 {
