@@ -11,9 +11,7 @@ import (
 )
 
 func TestRealQuantization(t *testing.T) {
-	if os.Getenv("WICK_TEST_REAL") != "1" {
-		t.Skip("set WICK_TEST_REAL=1 to download and quantise a real model")
-	}
+	requireRealModels(t)
 	const model = "HuggingFaceTB/SmolLM2-135M-Instruct"
 	text := string(must(os.ReadFile("testdata/hermes.jinja"))) + string(must(os.ReadFile("../LICENSE")))
 	perplexity := func(name string) float64 {

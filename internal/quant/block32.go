@@ -33,12 +33,13 @@ func decodeQ80(dst []float32, block []byte) {
 }
 
 func encodeQ80(block []byte, src []float32) {
-	d := abs(extreme(src)) / 127
+	d := magnitude(src) / 127
 	putHalf(block, d)
-	inverse := reciprocal(d)
+	inverse, levels := reciprocal(d), block[2:][:len(src)]
 	for i, x := range src {
-		scaled := float64(float32(x * inverse))
-		block[2+i] = byte(int32(scaled + math.Copysign(0.5, scaled)))
+		// Adding the float just below a half, with x's sign, and truncating rounds halves away from zero.
+		scaled := float32(x * inverse)
+		levels[i] = byte(int32(scaled + math.Float32frombits(math.Float32bits(scaled)&signBit|0x3effffff)))
 	}
 }
 
@@ -159,17 +160,28 @@ func encodeIQ4NL(block []byte, src []float32) {
 	best.pack(block[2:])
 }
 
-func abs(x float32) float32 { return math.Float32frombits(math.Float32bits(x) &^ (1 << 31)) }
+const signBit = 1 << 31
+
+func abs(x float32) float32 { return math.Float32frombits(math.Float32bits(x) &^ signBit) }
+
+// magnitude returns the largest absolute value. Comparing bits takes no branch for random weights to defeat.
+func magnitude(xs []float32) float32 {
+	var largest uint32
+	for _, x := range xs {
+		largest = max(largest, math.Float32bits(x)&^signBit)
+	}
+	return math.Float32frombits(largest)
+}
 
 // extreme returns the first element of largest magnitude.
-func extreme(xs []float32) (peak float32) {
-	var magnitude float32
+func extreme(xs []float32) float32 {
+	largest := magnitude(xs)
 	for _, x := range xs {
-		if a := abs(x); a > magnitude {
-			peak, magnitude = x, a
+		if abs(x) == largest && x != 0 {
+			return x
 		}
 	}
-	return peak
+	return 0
 }
 
 func bounds(xs []float32) (low, high float32) {

@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"unsafe"
 
 	"github.com/x448/float16"
 
@@ -102,17 +103,14 @@ func encodeBF16(dst []byte, src []float32) {
 	}
 }
 
-func decodeF32(dst []float32, src []byte) {
-	for i := range dst {
-		dst[i] = math.Float32frombits(le.Uint32(src[4*i:]))
-	}
+// Every processor that Wick runs on is little-endian, so F32 needs no conversion.
+func bytesOf(values []float32) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), 4*len(values))
 }
 
-func encodeF32(dst []byte, src []float32) {
-	for i, x := range src {
-		le.PutUint32(dst[4*i:], math.Float32bits(x))
-	}
-}
+func decodeF32(dst []float32, src []byte) { copy(bytesOf(dst), src) }
+
+func encodeF32(dst []byte, src []float32) { copy(dst, bytesOf(src)) }
 
 func decodeF64(dst []float32, src []byte) {
 	for i := range dst {
