@@ -50,6 +50,7 @@ func (s *Server) chat(out *response, r *http.Request) error {
 		choices[i] = choice{
 			pieces:  func(ctx context.Context) iter.Seq2[pipeline.Piece, error] { return g.Chat(ctx, messages, opts...) },
 			render:  (&chatWriter{request: &request, tokenizer: g.Tokenizer()}).render,
+			opening: object{"delta": object{"role": "assistant", "content": ""}, "logprobs": nil},
 			repeats: i > 0,
 		}
 	}
@@ -86,11 +87,10 @@ func (c *chatRequest) settings() ([]options, error) {
 	return c.choices(append(opts, pipeline.TemplateVariables(variables)))
 }
 
-// chatWriter renders one choice.
+// chatWriter renders the choices of a request.
 type chatWriter struct {
 	request   *chatRequest
 	tokenizer *tokenizer.Tokenizer
-	begun     bool
 }
 
 func (w *chatWriter) render(part pipeline.Answer) object {
@@ -104,9 +104,6 @@ func (w *chatWriter) render(part pipeline.Answer) object {
 	}
 
 	delta := object{}
-	if !w.begun {
-		delta["role"], delta["content"], w.begun = "assistant", "", true
-	}
 	if part.Text != "" {
 		delta["content"] = part.Text
 	}

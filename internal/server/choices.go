@@ -23,6 +23,8 @@ type choice struct {
 	// render returns the JSON of the whole answer or, in a stream, of its next piece. It returns nil if that piece
 	// has nothing to show.
 	render func(part pipeline.Answer) object
+	// opening, if not nil, is the first event of a stream. Clients take it to be empty, as OpenAI's is.
+	opening object
 	// repeats says that the prompt is that of the choice before.
 	repeats bool
 }
@@ -94,7 +96,18 @@ func (c *completion) respond(r *http.Request, choices []choice) error {
 }
 
 func (c *completion) stream(index int, choice choice, pieces iter.Seq2[pipeline.Piece, error]) error {
+	send := func(fields object, reason pipeline.FinishReason) error {
+		if fields == nil {
+			return nil
+		}
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		return c.out.event(c.envelope([]object{numbered(index, fields, reason)}, nil))
+	}
 	for piece, err := range pieces {
+		if err == nil {
+			err, choice.opening = send(choice.opening, ""), nil
+		}
 		if err != nil {
 			return err
 		}
@@ -102,12 +115,7 @@ func (c *completion) stream(index int, choice choice, pieces iter.Seq2[pipeline.
 		if piece.Finish != nil {
 			part.Finish = *piece.Finish
 		}
-		if fields := choice.render(part); fields != nil {
-			c.mu.Lock()
-			err = c.out.event(c.envelope([]object{numbered(index, fields, part.Reason)}, nil))
-			c.mu.Unlock()
-		}
-		if err != nil {
+		if err := send(choice.render(part), part.Reason); err != nil {
 			return err
 		}
 	}
