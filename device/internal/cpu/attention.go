@@ -129,8 +129,12 @@ func (a *attention) attend(t *attentionTask, sums softmax, s *pool.Scratch) {
 				continue
 			}
 			for key := lo / pageTokens * pageTokens; key < hi; key += pageTokens {
-				keys := min(pageTokens, roundUp(hi-key, gemm.PanelWidth))
-				gemm.Multiply(scores.From(0, key-base), queries.From(first, 0), a.keys(t.span, key, t.head), rows, keys, a.HeadDim, false)
+				next := a.values(t.span, lo, t.head)
+				if key+pageTokens < hi {
+					next = a.keys(t.span, key+pageTokens, t.head)
+				}
+				keys, cols := a.keys(t.span, key, t.head).Before(next), min(pageTokens, roundUp(hi-key, gemm.PanelWidth))
+				gemm.Multiply(scores.From(0, key-base), queries.From(first, 0), keys, rows, cols, a.HeadDim, false)
 			}
 			for i := range rows {
 				weights := scores.Row(i, hi-base)
@@ -144,7 +148,7 @@ func (a *attention) attend(t *attentionTask, sums softmax, s *pool.Scratch) {
 				sums.weigh(first+i, weights[seenLo-base:seenHi-base])
 			}
 			for key := lo; key < hi; key = (key/pageTokens + 1) * pageTokens {
-				values := a.values(t.span, key, t.head).From(0, key%pageTokens*gemm.PanelWidth)
+				values := a.values(t.span, key, t.head).Before(a.values(t.span, min(key+pageTokens, hi-1), t.head)).From(0, key%pageTokens*gemm.PanelWidth)
 				keys := min(pageTokens-key%pageTokens, hi-key)
 				gemm.Multiply(sums.values.From(first, 0), scores.From(0, key-base), values, rows, sums.values.Stride, keys, true)
 			}

@@ -2,39 +2,45 @@
 
 #include "textflag.h"
 
-// func tileF32_1x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool)
+// func tileF32_1x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
 // Requires: AVX, FMA3, MMX+
-TEXT ·tileF32_1x16(SB), NOSPLIT, $0-57
+TEXT ·tileF32_1x16(SB), NOSPLIT, $0-72
 	MOVQ       a+16(FP), AX
 	MOVQ       aStride+24(FP), CX
+	MOVQ       panelStride+40(FP), CX
 	MOVQ       b+32(FP), CX
-	MOVQ       panelStride+40(FP), DX
 	MOVQ       c+0(FP), DX
 	MOVQ       cStride+8(FP), BX
+	MOVQ       ahead+64(FP), BX
+	ADDQ       CX, BX
 	PREFETCHT0 (DX)
 	PREFETCHT0 60(DX)
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
-	MOVQ       k+48(FP), BX
-	CMPQ       BX, $0x04
+	MOVQ       k+48(FP), SI
+	CMPQ       SI, $0x04
 	JL         unrolled_done
 
 unrolled:
+	PREFETCHT0   (BX)
 	VMOVUPS      (CX), Y2
 	VMOVUPS      32(CX), Y3
 	VBROADCASTSS (AX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT0   64(BX)
 	VMOVUPS      64(CX), Y2
 	VMOVUPS      96(CX), Y3
 	VBROADCASTSS 4(AX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT0   128(BX)
 	VMOVUPS      128(CX), Y2
 	VMOVUPS      160(CX), Y3
 	VBROADCASTSS 8(AX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT0   192(BX)
 	VMOVUPS      192(CX), Y2
 	VMOVUPS      224(CX), Y3
 	VBROADCASTSS 12(AX), Y4
@@ -42,15 +48,17 @@ unrolled:
 	VFMADD231PS  Y3, Y4, Y1
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000100, CX
-	SUBQ         $0x04, BX
-	CMPQ         BX, $0x04
+	ADDQ         $0x00000100, BX
+	SUBQ         $0x04, SI
+	CMPQ         SI, $0x04
 	JGE          unrolled
 
 unrolled_done:
-	CMPQ BX, $0x01
+	CMPQ SI, $0x01
 	JL   single_done
 
 single:
+	PREFETCHT0   (BX)
 	VMOVUPS      (CX), Y2
 	VMOVUPS      32(CX), Y3
 	VBROADCASTSS (AX), Y4
@@ -58,8 +66,9 @@ single:
 	VFMADD231PS  Y3, Y4, Y1
 	ADDQ         $0x00000004, AX
 	ADDQ         $0x00000040, CX
-	SUBQ         $0x01, BX
-	CMPQ         BX, $0x01
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x01, SI
+	CMPQ         SI, $0x01
 	JGE          single
 
 single_done:
@@ -75,15 +84,17 @@ store:
 	VZEROUPPER
 	RET
 
-// func tileF32_2x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool)
+// func tileF32_2x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
 // Requires: AVX, FMA3, MMX+
-TEXT ·tileF32_2x16(SB), NOSPLIT, $0-57
+TEXT ·tileF32_2x16(SB), NOSPLIT, $0-72
 	MOVQ       a+16(FP), AX
 	MOVQ       aStride+24(FP), CX
+	MOVQ       panelStride+40(FP), DX
 	MOVQ       b+32(FP), DX
-	MOVQ       panelStride+40(FP), BX
 	MOVQ       c+0(FP), BX
 	MOVQ       cStride+8(FP), SI
+	MOVQ       ahead+64(FP), DI
+	ADDQ       DX, DI
 	PREFETCHT0 (BX)
 	PREFETCHT0 60(BX)
 	PREFETCHT0 (BX)(SI*1)
@@ -92,11 +103,12 @@ TEXT ·tileF32_2x16(SB), NOSPLIT, $0-57
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
-	MOVQ       k+48(FP), DI
-	CMPQ       DI, $0x04
+	MOVQ       k+48(FP), R8
+	CMPQ       R8, $0x04
 	JL         unrolled_done
 
 unrolled:
+	PREFETCHT0   (DI)
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSS (AX), Y6
@@ -105,6 +117,7 @@ unrolled:
 	VBROADCASTSS (AX)(CX*1), Y7
 	VFMADD231PS  Y4, Y7, Y2
 	VFMADD231PS  Y5, Y7, Y3
+	PREFETCHT0   64(DI)
 	VMOVUPS      64(DX), Y4
 	VMOVUPS      96(DX), Y5
 	VBROADCASTSS 4(AX), Y6
@@ -113,6 +126,7 @@ unrolled:
 	VBROADCASTSS 4(AX)(CX*1), Y7
 	VFMADD231PS  Y4, Y7, Y2
 	VFMADD231PS  Y5, Y7, Y3
+	PREFETCHT0   128(DI)
 	VMOVUPS      128(DX), Y4
 	VMOVUPS      160(DX), Y5
 	VBROADCASTSS 8(AX), Y6
@@ -121,6 +135,7 @@ unrolled:
 	VBROADCASTSS 8(AX)(CX*1), Y7
 	VFMADD231PS  Y4, Y7, Y2
 	VFMADD231PS  Y5, Y7, Y3
+	PREFETCHT0   192(DI)
 	VMOVUPS      192(DX), Y4
 	VMOVUPS      224(DX), Y5
 	VBROADCASTSS 12(AX), Y6
@@ -131,15 +146,17 @@ unrolled:
 	VFMADD231PS  Y5, Y7, Y3
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000100, DX
-	SUBQ         $0x04, DI
-	CMPQ         DI, $0x04
+	ADDQ         $0x00000100, DI
+	SUBQ         $0x04, R8
+	CMPQ         R8, $0x04
 	JGE          unrolled
 
 unrolled_done:
-	CMPQ DI, $0x01
+	CMPQ R8, $0x01
 	JL   single_done
 
 single:
+	PREFETCHT0   (DI)
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSS (AX), Y6
@@ -150,8 +167,9 @@ single:
 	VFMADD231PS  Y5, Y7, Y3
 	ADDQ         $0x00000004, AX
 	ADDQ         $0x00000040, DX
-	SUBQ         $0x01, DI
-	CMPQ         DI, $0x01
+	ADDQ         $0x00000040, DI
+	SUBQ         $0x01, R8
+	CMPQ         R8, $0x01
 	JGE          single
 
 single_done:
@@ -171,15 +189,17 @@ store:
 	VZEROUPPER
 	RET
 
-// func tileF32_3x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool)
+// func tileF32_3x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
 // Requires: AVX, FMA3, MMX+
-TEXT ·tileF32_3x16(SB), NOSPLIT, $0-57
+TEXT ·tileF32_3x16(SB), NOSPLIT, $0-72
 	MOVQ       a+16(FP), AX
 	MOVQ       aStride+24(FP), CX
+	MOVQ       panelStride+40(FP), DX
 	MOVQ       b+32(FP), DX
-	MOVQ       panelStride+40(FP), BX
 	MOVQ       c+0(FP), BX
 	MOVQ       cStride+8(FP), SI
+	MOVQ       ahead+64(FP), DI
+	ADDQ       DX, DI
 	PREFETCHT0 (BX)
 	PREFETCHT0 60(BX)
 	PREFETCHT0 (BX)(SI*1)
@@ -192,11 +212,12 @@ TEXT ·tileF32_3x16(SB), NOSPLIT, $0-57
 	VXORPS     Y3, Y3, Y3
 	VXORPS     Y4, Y4, Y4
 	VXORPS     Y5, Y5, Y5
-	MOVQ       k+48(FP), DI
-	CMPQ       DI, $0x04
+	MOVQ       k+48(FP), R8
+	CMPQ       R8, $0x04
 	JL         unrolled_done
 
 unrolled:
+	PREFETCHT0   (DI)
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSS (AX), Y8
@@ -208,6 +229,7 @@ unrolled:
 	VBROADCASTSS (AX)(CX*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT0   64(DI)
 	VMOVUPS      64(DX), Y6
 	VMOVUPS      96(DX), Y7
 	VBROADCASTSS 4(AX), Y8
@@ -219,6 +241,7 @@ unrolled:
 	VBROADCASTSS 4(AX)(CX*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT0   128(DI)
 	VMOVUPS      128(DX), Y6
 	VMOVUPS      160(DX), Y7
 	VBROADCASTSS 8(AX), Y8
@@ -230,6 +253,7 @@ unrolled:
 	VBROADCASTSS 8(AX)(CX*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT0   192(DI)
 	VMOVUPS      192(DX), Y6
 	VMOVUPS      224(DX), Y7
 	VBROADCASTSS 12(AX), Y8
@@ -243,15 +267,17 @@ unrolled:
 	VFMADD231PS  Y7, Y8, Y5
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000100, DX
-	SUBQ         $0x04, DI
-	CMPQ         DI, $0x04
+	ADDQ         $0x00000100, DI
+	SUBQ         $0x04, R8
+	CMPQ         R8, $0x04
 	JGE          unrolled
 
 unrolled_done:
-	CMPQ DI, $0x01
+	CMPQ R8, $0x01
 	JL   single_done
 
 single:
+	PREFETCHT0   (DI)
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSS (AX), Y8
@@ -265,8 +291,9 @@ single:
 	VFMADD231PS  Y7, Y8, Y5
 	ADDQ         $0x00000004, AX
 	ADDQ         $0x00000040, DX
-	SUBQ         $0x01, DI
-	CMPQ         DI, $0x01
+	ADDQ         $0x00000040, DI
+	SUBQ         $0x01, R8
+	CMPQ         R8, $0x01
 	JGE          single
 
 single_done:
@@ -290,19 +317,21 @@ store:
 	VZEROUPPER
 	RET
 
-// func tileF32_4x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool)
+// func tileF32_4x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
 // Requires: AVX, FMA3, MMX+
-TEXT ·tileF32_4x16(SB), NOSPLIT, $0-57
+TEXT ·tileF32_4x16(SB), NOSPLIT, $0-72
 	MOVQ       a+16(FP), AX
 	MOVQ       aStride+24(FP), CX
 	LEAQ       (AX)(CX*2), DX
 	ADDQ       CX, DX
+	MOVQ       panelStride+40(FP), BX
 	MOVQ       b+32(FP), BX
-	MOVQ       panelStride+40(FP), SI
 	MOVQ       c+0(FP), SI
 	MOVQ       cStride+8(FP), DI
 	LEAQ       (SI)(DI*2), R8
 	ADDQ       DI, R8
+	MOVQ       ahead+64(FP), R9
+	ADDQ       BX, R9
 	PREFETCHT0 (SI)
 	PREFETCHT0 60(SI)
 	PREFETCHT0 (SI)(DI*1)
@@ -319,11 +348,12 @@ TEXT ·tileF32_4x16(SB), NOSPLIT, $0-57
 	VXORPS     Y5, Y5, Y5
 	VXORPS     Y6, Y6, Y6
 	VXORPS     Y7, Y7, Y7
-	MOVQ       k+48(FP), R9
-	CMPQ       R9, $0x04
+	MOVQ       k+48(FP), R10
+	CMPQ       R10, $0x04
 	JL         unrolled_done
 
 unrolled:
+	PREFETCHT0   (R9)
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	VBROADCASTSS (AX), Y10
@@ -338,6 +368,7 @@ unrolled:
 	VBROADCASTSS (DX), Y11
 	VFMADD231PS  Y8, Y11, Y6
 	VFMADD231PS  Y9, Y11, Y7
+	PREFETCHT0   64(R9)
 	VMOVUPS      64(BX), Y8
 	VMOVUPS      96(BX), Y9
 	VBROADCASTSS 4(AX), Y10
@@ -352,6 +383,7 @@ unrolled:
 	VBROADCASTSS 4(DX), Y11
 	VFMADD231PS  Y8, Y11, Y6
 	VFMADD231PS  Y9, Y11, Y7
+	PREFETCHT0   128(R9)
 	VMOVUPS      128(BX), Y8
 	VMOVUPS      160(BX), Y9
 	VBROADCASTSS 8(AX), Y10
@@ -366,6 +398,7 @@ unrolled:
 	VBROADCASTSS 8(DX), Y11
 	VFMADD231PS  Y8, Y11, Y6
 	VFMADD231PS  Y9, Y11, Y7
+	PREFETCHT0   192(R9)
 	VMOVUPS      192(BX), Y8
 	VMOVUPS      224(BX), Y9
 	VBROADCASTSS 12(AX), Y10
@@ -383,15 +416,17 @@ unrolled:
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000010, DX
 	ADDQ         $0x00000100, BX
-	SUBQ         $0x04, R9
-	CMPQ         R9, $0x04
+	ADDQ         $0x00000100, R9
+	SUBQ         $0x04, R10
+	CMPQ         R10, $0x04
 	JGE          unrolled
 
 unrolled_done:
-	CMPQ R9, $0x01
+	CMPQ R10, $0x01
 	JL   single_done
 
 single:
+	PREFETCHT0   (R9)
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	VBROADCASTSS (AX), Y10
@@ -409,8 +444,9 @@ single:
 	ADDQ         $0x00000004, AX
 	ADDQ         $0x00000004, DX
 	ADDQ         $0x00000040, BX
-	SUBQ         $0x01, R9
-	CMPQ         R9, $0x01
+	ADDQ         $0x00000040, R9
+	SUBQ         $0x01, R10
+	CMPQ         R10, $0x01
 	JGE          single
 
 single_done:
@@ -438,15 +474,15 @@ store:
 	VZEROUPPER
 	RET
 
-// func tileF32_5x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool)
+// func tileF32_5x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
 // Requires: AVX, FMA3, MMX+
-TEXT ·tileF32_5x16(SB), NOSPLIT, $0-57
+TEXT ·tileF32_5x16(SB), NOSPLIT, $0-72
 	MOVQ       a+16(FP), AX
 	MOVQ       aStride+24(FP), CX
 	LEAQ       (AX)(CX*2), DX
 	ADDQ       CX, DX
+	MOVQ       panelStride+40(FP), BX
 	MOVQ       b+32(FP), BX
-	MOVQ       panelStride+40(FP), SI
 	MOVQ       c+0(FP), SI
 	MOVQ       cStride+8(FP), DI
 	LEAQ       (SI)(DI*2), R8
@@ -609,15 +645,15 @@ store:
 	VZEROUPPER
 	RET
 
-// func tileF32_6x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool)
+// func tileF32_6x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
 // Requires: AVX, FMA3, MMX+
-TEXT ·tileF32_6x16(SB), NOSPLIT, $0-57
+TEXT ·tileF32_6x16(SB), NOSPLIT, $0-72
 	MOVQ       a+16(FP), AX
 	MOVQ       aStride+24(FP), CX
 	LEAQ       (AX)(CX*2), DX
 	ADDQ       CX, DX
+	MOVQ       panelStride+40(FP), BX
 	MOVQ       b+32(FP), BX
-	MOVQ       panelStride+40(FP), SI
 	MOVQ       c+0(FP), SI
 	MOVQ       cStride+8(FP), DI
 	LEAQ       (SI)(DI*2), R8
@@ -803,17 +839,21 @@ store:
 	VZEROUPPER
 	RET
 
-// func tileF32_1x64(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool)
+// func tileF32_1x64(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
 // Requires: AVX, FMA3, MMX+
-TEXT ·tileF32_1x64(SB), NOSPLIT, $0-57
+TEXT ·tileF32_1x64(SB), NOSPLIT, $0-72
 	MOVQ       a+16(FP), AX
 	MOVQ       aStride+24(FP), CX
-	MOVQ       b+32(FP), CX
-	MOVQ       panelStride+40(FP), DX
-	LEAQ       (CX)(DX*2), BX
-	ADDQ       DX, BX
+	MOVQ       panelStride+40(FP), CX
+	MOVQ       b+32(FP), DX
+	LEAQ       (DX)(CX*2), BX
+	ADDQ       CX, BX
 	MOVQ       c+0(FP), SI
 	MOVQ       cStride+8(FP), DI
+	MOVQ       ahead+64(FP), DI
+	ADDQ       DX, DI
+	LEAQ       (DI)(CX*2), R8
+	ADDQ       CX, R8
 	PREFETCHT0 (SI)
 	PREFETCHT0 60(SI)
 	VXORPS     Y0, Y0, Y0
@@ -824,113 +864,137 @@ TEXT ·tileF32_1x64(SB), NOSPLIT, $0-57
 	VXORPS     Y5, Y5, Y5
 	VXORPS     Y6, Y6, Y6
 	VXORPS     Y7, Y7, Y7
-	MOVQ       k+48(FP), DI
-	CMPQ       DI, $0x04
+	MOVQ       k+48(FP), R9
+	CMPQ       R9, $0x04
 	JL         unrolled_done
 
 unrolled:
+	PREFETCHT0   (DI)
+	PREFETCHT0   (DI)(CX*1)
+	PREFETCHT0   (DI)(CX*2)
+	PREFETCHT0   (R8)
 	VBROADCASTSS (AX), Y9
-	VMOVUPS      (CX), Y8
+	VMOVUPS      (DX), Y8
 	VFMADD231PS  Y8, Y9, Y0
-	VMOVUPS      32(CX), Y8
+	VMOVUPS      32(DX), Y8
 	VFMADD231PS  Y8, Y9, Y1
-	VMOVUPS      (CX)(DX*1), Y8
+	VMOVUPS      (DX)(CX*1), Y8
 	VFMADD231PS  Y8, Y9, Y2
-	VMOVUPS      32(CX)(DX*1), Y8
+	VMOVUPS      32(DX)(CX*1), Y8
 	VFMADD231PS  Y8, Y9, Y3
-	VMOVUPS      (CX)(DX*2), Y8
+	VMOVUPS      (DX)(CX*2), Y8
 	VFMADD231PS  Y8, Y9, Y4
-	VMOVUPS      32(CX)(DX*2), Y8
+	VMOVUPS      32(DX)(CX*2), Y8
 	VFMADD231PS  Y8, Y9, Y5
 	VMOVUPS      (BX), Y8
 	VFMADD231PS  Y8, Y9, Y6
 	VMOVUPS      32(BX), Y8
 	VFMADD231PS  Y8, Y9, Y7
+	PREFETCHT0   64(DI)
+	PREFETCHT0   64(DI)(CX*1)
+	PREFETCHT0   64(DI)(CX*2)
+	PREFETCHT0   64(R8)
 	VBROADCASTSS 4(AX), Y9
-	VMOVUPS      64(CX), Y8
+	VMOVUPS      64(DX), Y8
 	VFMADD231PS  Y8, Y9, Y0
-	VMOVUPS      96(CX), Y8
+	VMOVUPS      96(DX), Y8
 	VFMADD231PS  Y8, Y9, Y1
-	VMOVUPS      64(CX)(DX*1), Y8
+	VMOVUPS      64(DX)(CX*1), Y8
 	VFMADD231PS  Y8, Y9, Y2
-	VMOVUPS      96(CX)(DX*1), Y8
+	VMOVUPS      96(DX)(CX*1), Y8
 	VFMADD231PS  Y8, Y9, Y3
-	VMOVUPS      64(CX)(DX*2), Y8
+	VMOVUPS      64(DX)(CX*2), Y8
 	VFMADD231PS  Y8, Y9, Y4
-	VMOVUPS      96(CX)(DX*2), Y8
+	VMOVUPS      96(DX)(CX*2), Y8
 	VFMADD231PS  Y8, Y9, Y5
 	VMOVUPS      64(BX), Y8
 	VFMADD231PS  Y8, Y9, Y6
 	VMOVUPS      96(BX), Y8
 	VFMADD231PS  Y8, Y9, Y7
+	PREFETCHT0   128(DI)
+	PREFETCHT0   128(DI)(CX*1)
+	PREFETCHT0   128(DI)(CX*2)
+	PREFETCHT0   128(R8)
 	VBROADCASTSS 8(AX), Y9
-	VMOVUPS      128(CX), Y8
+	VMOVUPS      128(DX), Y8
 	VFMADD231PS  Y8, Y9, Y0
-	VMOVUPS      160(CX), Y8
+	VMOVUPS      160(DX), Y8
 	VFMADD231PS  Y8, Y9, Y1
-	VMOVUPS      128(CX)(DX*1), Y8
+	VMOVUPS      128(DX)(CX*1), Y8
 	VFMADD231PS  Y8, Y9, Y2
-	VMOVUPS      160(CX)(DX*1), Y8
+	VMOVUPS      160(DX)(CX*1), Y8
 	VFMADD231PS  Y8, Y9, Y3
-	VMOVUPS      128(CX)(DX*2), Y8
+	VMOVUPS      128(DX)(CX*2), Y8
 	VFMADD231PS  Y8, Y9, Y4
-	VMOVUPS      160(CX)(DX*2), Y8
+	VMOVUPS      160(DX)(CX*2), Y8
 	VFMADD231PS  Y8, Y9, Y5
 	VMOVUPS      128(BX), Y8
 	VFMADD231PS  Y8, Y9, Y6
 	VMOVUPS      160(BX), Y8
 	VFMADD231PS  Y8, Y9, Y7
+	PREFETCHT0   192(DI)
+	PREFETCHT0   192(DI)(CX*1)
+	PREFETCHT0   192(DI)(CX*2)
+	PREFETCHT0   192(R8)
 	VBROADCASTSS 12(AX), Y9
-	VMOVUPS      192(CX), Y8
+	VMOVUPS      192(DX), Y8
 	VFMADD231PS  Y8, Y9, Y0
-	VMOVUPS      224(CX), Y8
+	VMOVUPS      224(DX), Y8
 	VFMADD231PS  Y8, Y9, Y1
-	VMOVUPS      192(CX)(DX*1), Y8
+	VMOVUPS      192(DX)(CX*1), Y8
 	VFMADD231PS  Y8, Y9, Y2
-	VMOVUPS      224(CX)(DX*1), Y8
+	VMOVUPS      224(DX)(CX*1), Y8
 	VFMADD231PS  Y8, Y9, Y3
-	VMOVUPS      192(CX)(DX*2), Y8
+	VMOVUPS      192(DX)(CX*2), Y8
 	VFMADD231PS  Y8, Y9, Y4
-	VMOVUPS      224(CX)(DX*2), Y8
+	VMOVUPS      224(DX)(CX*2), Y8
 	VFMADD231PS  Y8, Y9, Y5
 	VMOVUPS      192(BX), Y8
 	VFMADD231PS  Y8, Y9, Y6
 	VMOVUPS      224(BX), Y8
 	VFMADD231PS  Y8, Y9, Y7
 	ADDQ         $0x00000010, AX
-	ADDQ         $0x00000100, CX
+	ADDQ         $0x00000100, DX
 	ADDQ         $0x00000100, BX
-	SUBQ         $0x04, DI
-	CMPQ         DI, $0x04
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x00000100, R8
+	SUBQ         $0x04, R9
+	CMPQ         R9, $0x04
 	JGE          unrolled
 
 unrolled_done:
-	CMPQ DI, $0x01
+	CMPQ R9, $0x01
 	JL   single_done
 
 single:
+	PREFETCHT0   (DI)
+	PREFETCHT0   (DI)(CX*1)
+	PREFETCHT0   (DI)(CX*2)
+	PREFETCHT0   (R8)
 	VBROADCASTSS (AX), Y9
-	VMOVUPS      (CX), Y8
+	VMOVUPS      (DX), Y8
 	VFMADD231PS  Y8, Y9, Y0
-	VMOVUPS      32(CX), Y8
+	VMOVUPS      32(DX), Y8
 	VFMADD231PS  Y8, Y9, Y1
-	VMOVUPS      (CX)(DX*1), Y8
+	VMOVUPS      (DX)(CX*1), Y8
 	VFMADD231PS  Y8, Y9, Y2
-	VMOVUPS      32(CX)(DX*1), Y8
+	VMOVUPS      32(DX)(CX*1), Y8
 	VFMADD231PS  Y8, Y9, Y3
-	VMOVUPS      (CX)(DX*2), Y8
+	VMOVUPS      (DX)(CX*2), Y8
 	VFMADD231PS  Y8, Y9, Y4
-	VMOVUPS      32(CX)(DX*2), Y8
+	VMOVUPS      32(DX)(CX*2), Y8
 	VFMADD231PS  Y8, Y9, Y5
 	VMOVUPS      (BX), Y8
 	VFMADD231PS  Y8, Y9, Y6
 	VMOVUPS      32(BX), Y8
 	VFMADD231PS  Y8, Y9, Y7
 	ADDQ         $0x00000004, AX
-	ADDQ         $0x00000040, CX
+	ADDQ         $0x00000040, DX
 	ADDQ         $0x00000040, BX
-	SUBQ         $0x01, DI
-	CMPQ         DI, $0x01
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x01, R9
+	CMPQ         R9, $0x01
 	JGE          single
 
 single_done:
@@ -958,15 +1022,17 @@ store:
 	VZEROUPPER
 	RET
 
-// func tileF32_2x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool)
+// func tileF32_2x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
 // Requires: AVX, FMA3, MMX+
-TEXT ·tileF32_2x32(SB), NOSPLIT, $0-57
+TEXT ·tileF32_2x32(SB), NOSPLIT, $0-72
 	MOVQ       a+16(FP), AX
 	MOVQ       aStride+24(FP), CX
-	MOVQ       b+32(FP), DX
-	MOVQ       panelStride+40(FP), BX
+	MOVQ       panelStride+40(FP), DX
+	MOVQ       b+32(FP), BX
 	MOVQ       c+0(FP), SI
 	MOVQ       cStride+8(FP), DI
+	MOVQ       ahead+64(FP), R8
+	ADDQ       BX, R8
 	PREFETCHT0 (SI)
 	PREFETCHT0 60(SI)
 	PREFETCHT0 (SI)(DI*1)
@@ -979,96 +1045,108 @@ TEXT ·tileF32_2x32(SB), NOSPLIT, $0-57
 	VXORPS     Y5, Y5, Y5
 	VXORPS     Y6, Y6, Y6
 	VXORPS     Y7, Y7, Y7
-	MOVQ       k+48(FP), R8
-	CMPQ       R8, $0x04
+	MOVQ       k+48(FP), R9
+	CMPQ       R9, $0x04
 	JL         unrolled_done
 
 unrolled:
+	PREFETCHT0   (R8)
+	PREFETCHT0   (R8)(DX*1)
 	VBROADCASTSS (AX), Y9
 	VBROADCASTSS (AX)(CX*1), Y10
-	VMOVUPS      (DX), Y8
+	VMOVUPS      (BX), Y8
 	VFMADD231PS  Y8, Y9, Y0
 	VFMADD231PS  Y8, Y10, Y4
-	VMOVUPS      32(DX), Y8
+	VMOVUPS      32(BX), Y8
 	VFMADD231PS  Y8, Y9, Y1
 	VFMADD231PS  Y8, Y10, Y5
-	VMOVUPS      (DX)(BX*1), Y8
+	VMOVUPS      (BX)(DX*1), Y8
 	VFMADD231PS  Y8, Y9, Y2
 	VFMADD231PS  Y8, Y10, Y6
-	VMOVUPS      32(DX)(BX*1), Y8
+	VMOVUPS      32(BX)(DX*1), Y8
 	VFMADD231PS  Y8, Y9, Y3
 	VFMADD231PS  Y8, Y10, Y7
+	PREFETCHT0   64(R8)
+	PREFETCHT0   64(R8)(DX*1)
 	VBROADCASTSS 4(AX), Y9
 	VBROADCASTSS 4(AX)(CX*1), Y10
-	VMOVUPS      64(DX), Y8
+	VMOVUPS      64(BX), Y8
 	VFMADD231PS  Y8, Y9, Y0
 	VFMADD231PS  Y8, Y10, Y4
-	VMOVUPS      96(DX), Y8
+	VMOVUPS      96(BX), Y8
 	VFMADD231PS  Y8, Y9, Y1
 	VFMADD231PS  Y8, Y10, Y5
-	VMOVUPS      64(DX)(BX*1), Y8
+	VMOVUPS      64(BX)(DX*1), Y8
 	VFMADD231PS  Y8, Y9, Y2
 	VFMADD231PS  Y8, Y10, Y6
-	VMOVUPS      96(DX)(BX*1), Y8
+	VMOVUPS      96(BX)(DX*1), Y8
 	VFMADD231PS  Y8, Y9, Y3
 	VFMADD231PS  Y8, Y10, Y7
+	PREFETCHT0   128(R8)
+	PREFETCHT0   128(R8)(DX*1)
 	VBROADCASTSS 8(AX), Y9
 	VBROADCASTSS 8(AX)(CX*1), Y10
-	VMOVUPS      128(DX), Y8
+	VMOVUPS      128(BX), Y8
 	VFMADD231PS  Y8, Y9, Y0
 	VFMADD231PS  Y8, Y10, Y4
-	VMOVUPS      160(DX), Y8
+	VMOVUPS      160(BX), Y8
 	VFMADD231PS  Y8, Y9, Y1
 	VFMADD231PS  Y8, Y10, Y5
-	VMOVUPS      128(DX)(BX*1), Y8
+	VMOVUPS      128(BX)(DX*1), Y8
 	VFMADD231PS  Y8, Y9, Y2
 	VFMADD231PS  Y8, Y10, Y6
-	VMOVUPS      160(DX)(BX*1), Y8
+	VMOVUPS      160(BX)(DX*1), Y8
 	VFMADD231PS  Y8, Y9, Y3
 	VFMADD231PS  Y8, Y10, Y7
+	PREFETCHT0   192(R8)
+	PREFETCHT0   192(R8)(DX*1)
 	VBROADCASTSS 12(AX), Y9
 	VBROADCASTSS 12(AX)(CX*1), Y10
-	VMOVUPS      192(DX), Y8
+	VMOVUPS      192(BX), Y8
 	VFMADD231PS  Y8, Y9, Y0
 	VFMADD231PS  Y8, Y10, Y4
-	VMOVUPS      224(DX), Y8
+	VMOVUPS      224(BX), Y8
 	VFMADD231PS  Y8, Y9, Y1
 	VFMADD231PS  Y8, Y10, Y5
-	VMOVUPS      192(DX)(BX*1), Y8
+	VMOVUPS      192(BX)(DX*1), Y8
 	VFMADD231PS  Y8, Y9, Y2
 	VFMADD231PS  Y8, Y10, Y6
-	VMOVUPS      224(DX)(BX*1), Y8
+	VMOVUPS      224(BX)(DX*1), Y8
 	VFMADD231PS  Y8, Y9, Y3
 	VFMADD231PS  Y8, Y10, Y7
 	ADDQ         $0x00000010, AX
-	ADDQ         $0x00000100, DX
-	SUBQ         $0x04, R8
-	CMPQ         R8, $0x04
+	ADDQ         $0x00000100, BX
+	ADDQ         $0x00000100, R8
+	SUBQ         $0x04, R9
+	CMPQ         R9, $0x04
 	JGE          unrolled
 
 unrolled_done:
-	CMPQ R8, $0x01
+	CMPQ R9, $0x01
 	JL   single_done
 
 single:
+	PREFETCHT0   (R8)
+	PREFETCHT0   (R8)(DX*1)
 	VBROADCASTSS (AX), Y9
 	VBROADCASTSS (AX)(CX*1), Y10
-	VMOVUPS      (DX), Y8
+	VMOVUPS      (BX), Y8
 	VFMADD231PS  Y8, Y9, Y0
 	VFMADD231PS  Y8, Y10, Y4
-	VMOVUPS      32(DX), Y8
+	VMOVUPS      32(BX), Y8
 	VFMADD231PS  Y8, Y9, Y1
 	VFMADD231PS  Y8, Y10, Y5
-	VMOVUPS      (DX)(BX*1), Y8
+	VMOVUPS      (BX)(DX*1), Y8
 	VFMADD231PS  Y8, Y9, Y2
 	VFMADD231PS  Y8, Y10, Y6
-	VMOVUPS      32(DX)(BX*1), Y8
+	VMOVUPS      32(BX)(DX*1), Y8
 	VFMADD231PS  Y8, Y9, Y3
 	VFMADD231PS  Y8, Y10, Y7
 	ADDQ         $0x00000004, AX
-	ADDQ         $0x00000040, DX
-	SUBQ         $0x01, R8
-	CMPQ         R8, $0x01
+	ADDQ         $0x00000040, BX
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x01, R9
+	CMPQ         R9, $0x01
 	JGE          single
 
 single_done:
@@ -1096,15 +1174,17 @@ store:
 	VZEROUPPER
 	RET
 
-// func tileF32_3x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool)
+// func tileF32_3x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
 // Requires: AVX, FMA3, MMX+
-TEXT ·tileF32_3x32(SB), NOSPLIT, $0-57
+TEXT ·tileF32_3x32(SB), NOSPLIT, $0-72
 	MOVQ       a+16(FP), AX
 	MOVQ       aStride+24(FP), CX
-	MOVQ       b+32(FP), DX
-	MOVQ       panelStride+40(FP), BX
+	MOVQ       panelStride+40(FP), DX
+	MOVQ       b+32(FP), BX
 	MOVQ       c+0(FP), SI
 	MOVQ       cStride+8(FP), DI
+	MOVQ       ahead+64(FP), R8
+	ADDQ       BX, R8
 	PREFETCHT0 (SI)
 	PREFETCHT0 60(SI)
 	PREFETCHT0 (SI)(DI*1)
@@ -1123,121 +1203,133 @@ TEXT ·tileF32_3x32(SB), NOSPLIT, $0-57
 	VXORPS     Y9, Y9, Y9
 	VXORPS     Y10, Y10, Y10
 	VXORPS     Y11, Y11, Y11
-	MOVQ       k+48(FP), R8
-	CMPQ       R8, $0x04
+	MOVQ       k+48(FP), R9
+	CMPQ       R9, $0x04
 	JL         unrolled_done
 
 unrolled:
+	PREFETCHT0   (R8)
+	PREFETCHT0   (R8)(DX*1)
 	VBROADCASTSS (AX), Y13
 	VBROADCASTSS (AX)(CX*1), Y14
 	VBROADCASTSS (AX)(CX*2), Y15
-	VMOVUPS      (DX), Y12
+	VMOVUPS      (BX), Y12
 	VFMADD231PS  Y12, Y13, Y0
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y12, Y15, Y8
-	VMOVUPS      32(DX), Y12
+	VMOVUPS      32(BX), Y12
 	VFMADD231PS  Y12, Y13, Y1
 	VFMADD231PS  Y12, Y14, Y5
 	VFMADD231PS  Y12, Y15, Y9
-	VMOVUPS      (DX)(BX*1), Y12
+	VMOVUPS      (BX)(DX*1), Y12
 	VFMADD231PS  Y12, Y13, Y2
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y12, Y15, Y10
-	VMOVUPS      32(DX)(BX*1), Y12
+	VMOVUPS      32(BX)(DX*1), Y12
 	VFMADD231PS  Y12, Y13, Y3
 	VFMADD231PS  Y12, Y14, Y7
 	VFMADD231PS  Y12, Y15, Y11
+	PREFETCHT0   64(R8)
+	PREFETCHT0   64(R8)(DX*1)
 	VBROADCASTSS 4(AX), Y13
 	VBROADCASTSS 4(AX)(CX*1), Y14
 	VBROADCASTSS 4(AX)(CX*2), Y15
-	VMOVUPS      64(DX), Y12
+	VMOVUPS      64(BX), Y12
 	VFMADD231PS  Y12, Y13, Y0
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y12, Y15, Y8
-	VMOVUPS      96(DX), Y12
+	VMOVUPS      96(BX), Y12
 	VFMADD231PS  Y12, Y13, Y1
 	VFMADD231PS  Y12, Y14, Y5
 	VFMADD231PS  Y12, Y15, Y9
-	VMOVUPS      64(DX)(BX*1), Y12
+	VMOVUPS      64(BX)(DX*1), Y12
 	VFMADD231PS  Y12, Y13, Y2
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y12, Y15, Y10
-	VMOVUPS      96(DX)(BX*1), Y12
+	VMOVUPS      96(BX)(DX*1), Y12
 	VFMADD231PS  Y12, Y13, Y3
 	VFMADD231PS  Y12, Y14, Y7
 	VFMADD231PS  Y12, Y15, Y11
+	PREFETCHT0   128(R8)
+	PREFETCHT0   128(R8)(DX*1)
 	VBROADCASTSS 8(AX), Y13
 	VBROADCASTSS 8(AX)(CX*1), Y14
 	VBROADCASTSS 8(AX)(CX*2), Y15
-	VMOVUPS      128(DX), Y12
+	VMOVUPS      128(BX), Y12
 	VFMADD231PS  Y12, Y13, Y0
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y12, Y15, Y8
-	VMOVUPS      160(DX), Y12
+	VMOVUPS      160(BX), Y12
 	VFMADD231PS  Y12, Y13, Y1
 	VFMADD231PS  Y12, Y14, Y5
 	VFMADD231PS  Y12, Y15, Y9
-	VMOVUPS      128(DX)(BX*1), Y12
+	VMOVUPS      128(BX)(DX*1), Y12
 	VFMADD231PS  Y12, Y13, Y2
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y12, Y15, Y10
-	VMOVUPS      160(DX)(BX*1), Y12
+	VMOVUPS      160(BX)(DX*1), Y12
 	VFMADD231PS  Y12, Y13, Y3
 	VFMADD231PS  Y12, Y14, Y7
 	VFMADD231PS  Y12, Y15, Y11
+	PREFETCHT0   192(R8)
+	PREFETCHT0   192(R8)(DX*1)
 	VBROADCASTSS 12(AX), Y13
 	VBROADCASTSS 12(AX)(CX*1), Y14
 	VBROADCASTSS 12(AX)(CX*2), Y15
-	VMOVUPS      192(DX), Y12
+	VMOVUPS      192(BX), Y12
 	VFMADD231PS  Y12, Y13, Y0
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y12, Y15, Y8
-	VMOVUPS      224(DX), Y12
+	VMOVUPS      224(BX), Y12
 	VFMADD231PS  Y12, Y13, Y1
 	VFMADD231PS  Y12, Y14, Y5
 	VFMADD231PS  Y12, Y15, Y9
-	VMOVUPS      192(DX)(BX*1), Y12
+	VMOVUPS      192(BX)(DX*1), Y12
 	VFMADD231PS  Y12, Y13, Y2
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y12, Y15, Y10
-	VMOVUPS      224(DX)(BX*1), Y12
+	VMOVUPS      224(BX)(DX*1), Y12
 	VFMADD231PS  Y12, Y13, Y3
 	VFMADD231PS  Y12, Y14, Y7
 	VFMADD231PS  Y12, Y15, Y11
 	ADDQ         $0x00000010, AX
-	ADDQ         $0x00000100, DX
-	SUBQ         $0x04, R8
-	CMPQ         R8, $0x04
+	ADDQ         $0x00000100, BX
+	ADDQ         $0x00000100, R8
+	SUBQ         $0x04, R9
+	CMPQ         R9, $0x04
 	JGE          unrolled
 
 unrolled_done:
-	CMPQ R8, $0x01
+	CMPQ R9, $0x01
 	JL   single_done
 
 single:
+	PREFETCHT0   (R8)
+	PREFETCHT0   (R8)(DX*1)
 	VBROADCASTSS (AX), Y13
 	VBROADCASTSS (AX)(CX*1), Y14
 	VBROADCASTSS (AX)(CX*2), Y15
-	VMOVUPS      (DX), Y12
+	VMOVUPS      (BX), Y12
 	VFMADD231PS  Y12, Y13, Y0
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y12, Y15, Y8
-	VMOVUPS      32(DX), Y12
+	VMOVUPS      32(BX), Y12
 	VFMADD231PS  Y12, Y13, Y1
 	VFMADD231PS  Y12, Y14, Y5
 	VFMADD231PS  Y12, Y15, Y9
-	VMOVUPS      (DX)(BX*1), Y12
+	VMOVUPS      (BX)(DX*1), Y12
 	VFMADD231PS  Y12, Y13, Y2
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y12, Y15, Y10
-	VMOVUPS      32(DX)(BX*1), Y12
+	VMOVUPS      32(BX)(DX*1), Y12
 	VFMADD231PS  Y12, Y13, Y3
 	VFMADD231PS  Y12, Y14, Y7
 	VFMADD231PS  Y12, Y15, Y11
 	ADDQ         $0x00000004, AX
-	ADDQ         $0x00000040, DX
-	SUBQ         $0x01, R8
-	CMPQ         R8, $0x01
+	ADDQ         $0x00000040, BX
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x01, R9
+	CMPQ         R9, $0x01
 	JGE          single
 
 single_done:
@@ -1273,24 +1365,27 @@ store:
 	VZEROUPPER
 	RET
 
-// func tileF16_1x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool)
+// func tileF16_1x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
 // Requires: AVX, F16C, FMA3, MMX+
-TEXT ·tileF16_1x16(SB), NOSPLIT, $0-57
+TEXT ·tileF16_1x16(SB), NOSPLIT, $0-72
 	MOVQ       a+16(FP), AX
 	MOVQ       aStride+24(FP), CX
+	MOVQ       panelStride+40(FP), CX
 	MOVQ       b+32(FP), CX
-	MOVQ       panelStride+40(FP), DX
 	MOVQ       c+0(FP), DX
 	MOVQ       cStride+8(FP), BX
+	MOVQ       ahead+64(FP), BX
+	ADDQ       CX, BX
 	PREFETCHT0 (DX)
 	PREFETCHT0 60(DX)
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
-	MOVQ       k+48(FP), BX
-	CMPQ       BX, $0x04
+	MOVQ       k+48(FP), SI
+	CMPQ       SI, $0x04
 	JL         unrolled_done
 
 unrolled:
+	PREFETCHT0   (BX)
 	VCVTPH2PS    (CX), Y2
 	VCVTPH2PS    16(CX), Y3
 	VBROADCASTSS (AX), Y4
@@ -1301,6 +1396,7 @@ unrolled:
 	VBROADCASTSS 4(AX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT0   64(BX)
 	VCVTPH2PS    64(CX), Y2
 	VCVTPH2PS    80(CX), Y3
 	VBROADCASTSS 8(AX), Y4
@@ -1313,15 +1409,17 @@ unrolled:
 	VFMADD231PS  Y3, Y4, Y1
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000080, CX
-	SUBQ         $0x04, BX
-	CMPQ         BX, $0x04
+	ADDQ         $0x00000080, BX
+	SUBQ         $0x04, SI
+	CMPQ         SI, $0x04
 	JGE          unrolled
 
 unrolled_done:
-	CMPQ BX, $0x01
+	CMPQ SI, $0x01
 	JL   single_done
 
 single:
+	PREFETCHT0   (BX)
 	VCVTPH2PS    (CX), Y2
 	VCVTPH2PS    16(CX), Y3
 	VBROADCASTSS (AX), Y4
@@ -1329,8 +1427,9 @@ single:
 	VFMADD231PS  Y3, Y4, Y1
 	ADDQ         $0x00000004, AX
 	ADDQ         $0x00000020, CX
-	SUBQ         $0x01, BX
-	CMPQ         BX, $0x01
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x01, SI
+	CMPQ         SI, $0x01
 	JGE          single
 
 single_done:
@@ -1346,15 +1445,17 @@ store:
 	VZEROUPPER
 	RET
 
-// func tileF16_2x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool)
+// func tileF16_2x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
 // Requires: AVX, F16C, FMA3, MMX+
-TEXT ·tileF16_2x16(SB), NOSPLIT, $0-57
+TEXT ·tileF16_2x16(SB), NOSPLIT, $0-72
 	MOVQ       a+16(FP), AX
 	MOVQ       aStride+24(FP), CX
+	MOVQ       panelStride+40(FP), DX
 	MOVQ       b+32(FP), DX
-	MOVQ       panelStride+40(FP), BX
 	MOVQ       c+0(FP), BX
 	MOVQ       cStride+8(FP), SI
+	MOVQ       ahead+64(FP), DI
+	ADDQ       DX, DI
 	PREFETCHT0 (BX)
 	PREFETCHT0 60(BX)
 	PREFETCHT0 (BX)(SI*1)
@@ -1363,11 +1464,12 @@ TEXT ·tileF16_2x16(SB), NOSPLIT, $0-57
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
-	MOVQ       k+48(FP), DI
-	CMPQ       DI, $0x04
+	MOVQ       k+48(FP), R8
+	CMPQ       R8, $0x04
 	JL         unrolled_done
 
 unrolled:
+	PREFETCHT0   (DI)
 	VCVTPH2PS    (DX), Y4
 	VCVTPH2PS    16(DX), Y5
 	VBROADCASTSS (AX), Y6
@@ -1384,6 +1486,7 @@ unrolled:
 	VBROADCASTSS 4(AX)(CX*1), Y7
 	VFMADD231PS  Y4, Y7, Y2
 	VFMADD231PS  Y5, Y7, Y3
+	PREFETCHT0   64(DI)
 	VCVTPH2PS    64(DX), Y4
 	VCVTPH2PS    80(DX), Y5
 	VBROADCASTSS 8(AX), Y6
@@ -1402,15 +1505,17 @@ unrolled:
 	VFMADD231PS  Y5, Y7, Y3
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000080, DX
-	SUBQ         $0x04, DI
-	CMPQ         DI, $0x04
+	ADDQ         $0x00000080, DI
+	SUBQ         $0x04, R8
+	CMPQ         R8, $0x04
 	JGE          unrolled
 
 unrolled_done:
-	CMPQ DI, $0x01
+	CMPQ R8, $0x01
 	JL   single_done
 
 single:
+	PREFETCHT0   (DI)
 	VCVTPH2PS    (DX), Y4
 	VCVTPH2PS    16(DX), Y5
 	VBROADCASTSS (AX), Y6
@@ -1421,8 +1526,9 @@ single:
 	VFMADD231PS  Y5, Y7, Y3
 	ADDQ         $0x00000004, AX
 	ADDQ         $0x00000020, DX
-	SUBQ         $0x01, DI
-	CMPQ         DI, $0x01
+	ADDQ         $0x00000020, DI
+	SUBQ         $0x01, R8
+	CMPQ         R8, $0x01
 	JGE          single
 
 single_done:
@@ -1442,15 +1548,17 @@ store:
 	VZEROUPPER
 	RET
 
-// func tileF16_3x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool)
+// func tileF16_3x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
 // Requires: AVX, F16C, FMA3, MMX+
-TEXT ·tileF16_3x16(SB), NOSPLIT, $0-57
+TEXT ·tileF16_3x16(SB), NOSPLIT, $0-72
 	MOVQ       a+16(FP), AX
 	MOVQ       aStride+24(FP), CX
+	MOVQ       panelStride+40(FP), DX
 	MOVQ       b+32(FP), DX
-	MOVQ       panelStride+40(FP), BX
 	MOVQ       c+0(FP), BX
 	MOVQ       cStride+8(FP), SI
+	MOVQ       ahead+64(FP), DI
+	ADDQ       DX, DI
 	PREFETCHT0 (BX)
 	PREFETCHT0 60(BX)
 	PREFETCHT0 (BX)(SI*1)
@@ -1463,11 +1571,12 @@ TEXT ·tileF16_3x16(SB), NOSPLIT, $0-57
 	VXORPS     Y3, Y3, Y3
 	VXORPS     Y4, Y4, Y4
 	VXORPS     Y5, Y5, Y5
-	MOVQ       k+48(FP), DI
-	CMPQ       DI, $0x04
+	MOVQ       k+48(FP), R8
+	CMPQ       R8, $0x04
 	JL         unrolled_done
 
 unrolled:
+	PREFETCHT0   (DI)
 	VCVTPH2PS    (DX), Y6
 	VCVTPH2PS    16(DX), Y7
 	VBROADCASTSS (AX), Y8
@@ -1490,6 +1599,7 @@ unrolled:
 	VBROADCASTSS 4(AX)(CX*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT0   64(DI)
 	VCVTPH2PS    64(DX), Y6
 	VCVTPH2PS    80(DX), Y7
 	VBROADCASTSS 8(AX), Y8
@@ -1514,15 +1624,17 @@ unrolled:
 	VFMADD231PS  Y7, Y8, Y5
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000080, DX
-	SUBQ         $0x04, DI
-	CMPQ         DI, $0x04
+	ADDQ         $0x00000080, DI
+	SUBQ         $0x04, R8
+	CMPQ         R8, $0x04
 	JGE          unrolled
 
 unrolled_done:
-	CMPQ DI, $0x01
+	CMPQ R8, $0x01
 	JL   single_done
 
 single:
+	PREFETCHT0   (DI)
 	VCVTPH2PS    (DX), Y6
 	VCVTPH2PS    16(DX), Y7
 	VBROADCASTSS (AX), Y8
@@ -1536,8 +1648,9 @@ single:
 	VFMADD231PS  Y7, Y8, Y5
 	ADDQ         $0x00000004, AX
 	ADDQ         $0x00000020, DX
-	SUBQ         $0x01, DI
-	CMPQ         DI, $0x01
+	ADDQ         $0x00000020, DI
+	SUBQ         $0x01, R8
+	CMPQ         R8, $0x01
 	JGE          single
 
 single_done:
@@ -1561,19 +1674,21 @@ store:
 	VZEROUPPER
 	RET
 
-// func tileF16_4x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool)
+// func tileF16_4x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
 // Requires: AVX, F16C, FMA3, MMX+
-TEXT ·tileF16_4x16(SB), NOSPLIT, $0-57
+TEXT ·tileF16_4x16(SB), NOSPLIT, $0-72
 	MOVQ       a+16(FP), AX
 	MOVQ       aStride+24(FP), CX
 	LEAQ       (AX)(CX*2), DX
 	ADDQ       CX, DX
+	MOVQ       panelStride+40(FP), BX
 	MOVQ       b+32(FP), BX
-	MOVQ       panelStride+40(FP), SI
 	MOVQ       c+0(FP), SI
 	MOVQ       cStride+8(FP), DI
 	LEAQ       (SI)(DI*2), R8
 	ADDQ       DI, R8
+	MOVQ       ahead+64(FP), R9
+	ADDQ       BX, R9
 	PREFETCHT0 (SI)
 	PREFETCHT0 60(SI)
 	PREFETCHT0 (SI)(DI*1)
@@ -1590,11 +1705,12 @@ TEXT ·tileF16_4x16(SB), NOSPLIT, $0-57
 	VXORPS     Y5, Y5, Y5
 	VXORPS     Y6, Y6, Y6
 	VXORPS     Y7, Y7, Y7
-	MOVQ       k+48(FP), R9
-	CMPQ       R9, $0x04
+	MOVQ       k+48(FP), R10
+	CMPQ       R10, $0x04
 	JL         unrolled_done
 
 unrolled:
+	PREFETCHT0   (R9)
 	VCVTPH2PS    (BX), Y8
 	VCVTPH2PS    16(BX), Y9
 	VBROADCASTSS (AX), Y10
@@ -1623,6 +1739,7 @@ unrolled:
 	VBROADCASTSS 4(DX), Y11
 	VFMADD231PS  Y8, Y11, Y6
 	VFMADD231PS  Y9, Y11, Y7
+	PREFETCHT0   64(R9)
 	VCVTPH2PS    64(BX), Y8
 	VCVTPH2PS    80(BX), Y9
 	VBROADCASTSS 8(AX), Y10
@@ -1654,15 +1771,17 @@ unrolled:
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000010, DX
 	ADDQ         $0x00000080, BX
-	SUBQ         $0x04, R9
-	CMPQ         R9, $0x04
+	ADDQ         $0x00000080, R9
+	SUBQ         $0x04, R10
+	CMPQ         R10, $0x04
 	JGE          unrolled
 
 unrolled_done:
-	CMPQ R9, $0x01
+	CMPQ R10, $0x01
 	JL   single_done
 
 single:
+	PREFETCHT0   (R9)
 	VCVTPH2PS    (BX), Y8
 	VCVTPH2PS    16(BX), Y9
 	VBROADCASTSS (AX), Y10
@@ -1680,8 +1799,9 @@ single:
 	ADDQ         $0x00000004, AX
 	ADDQ         $0x00000004, DX
 	ADDQ         $0x00000020, BX
-	SUBQ         $0x01, R9
-	CMPQ         R9, $0x01
+	ADDQ         $0x00000020, R9
+	SUBQ         $0x01, R10
+	CMPQ         R10, $0x01
 	JGE          single
 
 single_done:
@@ -1709,15 +1829,15 @@ store:
 	VZEROUPPER
 	RET
 
-// func tileF16_5x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool)
+// func tileF16_5x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
 // Requires: AVX, F16C, FMA3, MMX+
-TEXT ·tileF16_5x16(SB), NOSPLIT, $0-57
+TEXT ·tileF16_5x16(SB), NOSPLIT, $0-72
 	MOVQ       a+16(FP), AX
 	MOVQ       aStride+24(FP), CX
 	LEAQ       (AX)(CX*2), DX
 	ADDQ       CX, DX
+	MOVQ       panelStride+40(FP), BX
 	MOVQ       b+32(FP), BX
-	MOVQ       panelStride+40(FP), SI
 	MOVQ       c+0(FP), SI
 	MOVQ       cStride+8(FP), DI
 	LEAQ       (SI)(DI*2), R8
@@ -1880,15 +2000,15 @@ store:
 	VZEROUPPER
 	RET
 
-// func tileF16_6x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool)
+// func tileF16_6x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
 // Requires: AVX, F16C, FMA3, MMX+
-TEXT ·tileF16_6x16(SB), NOSPLIT, $0-57
+TEXT ·tileF16_6x16(SB), NOSPLIT, $0-72
 	MOVQ       a+16(FP), AX
 	MOVQ       aStride+24(FP), CX
 	LEAQ       (AX)(CX*2), DX
 	ADDQ       CX, DX
+	MOVQ       panelStride+40(FP), BX
 	MOVQ       b+32(FP), BX
-	MOVQ       panelStride+40(FP), SI
 	MOVQ       c+0(FP), SI
 	MOVQ       cStride+8(FP), DI
 	LEAQ       (SI)(DI*2), R8
@@ -2074,17 +2194,21 @@ store:
 	VZEROUPPER
 	RET
 
-// func tileF16_1x64(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool)
+// func tileF16_1x64(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
 // Requires: AVX, F16C, FMA3, MMX+
-TEXT ·tileF16_1x64(SB), NOSPLIT, $0-57
+TEXT ·tileF16_1x64(SB), NOSPLIT, $0-72
 	MOVQ       a+16(FP), AX
 	MOVQ       aStride+24(FP), CX
-	MOVQ       b+32(FP), CX
-	MOVQ       panelStride+40(FP), DX
-	LEAQ       (CX)(DX*2), BX
-	ADDQ       DX, BX
+	MOVQ       panelStride+40(FP), CX
+	MOVQ       b+32(FP), DX
+	LEAQ       (DX)(CX*2), BX
+	ADDQ       CX, BX
 	MOVQ       c+0(FP), SI
 	MOVQ       cStride+8(FP), DI
+	MOVQ       ahead+64(FP), DI
+	ADDQ       DX, DI
+	LEAQ       (DI)(CX*2), R8
+	ADDQ       CX, R8
 	PREFETCHT0 (SI)
 	PREFETCHT0 60(SI)
 	VXORPS     Y0, Y0, Y0
@@ -2095,113 +2219,129 @@ TEXT ·tileF16_1x64(SB), NOSPLIT, $0-57
 	VXORPS     Y5, Y5, Y5
 	VXORPS     Y6, Y6, Y6
 	VXORPS     Y7, Y7, Y7
-	MOVQ       k+48(FP), DI
-	CMPQ       DI, $0x04
+	MOVQ       k+48(FP), R9
+	CMPQ       R9, $0x04
 	JL         unrolled_done
 
 unrolled:
+	PREFETCHT0   (DI)
+	PREFETCHT0   (DI)(CX*1)
+	PREFETCHT0   (DI)(CX*2)
+	PREFETCHT0   (R8)
 	VBROADCASTSS (AX), Y9
-	VCVTPH2PS    (CX), Y8
+	VCVTPH2PS    (DX), Y8
 	VFMADD231PS  Y8, Y9, Y0
-	VCVTPH2PS    16(CX), Y8
+	VCVTPH2PS    16(DX), Y8
 	VFMADD231PS  Y8, Y9, Y1
-	VCVTPH2PS    (CX)(DX*1), Y8
+	VCVTPH2PS    (DX)(CX*1), Y8
 	VFMADD231PS  Y8, Y9, Y2
-	VCVTPH2PS    16(CX)(DX*1), Y8
+	VCVTPH2PS    16(DX)(CX*1), Y8
 	VFMADD231PS  Y8, Y9, Y3
-	VCVTPH2PS    (CX)(DX*2), Y8
+	VCVTPH2PS    (DX)(CX*2), Y8
 	VFMADD231PS  Y8, Y9, Y4
-	VCVTPH2PS    16(CX)(DX*2), Y8
+	VCVTPH2PS    16(DX)(CX*2), Y8
 	VFMADD231PS  Y8, Y9, Y5
 	VCVTPH2PS    (BX), Y8
 	VFMADD231PS  Y8, Y9, Y6
 	VCVTPH2PS    16(BX), Y8
 	VFMADD231PS  Y8, Y9, Y7
 	VBROADCASTSS 4(AX), Y9
-	VCVTPH2PS    32(CX), Y8
+	VCVTPH2PS    32(DX), Y8
 	VFMADD231PS  Y8, Y9, Y0
-	VCVTPH2PS    48(CX), Y8
+	VCVTPH2PS    48(DX), Y8
 	VFMADD231PS  Y8, Y9, Y1
-	VCVTPH2PS    32(CX)(DX*1), Y8
+	VCVTPH2PS    32(DX)(CX*1), Y8
 	VFMADD231PS  Y8, Y9, Y2
-	VCVTPH2PS    48(CX)(DX*1), Y8
+	VCVTPH2PS    48(DX)(CX*1), Y8
 	VFMADD231PS  Y8, Y9, Y3
-	VCVTPH2PS    32(CX)(DX*2), Y8
+	VCVTPH2PS    32(DX)(CX*2), Y8
 	VFMADD231PS  Y8, Y9, Y4
-	VCVTPH2PS    48(CX)(DX*2), Y8
+	VCVTPH2PS    48(DX)(CX*2), Y8
 	VFMADD231PS  Y8, Y9, Y5
 	VCVTPH2PS    32(BX), Y8
 	VFMADD231PS  Y8, Y9, Y6
 	VCVTPH2PS    48(BX), Y8
 	VFMADD231PS  Y8, Y9, Y7
+	PREFETCHT0   64(DI)
+	PREFETCHT0   64(DI)(CX*1)
+	PREFETCHT0   64(DI)(CX*2)
+	PREFETCHT0   64(R8)
 	VBROADCASTSS 8(AX), Y9
-	VCVTPH2PS    64(CX), Y8
+	VCVTPH2PS    64(DX), Y8
 	VFMADD231PS  Y8, Y9, Y0
-	VCVTPH2PS    80(CX), Y8
+	VCVTPH2PS    80(DX), Y8
 	VFMADD231PS  Y8, Y9, Y1
-	VCVTPH2PS    64(CX)(DX*1), Y8
+	VCVTPH2PS    64(DX)(CX*1), Y8
 	VFMADD231PS  Y8, Y9, Y2
-	VCVTPH2PS    80(CX)(DX*1), Y8
+	VCVTPH2PS    80(DX)(CX*1), Y8
 	VFMADD231PS  Y8, Y9, Y3
-	VCVTPH2PS    64(CX)(DX*2), Y8
+	VCVTPH2PS    64(DX)(CX*2), Y8
 	VFMADD231PS  Y8, Y9, Y4
-	VCVTPH2PS    80(CX)(DX*2), Y8
+	VCVTPH2PS    80(DX)(CX*2), Y8
 	VFMADD231PS  Y8, Y9, Y5
 	VCVTPH2PS    64(BX), Y8
 	VFMADD231PS  Y8, Y9, Y6
 	VCVTPH2PS    80(BX), Y8
 	VFMADD231PS  Y8, Y9, Y7
 	VBROADCASTSS 12(AX), Y9
-	VCVTPH2PS    96(CX), Y8
+	VCVTPH2PS    96(DX), Y8
 	VFMADD231PS  Y8, Y9, Y0
-	VCVTPH2PS    112(CX), Y8
+	VCVTPH2PS    112(DX), Y8
 	VFMADD231PS  Y8, Y9, Y1
-	VCVTPH2PS    96(CX)(DX*1), Y8
+	VCVTPH2PS    96(DX)(CX*1), Y8
 	VFMADD231PS  Y8, Y9, Y2
-	VCVTPH2PS    112(CX)(DX*1), Y8
+	VCVTPH2PS    112(DX)(CX*1), Y8
 	VFMADD231PS  Y8, Y9, Y3
-	VCVTPH2PS    96(CX)(DX*2), Y8
+	VCVTPH2PS    96(DX)(CX*2), Y8
 	VFMADD231PS  Y8, Y9, Y4
-	VCVTPH2PS    112(CX)(DX*2), Y8
+	VCVTPH2PS    112(DX)(CX*2), Y8
 	VFMADD231PS  Y8, Y9, Y5
 	VCVTPH2PS    96(BX), Y8
 	VFMADD231PS  Y8, Y9, Y6
 	VCVTPH2PS    112(BX), Y8
 	VFMADD231PS  Y8, Y9, Y7
 	ADDQ         $0x00000010, AX
-	ADDQ         $0x00000080, CX
+	ADDQ         $0x00000080, DX
 	ADDQ         $0x00000080, BX
-	SUBQ         $0x04, DI
-	CMPQ         DI, $0x04
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x00000080, R8
+	SUBQ         $0x04, R9
+	CMPQ         R9, $0x04
 	JGE          unrolled
 
 unrolled_done:
-	CMPQ DI, $0x01
+	CMPQ R9, $0x01
 	JL   single_done
 
 single:
+	PREFETCHT0   (DI)
+	PREFETCHT0   (DI)(CX*1)
+	PREFETCHT0   (DI)(CX*2)
+	PREFETCHT0   (R8)
 	VBROADCASTSS (AX), Y9
-	VCVTPH2PS    (CX), Y8
+	VCVTPH2PS    (DX), Y8
 	VFMADD231PS  Y8, Y9, Y0
-	VCVTPH2PS    16(CX), Y8
+	VCVTPH2PS    16(DX), Y8
 	VFMADD231PS  Y8, Y9, Y1
-	VCVTPH2PS    (CX)(DX*1), Y8
+	VCVTPH2PS    (DX)(CX*1), Y8
 	VFMADD231PS  Y8, Y9, Y2
-	VCVTPH2PS    16(CX)(DX*1), Y8
+	VCVTPH2PS    16(DX)(CX*1), Y8
 	VFMADD231PS  Y8, Y9, Y3
-	VCVTPH2PS    (CX)(DX*2), Y8
+	VCVTPH2PS    (DX)(CX*2), Y8
 	VFMADD231PS  Y8, Y9, Y4
-	VCVTPH2PS    16(CX)(DX*2), Y8
+	VCVTPH2PS    16(DX)(CX*2), Y8
 	VFMADD231PS  Y8, Y9, Y5
 	VCVTPH2PS    (BX), Y8
 	VFMADD231PS  Y8, Y9, Y6
 	VCVTPH2PS    16(BX), Y8
 	VFMADD231PS  Y8, Y9, Y7
 	ADDQ         $0x00000004, AX
-	ADDQ         $0x00000020, CX
+	ADDQ         $0x00000020, DX
 	ADDQ         $0x00000020, BX
-	SUBQ         $0x01, DI
-	CMPQ         DI, $0x01
+	ADDQ         $0x00000020, DI
+	ADDQ         $0x00000020, R8
+	SUBQ         $0x01, R9
+	CMPQ         R9, $0x01
 	JGE          single
 
 single_done:
@@ -2229,15 +2369,17 @@ store:
 	VZEROUPPER
 	RET
 
-// func tileF16_2x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool)
+// func tileF16_2x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
 // Requires: AVX, F16C, FMA3, MMX+
-TEXT ·tileF16_2x32(SB), NOSPLIT, $0-57
+TEXT ·tileF16_2x32(SB), NOSPLIT, $0-72
 	MOVQ       a+16(FP), AX
 	MOVQ       aStride+24(FP), CX
-	MOVQ       b+32(FP), DX
-	MOVQ       panelStride+40(FP), BX
+	MOVQ       panelStride+40(FP), DX
+	MOVQ       b+32(FP), BX
 	MOVQ       c+0(FP), SI
 	MOVQ       cStride+8(FP), DI
+	MOVQ       ahead+64(FP), R8
+	ADDQ       BX, R8
 	PREFETCHT0 (SI)
 	PREFETCHT0 60(SI)
 	PREFETCHT0 (SI)(DI*1)
@@ -2250,96 +2392,104 @@ TEXT ·tileF16_2x32(SB), NOSPLIT, $0-57
 	VXORPS     Y5, Y5, Y5
 	VXORPS     Y6, Y6, Y6
 	VXORPS     Y7, Y7, Y7
-	MOVQ       k+48(FP), R8
-	CMPQ       R8, $0x04
+	MOVQ       k+48(FP), R9
+	CMPQ       R9, $0x04
 	JL         unrolled_done
 
 unrolled:
+	PREFETCHT0   (R8)
+	PREFETCHT0   (R8)(DX*1)
 	VBROADCASTSS (AX), Y9
 	VBROADCASTSS (AX)(CX*1), Y10
-	VCVTPH2PS    (DX), Y8
+	VCVTPH2PS    (BX), Y8
 	VFMADD231PS  Y8, Y9, Y0
 	VFMADD231PS  Y8, Y10, Y4
-	VCVTPH2PS    16(DX), Y8
+	VCVTPH2PS    16(BX), Y8
 	VFMADD231PS  Y8, Y9, Y1
 	VFMADD231PS  Y8, Y10, Y5
-	VCVTPH2PS    (DX)(BX*1), Y8
+	VCVTPH2PS    (BX)(DX*1), Y8
 	VFMADD231PS  Y8, Y9, Y2
 	VFMADD231PS  Y8, Y10, Y6
-	VCVTPH2PS    16(DX)(BX*1), Y8
+	VCVTPH2PS    16(BX)(DX*1), Y8
 	VFMADD231PS  Y8, Y9, Y3
 	VFMADD231PS  Y8, Y10, Y7
 	VBROADCASTSS 4(AX), Y9
 	VBROADCASTSS 4(AX)(CX*1), Y10
-	VCVTPH2PS    32(DX), Y8
+	VCVTPH2PS    32(BX), Y8
 	VFMADD231PS  Y8, Y9, Y0
 	VFMADD231PS  Y8, Y10, Y4
-	VCVTPH2PS    48(DX), Y8
+	VCVTPH2PS    48(BX), Y8
 	VFMADD231PS  Y8, Y9, Y1
 	VFMADD231PS  Y8, Y10, Y5
-	VCVTPH2PS    32(DX)(BX*1), Y8
+	VCVTPH2PS    32(BX)(DX*1), Y8
 	VFMADD231PS  Y8, Y9, Y2
 	VFMADD231PS  Y8, Y10, Y6
-	VCVTPH2PS    48(DX)(BX*1), Y8
+	VCVTPH2PS    48(BX)(DX*1), Y8
 	VFMADD231PS  Y8, Y9, Y3
 	VFMADD231PS  Y8, Y10, Y7
+	PREFETCHT0   64(R8)
+	PREFETCHT0   64(R8)(DX*1)
 	VBROADCASTSS 8(AX), Y9
 	VBROADCASTSS 8(AX)(CX*1), Y10
-	VCVTPH2PS    64(DX), Y8
+	VCVTPH2PS    64(BX), Y8
 	VFMADD231PS  Y8, Y9, Y0
 	VFMADD231PS  Y8, Y10, Y4
-	VCVTPH2PS    80(DX), Y8
+	VCVTPH2PS    80(BX), Y8
 	VFMADD231PS  Y8, Y9, Y1
 	VFMADD231PS  Y8, Y10, Y5
-	VCVTPH2PS    64(DX)(BX*1), Y8
+	VCVTPH2PS    64(BX)(DX*1), Y8
 	VFMADD231PS  Y8, Y9, Y2
 	VFMADD231PS  Y8, Y10, Y6
-	VCVTPH2PS    80(DX)(BX*1), Y8
+	VCVTPH2PS    80(BX)(DX*1), Y8
 	VFMADD231PS  Y8, Y9, Y3
 	VFMADD231PS  Y8, Y10, Y7
 	VBROADCASTSS 12(AX), Y9
 	VBROADCASTSS 12(AX)(CX*1), Y10
-	VCVTPH2PS    96(DX), Y8
+	VCVTPH2PS    96(BX), Y8
 	VFMADD231PS  Y8, Y9, Y0
 	VFMADD231PS  Y8, Y10, Y4
-	VCVTPH2PS    112(DX), Y8
+	VCVTPH2PS    112(BX), Y8
 	VFMADD231PS  Y8, Y9, Y1
 	VFMADD231PS  Y8, Y10, Y5
-	VCVTPH2PS    96(DX)(BX*1), Y8
+	VCVTPH2PS    96(BX)(DX*1), Y8
 	VFMADD231PS  Y8, Y9, Y2
 	VFMADD231PS  Y8, Y10, Y6
-	VCVTPH2PS    112(DX)(BX*1), Y8
+	VCVTPH2PS    112(BX)(DX*1), Y8
 	VFMADD231PS  Y8, Y9, Y3
 	VFMADD231PS  Y8, Y10, Y7
 	ADDQ         $0x00000010, AX
-	ADDQ         $0x00000080, DX
-	SUBQ         $0x04, R8
-	CMPQ         R8, $0x04
+	ADDQ         $0x00000080, BX
+	ADDQ         $0x00000080, R8
+	SUBQ         $0x04, R9
+	CMPQ         R9, $0x04
 	JGE          unrolled
 
 unrolled_done:
-	CMPQ R8, $0x01
+	CMPQ R9, $0x01
 	JL   single_done
 
 single:
+	PREFETCHT0   (R8)
+	PREFETCHT0   (R8)(DX*1)
 	VBROADCASTSS (AX), Y9
 	VBROADCASTSS (AX)(CX*1), Y10
-	VCVTPH2PS    (DX), Y8
+	VCVTPH2PS    (BX), Y8
 	VFMADD231PS  Y8, Y9, Y0
 	VFMADD231PS  Y8, Y10, Y4
-	VCVTPH2PS    16(DX), Y8
+	VCVTPH2PS    16(BX), Y8
 	VFMADD231PS  Y8, Y9, Y1
 	VFMADD231PS  Y8, Y10, Y5
-	VCVTPH2PS    (DX)(BX*1), Y8
+	VCVTPH2PS    (BX)(DX*1), Y8
 	VFMADD231PS  Y8, Y9, Y2
 	VFMADD231PS  Y8, Y10, Y6
-	VCVTPH2PS    16(DX)(BX*1), Y8
+	VCVTPH2PS    16(BX)(DX*1), Y8
 	VFMADD231PS  Y8, Y9, Y3
 	VFMADD231PS  Y8, Y10, Y7
 	ADDQ         $0x00000004, AX
-	ADDQ         $0x00000020, DX
-	SUBQ         $0x01, R8
-	CMPQ         R8, $0x01
+	ADDQ         $0x00000020, BX
+	ADDQ         $0x00000020, R8
+	SUBQ         $0x01, R9
+	CMPQ         R9, $0x01
 	JGE          single
 
 single_done:
@@ -2367,15 +2517,17 @@ store:
 	VZEROUPPER
 	RET
 
-// func tileF16_3x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool)
+// func tileF16_3x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
 // Requires: AVX, F16C, FMA3, MMX+
-TEXT ·tileF16_3x32(SB), NOSPLIT, $0-57
+TEXT ·tileF16_3x32(SB), NOSPLIT, $0-72
 	MOVQ       a+16(FP), AX
 	MOVQ       aStride+24(FP), CX
-	MOVQ       b+32(FP), DX
-	MOVQ       panelStride+40(FP), BX
+	MOVQ       panelStride+40(FP), DX
+	MOVQ       b+32(FP), BX
 	MOVQ       c+0(FP), SI
 	MOVQ       cStride+8(FP), DI
+	MOVQ       ahead+64(FP), R8
+	ADDQ       BX, R8
 	PREFETCHT0 (SI)
 	PREFETCHT0 60(SI)
 	PREFETCHT0 (SI)(DI*1)
@@ -2394,121 +2546,129 @@ TEXT ·tileF16_3x32(SB), NOSPLIT, $0-57
 	VXORPS     Y9, Y9, Y9
 	VXORPS     Y10, Y10, Y10
 	VXORPS     Y11, Y11, Y11
-	MOVQ       k+48(FP), R8
-	CMPQ       R8, $0x04
+	MOVQ       k+48(FP), R9
+	CMPQ       R9, $0x04
 	JL         unrolled_done
 
 unrolled:
+	PREFETCHT0   (R8)
+	PREFETCHT0   (R8)(DX*1)
 	VBROADCASTSS (AX), Y13
 	VBROADCASTSS (AX)(CX*1), Y14
 	VBROADCASTSS (AX)(CX*2), Y15
-	VCVTPH2PS    (DX), Y12
+	VCVTPH2PS    (BX), Y12
 	VFMADD231PS  Y12, Y13, Y0
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y12, Y15, Y8
-	VCVTPH2PS    16(DX), Y12
+	VCVTPH2PS    16(BX), Y12
 	VFMADD231PS  Y12, Y13, Y1
 	VFMADD231PS  Y12, Y14, Y5
 	VFMADD231PS  Y12, Y15, Y9
-	VCVTPH2PS    (DX)(BX*1), Y12
+	VCVTPH2PS    (BX)(DX*1), Y12
 	VFMADD231PS  Y12, Y13, Y2
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y12, Y15, Y10
-	VCVTPH2PS    16(DX)(BX*1), Y12
+	VCVTPH2PS    16(BX)(DX*1), Y12
 	VFMADD231PS  Y12, Y13, Y3
 	VFMADD231PS  Y12, Y14, Y7
 	VFMADD231PS  Y12, Y15, Y11
 	VBROADCASTSS 4(AX), Y13
 	VBROADCASTSS 4(AX)(CX*1), Y14
 	VBROADCASTSS 4(AX)(CX*2), Y15
-	VCVTPH2PS    32(DX), Y12
+	VCVTPH2PS    32(BX), Y12
 	VFMADD231PS  Y12, Y13, Y0
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y12, Y15, Y8
-	VCVTPH2PS    48(DX), Y12
+	VCVTPH2PS    48(BX), Y12
 	VFMADD231PS  Y12, Y13, Y1
 	VFMADD231PS  Y12, Y14, Y5
 	VFMADD231PS  Y12, Y15, Y9
-	VCVTPH2PS    32(DX)(BX*1), Y12
+	VCVTPH2PS    32(BX)(DX*1), Y12
 	VFMADD231PS  Y12, Y13, Y2
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y12, Y15, Y10
-	VCVTPH2PS    48(DX)(BX*1), Y12
+	VCVTPH2PS    48(BX)(DX*1), Y12
 	VFMADD231PS  Y12, Y13, Y3
 	VFMADD231PS  Y12, Y14, Y7
 	VFMADD231PS  Y12, Y15, Y11
+	PREFETCHT0   64(R8)
+	PREFETCHT0   64(R8)(DX*1)
 	VBROADCASTSS 8(AX), Y13
 	VBROADCASTSS 8(AX)(CX*1), Y14
 	VBROADCASTSS 8(AX)(CX*2), Y15
-	VCVTPH2PS    64(DX), Y12
+	VCVTPH2PS    64(BX), Y12
 	VFMADD231PS  Y12, Y13, Y0
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y12, Y15, Y8
-	VCVTPH2PS    80(DX), Y12
+	VCVTPH2PS    80(BX), Y12
 	VFMADD231PS  Y12, Y13, Y1
 	VFMADD231PS  Y12, Y14, Y5
 	VFMADD231PS  Y12, Y15, Y9
-	VCVTPH2PS    64(DX)(BX*1), Y12
+	VCVTPH2PS    64(BX)(DX*1), Y12
 	VFMADD231PS  Y12, Y13, Y2
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y12, Y15, Y10
-	VCVTPH2PS    80(DX)(BX*1), Y12
+	VCVTPH2PS    80(BX)(DX*1), Y12
 	VFMADD231PS  Y12, Y13, Y3
 	VFMADD231PS  Y12, Y14, Y7
 	VFMADD231PS  Y12, Y15, Y11
 	VBROADCASTSS 12(AX), Y13
 	VBROADCASTSS 12(AX)(CX*1), Y14
 	VBROADCASTSS 12(AX)(CX*2), Y15
-	VCVTPH2PS    96(DX), Y12
+	VCVTPH2PS    96(BX), Y12
 	VFMADD231PS  Y12, Y13, Y0
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y12, Y15, Y8
-	VCVTPH2PS    112(DX), Y12
+	VCVTPH2PS    112(BX), Y12
 	VFMADD231PS  Y12, Y13, Y1
 	VFMADD231PS  Y12, Y14, Y5
 	VFMADD231PS  Y12, Y15, Y9
-	VCVTPH2PS    96(DX)(BX*1), Y12
+	VCVTPH2PS    96(BX)(DX*1), Y12
 	VFMADD231PS  Y12, Y13, Y2
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y12, Y15, Y10
-	VCVTPH2PS    112(DX)(BX*1), Y12
+	VCVTPH2PS    112(BX)(DX*1), Y12
 	VFMADD231PS  Y12, Y13, Y3
 	VFMADD231PS  Y12, Y14, Y7
 	VFMADD231PS  Y12, Y15, Y11
 	ADDQ         $0x00000010, AX
-	ADDQ         $0x00000080, DX
-	SUBQ         $0x04, R8
-	CMPQ         R8, $0x04
+	ADDQ         $0x00000080, BX
+	ADDQ         $0x00000080, R8
+	SUBQ         $0x04, R9
+	CMPQ         R9, $0x04
 	JGE          unrolled
 
 unrolled_done:
-	CMPQ R8, $0x01
+	CMPQ R9, $0x01
 	JL   single_done
 
 single:
+	PREFETCHT0   (R8)
+	PREFETCHT0   (R8)(DX*1)
 	VBROADCASTSS (AX), Y13
 	VBROADCASTSS (AX)(CX*1), Y14
 	VBROADCASTSS (AX)(CX*2), Y15
-	VCVTPH2PS    (DX), Y12
+	VCVTPH2PS    (BX), Y12
 	VFMADD231PS  Y12, Y13, Y0
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y12, Y15, Y8
-	VCVTPH2PS    16(DX), Y12
+	VCVTPH2PS    16(BX), Y12
 	VFMADD231PS  Y12, Y13, Y1
 	VFMADD231PS  Y12, Y14, Y5
 	VFMADD231PS  Y12, Y15, Y9
-	VCVTPH2PS    (DX)(BX*1), Y12
+	VCVTPH2PS    (BX)(DX*1), Y12
 	VFMADD231PS  Y12, Y13, Y2
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y12, Y15, Y10
-	VCVTPH2PS    16(DX)(BX*1), Y12
+	VCVTPH2PS    16(BX)(DX*1), Y12
 	VFMADD231PS  Y12, Y13, Y3
 	VFMADD231PS  Y12, Y14, Y7
 	VFMADD231PS  Y12, Y15, Y11
 	ADDQ         $0x00000004, AX
-	ADDQ         $0x00000020, DX
-	SUBQ         $0x01, R8
-	CMPQ         R8, $0x01
+	ADDQ         $0x00000020, BX
+	ADDQ         $0x00000020, R8
+	SUBQ         $0x01, R9
+	CMPQ         R9, $0x01
 	JGE          single
 
 single_done:

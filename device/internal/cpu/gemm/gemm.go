@@ -42,16 +42,25 @@ type Packed struct {
 	Data   []byte
 	DType  dtype.DType
 	Stride int
+	ahead  int
+}
+
+// Before returns p with a hint that next, in the same layout, will be read after it and is not in cache.
+func (p Packed) Before(next Packed) Packed {
+	p.ahead = int(uintptr(unsafe.Pointer(&next.Data[0])) - uintptr(unsafe.Pointer(&p.Data[0])))
+	return p
 }
 
 // From returns the part of p from the given row or panel, and the given element within it.
 func (p Packed) From(row, element int) Packed {
-	return Packed{p.Data[row*p.Stride+p.DType.Bytes(element):], p.DType, p.Stride}
+	p.Data = p.Data[row*p.Stride+p.DType.Bytes(element):]
+	return p
 }
 
 // Pack describes m as Packed.
 func (m Matrix) Pack() Packed {
-	return Packed{unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(m.Data))), 4*len(m.Data)), dtype.F32, 4 * m.Stride}
+	data := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(m.Data))), 4*len(m.Data))
+	return Packed{Data: data, DType: dtype.F32, Stride: 4 * m.Stride}
 }
 
 // Multiply sets c, [m, n], to a·b, or adds that to it. a is [m, k], and b is [k, n] as whole panels of F32 or F16.
@@ -67,7 +76,7 @@ func Multiply(c, a Matrix, b Packed, m, n, k int, accumulate bool) {
 		col := 0
 		for _, t := range tiles[rows-1] {
 			for ; col+t.width <= n; col += t.width {
-				t.kernel(&cRow[col], 4*c.Stride, aRow, 4*a.Stride, &b.Data[col/PanelWidth*b.Stride], b.Stride, k, accumulate)
+				t.kernel(&cRow[col], 4*c.Stride, aRow, 4*a.Stride, &b.Data[col/PanelWidth*b.Stride], b.Stride, k, accumulate, b.ahead)
 			}
 		}
 		if col < n {

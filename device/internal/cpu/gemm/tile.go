@@ -8,8 +8,9 @@ import (
 	"github.com/wick/wick/internal/dtype"
 )
 
-// A tileKernel computes a fixed number of rows and columns of Multiply. Its strides are in bytes.
-type tileKernel func(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool)
+// A tileKernel computes a fixed number of rows and columns of Multiply. Its strides are in bytes. It may
+// prefetch what lies ahead bytes past each part of b.
+type tileKernel func(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool, ahead int)
 
 type tile struct {
 	width  int
@@ -33,7 +34,7 @@ func tilesFor(d dtype.DType) *tileSet {
 func portableTileSet(d dtype.DType) *tileSet {
 	var set tileSet
 	for i := range set {
-		set[i] = []tile{{PanelWidth, func(c *float32, cStride int, a *float32, aStride int, b *byte, _, k int, accumulate bool) {
+		set[i] = []tile{{PanelWidth, func(c *float32, cStride int, a *float32, aStride int, b *byte, _, k int, accumulate bool, _ int) {
 			tileGo(d, i+1, c, cStride, a, aStride, b, k, accumulate)
 		}}}
 	}

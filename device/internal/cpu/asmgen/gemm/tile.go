@@ -11,12 +11,13 @@ import (
 // tile emits C (+)= A·B for a few rows of A and a few panels of B, with all of C in registers.
 func tile(e element, rows, panels int) {
 	TEXT(fmt.Sprintf("tile%s_%dx%d", e.name, rows, 16*panels), NOSPLIT,
-		"func(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool)")
+		"func(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool, ahead int)")
 	Pragma("noescape")
 	vectors := 2 * panels
 	sums, spare := y[:rows*vectors], y[rows*vectors:]
 	aRows, aPointers := rowsAt(param("a"), param("aStride"), rows)
-	bPanels, bPointers := rowsAt(param("b"), param("panelStride"), panels)
+	panelStride := param("panelStride")
+	bPanels, bPointers := rowsAt(param("b"), panelStride, panels)
 	cRows, _ := rowsAt(param("c"), param("cStride"), rows)
 	eachSum := func(f func(at Mem, sum VecPhysical)) {
 		for i, sum := range sums {
@@ -24,7 +25,22 @@ func tile(e element, rows, panels int) {
 		}
 	}
 
+	// With few rows there is little arithmetic to hide the reading of B behind, so those tiles fetch the next B.
+	var nextPanels []Mem
+	if rows <= 4 {
+		next := param("ahead")
+		ADDQ(bPointers[0], next)
+		var pointers []Register
+		nextPanels, pointers = rowsAt(next, panelStride, panels)
+		bPointers = append(bPointers, pointers...)
+	}
+
 	step := func(i int) {
+		if offset := 16 * i * e.size; offset%64 == 0 {
+			for _, panel := range nextPanels {
+				PREFETCHT0(panel.Offset(offset))
+			}
+		}
 		loadA := func(row int, to VecPhysical) { VBROADCASTSS(aRows[row].Offset(4*i), to) }
 		loadB := func(v int, to VecPhysical) { e.widen(bPanels[v/2].Offset((16*i+8*(v%2))*e.size), to) }
 		// The shorter side stays in registers while the longer one streams past.
