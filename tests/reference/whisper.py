@@ -20,7 +20,9 @@ TINY = Path("weights/tiny-whisper")
 OUT = Path("tests/testdata/whisper")
 RATE = 16_000
 SECONDS = 4
-SPECIAL = "endoftext startoftranscript en de fr translate transcribe startoflm startofprev nospeech notimestamps".split()
+SPECIAL = (
+    "endoftext startoftranscript en de fr translate transcribe startoflm startofprev nospeech notimestamps".split()
+)
 SPOKEN = {
     "en": "The weather is cold this morning. Please close the window, and bring me a cup of coffee.",
     "de": "Guten Morgen. Ich habe heute keine Zeit, aber wir sehen uns am Montag.",
