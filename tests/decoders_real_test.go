@@ -9,7 +9,7 @@ import (
 )
 
 // requireRealModels skips a test that needs models from the hub, unless they are asked for.
-func requireRealModels(t *testing.T) {
+func requireRealModels(t testing.TB) {
 	t.Helper()
 	if os.Getenv("WICK_TEST_REAL") != "1" {
 		t.Skip("set WICK_TEST_REAL=1 to download and run real models")

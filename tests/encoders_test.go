@@ -16,9 +16,7 @@ func init() {
 }
 
 func TestRealEncoders(t *testing.T) {
-	if os.Getenv("WICK_TEST_REAL") != "1" {
-		t.Skip("set WICK_TEST_REAL=1 to download and run real encoders")
-	}
+	requireRealModels(t)
 	checkEncoders(t, device.CPU(), "published", 1e-3)
 }
 
@@ -94,9 +92,7 @@ func checkEncoders(t *testing.T, dev *device.Device, group string, scoreToleranc
 
 // BenchmarkRealEmbedOneSentence is the latency of one short sentence through all-MiniLM-L6-v2.
 func BenchmarkRealEmbedOneSentence(b *testing.B) {
-	if os.Getenv("WICK_TEST_REAL") != "1" {
-		b.Skip("set WICK_TEST_REAL=1 to download and measure a real encoder")
-	}
+	requireRealModels(b)
 	e := must(pipeline.OpenEmbedder(b.Context(), "sentence-transformers/all-MiniLM-L6-v2"))
 	defer e.Close()
 	for b.Loop() {
