@@ -45,7 +45,8 @@ func move[T stored](p *pool.Pool, w *walk) {
 	}
 	dst, src := as[T](w.first[0].memory), as[T](w.first[1].memory)
 	p.Range(w.len, Share(p, w.len, 1), func(lo, hi int, _ *pool.Scratch) {
-		w.each(lo, hi, w.len, func(runs *[3]run, n int) {
+		// Go copies megabytes past the cache, where the next operation would not find them, so the runs stay shorter.
+		w.each(lo, hi, grain, func(runs *[3]run, n int) {
 			switch to, from := &runs[0], &runs[1]; {
 			case to.stride != 1:
 				for i := range n {

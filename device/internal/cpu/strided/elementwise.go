@@ -1,6 +1,8 @@
 package strided
 
 import (
+	"math"
+
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/device/internal/cpu/portable"
 	"github.com/wick/wick/device/internal/cpu/vec"
@@ -58,6 +60,11 @@ func (a *arithmetic[W]) Unary(p *pool.Pool, f backend.Unary, dst, x backend.View
 
 func (a *arithmetic[W]) Binary(p *pool.Pool, op backend.BinaryOp, dst, x, y backend.View, scalar float64) {
 	w := newWalk(dst, x, y)
+	affine := a.wide.IsFloat() && (op == backend.Add || op == backend.Sub || op == backend.Mul) && w.first[2].stride == 0
+	if affine && y.Buf == nil {
+		a.Unary(p, scaleAdd(op, scalar), dst, x)
+		return
+	}
 	p.Range(w.len, Share(p, w.len, 1), func(lo, hi int, s *pool.Scratch) {
 		left, right := newStage[W](a.wide, s), newStage[W](a.wide, s)
 		limit := w.longestRun(a.wide)
@@ -67,6 +74,12 @@ func (a *arithmetic[W]) Binary(p *pool.Pool, op backend.BinaryOp, dst, x, y back
 		}
 		w.each(lo, hi, limit, func(runs *[3]run, n int) {
 			xs, ys := left.read(&runs[1], n), right.buffer
+			if affine {
+				out := left.slot(&runs[0], n)
+				a.unary(scaleAdd(op, float64(right.read(&runs[2], 1)[0])), out, xs)
+				left.flush(&runs[0], out)
+				return
+			}
 			if y.Buf != nil {
 				ys = right.read(&runs[2], n)
 			}
@@ -79,4 +92,15 @@ func (a *arithmetic[W]) Binary(p *pool.Pool, op backend.BinaryOp, dst, x, y back
 			left.flush(&runs[0], out)
 		})
 	})
+}
+
+// scaleAdd returns the function that gives exactly x+y, x-y or x*y, without a run of copies of y to read.
+func scaleAdd(op backend.BinaryOp, y float64) backend.Unary {
+	switch op {
+	case backend.Mul:
+		return backend.Unary{Op: backend.ScaleAdd, Alpha: y, Beta: math.Copysign(0, -1)}
+	case backend.Sub:
+		y = -y
+	}
+	return backend.Unary{Op: backend.ScaleAdd, Alpha: 1, Beta: y}
 }
