@@ -100,15 +100,17 @@ func (f *File) Read(read func(data []byte) error) (err error) {
 	return read(f.data)
 }
 
-// Evict takes the pages under part, a slice of the file's bytes, out of the process's resident memory. They come
+// Evict takes the pages under and around part, a slice of the file's bytes, out of the process's resident memory. They come
 // back from the page cache if they are read again.
 func (f *File) Evict(part []byte) {
 	if len(part) == 0 || f.Acquire() != nil {
 		return
 	}
 	defer f.Release()
+	// Touching one page can map up to a huge page around it, which would bring back the edges of evicted neighbours.
+	const reach = 2 << 20
 	start := cap(f.data) - cap(part)
-	evict(f.data[start-start%os.Getpagesize() : start+len(part)])
+	evict(f.data[max(start/reach-1, 0)*reach : min(start+len(part)+reach, len(f.data))])
 }
 
 // Scratch calls use with n bytes that go back to the system when it returns, without waiting for a collection.
