@@ -38,9 +38,9 @@ func (t *Tensor) Repeat(counts ...int) *Tensor {
 		t = t.withAxis(0, 1, 0)
 	}
 	shape := t.Shape()
-	for i := len(counts) - 1; i >= 0; i-- {
-		t = t.withAxis(i, counts[i], 0)
-		shape[i] *= counts[i] // copyAs refuses a product that overflows.
+	for i, count := range slices.Backward(counts) {
+		t = t.withAxis(i, count, 0)
+		shape[i] *= count // copyAs refuses a product that overflows.
 	}
 	return op.copyAs(t, t.DType()).reshaped(shape)
 }
