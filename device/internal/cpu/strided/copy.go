@@ -43,6 +43,11 @@ func move[T stored](p *pool.Pool, w *walk) {
 		transpose[T](p, w, cross)
 		return
 	}
+	// When two outer dimensions change places, one side jumps between runs. Keeping the shorter dimension inside
+	// makes those jumps a few streams, which the processor can follow.
+	if d := w.dims; len(d) > 2 && d[2].size < d[1].size && d[2].strides[1] == d[0].span()[1] {
+		d[1], d[2] = d[2], d[1]
+	}
 	dst, src := as[T](w.first[0].memory), as[T](w.first[1].memory)
 	p.Range(w.len, Share(p, w.len, 1), func(lo, hi int, _ *pool.Scratch) {
 		// Go copies megabytes past the cache, where the next operation would not find them, so the runs stay shorter.
