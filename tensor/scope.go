@@ -1,6 +1,8 @@
 package tensor
 
 import (
+	"slices"
+
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/internal/backend"
 )
@@ -101,8 +103,8 @@ func (s *scope) end() {
 		return
 	}
 	s.ended = true
-	for i := len(s.owned) - 1; i >= 0; i-- {
-		if st := s.owned[i]; st.scope == s {
+	for _, st := range slices.Backward(s.owned) {
+		if st.scope == s {
 			backend.Of(st.device).Free(st.buf)
 			st.buf = nil
 		}

@@ -24,7 +24,7 @@ func integers(rows, cols int) Matrix {
 }
 
 func packedAs(d dtype.DType, m Matrix) Packed {
-	p := Packed{make([]byte, d.Bytes(len(m.Data))), d, d.Bytes(m.Stride)}
+	p := Packed{Data: make([]byte, d.Bytes(len(m.Data))), DType: d, Stride: d.Bytes(m.Stride)}
 	quant.Quantize(d, p.Data, m.Data)
 	return p
 }
