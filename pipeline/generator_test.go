@@ -67,6 +67,17 @@ func TestStopTextsNeverLeak(t *testing.T) {
 	}
 }
 
+func TestAStopTextMayBeASpecialToken(t *testing.T) {
+	g, model := openSpy(t, "tiny-llama")
+	ids := g.Tokenizer().Encode("one<|im_start|>two")
+	model.recite(ids)
+	for stop, want := range map[string]string{"<|im_start|>": "one", "<|im_end|>": "onetwo"} {
+		if got := succeed(complete(t, g, []int{20}, len(ids), pipeline.Stop(stop))).Text; got != want {
+			t.Errorf("stop %q: got %q, want %q", stop, got, want)
+		}
+	}
+}
+
 // openChanged opens a copy of tiny-llama in which some files have been replaced, or removed if empty.
 func openChanged(t *testing.T, files map[string]string) *pipeline.Generator {
 	dir := t.TempDir()

@@ -82,7 +82,8 @@ func LogitBias(bias map[int]float64) GenerateOption {
 // Seed makes sampling repeatable.
 func Seed(seed uint64) GenerateOption { return func(r *request) { r.sampling.Seed = seed } }
 
-// Stop ends the answer just before the first of these texts. No part of that text is delivered.
+// Stop ends the answer just before the first of these texts. No part of that text is delivered. One that spells a
+// special token stops at that token.
 func Stop(texts ...string) GenerateOption { return func(r *request) { r.stops = texts } }
 
 // StopTokens replaces the ids that end an answer. With none, the answer runs to its maximum length.
@@ -131,6 +132,11 @@ func (g *Generator) newRequest(opts []GenerateOption) (*request, error) {
 	}
 	if err := g.impose(r); err != nil {
 		return nil, err
+	}
+	for _, stop := range r.stops { // A special token adds nothing to the text, where stops are looked for.
+		if id, ok := g.tokenizer.ID(stop); ok && g.tokenizer.IsSpecial(id) {
+			r.stopIDs = append(slices.Clip(r.stopIDs), id)
+		}
 	}
 	return r, g.checkIDs(maps.Keys(r.sampling.Bias))
 }
