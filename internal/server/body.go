@@ -11,6 +11,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 )
 
@@ -25,6 +26,9 @@ func readBody(out *response, r *http.Request, limit int64) ([]byte, error) {
 	if r.ContentLength > limit {
 		return nil, tooLarge
 	}
+	// The client's time starts now, since its request may have waited for the models. A failure shows in the read.
+	control, deadline := http.NewResponseController(out.writer), time.Now().Add(out.patience)
+	_, _ = control.SetReadDeadline(deadline), control.SetWriteDeadline(deadline) // Reading may write "100 Continue".
 	body, err := io.ReadAll(http.MaxBytesReader(out.writer, r.Body, limit))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return nil, tooLarge

@@ -241,6 +241,18 @@ func TestRequestsWaitForTheModels(t *testing.T) {
 	}
 }
 
+func TestWaitingForTheModelsIsNotTheClientsDelay(t *testing.T) {
+	const patience = 500 * time.Millisecond
+	g := must(pipeline.OpenGenerator(t.Context(), weights+"tiny-llama", pipeline.Threads(1)))
+	defer g.Close()
+	s := listen(t, func(c *Config) { c.ClientTimeout = patience })
+	time.AfterFunc(2*patience, func() { must(0, s.Ready(Model{"late", g})) })
+	// The body is longer than what net/http reads with the header.
+	if got := s.call(t.Context(), textRoute, `{"prompt": "a", "max_tokens": 1}`+strings.Repeat(" ", 1<<13)); got.status != 200 {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestAFullQueueAndDraining(t *testing.T) {
 	allowed := make(chan struct{})
 	s, g := serveHooked(t, func(c *Config) { c.MaxRequests = 2 }, func([]int) { <-allowed })
