@@ -237,6 +237,38 @@ func TestWithoutTheNetwork(t *testing.T) {
 	requireFailure(t, partial, "never-asked.json", "cannot reach", false) // without weights it is no whole snapshot
 }
 
+func TestAnOutageDuringADownloadHidesNoFile(t *testing.T) {
+	h := hubtest.Start(t, files)
+	r := model(t)
+	requireFile(t, r, weightsName, weights)
+	h.Stop()
+	requireFailure(t, r, "config.json", "cannot reach", false)
+}
+
+func TestAnUpdateAsksAgainForWhatAMirrorLacked(t *testing.T) {
+	h := hubtest.Start(t, files)
+	h.Mirror = true
+	var lacking atomic.Bool
+	h.Intercept = func(w http.ResponseWriter, r *http.Request, _ []byte) bool {
+		if !lacking.Swap(false) {
+			return false
+		}
+		http.NotFound(w, r)
+		return true
+	}
+	lacking.Store(true)
+	requireFailure(t, model(t), weightsName, "has no", true)
+	r := model(t)
+	err := r.Update(func() error {
+		requireFile(t, r, "config.json", files["config.json"])
+		requireFile(t, r, weightsName, weights)
+		return nil
+	})
+	if err != nil || isFile(r.absencePath(weightsName)) {
+		t.Errorf("got error %v, or the cache still says that the weights do not exist", err)
+	}
+}
+
 func TestUpdatesAreWholeOrNotAtAll(t *testing.T) {
 	h := hubtest.Start(t, files)
 	requireFile(t, model(t), "config.json", files["config.json"])

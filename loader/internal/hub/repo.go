@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"net/http"
 	"net/url"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -27,6 +28,7 @@ type Repo struct {
 	commit   string   // empty until known
 	updating bool     // the cached ref is ignored, and stays as it is until Update succeeds
 	absent   []string // files found missing before the commit was known
+	fetched  bool     // a file has been downloaded, so the snapshot is still being filled
 	outage   error    // set once the cache has stood in for an unreachable hub
 }
 
@@ -83,7 +85,7 @@ func (r *Repo) Path(ctx context.Context, name string) (string, error) {
 	switch {
 	case r.commit != "" && isFile(r.snapshotPath(name)):
 		return r.snapshotPath(name), nil
-	case r.commit != "" && isFile(r.absencePath(name)):
+	case r.commit != "" && !r.updating && isFile(r.absencePath(name)): // An update asks again: a mirror may have erred.
 		return "", r.lacks(name)
 	case r.offline && r.commit == "":
 		return "", r.notCached(r.id)
@@ -94,7 +96,7 @@ func (r *Repo) Path(ctx context.Context, name string) (string, error) {
 	}
 
 	file, err := r.describe(ctx, name)
-	if isOutage(err) && !r.updating && r.holdsWeights() {
+	if isOutage(err) && !r.updating && !r.fetched && r.holdsWeights() {
 		// Python fetched this snapshot without asking for every optional file that we ask for. Use it as it is.
 		r.outage = err
 		return "", absentError{fmt.Errorf("%s of %s is not in the cache: %w", name, r.id, err)}
@@ -105,6 +107,8 @@ func (r *Repo) Path(ctx context.Context, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	r.fetched = true
+	os.Remove(r.absencePath(name)) // Python would believe it rather than the snapshot.
 	return r.snapshotPath(name), nil
 }
 
