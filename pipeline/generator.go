@@ -149,8 +149,9 @@ func (g *Generator) GenerateIDs(ctx context.Context, prompt []int, opts ...Gener
 	return g.answer(ctx, opts, func(*request) ([]int, error) { return slices.Clone(prompt), nil })
 }
 
+const longestToken = 256 // bytes; it spares us encoding a text that cannot fit
+
 func (g *Generator) encode(text string, opts ...tokenizer.EncodeOption) ([]int, error) {
-	const longestToken = 256 // bytes; it spares us encoding a text that cannot fit
 	if len(text)/longestToken > g.info.ContextLength {
 		return nil, fmt.Errorf("%w: the prompt has %d bytes and the model's context holds %d tokens; shorten it",
 			ErrTooLong, len(text), g.info.ContextLength)

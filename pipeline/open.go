@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -131,4 +132,23 @@ func modelType(config []byte) string {
 	}
 	_ = json.Unmarshal(config, &fields) // What is not a string names no type.
 	return fields.ModelType
+}
+
+func (r *resources) readJSON(ctx context.Context, name string, into any) error {
+	data, err := r.checkpoint.ReadFile(ctx, name)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(data, into); err != nil {
+		return fmt.Errorf("%s: %s: %w", r.checkpoint.Name(), name, err)
+	}
+	return nil
+}
+
+// readSettings is readJSON for a file that the model need not have.
+func (r *resources) readSettings(ctx context.Context, name string, into any) error {
+	if err := r.readJSON(ctx, name, into); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }

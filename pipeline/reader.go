@@ -111,7 +111,7 @@ func (r *reader) readTexts(ctx context.Context, texts []string, encode func(text
 // readAll runs count passages. It encodes them a batch at a time, so that only the results take memory.
 func (r *reader) readAll(ctx context.Context, count int, encode func(i int) passage) ([]reading, error) {
 	defer r.calls.Add(-1)
-	if o := r.resources.options; int(r.calls.Add(1))-o.MaxBatch > o.QueueLimit && o.QueueLimit >= 0 {
+	if r.resources.options.Overflows(int(r.calls.Add(1))) {
 		return nil, ErrBusy
 	}
 	var (

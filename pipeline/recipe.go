@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path"
 	"strings"
 
@@ -154,22 +153,3 @@ func torchActivation(class string) (func(*tensor.Tensor) *tensor.Tensor, error) 
 
 // className drops the Python module, which changes from version to version.
 func className(qualified string) string { return qualified[strings.LastIndex(qualified, ".")+1:] }
-
-func (r *resources) readJSON(ctx context.Context, name string, into any) error {
-	data, err := r.checkpoint.ReadFile(ctx, name)
-	if err != nil {
-		return err
-	}
-	if err := json.Unmarshal(data, into); err != nil {
-		return fmt.Errorf("%s: %s: %w", r.checkpoint.Name(), name, err)
-	}
-	return nil
-}
-
-// readSettings is readJSON for a file that the model need not have.
-func (r *resources) readSettings(ctx context.Context, name string, into any) error {
-	if err := r.readJSON(ctx, name, into); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
-}

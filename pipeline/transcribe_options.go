@@ -70,7 +70,6 @@ func (t *Transcriber) newRequest(opts []TranscribeOption) (speech.Request, error
 	r.Language = code
 
 	if hint := strings.TrimSpace(r.hint); hint != "" {
-		const longestToken = 256 // bytes; it spares us encoding a text that cannot fit
 		limit := t.recognizer.Model.Info().ContextLength/2 - 1
 		if len(hint) <= limit*longestToken {
 			r.Prompt = t.recognizer.Tokenizer.Encode(" "+hint, tokenizer.WithoutSpecialTokens(), tokenizer.SpecialTokensAsText())

@@ -3,11 +3,9 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"iter"
 	"sync/atomic"
 	"time"
@@ -59,7 +57,7 @@ func OpenTranscriber(ctx context.Context, name string, opts ...Option) (*Transcr
 		// Older checkpoints keep their rules in config.json.
 		rules := speech.DefaultRules(model.Info())
 		for _, file := range []string{"config.json", "generation_config.json"} {
-			if err := r.readOptionalJSON(ctx, file, &rules); err != nil {
+			if err := r.readSettings(ctx, file, &rules); err != nil {
 				return nil, err
 			}
 		}
@@ -76,26 +74,11 @@ func (r *resources) checkFeatures(ctx context.Context) error {
 	}
 	usual := features{speech.SampleRate, speech.FFTSize, speech.Hop}
 	stated := usual
-	if err := r.readOptionalJSON(ctx, "preprocessor_config.json", &stated); err != nil || stated == usual {
+	if err := r.readSettings(ctx, "preprocessor_config.json", &stated); err != nil || stated == usual {
 		return err
 	}
 	return fmt.Errorf("%s: preprocessor_config.json: sampling_rate, n_fft and hop_length are %v; only %v is supported",
 		r.checkpoint.Name(), stated, usual)
-}
-
-// readOptionalJSON leaves into as it is if the checkpoint has no such file.
-func (r *resources) readOptionalJSON(ctx context.Context, file string, into any) error {
-	data, err := r.checkpoint.ReadFile(ctx, file)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	if err := json.Unmarshal(data, into); err != nil {
-		return fmt.Errorf("%s: %s: %w", r.checkpoint.Name(), file, err)
-	}
-	return nil
 }
 
 // NewTranscriber returns a transcriber for a model of your own, whose weights are on dev. Its tokenizer must have
@@ -159,7 +142,7 @@ func (t *Transcriber) transcribe(ctx context.Context, sound audio.Stream, opts [
 		return invalid("%w", err)
 	}
 	defer t.active.Add(-1)
-	if o := t.resources.options; int(t.active.Add(1))-o.MaxBatch > o.QueueLimit && o.QueueLimit >= 0 {
+	if t.resources.options.Overflows(int(t.active.Add(1))) {
 		return ErrBusy
 	}
 

@@ -33,6 +33,9 @@ type Config struct {
 	CacheBudget int // bytes in all caches, where a shared page counts for each cache that holds it
 }
 
+// Overflows reports whether that many jobs are more than may run and wait together.
+func (c Config) Overflows(jobs int) bool { return c.QueueLimit >= 0 && jobs-c.MaxBatch > c.QueueLimit }
+
 // Job is one sequence to compute. Its functions are called on the scheduler's goroutine, and must not block.
 type Job struct {
 	Prompt []int
@@ -107,7 +110,7 @@ func (s *Scheduler) Submit(ctx context.Context, jobs ...Job) error {
 	if s.closed {
 		return ErrClosed
 	}
-	if s.config.QueueLimit >= 0 && s.jobs+len(jobs)-s.config.MaxBatch > s.config.QueueLimit {
+	if s.config.Overflows(s.jobs + len(jobs)) {
 		return ErrBusy
 	}
 	for _, job := range jobs {
