@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -50,7 +48,7 @@ with one tensor of integers, "codes", of shape [codebooks, frames].`,
 		if *output == "-" {
 			return errors.New("codes cannot go to standard output; name a file with -o")
 		}
-		if err := checkCodecOutput(args[0], *output); err != nil {
+		if err := checkOutput(args[0], *output); err != nil {
 			return err
 		}
 		sound, err := openSound(cmd, args[0])
@@ -107,7 +105,7 @@ of one channel at the model's sample rate.`,
 	cmd.Flags().BoolVar(&format.Float, "float", false, "write 32-bit floats, which never clip, instead of 16-bit integers")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := checkCodecOutput(args[0], *output); err != nil {
+		if err := checkOutput(args[0], *output); err != nil {
 			return err
 		}
 		if *output == "-" && isTerminal(cmd.OutOrStdout()) {
@@ -155,28 +153,4 @@ func writeDecoded(cmd *cobra.Command, w io.Writer, codec *pipeline.Codec, codes 
 		bar.count("frames", done, codes.Frames())
 	}
 	return wav.Close()
-}
-
-// checkCodecOutput refuses, before any long work, an output that is sure to fail or would replace the input.
-func checkCodecOutput(input, output string) error {
-	switch output {
-	case "":
-		return errors.New("the output is missing; name a file with -o")
-	case "-":
-		return nil
-	}
-	if folder, err := os.Stat(filepath.Dir(output)); err != nil || !folder.IsDir() {
-		return fmt.Errorf("cannot write %s: there is no folder %s", output, filepath.Dir(output))
-	}
-	existing, err := os.Stat(output)
-	if err != nil {
-		return nil
-	}
-	if !existing.Mode().IsRegular() {
-		return fmt.Errorf("cannot write %s: it is a folder or a device; name a file", output)
-	}
-	if source, err := os.Stat(input); err == nil && os.SameFile(source, existing) {
-		return fmt.Errorf("%s is the input; name another file with -o", output)
-	}
-	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wick/wick/pipeline"
-	"github.com/wick/wick/tensor"
 )
 
 const defaultLanguageModel = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -16,14 +15,13 @@ const defaultLanguageModel = "HuggingFaceTB/SmolLM2-360M-Instruct"
 // generatorFlags are the flags of every subcommand that runs a language model.
 type generatorFlags struct {
 	*modelFlags
-	kvDType      string
+	kvDType      *string
 	cacheBudget  int // MiB
 	templateFile string
 }
 
 func addGeneratorFlags(cmd *cobra.Command, model *modelFlags) *generatorFlags {
-	f := &generatorFlags{modelFlags: model}
-	cmd.Flags().StringVar(&f.kvDType, "kv-dtype", "f16", "type of the KV cache: f16 or f32")
+	f := &generatorFlags{modelFlags: model, kvDType: addKVFlag(cmd)}
 	cmd.Flags().IntVar(&f.cacheBudget, "cache-budget", pipeline.DefaultCacheBudget>>20, "the most memory for KV caches, in `MiB`")
 	return f
 }
@@ -33,14 +31,14 @@ func (f *generatorFlags) addTemplateFlag(cmd *cobra.Command) {
 }
 
 func (f *generatorFlags) generatorOptions(cmd *cobra.Command) ([]pipeline.Option, error) {
-	kv, known := map[string]tensor.DType{"f16": tensor.F16, "f32": tensor.F32}[strings.ToLower(f.kvDType)]
-	if !known {
-		return nil, fmt.Errorf("--kv-dtype must be f16 or f32, not %q", f.kvDType)
+	kv, err := kvOption(*f.kvDType)
+	if err != nil {
+		return nil, err
 	}
 	if f.cacheBudget < 1 {
 		return nil, fmt.Errorf("--cache-budget must be at least 1 MiB, not %d", f.cacheBudget)
 	}
-	opts := []pipeline.Option{pipeline.KVDType(kv), pipeline.CacheBudget(min(f.cacheBudget, math.MaxInt>>20) << 20)}
+	opts := []pipeline.Option{kv, pipeline.CacheBudget(min(f.cacheBudget, math.MaxInt>>20) << 20)}
 	if f.templateFile == "" {
 		return opts, nil
 	}

@@ -37,7 +37,11 @@ func readText(cmd *cobra.Command, path string) (string, error) {
 	}
 	defer in.Close()
 	text, err := readUTF8(decodeText(in), name)
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), err
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	if before, _, found := strings.Cut(text, "\x00"); found {
+		return "", hasNUL(name, 1+strings.Count(before, "\n"))
+	}
+	return text, err
 }
 
 // readUTF8 returns all the bytes of r, or an error that names the first line that is not UTF-8.
@@ -56,6 +60,21 @@ func readUTF8(r io.Reader, name string) (string, error) {
 		}
 	}
 	return text.String(), nil
+}
+
+// checkLine refuses a line that is not UTF-8 text.
+func checkLine(line, name string, number int) error {
+	switch {
+	case !utf8.ValidString(line):
+		return notUTF8(name, number)
+	case strings.Contains(line, "\x00"):
+		return hasNUL(name, number)
+	}
+	return nil
+}
+
+func hasNUL(name string, line int) error {
+	return fmt.Errorf("line %d of %s has a NUL byte, as UTF-16 does; save it as UTF-8", line, name)
 }
 
 func notUTF8(name string, line int) error {

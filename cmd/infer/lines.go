@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -22,6 +21,7 @@ func newLineReader(cmd *cobra.Command) (read lineReader, interactive bool) {
 	}
 	lines := bufio.NewScanner(decodeText(cmd.InOrStdin()))
 	lines.Buffer(nil, maxInput)
+	lines.Split(splitAnyLines())
 	number := 0
 	return func(string) (string, bool, error) {
 		if number++; !lines.Scan() {
@@ -30,10 +30,8 @@ func newLineReader(cmd *cobra.Command) (read lineReader, interactive bool) {
 			}
 			return "", false, io.EOF
 		}
-		if !utf8.Valid(lines.Bytes()) {
-			return "", false, notUTF8("standard input", number)
-		}
-		return lines.Text(), false, nil
+		line := lines.Text()
+		return line, false, checkLine(line, "standard input", number)
 	}, false
 }
 

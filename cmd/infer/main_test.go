@@ -87,7 +87,7 @@ func TestTextAsPeopleSaveIt(t *testing.T) {
 }
 
 func TestChatRemembersUntilCleared(t *testing.T) {
-	turns := inferJSON[runResult](t, "one\\\nmore\n\ntwo\n/clear\none\\\nmore\n/exit\nthree\n", "chat", "-m", tinyLlama, "-n", "3")
+	turns := inferJSON[runResult](t, "one\\\nmore\n\ntwo\r/clear\r\none\\\nmore\n/exit\nthree\n", "chat", "-m", tinyLlama, "-n", "3")
 	if len(turns) != 3 {
 		t.Fatalf("got %d answers", len(turns))
 	}
@@ -134,4 +134,7 @@ func TestBadInputGetsOneLine(t *testing.T) {
 		requireFailure(t, cause, "", args...)
 	}
 	requireFailure(t, "line 2 of standard input is not UTF-8", "fine\ncaf\xe9", "run")
+	for _, command := range []string{"run", "chat"} {
+		requireFailure(t, "line 1 of standard input has a NUL", "h\x00i\x00", command, "-m", tinyLlama, "-n", "1")
+	}
 }

@@ -6,11 +6,13 @@ import (
 	"io"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/pipeline"
+	"github.com/wick/wick/tensor"
 )
 
 // modelFlags are the flags of every subcommand that runs a model.
@@ -46,6 +48,18 @@ func (f *modelFlags) addSettings(cmd *cobra.Command) {
 		}
 	}
 	f.weights.add(cmd)
+}
+
+func addKVFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("kv-dtype", "f16", "type of the KV cache: f16 or f32")
+}
+
+func kvOption(name string) (pipeline.Option, error) {
+	dtype, known := map[string]tensor.DType{"f16": tensor.F16, "f32": tensor.F32}[strings.ToLower(name)]
+	if !known {
+		return nil, fmt.Errorf("--kv-dtype must be f16 or f32, not %q", name)
+	}
+	return pipeline.KVDType(dtype), nil
 }
 
 // openDevice opens the device, which then lasts as long as the process.

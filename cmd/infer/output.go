@@ -2,8 +2,11 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -84,4 +87,28 @@ func (p *progress) erase() {
 		_ = p.bar.Clear()
 		p.bar = nil
 	}
+}
+
+// checkOutput refuses, before any long work, an output that is sure to fail or would replace the input.
+func checkOutput(input, output string) error {
+	switch output {
+	case "":
+		return errors.New("the output is missing; name a file with -o")
+	case "-":
+		return nil
+	}
+	if folder, err := os.Stat(filepath.Dir(output)); err != nil || !folder.IsDir() {
+		return fmt.Errorf("cannot write %s: there is no folder %s", output, filepath.Dir(output))
+	}
+	existing, err := os.Stat(output)
+	if err != nil {
+		return nil
+	}
+	if !existing.Mode().IsRegular() {
+		return fmt.Errorf("cannot write %s: it is a folder or a device; name a file", output)
+	}
+	if source, err := os.Stat(input); err == nil && os.SameFile(source, existing) {
+		return fmt.Errorf("%s is the input; name another file with -o", output)
+	}
+	return nil
 }

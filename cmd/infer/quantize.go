@@ -42,6 +42,9 @@ f16 and bf16 to convert without quantising. The file appears only once it is who
 		if weights.quant == "" || *output == "" {
 			return errors.New("give a type and a file to write, as in --quant q4_k_m -o model.gguf")
 		}
+		if err := checkOutput(*model, *output); err != nil {
+			return err
+		}
 		bar := newProgress(cmd)
 		checkpoint, err := weights.open(cmd.Context(), *model, bar)
 		if err != nil {

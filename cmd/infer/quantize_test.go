@@ -51,3 +51,9 @@ func TestBadRequestsAboutFiles(t *testing.T) {
 		t.Errorf("left behind: %v", left)
 	}
 }
+
+func TestQuantizeKeepsItsSource(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "model.gguf")
+	inferJSON[any](t, "", "quantize", tinyLlama, "--quant", "f16", "-o", file)
+	requireFailure(t, "is the input", "", "quantize", file, "--quant", "q4_0", "-o", file)
+}

@@ -9,7 +9,6 @@ import (
 	"os"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 )
@@ -61,11 +60,8 @@ func (s textSource) batches(handle func(texts []string) error) error {
 	number := 1
 	for ; lines.Scan() && lines.Err() == nil; number++ {
 		line := lines.Text()
-		if !utf8.ValidString(line) {
-			return errors.Join(flush(), notUTF8(s.name, number))
-		}
-		if strings.Contains(line, "\x00") {
-			return errors.Join(flush(), fmt.Errorf("line %d of %s has a NUL byte, as UTF-16 does; save it as UTF-8", number, s.name))
+		if err := checkLine(line, s.name, number); err != nil {
+			return errors.Join(flush(), err)
 		}
 		// A byte-order mark can start any line of files that were joined.
 		if text := strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")); text != "" {

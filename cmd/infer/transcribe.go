@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,6 +18,7 @@ import (
 type transcribeFlags struct {
 	model                          *modelFlags
 	language, hint, format, output string
+	kvDType                        *string
 	translate                      bool
 	temperatures                   []float64
 }
@@ -35,7 +35,7 @@ FILE is WAV, FLAC or MP3 of any length, or "-" for standard input.`,
   ffmpeg -i film.mkv -f wav - | infer transcribe - --format vtt`,
 		Args: takes(1, 1),
 	}
-	f := &transcribeFlags{model: addModelFlags(cmd, "openai/whisper-base")}
+	f := &transcribeFlags{model: addModelFlags(cmd, "openai/whisper-base"), kvDType: addKVFlag(cmd)}
 	flags := cmd.Flags()
 	flags.StringVar(&f.language, "language", "auto", "code of the language spoken, such as en or de")
 	flags.BoolVar(&f.translate, "translate", false, "write the transcript in English")
@@ -44,8 +44,15 @@ FILE is WAV, FLAC or MP3 of any length, or "-" for standard input.`,
 	flags.Lookup("temperature").DefValue = "" // or the help would add "(default [])"
 	flags.StringVar(&f.format, "format", "", "text, srt, vtt or json (default: the output's extension, or text)")
 	flags.StringVarP(&f.output, "output", "o", "-", "file to write")
+	asJSON := addJSONFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *asJSON {
+			if f.format != "" && f.format != "json" {
+				return fmt.Errorf("--json cannot go with --format %s; give one of them", f.format)
+			}
+			f.format = "json"
+		}
 		if f.format == "" {
 			if f.format = strings.ToLower(strings.TrimPrefix(filepath.Ext(f.output), ".")); !slices.Contains(transcript.Formats, f.format) {
 				f.format = "text"
@@ -54,9 +61,8 @@ FILE is WAV, FLAC or MP3 of any length, or "-" for standard input.`,
 		if f.output == "-" {
 			return f.transcribe(cmd, args[0], cmd.OutOrStdout())
 		}
-		in, _ := os.Stat(args[0])
-		if out, _ := os.Stat(f.output); os.SameFile(in, out) {
-			return fmt.Errorf("the transcript would replace %s itself; give -o another name", args[0])
+		if err := checkOutput(args[0], f.output); err != nil {
+			return err
 		}
 		return atomicfile.Write(f.output, func(out io.Writer) error { return f.transcribe(cmd, args[0], out) })
 	}
@@ -68,12 +74,16 @@ func (f *transcribeFlags) transcribe(cmd *cobra.Command, path string, out io.Wri
 	if err != nil {
 		return err
 	}
+	kv, err := kvOption(*f.kvDType)
+	if err != nil {
+		return err
+	}
 	sound, err := openSound(cmd, path) // before the model, which may have to download
 	if err != nil {
 		return err
 	}
 	defer sound.Close()
-	t, err := openModel(cmd, f.model, pipeline.OpenTranscriber)
+	t, err := openModel(cmd, f.model, pipeline.OpenTranscriber, kv)
 	if err != nil {
 		return err
 	}

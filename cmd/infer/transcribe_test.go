@@ -24,6 +24,7 @@ func TestTranscribeFilesAndPipes(t *testing.T) {
 		"WEBVTT\n\n00:00:00.040 --> 00:00:00.600\n&lt;&lt;\n\n": {"-", "--format", "vtt"},
 		"<\nmmmmmmmmmmmmmmm\n": {chirps, "--language", "fr", "--translate"},
 		`{"text":"\u003c`:      {chirps, "--format", "json"},
+		`{"text":"`:            {chirps, "--json", "--kv-dtype", "f32"},
 	} {
 		if stdout, stderr, status := infer(t, string(sound), transcribing(args...)...); !strings.HasPrefix(stdout, start) || stderr != "" || status != 0 {
 			t.Errorf("%v: got %q and %q, want %q first", args, stdout, stderr, start)
@@ -38,7 +39,7 @@ func TestTranscribeReplacesItsOutputOnlyOnSuccess(t *testing.T) {
 	output := filepath.Join(t.TempDir(), "talk.SRT")
 	infer(t, "", transcribing(chirps, "-o", output)...)
 	requireFailure(t, "knows no language", "", transcribing(chirps, "-o", output, "--language", "xx")...)
-	requireFailure(t, "would replace", "", transcribing(output, "-o", output)...)
+	requireFailure(t, "is the input", "", transcribing(output, "-o", output)...)
 	if got, _ := os.ReadFile(output); !strings.HasPrefix(string(got), "1\n00:00:00,040 --> 00:00:00,600\n") {
 		t.Errorf("got %q", got)
 	}
@@ -49,5 +50,6 @@ func TestTranscribeFailures(t *testing.T) {
 	requireFailure(t, "standard input: the file is empty", "", transcribing("-")...)
 	requireFailure(t, "M4A is not supported", "", transcribing("../../audio/testdata/x.m4a")...)
 	requireFailure(t, "absent.wav", "", transcribing("absent.wav")...)
+	requireFailure(t, "--json cannot", "", transcribing(chirps, "--json", "--format", "srt")...)
 	requireFailure(t, "choose one of type whisper", "", transcribing(chirps, "-m", tinyLlama)...)
 }
