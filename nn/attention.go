@@ -18,6 +18,7 @@ type SelfAttention struct {
 
 // Forward maps [tokens, width] to [tokens, width], and adds the tokens to their sequences' caches.
 func (a *SelfAttention) Forward(x *tensor.Tensor, step *Step) *tensor.Tensor {
+	step.check("SelfAttention")
 	qkv := tensor.Linears(x, tensor.Identity, a.Query.projection(), a.Key.projection(), a.Value.projection())
 	q, k, v := splitHeads(qkv[0], a.HeadDim), splitHeads(qkv[1], a.HeadDim), splitHeads(qkv[2], a.HeadDim)
 	if a.QueryNorm != nil {

@@ -19,7 +19,8 @@ func (c *CausalConv1d) Forward(x *tensor.Tensor) *tensor.Tensor { return c.Strea
 
 // Stream is Forward for the next piece of a signal, of any length. It returns the outputs that are complete.
 func (c *CausalConv1d) Stream(x *tensor.Tensor, s *Stream) *tensor.Tensor {
-	stride, span := causalGeometry("CausalConv1d", x, c.Conv.Weight, c.Conv.Options)
+	o := c.Conv.Options
+	stride, span := causalGeometry("CausalConv1d", x, c.Conv.Weight, o, c.Conv.Weight.Dim(1)*cmp.Or(o.Groups, 1))
 	m := &memory{ended: true}
 	if s != nil {
 		m = s.memoryOf("CausalConv1d", c)
@@ -42,7 +43,6 @@ func (c *CausalConv1d) Stream(x *tensor.Tensor, s *Stream) *tensor.Tensor {
 	case c.Replicate:
 		x = x.PadReplicate(-1, before, after)
 	case m.ended: // Nothing is kept, so the convolution can pad without a copy.
-		o := c.Conv.Options
 		o.PadLeft, o.PadRight = before, after
 		return tensor.Conv1d(x, c.Conv.Weight, c.Conv.Bias, o)
 	default:
@@ -70,7 +70,7 @@ func (c *CausalConvTranspose1d) Forward(x *tensor.Tensor) *tensor.Tensor { retur
 // Stream is Forward for the next piece of a signal, of any length.
 func (c *CausalConvTranspose1d) Stream(x *tensor.Tensor, s *Stream) *tensor.Tensor {
 	o := c.Conv.Options
-	stride, span := causalGeometry("CausalConvTranspose1d", x, c.Conv.Weight, o)
+	stride, span := causalGeometry("CausalConvTranspose1d", x, c.Conv.Weight, o, c.Conv.Weight.Dim(0))
 	if x.Dim(-1) == 0 {
 		return noOutput(x, c.Conv.Weight.Dim(1)*cmp.Or(o.Groups, 1))
 	}
@@ -87,9 +87,9 @@ func (c *CausalConvTranspose1d) Stream(x *tensor.Tensor, s *Stream) *tensor.Tens
 }
 
 // causalGeometry returns the stride, and the number of positions that the kernel spans.
-func causalGeometry(layer string, x, weight *tensor.Tensor, o tensor.ConvOptions) (stride, span int) {
-	if x.Rank() != 2 && x.Rank() != 3 {
-		fail(layer, "input %v is not [batch, channels, length]", x.Shape())
+func causalGeometry(layer string, x, weight *tensor.Tensor, o tensor.ConvOptions, channels int) (stride, span int) {
+	if x.Rank() != 2 && x.Rank() != 3 || x.Dim(-2) != channels { // A short piece reaches no convolution to refuse it.
+		fail(layer, "input %v is not [batch, %d channels, length]", x.Shape(), channels)
 	}
 	stride, span = cmp.Or(o.Stride, 1), (weight.Dim(2)-1)*cmp.Or(o.Dilation, 1)+1
 	if o != (tensor.ConvOptions{Stride: o.Stride, Dilation: o.Dilation, Groups: o.Groups}) {

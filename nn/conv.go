@@ -17,7 +17,7 @@ type Conv1d struct {
 // LoadConv1d loads "weight", and "bias" if the checkpoint has one. A weight that was saved with weight
 // normalisation, as "weight_g" and "weight_v" or under "parametrizations", is put together once.
 func LoadConv1d(p Params, in, out, kernel int, o tensor.ConvOptions) *Conv1d {
-	return &Conv1d{Weight: loadKernel(p, out, in, kernel, o), Bias: loadBias(p, out), Options: o}
+	return &Conv1d{Weight: loadKernel(p, out, in, kernel, o), Bias: loadBias(p, "bias", out), Options: o}
 }
 
 // Forward maps [batch, in, length] to [batch, out, length']. The batch dimension may be left out.
@@ -34,7 +34,7 @@ type ConvTranspose1d struct {
 
 // LoadConvTranspose1d loads the same names as [LoadConv1d].
 func LoadConvTranspose1d(p Params, in, out, kernel int, o tensor.ConvOptions) *ConvTranspose1d {
-	return &ConvTranspose1d{Weight: loadKernel(p, in, out, kernel, o), Bias: loadBias(p, out), Options: o}
+	return &ConvTranspose1d{Weight: loadKernel(p, in, out, kernel, o), Bias: loadBias(p, "bias", out), Options: o}
 }
 
 // Forward maps [batch, in, length] to [batch, out, length']. The batch dimension may be left out.

@@ -12,6 +12,7 @@ type CrossAttention struct {
 
 // Forward maps [tokens, width] to [tokens, width].
 func (a *CrossAttention) Forward(x *tensor.Tensor, step *Step) *tensor.Tensor {
+	step.check("CrossAttention")
 	spans := make([]tensor.Span, len(step.sequences))
 	defer releaseUncached(spans, step)
 	for i, seq := range step.sequences {

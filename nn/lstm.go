@@ -31,11 +31,7 @@ func LoadLSTM(p Params, in, hidden, layers int) *LSTM {
 		fail("LSTM", "projections (proj_size) are not supported")
 	}
 	linear := func(name string, in int) *Linear {
-		l := &Linear{Weight: p.Get("weight_"+name, 4*hidden, in)}
-		if p.Has("bias_" + name) {
-			l.Bias = p.Get("bias_"+name, 4*hidden).To(tensor.F32)
-		}
-		return l
+		return &Linear{Weight: p.Get("weight_"+name, 4*hidden, in), Bias: loadBias(p, "bias_"+name, 4*hidden)}
 	}
 	cell := func(suffix string) LSTMCell { return LSTMCell{linear("ih"+suffix, in), linear("hh"+suffix, hidden)} }
 	l, width := new(LSTM), hidden
@@ -110,6 +106,9 @@ func (l *LSTM) Run(x *tensor.Tensor, from LSTMState) (*tensor.Tensor, LSTMState)
 func (cell LSTMCell) scan(x *tensor.Tensor, state LSTMState, row int) *tensor.Tensor {
 	h, c := state.H.Select(0, row), state.C.Select(0, row)
 	inputs := cell.Input.Forward(x) // all steps at once
+	if rows := 4 * h.Dim(-1); rows == 0 || inputs.Dim(-1) != rows || cell.Hidden.Weight.Dim(0) != rows {
+		fail("LSTM", "weights %v and %v are not four gates of %d", cell.Input.Weight.Shape(), cell.Hidden.Weight.Shape(), h.Dim(-1))
+	}
 	y := tensor.Empty(x, tensor.F32, append([]int{x.Dim(0)}, h.Shape()...)...)
 	for t := range x.Dim(0) {
 		tensor.Scoped(inputs.Select(0, t), func(input *tensor.Tensor) *tensor.Tensor {

@@ -55,11 +55,9 @@ func (n *GroupNorm) Forward(x *tensor.Tensor) *tensor.Tensor {
 }
 
 func loadAffine(p Params, size int) (weight, bias *tensor.Tensor) {
-	if !p.Has("gamma") {
-		return p.Get("weight", size).To(tensor.F32), loadBias(p, size)
+	weightName, biasName := "weight", "bias"
+	if p.Has("gamma") {
+		weightName, biasName = "gamma", "beta"
 	}
-	if p.Has("beta") {
-		bias = p.Get("beta", size).To(tensor.F32)
-	}
-	return p.Get("gamma", size).To(tensor.F32), bias
+	return p.Get(weightName, size).To(tensor.F32), loadBias(p, biasName, size)
 }

@@ -61,3 +61,17 @@ func TestParamsFindPathsAndShareWeights(t *testing.T) {
 		t.Fatal(err)
 	}
 }
+
+func TestATiedHeadKeepsItsOwnBias(t *testing.T) {
+	head, err := nn.Load(shapes{"embed.weight": {3, 2}, "head.bias": {3}}, device.CPU(), func(p nn.Params) *nn.Linear {
+		_, head := nn.LoadEmbeddingAndHead(p.Sub("embed"), p.Sub("head"), 3, 2, true)
+		return head
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	logits := head.Forward(tensor.Ones(head.Weight, tensor.F32, 2))
+	if got := tensor.ToSlice[int](logits); !slices.Equal(got, []int{3, 3, 3}) {
+		t.Errorf("1+1 and a bias of 1 make %v", got)
+	}
+}

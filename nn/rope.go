@@ -15,6 +15,9 @@ type RoPE struct {
 
 // NewRoPE returns the usual embeddings for the first dim elements of a head, with frequencies theta^(-2i/dim).
 func NewRoPE(dim int, theta float64) *RoPE {
+	if dim < 0 || !(theta > 0) {
+		fail("NewRoPE", "cannot rotate %d elements with theta %v", dim, theta)
+	}
 	r := &RoPE{Frequencies: make([]float32, dim/2)}
 	for i := range r.Frequencies {
 		r.Frequencies[i] = 1 / float32(math.Pow(theta, float64(float32(2*i)/float32(dim))))
@@ -24,6 +27,7 @@ func NewRoPE(dim int, theta float64) *RoPE {
 
 // Forward rotates x, [tokens, heads, headDim], to the positions of the step's tokens.
 func (r *RoPE) Forward(x *tensor.Tensor, step *Step) *tensor.Tensor {
+	step.check("RoPE")
 	table, known := step.rotations[r]
 	if !known {
 		table = r.rotation(step.place, step.positions)

@@ -63,10 +63,19 @@ func (s *Step) Positions() *tensor.Tensor { return tensor.FromSlice(s.place, s.p
 
 // Outputs returns the rows of x, [tokens, width], whose outputs are needed.
 func (s *Step) Outputs(x *tensor.Tensor) *tensor.Tensor {
+	if x.Rank() != 2 || x.Dim(0) != len(s.positions) {
+		fail("Step.Outputs", "shape %v is not a row for each of %d tokens", x.Shape(), len(s.positions))
+	}
 	if len(s.outputs) == len(s.positions) {
 		return x
 	}
 	return tensor.Embedding(tensor.FromSlice(x, s.outputs), x)
+}
+
+func (s *Step) check(layer string) {
+	if s == nil {
+		fail(layer, "the step is nil: for one whole sequence, pass NewStep(x, Sequence{Tokens: x.Dim(0)})")
+	}
 }
 
 func appendPositions(positions []int, start, count int) []int {
