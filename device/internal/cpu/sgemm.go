@@ -10,10 +10,6 @@ import (
 func (b *Backend) matMulF32(dst, x, y backend.View) {
 	rowDim, colDim := len(dst.Shape)-2, len(dst.Shape)-1
 	m, n, k := dst.Shape[rowDim], dst.Shape[colDim], x.Shape[colDim]
-	if k == 0 {
-		clear(floats(dst))
-		return
-	}
 	runsAlong := func(v backend.View, dim, other int) bool {
 		return (v.Strides[dim] == 1 || v.Shape[dim] == 1) && v.Strides[other] >= 0
 	}

@@ -63,6 +63,16 @@ func TestIdleWorkersLeave(t *testing.T) {
 	}
 }
 
+func TestHugeScratchIsNotKept(t *testing.T) {
+	p := New(1)
+	for floats, kept := range map[int]int{1 << 20: 1, 16 << 20: 0} {
+		p.Run(1, func(_ int, s *Scratch) { s.Floats(floats) })
+		if len(p.scratch) != kept {
+			t.Errorf("after a task of %d floats, the pool keeps %d blocks", floats, len(p.scratch))
+		}
+	}
+}
+
 func TestTheQuotaIsRoundedDown(t *testing.T) {
 	file := func(text string) *fstest.MapFile { return &fstest.MapFile{Data: []byte(text)} }
 	for name, c := range map[string]struct {

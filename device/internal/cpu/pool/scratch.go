@@ -44,9 +44,11 @@ func (p *Pool) takeScratch() *Scratch {
 }
 
 func (p *Pool) putScratch(s *Scratch) {
+	const mostKept = 8 << 20 // floats
 	p.scratchMu.Lock()
 	defer p.scratchMu.Unlock()
-	if len(p.scratch) < 2*p.threads { // A burst of callers must not pin its memory for good.
+	// Neither a burst of callers nor one huge sort may pin its memory for good.
+	if len(p.scratch) < 2*p.threads && len(s.memory) <= mostKept {
 		p.scratch = append(p.scratch, s)
 	}
 }
