@@ -32,9 +32,14 @@ func StoreKV(k, v *Tensor, spans ...Span) {
 		op.fail("keys %v and values %v differ in shape", k.view.Shape, v.view.Shape)
 	}
 	op.checkSpans(k, spans)
-	for i, s := range spans {
-		if slices.ContainsFunc(spans[:i], func(earlier Span) bool { return earlier.KV == s.KV }) {
+	written := make(map[*KV]bool, len(spans))
+	for _, s := range spans {
+		if written[s.KV] {
 			op.fail("two spans write to one KV")
+		}
+		written[s.KV] = true
+		if s.Rows > 0 && s.KV.length < s.KV.Oldest() { // Truncate went back into a forgotten page.
+			op.fail("position %d has been forgotten", s.KV.length)
 		}
 		if s.KV.length == 0 && len(s.KV.pages) == 0 {
 			s.KV.device, s.KV.layout.Heads, s.KV.layout.HeadDim = op.device, k.Dim(1), k.Dim(2)

@@ -43,7 +43,7 @@ func Attention(q, k, v *Tensor, o AttentionOptions) *Tensor {
 		o.Scale = 1 / math.Sqrt(float64(max(q.Dim(-1), 1)))
 	}
 	d := floatType(promote(q.DType(), promote(k.DType(), v.DType())))
-	wide := widest(d, d)
+	wide := sumType(d)
 	q, k, v = op.convert(q, wide), shareHeads(op.convert(k, wide), q), shareHeads(op.convert(v, wide), q)
 	leading := func(t *Tensor) []int { return t.view.Shape[:t.Rank()-2] }
 	batch := slices.Clip(op.broadcastShape(leading(q), op.broadcastShape(leading(k), leading(v))))

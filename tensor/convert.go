@@ -4,7 +4,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/wick/wick/device"
-	"github.com/wick/wick/internal/quant"
 )
 
 // Scalar returns a tensor of rank 0 that holds value.
@@ -51,23 +50,4 @@ func (t *Tensor) ToDevice(dev *device.Device) *Tensor {
 	}
 	t.checkViewable("ToDevice")
 	return upload("ToDevice", dev, t.DType(), t.Bytes(), t.view.Shape)
-}
-
-// quantize returns a matrix in a block format, as a weight: read-only and outside every scope.
-func (t *Tensor) quantize(d DType) *Tensor {
-	blocks := make([]byte, d.Bytes(t.Len()))
-	checkBytes("To", d, blocks, t.view.Shape)
-	// A band of rows at a time, so that the whole matrix is never held in F32.
-	cols := t.Dim(1)
-	var values []float32
-	done := 0
-	for _, band := range t.Split(max(1, 1<<18/max(cols, 1)), 0) {
-		Scoped(band, func(band *Tensor) *Tensor {
-			values = AppendTo(values[:0], band)
-			return nil
-		})
-		quant.Quantize(d, blocks[d.Bytes(done):], values)
-		done += len(values)
-	}
-	return importBytes("To", t.Device(), d, blocks, nil, t.view.Shape)
 }

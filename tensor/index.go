@@ -67,8 +67,8 @@ func (o *op) scatter(t *Tensor, dim int, index, src *Tensor, add bool) *Tensor {
 	if src.DType() != d {
 		o.fail("the source is %v, not %v", src.DType(), d)
 	}
-	if add { // Sums wrap alike in every integer type, so narrowing them afterwards loses nothing.
-		d = widest(d, I64)
+	if add {
+		d = sumType(d)
 	}
 	out := o.copyAs(t, d)
 	dst, index := out.atLeastVector(), index.atLeastVector()
@@ -79,17 +79,6 @@ func (o *op) scatter(t *Tensor, dim int, index, src *Tensor, add bool) *Tensor {
 		o.backend.Scatter(dst.Transpose(axis, -1).view, src.Transpose(axis, -1).view, index.Transpose(axis, -1).view, add)
 	}
 	return o.dense(out, t.DType())
-}
-
-// widest returns F32 or F64 for a float, whichever holds it, and the given type for any other.
-func widest(d, integer DType) DType {
-	switch {
-	case d == F64:
-		return F64
-	case d.IsFloat():
-		return F32
-	}
-	return integer
 }
 
 // indexesAny reports whether there is work to do, and refuses indices into nothing.

@@ -92,9 +92,6 @@ func (kv *KV) reserve(rows int) {
 		owners.Store(1)
 		kv.pages, kv.owners = append(kv.pages, page), append(kv.owners, owners)
 	}
-	if kv.length < kv.Oldest() { // Truncate went back into a forgotten page.
-		fail("StoreKV", "position %d has been forgotten", kv.length)
-	}
 	if last := len(kv.pages) - 1; kv.length%KVPageTokens != 0 && kv.owners[last].Load() > 1 {
 		private := b.AllocPooled(size)
 		whole := func(page *backend.Buffer) backend.View {

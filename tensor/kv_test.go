@@ -56,3 +56,15 @@ func TestKVShapesAreChecked(t *testing.T) {
 	wantError(t, "2 heads of 4", func() { tensor.StoreKV(other, other, tensor.Span{Rows: 2, KV: kv}) })
 	wantError(t, "2 heads of 4", func() { tensor.AttendKV(other, tensor.AttendOptions{}, tensor.Span{Rows: 2, KV: kv}) })
 }
+
+func TestARefusedStoreChangesNoKV(t *testing.T) {
+	dev, sound, forgetful := device.CPU(), tensor.NewKV(tensor.F32), tensor.NewKV(tensor.F32)
+	storeValues(dev, forgetful, 192, 1)
+	forgetful.Forget(130)
+	forgetful.Truncate(100)
+	x := tensor.Ones(dev, tensor.F32, 2, 1, 1)
+	wantError(t, "forgotten", func() { tensor.StoreKV(x, x, tensor.Span{Rows: 1, KV: sound}, tensor.Span{Rows: 1, KV: forgetful}) })
+	if sound.Len() != 0 {
+		t.Errorf("the KV counts %d positions that were never written", sound.Len())
+	}
+}

@@ -27,7 +27,7 @@ func (o *op) matMul(t, u *Tensor, transposed bool) *Tensor {
 	if d == Bool {
 		o.fail("is not defined for bool: convert it with To")
 	}
-	wide := widest(d, I64) // Products wrap alike in every integer type.
+	wide := sumType(d)
 	a, b := o.convert(t, wide), o.convert(u, wide)
 	if a.Rank() == 1 {
 		a = a.Unsqueeze(0)

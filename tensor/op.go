@@ -33,9 +33,7 @@ func begin(name string, operands ...*Tensor) op {
 	o := op{name: name}
 	for _, t := range operands {
 		o.admit(t)
-		if t.DType().IsQuantized() {
-			o.fail("a %v tensor allows only Linear, Embedding, row slices and casts", t.DType())
-		}
+		t.checkViewable(name)
 	}
 	// Lenders come last, because nothing would release them after a failed check.
 	ok := false

@@ -1,6 +1,10 @@
 package tensor
 
-import "math"
+import (
+	"math"
+
+	"github.com/wick/wick/internal/backend"
+)
 
 // promote returns the type that holds the values of both types: PyTorch's choice, or NumPy's where that has none.
 func promote(a, b DType) DType {
@@ -62,6 +66,15 @@ func floatType(d DType) DType {
 		return d
 	}
 	return F32
+}
+
+// sumType returns F32, F64 or I64, in which to add and multiply elements of type d. Those wrap alike in every
+// integer type, so narrowing the result afterwards loses nothing.
+func sumType(d DType) DType {
+	if d.IsFloat() {
+		return backend.Wide(d)
+	}
+	return I64
 }
 
 // convert returns an operand as type d, with any strides: itself if it has that type, else a copy.

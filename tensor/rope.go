@@ -19,6 +19,9 @@ func RoPE(x, cos, sin *Tensor, layout RoPELayout) *Tensor {
 		sin.Dim(0) != cos.Dim(0) || sin.Dim(1) != cos.Dim(1) {
 		op.fail("input %v does not match cos %v and sin %v", x.view.Shape, cos.view.Shape, sin.view.Shape)
 	}
+	if layout > Interleaved {
+		op.fail("the layout is neither Halves nor Interleaved")
+	}
 	if cos.Len() == 0 || x.Len() == 0 {
 		return op.copyAs(x, F32)
 	}

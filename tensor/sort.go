@@ -1,5 +1,7 @@
 package tensor
 
+import "github.com/wick/wick/internal/backend"
+
 // Order is the direction of a sort. NaN counts as above every number.
 type Order uint8
 
@@ -39,10 +41,7 @@ func (o *op) argSort(t *Tensor, dim, k int, order Order) *Tensor {
 	}
 	out := o.result(I64, append(x.Shape()[:x.Rank()-1], k)...)
 	if out.Len() > 0 {
-		key := widest(x.DType(), I64)
-		if x.DType() == U64 {
-			key = U64
-		}
+		key := backend.Wide(x.DType())
 		o.backend.ArgSort(out.reshaped([]int{rows, k}).view, o.dense(x, key).reshaped([]int{rows, cols}).view, order == Descending)
 	}
 	if t.Rank() == 0 && k == 1 {

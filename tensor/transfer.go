@@ -4,7 +4,6 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/wick/wick/device"
 	"github.com/wick/wick/internal/dtype"
 )
 
@@ -31,21 +30,6 @@ func FromBytes(on Place, d DType, data []byte, shape ...int) *Tensor {
 	return upload("FromBytes", on, d, data, shape)
 }
 
-// A Lender owns memory that tensors borrow, such as a mapped file. Every operation that reads the memory calls
-// Acquire first, and Release afterwards if Acquire succeeded. The calls nest, and come from many goroutines.
-type Lender interface {
-	// Acquire keeps the memory in place, or reports that it is gone.
-	Acquire() error
-	Release()
-}
-
-// Borrow is [FromBytes] for weights. The tensor is read-only and outside every scope, and uses data itself where
-// the device can. With a nil lender it always takes a copy, which it keeps off the Go heap.
-func Borrow(dev *device.Device, d DType, data []byte, lender Lender, shape ...int) *Tensor {
-	checkBytes("Borrow", d, data, shape)
-	return importBytes("Borrow", dev, d, data, lender, shape)
-}
-
 func checkBytes(op string, d DType, data []byte, shape []int) {
 	count := countElements(op, shape)
 	switch {
@@ -68,27 +52,18 @@ func upload(name string, on Place, d DType, data []byte, shape []int) *Tensor {
 	return t
 }
 
-func importBytes(name string, on Place, d DType, data []byte, lender Lender, shape []int) *Tensor {
-	op := beginOn(name, on)
-	defer op.end()
-	op.hold(header(&storage{lender: lender}, nil, d, shape))
-	buf, shared := op.backend.Import(d, slices.Clone(shape), data, lender != nil)
-	s := &storage{device: op.device, buf: buf, readOnly: true}
-	if shared {
-		s.lender = lender
-	}
-	return header(s, nil, d, shape)
-}
-
 // ToSlice returns a copy of t's elements in row-major order, converted to T.
 func ToSlice[T Element](t *Tensor) []T { return AppendTo([]T{}, t) }
 
 // AppendTo appends t's elements to dst as [ToSlice] returns them. It allocates nothing if dst has room.
 func AppendTo[T Element](dst []T, t *Tensor) []T {
-	t.checkLive("ToSlice")
+	op := op{name: "ToSlice"}
+	defer op.end()
+	op.use(t)
+	t = op.dense(t, dtypeOf[T]()) // First, because a device that has no room for a broadcast says so, and Go crashes.
 	start := len(dst)
 	dst = slices.Grow(dst, t.Len())[:start+t.Len()]
-	t.download("ToSlice", dtypeOf[T](), bytesOf(dst[start:]))
+	op.download(bytesOf(dst[start:]), t)
 	return dst
 }
 
@@ -96,34 +71,17 @@ func AppendTo[T Element](dst []T, t *Tensor) []T {
 func (t *Tensor) Bytes() []byte {
 	op := begin("Bytes", t)
 	defer op.end()
+	t = op.dense(t, t.DType())
 	data := make([]byte, t.DType().Bytes(t.Len()))
-	t.download(op.name, t.DType(), data)
+	op.download(data, t)
 	return data
 }
 
-func (t *Tensor) download(name string, d DType, dst []byte) {
-	op := op{name: name}
-	defer op.end()
-	op.use(t)
+// download fills dst from a contiguous operand.
+func (o *op) download(dst []byte, t *Tensor) {
 	if len(dst) > 0 {
-		src := op.dense(t, d).view
-		op.backend.Download(dst, src.Buf, d.Bytes(src.Offset))
+		o.backend.Download(dst, t.view.Buf, t.DType().Bytes(t.view.Offset))
 	}
-}
-
-// To returns t converted to another element type, or t itself if it has that type. A quantised result is a
-// weight: read-only and outside every scope.
-func (t *Tensor) To(d DType) *Tensor {
-	op := op{name: "To"}
-	defer op.end()
-	op.use(t)
-	if t.DType() == d {
-		return t
-	}
-	if d.IsQuantized() {
-		return t.quantize(d)
-	}
-	return op.copyAs(t, d)
 }
 
 func bytesOf[T Element](data []T) []byte {
