@@ -2,8 +2,8 @@
 
 #include "textflag.h"
 
-// func tileF32_1x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool)
-TEXT ·tileF32_1x16(SB), NOSPLIT, $0-57
+// func tileF32_1x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool, ahead int)
+TEXT ·tileF32_1x16(SB), NOSPLIT, $0-72
 	MOVD a+16(FP), R0
 	MOVD aStride+24(FP), R1
 	MOVD b+32(FP), R2
@@ -84,8 +84,8 @@ store:
 	FSTPQ (F2, F3), 32(R4)
 	RET
 
-// func tileF32_2x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool)
-TEXT ·tileF32_2x16(SB), NOSPLIT, $0-57
+// func tileF32_2x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool, ahead int)
+TEXT ·tileF32_2x16(SB), NOSPLIT, $0-72
 	MOVD a+16(FP), R0
 	MOVD aStride+24(FP), R1
 	ADD R1, R0, R2
@@ -205,8 +205,8 @@ store:
 	FSTPQ (F6, F7), 32(R7)
 	RET
 
-// func tileF32_3x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool)
-TEXT ·tileF32_3x16(SB), NOSPLIT, $0-57
+// func tileF32_3x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool, ahead int)
+TEXT ·tileF32_3x16(SB), NOSPLIT, $0-72
 	MOVD a+16(FP), R0
 	MOVD aStride+24(FP), R1
 	ADD R1, R0, R2
@@ -365,8 +365,8 @@ store:
 	FSTPQ (F10, F11), 32(R9)
 	RET
 
-// func tileF32_4x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool)
-TEXT ·tileF32_4x16(SB), NOSPLIT, $0-57
+// func tileF32_4x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool, ahead int)
+TEXT ·tileF32_4x16(SB), NOSPLIT, $0-72
 	MOVD a+16(FP), R0
 	MOVD aStride+24(FP), R1
 	ADD R1, R0, R2
@@ -564,8 +564,8 @@ store:
 	FSTPQ (F14, F15), 32(R11)
 	RET
 
-// func tileF32_5x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool)
-TEXT ·tileF32_5x16(SB), NOSPLIT, $0-57
+// func tileF32_5x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool, ahead int)
+TEXT ·tileF32_5x16(SB), NOSPLIT, $0-72
 	MOVD a+16(FP), R0
 	MOVD aStride+24(FP), R1
 	ADD R1, R0, R2
@@ -802,8 +802,8 @@ store:
 	FSTPQ (F18, F19), 32(R13)
 	RET
 
-// func tileF32_6x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool)
-TEXT ·tileF32_6x16(SB), NOSPLIT, $0-57
+// func tileF32_6x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool, ahead int)
+TEXT ·tileF32_6x16(SB), NOSPLIT, $0-72
 	MOVD a+16(FP), R0
 	MOVD aStride+24(FP), R1
 	ADD R1, R0, R2
@@ -1079,8 +1079,8 @@ store:
 	FSTPQ (F22, F23), 32(R15)
 	RET
 
-// func tileF32_1x64(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool)
-TEXT ·tileF32_1x64(SB), NOSPLIT, $0-57
+// func tileF32_1x64(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool, ahead int)
+TEXT ·tileF32_1x64(SB), NOSPLIT, $0-72
 	MOVD a+16(FP), R0
 	MOVD aStride+24(FP), R1
 	MOVD b+32(FP), R2
@@ -1296,8 +1296,8 @@ store:
 	FSTPQ (F14, F15), 224(R7)
 	RET
 
-// func tileF32_2x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool)
-TEXT ·tileF32_2x32(SB), NOSPLIT, $0-57
+// func tileF32_2x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool, ahead int)
+TEXT ·tileF32_2x32(SB), NOSPLIT, $0-72
 	MOVD a+16(FP), R0
 	MOVD aStride+24(FP), R1
 	ADD R1, R0, R2
@@ -1494,8 +1494,8 @@ store:
 	FSTPQ (F14, F15), 96(R8)
 	RET
 
-// func tileF32_3x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool)
-TEXT ·tileF32_3x32(SB), NOSPLIT, $0-57
+// func tileF32_3x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool, ahead int)
+TEXT ·tileF32_3x32(SB), NOSPLIT, $0-72
 	MOVD a+16(FP), R0
 	MOVD aStride+24(FP), R1
 	ADD R1, R0, R2
@@ -1763,8 +1763,8 @@ store:
 	FSTPQ (F22, F23), 96(R10)
 	RET
 
-// func tileF16_1x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool)
-TEXT ·tileF16_1x16(SB), NOSPLIT, $0-57
+// func tileF16_1x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool, ahead int)
+TEXT ·tileF16_1x16(SB), NOSPLIT, $0-72
 	MOVD a+16(FP), R0
 	MOVD aStride+24(FP), R1
 	MOVD b+32(FP), R2
@@ -1865,8 +1865,8 @@ store:
 	FSTPQ (F2, F3), 32(R4)
 	RET
 
-// func tileF16_2x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool)
-TEXT ·tileF16_2x16(SB), NOSPLIT, $0-57
+// func tileF16_2x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool, ahead int)
+TEXT ·tileF16_2x16(SB), NOSPLIT, $0-72
 	MOVD a+16(FP), R0
 	MOVD aStride+24(FP), R1
 	ADD R1, R0, R2
@@ -2006,8 +2006,8 @@ store:
 	FSTPQ (F6, F7), 32(R7)
 	RET
 
-// func tileF16_3x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool)
-TEXT ·tileF16_3x16(SB), NOSPLIT, $0-57
+// func tileF16_3x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool, ahead int)
+TEXT ·tileF16_3x16(SB), NOSPLIT, $0-72
 	MOVD a+16(FP), R0
 	MOVD aStride+24(FP), R1
 	ADD R1, R0, R2
@@ -2186,8 +2186,8 @@ store:
 	FSTPQ (F10, F11), 32(R9)
 	RET
 
-// func tileF16_4x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool)
-TEXT ·tileF16_4x16(SB), NOSPLIT, $0-57
+// func tileF16_4x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool, ahead int)
+TEXT ·tileF16_4x16(SB), NOSPLIT, $0-72
 	MOVD a+16(FP), R0
 	MOVD aStride+24(FP), R1
 	ADD R1, R0, R2
@@ -2405,8 +2405,8 @@ store:
 	FSTPQ (F14, F15), 32(R11)
 	RET
 
-// func tileF16_5x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool)
-TEXT ·tileF16_5x16(SB), NOSPLIT, $0-57
+// func tileF16_5x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool, ahead int)
+TEXT ·tileF16_5x16(SB), NOSPLIT, $0-72
 	MOVD a+16(FP), R0
 	MOVD aStride+24(FP), R1
 	ADD R1, R0, R2
@@ -2663,8 +2663,8 @@ store:
 	FSTPQ (F18, F19), 32(R13)
 	RET
 
-// func tileF16_6x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool)
-TEXT ·tileF16_6x16(SB), NOSPLIT, $0-57
+// func tileF16_6x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool, ahead int)
+TEXT ·tileF16_6x16(SB), NOSPLIT, $0-72
 	MOVD a+16(FP), R0
 	MOVD aStride+24(FP), R1
 	ADD R1, R0, R2
@@ -2960,8 +2960,8 @@ store:
 	FSTPQ (F22, F23), 32(R15)
 	RET
 
-// func tileF16_1x64(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool)
-TEXT ·tileF16_1x64(SB), NOSPLIT, $0-57
+// func tileF16_1x64(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool, ahead int)
+TEXT ·tileF16_1x64(SB), NOSPLIT, $0-72
 	MOVD a+16(FP), R0
 	MOVD aStride+24(FP), R1
 	MOVD b+32(FP), R2
@@ -3257,8 +3257,8 @@ store:
 	FSTPQ (F14, F15), 224(R7)
 	RET
 
-// func tileF16_2x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool)
-TEXT ·tileF16_2x32(SB), NOSPLIT, $0-57
+// func tileF16_2x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool, ahead int)
+TEXT ·tileF16_2x32(SB), NOSPLIT, $0-72
 	MOVD a+16(FP), R0
 	MOVD aStride+24(FP), R1
 	ADD R1, R0, R2
@@ -3495,8 +3495,8 @@ store:
 	FSTPQ (F14, F15), 96(R8)
 	RET
 
-// func tileF16_3x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool)
-TEXT ·tileF16_3x32(SB), NOSPLIT, $0-57
+// func tileF16_3x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool, ahead int)
+TEXT ·tileF16_3x32(SB), NOSPLIT, $0-72
 	MOVD a+16(FP), R0
 	MOVD aStride+24(FP), R1
 	ADD R1, R0, R2

@@ -7,9 +7,9 @@ import (
 )
 
 // tile emits C (+)= A·B for a few rows of A and a few panels of B. The largest fills the registers: 24 sums, four
-// elements of each of six rows of A, and eight of B.
+// elements of each of six rows of A, and eight of B. It ignores the hint to prefetch ahead.
 func tile(e element, rows, panels int) {
-	const signature = "(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool)"
+	const signature = "(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool, ahead int)"
 	Function(fmt.Sprintf("tile%s_%dx%d", e.name, rows, 16*panels), signature, func() {
 		aRows := Rows(Param("a"), Param("aStride"), rows)
 		bPanels := Rows(Param("b"), Param("panelStride"), panels)
