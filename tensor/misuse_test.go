@@ -78,8 +78,8 @@ func (a *arguments) value(of reflect.Type) reflect.Value {
 // call calls f with random arguments, and reads the tensors that it returns.
 func (a *arguments) call(t *testing.T, name string, f reflect.Value) {
 	var args []reflect.Value
-	for i := range f.Type().NumIn() {
-		args = append(args, a.value(f.Type().In(i)))
+	for in := range f.Type().Ins() {
+		args = append(args, a.value(in))
 	}
 	defer func() {
 		if v := recover(); v != nil {
