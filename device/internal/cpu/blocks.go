@@ -58,9 +58,9 @@ func cutBlocks(rows int, widths []int, threads int) []block {
 }
 
 // cutStreams cuts results of a few rows for work that memory limits, where a column costs columnBytes of weights.
-// The blocks are few and even, because every stream of reads starts slowly.
+// The blocks are even and not too short, because every stream of reads starts slowly.
 func cutStreams(rows int, widths []int, columnBytes, threads int) []block {
-	const granule, most = 32, 2 << 20
+	const granule, most = 32, 256 << 10
 	total := 0
 	for _, width := range widths {
 		total += width

@@ -38,17 +38,21 @@ func dot(e element, tokens int) {
 	zero(sums)
 	k := param("k")
 	repeat("line", k, 64/e.size, func() {
-		for _, row := range aheadRows {
-			if tokens == 1 {
-				PREFETCHNTA(row) // Weights that are read once should not push the rest of the program out of cache.
-			} else {
-				PREFETCHT0(row)
+		for half := range 2 {
+			for _, row := range aheadRows {
+				if tokens == 1 {
+					// Weights that are read once should not push the rest of the program out of cache. A busy
+					// processor drops prefetches, so each line is asked for twice.
+					PREFETCHNTA(row.Offset(32 * half))
+				} else if half == 0 {
+					PREFETCHT0(row)
+				}
 			}
+			steps(4 / e.size)
 		}
 		for _, p := range aheadPointers {
 			ADDQ(aheadStep, p)
 		}
-		steps(8 / e.size)
 	})
 	repeat("rest", k, 8, func() { steps(1) })
 

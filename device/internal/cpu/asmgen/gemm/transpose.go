@@ -13,6 +13,10 @@ func transpose(e element) {
 	Pragma("noescape")
 	panel := param("panel")
 	rows, pointers := rowsAt(param("w"), param("wStride"), 8)
+	next := GP64() // the following eight rows, which are packed next
+	LEAQ(Mem{Base: pointers[0], Index: rows[1].Index, Scale: 8}, next)
+	nextRows, nextPointers := rowsAt(next, rows[1].Index, 8)
+	pointers = append(pointers, nextPointers...)
 	constant, spare := y[15], y[14]
 	switch e.name {
 	case "BF16": // keeps the upper half of each word
@@ -31,6 +35,9 @@ func transpose(e element) {
 		stored++
 	}
 	repeat("loop", param("k"), 8, func() {
+		for _, row := range nextRows {
+			PREFETCHT0(row)
+		}
 		for offset := 0; offset < 8*e.size; offset += 16 {
 			for _, words := range transposeWords(rows, offset) {
 				switch e.name {
