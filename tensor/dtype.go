@@ -26,7 +26,7 @@ const (
 // The quantised types, as GGUF defines them. A quantised tensor is a matrix, and allows only [Linear] and its
 // kin, [Embedding], slices of whole rows, and casts.
 //
-//nolint:revive,staticcheck // Q4_0 and its kin are the names that users know.
+//nolint:revive // Q4_0 and its kin are the names that users know.
 const (
 	Q8_0   = dtype.Q8_0
 	Q4_0   = dtype.Q4_0

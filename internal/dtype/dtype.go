@@ -25,7 +25,7 @@ const (
 
 // The quantised types store a row in blocks that share a scale. They keep the names that GGUF gives them.
 //
-//nolint:revive,staticcheck // Q4_0 and its kin are the names that users know.
+//nolint:revive // Q4_0 and its kin are the names that users know.
 const (
 	Q8_0 DType = iota + 32
 	Q4_0
