@@ -30,11 +30,19 @@ func (a *arena) alloc(size int) *backend.Buffer {
 	defer a.mu.Unlock()
 	chunk := a.chunk.Value()
 	if chunk == nil || a.used+size > chunk.Size {
-		chunk = mapBuffer(max(size, chunkSize) + hugePage)
-		preferHugePages(chunk.Host)
-		a.chunk, a.used = weak.Make(chunk), int(-uintptr(unsafe.Pointer(&chunk.Host[0]))%hugePage)
+		var aligned []byte
+		chunk, aligned = mapHugePages(max(size, chunkSize))
+		a.chunk, a.used = weak.Make(chunk), chunk.Size-cap(aligned)
 	}
 	buf := &backend.Buffer{Host: chunk.Host[a.used:][:size:size], Size: size, Private: chunk}
 	a.used += roundUp(size, 64)
 	return buf
+}
+
+// mapHugePages returns size bytes that start on a huge page, and the buffer whose life they depend on.
+func mapHugePages(size int) (owner *backend.Buffer, memory []byte) {
+	owner = mapBuffer(size + hugePage)
+	memory = owner.Host[-uintptr(unsafe.Pointer(&owner.Host[0]))%hugePage:][:size]
+	preferHugePages(memory)
+	return owner, memory
 }

@@ -8,13 +8,21 @@ import (
 	"github.com/wick/wick/internal/backend"
 )
 
-// sweepEvery is how many frees a buffer may sit idle for, up to twice over: some tens of a model's steps.
-const sweepEvery = 8192
+const (
+	// sweepEvery is how many frees a buffer may sit idle for, up to twice over: some tens of a model's steps.
+	sweepEvery = 8192
+
+	// A class that has needed manyBuffers is that of a cache's pages, which attention reads a fifth faster from huge
+	// pages. Up to mostSlabbed bytes, its further buffers are cut from those.
+	manyBuffers = 64
+	mostSlabbed = hugePage / 4
+)
 
 // bufferPool recycles buffers by size class. The last one freed is the first reused, while it is still in cache.
 type bufferPool struct {
 	mu    sync.Mutex
 	idle  map[int][]idleBuffer
+	made  map[int]int // how many buffers each class has needed
 	frees int
 }
 
@@ -23,23 +31,36 @@ type idleBuffer struct {
 	since int
 }
 
-// sizeClass rounds a size up to a power of two. Pages of a large buffer that are never touched cost nothing.
+// sizeClass rounds a size up to a power of two, because the pages of a buffer that are never touched cost nothing.
+// In a huge page they do, so those sizes take finer steps.
 func sizeClass(size int) int {
-	if size > 1<<28 {
+	power := 1 << bits.Len(uint(max(size, 64)-1))
+	switch {
+	case size > 1<<28:
 		return roundUp(size, 1<<26)
+	case size > leastMapped && size <= mostSlabbed:
+		return roundUp(size, power/8)
 	}
-	return 1 << bits.Len(uint(max(size, 64)-1))
+	return power
 }
 
 func (p *bufferPool) take(size int) *backend.Buffer {
 	class := sizeClass(size)
 	p.mu.Lock()
-	stack := p.idle[class]
-	if len(stack) == 0 {
-		p.mu.Unlock()
-		return lastingBuffer(class)
-	}
 	defer p.mu.Unlock()
+	if p.idle == nil {
+		p.idle, p.made = map[int][]idleBuffer{}, map[int]int{}
+	}
+	if len(p.idle[class]) == 0 {
+		if p.made[class]++; p.made[class] <= manyBuffers || class < leastMapped || class > mostSlabbed {
+			return lastingBuffer(class)
+		}
+		slab, memory := mapHugePages(hugePage)
+		for ; len(memory) >= class; memory = memory[class:] {
+			p.idle[class] = append(p.idle[class], idleBuffer{&backend.Buffer{Host: memory[:class:class], Size: class, Private: slab}, p.frees})
+		}
+	}
+	stack := p.idle[class]
 	last := len(stack) - 1
 	buf := stack[last].Buffer
 	p.idle[class] = slices.Delete(stack, last, last+1)
@@ -49,9 +70,6 @@ func (p *bufferPool) take(size int) *backend.Buffer {
 func (p *bufferPool) put(buf *backend.Buffer) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.idle == nil {
-		p.idle = map[int][]idleBuffer{}
-	}
 	p.frees++
 	p.idle[buf.Size] = append(p.idle[buf.Size], idleBuffer{buf, p.frees})
 	if p.frees%sweepEvery == 0 {
@@ -65,13 +83,24 @@ func (p *bufferPool) drain() {
 	p.sweep(p.frees)
 }
 
-// sweep discards the buffers that have been idle since the given count of frees.
+// sweep discards the buffers that have been idle since the given count of frees. Those of a slab go together or not
+// at all, because one that is in use keeps the whole slab.
 func (p *bufferPool) sweep(since int) {
 	for class, stack := range p.idle {
-		stale := 0
-		for ; stale < len(stack) && stack[stale].since <= since; stale++ {
-			discard(stack[stale].Buffer)
+		stale := map[*backend.Buffer]int{} // by slab
+		for _, buf := range stack {
+			if slab, ok := buf.Private.(*backend.Buffer); ok && buf.since <= since {
+				stale[slab]++
+			}
 		}
-		p.idle[class] = slices.Delete(stack, 0, stale)
+		p.idle[class] = slices.DeleteFunc(stack, func(buf idleBuffer) bool {
+			if slab, ok := buf.Private.(*backend.Buffer); ok {
+				return stale[slab] == hugePage/class
+			}
+			if buf.since <= since {
+				discard(buf.Buffer)
+			}
+			return buf.since <= since
+		})
 	}
 }

@@ -1,8 +1,10 @@
 package cpu
 
 import (
+	"slices"
 	"testing"
 
+	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/fault"
 )
 
@@ -18,6 +20,28 @@ func TestThePoolReusesBusyBuffersAndDropsIdleOnes(t *testing.T) {
 	}
 	if b.AllocPooled(1<<20) == idle {
 		t.Error("an idle buffer was kept")
+	}
+}
+
+func TestASlabIsKeptWholeUntilAllOfItIsIdle(t *testing.T) {
+	const size, perSlab = 48 << 10, hugePage / (48 << 10)
+	b := New(1)
+	var pages []*backend.Buffer
+	for i := range manyBuffers + 2*perSlab {
+		pages = append(pages, b.AllocPooled(size))
+		copy(pages[i].Host, slices.Repeat([]byte{byte(i)}, size))
+	}
+	for i, page := range pages {
+		if page.Host[0] != byte(i) || page.Host[size-1] != byte(i) {
+			t.Fatalf("page %d overlaps another", i)
+		}
+	}
+	for _, page := range pages[:len(pages)-1] {
+		b.Free(page)
+	}
+	b.buffers.drain()
+	if idle := len(b.buffers.idle[size]); idle != perSlab-1 {
+		t.Errorf("%d pages are kept, want the %d beside the one in use", idle, perSlab-1)
 	}
 }
 
