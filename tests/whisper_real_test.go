@@ -81,15 +81,15 @@ func TestRealWhisperMatchesTransformers(t *testing.T) {
 	}
 }
 
-const kennedy = "and so my fellow americans ask not what your country can do for you ask what you can do for your country"
+const englishWords = "the weather is cold this morning please close the window and bring me a cup of coffee"
 
 func TestRealWhisperHearsEveryFormatAlike(t *testing.T) {
 	transcriber := openRealWhisper(t, whisperTiny)
 	for i, rate := range []int{8000, 16000, 44100, 48000} {
 		for j, format := range []string{"wav", "flac", "mp3"} {
 			options := fmt.Sprintf("-ar %d -ac %d -b:a 64k", rate, 1+(i+j)%2)
-			path := makeSound(t, "speech."+format, "", "ffmpeg -v error -i testdata/whisper/jfk.mp3 "+options)
-			if got := plainWords(textOf(transcribeFile(t, transcriber, path))); got != kennedy {
+			path := makeSound(t, "speech."+format, "", "ffmpeg -v error -i testdata/whisper/en.mp3 "+options)
+			if got := plainWords(textOf(transcribeFile(t, transcriber, path))); got != englishWords {
 				t.Errorf("%s %s: got %q", format, options, got)
 			}
 		}
@@ -98,7 +98,7 @@ func TestRealWhisperHearsEveryFormatAlike(t *testing.T) {
 
 func TestRealWhisperQuantized(t *testing.T) {
 	transcriber := openRealWhisper(t, whisperBase, pipeline.Quantize("q8_0"))
-	if got := plainWords(textOf(transcribeFile(t, transcriber, "testdata/whisper/jfk.mp3"))); got != kennedy {
+	if got := plainWords(textOf(transcribeFile(t, transcriber, "testdata/whisper/en.mp3"))); got != englishWords {
 		t.Errorf("got %q", got)
 	}
 }
@@ -110,8 +110,8 @@ func TestRealWhisperInventsNothingAndDatesLateSpeech(t *testing.T) {
 			t.Errorf("%s: got %v", source, got)
 		}
 	}
-	got := transcribeFile(t, transcriber, makeSound(t, "late.wav", "", "ffmpeg -v error -i testdata/whisper/jfk.mp3 -af adelay=25000,apad=pad_dur=40"))
-	if plainWords(textOf(got)) != kennedy || (got[0].Start-25*time.Second).Abs() > time.Second {
+	got := transcribeFile(t, transcriber, makeSound(t, "late.wav", "", "ffmpeg -v error -i testdata/whisper/en.mp3 -af adelay=25000,apad=pad_dur=40"))
+	if plainWords(textOf(got)) != englishWords || (got[0].Start-25*time.Second).Abs() > time.Second {
 		t.Errorf("speech from 25 s on: got %v", got)
 	}
 }

@@ -1,7 +1,6 @@
 """Write a tiny seeded Whisper checkpoint to weights/, and record what transformers makes of it and of real models.
 
-The tiny model hears windows of 4 s. The clips for the real ones are made by espeak-ng and ffmpeg, except jfk.mp3:
-11 s of John F. Kennedy's inaugural address, which is in the public domain.
+The tiny model hears windows of 4 s. The clips for the real ones are made by espeak-ng and ffmpeg.
 """
 
 import json
@@ -136,8 +135,7 @@ def record_real() -> None:
         speech = subprocess.check_output(["espeak-ng", "-v", language, "-s", "140", "--stdout", text])
         convert = f"ffmpeg -v error -y -i - -ar {RATE} -b:a 32k {OUT / language}.mp3"
         subprocess.run(convert.split(), input=speech, check=True)
-    cases = [("jfk", None, "transcribe"), ("en", "en", "transcribe"), ("de", None, "transcribe")]
-    cases += [("es", "es", "translate")]
+    cases = [("en", "en", "transcribe"), ("de", None, "transcribe"), ("es", "es", "translate")]
     recorded = {}
     for name in ["openai/whisper-tiny", "openai/whisper-base"]:
         model, extractor = load(name)

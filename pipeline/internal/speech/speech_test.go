@@ -69,7 +69,7 @@ func TestWindowMatchesTransformers(t *testing.T) {
 
 func TestOnlySpeechIsUnsteady(t *testing.T) {
 	r, random := tinyRecognizer(t), rand.New(rand.NewPCG(1, 2))
-	size, speech := r.info.Frames*Hop, readClip("jfk.mp3")[SampleRate/4:]
+	size, speech := r.info.Frames*Hop, readClip("en.mp3")
 	hiss := func(int) float64 { return 0.05 * random.NormFloat64() }
 	hum := func(i int) float64 { return 0.5 * math.Sin(2*math.Pi*50*float64(i)/SampleRate) }
 	dither := func(int) float64 { return math.Round(random.Float64()-random.Float64()) / 32768 }
