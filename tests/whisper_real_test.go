@@ -81,15 +81,19 @@ func TestRealWhisperMatchesTransformers(t *testing.T) {
 	}
 }
 
-const englishWords = "the weather is cold this morning please close the window and bring me a cup of coffee"
+const greeting = "Hello, how are you today? I am going to the station in the morning."
+
+func sayGreeting(t *testing.T) string {
+	return makeSound(t, "greeting.wav", greeting, "espeak-ng -v en-us -s 150 --stdin -w")
+}
 
 func TestRealWhisperHearsEveryFormatAlike(t *testing.T) {
 	transcriber := openRealWhisper(t, whisperTiny)
 	for i, rate := range []int{8000, 16000, 44100, 48000} {
 		for j, format := range []string{"wav", "flac", "mp3"} {
 			options := fmt.Sprintf("-ar %d -ac %d -b:a 64k", rate, 1+(i+j)%2)
-			path := makeSound(t, "speech."+format, "", "ffmpeg -v error -i testdata/whisper/en.mp3 "+options)
-			if got := plainWords(textOf(transcribeFile(t, transcriber, path))); got != englishWords {
+			path := makeSound(t, "speech."+format, "", "ffmpeg -v error -i "+sayGreeting(t)+" "+options)
+			if got := plainWords(textOf(transcribeFile(t, transcriber, path))); got != plainWords(greeting) {
 				t.Errorf("%s %s: got %q", format, options, got)
 			}
 		}
@@ -98,7 +102,7 @@ func TestRealWhisperHearsEveryFormatAlike(t *testing.T) {
 
 func TestRealWhisperQuantized(t *testing.T) {
 	transcriber := openRealWhisper(t, whisperBase, pipeline.Quantize("q8_0"))
-	if got := plainWords(textOf(transcribeFile(t, transcriber, "testdata/whisper/en.mp3"))); got != englishWords {
+	if got := plainWords(textOf(transcribeFile(t, transcriber, sayGreeting(t)))); got != plainWords(greeting) {
 		t.Errorf("got %q", got)
 	}
 }
@@ -110,8 +114,8 @@ func TestRealWhisperInventsNothingAndDatesLateSpeech(t *testing.T) {
 			t.Errorf("%s: got %v", source, got)
 		}
 	}
-	got := transcribeFile(t, transcriber, makeSound(t, "late.wav", "", "ffmpeg -v error -i testdata/whisper/en.mp3 -af adelay=25000,apad=pad_dur=40"))
-	if plainWords(textOf(got)) != englishWords || (got[0].Start-25*time.Second).Abs() > time.Second {
+	got := transcribeFile(t, transcriber, makeSound(t, "late.wav", "", "ffmpeg -v error -i "+sayGreeting(t)+" -af adelay=25000,apad=pad_dur=40"))
+	if plainWords(textOf(got)) != plainWords(greeting) || (got[0].Start-25*time.Second).Abs() > time.Second {
 		t.Errorf("speech from 25 s on: got %v", got)
 	}
 }

@@ -75,8 +75,8 @@ func TestOnlySpeechIsUnsteady(t *testing.T) {
 	dither := func(int) float64 { return math.Round(random.Float64()-random.Float64()) / 32768 }
 	for name, c := range map[string]struct {
 		background func(int) float64
-		volume     float64 // of the speech
-	}{"hiss": {hiss, 0.3}, "hum": {hum, 0.02}, "dither": {dither, 0.002}} {
+		volume     float64 // of the speech, whose own RMS is 0.09
+	}{"hiss": {hiss, 0.48}, "hum": {hum, 0.032}, "dither": {dither, 0.0032}} {
 		for _, onset := range []int{0, size / 2, size} {
 			samples := make([]float32, size)
 			for i := range samples {
