@@ -9,6 +9,10 @@ linters:
       ignore-rules: [analyses]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # The generators import instruction names with a dot, so that they read like the assembly they write.
+      - path: asmgen/
+        text: dot.imports
 formatters:
   enable: [gofmt, goimports]
   settings:

@@ -6,7 +6,11 @@
 // Every method is safe to call from many goroutines.
 package backend
 
-import "github.com/wick/wick/internal/dtype"
+import (
+	"slices"
+
+	"github.com/wick/wick/internal/dtype"
+)
 
 // Backend is everything that a device can do.
 type Backend interface {
@@ -85,11 +89,11 @@ func (v View) Rows() (rows, cols int) {
 // IsContiguous reports whether the elements lie in row-major order without gaps.
 func (v View) IsContiguous() bool {
 	want := 1
-	for i := len(v.Shape) - 1; i >= 0; i-- {
-		if v.Shape[i] != 1 && v.Strides[i] != want {
+	for i, size := range slices.Backward(v.Shape) {
+		if size != 1 && v.Strides[i] != want {
 			return v.Len() == 0
 		}
-		want *= v.Shape[i]
+		want *= size
 	}
 	return true
 }

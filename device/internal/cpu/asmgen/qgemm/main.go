@@ -3,6 +3,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
@@ -51,10 +52,7 @@ var constants = map[string]Mem{}
 
 // constant returns 32 bytes of memory that repeat the given words.
 func constant(words ...uint32) Mem {
-	name := "words"
-	for _, word := range words {
-		name += fmt.Sprintf("_%08x", word)
-	}
+	name := "words_" + strings.ReplaceAll(strings.Trim(fmt.Sprintf("%08x", words), "[]"), " ", "_")
 	if _, known := constants[name]; !known {
 		constants[name] = GLOBL(name, RODATA|NOPTR)
 		for i := range 8 {
