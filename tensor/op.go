@@ -1,7 +1,6 @@
 package tensor
 
 import (
-	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -21,10 +20,10 @@ type op struct {
 	scope   *scope    // the innermost of the operands' scopes, which the result joins
 	started time.Time // set only while the device is being profiled
 
-	held         []*storage // the operands that have been acquired from their lenders
-	pinned       [8]*storage
-	overflow     []*storage
-	pins         int
+	held         [12]*storage // what hold has been given, the first holds of them
+	holds        int
+	heldMore     []*storage
+	borrows      bool // some of it has been acquired from a lender
 	panicOnFault bool // the goroutine's setting before the first lender was acquired
 }
 
@@ -87,33 +86,33 @@ func shareMemory(a, b *device.Device) bool {
 
 // hold keeps t's memory in place until the operation ends: the collector cannot see a kernel reading it.
 func (o *op) hold(t *Tensor) {
-	if t.storage.lender == nil {
-		if o.pins < len(o.pinned) {
-			o.pinned[o.pins] = t.storage
-			o.pins++
-		} else {
-			o.overflow = append(o.overflow, t.storage)
+	if lender := t.storage.lender; lender != nil {
+		if err := lender.Acquire(); err != nil {
+			o.fail("a tensor of shape %v has lost its memory: %w", t.view.Shape, err)
 		}
-		return
+		if !o.borrows {
+			o.borrows, o.panicOnFault = true, debug.SetPanicOnFault(true)
+		}
 	}
-	if err := t.storage.lender.Acquire(); err != nil {
-		o.fail("a tensor of shape %v has lost its memory: %w", t.view.Shape, err)
+	if o.holds < len(o.held) {
+		o.held[o.holds] = t.storage
+		o.holds++
+	} else {
+		o.heldMore = append(o.heldMore, t.storage)
 	}
-	if o.held == nil {
-		o.panicOnFault = debug.SetPanicOnFault(true)
-	}
-	o.held = append(o.held, t.storage)
 }
 
 func (o *op) release() {
-	if o.held != nil {
+	if o.borrows {
 		debug.SetPanicOnFault(o.panicOnFault)
 	}
-	for _, s := range o.held {
-		s.lender.Release()
+	for _, list := range [...][]*storage{o.held[:o.holds], o.heldMore} {
+		for _, s := range list {
+			if s.lender != nil {
+				s.lender.Release()
+			}
+		}
 	}
-	runtime.KeepAlive(o.pinned)
-	runtime.KeepAlive(o.overflow)
 }
 
 // end must be deferred directly, so that it can turn a fault in a mapped file into an *Error.
@@ -123,7 +122,7 @@ func (o *op) end() {
 		o.backend.Synchronize()
 		backend.ProfileOf(o.device).Add(o.name, time.Since(o.started))
 	}
-	if o.held == nil {
+	if !o.borrows {
 		return
 	}
 	switch v := recover().(type) {

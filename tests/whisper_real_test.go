@@ -101,7 +101,7 @@ func TestRealWhisperHearsEveryFormatAlike(t *testing.T) {
 }
 
 func TestRealWhisperQuantized(t *testing.T) {
-	transcriber := openRealWhisper(t, whisperBase, pipeline.Quantize("q8_0"))
+	transcriber := openRealWhisper(t, whisperTiny, pipeline.Quantize("q8_0"))
 	if got := plainWords(textOf(transcribeFile(t, transcriber, sayGreeting(t)))); got != plainWords(greeting) {
 		t.Errorf("got %q", got)
 	}

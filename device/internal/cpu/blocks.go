@@ -59,7 +59,8 @@ func cutBlocks(rows int, widths []int, threads int) []block {
 
 // cutStreams cuts results of a few rows for work that memory limits, where a column costs columnBytes of weights.
 // The blocks are even and not too short, because every stream of reads starts slowly.
-func cutStreams(rows int, widths []int, columnBytes, threads int) []block {
+// It appends them to the given ones.
+func cutStreams(blocks []block, rows int, widths []int, columnBytes, threads int) []block {
 	const granule, most = 32, 256 << 10
 	total := 0
 	for _, width := range widths {
@@ -67,7 +68,6 @@ func cutStreams(rows int, widths []int, columnBytes, threads int) []block {
 	}
 	share := roundUp(ceilDiv(total, roundUp(ceilDiv(total*columnBytes, most), threads)), granule)
 
-	blocks := make([]block, 0, ceilDiv(total, share)+len(widths))
 	for matrix, width := range widths {
 		for col := 0; col < width; col += share {
 			blocks = append(blocks, block{matrix, 0, col, rows, min(share, width-col)})

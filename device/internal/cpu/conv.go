@@ -92,7 +92,7 @@ func (b *Backend) convShort(c *convolution, batches int) {
 	buf := b.AllocPooled(4 * c.outLength * depth)
 	defer b.Free(buf)
 	windows := gemm.Matrix{Data: as[float32](buf.Host), Stride: depth}
-	blocks := cutStreams(c.outLength, []int{c.out}, 4*depth, b.Threads())
+	blocks := cutStreams(nil, c.outLength, []int{c.out}, 4*depth, b.Threads())
 	for batch := range batches {
 		dst, x, weight, bias := c.group(batch)
 		for t := range c.outLength {

@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"sync"
+
 	"github.com/wick/wick/device/internal/cpu/gemm"
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/device/internal/cpu/qgemm"
@@ -16,7 +18,11 @@ type input struct {
 	gemm.Matrix
 	rows, cols int
 	quantized  *backend.Buffer // its rows as qgemm blocks, if any weight is quantised
+	blocks     []block
 }
+
+// inputs recycles the lists of blocks, which would otherwise be most of what a large model's step allocates.
+var inputs = sync.Pool{New: func() any { return new(input) }}
 
 // Linear implements backend.Fused.
 func (b *Backend) Linear(x backend.View, act backend.Activation, products []backend.Product) {
@@ -58,7 +64,8 @@ func (b *Backend) GatedLinear(x backend.View, act backend.Activation, gate, up b
 
 func (b *Backend) prepare(x backend.View, products ...backend.Product) *input {
 	rows, cols := x.Rows()
-	in := &input{Matrix: gemm.Matrix{Data: floats(x), Stride: cols}, rows: rows, cols: cols}
+	in := inputs.Get().(*input)
+	in.Matrix, in.rows, in.cols = gemm.Matrix{Data: floats(x), Stride: cols}, rows, cols
 	for i := range products {
 		if products[i].Weight.DType.IsQuantized() && in.quantized == nil {
 			in.quantized = b.quantizeRows(in)
@@ -71,6 +78,8 @@ func (b *Backend) release(in *input) {
 	if in.quantized != nil {
 		b.Free(in.quantized)
 	}
+	*in = input{blocks: in.blocks[:0]}
+	inputs.Put(in)
 }
 
 func (b *Backend) cutLinear(in *input, products []backend.Product) []block {
@@ -79,7 +88,8 @@ func (b *Backend) cutLinear(in *input, products []backend.Product) []block {
 		widths = append(widths, products[i].Weight.Shape[0])
 	}
 	if in.rows <= dotRows {
-		return cutStreams(in.rows, widths, products[0].Weight.DType.Bytes(in.cols), b.Threads())
+		in.blocks = cutStreams(in.blocks, in.rows, widths, products[0].Weight.DType.Bytes(in.cols), b.Threads())
+		return in.blocks
 	}
 	return cutBlocks(in.rows, widths, b.Threads())
 }
