@@ -10,6 +10,8 @@ import (
 const (
 	chunkAlone   = 512     // prompt tokens in a step, which is enough for the fastest matrix products
 	chunkShared  = 64      // the same on a CPU while other jobs are waiting for their next token
+	chunkLarge   = 256     // the same on a CPU for a large model, whose activations would take much memory
+	largePage    = 2 << 20 // the bytes in a page of the cache that mark a model as large
 	maxLogits    = 8 << 20 // the values that scoring a prompt may ask of one step
 	worthWaiting = 16      // shared tokens for which a job waits rather than compute them a second time
 )
@@ -31,8 +33,11 @@ func (seq *sequence) uncached() int { return len(seq.tokens) - seq.cache.Len() }
 func (s *Scheduler) plan() []part {
 	allowance := chunkAlone
 	generating := func(seq *sequence) bool { return seq.uncached() == 1 }
-	if s.device.String() == "cpu" && slices.ContainsFunc(s.running, generating) {
+	switch onCPU := s.device.String() == "cpu"; {
+	case onCPU && slices.ContainsFunc(s.running, generating):
 		allowance = chunkShared
+	case onCPU && s.pageBytes >= largePage:
+		allowance = chunkLarge
 	}
 	var batch []part
 	for i := 0; i < len(s.running) || allowance > 0 && s.admit(); i++ {
