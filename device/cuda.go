@@ -13,8 +13,9 @@ import (
 var ErrOutOfMemory = cuda.ErrOutOfMemory
 
 // CUDA opens an NVIDIA GPU by its number, from 0. It needs only the driver, version 525 or later, and a GPU of
-// compute capability 8.0 or later. Each call gives a device of its own, whose tensors mix with no other's.
-func CUDA(ordinal int) (*Device, error) {
+// compute capability 8.0 or later. Each call gives a device of its own, whose tensors mix with no other's. It takes
+// the options that [Open] does, of which none concerns a GPU.
+func CUDA(ordinal int, _ ...Option) (*Device, error) {
 	b, err := cuda.Open(ordinal)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open %s: %w", gpuName(ordinal), err)

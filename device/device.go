@@ -53,11 +53,11 @@ func Open(name string, opts ...Option) (*Device, error) {
 	case "cpu":
 		return CPU(opts...), nil
 	case "cuda":
-		return CUDA(0)
+		return CUDA(0, opts...)
 	}
 	if digits, ok := strings.CutPrefix(name, "cuda:"); ok {
 		if ordinal, err := strconv.Atoi(digits); err == nil {
-			return CUDA(ordinal)
+			return CUDA(ordinal, opts...)
 		}
 	}
 	return nil, fmt.Errorf("unknown device %q: use auto, cpu, cuda or cuda:N", name)

@@ -208,7 +208,7 @@ func TestWeightsAfterClose(t *testing.T) {
 
 func TestQuantizedFilesAreNotQuantizedAgain(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "q8.gguf")
-	must(0, open(t, ggufFiles+"tiny-llama.gguf", loader.Quantize("q8_0")).SaveGGUF(t.Context(), path, nil))
+	must(0, open(t, ggufFiles+"tiny-llama.gguf", loader.Quantize("q8_0")).SaveGGUF(t.Context(), path, loader.GGUFOptions{}))
 	requireError(t, second(open(t, path, loader.Quantize("q4_0")).Weights(t.Context())), "already quantised")
 }
 

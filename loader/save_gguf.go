@@ -14,17 +14,22 @@ import (
 	"github.com/wick/wick/loader/internal/llamacpp"
 )
 
+// GGUFOptions are the settings of [Checkpoint.SaveGGUF].
+type GGUFOptions struct {
+	// Progress, if not nil, is told how many bytes have been written, and roughly how many there will be.
+	Progress func(done, total int64)
+}
+
 // SaveGGUF writes the model, with the effects of [Quantize] and [LoRA], as a GGUF file that llama.cpp runs.
-// If progress is not nil, it is told how many bytes have been written, and roughly how many there will be.
 // If SaveGGUF fails or is cancelled, a file that was already at path is left as it was.
-func (c *Checkpoint) SaveGGUF(ctx context.Context, path string, progress func(done, total int64)) error {
+func (c *Checkpoint) SaveGGUF(ctx context.Context, path string, opts GGUFOptions) error {
 	// The file is opened first so that a wrong path shows before a long download.
 	return atomicfile.Write(path, func(w io.Writer) error {
 		model, err := c.asGGUF(ctx)
 		if err != nil {
 			return err
 		}
-		out := &meter{ctx: ctx, w: w, report: progress}
+		out := &meter{ctx: ctx, w: w, report: opts.Progress}
 		for _, a := range model.Arrays {
 			out.total += int64(a.Bytes())
 		}

@@ -44,7 +44,7 @@ func TestAFailedSaveLosesNothing(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	if err := open(t, tinyLlama).SaveGGUF(ctx, path, func(_, _ int64) { cancel() }); !errors.Is(err, context.Canceled) {
+	if err := open(t, tinyLlama).SaveGGUF(ctx, path, loader.GGUFOptions{Progress: func(_, _ int64) { cancel() }}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got error %v", err)
 	}
 	if left := readFolder(dir); len(left) != 1 || left["out"] != "old" {

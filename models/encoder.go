@@ -41,7 +41,7 @@ type Scoring int
 
 // The kinds of scoring.
 const (
-	Softmax Scoring = iota // the labels exclude each other
-	Sigmoid                // each label has a probability of its own
-	Raw                    // the logits are the scores, as in regression
+	ScoreSoftmax Scoring = iota // the labels exclude each other
+	ScoreSigmoid                // each label has a probability of its own
+	ScoreRaw                    // the logits are the scores, as in regression
 )

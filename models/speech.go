@@ -10,7 +10,7 @@ import (
 type SpeechModel interface {
 	// Encode maps the log-mel features of one window of sound, [MelBins, Frames], to [positions, width].
 	Encode(features *tensor.Tensor) *tensor.Tensor
-	// Forward is that of a [LanguageModel], for sequences whose Source came from Encode.
+	// Forward is that of a [LanguageModel], for sequences whose Memory came from Encode.
 	Forward(ids *tensor.Tensor, step *nn.Step) *tensor.Tensor
 	// Info describes the model.
 	Info() SpeechInfo

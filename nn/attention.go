@@ -31,17 +31,17 @@ func (a *SelfAttention) Forward(x *tensor.Tensor, step *Step) *tensor.Tensor {
 		q, k = a.RoPE.Forward(q, step), a.RoPE.Forward(k, step)
 	}
 
-	spans := make([]tensor.Span, len(step.sequences))
+	spans := make([]tensor.KVSpan, len(step.sequences))
 	defer releaseUncached(spans, step)
 	for i, seq := range step.sequences {
 		if seq.Cache == nil {
-			spans[i] = tensor.Span{Rows: seq.Tokens, KV: tensor.NewKV(tensor.F32)}
+			spans[i] = tensor.KVSpan{Rows: seq.Tokens, KV: tensor.NewKV(tensor.F32)}
 		} else {
-			spans[i] = tensor.Span{Rows: seq.Tokens, KV: seq.Cache.keysOf(a, step.starts[i])}
+			spans[i] = tensor.KVSpan{Rows: seq.Tokens, KV: seq.Cache.keysOf(a, step.starts[i])}
 		}
 	}
 	tensor.StoreKV(k, v, spans...)
-	heads := tensor.AttendKV(q, tensor.AttendOptions{Scale: a.Scale, Causal: a.Causal, Window: a.Window}, spans...)
+	heads := tensor.KVAttention(q, tensor.KVAttentionOptions{Scale: a.Scale, Causal: a.Causal, Window: a.Window}, spans...)
 	return a.Output.Forward(joinHeads(heads))
 }
 
@@ -64,7 +64,7 @@ func splitHeads(x *tensor.Tensor, headDim int) *tensor.Tensor {
 func joinHeads(x *tensor.Tensor) *tensor.Tensor { return x.Reshape(x.Dim(0), x.Dim(1)*x.Dim(2)) }
 
 // releaseUncached frees the keys and values of the sequences that have no cache to keep them in.
-func releaseUncached(spans []tensor.Span, step *Step) {
+func releaseUncached(spans []tensor.KVSpan, step *Step) {
 	for i, span := range spans {
 		if span.KV != nil && step.sequences[i].Cache == nil {
 			span.KV.Truncate(0)

@@ -7,15 +7,15 @@ import "github.com/wick/wick/tensor"
 //
 // A cache belongs to one goroutine at a time, but its forks are independent.
 type Cache struct {
-	dtype   tensor.DType
-	length  int
-	layers  map[*SelfAttention]*tensor.KV
-	sources map[*CrossAttention]projectedSource
+	dtype    tensor.DType
+	length   int
+	layers   map[*SelfAttention]*tensor.KV
+	memories map[*CrossAttention]projectedMemory
 }
 
-// projectedSource holds a cross-attention layer's keys and values for one source.
-type projectedSource struct {
-	source *tensor.Tensor
+// projectedMemory holds a cross-attention layer's keys and values for one memory.
+type projectedMemory struct {
+	memory *tensor.Tensor
 	kv     *tensor.KV
 }
 
@@ -24,7 +24,7 @@ func NewCache(d tensor.DType) *Cache {
 	if d != tensor.F16 && d != tensor.F32 {
 		fail("NewCache", "a cache stores f16 or f32, not %v", d)
 	}
-	return &Cache{dtype: d, layers: map[*SelfAttention]*tensor.KV{}, sources: map[*CrossAttention]projectedSource{}}
+	return &Cache{dtype: d, layers: map[*SelfAttention]*tensor.KV{}, memories: map[*CrossAttention]projectedMemory{}}
 }
 
 // Len returns the number of tokens seen, which is the position of the next.
@@ -36,7 +36,7 @@ func (c *Cache) Bytes() int {
 	for _, kv := range c.layers {
 		total += kv.Bytes()
 	}
-	for _, s := range c.sources {
+	for _, s := range c.memories {
 		total += s.kv.Bytes()
 	}
 	return total
@@ -61,11 +61,11 @@ func (c *Cache) Truncate(n int) int {
 // Reset empties the cache and hands its memory back at once, rather than at a later garbage collection.
 func (c *Cache) Reset() {
 	c.Truncate(0)
-	for _, s := range c.sources {
+	for _, s := range c.memories {
 		s.kv.Truncate(0)
 	}
 	clear(c.layers)
-	clear(c.sources)
+	clear(c.memories)
 }
 
 // Fork returns an independent copy. The two share the memory of their common tokens, so forking is cheap.
@@ -75,8 +75,8 @@ func (c *Cache) Fork() *Cache {
 	for layer, kv := range c.layers {
 		fork.layers[layer] = kv.Fork()
 	}
-	for layer, s := range c.sources {
-		fork.sources[layer] = projectedSource{s.source, s.kv.Fork()}
+	for layer, s := range c.memories {
+		fork.memories[layer] = projectedMemory{s.memory, s.kv.Fork()}
 	}
 	return fork
 }

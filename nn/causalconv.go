@@ -18,39 +18,39 @@ type CausalConv1d struct {
 func (c *CausalConv1d) Forward(x *tensor.Tensor) *tensor.Tensor { return c.Stream(x, nil) }
 
 // Stream is Forward for the next piece of a signal, of any length. It returns the outputs that are complete.
-func (c *CausalConv1d) Stream(x *tensor.Tensor, s *Stream) *tensor.Tensor {
+func (c *CausalConv1d) Stream(x *tensor.Tensor, s *StreamState) *tensor.Tensor {
 	o := c.Conv.Options
 	stride, span := causalGeometry("CausalConv1d", x, c.Conv.Weight, o, c.Conv.Weight.Dim(1)*cmp.Or(o.Groups, 1))
-	m := &memory{ended: true}
+	kept := &carry{ended: true}
 	if s != nil {
-		m = s.memoryOf("CausalConv1d", c)
+		kept = s.carryOf("CausalConv1d", c)
 	}
 	before, after := 0, 0
 	switch {
-	case m.store == nil && x.Dim(-1) == 0:
+	case kept.store == nil && x.Dim(-1) == 0:
 		return noOutput(x, c.Conv.Weight.Dim(0))
-	case m.store == nil:
+	case kept.store == nil:
 		before = span - stride
-	case m.length > 0:
-		x = tensor.Cat(-1, m.recall(), x)
+	case kept.length > 0:
+		x = tensor.Cat(-1, kept.recall(), x)
 	}
 	fresh := before + x.Dim(-1) - (span - stride) // positions that no output has covered
-	if m.ended {
+	if kept.ended {
 		after = (stride - fresh%stride) % stride
 	}
 	switch {
 	case before+after == 0:
 	case c.Replicate:
 		x = x.PadReplicate(-1, before, after)
-	case m.ended: // Nothing is kept, so the convolution can pad without a copy.
+	case kept.ended: // Nothing is kept, so the convolution can pad without a copy.
 		o.PadLeft, o.PadRight = before, after
 		return tensor.Conv1d(x, c.Conv.Weight, c.Conv.Bias, o)
 	default:
 		x = x.Pad(-1, before, after, 0)
 	}
 	outputs := (fresh + after) / stride
-	if !m.ended {
-		m.keep(x.Slice(-1, outputs*stride, x.Dim(-1), 1), span-1)
+	if !kept.ended {
+		kept.keep(x.Slice(-1, outputs*stride, x.Dim(-1), 1), span-1)
 	}
 	if outputs == 0 {
 		return noOutput(x, c.Conv.Weight.Dim(0))
@@ -68,7 +68,7 @@ type CausalConvTranspose1d struct {
 func (c *CausalConvTranspose1d) Forward(x *tensor.Tensor) *tensor.Tensor { return c.Stream(x, nil) }
 
 // Stream is Forward for the next piece of a signal, of any length.
-func (c *CausalConvTranspose1d) Stream(x *tensor.Tensor, s *Stream) *tensor.Tensor {
+func (c *CausalConvTranspose1d) Stream(x *tensor.Tensor, s *StreamState) *tensor.Tensor {
 	o := c.Conv.Options
 	stride, span := causalGeometry("CausalConvTranspose1d", x, c.Conv.Weight, o, c.Conv.Weight.Dim(0))
 	if x.Dim(-1) == 0 {
@@ -77,11 +77,11 @@ func (c *CausalConvTranspose1d) Stream(x *tensor.Tensor, s *Stream) *tensor.Tens
 	o.PadRight = span - stride
 	if s != nil {
 		// Keeping the inputs that still reach ahead, rather than partial outputs, gives the sums of one pass.
-		m, reach := s.memoryOf("CausalConvTranspose1d", c), (span-1)/stride
-		if m.length > 0 {
-			x, o.PadLeft = tensor.Cat(-1, m.recall(), x), m.length*stride
+		kept, reach := s.carryOf("CausalConvTranspose1d", c), (span-1)/stride
+		if kept.length > 0 {
+			x, o.PadLeft = tensor.Cat(-1, kept.recall(), x), kept.length*stride
 		}
-		m.keep(x.Slice(-1, max(0, x.Dim(-1)-reach), x.Dim(-1), 1), reach)
+		kept.keep(x.Slice(-1, max(0, x.Dim(-1)-reach), x.Dim(-1), 1), reach)
 	}
 	return tensor.ConvTranspose1d(x, c.Conv.Weight, c.Conv.Bias, o)
 }

@@ -39,10 +39,10 @@ func ExampleCache() {
 	// [[6.]]
 }
 
-func ExampleStream() {
+func ExampleStreamState() {
 	cpu := device.CPU()
 	sumOfTwo := &nn.CausalConv1d{Conv: &nn.Conv1d{Weight: tensor.Ones(cpu, tensor.F32, 1, 1, 2)}}
-	var stream nn.Stream
+	var stream nn.StreamState
 	for _, piece := range [][]float32{{1, 2}, {3, 4}} {
 		fmt.Println(sumOfTwo.Stream(tensor.FromSlice(cpu, piece, 1, 2), &stream))
 	}

@@ -52,7 +52,7 @@ func (l *LSTM) Forward(x *tensor.Tensor) *tensor.Tensor {
 }
 
 // Stream is Forward for the next piece of a signal. The LSTM must have one direction.
-func (l *LSTM) Stream(x *tensor.Tensor, s *Stream) *tensor.Tensor {
+func (l *LSTM) Stream(x *tensor.Tensor, s *StreamState) *tensor.Tensor {
 	if s == nil {
 		return l.Forward(x)
 	}
@@ -60,12 +60,12 @@ func (l *LSTM) Stream(x *tensor.Tensor, s *Stream) *tensor.Tensor {
 		fail("LSTM", "two directions cannot stream")
 	}
 	var state LSTMState
-	m := s.memoryOf("LSTM", l)
-	if m.store != nil {
-		state = LSTMState{m.store.Select(0, 0), m.store.Select(0, 1)}
+	kept := s.carryOf("LSTM", l)
+	if kept.store != nil {
+		state = LSTMState{kept.store.Select(0, 0), kept.store.Select(0, 1)}
 	}
 	y, state := l.Run(x, state)
-	m.keep(tensor.Stack(0, state.H, state.C), state.H.Dim(-1))
+	kept.keep(tensor.Stack(0, state.H, state.C), state.H.Dim(-1))
 	return y
 }
 

@@ -14,8 +14,8 @@ type Sequence struct {
 	Cache *Cache
 	// SkipOutputs is the number of leading tokens whose outputs nobody needs. Generation skips all but the last.
 	SkipOutputs int
-	// Source is what [CrossAttention] attends to, [length, width]: an encoder's output.
-	Source *tensor.Tensor
+	// Memory is what [CrossAttention] attends to, [length, width]: an encoder's output.
+	Memory *tensor.Tensor
 }
 
 // Step describes one pass of a model over a ragged batch. The tokens of its sequences are the rows of one tensor,

@@ -2,32 +2,32 @@ package nn
 
 import "github.com/wick/wick/tensor"
 
-// Stream holds what causal layers remember of one signal that reaches them in pieces. Pass each piece through the
+// StreamState holds what causal layers remember of one signal that reaches them in pieces. Pass each piece through the
 // layers' Stream methods, each layer once; the outputs, joined, are what Forward gives for the whole signal. What
 // the layers keep is of a fixed size, and outside every scope.
 //
-// The zero Stream is at the start of a signal, and a nil *Stream takes a piece to be a whole signal. A stream
+// The zero StreamState is at the start of a signal, and a nil *StreamState takes a piece to be a whole signal. A stream
 // belongs to one goroutine at a time.
-type Stream struct {
-	memories map[Layer]*memory
-	cache    *Cache
-	ended    bool
+type StreamState struct {
+	carries map[Layer]*carry
+	cache   *Cache
+	ended   bool
 }
 
 // End says that the next piece, which may be empty, is the last. Strided convolutions then pad the input that
 // they have been holding back, and give its output too.
-func (s *Stream) End() { s.ended = true }
+func (s *StreamState) End() { s.ended = true }
 
 // Reset goes back to the start of a signal.
-func (s *Stream) Reset() {
+func (s *StreamState) Reset() {
 	if s.cache != nil {
 		s.cache.Reset()
 	}
-	*s = Stream{}
+	*s = StreamState{}
 }
 
 // Cache returns the signal's keys and values, in F32, for a transformer among the layers. A nil stream has none.
-func (s *Stream) Cache() *Cache {
+func (s *StreamState) Cache() *Cache {
 	if s == nil {
 		return nil
 	}
@@ -39,12 +39,12 @@ func (s *Stream) Cache() *Cache {
 
 // InPieces returns f(x, s) for causal layers f, but feeds them x in pieces of the given length along its last
 // dimension, each in a scope. Their intermediate results are then small enough to stay in the processor's cache.
-func (s *Stream) InPieces(x *tensor.Tensor, length int, f func(piece *tensor.Tensor, s *Stream) *tensor.Tensor) *tensor.Tensor {
+func (s *StreamState) InPieces(x *tensor.Tensor, length int, f func(piece *tensor.Tensor, s *StreamState) *tensor.Tensor) *tensor.Tensor {
 	if x.Dim(-1) <= length {
 		return f(x, s)
 	}
 	if s == nil {
-		s = &Stream{ended: true}
+		s = &StreamState{ended: true}
 	}
 	pieces, ended := x.Split(length, -1), s.ended
 	for i, piece := range pieces {
@@ -54,38 +54,38 @@ func (s *Stream) InPieces(x *tensor.Tensor, length int, f func(piece *tensor.Ten
 	return tensor.Cat(-1, pieces...)
 }
 
-// memory is one layer's share of a stream.
-type memory struct {
+// carry is one layer's share of a stream.
+type carry struct {
 	store  *tensor.Tensor // nil before the first piece
 	length int            // how much of its last dimension is in use
 	ended  bool
 }
 
-func (s *Stream) memoryOf(name string, layer Layer) *memory {
-	m := s.memories[layer]
-	if m == nil {
-		if s.memories == nil {
-			s.memories = map[Layer]*memory{}
+func (s *StreamState) carryOf(name string, layer Layer) *carry {
+	c := s.carries[layer]
+	if c == nil {
+		if s.carries == nil {
+			s.carries = map[Layer]*carry{}
 		}
-		m = new(memory)
-		s.memories[layer] = m
+		c = new(carry)
+		s.carries[layer] = c
 	}
-	if m.ended {
+	if c.ended {
 		fail(name, "the stream has ended: reset it to start another signal")
 	}
-	m.ended = s.ended
-	return m
+	c.ended = s.ended
+	return c
 }
 
-// keep replaces the memory with x, whose last dimension is never longer than capacity.
-func (m *memory) keep(x *tensor.Tensor, capacity int) {
-	if m.store == nil {
+// keep replaces what is carried with x, whose last dimension is never longer than capacity.
+func (c *carry) keep(x *tensor.Tensor, capacity int) {
+	if c.store == nil {
 		shape := x.Shape()
 		shape[len(shape)-1] = capacity
-		m.store = tensor.Empty(x.Device(), tensor.F32, shape...)
+		c.store = tensor.Empty(x.Device(), tensor.F32, shape...)
 	}
-	m.length = x.Dim(-1)
-	m.recall().CopyFrom(x)
+	c.length = x.Dim(-1)
+	c.recall().CopyFrom(x)
 }
 
-func (m *memory) recall() *tensor.Tensor { return m.store.Narrow(-1, 0, m.length) }
+func (c *carry) recall() *tensor.Tensor { return c.store.Narrow(-1, 0, c.length) }

@@ -13,7 +13,7 @@ import (
 func TestStreamedConvolutionsEqualOneShot(t *testing.T) {
 	dev, r := device.CPU(), rand.New(rand.NewPCG(6, 6))
 	normal := func(shape ...int) *tensor.Tensor { return tensor.Normal(dev, tensor.F32, r, 0, 0.5, shape...) }
-	var stream nn.Stream
+	var stream nn.StreamState
 	for trial := range 300 {
 		o := tensor.ConvOptions{Stride: 1 + r.IntN(4), Dilation: 1 + r.IntN(3), Groups: 1 + r.IntN(2)}
 		kernel := o.Stride + r.IntN(4)
@@ -32,8 +32,8 @@ func TestStreamedConvolutionsEqualOneShot(t *testing.T) {
 				return up.Stream(down.Stream(x, &stream), &stream)
 			}))
 		}
-		var whole *nn.Stream
-		inPieces := whole.InPieces(x, 1+r.IntN(20), func(x *tensor.Tensor, s *nn.Stream) *tensor.Tensor { return up.Stream(down.Stream(x, s), s) })
+		var whole *nn.StreamState
+		inPieces := whole.InPieces(x, 1+r.IntN(20), func(x *tensor.Tensor, s *nn.StreamState) *tensor.Tensor { return up.Stream(down.Stream(x, s), s) })
 		got, want := tensor.Stack(0, tensor.Cat(2, outputs...), inPieces), nn.Sequential{down, up}.Forward(x)
 		if got.Len() != 2*want.Len() || !(tensor.Item[float64](got.Sub(want).Abs().Max()) < 1e-5) {
 			t.Fatalf("trial %d, %+v, kernel %d: streamed\n%v\none-shot\n%v", trial, o, kernel, got, want)
@@ -47,14 +47,14 @@ func TestMisusedStreamsNameTheCause(t *testing.T) {
 		return &nn.CausalConv1d{Conv: &nn.Conv1d{Weight: x, Options: o}}
 	}
 	plain := causal(tensor.ConvOptions{})
-	for want, misuse := range map[string]func(s *nn.Stream){
-		"has ended":           func(s *nn.Stream) { s.End(); plain.Stream(x, s); plain.Stream(x, s) },
-		"[1 1 3] and [2 1 4]": func(s *nn.Stream) { plain.Stream(x, s); plain.Stream(x.Expand(2, 1, 4), s) },
-		"padding of its own":  func(s *nn.Stream) { causal(tensor.ConvOptions{Padding: 1}).Stream(x, s) },
-		"a stride of 5":       func(s *nn.Stream) { causal(tensor.ConvOptions{Stride: 5}).Stream(x, s) },
-		"two directions":      func(s *nn.Stream) { (&nn.LSTM{Reverse: make([]nn.LSTMCell, 1)}).Stream(x, s) },
+	for want, misuse := range map[string]func(s *nn.StreamState){
+		"has ended":           func(s *nn.StreamState) { s.End(); plain.Stream(x, s); plain.Stream(x, s) },
+		"[1 1 3] and [2 1 4]": func(s *nn.StreamState) { plain.Stream(x, s); plain.Stream(x.Expand(2, 1, 4), s) },
+		"padding of its own":  func(s *nn.StreamState) { causal(tensor.ConvOptions{Padding: 1}).Stream(x, s) },
+		"a stride of 5":       func(s *nn.StreamState) { causal(tensor.ConvOptions{Stride: 5}).Stream(x, s) },
+		"two directions":      func(s *nn.StreamState) { (&nn.LSTM{Reverse: make([]nn.LSTMCell, 1)}).Stream(x, s) },
 	} {
-		if err := tensor.Try(func() { misuse(new(nn.Stream)) }); err == nil || !strings.Contains(err.Error(), want) {
+		if err := tensor.Try(func() { misuse(new(nn.StreamState)) }); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

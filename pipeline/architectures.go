@@ -35,10 +35,10 @@ var speechModels = architectures[models.SpeechModel]{
 	},
 }
 
-var audioCodecs = architectures[models.AudioCodec]{
+var audioCodecs = architectures[models.Codec]{
 	task: "coding audio",
-	byType: map[string]architecture[models.AudioCodec]{
-		"mimi": family[models.AudioCodec](mimi.ParseConfig, mimi.Load),
+	byType: map[string]architecture[models.Codec]{
+		"mimi": family[models.Codec](mimi.ParseConfig, mimi.Load),
 	},
 }
 

@@ -19,14 +19,14 @@ type BenchmarkOptions struct {
 	Repeat  int // runs of each part; 0 means 1
 }
 
-// Speed holds the median rates of a benchmark, in tokens a second over all streams. A skipped part has 0.
-type Speed struct {
+// BenchmarkResult holds the median rates of a benchmark, in tokens a second over all streams. A skipped part has 0.
+type BenchmarkResult struct {
 	Prefill, Decode float64
 }
 
 // Benchmark times greedy generation from random tokens, after a short warm-up. It takes the same path as any other
 // request, from the queue to the decoded text. The generator should be otherwise idle.
-func (g *Generator) Benchmark(ctx context.Context, opts BenchmarkOptions) (speed Speed, err error) {
+func (g *Generator) Benchmark(ctx context.Context, opts BenchmarkOptions) (speed BenchmarkResult, err error) {
 	switch context := g.info.ContextLength; {
 	case min(opts.Prefill, opts.Decode, opts.Depth, opts.Streams, opts.Repeat) < 0:
 		return speed, invalid("a benchmark's sizes must not be negative")
@@ -88,7 +88,7 @@ func (b *benchmark) run(ctx context.Context, prompts [][]int, answer int, keep b
 	start := time.Now()
 	streams, jobs := make([]*stream, len(prompts)), make([]schedule.Job, len(prompts))
 	for i, prompt := range prompts {
-		r, err := b.generator.newRequest([]GenerateOption{MaxTokens(answer), Temperature(0), Stop(), StopTokens(), PromptLookup(false)})
+		r, err := b.generator.newRequest([]GenerateOption{MaxTokens(answer), Temperature(0), Stop(), StopIDs(), PromptLookup(false)})
 		if err != nil {
 			return 0, err
 		}

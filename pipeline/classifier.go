@@ -1,9 +1,7 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
-	"slices"
 
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/models"
@@ -27,7 +25,7 @@ type Label struct {
 // Classification is what a [Classifier] makes of a text.
 type Classification struct {
 	Label          // the best
-	Labels []Label `json:"labels"` // all of them, the best first
+	Labels []Label `json:"labels"` // all of them or the [TopN], the best first
 	Length
 }
 
@@ -60,9 +58,9 @@ func (c *Classifier) start(model models.Classifier) (*Classifier, error) {
 	read := func(ids, segments *tensor.Tensor, step *nn.Step, passages []passage) *tensor.Tensor {
 		logits := model.Forward(ids, segments, step).Reshape(len(passages), len(c.labels))
 		switch info.Scoring {
-		case models.Softmax:
+		case models.ScoreSoftmax:
 			return logits.Softmax(-1)
-		case models.Sigmoid:
+		case models.ScoreSigmoid:
 			return logits.Sigmoid()
 		}
 		return logits
@@ -76,11 +74,21 @@ func (c *Classifier) start(model models.Classifier) (*Classifier, error) {
 // Close ends the calls in progress with [ErrClosed], and releases the model.
 func (c *Classifier) Close() error { return c.reader.close() }
 
+// Device returns the device that the model runs on.
+func (c *Classifier) Device() *device.Device { return c.reader.resources.device }
+
+// Tokenizer returns the model's tokenizer.
+func (c *Classifier) Tokenizer() *tokenizer.Tokenizer { return c.reader.tokenizer }
+
 // MaxLength returns the most tokens that are read of a text.
 func (c *Classifier) MaxLength() int { return c.reader.maxLength }
 
 // Classify returns the labels of each text, in order. A text past the maximum length is cut, and its Dropped says so.
-func (c *Classifier) Classify(ctx context.Context, texts []string) ([]Classification, error) {
+func (c *Classifier) Classify(ctx context.Context, texts []string, opts ...RankOption) ([]Classification, error) {
+	order, err := newRanking(opts)
+	if err != nil {
+		return nil, err
+	}
 	readings, err := c.reader.readTexts(ctx, texts, func(text string) passage {
 		return passage{Encoding: c.reader.tokenizer.EncodeSingle(text, tokenizer.MaxLength(c.reader.maxLength))}
 	})
@@ -93,7 +101,7 @@ func (c *Classifier) Classify(ctx context.Context, texts []string) ([]Classifica
 		for j, name := range c.labels {
 			labels[j] = Label{Name: name, Score: read.values[j]}
 		}
-		slices.SortStableFunc(labels, func(a, b Label) int { return cmp.Compare(b.Score, a.Score) })
+		labels = rank(order, labels, func(l Label) float32 { return l.Score })
 		results[i] = Classification{Label: labels[0], Labels: labels, Length: read.Length}
 	}
 	return results, nil

@@ -15,7 +15,7 @@ import (
 // Codec turns sound into codes and back with a neural audio codec, whole or as the sound arrives.
 type Codec struct {
 	resources *resources
-	model     models.AudioCodec
+	model     models.Codec
 	info      models.CodecInfo
 
 	running sync.RWMutex // read-locked while the model runs
@@ -34,7 +34,7 @@ func OpenCodec(ctx context.Context, name string, opts ...Option) (*Codec, error)
 }
 
 // NewCodec returns a codec for a model of your own, whose weights are on dev.
-func NewCodec(model models.AudioCodec, dev *device.Device, opts ...Option) (*Codec, error) {
+func NewCodec(model models.Codec, dev *device.Device, opts ...Option) (*Codec, error) {
 	r, err := own(dev, opts)
 	if err != nil {
 		return nil, err
@@ -45,7 +45,7 @@ func NewCodec(model models.AudioCodec, dev *device.Device, opts ...Option) (*Cod
 	return newCodec(model, r)
 }
 
-func newCodec(model models.AudioCodec, r *resources) (*Codec, error) {
+func newCodec(model models.Codec, r *resources) (*Codec, error) {
 	info := model.Info()
 	if min(info.SampleRate, info.FrameSize, info.Codebooks, info.CodebookSize) < 1 {
 		return nil, fmt.Errorf("the model's sizes must be positive: %+v", info)
@@ -68,10 +68,12 @@ func (c *Codec) Info() models.CodecInfo { return c.info }
 func (c *Codec) Device() *device.Device { return c.resources.device }
 
 // A CodecOption changes how sound is encoded.
-type CodecOption func(*CodecEncoder)
+type CodecOption func(*codecRequest)
+
+type codecRequest struct{ codebooks int }
 
 // Codebooks encodes with only the first n codebooks, for a lower bit rate. The default is all of them.
-func Codebooks(n int) CodecOption { return func(e *CodecEncoder) { e.codebooks = n } }
+func Codebooks(n int) CodecOption { return func(r *codecRequest) { r.codebooks = n } }
 
 // Encode returns the codes of a whole sound, which it resamples to the model's rate. The last frame is padded.
 // Only the codes grow with the length of the sound.

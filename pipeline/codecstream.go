@@ -19,7 +19,7 @@ type signal struct {
 	codec *Codec
 
 	mu     sync.Mutex
-	stream nn.Stream
+	stream nn.StreamState
 	broken error // why the stream is out of step with the sound
 }
 
@@ -43,7 +43,7 @@ func (s *signal) reset() {
 	s.codec.running.RLock()
 	defer s.codec.running.RUnlock()
 	if s.codec.closed { // The device may be gone, and its memory with it.
-		s.stream = nn.Stream{}
+		s.stream = nn.StreamState{}
 	}
 	s.stream.Reset()
 	s.broken = nil
@@ -54,15 +54,15 @@ func (s *signal) reset() {
 // must be reset.
 type CodecEncoder struct {
 	signal
-	codebooks int
-	waiting   []float32 // less than a frame
+	codecRequest
+	waiting []float32 // less than a frame
 }
 
 // NewEncoder returns an encoder at the start of a sound. It needs no closing.
 func (c *Codec) NewEncoder(opts ...CodecOption) (*CodecEncoder, error) {
-	e := &CodecEncoder{signal: signal{codec: c}, codebooks: c.info.Codebooks}
+	e := &CodecEncoder{signal: signal{codec: c}, codecRequest: codecRequest{codebooks: c.info.Codebooks}}
 	for _, opt := range opts {
-		opt(e)
+		opt(&e.codecRequest)
 	}
 	if e.codebooks < 1 || e.codebooks > c.info.Codebooks {
 		return nil, invalid("the number of codebooks must be between 1 and %d, not %d", c.info.Codebooks, e.codebooks)

@@ -70,6 +70,9 @@ func (e *Embedder) start(model models.Encoder) (*Embedder, error) {
 // Close ends the calls in progress with [ErrClosed], and releases the model.
 func (e *Embedder) Close() error { return e.reader.close() }
 
+// Device returns the device that the model runs on.
+func (e *Embedder) Device() *device.Device { return e.reader.resources.device }
+
 // MaxLength returns the most tokens that are read of a text.
 func (e *Embedder) MaxLength() int { return e.reader.maxLength }
 
@@ -86,11 +89,11 @@ type embedRequest struct {
 	normalize  bool
 }
 
-// Prefix puts a prompt before each text, in place of the model's default prompt. E5 models expect "query: " or
+// Prompt puts a prompt before each text, in place of the model's default prompt. E5 models expect "query: " or
 // "passage: ".
-func Prefix(prompt string) EmbedOption { return func(r *embedRequest) { r.prefix = &prompt } }
+func Prompt(prompt string) EmbedOption { return func(r *embedRequest) { r.prefix = &prompt } }
 
-// PromptName is [Prefix] with one of the model's own prompts, such as "query". The empty name changes nothing.
+// PromptName is [Prompt] with one of the model's own prompts, such as "query". The empty name changes nothing.
 func PromptName(name string) EmbedOption { return func(r *embedRequest) { r.promptName = name } }
 
 // Dimensions keeps only the first n elements of each vector, which suits models trained for it (Matryoshka models).

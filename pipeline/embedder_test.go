@@ -74,7 +74,7 @@ func TestEmbedOptions(t *testing.T) {
 	if !sameVector(short, []float32{whole[0] / length, whole[1] / length}) {
 		t.Errorf("two dimensions of %v are %v", whole, short)
 	}
-	if !sameVector(vectorOf(t, e, "fox", pipeline.Prefix("the ")), whole) {
+	if !sameVector(vectorOf(t, e, "fox", pipeline.Prompt("the ")), whole) {
 		t.Error("a prefix differs from writing it out")
 	}
 	if got := succeed(e.EmbedIDs(t.Context(), [][]int{e.Tokenizer().Encode("the fox")})); !sameVector(got[0].Vector, whole) {
@@ -184,12 +184,18 @@ func TestOwnEncoders(t *testing.T) {
 	if got := vectorOf(t, e, "3", pipeline.Normalize()); !sameVector(got, []float32{math.Sqrt2 / 2, math.Sqrt2 / 2}) {
 		t.Errorf("normalised: %v", got)
 	}
-	r := succeed(pipeline.NewReranker(idClassifier(models.Raw), tok, dev))
+	r := succeed(pipeline.NewReranker(idClassifier(models.ScoreRaw), tok, dev))
 	want := []pipeline.Match{{Index: 1, Score: 6, Length: pipeline.Length{Tokens: 3}}, {Score: 2, Length: pipeline.Length{Tokens: 2}}}
 	if got := succeed(r.Rerank(ctx, "1", []string{"1", "2 3"})); !slices.Equal(got, want) {
 		t.Errorf("reranking: %v", got)
 	}
-	c := succeed(pipeline.NewClassifier(idClassifier(models.Sigmoid), tok, dev))
+	if got := succeed(r.Rerank(ctx, "1", []string{"1", "2 3"}, pipeline.TopN(1))); !slices.Equal(got, want[:1]) {
+		t.Errorf("the top one: %v", got)
+	}
+	if _, err := r.Rerank(ctx, "1", []string{"1"}, pipeline.TopN(-1)); !errors.Is(err, pipeline.ErrInvalidInput) {
+		t.Errorf("a negative number of results: %v", err)
+	}
+	c := succeed(pipeline.NewClassifier(idClassifier(models.ScoreSigmoid), tok, dev))
 	if got := succeed(c.Classify(ctx, []string{"x"}))[0]; got.Label != (pipeline.Label{Name: "sum", Score: 0.5}) {
 		t.Errorf("classifying: %v", got)
 	}

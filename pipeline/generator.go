@@ -68,7 +68,7 @@ func (g *Generator) loadText(ctx context.Context) (err error) {
 }
 
 // NewGenerator returns a generator for a model of your own, whose weights are on dev. Give it the model's
-// [StopTokens] as [Defaults] and, for Chat, a [ChatTemplate], which must spell out its special tokens.
+// [StopIDs] as [Defaults] and, for Chat, a [ChatTemplate], which must spell out its special tokens.
 func NewGenerator(model models.LanguageModel, tok *tokenizer.Tokenizer, dev *device.Device, opts ...Option) (*Generator, error) {
 	r, err := own(dev, opts)
 	if err != nil {
@@ -110,15 +110,15 @@ func (g *Generator) Tokenizer() *tokenizer.Tokenizer { return g.tokenizer }
 // Device returns the device that the model runs on.
 func (g *Generator) Device() *device.Device { return g.resources.device }
 
-// Load is how busy a [Generator] is.
-type Load struct {
+// Stats says how busy a [Generator] is.
+type Stats struct {
 	Running    int // requests being computed
 	Waiting    int // requests waiting their turn
 	CacheBytes int // what counts against the [CacheBudget]
 }
 
-// Load returns how busy the generator was at its latest step.
-func (g *Generator) Load() Load { return Load(g.scheduler.Stats()) }
+// Stats returns how busy the generator was at its latest step.
+func (g *Generator) Stats() Stats { return Stats(g.scheduler.Stats()) }
 
 // Chat yields the assistant's answer to a conversation, a piece for each token. The last piece has a Finish; an
 // error ends the sequence instead. Nothing happens until the loop starts, and leaving the loop stops the work.

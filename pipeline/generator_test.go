@@ -61,7 +61,7 @@ func TestStopTextsNeverLeak(t *testing.T) {
 			}
 		}
 	}
-	answer := succeed(complete(t, g, []int{20}, 99, pipeline.StopTokens(g.Tokenizer().Encode("c")...), pipeline.Stop("ax")))
+	answer := succeed(complete(t, g, []int{20}, 99, pipeline.StopIDs(g.Tokenizer().Encode("c")...), pipeline.Stop("ax")))
 	if answer.Text != "ababa" || answer.Reason != pipeline.FinishStop {
 		t.Errorf("at a stop token: got %q, %v", answer.Text, answer.Reason)
 	}
@@ -127,7 +127,7 @@ func TestTheContextIsALimit(t *testing.T) {
 	config := string(succeed(os.ReadFile("../weights/tiny-llama/config.json")))
 	g := openChanged(t, map[string]string{"config.json": strings.Replace(config, "8192", "100", 1)})
 	for length, want := range map[int]int{90: 10, 99: 1, 100: 1} {
-		if answer := succeed(complete(t, g, randomIDs(0, length), 50, pipeline.StopTokens())); answer.AnswerTokens != want || answer.Reason != pipeline.FinishLength {
+		if answer := succeed(complete(t, g, randomIDs(0, length), 50, pipeline.StopIDs())); answer.AnswerTokens != want || answer.Reason != pipeline.FinishLength {
 			t.Errorf("after %d tokens: got %+v", length, answer.Finish)
 		}
 	}

@@ -28,7 +28,7 @@ type resources struct {
 }
 
 // open opens a checkpoint and a device, and has build make a task of them. If that fails, it closes both.
-func open[Task any](ctx context.Context, name string, opts []Option, build func(*resources) (Task, error)) (task Task, err error) {
+func open[T Task](ctx context.Context, name string, opts []Option, build func(*resources) (T, error)) (task T, err error) {
 	o, err := collectOptions(opts)
 	if err != nil {
 		return task, err

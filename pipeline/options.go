@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"github.com/wick/wick/device"
+	"github.com/wick/wick/internal/defaults"
 	"github.com/wick/wick/loader"
 	"github.com/wick/wick/pipeline/internal/schedule"
 	"github.com/wick/wick/tensor"
@@ -21,15 +22,9 @@ type options struct {
 	schedule.Config
 }
 
-// The limits of a [Generator] that is opened without [MaxBatch] and [CacheBudget].
-const (
-	DefaultMaxBatch    = 16
-	DefaultCacheBudget = 4 << 30
-)
-
 func collectOptions(opts []Option) (options, error) {
 	o := options{Config: schedule.Config{
-		KVDType: tensor.F16, MaxBatch: DefaultMaxBatch, QueueLimit: -1, CacheBudget: DefaultCacheBudget,
+		KVDType: tensor.F16, MaxBatch: defaults.MaxBatch, QueueLimit: -1, CacheBudget: defaults.CacheBudget,
 	}}
 	for _, opt := range opts {
 		opt(&o)
@@ -77,7 +72,7 @@ func Defaults(opts ...GenerateOption) Option {
 	return func(o *options) { o.defaults = append(o.defaults, opts...) }
 }
 
-// MaxBatch sets how many requests a [Generator] computes at once. Further ones wait their turn.
+// MaxBatch sets how many requests a [Generator] computes at once, by default 16. Further ones wait their turn.
 func MaxBatch(n int) Option { return func(o *options) { o.MaxBatch = n } }
 
 // QueueLimit sets how many requests may wait beyond [MaxBatch]; further ones fail with [ErrBusy]. The default,
@@ -86,4 +81,5 @@ func QueueLimit(n int) Option { return func(o *options) { o.QueueLimit = n } }
 
 // CacheBudget bounds the bytes in all the KV caches of a [Generator], which takes that memory only as it is needed.
 // Requests that do not fit together take turns, and one that does not fit alone fails with [ErrCacheBudget].
+// The default is 4 GiB.
 func CacheBudget(bytes int) Option { return func(o *options) { o.CacheBudget = bytes } }

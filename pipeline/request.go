@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/wick/wick/internal/defaults"
 	"github.com/wick/wick/pipeline/internal/sample"
 	"github.com/wick/wick/tokenizer"
 )
@@ -86,8 +87,8 @@ func Seed(seed uint64) GenerateOption { return func(r *request) { r.sampling.See
 // special token stops at that token.
 func Stop(texts ...string) GenerateOption { return func(r *request) { r.stops = texts } }
 
-// StopTokens replaces the ids that end an answer. With none, the answer runs to its maximum length.
-func StopTokens(ids ...int) GenerateOption { return func(r *request) { r.stopIDs = ids } }
+// StopIDs replaces the ids that end an answer. With none, the answer runs to its maximum length.
+func StopIDs(ids ...int) GenerateOption { return func(r *request) { r.stopIDs = ids } }
 
 // LogProbs reports the log-probability of each token of the answer, and of the top likeliest tokens in its place.
 // They are those of the model's own distribution, before any penalty, mask or temperature.
@@ -119,7 +120,7 @@ func (g *Generator) newRequest(opts []GenerateOption) (*request, error) {
 		},
 		maxTokens: valueOr(model.MaxNewTokens, math.MaxInt),
 		stopIDs:   model.StopIDs,
-		structure: structure{schemaDepth: DefaultMaxSchemaDepth},
+		structure: structure{schemaDepth: defaults.MaxSchemaDepth},
 	}
 	for _, opt := range slices.Concat(g.resources.options.defaults, opts) {
 		opt(r)

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/wick/wick/device"
@@ -64,7 +63,7 @@ func NewReranker(model models.Classifier, tok *tokenizer.Tokenizer, dev *device.
 		return nil, err
 	}
 	ranker := &Reranker{reader: r, score: tensor.Identity.Forward}
-	if model.Info().Scoring == models.Sigmoid {
+	if model.Info().Scoring == models.ScoreSigmoid {
 		ranker.score = (*tensor.Tensor).Sigmoid
 	}
 	return ranker.start(model)
@@ -87,12 +86,22 @@ func (r *Reranker) start(model models.Classifier) (*Reranker, error) {
 // Close ends the calls in progress with [ErrClosed], and releases the model.
 func (r *Reranker) Close() error { return r.reader.close() }
 
+// Device returns the device that the model runs on.
+func (r *Reranker) Device() *device.Device { return r.reader.resources.device }
+
+// Tokenizer returns the model's tokenizer.
+func (r *Reranker) Tokenizer() *tokenizer.Tokenizer { return r.reader.tokenizer }
+
 // MaxLength returns the most tokens that are read of a query and a text together.
 func (r *Reranker) MaxLength() int { return r.reader.maxLength }
 
 // Rerank returns a match for each text, the best first, and equal ones in their given order. Where a query and a
 // text are too long together, the longer is cut, and the match's Dropped says so.
-func (r *Reranker) Rerank(ctx context.Context, query string, texts []string) ([]Match, error) {
+func (r *Reranker) Rerank(ctx context.Context, query string, texts []string, opts ...RankOption) ([]Match, error) {
+	order, err := newRanking(opts)
+	if err != nil {
+		return nil, err
+	}
 	if !utf8.ValidString(query) {
 		return nil, invalid("the query is not UTF-8")
 	}
@@ -105,6 +114,5 @@ func (r *Reranker) Rerank(ctx context.Context, query string, texts []string) ([]
 	for i, read := range readings {
 		matches[i] = Match{Index: i, Score: read.values[0], Length: read.Length}
 	}
-	slices.SortStableFunc(matches, func(a, b Match) int { return cmp.Compare(b.Score, a.Score) })
-	return matches, nil
+	return rank(order, matches, func(m Match) float32 { return m.Score }), nil
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/wick/wick/internal/defaults"
 	"github.com/wick/wick/nn"
 	"github.com/wick/wick/pipeline"
 	"github.com/wick/wick/tensor"
@@ -23,7 +24,7 @@ func together(t *testing.T, g *pipeline.Generator, model *spy, prompts [][]int, 
 	watcher := model.after
 	model.after = func(ids []int, step *nn.Step, logits *tensor.Tensor) *tensor.Tensor {
 		queued.Do(func() {
-			for load := g.Load(); load.Running+load.Waiting < len(prompts); load = g.Load() {
+			for load := g.Stats(); load.Running+load.Waiting < len(prompts); load = g.Stats() {
 				runtime.Gosched()
 			}
 		})
@@ -50,9 +51,9 @@ func TestAnswersDoNotDependOnCompany(t *testing.T) {
 		}
 		probe, _ := openSpy(t, name)
 		succeed(complete(t, probe, []int{17}, 1))
-		tight := 14 * probe.Load().CacheBytes // The longest sequence takes 13 pages.
+		tight := 14 * probe.Stats().CacheBytes // The longest sequence takes 13 pages.
 
-		for _, budget := range []int{pipeline.DefaultCacheBudget, tight} {
+		for _, budget := range []int{defaults.CacheBudget, tight} {
 			g, model := openSpy(t, name, pipeline.CacheBudget(budget))
 			widest := 0
 			model.watch(func(sequences []nn.Sequence) {
@@ -60,7 +61,7 @@ func TestAnswersDoNotDependOnCompany(t *testing.T) {
 				for _, seq := range sequences {
 					held += seq.Cache.Bytes()
 				}
-				if widest = max(widest, len(sequences)); max(held, g.Load().CacheBytes) > budget {
+				if widest = max(widest, len(sequences)); max(held, g.Stats().CacheBytes) > budget {
 					t.Errorf("%s: the caches have passed the budget of %d", name, budget)
 				}
 			})
@@ -81,7 +82,7 @@ func TestAnswersDoNotDependOnCompany(t *testing.T) {
 func TestAJobThatGivesWayIsComputedAgain(t *testing.T) {
 	alone, _ := openSpy(t, "tiny-llama")
 	succeed(complete(t, alone, []int{17}, 1))
-	g, model := openSpy(t, "tiny-llama", pipeline.CacheBudget(6*alone.Load().CacheBytes))
+	g, model := openSpy(t, "tiny-llama", pipeline.CacheBudget(6*alone.Stats().CacheBytes))
 	longest := 0
 	model.watch(func(sequences []nn.Sequence) { longest = max(longest, sequences[len(sequences)-1].Tokens) })
 	prompts := [][]int{{20}, {21}}
@@ -198,7 +199,7 @@ func TestQueueCancellationAndClose(t *testing.T) {
 		}
 		ctx, cancel := context.WithCancel(t.Context())
 		first, second, third := start(ctx), start(t.Context()), start(t.Context())
-		if load := g.Load(); !errors.Is(*third, pipeline.ErrBusy) || load.Running != 1 || load.Waiting != 1 {
+		if load := g.Stats(); !errors.Is(*third, pipeline.ErrBusy) || load.Running != 1 || load.Waiting != 1 {
 			t.Errorf("with a full queue: got %v and %+v", *third, load)
 		}
 
@@ -209,7 +210,7 @@ func TestQueueCancellationAndClose(t *testing.T) {
 		}
 		allowed <- struct{}{}
 		synctest.Wait()
-		if load := g.Load(); load.Running != 1 || load.Waiting != 0 {
+		if load := g.Stats(); load.Running != 1 || load.Waiting != 0 {
 			t.Errorf("one step after a cancellation: %+v", load)
 		}
 

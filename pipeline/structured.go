@@ -1,12 +1,10 @@
 package pipeline
 
 import (
+	"github.com/wick/wick/internal/defaults"
 	"github.com/wick/wick/pipeline/internal/grammar"
 	"github.com/wick/wick/pipeline/internal/toolcall"
 )
-
-// DefaultMaxSchemaDepth is the limit that [MaxSchemaDepth] changes.
-const DefaultMaxSchemaDepth = 64
 
 // JSONSchema makes the answer a JSON text that is valid under the schema, with the keys of its objects in the
 // schema's order, unless a length limit or a stop text cuts it short. The model does not see the schema, so say in
@@ -26,11 +24,12 @@ func JSONObject() GenerateOption { return JSONSchema([]byte(anyObject)) }
 const anyObject = `{"type": "object"}`
 
 // MaxSchemaDepth limits how deeply the subschemas of a [JSONSchema] or of a tool's parameters may nest.
+// The default is 64.
 func MaxSchemaDepth(n int) GenerateOption { return func(r *request) { r.schemaDepth = n } }
 
 // CheckSchema returns the error that a request with this [JSONSchema] would fail with, without needing a model.
 func CheckSchema(schema []byte) error {
-	_, err := compileSchema(schema, DefaultMaxSchemaDepth)
+	_, err := compileSchema(schema, defaults.MaxSchemaDepth)
 	return err
 }
 

@@ -41,7 +41,7 @@ func perform(t *testing.T, template, script string, opts ...pipeline.GenerateOpt
 	tok := succeed(tokenizer.Parse([]byte(source)))
 	model := &actor{tok.Encode(script + "<|im_end|>"), tok.Size()}
 	g := succeed(pipeline.NewGenerator(model, tok, device.CPU(), pipeline.ChatTemplate(template),
-		pipeline.Defaults(pipeline.StopTokens(model.lines[len(model.lines)-1]))))
+		pipeline.Defaults(pipeline.StopIDs(model.lines[len(model.lines)-1]))))
 	defer g.Close()
 	return pipeline.Collect(g.Chat(t.Context(), []pipeline.Message{{Role: "user", Content: "Hello"}}, opts...))
 }
@@ -114,7 +114,7 @@ func TestStrictToolsOverruleTheModel(t *testing.T) {
 }
 
 func TestACompleteValueEndsTheAnswer(t *testing.T) {
-	answer, err := perform(t, "chat", "{}", pipeline.JSONObject(), pipeline.StopTokens(), pipeline.MaxTokens(2))
+	answer, err := perform(t, "chat", "{}", pipeline.JSONObject(), pipeline.StopIDs(), pipeline.MaxTokens(2))
 	if err != nil || answer.Text != "{}" || answer.Reason != pipeline.FinishStop {
 		t.Errorf("got %q, ending with %q, %v", answer.Text, answer.Reason, err)
 	}

@@ -37,8 +37,8 @@ func Temperatures(temperatures ...float64) TranscribeOption {
 	return func(t *transcription) { t.Temperatures = temperatures }
 }
 
-// Transcribed has report called after each window, with how much of the recording is done.
-func Transcribed(report func(done time.Duration)) TranscribeOption {
+// TranscribeProgress has report called after each window, with how much of the recording is done.
+func TranscribeProgress(report func(done time.Duration)) TranscribeOption {
 	return func(t *transcription) { t.Progress = report }
 }
 

@@ -22,7 +22,7 @@ type Segment struct {
 	Start, End time.Duration // from the start of the recording
 	// Text keeps the space that separates it from the segment before, in languages that have one.
 	Text     string
-	Tokens   []int  // with their timestamps, which count from the start of the model's window
+	IDs      []int  // its tokens, with their timestamps, which count from the start of the model's window
 	Language string // the code of the language spoken, such as "en"
 
 	// The rest describe the window of up to 30 s in which the segment was heard.

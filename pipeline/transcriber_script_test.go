@@ -101,7 +101,7 @@ func dictate(t *testing.T, sound []float32, readings []string, opts ...pipeline.
 	defer transcriber.Close()
 	var segments []string
 	var done time.Duration
-	opts = append(opts, pipeline.Transcribed(func(d time.Duration) { done = d }))
+	opts = append(opts, pipeline.TranscribeProgress(func(d time.Duration) { done = d }))
 	for segment, err := range transcriber.Transcribe(t.Context(), audio.FromSamples(sound, 16000), opts...) {
 		if err != nil {
 			t.Fatal(err)

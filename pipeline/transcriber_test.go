@@ -82,7 +82,7 @@ func TestTranscriptionStops(t *testing.T) {
 		t.Errorf("a broken stream: got %v", err)
 	}
 	for range 2 { // during a transcription, and after
-		_, err = transcribeAll(t.Context(), transcriber, endless, pipeline.Transcribed(func(time.Duration) { go transcriber.Close() }))
+		_, err = transcribeAll(t.Context(), transcriber, endless, pipeline.TranscribeProgress(func(time.Duration) { go transcriber.Close() }))
 		if !errors.Is(err, pipeline.ErrClosed) {
 			t.Errorf("closed: got %v", err)
 		}
@@ -91,7 +91,7 @@ func TestTranscriptionStops(t *testing.T) {
 
 func TestTranscriptionMemoryIsFlat(t *testing.T) {
 	var heap []uint64
-	measure := pipeline.Transcribed(func(time.Duration) {
+	measure := pipeline.TranscribeProgress(func(time.Duration) {
 		var stats runtime.MemStats
 		runtime.GC()
 		runtime.ReadMemStats(&stats)

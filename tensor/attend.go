@@ -8,14 +8,14 @@ import (
 	"github.com/wick/wick/internal/backend"
 )
 
-// A Span is one sequence of a ragged batch. The spans of a batch take the rows of its tensors in order.
-type Span struct {
+// A KVSpan is one sequence of a ragged batch. The spans of a batch take the rows of its tensors in order.
+type KVSpan struct {
 	Rows int
 	KV   *KV
 }
 
-// AttendOptions configures [AttendKV].
-type AttendOptions struct {
+// KVAttentionOptions configures [KVAttention].
+type KVAttentionOptions struct {
 	// Scale multiplies the scores. Zero means 1/√headDim.
 	Scale float64
 	// Causal takes a span's rows to be the last positions of its KV, and hides later positions from each.
@@ -25,7 +25,7 @@ type AttendOptions struct {
 }
 
 // StoreKV appends keys and values, each [rows, heads, headDim], to the KV of every span.
-func StoreKV(k, v *Tensor, spans ...Span) {
+func StoreKV(k, v *Tensor, spans ...KVSpan) {
 	op := begin("StoreKV", k, v)
 	defer op.end()
 	if !slices.Equal(k.view.Shape, v.view.Shape) {
@@ -58,10 +58,10 @@ func StoreKV(k, v *Tensor, spans ...Span) {
 	})
 }
 
-// AttendKV returns the attention of the queries q, [rows, heads, headDim], to the KV of their spans, in F32 and in
+// KVAttention returns the attention of the queries q, [rows, heads, headDim], to the KV of their spans, in F32 and in
 // q's shape. With fewer key heads than query heads, consecutive query heads share one. The scores are never stored.
-func AttendKV(q *Tensor, o AttendOptions, spans ...Span) *Tensor {
-	op := begin("AttendKV", q)
+func KVAttention(q *Tensor, o KVAttentionOptions, spans ...KVSpan) *Tensor {
+	op := begin("KVAttention", q)
 	defer op.end()
 	op.checkSpans(q, spans)
 	if o.Window < 0 || o.Window > 0 && !o.Causal {
@@ -90,7 +90,7 @@ func AttendKV(q *Tensor, o AttendOptions, spans ...Span) *Tensor {
 	return out
 }
 
-func (o *op) checkSpans(t *Tensor, spans []Span) {
+func (o *op) checkSpans(t *Tensor, spans []KVSpan) {
 	if t.Rank() != 3 || t.Dim(1) == 0 || t.Dim(2) == 0 {
 		o.fail("shape %v is not [rows, heads, headDim]", t.view.Shape)
 	}
@@ -119,7 +119,7 @@ func (o *op) checkKV(t *Tensor, kv *KV, headsFit bool) {
 }
 
 // eachLayout calls f for each run of spans with one layout, with the range of rows that the run takes.
-func eachLayout(spans []Span, f func(layout backend.PageLayout, run []backend.Span, lo, hi int)) {
+func eachLayout(spans []KVSpan, f func(layout backend.PageLayout, run []backend.Span, lo, hi int)) {
 	run := make([]backend.Span, 0, len(spans))
 	var layout backend.PageLayout
 	lo, hi := 0, 0

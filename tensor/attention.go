@@ -32,7 +32,7 @@ const scoresAtOnce = 1 << 21
 // Attention returns softmax(Scale·q·kᵀ + Mask)·v, as PyTorch's scaled_dot_product_attention does. q is
 // [..., heads, queries, headDim], k is [..., keyHeads, keys, headDim] and v is [..., keyHeads, keys, width]; the
 // result is [..., heads, queries, width]. Leading dimensions broadcast, and if keyHeads divides heads, consecutive
-// query heads share a key head. Without a mask, [AttendKV] is faster.
+// query heads share a key head. Without a mask, [KVAttention] is faster.
 func Attention(q, k, v *Tensor, o AttentionOptions) *Tensor {
 	op := begin("Attention", q, k, v)
 	defer op.end()

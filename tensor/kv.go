@@ -8,11 +8,8 @@ import (
 	"github.com/wick/wick/internal/backend"
 )
 
-// KVPageTokens is the number of positions by which a [KV] grows, and in which forks share memory.
-const KVPageTokens = backend.PageTokens
-
 // KV holds the keys and values of one sequence in one attention layer. It is written in place and grows in pages,
-// outside every scope. [StoreKV] fills it and [AttendKV] reads it; most models use both through package nn.
+// outside every scope. [StoreKV] fills it and [KVAttention] reads it; most models use both through package nn.
 //
 // A KV belongs to one goroutine at a time, but its forks are independent.
 type KV struct {
@@ -37,7 +34,7 @@ func NewKV(d DType) *KV {
 func (kv *KV) Len() int { return kv.length }
 
 // Oldest returns the first position that has not been forgotten.
-func (kv *KV) Oldest() int { return kv.first * KVPageTokens }
+func (kv *KV) Oldest() int { return kv.first * backend.PageTokens }
 
 // Bytes returns the size of the pages held, shared ones included.
 func (kv *KV) Bytes() int {
@@ -51,14 +48,14 @@ func (kv *KV) Bytes() int {
 // dropped leaves them to the garbage collector.
 func (kv *KV) Truncate(n int) {
 	kv.length = max(0, min(n, kv.length))
-	pages := (kv.length + KVPageTokens - 1) / KVPageTokens
+	pages := (kv.length + backend.PageTokens - 1) / backend.PageTokens
 	kv.first = min(kv.first, pages)
 	kv.drop(pages-kv.first, len(kv.pages))
 }
 
 // Forget frees the pages that hold only positions before the given one, which a sliding window has left behind.
 func (kv *KV) Forget(before int) {
-	if count := min(before, kv.length)/KVPageTokens - kv.first; count > 0 {
+	if count := min(before, kv.length)/backend.PageTokens - kv.first; count > 0 {
 		kv.drop(0, count)
 		kv.first += count
 	}
@@ -92,7 +89,7 @@ func (kv *KV) reserve(rows int) {
 		owners.Store(1)
 		kv.pages, kv.owners = append(kv.pages, page), append(kv.owners, owners)
 	}
-	if last := len(kv.pages) - 1; kv.length%KVPageTokens != 0 && kv.owners[last].Load() > 1 {
+	if last := len(kv.pages) - 1; kv.length%backend.PageTokens != 0 && kv.owners[last].Load() > 1 {
 		private := b.AllocPooled(size)
 		whole := func(page *backend.Buffer) backend.View {
 			return backend.View{Buf: page, DType: U8, Shape: []int{size}, Strides: []int{1}}
@@ -101,7 +98,7 @@ func (kv *KV) reserve(rows int) {
 		kv.drop(last, last+1)
 		add(private)
 	}
-	for (kv.first+len(kv.pages))*KVPageTokens < kv.length+rows {
+	for (kv.first+len(kv.pages))*backend.PageTokens < kv.length+rows {
 		add(b.AllocPooled(size))
 	}
 }

@@ -10,11 +10,11 @@ import (
 // With keys of zero, attention is the mean of the values that a query sees.
 func storeValues(dev *device.Device, kv *tensor.KV, rows int, value float64) {
 	keys := tensor.Zeros(dev, tensor.F32, rows, 1, 1)
-	tensor.StoreKV(keys, keys.AddScalar(value), tensor.Span{Rows: rows, KV: kv})
+	tensor.StoreKV(keys, keys.AddScalar(value), tensor.KVSpan{Rows: rows, KV: kv})
 }
 
 func meanOf(dev *device.Device, kv *tensor.KV, window int) *tensor.Tensor {
-	return tensor.AttendKV(tensor.Ones(dev, tensor.F32, 1, 1, 1), tensor.AttendOptions{Causal: true, Window: window}, tensor.Span{Rows: 1, KV: kv})
+	return tensor.KVAttention(tensor.Ones(dev, tensor.F32, 1, 1, 1), tensor.KVAttentionOptions{Causal: true, Window: window}, tensor.KVSpan{Rows: 1, KV: kv})
 }
 
 func TestForksOfAKVAreIndependent(t *testing.T) {
@@ -48,13 +48,13 @@ func TestAKVRefusesWhatItHasForgotten(t *testing.T) {
 func TestKVShapesAreChecked(t *testing.T) {
 	dev, kv := device.CPU(), tensor.NewKV(tensor.F32)
 	x := tensor.Ones(dev, tensor.F32, 2, 2, 4)
-	wantError(t, "have only 0 keys", func() { tensor.AttendKV(x, tensor.AttendOptions{}, tensor.Span{Rows: 2, KV: kv}) })
-	wantError(t, "1 rows", func() { tensor.StoreKV(x, x, tensor.Span{Rows: 1, KV: kv}) })
-	wantError(t, "two spans", func() { tensor.StoreKV(x, x, tensor.Span{Rows: 1, KV: kv}, tensor.Span{Rows: 1, KV: kv}) })
-	tensor.StoreKV(x, x, tensor.Span{Rows: 2, KV: kv})
+	wantError(t, "have only 0 keys", func() { tensor.KVAttention(x, tensor.KVAttentionOptions{}, tensor.KVSpan{Rows: 2, KV: kv}) })
+	wantError(t, "1 rows", func() { tensor.StoreKV(x, x, tensor.KVSpan{Rows: 1, KV: kv}) })
+	wantError(t, "two spans", func() { tensor.StoreKV(x, x, tensor.KVSpan{Rows: 1, KV: kv}, tensor.KVSpan{Rows: 1, KV: kv}) })
+	tensor.StoreKV(x, x, tensor.KVSpan{Rows: 2, KV: kv})
 	other := tensor.Ones(dev, tensor.F32, 2, 3, 4)
-	wantError(t, "2 heads of 4", func() { tensor.StoreKV(other, other, tensor.Span{Rows: 2, KV: kv}) })
-	wantError(t, "2 heads of 4", func() { tensor.AttendKV(other, tensor.AttendOptions{}, tensor.Span{Rows: 2, KV: kv}) })
+	wantError(t, "2 heads of 4", func() { tensor.StoreKV(other, other, tensor.KVSpan{Rows: 2, KV: kv}) })
+	wantError(t, "2 heads of 4", func() { tensor.KVAttention(other, tensor.KVAttentionOptions{}, tensor.KVSpan{Rows: 2, KV: kv}) })
 }
 
 func TestARefusedStoreChangesNoKV(t *testing.T) {
@@ -63,7 +63,7 @@ func TestARefusedStoreChangesNoKV(t *testing.T) {
 	forgetful.Forget(130)
 	forgetful.Truncate(100)
 	x := tensor.Ones(dev, tensor.F32, 2, 1, 1)
-	wantError(t, "forgotten", func() { tensor.StoreKV(x, x, tensor.Span{Rows: 1, KV: sound}, tensor.Span{Rows: 1, KV: forgetful}) })
+	wantError(t, "forgotten", func() { tensor.StoreKV(x, x, tensor.KVSpan{Rows: 1, KV: sound}, tensor.KVSpan{Rows: 1, KV: forgetful}) })
 	if sound.Len() != 0 {
 		t.Errorf("the KV counts %d positions that were never written", sound.Len())
 	}

@@ -4,10 +4,10 @@ package tensor
 type RoPELayout uint8
 
 const (
-	// Halves pairs element i with element i+pairs, as transformers does.
-	Halves RoPELayout = iota
-	// Interleaved pairs element 2i with element 2i+1, as the RoFormer paper does.
-	Interleaved
+	// RoPEHalves pairs element i with element i+pairs, as transformers does.
+	RoPEHalves RoPELayout = iota
+	// RoPEInterleaved pairs element 2i with element 2i+1, as the RoFormer paper does.
+	RoPEInterleaved
 )
 
 // RoPE applies rotary position embeddings to x, [..., tokens, heads, headDim], and returns F32. cos and sin,
@@ -19,13 +19,13 @@ func RoPE(x, cos, sin *Tensor, layout RoPELayout) *Tensor {
 		sin.Dim(0) != cos.Dim(0) || sin.Dim(1) != cos.Dim(1) {
 		op.fail("input %v does not match cos %v and sin %v", x.view.Shape, cos.view.Shape, sin.view.Shape)
 	}
-	if layout > Interleaved {
-		op.fail("the layout is neither Halves nor Interleaved")
+	if layout > RoPEInterleaved {
+		op.fail("the layout is neither RoPEHalves nor RoPEInterleaved")
 	}
 	if cos.Len() == 0 || x.Len() == 0 {
 		return op.copyAs(x, F32)
 	}
 	out := op.result(F32, x.view.Shape...)
-	op.backend.RoPE(out.view, op.dense(x, F32).view, op.dense(cos, F32).view, op.dense(sin, F32).view, layout == Interleaved)
+	op.backend.RoPE(out.view, op.dense(x, F32).view, op.dense(cos, F32).view, op.dense(sin, F32).view, layout == RoPEInterleaved)
 	return out
 }

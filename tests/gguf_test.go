@@ -45,7 +45,7 @@ func copyCheckpoint(t *testing.T, name string) string {
 // saveAsGGUF writes a checkpoint and opens what it wrote.
 func saveAsGGUF(t *testing.T, c *loader.Checkpoint) (*loader.Checkpoint, error) {
 	path := filepath.Join(t.TempDir(), "model.gguf")
-	if err := c.SaveGGUF(t.Context(), path, nil); err != nil {
+	if err := c.SaveGGUF(t.Context(), path, loader.GGUFOptions{}); err != nil {
 		return nil, err
 	}
 	return openCheckpoint(t, path), nil

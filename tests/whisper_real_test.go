@@ -72,7 +72,7 @@ func TestRealWhisperMatchesTransformers(t *testing.T) {
 			var tokens []int
 			var heard string
 			for _, s := range transcribeFile(t, transcriber, "testdata/whisper/"+want.Clip, opts...) {
-				tokens, heard = append(tokens, s.Tokens...), s.Language
+				tokens, heard = append(tokens, s.IDs...), s.Language
 			}
 			if !slices.Equal(tokens, want.Tokens) || heard != want.Heard {
 				t.Errorf("%s, %s:\ngot  %s %v\nwant %s %v", name, want.Clip, heard, tokens, want.Heard, want.Tokens)

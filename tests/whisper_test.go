@@ -41,7 +41,7 @@ func checkTinyWhisper(t *testing.T, dev *device.Device) {
 		var logits []float32
 		for _, tokens := range chunks {
 			ids := tensor.FromSlice(dev, want.IDs[cache.Len():][:tokens])
-			logits = tensor.AppendTo(logits, model.Forward(ids, nn.NewStep(ids, nn.Sequence{Tokens: tokens, Cache: cache, Source: heard})))
+			logits = tensor.AppendTo(logits, model.Forward(ids, nn.NewStep(ids, nn.Sequence{Tokens: tokens, Cache: cache, Memory: heard})))
 		}
 		requireWithin(t, name, logits, want.Logits, 1e-4)
 	}

@@ -13,19 +13,19 @@ import (
 
 // A Message is one turn of a conversation.
 type Message struct {
-	Role       string // "system", "user", "assistant" or "tool"
-	Content    string
-	Reasoning  string     // what the assistant thought first; templates see it as reasoning_content
-	ToolCalls  []ToolCall // the calls that the assistant made
-	ToolCallID string     // the call that a tool's message answers
-	Name       string     // the tool or participant that speaks
+	Role       string     `json:"role"` // "system", "user", "assistant" or "tool"
+	Content    string     `json:"content"`
+	Reasoning  string     `json:"reasoning_content,omitempty"` // what the assistant thought first
+	ToolCalls  []ToolCall `json:"tool_calls,omitempty"`        // the calls that the assistant made
+	ToolCallID string     `json:"tool_call_id,omitempty"`      // the call that a tool's message answers
+	Name       string     `json:"name,omitempty"`              // the tool or participant that speaks
 }
 
-// A ToolCall is the assistant's request to run a tool.
+// A ToolCall is the assistant's request to run a tool. Its JSON is flat, without the "function" object of OpenAI's API.
 type ToolCall struct {
-	ID        string
-	Name      string
-	Arguments json.RawMessage // an object; empty means {}
+	ID        string          `json:"id,omitempty"`
+	Name      string          `json:"name"`
+	Arguments json.RawMessage `json:"arguments,omitempty"` // an object; empty means {}
 }
 
 // A Tool is a function that the model may call.

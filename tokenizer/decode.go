@@ -6,14 +6,16 @@ import (
 )
 
 // A DecodeOption changes how ids are decoded.
-type DecodeOption func(*Decoder)
+type DecodeOption func(*decodeSettings)
+
+type decodeSettings struct{ skipSpecial, continuation bool }
 
 // SkipSpecialTokens leaves special tokens out of the text.
-func SkipSpecialTokens() DecodeOption { return func(d *Decoder) { d.skipSpecial = true } }
+func SkipSpecialTokens() DecodeOption { return func(s *decodeSettings) { s.skipSpecial = true } }
 
 // Continuation says that the ids follow earlier text, as a completion follows its prompt. The first token then
 // keeps the leading space that SentencePiece and WordPiece vocabularies drop at the start of a text.
-func Continuation() DecodeOption { return func(d *Decoder) { d.started, d.strip = true, 0 } }
+func Continuation() DecodeOption { return func(s *decodeSettings) { s.continuation = true } }
 
 // Decode returns the text of ids. Bytes that are not UTF-8 become U+FFFD, and ids outside the vocabulary are skipped.
 func (t *Tokenizer) Decode(ids []int, opts ...DecodeOption) string {
@@ -38,9 +40,13 @@ type Decoder struct {
 
 // NewDecoder returns a Decoder at the start of a text.
 func (t *Tokenizer) NewDecoder(opts ...DecodeOption) *Decoder {
-	d := &Decoder{tokenizer: t, strip: t.spelling.stripCount}
+	var settings decodeSettings
 	for _, opt := range opts {
-		opt(d)
+		opt(&settings)
+	}
+	d := &Decoder{tokenizer: t, skipSpecial: settings.skipSpecial, started: settings.continuation}
+	if !settings.continuation {
+		d.strip = t.spelling.stripCount
 	}
 	return d
 }

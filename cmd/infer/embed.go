@@ -28,7 +28,7 @@ func newEmbedCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		opts := []pipeline.EmbedOption{pipeline.PromptName(*promptName), pipeline.Dimensions(*dimensions)}
 		if cmd.Flags().Changed("prompt") {
-			opts = append(opts, pipeline.Prefix(*prompt))
+			opts = append(opts, pipeline.Prompt(*prompt))
 		}
 		if *normalize {
 			opts = append(opts, pipeline.Normalize())

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wick/wick/internal/defaults"
 	"github.com/wick/wick/pipeline"
 )
 
@@ -22,7 +23,7 @@ type generatorFlags struct {
 
 func addGeneratorFlags(cmd *cobra.Command, model *modelFlags) *generatorFlags {
 	f := &generatorFlags{modelFlags: model, kvDType: addKVFlag(cmd)}
-	cmd.Flags().IntVar(&f.cacheBudget, "cache-budget", pipeline.DefaultCacheBudget>>20, "the most memory for KV caches, in `MiB`")
+	cmd.Flags().IntVar(&f.cacheBudget, "cache-budget", defaults.CacheBudget>>20, "the most memory for KV caches, in `MiB`")
 	return f
 }
 

@@ -51,7 +51,9 @@ f16 and bf16 to convert without quantising. The file appears only once it is who
 			return err
 		}
 		defer checkpoint.Close()
-		err = checkpoint.SaveGGUF(cmd.Context(), *output, func(done, total int64) { bar.draw("writing", done, total, true) })
+		err = checkpoint.SaveGGUF(cmd.Context(), *output, loader.GGUFOptions{
+			Progress: func(done, total int64) { bar.draw("writing", done, total, true) },
+		})
 		if bar.clear(); err != nil {
 			return err
 		}

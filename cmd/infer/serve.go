@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wick/wick/internal/defaults"
 	"github.com/wick/wick/internal/server"
 	"github.com/wick/wick/pipeline"
 )
@@ -53,11 +54,11 @@ requests in progress finish; a second one stops at once.`,
 	flags.StringArrayVarP(&f.names, "model", "m", []string{defaultLanguageModel}, "hub `NAME`, folder or file; may be repeated")
 	flags.StringVar(&f.addr, "addr", "127.0.0.1:8080", "where to listen")
 	flags.StringVar(&f.config.APIKey, "api-key", "", "the bearer token that clients must send (default $"+apiKeyVariable+")")
-	flags.Uint16Var(&f.maxBatch, "max-batch", pipeline.DefaultMaxBatch, "answers that a model computes at once, `N`")
-	flags.Uint16Var(&f.queue, "queue", 64, "`N` further requests may wait for a model; the next gets a 429")
+	flags.Uint16Var(&f.maxBatch, "max-batch", defaults.MaxBatch, "answers that a model computes at once, `N`")
+	flags.Uint16Var(&f.queue, "queue-limit", 64, "`N` further requests may wait for a model; the next gets a 429")
 	flags.Uint32Var(&f.maxBody, "max-body", 4, "the largest JSON request, in `MiB`")
 	flags.Uint32Var(&f.maxUpload, "max-upload", 25, "the largest request with a sound file, in `MiB`")
-	flags.Uint16Var(&f.schemaDepth, "max-schema-depth", pipeline.DefaultMaxSchemaDepth, "a JSON schema may nest `N` deep")
+	flags.Uint16Var(&f.schemaDepth, "max-schema-depth", defaults.MaxSchemaDepth, "a JSON schema may nest `N` deep")
 	flags.DurationVar(&f.config.Timeout, "timeout", 10*time.Minute, "the longest that a request may take")
 	flags.DurationVar(&f.config.ClientTimeout, "client-timeout", time.Minute, "the longest that a client may take to send a request, or stall a response")
 	flags.DurationVar(&f.config.DrainDelay, "drain-delay", 0, "how long to go on taking requests after SIGTERM, while /readyz fails")

@@ -99,7 +99,7 @@ func (f *transcribeFlags) transcribe(cmd *cobra.Command, path string, out io.Wri
 		bar.count("seconds", int(done.Seconds()), total)
 	}
 	opts := []pipeline.TranscribeOption{
-		pipeline.Language(f.language), pipeline.Hint(f.hint), pipeline.Temperatures(f.temperatures...), pipeline.Transcribed(show),
+		pipeline.Language(f.language), pipeline.Hint(f.hint), pipeline.Temperatures(f.temperatures...), pipeline.TranscribeProgress(show),
 	}
 	if f.translate {
 		opts = append(opts, pipeline.Translate())

@@ -3,6 +3,7 @@ package optest
 import (
 	"fmt"
 
+	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/nn"
 	"github.com/wick/wick/tensor"
 )
@@ -49,15 +50,15 @@ func attentionLayerCases(s *suite) {
 		return &nn.CrossAttention{Query: linear(in[1]), Key: linear(in[2]), Value: linear(in[3]), Output: linear(in[4]), HeadDim: 8}
 	}
 	s.add(attend+"[attend(a, f)] * 2", func(in ...*T) (uncached, cached *T) {
-		return feed(cross(in), in[0], 5, nn.Sequence{Source: in[5]}),
-			feed(cross(in), in[0], 2, nn.Sequence{Source: in[5], Cache: nn.NewCache(tensor.F32)})
+		return feed(cross(in), in[0], 5, nn.Sequence{Memory: in[5]}),
+			feed(cross(in), in[0], 2, nn.Sequence{Memory: in[5], Cache: nn.NewCache(tensor.F32)})
 	}, attentionInputs(5, random(70, 6))...)
 	s.add(attend+"attend(a, f), attend(a, g)", func(in ...*T) (first, second *T) { // The cache must notice a new source.
 		layer, cache := cross(in), nn.NewCache(tensor.F32)
-		return feed(layer, in[0], 3, nn.Sequence{Source: in[5], Cache: cache}), feed(layer, in[0], 3, nn.Sequence{Source: in[6], Cache: cache})
+		return feed(layer, in[0], 3, nn.Sequence{Memory: in[5], Cache: cache}), feed(layer, in[0], 3, nn.Sequence{Memory: in[6], Cache: cache})
 	}, attentionInputs(3, random(4, 6), random(7, 6))...)
 	s.add(attend+"torch.cat([attend(a[:2], f), attend(a[2:], g)])", func(in ...*T) *T {
-		return cross(in).Forward(in[0], nn.NewStep(in[0], nn.Sequence{Tokens: 2, Source: in[5]}, nn.Sequence{Tokens: 3, Source: in[6]}))
+		return cross(in).Forward(in[0], nn.NewStep(in[0], nn.Sequence{Tokens: 2, Memory: in[5]}, nn.Sequence{Tokens: 3, Memory: in[6]}))
 	}, attentionInputs(5, random(4, 6), random(1, 6))...)
 }
 
@@ -84,8 +85,8 @@ func cacheCases(s *suite) {
 		layer.Causal, layer.Window = true, window
 		return layer
 	}
-	const tokens = 2*tensor.KVPageTokens + 5
-	for _, window := range []int{0, 1, 7, tensor.KVPageTokens} {
+	const tokens = 2*backend.PageTokens + 5
+	for _, window := range []int{0, 1, 7, backend.PageTokens} {
 		reach := window
 		if window == 0 {
 			reach = tokens

@@ -84,13 +84,13 @@ func causalCases(s *suite) {
 
 type streamer interface {
 	nn.Layer
-	Stream(x *T, s *nn.Stream) *T
+	Stream(x *T, s *nn.StreamState) *T
 }
 
 // wholeAndStreamed runs a layer on x at once, and then on pieces of seeded lengths, some empty, each in a scope.
 func wholeAndStreamed(layer streamer, x *T, dim int) (whole, streamed *T) {
 	random := rand.New(rand.NewPCG(uint64(x.Len()), 1))
-	var stream nn.Stream
+	var stream nn.StreamState
 	var outputs []*T
 	for start, last := 0, false; !last; {
 		length := min(random.IntN(5), x.Dim(dim)-start)

@@ -122,7 +122,7 @@ def rotate_at(x, start, dim, interleaved=False):
 `
 
 func ropeCases(s *suite) {
-	for layout, interleaved := range map[tensor.RoPELayout]string{tensor.Halves: "False", tensor.Interleaved: "True"} {
+	for layout, interleaved := range map[tensor.RoPELayout]string{tensor.RoPEHalves: "False", tensor.RoPEInterleaved: "True"} {
 		for _, in := range [][2]input{
 			{random(3, 2, 8), random(3, 4)}, {random(2, 3, 2, 38), random(3, 19)}, {random(3, 1, 11), random(3, 2)},
 			{random(3, 2, 8).as(tensor.F16), random(3, 4)}, {random(0, 2, 8), random(0, 4)},

@@ -80,7 +80,7 @@ func (g *generation) choices(opts options) ([]options, error) {
 	opts = with(opts, g.RepetitionPenalty, pipeline.RepetitionPenalty)
 	opts = append(opts, pipeline.LogitBias(g.LogitBias), pipeline.Stop(slices.DeleteFunc(g.Stop, func(s string) bool { return s == "" })...))
 	if g.IgnoreEOS {
-		opts = append(opts, pipeline.StopTokens())
+		opts = append(opts, pipeline.StopIDs())
 	}
 
 	switch format := g.ResponseFormat; {

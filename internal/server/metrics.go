@@ -51,9 +51,9 @@ func (m *metrics) watch(served *model) {
 	}
 	gauge("wick_requests_in_flight", "Requests that are running or waiting.", func() int { return int(served.requests.Load()) })
 	if g, ok := served.Task.(*pipeline.Generator); ok {
-		gauge("wick_answers_running", "Answers in the batch.", func() int { return g.Load().Running })
-		gauge("wick_answers_waiting", "Answers waiting to join the batch.", func() int { return g.Load().Waiting })
-		gauge("wick_cache_bytes", "Bytes of KV cache that count against the budget.", func() int { return g.Load().CacheBytes })
+		gauge("wick_answers_running", "Answers in the batch.", func() int { return g.Stats().Running })
+		gauge("wick_answers_waiting", "Answers waiting to join the batch.", func() int { return g.Stats().Waiting })
+		gauge("wick_cache_bytes", "Bytes of KV cache that count against the budget.", func() int { return g.Stats().CacheBytes })
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 // Model is a task of package pipeline, and the name to serve it under.
 type Model struct {
 	Name string
-	Task any
+	Task pipeline.Task
 }
 
 type model struct {
@@ -64,7 +64,7 @@ func (s *Server) find(name string) (*model, error) {
 
 // enter takes a place in the queue of the named model, or of the first that can do the task if there is no name.
 // The caller must leave it.
-func enter[Task any](s *Server, name string) (m *model, task Task, err error) {
+func enter[Task pipeline.Task](s *Server, name string) (m *model, task Task, err error) {
 	for _, m := range s.models {
 		if _, able := m.Task.(Task); able {
 			name = cmp.Or(name, m.Name)

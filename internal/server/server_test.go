@@ -262,7 +262,7 @@ func TestAFullQueueAndDraining(t *testing.T) {
 			replies <- s.call(t.Context(), textRoute, fmt.Sprintf(`{"prompt": "a", "stream": %v}`, stream))
 		}()
 	}
-	eventually(t, "both are queued", func() bool { return g.Load().Running+g.Load().Waiting == 2 })
+	eventually(t, "both are queued", func() bool { return g.Stats().Running+g.Stats().Waiting == 2 })
 	refused := s.call(t.Context(), textRoute, `{"prompt": "a"}`)
 	if refused.expectError(t, 429, "try again"); refused.header.Get("Retry-After") == "" {
 		t.Error("there is no Retry-After")
@@ -286,7 +286,7 @@ func TestTheDrainDelayAndTimeout(t *testing.T) {
 	defer close(allowed)
 	s, g := serveHooked(t, func(c *Config) { c.DrainDelay, c.DrainTimeout = time.Second, time.Millisecond }, func([]int) { <-allowed })
 	go s.call(t.Context(), textRoute, `{"prompt": "a"}`)
-	eventually(t, "it is running", func() bool { return g.Load().Running == 1 })
+	eventually(t, "it is running", func() bool { return g.Stats().Running == 1 })
 	s.drain()
 	eventually(t, "the server drains", s.draining.Load)
 	if got := s.call(t.Context(), "GET /readyz", ""); got.status != 503 {
@@ -312,7 +312,7 @@ func TestWorkStopsWhenTheClientHangsUp(t *testing.T) {
 			return strings.Contains(s.call(t.Context(), "GET /metrics", "").body, `status="499"} 1`)
 		})
 		close(allowed)
-		if eventually(t, "the model is idle", func() bool { return g.Load().Running == 0 }); steps != 3 {
+		if eventually(t, "the model is idle", func() bool { return g.Stats().Running == 0 }); steps != 3 {
 			t.Errorf("the model took %d steps", steps)
 		}
 	}

@@ -60,7 +60,7 @@ func (s *Server) transcriptions(out *response, r *http.Request) error {
 	}
 	var text strings.Builder
 	var length time.Duration
-	opts = append(opts, pipeline.Transcribed(func(done time.Duration) { length = done }))
+	opts = append(opts, pipeline.TranscribeProgress(func(done time.Duration) { length = done }))
 	for segment, err := range transcriber.Transcribe(r.Context(), sound, opts...) {
 		if err != nil {
 			return err

@@ -82,7 +82,7 @@ func (w *Writer) Write(s pipeline.Segment) (err error) {
 		w.text.WriteString(s.Text)
 		w.json.Language = s.Language
 		w.json.Segments = append(w.json.Segments, segment{
-			w.count - 1, seconds(s.Start), seconds(s.End), s.Text, s.Tokens, s.Temperature, s.LogProb, s.CompressionRatio, s.NoSpeechProb,
+			w.count - 1, seconds(s.Start), seconds(s.End), s.Text, s.IDs, s.Temperature, s.LogProb, s.CompressionRatio, s.NoSpeechProb,
 		})
 	}
 	return err

@@ -23,8 +23,8 @@ func written(t *testing.T, format string, segments ...pipeline.Segment) string {
 
 func TestFormats(t *testing.T) {
 	segments := []pipeline.Segment{
-		{Start: 20 * time.Millisecond, End: 1500 * time.Millisecond, Text: " Grüß", Tokens: []int{7}, Language: "de", LogProb: -0.5},
-		{Start: 61 * time.Second, End: 100*time.Hour + time.Second, Text: " Gott.", Tokens: []int{8}, Language: "de", Temperature: 0.2},
+		{Start: 20 * time.Millisecond, End: 1500 * time.Millisecond, Text: " Grüß", IDs: []int{7}, Language: "de", LogProb: -0.5},
+		{Start: 61 * time.Second, End: 100*time.Hour + time.Second, Text: " Gott.", IDs: []int{8}, Language: "de", Temperature: 0.2},
 	}
 	for format, want := range map[string][2]string{ // with and without speech
 		"text": {"Grüß\nGott.\n", ""},

@@ -45,9 +45,9 @@ func ParseClassifierConfig(configJSON []byte) (*ClassifierConfig, error) {
 	}
 	switch {
 	case f.Problem == "regression":
-		c.scoring = models.Raw
+		c.scoring = models.ScoreRaw
 	case f.Problem == "multi_label_classification" || f.Count == 1:
-		c.scoring = models.Sigmoid
+		c.scoring = models.ScoreSigmoid
 	}
 	return c, nil
 }

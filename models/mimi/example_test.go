@@ -27,7 +27,7 @@ func Example() {
 	model := must(nn.Load(must(checkpoint.Weights(ctx)), dev, func(p nn.Params) *mimi.Model { return mimi.Load(p, config) }))
 
 	// This model's frames are 48 samples long. The stream holds back those of a frame that is not yet complete.
-	var stream nn.Stream
+	var stream nn.StreamState
 	piece := tensor.Zeros(dev, tensor.F32, 100)
 	fmt.Println(model.Encode(piece, 4, &stream).Shape())
 	stream.End()

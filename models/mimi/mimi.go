@@ -16,7 +16,7 @@ import (
 	"github.com/wick/wick/tensor"
 )
 
-// Model is a models.AudioCodec. It holds no state, so many goroutines can share it.
+// Model is a models.Codec. It holds no state, so many goroutines can share it.
 type Model struct {
 	encoder, decoder   chain // between [1, samples] and [hidden, frames]
 	semantic, acoustic *quantizer
@@ -46,7 +46,7 @@ func Load(p nn.Params, c *Config) *Model {
 }
 
 // Encode maps the next samples of a signal, [samples], to I64 codes, [codebooks, frames].
-func (m *Model) Encode(samples *tensor.Tensor, codebooks int, s *nn.Stream) *tensor.Tensor {
+func (m *Model) Encode(samples *tensor.Tensor, codebooks int, s *nn.StreamState) *tensor.Tensor {
 	if samples.Rank() != 1 || codebooks < 1 || codebooks > m.info.Codebooks {
 		m.fail("Encode", fmt.Sprintf("samples %v and %d codebooks", samples.Shape(), codebooks))
 	}
@@ -61,7 +61,7 @@ func (m *Model) Encode(samples *tensor.Tensor, codebooks int, s *nn.Stream) *ten
 }
 
 // Decode maps the next codes of a signal, [codebooks, frames], to samples, [frames*FrameSize].
-func (m *Model) Decode(codes *tensor.Tensor, s *nn.Stream) *tensor.Tensor {
+func (m *Model) Decode(codes *tensor.Tensor, s *nn.StreamState) *tensor.Tensor {
 	if codes.Rank() != 2 || codes.Dim(0) < 1 || codes.Dim(0) > m.info.Codebooks {
 		m.fail("Decode", fmt.Sprintf("codes %v", codes.Shape()))
 	}

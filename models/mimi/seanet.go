@@ -9,12 +9,12 @@ import (
 
 // layer maps the next piece of a signal, [channels, length], to the next piece of another.
 type layer interface {
-	Stream(x *tensor.Tensor, s *nn.Stream) *tensor.Tensor
+	Stream(x *tensor.Tensor, s *nn.StreamState) *tensor.Tensor
 }
 
 type chain []layer
 
-func (c chain) Stream(x *tensor.Tensor, s *nn.Stream) *tensor.Tensor {
+func (c chain) Stream(x *tensor.Tensor, s *nn.StreamState) *tensor.Tensor {
 	return tensor.Chain(x, c, func(l layer, x *tensor.Tensor) *tensor.Tensor { return l.Stream(x, s) })
 }
 
@@ -31,7 +31,7 @@ const (
 	piecewiseSamples = 7680
 )
 
-func (p piecewise) Stream(x *tensor.Tensor, s *nn.Stream) *tensor.Tensor {
+func (p piecewise) Stream(x *tensor.Tensor, s *nn.StreamState) *tensor.Tensor {
 	if x.Device().String() != "cpu" {
 		return p.layers.Stream(x, s)
 	}
@@ -40,7 +40,7 @@ func (p piecewise) Stream(x *tensor.Tensor, s *nn.Stream) *tensor.Tensor {
 
 type elu struct{}
 
-func (elu) Stream(x *tensor.Tensor, _ *nn.Stream) *tensor.Tensor { return x.ELU(1) }
+func (elu) Stream(x *tensor.Tensor, _ *nn.StreamState) *tensor.Tensor { return x.ELU(1) }
 
 func loadConv(p nn.Params, c *Config, in, out, kernel int, o tensor.ConvOptions) *nn.CausalConv1d {
 	return &nn.CausalConv1d{Conv: nn.LoadConv1d(p.Sub("conv"), in, out, kernel, o), Replicate: c.file.PadMode == "replicate"}
@@ -68,7 +68,7 @@ func loadResidual(p nn.Params, c *Config, width, dilation int) *residual {
 	return r
 }
 
-func (r *residual) Stream(x *tensor.Tensor, s *nn.Stream) *tensor.Tensor {
+func (r *residual) Stream(x *tensor.Tensor, s *nn.StreamState) *tensor.Tensor {
 	return r.shortcut.Stream(x, s).Add(r.block.Stream(x, s))
 }
 

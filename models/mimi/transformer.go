@@ -53,7 +53,7 @@ func loadTransformer(p nn.Params, c *Config) (t transformer) {
 	return t
 }
 
-func (t transformer) Stream(x *tensor.Tensor, s *nn.Stream) *tensor.Tensor {
+func (t transformer) Stream(x *tensor.Tensor, s *nn.StreamState) *tensor.Tensor {
 	if x.Dim(1) == 0 {
 		return x
 	}

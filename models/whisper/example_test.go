@@ -30,7 +30,7 @@ func Example() {
 	heard := model.Encode(tensor.Zeros(dev, tensor.F32, model.Info().MelBins, model.Info().Frames)) // see audio.LogMel
 	start, _ := must(checkpoint.Tokenizer(ctx)).ID("<|startoftranscript|>")
 	ids := tensor.FromSlice(dev, []int{start})
-	logits := model.Forward(ids, nn.NewStep(ids, nn.Sequence{Tokens: 1, Cache: nn.NewCache(tensor.F16), Source: heard}))
+	logits := model.Forward(ids, nn.NewStep(ids, nn.Sequence{Tokens: 1, Cache: nn.NewCache(tensor.F16), Memory: heard}))
 	fmt.Println(heard.Shape(), logits.Shape())
 	// Output: [200 64] [1 245]
 }

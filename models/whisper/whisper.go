@@ -129,7 +129,7 @@ func (m *Model) subsample(x *tensor.Tensor) *tensor.Tensor {
 }
 
 // Forward maps the ids of a step's tokens, [tokens], to the logits of the step's outputs, [outputs, vocabulary]. The
-// Source of each sequence comes from [Model.Encode].
+// Memory of each sequence comes from [Model.Encode].
 func (m *Model) Forward(ids *tensor.Tensor, step *nn.Step) *tensor.Tensor {
 	return tensor.Scoped(ids, func(ids *tensor.Tensor) *tensor.Tensor {
 		return m.head.Forward(m.decoder.Forward(m.tokens.Forward(ids), step))

@@ -23,33 +23,33 @@ WEATHER = {
     },
 }
 CLOCK = {"name": "clock", "description": "The time", "parameters": {"type": "object", "properties": {}}}
-SYSTEM = {"Role": "system", "Content": "Be brief."}
-USER = {"Role": "user", "Content": " Is it {{ warm }} in <Zürich>?\u3000\n"}
-ANSWER = {"Role": "assistant", "Content": "<think>\nHm.\n</think>\n\n\u00a0Yes, it's 20 °C. "}
+SYSTEM = {"role": "system", "content": "Be brief."}
+USER = {"role": "user", "content": " Is it {{ warm }} in <Zürich>?\u3000\n"}
+ANSWER = {"role": "assistant", "content": "<think>\nHm.\n</think>\n\n\u00a0Yes, it's 20 °C. "}
 CALLS = [
-    {"ID": "call00001", "Name": "weather", "Arguments": {"where": 'Zürich\'s "old" town', "days": 2.0, "all": [True]}},
-    {"ID": "call00002", "Name": "clock", "Arguments": {}},
+    {"id": "call00001", "name": "weather", "arguments": {"where": 'Zürich\'s "old" town', "days": 2.0, "all": [True]}},
+    {"id": "call00002", "name": "clock", "arguments": {}},
 ]
 RESULTS = [
-    {"Role": "tool", "Content": '{"c": 20}', "ToolCallID": "call00001", "Name": "weather"},
-    {"Role": "tool", "Content": "noon", "ToolCallID": "call00002", "Name": "clock"},
+    {"role": "tool", "content": '{"c": 20}', "tool_call_id": "call00001", "name": "weather"},
+    {"role": "tool", "content": "noon", "tool_call_id": "call00002", "name": "clock"},
 ]
 
-# Cases are written with the field names of Go's Message and ChatOptions.
+# Cases are written as Go decodes a Message and ChatOptions from JSON.
 CASES: list[dict[str, Any]] = [
     {"Messages": [USER]},
     {"Messages": [SYSTEM, USER, ANSWER, USER]},
     {"Messages": [USER, ANSWER], "NoGenerationPrompt": True},
     {"Messages": [USER, USER]},
     {"Messages": [SYSTEM, USER], "Variables": {"enable_thinking": False}},
-    {"Messages": [USER, ANSWER | {"Reasoning": "Let me see."}, USER], "Variables": {"enable_thinking": True}},
+    {"Messages": [USER, ANSWER | {"reasoning_content": "Let me see."}, USER], "Variables": {"enable_thinking": True}},
     {"Messages": [USER], "Tools": [WEATHER, CLOCK]},
     {
-        "Messages": [SYSTEM, USER, {"Role": "assistant", "Content": "", "ToolCalls": CALLS[:1]}, RESULTS[0]],
+        "Messages": [SYSTEM, USER, {"role": "assistant", "content": "", "tool_calls": CALLS[:1]}, RESULTS[0]],
         "Tools": [WEATHER],
     },
     {
-        "Messages": [USER, {"Role": "assistant", "Content": "Wait.", "ToolCalls": CALLS}, *RESULTS, ANSWER, USER],
+        "Messages": [USER, {"role": "assistant", "content": "Wait.", "tool_calls": CALLS}, *RESULTS, ANSWER, USER],
         "Tools": [WEATHER, CLOCK],
     },
 ]
@@ -57,16 +57,10 @@ CASES: list[dict[str, Any]] = [
 
 def message(fields: dict[str, Any]) -> dict[str, Any]:
     calls = [
-        {"id": call["ID"], "type": "function", "function": {"name": call["Name"], "arguments": call["Arguments"]}}
-        for call in fields.get("ToolCalls", [])
+        {"id": call["id"], "type": "function", "function": {"name": call["name"], "arguments": call["arguments"]}}
+        for call in fields.get("tool_calls", [])
     ]
-    optional = {
-        "reasoning_content": fields.get("Reasoning"),
-        "tool_calls": calls,
-        "tool_call_id": fields.get("ToolCallID"),
-        "name": fields.get("Name"),
-    }
-    return {"role": fields["Role"], "content": fields["Content"]} | {k: v for k, v in optional.items() if v}
+    return fields | {"tool_calls": calls} if calls else fields
 
 
 def render(template: str, case: dict[str, Any]) -> dict[str, str]:

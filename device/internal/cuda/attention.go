@@ -112,7 +112,7 @@ type attendArgs struct {
 
 // Attend implements backend.Fused.
 func (b *Backend) Attend(dst, q backend.View, layout backend.PageLayout, spans []backend.Span, o backend.Attention) {
-	defer b.begin("AttendKV").end()
+	defer b.begin("KVAttention").end()
 	if layout.HeadDim > maxHeadDim {
 		b.fail("heads of %d are wider than the %d that CUDA supports: use the CPU", layout.HeadDim, maxHeadDim)
 	}

@@ -13,13 +13,13 @@ import (
 type attentionCase struct {
 	cache               tensor.DType
 	heads, kvHeads, dim int
-	options             tensor.AttendOptions
+	options             tensor.KVAttentionOptions
 	spans               [][2]int // queries, and keys
 }
 
 func TestSimulatedAttention(t *testing.T) {
 	m := newMaker(cudasim.Open(t))
-	causal := tensor.AttendOptions{Causal: true}
+	causal := tensor.KVAttentionOptions{Causal: true}
 	for _, c := range []attentionCase{
 		{tensor.F16, 4, 2, 64, causal, [][2]int{{70, 70}, {1, 1}, {3, 131}, {17, 200}}},
 		{tensor.F32, 2, 2, 128, causal, [][2]int{{33, 97}, {1, 64}}},
@@ -28,9 +28,9 @@ func TestSimulatedAttention(t *testing.T) {
 		{tensor.F32, 3, 3, 13, causal, [][2]int{{9, 9}, {2, 65}}},  // padded heads
 		{tensor.F16, 2, 1, 256, causal, [][2]int{{6, 140}}},        // too wide for the flash kernel
 		{tensor.F32, 1, 1, 512, causal, [][2]int{{1, 5}}},
-		{tensor.F32, 2, 2, 24, tensor.AttendOptions{Scale: 0.3}, [][2]int{{66, 7}, {2, 150}}},
-		{tensor.F16, 2, 1, 32, tensor.AttendOptions{Causal: true, Window: 5}, [][2]int{{100, 230}, {1, 4}, {1, 5}, {1, 6}, {2, 193}}},
-		{tensor.F32, 2, 1, 16, tensor.AttendOptions{Causal: true, Window: 300}, [][2]int{{1, 601}}},
+		{tensor.F32, 2, 2, 24, tensor.KVAttentionOptions{Scale: 0.3}, [][2]int{{66, 7}, {2, 150}}},
+		{tensor.F16, 2, 1, 32, tensor.KVAttentionOptions{Causal: true, Window: 5}, [][2]int{{100, 230}, {1, 4}, {1, 5}, {1, 6}, {2, 193}}},
+		{tensor.F32, 2, 1, 16, tensor.KVAttentionOptions{Causal: true, Window: 300}, [][2]int{{1, 601}}},
 	} {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
 			rows := 0
@@ -38,23 +38,23 @@ func TestSimulatedAttention(t *testing.T) {
 				rows += s[0]
 			}
 			q := m.normal(tensor.F32, rows, c.heads, c.dim)
-			var spans []tensor.Span
+			var spans []tensor.KVSpan
 			var want []float64
 			for _, s := range c.spans {
 				k, v := m.normal(c.cache, s[1], c.kvHeads, c.dim), m.normal(c.cache, s[1], c.kvHeads, c.dim)
 				kv := tensor.NewKV(c.cache)
-				tensor.StoreKV(k.To(tensor.F32), v.To(tensor.F32), tensor.Span{Rows: s[1], KV: kv})
+				tensor.StoreKV(k.To(tensor.F32), v.To(tensor.F32), tensor.KVSpan{Rows: s[1], KV: kv})
 				if c.options.Window > 0 {
 					kv.Forget(s[1] - s[0] + 1 - c.options.Window)
 				}
-				spans = append(spans, tensor.Span{Rows: s[0], KV: kv})
+				spans = append(spans, tensor.KVSpan{Rows: s[0], KV: kv})
 				for position := s[1] - s[0]; position < s[1]; position++ {
 					for head := range c.heads {
 						want = append(want, c.reference(q.values[len(want):][:c.dim], k.values, v.values, head, position)...)
 					}
 				}
 			}
-			checkClose(t, tensor.AttendKV(q.Tensor, c.options, spans...), want, floatTolerance)
+			checkClose(t, tensor.KVAttention(q.Tensor, c.options, spans...), want, floatTolerance)
 		})
 	}
 }
@@ -91,7 +91,7 @@ func TestSimulatedRoPE(t *testing.T) {
 	const tokens, heads, dim, pairs = 5, 3, 11, 4
 	x := m.normal(tensor.F32, 2, tokens, heads, dim)
 	cos, sin := m.normal(tensor.F32, tokens, pairs), m.normal(tensor.F32, tokens, pairs)
-	for _, layout := range []tensor.RoPELayout{tensor.Halves, tensor.Interleaved} {
+	for _, layout := range []tensor.RoPELayout{tensor.RoPEHalves, tensor.RoPEInterleaved} {
 		var want []float64
 		for _, value := range x.values {
 			want = append(want, float64(value))
@@ -99,7 +99,7 @@ func TestSimulatedRoPE(t *testing.T) {
 		for n, head := range slices.Collect(slices.Chunk(want, dim)) {
 			for p := range pairs {
 				i, j, angle := p, p+pairs, n/heads%tokens*pairs+p
-				if layout == tensor.Interleaved {
+				if layout == tensor.RoPEInterleaved {
 					i, j = 2*p, 2*p+1
 				}
 				z := complex(head[i], head[j]) * complex128(complex(cos.values[angle], sin.values[angle]))
@@ -126,13 +126,13 @@ func TestSimulatedOperandsBeyondF16(t *testing.T) {
 		k := scaled(func(int) float64 { return factor }, rows, 1, dim)
 		v := scaled(func(row int) float64 { return factor * []float64{1, 30, 0.01}[row/32] }, rows, 1, dim)
 		c := attentionCase{heads: 1, kvHeads: 1, dim: dim}
-		span := tensor.Span{Rows: rows, KV: tensor.NewKV(tensor.F32)}
+		span := tensor.KVSpan{Rows: rows, KV: tensor.NewKV(tensor.F32)}
 		tensor.StoreKV(k.Tensor, v.Tensor, span)
 		var want []float64
 		for query := range slices.Chunk(q.values, dim) {
 			want = append(want, c.reference(query, k.values, v.values, 0, 0)...)
 		}
-		checkClose(t, tensor.AttendKV(q.Tensor, c.options, span), want, floatTolerance)
+		checkClose(t, tensor.KVAttention(q.Tensor, c.options, span), want, floatTolerance)
 
 		p := projection{m.normal(tensor.F16, 9, dim), scaled(func(int) float64 { return factor }, 9)}
 		checkClose(t, tensor.Linear(k.Tensor, p.weight.Tensor, p.bias.Tensor), p.reference(k.values), floatTolerance)

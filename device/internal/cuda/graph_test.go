@@ -20,7 +20,7 @@ func generate(t *testing.T, dev *device.Device, checkpoint string, tokens int) (
 	}
 	defer g.Close()
 	for piece, err := range g.Generate(t.Context(), "Once",
-		pipeline.MaxTokens(tokens), pipeline.Temperature(0), pipeline.StopTokens(), pipeline.PromptLookup(false)) {
+		pipeline.MaxTokens(tokens), pipeline.Temperature(0), pipeline.StopIDs(), pipeline.PromptLookup(false)) {
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/wick/wick/tensor"
+	"github.com/wick/wick/internal/backend"
 )
 
 const (
@@ -59,7 +59,7 @@ func (s *Scheduler) plan() []part {
 	}
 	if !s.measured && len(batch) > 0 { // Until the size of a page is known, risk only one.
 		batch = batch[:1]
-		batch[0].count, batch[0].draft = min(batch[0].count, tensor.KVPageTokens), nil
+		batch[0].count, batch[0].draft = min(batch[0].count, backend.PageTokens), nil
 	}
 	return s.fit(batch)
 }
@@ -76,7 +76,7 @@ func (s *Scheduler) admit() bool {
 			return false
 		}
 		// A page to spare for each keeps a job that has just given way from coming straight back.
-		needed += other.cache.Bytes() + s.growth(other, other.uncached()+tensor.KVPageTokens)
+		needed += other.cache.Bytes() + s.growth(other, other.uncached()+backend.PageTokens)
 	}
 	if len(s.running) > 0 && needed > s.config.CacheBudget {
 		return false
@@ -130,7 +130,7 @@ func (s *Scheduler) growth(seq *sequence, tokens int) int {
 
 func (s *Scheduler) bytesFor(tokens int) int { return pagesFor(tokens) * s.pageBytes }
 
-func pagesFor(tokens int) int { return (tokens + tensor.KVPageTokens - 1) / tensor.KVPageTokens }
+func pagesFor(tokens int) int { return (tokens + backend.PageTokens - 1) / backend.PageTokens }
 
 func (s *Scheduler) cacheBytes() int { return bytesOf(s.running) + bytesOf(s.finished) }
 

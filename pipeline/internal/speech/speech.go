@@ -82,7 +82,7 @@ type Request struct {
 type Segment struct {
 	Start, End       time.Duration
 	Text             string
-	Tokens           []int
+	IDs              []int
 	Language         string
 	Temperature      float64
 	LogProb          float64
@@ -147,7 +147,7 @@ func (r *Recognizer) hear(ctx context.Context, samples []float32, held int, last
 	for _, s := range spans {
 		if text := r.text(s.tokens); strings.TrimSpace(text) != "" {
 			segments = append(segments, Segment{
-				Start: duration(int64(s.start)), End: duration(int64(s.end)), Text: text, Tokens: s.tokens, Language: a.language,
+				Start: duration(int64(s.start)), End: duration(int64(s.end)), Text: text, IDs: s.tokens, Language: a.language,
 				Temperature: a.temperature, LogProb: a.logProb, CompressionRatio: a.compression, NoSpeechProb: a.noSpeech,
 			})
 		}

@@ -84,7 +84,7 @@ func (w *window) decodeWithFallback(ctx context.Context, request *Request) (best
 // forward feeds ids to the decoder, and returns the logits after each of the last few.
 func (w *window) forward(ids []int, outputs int) []float32 {
 	tensor.Within(w.source, func(scope tensor.Place) {
-		step := nn.NewStep(scope, nn.Sequence{Tokens: len(ids), SkipOutputs: len(ids) - outputs, Cache: w.cache, Source: w.source})
+		step := nn.NewStep(scope, nn.Sequence{Tokens: len(ids), SkipOutputs: len(ids) - outputs, Cache: w.cache, Memory: w.source})
 		logits := w.Model.Forward(tensor.FromSlice(scope, ids), step).Reshape(outputs, w.info.VocabSize)
 		w.logits = tensor.AppendTo(w.logits[:0], logits)
 	})

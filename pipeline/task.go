@@ -5,16 +5,33 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
+	"github.com/wick/wick/device"
 	"github.com/wick/wick/loader"
 )
 
-// Open opens a model for the task that its config.json says it was made for. The result is a [*Generator],
-// [*Embedder], [*Reranker], [*Classifier] or [*Transcriber].
-func Open(ctx context.Context, name string, opts ...Option) (io.Closer, error) {
+// A Task is a [*Generator], [*Embedder], [*Reranker], [*Classifier], [*Transcriber] or [*Codec]. Later releases may
+// add others.
+type Task interface {
+	// Device returns the device that the model runs on.
+	Device() *device.Device
+	// Close ends the work in progress with [ErrClosed], and releases the model.
+	Close() error
+
+	isTask() // Only this package implements Task, so it can gain methods.
+}
+
+func (*Generator) isTask()   {}
+func (*Embedder) isTask()    {}
+func (*Reranker) isTask()    {}
+func (*Classifier) isTask()  {}
+func (*Transcriber) isTask() {}
+func (*Codec) isTask()       {}
+
+// Open opens a model for the task that its config.json says it was made for.
+func Open(ctx context.Context, name string, opts ...Option) (Task, error) {
 	config, err := peekConfig(ctx, name, opts)
 	if err != nil {
 		return nil, err
@@ -38,9 +55,11 @@ func Open(ctx context.Context, name string, opts ...Option) (io.Closer, error) {
 		return orNil(OpenEmbedder(ctx, name, opts...))
 	case speechModels.byType[kind] != nil:
 		return orNil(OpenTranscriber(ctx, name, opts...))
+	case audioCodecs.byType[kind] != nil:
+		return orNil(OpenCodec(ctx, name, opts...))
 	default:
-		return nil, fmt.Errorf("%s: %w: a model of type %q; choose one of type %s, %s or %s",
-			name, errors.ErrUnsupported, kind, languageModels.types(), encoders.types(), speechModels.types())
+		return nil, fmt.Errorf("%s: %w: a model of type %q; choose one of type %s, %s, %s or %s",
+			name, errors.ErrUnsupported, kind, languageModels.types(), encoders.types(), speechModels.types(), audioCodecs.types())
 	}
 }
 
@@ -58,7 +77,7 @@ func peekConfig(ctx context.Context, name string, opts []Option) ([]byte, error)
 }
 
 // orNil keeps a nil pointer out of the interface.
-func orNil(task io.Closer, err error) (io.Closer, error) {
+func orNil(task Task, err error) (Task, error) {
 	if err != nil {
 		return nil, err
 	}
