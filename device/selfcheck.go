@@ -4,13 +4,12 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
-	"unsafe"
 
 	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/dtype"
 	"github.com/wick/wick/internal/fault"
 	"github.com/wick/wick/internal/quant"
+	"github.com/wick/wick/internal/raw"
 )
 
 // The checks cover each use of inline PTX, which is the part of the kernels that a simulation cannot vouch for.
@@ -62,16 +61,13 @@ type trial struct {
 func results(b backend.Backend, run func(*trial) backend.View) []float32 {
 	v := run(&trial{b, rand.New(rand.NewPCG(1, 1))})
 	values := make([]float32, v.Len())
-	b.Download(unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), 4*len(values)), v.Buf, 0)
+	b.Download(raw.Bytes(values), v.Buf, 0)
 	return values
 }
 
 func (t *trial) empty(shape ...int) backend.View {
-	v, count := backend.View{DType: dtype.F32, Shape: shape, Strides: make([]int, len(shape))}, 1
-	for i, size := range slices.Backward(shape) {
-		v.Strides[i], count = count, count*size
-	}
-	v.Buf = t.backend.Alloc(4 * count)
+	v := backend.RowMajor(dtype.F32, shape)
+	v.Buf = t.backend.Alloc(4 * v.Len())
 	return v
 }
 

@@ -4,11 +4,12 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/wick/wick/device"
+	"github.com/wick/wick/internal/raw"
 )
 
 // Scalar returns a tensor of rank 0 that holds value.
 func Scalar[T Element](on Place, value T) *Tensor {
-	return upload("Scalar", on, dtypeOf[T](), bytesOf([]T{value}), nil)
+	return upload("Scalar", on, dtypeOf[T](), raw.Bytes([]T{value}), nil)
 }
 
 // Item returns the only element of t, converted to T.

@@ -1,6 +1,10 @@
 package tensor
 
-import "math"
+import (
+	"math"
+
+	"github.com/wick/wick/internal/raw"
+)
 
 // Empty returns a tensor whose elements are undefined until they are written.
 func Empty(on Place, d DType, shape ...int) *Tensor {
@@ -31,7 +35,7 @@ func full[T Element](name string, on Place, d DType, value T, shape []int) *Tens
 // constant returns a value as a tensor of rank 0 and type d, in the operation's scope.
 func constant[T Element](o *op, d DType, value T) *Tensor {
 	t := o.result(dtypeOf[T]())
-	o.backend.Upload(t.view.Buf, bytesOf([]T{value}))
+	o.backend.Upload(t.view.Buf, raw.Bytes([]T{value}))
 	return o.dense(t, d)
 }
 
@@ -87,7 +91,7 @@ func generate[T Element](o *op, d DType, shape []int, element func(i int) T) *Te
 		for i := range batch {
 			batch[i] = element(start + i)
 		}
-		o.backend.Upload(staged.view.Buf, bytesOf(batch))
+		o.backend.Upload(staged.view.Buf, raw.Bytes(batch))
 		o.assign(flat.stepped(0, start, len(batch), 1), staged.stepped(0, 0, len(batch), 1))
 	}
 	return out

@@ -6,6 +6,7 @@ import (
 
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/round"
 )
 
 // KV holds the keys and values of one sequence in one attention layer. It is written in place and grows in pages,
@@ -48,7 +49,7 @@ func (kv *KV) Bytes() int {
 // dropped leaves them to the garbage collector.
 func (kv *KV) Truncate(n int) {
 	kv.length = max(0, min(n, kv.length))
-	pages := (kv.length + backend.PageTokens - 1) / backend.PageTokens
+	pages := round.DivUp(kv.length, backend.PageTokens)
 	kv.first = min(kv.first, pages)
 	kv.drop(pages-kv.first, len(kv.pages))
 }

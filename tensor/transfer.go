@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/wick/wick/internal/dtype"
+	"github.com/wick/wick/internal/raw"
 )
 
 // An int is stored as an I64, so Wick needs a 64-bit platform.
@@ -18,7 +19,7 @@ func FromSlice[T Element](on Place, data []T, shape ...int) *Tensor {
 	if countElements("FromSlice", shape) != len(data) {
 		fail("FromSlice", "shape %v does not hold %d elements", slices.Clone(shape), len(data))
 	}
-	return upload("FromSlice", on, dtypeOf[T](), bytesOf(data), shape)
+	return upload("FromSlice", on, dtypeOf[T](), raw.Bytes(data), shape)
 }
 
 // FromBytes returns a tensor that holds a copy of little-endian elements, or of quantised blocks as GGUF stores them.
@@ -63,7 +64,7 @@ func AppendTo[T Element](dst []T, t *Tensor) []T {
 	t = op.dense(t, dtypeOf[T]()) // First, because a device that has no room for a broadcast says so, and Go crashes.
 	start := len(dst)
 	dst = slices.Grow(dst, t.Len())[:start+t.Len()]
-	op.download(bytesOf(dst[start:]), t)
+	op.download(raw.Bytes(dst[start:]), t)
 	return dst
 }
 
@@ -82,8 +83,4 @@ func (o *op) download(dst []byte, t *Tensor) {
 	if len(dst) > 0 {
 		o.backend.Download(dst, t.view.Buf, t.DType().Bytes(t.view.Offset))
 	}
-}
-
-func bytesOf[T Element](data []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(data))), dtypeOf[T]().Bytes(len(data)))
 }

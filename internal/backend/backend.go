@@ -67,6 +67,15 @@ type View struct {
 	Strides []int
 }
 
+// RowMajor returns a contiguous view of the given shape, for the caller to give a buffer.
+func RowMajor(d dtype.DType, shape []int) View {
+	v, stride := View{DType: d, Shape: shape, Strides: make([]int, len(shape))}, 1
+	for i, size := range slices.Backward(shape) {
+		v.Strides[i], stride = stride, stride*size
+	}
+	return v
+}
+
 // Len returns the number of elements.
 func (v View) Len() int {
 	n := 1

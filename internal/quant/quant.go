@@ -7,11 +7,11 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
-	"unsafe"
 
 	"github.com/x448/float16"
 
 	"github.com/wick/wick/internal/dtype"
+	"github.com/wick/wick/internal/raw"
 )
 
 // A codec converts one block or, for the float types, any number of elements.
@@ -103,14 +103,9 @@ func encodeBF16(dst []byte, src []float32) {
 	}
 }
 
-// Every processor that Wick runs on is little-endian, so F32 needs no conversion.
-func bytesOf(values []float32) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), 4*len(values))
-}
+func decodeF32(dst []float32, src []byte) { copy(raw.Bytes(dst), src) }
 
-func decodeF32(dst []float32, src []byte) { copy(bytesOf(dst), src) }
-
-func encodeF32(dst []byte, src []float32) { copy(dst, bytesOf(src)) }
+func encodeF32(dst []byte, src []float32) { copy(dst, raw.Bytes(src)) }
 
 func decodeF64(dst []float32, src []byte) {
 	for i := range dst {

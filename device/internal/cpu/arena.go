@@ -6,6 +6,7 @@ import (
 	"weak"
 
 	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/round"
 )
 
 const (
@@ -35,7 +36,7 @@ func (a *arena) alloc(size int) *backend.Buffer {
 		a.chunk, a.used = weak.Make(chunk), chunk.Size-cap(aligned)
 	}
 	buf := &backend.Buffer{Host: chunk.Host[a.used:][:size:size], Size: size, Private: chunk}
-	a.used += roundUp(size, 64)
+	a.used += round.Up(size, 64)
 	return buf
 }
 

@@ -7,6 +7,8 @@ import (
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/device/internal/cpu/vec"
 	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/raw"
+	"github.com/wick/wick/internal/round"
 )
 
 const (
@@ -42,7 +44,7 @@ func (b *Backend) Attend(dst, q backend.View, layout backend.PageLayout, spans [
 	tasks, partialSize := a.plan(spans)
 	buf := b.AllocPooled(4 * partialSize)
 	defer b.Free(buf)
-	partials := as[float32](buf.Host)
+	partials := raw.As[float32](buf.Host)
 
 	b.pool.Run(len(tasks), func(i int, s *pool.Scratch) {
 		t := &tasks[i]
@@ -133,7 +135,7 @@ func (a *attention) attend(t *attentionTask, sums softmax, s *pool.Scratch) {
 				if key+pageTokens < hi {
 					next = a.keys(t.span, key+pageTokens, t.head)
 				}
-				keys, cols := a.keys(t.span, key, t.head).Before(next), min(pageTokens, roundUp(hi-key, gemm.PanelWidth))
+				keys, cols := a.keys(t.span, key, t.head).Before(next), min(pageTokens, round.Up(hi-key, gemm.PanelWidth))
 				gemm.Multiply(scores.From(0, key-base), queries.From(first, 0), keys, rows, cols, a.HeadDim, false)
 			}
 			for i := range rows {
@@ -170,11 +172,11 @@ type softmax struct {
 }
 
 func (a *attention) softmaxSize(t *attentionTask) int {
-	return roundUp(t.tokens*a.group*(roundUp(a.HeadDim, gemm.PanelWidth)+2), 16) // whole cache lines
+	return round.Up(t.tokens*a.group*(round.Up(a.HeadDim, gemm.PanelWidth)+2), 16) // whole cache lines
 }
 
 func (a *attention) softmaxAt(memory []float32, t *attentionTask) softmax {
-	count, width := t.tokens*a.group, roundUp(a.HeadDim, gemm.PanelWidth)
+	count, width := t.tokens*a.group, round.Up(a.HeadDim, gemm.PanelWidth)
 	rest := memory[count*width:]
 	return softmax{gemm.Matrix{Data: memory[:count*width], Stride: width}, rest[:count], rest[count : 2*count]}
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/wick/wick/device/internal/cpu/gemm"
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/round"
 )
 
 // block is the part of a product's result that one task computes. How a result is cut depends on the number of
@@ -32,16 +33,16 @@ const blockRows = 768
 // so that the threads finish together.
 func cutBlocks(rows int, widths []int, threads int) []block {
 	const tile = 96
-	bands := ceilDiv(rows, blockRows)
+	bands := round.DivUp(rows, blockRows)
 	panels := 0
 	for _, width := range widths {
-		panels += ceilDiv(width, gemm.PanelWidth)
+		panels += round.DivUp(width, gemm.PanelWidth)
 	}
 	if panels*bands < 2*threads { // Too narrow to share by columns alone.
-		bands = ceilDiv(2*threads, panels)
+		bands = round.DivUp(2*threads, panels)
 	}
-	height := roundUp(ceilDiv(rows, bands), tile)
-	left := panels * ceilDiv(rows, height)
+	height := round.Up(round.DivUp(rows, bands), tile)
+	left := panels * round.DivUp(rows, height)
 
 	var blocks []block
 	for row := 0; row < rows; row += height {
@@ -49,7 +50,7 @@ func cutBlocks(rows int, widths []int, threads int) []block {
 			for col := 0; col < width; {
 				cols := min(max(1, left/(2*threads))*gemm.PanelWidth, gemm.BlockWidth, width-col)
 				blocks = append(blocks, block{matrix, row, col, min(height, rows-row), cols})
-				left -= ceilDiv(cols, gemm.PanelWidth)
+				left -= round.DivUp(cols, gemm.PanelWidth)
 				col += cols
 			}
 		}
@@ -66,7 +67,7 @@ func cutStreams(blocks []block, rows int, widths []int, columnBytes, threads int
 	for _, width := range widths {
 		total += width
 	}
-	share := roundUp(ceilDiv(total, roundUp(ceilDiv(total*columnBytes, most), threads)), granule)
+	share := round.Up(round.DivUp(total, round.Up(round.DivUp(total*columnBytes, most), threads)), granule)
 
 	for matrix, width := range widths {
 		for col := 0; col < width; col += share {

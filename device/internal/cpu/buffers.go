@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/round"
 )
 
 const (
@@ -37,9 +38,9 @@ func sizeClass(size int) int {
 	power := 1 << bits.Len(uint(max(size, 64)-1))
 	switch {
 	case size > 1<<28:
-		return roundUp(size, 1<<26)
+		return round.Up(size, 1<<26)
 	case size > leastMapped && size <= mostSlabbed:
-		return roundUp(size, power/8)
+		return round.Up(size, power/8)
 	}
 	return power
 }

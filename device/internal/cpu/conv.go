@@ -7,6 +7,8 @@ import (
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/device/internal/cpu/vec"
 	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/raw"
+	"github.com/wick/wick/internal/round"
 )
 
 // convolution is one call of Conv1d or ConvTranspose1d. Its sizes are those of one group.
@@ -44,8 +46,8 @@ func (b *Backend) Conv1d(dst, x, weight, bias backend.View, geometry backend.Con
 		b.convShort(c, groups)
 		return
 	}
-	blocks := cutBlocks(c.out, []int{c.outLength}, ceilDiv(b.Threads(), groups))
-	grain := ceilDiv(1<<20, min(c.out, blockRows)*depth*gemm.BlockWidth)
+	blocks := cutBlocks(c.out, []int{c.outLength}, round.DivUp(b.Threads(), groups))
+	grain := round.DivUp(1<<20, min(c.out, blockRows)*depth*gemm.BlockWidth)
 	b.pool.Range(groups*len(blocks), grain, func(lo, hi int, s *pool.Scratch) {
 		window := s.Floats(gemm.BlockWidth)
 		for task := lo; task < hi; task++ {
@@ -73,7 +75,7 @@ func (c *convolution) packWindows(panels, x gemm.Matrix, at block, lo, hi int, b
 		start, count := at.col*c.Stride+tap*c.Dilation-c.PadLeft, min(c.taps-tap, hi-k)
 		// With a stride, a channel's windows are the rows of a matrix that lies in the input, and transposing that is
 		// quicker than sampling it. That goes eight taps at a time; the next channel overwrites any extra.
-		whole := roundUp(count, 8)
+		whole := round.Up(count, 8)
 		if c.Stride > 1 && c.Dilation == 1 && count > 2 && k+whole <= hi && start >= 0 && start+(at.cols-1)*c.Stride+whole <= c.length {
 			windows := gemm.Matrix{Data: channel[start:], Stride: c.Stride}
 			gemm.PackTransposed(panels.From(0, (k-lo)*gemm.PanelWidth), windows.Pack(), at.cols, whole)
@@ -91,7 +93,7 @@ func (b *Backend) convShort(c *convolution, batches int) {
 	depth := c.in * c.taps
 	buf := b.AllocPooled(4 * c.outLength * depth)
 	defer b.Free(buf)
-	windows := gemm.Matrix{Data: as[float32](buf.Host), Stride: depth}
+	windows := gemm.Matrix{Data: raw.As[float32](buf.Host), Stride: depth}
 	blocks := cutStreams(nil, c.outLength, []int{c.out}, 4*depth, b.Threads())
 	for batch := range batches {
 		dst, x, weight, bias := c.group(batch)

@@ -5,6 +5,7 @@ import (
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/device/internal/cpu/vec"
 	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/round"
 )
 
 // ConvTranspose1d implements backend.Convolutions. A task owns some output channels over a stretch of time. It
@@ -19,9 +20,9 @@ func (b *Backend) ConvTranspose1d(dst, x, weight, bias backend.View, geometry ba
 	if c.length <= dotRows {
 		channels = max(1, gemm.BlockWidth/c.taps)
 	}
-	stretches, bands := ceilDiv(c.outLength, stretch), ceilDiv(c.out, channels)
+	stretches, bands := round.DivUp(c.outLength, stretch), round.DivUp(c.out, channels)
 
-	grain := ceilDiv(1<<12, c.in*min(c.out, channels)*c.taps)
+	grain := round.DivUp(1<<12, c.in*min(c.out, channels)*c.taps)
 	b.pool.Range(groups*stretches*bands, grain, func(lo, hi int, s *pool.Scratch) {
 		for task := lo; task < hi; task++ {
 			at := block{matrix: task / (stretches * bands), row: task % bands * channels, col: task / bands % stretches * stretch}
@@ -44,7 +45,7 @@ func (c *convolution) spread(at block, s *pool.Scratch) {
 		}
 	}
 	origin := at.col + c.PadLeft // where the block starts, were there no padding
-	first := ceilDiv(max(0, origin-(c.taps-1)*c.Dilation), c.Stride)
+	first := round.DivUp(max(0, origin-(c.taps-1)*c.Dilation), c.Stride)
 	count := min(c.length, (origin+at.cols-1)/c.Stride+1) - first
 	if count <= 0 {
 		return

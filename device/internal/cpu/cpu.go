@@ -3,11 +3,11 @@ package cpu
 
 import (
 	"fmt"
-	"unsafe"
 
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/device/internal/cpu/simd"
 	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/raw"
 )
 
 // Backend computes on the host.
@@ -44,12 +44,6 @@ func (b *Backend) Close() error {
 	return nil
 }
 
-// as reinterprets bytes as elements.
-func as[T any](bytes []byte) []T {
-	var element T
-	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(bytes))), len(bytes)/int(unsafe.Sizeof(element)))
-}
-
 // bytesOf returns the memory of a contiguous view that is not quantised, or nil for an absent one.
 func bytesOf(v backend.View) []byte {
 	if v.Buf == nil {
@@ -59,8 +53,4 @@ func bytesOf(v backend.View) []byte {
 }
 
 // floats returns the elements of a contiguous F32 view, or nothing for an absent one.
-func floats(v backend.View) []float32 { return as[float32](bytesOf(v)) }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
-
-func roundUp(a, b int) int { return ceilDiv(a, b) * b }
+func floats(v backend.View) []float32 { return raw.As[float32](bytesOf(v)) }

@@ -13,6 +13,7 @@ import (
 	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/dtype"
 	"github.com/wick/wick/internal/quant"
+	"github.com/wick/wick/internal/round"
 )
 
 // everyWay runs compute at every SIMD level and on several numbers of threads. Each result must be within the
@@ -232,7 +233,7 @@ func TestAttendMatchesTheFormula(t *testing.T) {
 			everyWay(t, want, 2e-5, func(b *Backend) []float32 {
 				layout := backend.PageLayout{DType: d, Heads: c.heads, HeadDim: c.headDim}
 				var span backend.Span
-				for range ceilDiv(length, pageTokens) {
+				for range round.DivUp(length, pageTokens) {
 					span.Pages = append(span.Pages, poison(b.Alloc(b.PageSize(layout))))
 				}
 				for _, span.Rows = range []int{c.past, c.rows} {

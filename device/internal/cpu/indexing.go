@@ -8,6 +8,7 @@ import (
 	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/dtype"
 	"github.com/wick/wick/internal/fault"
+	"github.com/wick/wick/internal/raw"
 )
 
 // Gather implements backend.Indexing.
@@ -41,7 +42,7 @@ func bySize[Kernel any](d dtype.DType, one, two, four, eight Kernel) Kernel {
 }
 
 func gather[T any](b *Backend, dst, src, index backend.View) {
-	to, from := as[T](dst.Buf.Host), as[T](src.Buf.Host)
+	to, from := raw.As[T](dst.Buf.Host), raw.As[T](src.Buf.Host)
 	b.eachIndexed("Gather", dst, src, index, func(r indexedRun) {
 		if r.isBlock() {
 			copy(to[r.plain.at:][:r.len], from[r.place(0):])
@@ -54,7 +55,7 @@ func gather[T any](b *Backend, dst, src, index backend.View) {
 }
 
 func scatter[T any](b *Backend, dst, src, index backend.View) {
-	to, from := as[T](dst.Buf.Host), as[T](src.Buf.Host)
+	to, from := raw.As[T](dst.Buf.Host), raw.As[T](src.Buf.Host)
 	b.eachIndexed("Scatter", src, dst, index, func(r indexedRun) {
 		for i := range r.len {
 			to[r.place(i)] = from[r.plain.at+i*r.plain.step]
@@ -63,7 +64,7 @@ func scatter[T any](b *Backend, dst, src, index backend.View) {
 }
 
 func scatterAdd[T int64 | float32 | float64](b *Backend, dst, src, index backend.View) {
-	to, from := as[T](dst.Buf.Host), as[T](src.Buf.Host)
+	to, from := raw.As[T](dst.Buf.Host), raw.As[T](src.Buf.Host)
 	b.eachIndexed("Scatter", src, dst, index, func(r indexedRun) {
 		if r.isBlock() {
 			sums := to[r.place(0):][:r.len]
@@ -104,7 +105,7 @@ func (r *indexedRun) isBlock() bool {
 func (b *Backend) eachIndexed(op string, plain, indexed, index backend.View, visit func(indexedRun)) {
 	ordered := op == "Scatter"
 	last := len(index.Shape) - 1
-	size, indices := indexed.Shape[last], as[int64](index.Buf.Host)
+	size, indices := indexed.Shape[last], raw.As[int64](index.Buf.Host)
 	strides := append(slices.Clone(indexed.Strides[:last]), 0)
 	order := outermostFirst(index.Shape, plain.Strides)
 

@@ -8,6 +8,7 @@ import (
 	"github.com/wick/wick/device/internal/cpu/qgemm"
 	"github.com/wick/wick/device/internal/cpu/vec"
 	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/raw"
 )
 
 // dotRows is the most rows for which reading float weights directly beats packing them.
@@ -97,7 +98,7 @@ func (b *Backend) cutLinear(in *input, products []backend.Product) []block {
 // project computes one block of act(x·Weightᵀ + Bias) into c.
 func (in *input) project(c gemm.Matrix, p *backend.Product, at block, act backend.Activation, s *pool.Scratch) {
 	if w := &p.Weight; w.DType.IsQuantized() {
-		x := as[qgemm.Block](in.quantized.Host)[at.row*in.cols/qgemm.BlockLen:]
+		x := raw.As[qgemm.Block](in.quantized.Host)[at.row*in.cols/qgemm.BlockLen:]
 		qgemm.Multiply(c, x, interleaved(*w), at.rows, w.Offset/in.cols+at.col, at.cols, s)
 	} else {
 		weights := gemm.Packed{Data: bytesOf(*w), DType: w.DType, Stride: w.DType.Bytes(in.cols)}

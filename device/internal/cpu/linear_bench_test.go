@@ -8,6 +8,7 @@ import (
 
 	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/dtype"
+	"github.com/wick/wick/internal/round"
 )
 
 // BenchmarkLinear cycles through more weights than any cache holds, as a model does.
@@ -23,7 +24,7 @@ func BenchmarkLinear(b *testing.B) {
 				cpu := New(0)
 				row, _ := encode(d, normals(r, k))
 				data := slices.Repeat(row, n)
-				weights := make([]backend.View, ceilDiv(200<<20, len(data)))
+				weights := make([]backend.View, round.DivUp(200<<20, len(data)))
 				for i := range weights {
 					buf, _ := cpu.Import(d, shape[:], data, false)
 					weights[i] = viewOn(buf, d, n, k)

@@ -6,6 +6,8 @@ import (
 
 	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/dtype"
+	"github.com/wick/wick/internal/raw"
+	"github.com/wick/wick/internal/round"
 )
 
 // Alloc implements backend.Memory.
@@ -46,8 +48,8 @@ func (*Backend) Upload(dst *backend.Buffer, src []byte) { copy(dst.Host, src) }
 func (*Backend) Download(dst []byte, src *backend.Buffer, offset int) { copy(dst, src.Host[offset:]) }
 
 func heapBuffer(size int) *backend.Buffer {
-	words := make([]uint64, ceilDiv(size, 8)) // aligned for every element type
-	return &backend.Buffer{Host: unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), size), Size: size}
+	words := make([]uint64, round.DivUp(size, 8)) // aligned for every element type
+	return &backend.Buffer{Host: raw.Bytes(words)[:size:size], Size: size}
 }
 
 // unclearedBuffer takes page-aligned memory from a strings.Builder, which alone can get it from the heap without

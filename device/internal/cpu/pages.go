@@ -6,6 +6,8 @@ import (
 	"github.com/wick/wick/device/internal/cpu/vec"
 	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/dtype"
+	"github.com/wick/wick/internal/raw"
+	"github.com/wick/wick/internal/round"
 )
 
 const pageTokens = backend.PageTokens
@@ -17,7 +19,7 @@ type pageLayout backend.PageLayout
 func (l pageLayout) keyBytes() int { return l.DType.Bytes(l.HeadDim * pageTokens) }
 
 func (l pageLayout) headBytes() int {
-	return l.keyBytes() + l.DType.Bytes(pageTokens*roundUp(l.HeadDim, gemm.PanelWidth))
+	return l.keyBytes() + l.DType.Bytes(pageTokens*round.Up(l.HeadDim, gemm.PanelWidth))
 }
 
 func (l pageLayout) head(span *backend.Span, position, head int) []byte {
@@ -84,9 +86,9 @@ func (l pageLayout) storeKeys(panel gemm.Packed, column int, keys gemm.Matrix, r
 	for row := range rows {
 		l.narrow(narrowed, keys.Row(row, l.HeadDim))
 		if l.DType == dtype.F16 {
-			setColumn(as[uint16](panel.Data)[column+row:], as[uint16](narrowed))
+			setColumn(raw.As[uint16](panel.Data)[column+row:], raw.As[uint16](narrowed))
 		} else {
-			setColumn(as[float32](panel.Data)[column+row:], as[float32](narrowed))
+			setColumn(raw.As[float32](panel.Data)[column+row:], raw.As[float32](narrowed))
 		}
 	}
 }
@@ -98,7 +100,7 @@ func setColumn[T any](panel, column []T) {
 }
 
 func (l pageLayout) storeValues(panels gemm.Packed, values gemm.Matrix, rows int, s *pool.Scratch) {
-	count, size := ceilDiv(l.HeadDim, gemm.PanelWidth), rows*gemm.PanelWidth
+	count, size := round.DivUp(l.HeadDim, gemm.PanelWidth), rows*gemm.PanelWidth
 	packed := gemm.Matrix{Data: s.Floats(count * size), Stride: size}
 	gemm.PackRows(packed, values, rows, l.HeadDim)
 	for panel := range count {
@@ -108,8 +110,8 @@ func (l pageLayout) storeValues(panels gemm.Packed, values gemm.Matrix, rows int
 
 func (l pageLayout) narrow(dst []byte, src []float32) {
 	if l.DType == dtype.F16 {
-		vec.NarrowF16(as[uint16](dst)[:len(src)], src)
+		vec.NarrowF16(raw.As[uint16](dst)[:len(src)], src)
 	} else {
-		copy(as[float32](dst), src)
+		copy(raw.As[float32](dst), src)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"github.com/wick/wick/device/internal/cpu/qgemm"
 	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/dtype"
+	"github.com/wick/wick/internal/raw"
+	"github.com/wick/wick/internal/round"
 )
 
 // interleave copies a quantised matrix from GGUF's layout to the one that the kernels read.
@@ -14,7 +16,7 @@ func (b *Backend) interleave(d dtype.DType, rows, cols int, data []byte) *backen
 	buf := b.weights.alloc(qgemm.Size(d, rows, cols))
 	w := qgemm.Weights{Data: buf.Host, DType: d, Cols: cols}
 	if len(data) > 0 {
-		b.pool.Range(rows, roundUp(16*rowGrain(cols), qgemm.GroupRows), func(lo, hi int, _ *pool.Scratch) {
+		b.pool.Range(rows, round.Up(16*rowGrain(cols), qgemm.GroupRows), func(lo, hi int, _ *pool.Scratch) {
 			for row := lo; row < hi; row++ {
 				w.WriteRow(row, data[row*d.Bytes(cols):])
 			}
@@ -43,7 +45,7 @@ func (b *Backend) quantizeRows(in *input) *backend.Buffer {
 	perRow := in.cols / qgemm.BlockLen
 	buf := b.AllocPooled(in.rows * perRow * int(unsafe.Sizeof(qgemm.Block{})))
 	b.pool.Range(in.rows, qgemm.TileRows, func(lo, hi int, _ *pool.Scratch) {
-		qgemm.QuantizeTile(as[qgemm.Block](buf.Host)[lo*perRow:], in.From(lo, 0), hi-lo, in.cols)
+		qgemm.QuantizeTile(raw.As[qgemm.Block](buf.Host)[lo*perRow:], in.From(lo, 0), hi-lo, in.cols)
 	})
 	return buf
 }

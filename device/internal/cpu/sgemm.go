@@ -4,6 +4,8 @@ import (
 	"github.com/wick/wick/device/internal/cpu/gemm"
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/raw"
+	"github.com/wick/wick/internal/round"
 )
 
 // matMulF32 multiplies [batch..., m, k] by [batch..., k, n], with any strides, into a contiguous dst.
@@ -24,8 +26,8 @@ func (b *Backend) matMulF32(dst, x, y backend.View) {
 	}
 
 	batches := dst.Len() / (m * n)
-	blocks := cutBlocks(m, []int{n}, ceilDiv(b.Threads(), batches))
-	grain := ceilDiv(len(blocks)<<17, m*n*k)
+	blocks := cutBlocks(m, []int{n}, round.DivUp(b.Threads(), batches))
+	grain := round.DivUp(len(blocks)<<17, m*n*k)
 	b.pool.Range(batches*len(blocks), grain, func(lo, hi int, s *pool.Scratch) {
 		for task := lo; task < hi; task++ {
 			batch, at := task/len(blocks), blocks[task%len(blocks)]
@@ -65,16 +67,13 @@ func matrixAt(v backend.View, batch int) []float32 {
 		offset += batch % v.Shape[dim] * v.Strides[dim]
 		batch /= v.Shape[dim]
 	}
-	return as[float32](v.Buf.Host)[offset:]
+	return raw.As[float32](v.Buf.Host)[offset:]
 }
 
 // contiguousCopy copies a view to a pooled buffer, which the caller frees.
 func (b *Backend) contiguousCopy(v backend.View) backend.View {
-	dst := backend.View{Buf: b.AllocPooled(v.DType.Bytes(v.Len())), DType: v.DType, Shape: v.Shape, Strides: make([]int, len(v.Shape))}
-	for dim, stride := len(v.Shape)-1, 1; dim >= 0; dim-- {
-		dst.Strides[dim] = stride
-		stride *= v.Shape[dim]
-	}
+	dst := backend.RowMajor(v.DType, v.Shape)
+	dst.Buf = b.AllocPooled(v.DType.Bytes(v.Len()))
 	b.Copy(dst, v)
 	return dst
 }

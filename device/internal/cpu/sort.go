@@ -7,6 +7,7 @@ import (
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/dtype"
+	"github.com/wick/wick/internal/raw"
 )
 
 // ranked is an element's position, and an unsigned key that sorts as the element should.
@@ -22,12 +23,12 @@ func (a ranked) before(b ranked) bool {
 // ArgSort implements backend.Indexing.
 func (b *Backend) ArgSort(dst, x backend.View, descending bool) {
 	rows, cols := x.Rows()
-	k, positions := dst.Shape[1], as[int64](bytesOf(dst))
+	k, positions := dst.Shape[1], raw.As[int64](bytesOf(dst))
 	b.pool.Range(rows, max(1, 4096/cols), func(lo, hi int, s *pool.Scratch) {
-		items := as[ranked](s.Bytes(16 * cols))
+		items := raw.As[ranked](s.Bytes(16 * cols))
 		var spare []ranked
 		if k > cols/16 {
-			spare = as[ranked](s.Bytes(16 * cols))
+			spare = raw.As[ranked](s.Bytes(16 * cols))
 		}
 		for row := lo; row < hi; row++ {
 			rank(items, x.DType, bytesOf(x)[x.DType.Bytes(row*cols):], descending)
@@ -52,18 +53,18 @@ func rank(items []ranked, d dtype.DType, row []byte, descending bool) {
 	}
 	switch d {
 	case dtype.F32:
-		for i, v := range as[float32](row)[:len(items)] {
+		for i, v := range raw.As[float32](row)[:len(items)] {
 			items[i] = ranked{floatKey(float64(v))>>29 ^ flip, i} // The low bits say nothing about an F32.
 		}
 	case dtype.F64:
-		for i, v := range as[float64](row)[:len(items)] {
+		for i, v := range raw.As[float64](row)[:len(items)] {
 			items[i] = ranked{floatKey(v) ^ flip, i}
 		}
 	default:
 		if d == dtype.I64 {
 			flip ^= 1 << 63
 		}
-		for i, v := range as[uint64](row)[:len(items)] {
+		for i, v := range raw.As[uint64](row)[:len(items)] {
 			items[i] = ranked{v ^ flip, i}
 		}
 	}

@@ -7,6 +7,8 @@ import (
 
 	"github.com/wick/wick/device/internal/cuda/driver"
 	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/raw"
+	"github.com/wick/wick/internal/round"
 )
 
 // Sizes that the kernels fix.
@@ -38,7 +40,7 @@ func (b *Backend) RoPE(dst, x, cos, sin backend.View, interleaved bool) {
 
 // PageSize implements backend.Fused. kernels/pages.cuh describes the layout.
 func (*Backend) PageSize(l backend.PageLayout) int {
-	return l.DType.Bytes(2 * l.Heads * backend.PageTokens * roundUp(l.HeadDim, 8))
+	return l.DType.Bytes(2 * l.Heads * backend.PageTokens * round.Up(l.HeadDim, 8))
 }
 
 // run is consecutive rows of one sequence.
@@ -77,11 +79,11 @@ func newBatch(spans []backend.Span, runRows func(backend.Span) int) *batch {
 
 // stageBatch pads the table of pages to a power of two, so that later tables seldom move as sequences grow.
 func (b *Backend) stageBatch(t *batch, l backend.PageLayout) pagesArgs {
-	runs := bytesOf(t.runs)
+	runs := raw.Bytes(t.runs)
 	data := make([]byte, len(runs)+8*powerOfTwo(max(16, len(t.pages))))
-	copy(data[copy(data, runs):], bytesOf(t.pages))
+	copy(data[copy(data, runs):], raw.Bytes(t.pages))
 	addr := b.stage(data)
-	return pagesArgs{addr, addr + driver.Ptr(len(runs)), int(l.DType), l.Heads, ceilDiv(l.HeadDim, 8)}
+	return pagesArgs{addr, addr + driver.Ptr(len(runs)), int(l.DType), l.Heads, round.DivUp(l.HeadDim, 8)}
 }
 
 // powerOfTwo rounds a positive number up to one.
@@ -97,7 +99,7 @@ type storeArgs struct {
 func (b *Backend) StoreKV(k, v backend.View, layout backend.PageLayout, spans []backend.Span) {
 	defer b.begin("StoreKV").end()
 	t := newBatch(spans, func(backend.Span) int { return maxRunRows })
-	g := grid{len(t.runs), t.mostRows, ceilDiv(layout.Heads*roundUp(layout.HeadDim, 8), mapThreads)}
+	g := grid{len(t.runs), t.mostRows, round.DivUp(layout.Heads*round.Up(layout.HeadDim, 8), mapThreads)}
 	launch(b, kernel{"decode", "store_kv"}, g, mapThreads, storeArgs{address(k), address(v), b.stageBatch(t, layout), layout.HeadDim})
 }
 
@@ -136,7 +138,7 @@ func (b *Backend) attendRuns(args attendArgs, t *batch, layout backend.PageLayou
 }
 
 func (b *Backend) attendRows(args attendArgs, t *batch, layout backend.PageLayout) {
-	g := grid{len(t.runs), layout.Heads * ceilDiv(args.heads/layout.Heads, headsPerBlock)}
+	g := grid{len(t.runs), layout.Heads * round.DivUp(args.heads/layout.Heads, headsPerBlock)}
 	keys := t.longest
 	if args.window > 0 {
 		keys = min(keys, args.window)

@@ -3,6 +3,7 @@ package cuda
 import (
 	"github.com/wick/wick/device/internal/cuda/driver"
 	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/round"
 )
 
 // minTiledRows is the number of rows below which most of a tile would be padding.
@@ -44,7 +45,7 @@ func (b *Backend) ConvTranspose1d(dst, x, weight, bias backend.View, c backend.C
 		launchEach(b, kernel{"conv", "conv_transposed_direct"}, a.count, a)
 		return
 	}
-	columns := ceilDiv(a.pad+a.outLength, a.stride) - a.pad/a.stride
-	a.extent = extent{a.out * a.stride, columns, a.in * ceilDiv(a.taps, a.stride)}
+	columns := round.DivUp(a.pad+a.outLength, a.stride) - a.pad/a.stride
+	a.extent = extent{a.out * a.stride, columns, a.in * round.DivUp(a.taps, a.stride)}
 	launch(b, kernel{"conv", "conv_transposed_tiled"}, a.extent.grid(x.Shape[0]*a.groups), tiledThreads, a)
 }

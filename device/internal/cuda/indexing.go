@@ -5,6 +5,7 @@ import (
 
 	"github.com/wick/wick/device/internal/cuda/driver"
 	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/round"
 )
 
 type indexArgs struct {
@@ -81,7 +82,7 @@ func (b *Backend) ArgSort(dst, x backend.View, descending bool) {
 		for a.distance = a.lastRun / 2; a.distance > sortThreads; a.distance /= 2 {
 			launchEach(b, kernel{"sort", "sort_far"}, count/2, a)
 		}
-		launch(b, kernel{"sort", "sort_near"}, grid{ceilDiv(count, 2*sortThreads), 1, 1}, sortThreads, a)
+		launch(b, kernel{"sort", "sort_near"}, grid{round.DivUp(count, 2*sortThreads), 1, 1}, sortThreads, a)
 		a.lastRun *= 2
 	}
 	launchEach(b, kernel{"sort", "sort_finish"}, dst.Len(), a)

@@ -4,6 +4,7 @@ import (
 	"github.com/wick/wick/device/internal/cuda/driver"
 	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/dtype"
+	"github.com/wick/wick/internal/round"
 )
 
 // Sizes that the kernels fix.
@@ -100,7 +101,7 @@ func (b *Backend) project(in *input, p product) {
 type extent struct{ rows, columns, depth int }
 
 func (e extent) grid(batch int) grid {
-	return grid{batch * ceilDiv(e.rows, tileSize) * ceilDiv(e.columns, tileSize), 1, 1}
+	return grid{batch * round.DivUp(e.rows, tileSize) * round.DivUp(e.columns, tileSize), 1, 1}
 }
 
 type tiledLinearArgs struct {
@@ -124,7 +125,7 @@ func (b *Backend) gemv(in *input, gated bool, products ...product) {
 		pairs[0] = products[0].out
 	} else {
 		for i, p := range products {
-			pairs[i] = ceilDiv(p.out, 2)
+			pairs[i] = round.DivUp(p.out, 2)
 		}
 	}
 	// Memory runs at full speed only with many loads in flight, so a short matrix shares each row among warps.
@@ -134,7 +135,7 @@ func (b *Backend) gemv(in *input, gated bool, products ...product) {
 	blocks := 0
 	for i, count := range pairs {
 		args.firstBlock[i] = blocks
-		blocks += ceilDiv(count*args.team, gemvWarps)
+		blocks += round.DivUp(count*args.team, gemvWarps)
 	}
 	name := "gemv4_"
 	if in.rows == 1 {
@@ -176,11 +177,11 @@ type gemmArgs struct {
 
 func (b *Backend) gemm(in *input, p product) {
 	d := dtype.DType(p.dtype)
-	g := grid{ceilDiv(in.rows, gemmRows), ceilDiv(p.out, gemmColumns)}
-	steps := ceilDiv(in.in, gemmDepth)
+	g := grid{round.DivUp(in.rows, gemmRows), round.DivUp(p.out, gemmColumns)}
+	steps := round.DivUp(in.in, gemmDepth)
 	const minSliceSteps = 8
-	sliceSteps := max(minSliceSteps, ceilDiv(steps, max(1, b.fill(3)/(g[0]*g[1]))))
-	g[2] = ceilDiv(steps, sliceSteps)
+	sliceSteps := max(minSliceSteps, round.DivUp(steps, max(1, b.fill(3)/(g[0]*g[1]))))
+	g[2] = round.DivUp(steps, sliceSteps)
 
 	args := gemmArgs{b.split(in, d), 0, g[2], sliceSteps, p}
 	if args.slices > 1 {

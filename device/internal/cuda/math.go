@@ -4,6 +4,7 @@ import (
 	"github.com/wick/wick/device/internal/cuda/driver"
 	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/dtype"
+	"github.com/wick/wick/internal/round"
 )
 
 // wide returns the type, F32 or I64, that kernels compute elements of type d in. It fails if they do not.
@@ -60,7 +61,9 @@ func (b *Backend) Binary(op backend.BinaryOp, dst, x, y backend.View, scalar flo
 }
 
 // rowThreads returns the size of a block that takes a row, with about four elements to a thread.
-func rowThreads(columns, most int) int { return min(most, max(32, powerOfTwo(ceilDiv(columns, 4)))) }
+func rowThreads(columns, most int) int {
+	return min(most, max(32, powerOfTwo(round.DivUp(columns, 4))))
+}
 
 type softmaxArgs struct {
 	dst, x       driver.Ptr

@@ -10,6 +10,7 @@ import (
 
 	"github.com/wick/wick/device/internal/cuda/driver"
 	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/round"
 )
 
 // poolVariable, set to "off", gives every buffer an allocation of its own and of the exact size, so that a memory
@@ -51,7 +52,7 @@ func (p *pool) planCollection() {
 // sizeClass rounds a size up by at most an eighth.
 func sizeClass(size int) int {
 	step := max(256, 1<<bits.Len(uint(size))>>4)
-	return roundUp(max(size, 1), step)
+	return round.Up(max(size, 1), step)
 }
 
 // Alloc implements backend.Memory.
@@ -129,7 +130,7 @@ func (b *Backend) grow(size int, reusable bool) *backend.Buffer {
 	}
 	if errors.Is(err, driver.ErrOutOfMemory) {
 		b.fail("%w: %d MiB more are needed, and Wick holds %d of the GPU's %d MiB; use a smaller or quantised model, or less input at a time",
-			err, ceilDiv(size, 1<<20), b.bytes>>20, b.info.Memory>>20)
+			err, round.DivUp(size, 1<<20), b.bytes>>20, b.info.Memory>>20)
 	}
 	b.check(err)
 	b.bytes += size
@@ -193,7 +194,3 @@ func (p *pool) close(c driver.Context) (err error) {
 	*p = pool{}
 	return err
 }
-
-func ceilDiv(n, d int) int { return (n + d - 1) / d }
-
-func roundUp(n, unit int) int { return ceilDiv(n, unit) * unit }

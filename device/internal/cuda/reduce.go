@@ -5,6 +5,7 @@ import (
 
 	"github.com/wick/wick/device/internal/cuda/driver"
 	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/round"
 )
 
 const (
@@ -28,7 +29,7 @@ func newFoldArgs(op backend.ReduceOp, x backend.View) foldArgs {
 
 // cut divides each line into slices, and returns how many there are in all.
 func (a *foldArgs) cut(length int) int {
-	a.sliceLength, a.slices = length, ceilDiv(a.n, length)
+	a.sliceLength, a.slices = length, round.DivUp(a.n, length)
 	return a.outer * a.slices * a.inner
 }
 

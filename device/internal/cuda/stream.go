@@ -7,6 +7,7 @@ import (
 
 	"github.com/wick/wick/device/internal/cuda/driver"
 	"github.com/wick/wick/device/internal/cuda/kernels"
+	"github.com/wick/wick/internal/round"
 )
 
 const (
@@ -106,7 +107,7 @@ func launch[Args any](b *Backend, k kernel, g grid, threads int, args Args) {
 
 // launchEach records a kernel that gives each thread one of count items.
 func launchEach[Args any](b *Backend, k kernel, count int, args Args) {
-	launch(b, k, grid{ceilDiv(count, mapThreads), 1, 1}, mapThreads, args)
+	launch(b, k, grid{round.DivUp(count, mapThreads), 1, 1}, mapThreads, args)
 }
 
 // submit hands the recording to the driver.

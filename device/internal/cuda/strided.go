@@ -80,13 +80,8 @@ func (b *Backend) copy(dst, src backend.View) {
 
 // dense returns a contiguous and aligned copy of v, converted to type d, that lasts until the operation ends.
 func (b *Backend) dense(v backend.View, d dtype.DType) backend.View {
-	out := backend.View{DType: d, Shape: v.Shape, Strides: make([]int, len(v.Shape))}
-	count := 1
-	for i, size := range slices.Backward(v.Shape) {
-		out.Strides[i] = count
-		count *= size
-	}
-	out.Buf = &backend.Buffer{Addr: uint64(b.scratch(d.Bytes(count)))}
+	out := backend.RowMajor(d, v.Shape)
+	out.Buf = &backend.Buffer{Addr: uint64(b.scratch(d.Bytes(v.Len())))}
 	b.copy(out, v)
 	return out
 }

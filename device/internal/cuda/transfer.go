@@ -2,11 +2,11 @@ package cuda
 
 import (
 	"slices"
-	"unsafe"
 
 	"github.com/wick/wick/device/internal/cuda/driver"
 	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/dtype"
+	"github.com/wick/wick/internal/round"
 )
 
 // maxStaged is the size above which an upload is worth a copy, and a wait, of its own.
@@ -48,7 +48,7 @@ func (b *Backend) stage(data []byte) driver.Ptr {
 		b.upload(addr, data)
 		return addr
 	}
-	size := roundUp(len(data), 16)
+	size := round.Up(len(data), 16)
 	if b.staged+size > len(b.tables) {
 		b.wait()
 	}
@@ -65,7 +65,7 @@ type bytesArgs struct {
 // copyBytes copies between addresses that are aligned to 16 bytes.
 func (b *Backend) copyBytes(dst, src driver.Ptr, size int) {
 	if size > 0 {
-		launchEach(b, kernel{"copy", "copy_bytes"}, ceilDiv(size, 16), bytesArgs{dst, src, size})
+		launchEach(b, kernel{"copy", "copy_bytes"}, round.DivUp(size, 16), bytesArgs{dst, src, size})
 	}
 }
 
@@ -74,7 +74,7 @@ func (b *Backend) Download(dst []byte, src *backend.Buffer, offset int) {
 	defer b.begin("Download").end()
 	b.submit()
 	from := driver.Ptr(src.Addr) + driver.Ptr(offset)
-	landing := b.transfer[roundUp(badIndexSize, 256):] // finish uses the start
+	landing := b.transfer[round.Up(badIndexSize, 256):] // finish uses the start
 	for piece := range slices.Chunk(dst, len(landing)) {
 		b.check(b.bound().Download(landing[:len(piece)], from))
 		b.running = true
@@ -89,8 +89,4 @@ func address(v backend.View) driver.Ptr {
 		return 0
 	}
 	return driver.Ptr(v.Buf.Addr) + driver.Ptr(v.DType.Bytes(v.Offset))
-}
-
-func bytesOf[T any](values []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(values[0])))
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/round"
 )
 
 const (
@@ -130,7 +131,7 @@ func (s *Scheduler) growth(seq *sequence, tokens int) int {
 
 func (s *Scheduler) bytesFor(tokens int) int { return pagesFor(tokens) * s.pageBytes }
 
-func pagesFor(tokens int) int { return (tokens + backend.PageTokens - 1) / backend.PageTokens }
+func pagesFor(tokens int) int { return round.DivUp(tokens, backend.PageTokens) }
 
 func (s *Scheduler) cacheBytes() int { return bytesOf(s.running) + bytesOf(s.finished) }
 

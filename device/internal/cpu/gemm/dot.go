@@ -6,6 +6,7 @@ import (
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/device/internal/cpu/simd"
 	"github.com/wick/wick/internal/dtype"
+	"github.com/wick/wick/internal/round"
 )
 
 const (
@@ -31,7 +32,7 @@ func Dot(c, x Matrix, w Packed, m, n, k int, s *pool.Scratch) {
 	}
 	defer s.Rewind(s.Mark())
 	out := (*[dotTokens][4]float32)(unsafe.Pointer(&s.Floats(4 * dotTokens)[0]))
-	passes := (m + dotTokens - 1) / dotTokens
+	passes := round.DivUp(m, dotTokens)
 
 	// One pass prefetches just ahead of itself. Several find the rows in cache, and share out fetching the next.
 	ahead, step := prefetchDistance, cacheLine

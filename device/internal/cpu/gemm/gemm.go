@@ -12,6 +12,8 @@ import (
 
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/internal/dtype"
+	"github.com/wick/wick/internal/raw"
+	"github.com/wick/wick/internal/round"
 )
 
 const (
@@ -59,7 +61,7 @@ func (p Packed) From(row, element int) Packed {
 
 // Pack describes m as Packed.
 func (m Matrix) Pack() Packed {
-	data := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(m.Data))), 4*len(m.Data))
+	data := raw.Bytes(m.Data)
 	return Packed{Data: data, DType: dtype.F32, Stride: 4 * m.Stride}
 }
 
@@ -105,10 +107,10 @@ func multiplyEdge(c, a Matrix, b Packed, rows, cols, k int, accumulate bool) {
 // Blocked sets c, [m, n], to a·b for n up to BlockWidth. It calls pack to lay out rows [lo, hi) of b as panels,
 // which are the rows of the matrix that it is given. Unused columns of the last panel must be finite.
 func Blocked(c, a Matrix, m, n, k int, s *pool.Scratch, pack func(panels Matrix, lo, hi int)) {
-	blocks := (k + blockDepth - 1) / blockDepth
+	blocks := round.DivUp(k, blockDepth)
 	depth := ((k+blocks-1)/blocks + 7) &^ 7
 	defer s.Rewind(s.Mark())
-	panels := Matrix{s.Floats((n + PanelWidth - 1) / PanelWidth * depth * PanelWidth), depth * PanelWidth}
+	panels := Matrix{s.Floats(round.Up(n, PanelWidth) * depth), depth * PanelWidth}
 	for lo := 0; lo < k; lo += depth {
 		hi := min(k, lo+depth)
 		pack(panels, lo, hi)

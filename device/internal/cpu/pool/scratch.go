@@ -1,6 +1,9 @@
 package pool
 
-import "unsafe"
+import (
+	"github.com/wick/wick/internal/raw"
+	"github.com/wick/wick/internal/round"
+)
 
 // Scratch is a thread's working memory. What it hands out has undefined contents, starts on a cache line, and
 // lasts until the task ends.
@@ -22,7 +25,7 @@ func (s *Scratch) Floats(n int) []float32 {
 
 // Bytes returns n bytes of working memory.
 func (s *Scratch) Bytes(n int) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s.Floats((n+3)/4)))), n)
+	return raw.Bytes(s.Floats(round.DivUp(n, 4)))[:n:n]
 }
 
 // Mark returns a point to rewind to.

@@ -6,7 +6,10 @@
 // so one kernel for each type serves decode and prefill, and a token's result does not depend on its batch.
 package qgemm
 
-import "github.com/wick/wick/internal/dtype"
+import (
+	"github.com/wick/wick/internal/dtype"
+	"github.com/wick/wick/internal/round"
+)
 
 const (
 	// GroupRows is the number of rows of weights that are interleaved.
@@ -94,7 +97,7 @@ type Weights struct {
 
 // Size returns the bytes in a matrix of Weights, whose last group is padded with zeros.
 func Size(d dtype.DType, rows, cols int) int {
-	return (rows + GroupRows - 1) / GroupRows * (cols / d.BlockLen()) * formats[d].unitSize()
+	return round.DivUp(rows, GroupRows) * (cols / d.BlockLen()) * formats[d].unitSize()
 }
 
 func (w Weights) groupSize() int { return Size(w.DType, GroupRows, w.Cols) }

@@ -6,6 +6,7 @@ import (
 	"github.com/wick/wick/device/internal/cpu/gemm"
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/device/internal/cpu/simd"
+	"github.com/wick/wick/internal/round"
 )
 
 // streams is how many distant groups a kernel takes by turns. Memory is fastest when read in a few long streams.
@@ -24,9 +25,9 @@ func Multiply(c gemm.Matrix, x []Block, w Weights, m, first, n int, s *pool.Scra
 	_, _ = x[m*blocks-1], w.Data[hi*size-1]
 	memory := unsafe.Slice((*lanes)(s.Floats(streams*TileRows*GroupRows)), streams*TileRows)
 
-	gap := (hi - lo + streams - 1) / streams
+	gap := round.DivUp(hi-lo, streams)
 	for group := lo; group < lo+gap; group++ {
-		groups := (hi - group + gap - 1) / gap
+		groups := round.DivUp(hi-group, gap)
 		for row := 0; row < m; row += TileRows {
 			tokens := min(TileRows, m-row)
 			sums, tile := memory[:groups*tokens], x[row*blocks:]

@@ -7,6 +7,7 @@ import (
 	"github.com/wick/wick/device/internal/cpu/portable"
 	"github.com/wick/wick/device/internal/cpu/vec"
 	"github.com/wick/wick/internal/dtype"
+	"github.com/wick/wick/internal/raw"
 )
 
 type stored interface {
@@ -29,7 +30,7 @@ func (s *stage[W]) isDirect(r *run) bool { return r.dtype == s.wide && r.stride 
 // slot returns where a kernel should put n results for r: in r itself, or else in the buffer for flush to move.
 func (s *stage[W]) slot(r *run, n int) []W {
 	if s.isDirect(r) {
-		return as[W](r.memory)[r.offset:][:n]
+		return raw.As[W](r.memory)[r.offset:][:n]
 	}
 	return s.buffer[:n]
 }
@@ -80,7 +81,7 @@ func (s *stage[W]) load(dst []W, r *run) {
 
 func (s *stage[W]) readHalves(r *run, n int) []uint16 {
 	if r.stride == 1 {
-		return as[uint16](r.memory)[r.offset:][:n]
+		return raw.As[uint16](r.memory)[r.offset:][:n]
 	}
 	gather[uint16](s.halves[:n], r)
 	return s.halves[:n]
@@ -90,7 +91,7 @@ func (s *stage[W]) readHalves(r *run, n int) []uint16 {
 func (s *stage[W]) store(r *run, src []W) {
 	switch {
 	case r.dtype == dtype.Bool:
-		dst := as[bool](r.memory)
+		dst := raw.As[bool](r.memory)
 		for i, x := range src {
 			dst[r.offset+i*r.stride] = x != 0
 		}
@@ -126,7 +127,7 @@ func (s *stage[W]) storeHalves(r *run, src []W, narrow func(dst []uint16, src []
 		}
 	}
 	if r.stride == 1 {
-		narrow(as[uint16](r.memory)[r.offset:][:len(src)], floats)
+		narrow(raw.As[uint16](r.memory)[r.offset:][:len(src)], floats)
 		return
 	}
 	narrow(s.halves[:len(src)], floats)
@@ -165,7 +166,7 @@ func truncate(x float64, to dtype.DType) int64 {
 }
 
 func gather[From, To stored](dst []To, r *run) {
-	src, at, stride := as[From](r.memory), r.offset, r.stride
+	src, at, stride := raw.As[From](r.memory), r.offset, r.stride
 	for i := range dst {
 		dst[i] = To(src[at])
 		at += stride
@@ -173,7 +174,7 @@ func gather[From, To stored](dst []To, r *run) {
 }
 
 func scatter[To, From stored](r *run, src []From) {
-	dst, at, stride := as[To](r.memory), r.offset, r.stride
+	dst, at, stride := raw.As[To](r.memory), r.offset, r.stride
 	for _, x := range src {
 		dst[at] = To(x)
 		at += stride

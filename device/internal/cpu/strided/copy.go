@@ -3,6 +3,7 @@ package strided
 import (
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/raw"
 )
 
 // Copy is backend.Backend's Copy, for types that are not quantised.
@@ -48,7 +49,7 @@ func move[T stored](p *pool.Pool, w *walk) {
 	if d := w.dims; len(d) > 2 && d[2].size < d[1].size && d[2].strides[1] == d[0].span()[1] {
 		d[1], d[2] = d[2], d[1]
 	}
-	dst, src := as[T](w.first[0].memory), as[T](w.first[1].memory)
+	dst, src := raw.As[T](w.first[0].memory), raw.As[T](w.first[1].memory)
 	p.Range(w.len, Share(p, w.len, 1), func(lo, hi int, _ *pool.Scratch) {
 		// Go copies megabytes past the cache, where the next operation would not find them, so the runs stay shorter.
 		w.each(lo, hi, grain, func(runs *[3]run, n int) {

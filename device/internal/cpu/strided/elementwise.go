@@ -8,6 +8,7 @@ import (
 	"github.com/wick/wick/device/internal/cpu/vec"
 	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/dtype"
+	"github.com/wick/wick/internal/raw"
 )
 
 // Arithmetic computes on views of the types that share a wide type. Its methods are those of backend.Math.
@@ -84,7 +85,7 @@ func (a *arithmetic[W]) Binary(p *pool.Pool, op backend.BinaryOp, dst, x, y back
 				ys = right.read(&runs[2], n)
 			}
 			if op.IsComparison() {
-				a.compare(op, as[bool](runs[0].memory)[runs[0].offset:][:n], xs, ys)
+				a.compare(op, raw.As[bool](runs[0].memory)[runs[0].offset:][:n], xs, ys)
 				return
 			}
 			out := left.slot(&runs[0], n)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/raw"
 )
 
 // MatMul adds multiples of y's rows to each row of dst. F32, which models use, has the kernels of package gemm.
@@ -18,7 +19,7 @@ func (a *arithmetic[W]) MatMul(p *pool.Pool, dst, x, y backend.View) {
 		clear(out[lo*n : hi*n])
 		for row := lo; row < hi; {
 			starts, count := w.seek(row), min(hi-row, m-row%m) // the task's rows of one matrix
-			factors := as[W](x.Buf.Host)
+			factors := raw.As[W](x.Buf.Host)
 			for col := 0; col < n; col += block {
 				for i := range k {
 					from := run{y.Buf.Host, y.DType, starts[1].offset + i*y.Strides[rowDim] + col*y.Strides[colDim], y.Strides[colDim]}

@@ -4,6 +4,8 @@ import (
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/device/internal/cpu/portable"
 	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/raw"
+	"github.com/wick/wick/internal/round"
 )
 
 // combiners gives the element-wise form of each fold.
@@ -48,7 +50,7 @@ func (a *arithmetic[W]) reduce(p *pool.Pool, op backend.ReduceOp, dst []W, f fol
 	if f.inner == 1 {
 		rows, foldPiece = grain, a.foldRow
 	}
-	pieces, tiles := ceilDiv(f.n, rows), ceilDiv(f.inner, block)
+	pieces, tiles := round.DivUp(f.n, rows), round.DivUp(f.inner, block)
 	out := dst
 	if pieces > 1 {
 		out = make([]W, pieces*len(dst))
@@ -65,7 +67,7 @@ func (a *arithmetic[W]) reduce(p *pool.Pool, op backend.ReduceOp, dst []W, f fol
 		}
 	})
 	if pieces > 1 {
-		a.reduce(p, op, dst, folding{run{bytesOf(out), a.wide, 0, 1}, f.outer, pieces, f.inner})
+		a.reduce(p, op, dst, folding{run{raw.Bytes(out), a.wide, 0, 1}, f.outer, pieces, f.inner})
 	}
 }
 
@@ -115,8 +117,8 @@ func (a *arithmetic[W]) foldColumns(op backend.ReduceOp, dst []W, src run, n, in
 
 // locate stores the first row in which each of the extremes stands.
 func (a *arithmetic[W]) locate(p *pool.Pool, op backend.ReduceOp, dst []int64, extremes []W, f folding) {
-	tiles := ceilDiv(f.inner, block)
-	p.Range(f.outer*tiles, ceilDiv(grain, f.n*min(f.inner, block)), func(lo, hi int, s *pool.Scratch) {
+	tiles := round.DivUp(f.inner, block)
+	p.Range(f.outer*tiles, round.DivUp(grain, f.n*min(f.inner, block)), func(lo, hi int, s *pool.Scratch) {
 		st := newStage[W](a.wide, s)
 		for task := lo; task < hi; task++ {
 			outer, col := task/tiles, task%tiles*block

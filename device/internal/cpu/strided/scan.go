@@ -5,6 +5,7 @@ import (
 	"github.com/wick/wick/device/internal/cpu/portable"
 	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/dtype"
+	"github.com/wick/wick/internal/round"
 )
 
 func (a *arithmetic[W]) Scan(p *pool.Pool, op backend.ReduceOp, dst, indices, x backend.View) {
@@ -18,7 +19,7 @@ func (a *arithmetic[W]) Scan(p *pool.Pool, op backend.ReduceOp, dst, indices, x 
 	}
 	out, in, positions := elements[W](dst), elements[W](x), elements[int64](indices)
 	outer, n, inner := x.Shape[0], x.Shape[1], x.Shape[2]
-	tiles := ceilDiv(inner, portable.ScanWidth)
+	tiles := round.DivUp(inner, portable.ScanWidth)
 	p.Range(outer*tiles, Share(p, outer*tiles, n*min(inner, portable.ScanWidth)), func(lo, hi int, _ *pool.Scratch) {
 		for task := lo; task < hi; task++ {
 			col := task % tiles * portable.ScanWidth

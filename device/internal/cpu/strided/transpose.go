@@ -5,6 +5,8 @@ import (
 
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/device/internal/cpu/vec"
+	"github.com/wick/wick/internal/raw"
+	"github.com/wick/wick/internal/round"
 )
 
 // crossDimension returns the dimension along which the source of a copy lies in order, if that is not the one
@@ -27,9 +29,9 @@ func transpose[T stored](p *pool.Pool, w *walk, cross int) {
 	if !ok {
 		kernel = transposeTile[T]
 	}
-	dst, src := as[T](w.first[0].memory), as[T](w.first[1].memory)
+	dst, src := raw.As[T](w.first[0].memory), raw.As[T](w.first[1].memory)
 	cols, rows := w.dims[0], w.dims[cross]
-	across, down := ceilDiv(cols.size, tileCols), ceilDiv(rows.size, tileRows)
+	across, down := round.DivUp(cols.size, tileCols), round.DivUp(rows.size, tileRows)
 	tiles := &walk{first: w.first, dims: slices.Clone(w.dims)}
 	tiles.dims[0] = dimension{across, [3]int{tileCols, tileCols * cols.strides[1]}}
 	tiles.dims[cross] = tiles.dims[1]

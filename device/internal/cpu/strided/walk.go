@@ -11,6 +11,8 @@ import (
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/dtype"
+	"github.com/wick/wick/internal/raw"
+	"github.com/wick/wick/internal/round"
 )
 
 const (
@@ -21,7 +23,7 @@ const (
 // Share returns how many of n items, each of the given number of elements, a task should take. Light arithmetic is
 // bound by the caches, and one part for each thread lets successive operations find their data where they left it.
 func Share(p *pool.Pool, n, elements int) int {
-	return max(ceilDiv(grain, elements), ceilDiv(n, p.Threads()))
+	return max(round.DivUp(grain, elements), round.DivUp(n, p.Threads()))
 }
 
 // run is a sequence of evenly spaced elements, whose length the other operands tell.
@@ -39,25 +41,13 @@ func elements[T any](v backend.View) []T {
 	if v.Buf == nil {
 		return nil
 	}
-	return as[T](v.Buf.Host)[v.Offset:][:v.Len()]
-}
-
-func bytesOf[T any](values []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), len(values)*int(unsafe.Sizeof(values[0])))
-}
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
-
-// as reinterprets bytes as elements.
-func as[T any](bytes []byte) []T {
-	var element T
-	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(bytes))), len(bytes)/int(unsafe.Sizeof(element)))
+	return raw.As[T](v.Buf.Host)[v.Offset:][:v.Len()]
 }
 
 // scratch returns n elements of working memory.
 func scratch[T any](s *pool.Scratch, n int) []T {
 	var element T
-	return as[T](s.Bytes(n * int(unsafe.Sizeof(element))))
+	return raw.As[T](s.Bytes(n * int(unsafe.Sizeof(element))))
 }
 
 // dimension is one dimension of up to three views.

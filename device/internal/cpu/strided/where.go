@@ -3,12 +3,13 @@ package strided
 import (
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/raw"
 )
 
 // Where is backend.Indexing's Where, for elements of T's size.
 func Where[T uint8 | uint16 | uint32 | uint64](p *pool.Pool, dst, cond, a, b backend.View) {
 	w := newWalk(cond, a, b)
-	flags, ifTrue, ifFalse, all := cond.Buf.Host, as[T](a.Buf.Host), as[T](b.Buf.Host), as[T](dst.Buf.Host)
+	flags, ifTrue, ifFalse, all := cond.Buf.Host, raw.As[T](a.Buf.Host), raw.As[T](b.Buf.Host), raw.As[T](dst.Buf.Host)
 	p.Range(w.len, grain, func(lo, hi int, _ *pool.Scratch) {
 		out := all[dst.Offset+lo:]
 		w.each(lo, hi, grain, func(runs *[3]run, n int) {

@@ -1,0 +1,8 @@
+// Package round counts the whole units, such as tiles or pages, that cover a size.
+package round
+
+// DivUp returns n/unit, rounded up. n is not negative and unit is positive.
+func DivUp(n, unit int) int { return (n + unit - 1) / unit }
+
+// Up returns the smallest multiple of unit that is at least n.
+func Up(n, unit int) int { return DivUp(n, unit) * unit }
