@@ -1,9 +1,18 @@
-// Package pipeline does whole tasks with a model: one that it opens by name, or one of your own.
+// Package pipeline does whole tasks with a model. It is the only package that most programs need.
 //
-// A [Generator] continues text and answers conversations. An [Embedder] turns texts into vectors, a [Reranker] orders
-// them for a query, and a [Classifier] labels them. Every task opens its model the same way, with the same
-// [Option] values, and takes the names that loader.Open takes: a model on the Hugging Face hub, a folder or a file.
+//   - [OpenGenerator] continues text and answers conversations.
+//   - [OpenEmbedder] turns texts into vectors.
+//   - [OpenReranker] orders texts for a query.
+//   - [OpenClassifier] labels texts.
+//   - [OpenTranscriber] writes down speech.
+//   - [OpenCodec] turns sound into codes, and back.
 //
-// Every type here is safe to use from many goroutines, reports trouble as an error and never as a panic, and stops
-// its work when its context is done.
+// Each takes the same [Option] values, and the names that [loader.Open] takes: a model on the Hugging Face hub, a
+// folder or a file. [Open] lets the model choose the task.
+//
+// A model of your own implements an interface of package models. If its checkpoint is in transformers' layout, open
+// that with an [Architecture]. Otherwise build the model yourself, and pass it to [NewGenerator] or its kin.
+//
+// A task is safe to use from many goroutines, reports trouble as an error, and stops its work when the context of the
+// call is done.
 package pipeline

@@ -1,6 +1,8 @@
 package pipeline
 
 import (
+	"reflect"
+
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/internal/defaults"
 	"github.com/wick/wick/loader"
@@ -15,6 +17,8 @@ type options struct {
 	device       *device.Device
 	threads      int
 	loader       []loader.Option
+	architecture architecture[any] // the user's own, or nil
+	builds       reflect.Type      // the type of its models
 	chatTemplate string
 	defaults     []GenerateOption
 	maxLength    int

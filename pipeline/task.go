@@ -30,9 +30,14 @@ func (*Classifier) isTask()  {}
 func (*Transcriber) isTask() {}
 func (*Codec) isTask()       {}
 
-// Open opens a model for the task that its config.json says it was made for.
+// Open opens a model for the task that its config.json says it was made for or, given an [Architecture], for the
+// task whose interface that implements.
 func Open(ctx context.Context, name string, opts ...Option) (Task, error) {
-	config, err := peekConfig(ctx, name, opts)
+	o, err := collectOptions(opts)
+	if err != nil {
+		return nil, err
+	}
+	config, err := peekConfig(ctx, name, o)
 	if err != nil {
 		return nil, err
 	}
@@ -43,31 +48,32 @@ func Open(ctx context.Context, name string, opts ...Option) (Task, error) {
 	}
 	_ = json.Unmarshal(config, &head) // The model's own parser names whatever is malformed.
 	classifies := slices.ContainsFunc(head.Architectures, func(a string) bool { return strings.HasSuffix(a, "ForSequenceClassification") })
+	if o.architecture != nil {
+		classifies = classifiers.covers(config, o)
+	}
 
-	switch kind := modelType(config); {
+	switch {
 	case classifies && max(len(head.Labels), head.NumLabels) == 1:
 		return orNil(OpenReranker(ctx, name, opts...))
 	case classifies:
 		return orNil(OpenClassifier(ctx, name, opts...))
-	case languageModels.byType[kind] != nil:
+	case languageModels.covers(config, o):
 		return orNil(OpenGenerator(ctx, name, opts...))
-	case encoders.byType[kind] != nil:
+	case encoders.covers(config, o):
 		return orNil(OpenEmbedder(ctx, name, opts...))
-	case speechModels.byType[kind] != nil:
+	case speechModels.covers(config, o):
 		return orNil(OpenTranscriber(ctx, name, opts...))
-	case audioCodecs.byType[kind] != nil:
+	case audioCodecs.covers(config, o):
 		return orNil(OpenCodec(ctx, name, opts...))
+	case o.architecture != nil:
+		return nil, invalid("%v implements none of the interfaces in package models", o.builds)
 	default:
 		return nil, fmt.Errorf("%s: %w: a model of type %q; choose one of type %s, %s, %s or %s",
-			name, errors.ErrUnsupported, kind, languageModels.types(), encoders.types(), speechModels.types(), audioCodecs.types())
+			name, errors.ErrUnsupported, modelType(config), languageModels.types(), encoders.types(), speechModels.types(), audioCodecs.types())
 	}
 }
 
-func peekConfig(ctx context.Context, name string, opts []Option) ([]byte, error) {
-	o, err := collectOptions(opts)
-	if err != nil {
-		return nil, err
-	}
+func peekConfig(ctx context.Context, name string, o options) ([]byte, error) {
 	checkpoint, err := loader.Open(ctx, name, o.loader...)
 	if err != nil {
 		return nil, err
