@@ -2,7 +2,8 @@
 // features. It reads WAV, FLAC and MP3, and writes WAV.
 //
 // Everything works on a [Stream], piece by piece, so that a recording of any length needs the same memory and may come
-// from a pipe or an upload.
+// from a pipe or an upload. Get one from [Open], [NewReader] or [FromSamples]. Package pipeline takes a stream at any
+// rate; to feed a model yourself, use [Resample] and [LogMel].
 package audio
 
 import (

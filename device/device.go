@@ -1,4 +1,7 @@
 // Package device opens the processors that tensors live and compute on.
+//
+// [CPU] always works, and [Open] with "auto" takes a GPU if there is a usable one. Pass the device to the functions
+// that create tensors or load weights; a result stays on the device of its operands.
 package device
 
 import (

@@ -1,5 +1,5 @@
 // Package loader turns a hub name, a folder or a file into a [Checkpoint]: a model's config, tokenizer, chat
-// template and weights.
+// template and weights. Start with [Open].
 //
 // Whatever the file format, a checkpoint presents the model as transformers would: its config.json, and weights
 // under transformers' names and layouts. Weights are mapped from their files, not read.

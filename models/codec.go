@@ -7,8 +7,8 @@ import (
 
 // Codec turns one channel of sound into integer codes, and back. It must be safe to call from many goroutines.
 //
-// Both directions take the next piece of a signal, with a stream that serves that signal and direction alone. With
-// a nil stream the piece is the whole signal.
+// Both directions take the next piece of a signal, with a state that serves that signal and direction alone. With
+// a nil state the piece is the whole signal.
 type Codec interface {
 	// Encode maps any number of samples, [samples], to the first codebooks' codes of the frames that they complete,
 	// [codebooks, frames]. The last piece of a signal completes its last frame.
@@ -19,7 +19,7 @@ type Codec interface {
 	Info() CodecInfo
 }
 
-// CodecInfo describes an [Codec].
+// CodecInfo describes a [Codec].
 type CodecInfo struct {
 	SampleRate   int // samples in a second
 	FrameSize    int // samples in a frame

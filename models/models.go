@@ -1,3 +1,6 @@
-// Package models declares what package pipeline needs of a model for each task. The folders below it hold the
-// built-in families, and a model of your own needs only the same methods.
+// Package models declares what package pipeline needs of a model for each task: a [LanguageModel] to generate, an
+// [Encoder] to embed, a [Classifier] to rerank or classify, a [SpeechModel] to transcribe and a [Codec] to code sound.
+//
+// The folders below it hold the built-in families. A model of your own needs only the same methods: pass it to
+// pipeline.NewGenerator or its kin, or have pipeline.Architecture build it from a checkpoint.
 package models

@@ -6,7 +6,7 @@ import "github.com/wick/wick/tensor"
 // layers' Stream methods, each layer once; the outputs, joined, are what Forward gives for the whole signal. What
 // the layers keep is of a fixed size, and outside every scope.
 //
-// The zero StreamState is at the start of a signal, and a nil *StreamState takes a piece to be a whole signal. A stream
+// The zero StreamState is at the start of a signal, and a nil *StreamState takes a piece to be a whole signal. A state
 // belongs to one goroutine at a time.
 type StreamState struct {
 	carries map[Layer]*carry
@@ -26,7 +26,7 @@ func (s *StreamState) Reset() {
 	*s = StreamState{}
 }
 
-// Cache returns the signal's keys and values, in F32, for a transformer among the layers. A nil stream has none.
+// Cache returns the signal's keys and values, in F32, for a transformer among the layers. A nil state has none.
 func (s *StreamState) Cache() *Cache {
 	if s == nil {
 		return nil
@@ -54,7 +54,7 @@ func (s *StreamState) InPieces(x *tensor.Tensor, length int, f func(piece *tenso
 	return tensor.Cat(-1, pieces...)
 }
 
-// carry is one layer's share of a stream.
+// carry is one layer's share of a StreamState.
 type carry struct {
 	store  *tensor.Tensor // nil before the first piece
 	length int            // how much of its last dimension is in use

@@ -83,7 +83,7 @@ func (e *Embedder) Tokenizer() *tokenizer.Tokenizer { return e.reader.tokenizer 
 type EmbedOption func(*embedRequest)
 
 type embedRequest struct {
-	prefix     *string
+	prompt     *string
 	promptName string
 	dimensions int
 	normalize  bool
@@ -91,7 +91,7 @@ type embedRequest struct {
 
 // Prompt puts a prompt before each text, in place of the model's default prompt. E5 models expect "query: " or
 // "passage: ".
-func Prompt(prompt string) EmbedOption { return func(r *embedRequest) { r.prefix = &prompt } }
+func Prompt(prompt string) EmbedOption { return func(r *embedRequest) { r.prompt = &prompt } }
 
 // PromptName is [Prompt] with one of the model's own prompts, such as "query". The empty name changes nothing.
 func PromptName(name string) EmbedOption { return func(r *embedRequest) { r.promptName = name } }
@@ -127,7 +127,7 @@ func (e *Embedder) EmbedIDs(ctx context.Context, ids [][]int, opts ...EmbedOptio
 		}
 	}
 	readings, err := e.reader.readAll(ctx, len(ids), func(i int) passage {
-		return passage{Encoding: tokenizer.Encoding{IDs: slices.Clone(ids[i]), TypeIDs: make([]int, len(ids[i]))}}
+		return passage{Encoding: tokenizer.Encoding{IDs: slices.Clone(ids[i]), SegmentIDs: make([]int, len(ids[i]))}}
 	})
 	if err != nil {
 		return nil, err
@@ -144,13 +144,13 @@ func (e *Embedder) request(opts []EmbedOption) embedRequest {
 }
 
 func (e *Embedder) prompt(r embedRequest) (string, error) {
-	if r.prefix != nil {
-		return *r.prefix, nil
+	if r.prompt != nil {
+		return *r.prompt, nil
 	}
 	prompt, ok := e.recipe.Prompts[cmp.Or(r.promptName, e.recipe.DefaultPrompt)]
 	if !ok && r.promptName != "" {
 		known := cmp.Or(strings.Join(slices.Sorted(maps.Keys(e.recipe.Prompts)), ", "), "none")
-		return "", invalid("the model has no prompt named %q (it has %s); give the prompt's text as a prefix", r.promptName, known)
+		return "", invalid("the model has no prompt named %q (it has %s); give the prompt's text instead", r.promptName, known)
 	}
 	return prompt, nil
 }

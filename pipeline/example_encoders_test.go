@@ -44,3 +44,19 @@ func ExampleReranker() {
 	fmt.Println(texts[matches[0].Index])
 	// Output: Berlin has a population of 3,520,031 registered inhabitants.
 }
+
+func ExampleClassifier() {
+	ctx := context.Background()
+	c, err := pipeline.OpenClassifier(ctx, "../weights/tiny-distilbert") // or "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer c.Close()
+
+	results, err := c.Classify(ctx, []string{"I loved it!"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%s %.2f\n", results[0].Name, results[0].Score)
+	// Output: high 0.58
+}

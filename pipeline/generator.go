@@ -68,8 +68,9 @@ func (g *Generator) loadText(ctx context.Context) (err error) {
 }
 
 // NewGenerator returns a generator for a model that you have built, whose weights are on dev. Give it the model's
-// [StopIDs] as [Defaults] and, for Chat, a [ChatTemplate], which must spell out its special tokens. If the model has
-// a checkpoint with those settings, [OpenGenerator] with an [Architecture] finds them all.
+// [StopIDs] as [Defaults] and, for Chat, a [ChatTemplate]; names such as bos_token are empty there unless
+// [TemplateVariables] gives them. If the model's checkpoint holds these settings, [OpenGenerator] with an
+// [Architecture] finds them all.
 func NewGenerator(model models.LanguageModel, tok *tokenizer.Tokenizer, dev *device.Device, opts ...Option) (*Generator, error) {
 	r, err := own(dev, opts)
 	if err != nil {

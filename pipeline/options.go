@@ -48,7 +48,7 @@ func collectOptions(opts []Option) (options, error) {
 // if there is a usable one, and otherwise the CPU.
 func Device(dev *device.Device) Option { return func(o *options) { o.device = dev } }
 
-// Threads sets the number of CPU threads, as device.Threads does, unless [Device] is given.
+// Threads sets the number of CPU threads, as [device.Threads] does, unless [Device] is given.
 func Threads(n int) Option { return func(o *options) { o.threads = n } }
 
 // KVDType sets the type of the KV cache: tensor.F16, the default, or tensor.F32 for twice the memory and exact results.
@@ -57,7 +57,7 @@ func KVDType(d tensor.DType) Option { return func(o *options) { o.KVDType = d } 
 // Progress has report called as the model's files download.
 func Progress(report func(loader.Download)) Option { return loading(loader.Progress(report)) }
 
-// Quantize quantises the weights as they load, with a mix of types that loader.Quantize takes, such as "q8_0".
+// Quantize quantises the weights as they load, with a mix of types that [loader.Quantize] takes, such as "q8_0".
 func Quantize(mix string) Option { return loading(loader.Quantize(mix)) }
 
 // LoRA merges a low-rank adapter, a folder or a hub name, into the weights as they load.
@@ -76,7 +76,8 @@ func Defaults(opts ...GenerateOption) Option {
 	return func(o *options) { o.defaults = append(o.defaults, opts...) }
 }
 
-// MaxBatch sets how many requests a [Generator] computes at once, by default 16. Further ones wait their turn.
+// MaxBatch sets how many requests a [Generator] or a [Transcriber] computes at once, by default 16. Further ones wait
+// their turn. An [Embedder], [Reranker] or [Classifier] counts it only towards the [QueueLimit].
 func MaxBatch(n int) Option { return func(o *options) { o.MaxBatch = n } }
 
 // QueueLimit sets how many requests may wait beyond [MaxBatch]; further ones fail with [ErrBusy]. The default,

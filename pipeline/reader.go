@@ -20,8 +20,8 @@ import (
 
 // Length says how much of a text an [Embedder], [Reranker] or [Classifier] read.
 type Length struct {
-	Tokens  int `json:"tokens"`  // those that it read, with special tokens and any prompt or query
-	Dropped int `json:"dropped"` // those past the model's limit, which were cut off
+	Tokens  int `json:"tokens"`         // those that it read, with special tokens and any prompt or query
+	Dropped int `json:"dropped_tokens"` // those past the model's limit, which were cut off
 }
 
 // MaxLength sets the most tokens that an [Embedder], [Reranker] or [Classifier] reads of a text. The default, which
@@ -157,7 +157,7 @@ func (r *reader) pass(passages []passage, read readFunc) (readings []reading, er
 	var ids, segments []int
 	sequences := make([]nn.Sequence, len(passages))
 	for i, p := range passages {
-		ids, segments, sequences[i].Tokens = append(ids, p.IDs...), append(segments, p.TypeIDs...), len(p.IDs)
+		ids, segments, sequences[i].Tokens = append(ids, p.IDs...), append(segments, p.SegmentIDs...), len(p.IDs)
 	}
 	var values []float32
 	err = tensor.Try(func() {

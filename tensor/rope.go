@@ -3,6 +3,7 @@ package tensor
 // RoPELayout says which elements of a head form the pairs that [RoPE] rotates.
 type RoPELayout uint8
 
+// The layouts.
 const (
 	// RoPEHalves pairs element i with element i+pairs, as transformers does.
 	RoPEHalves RoPELayout = iota

@@ -35,7 +35,7 @@ func TestGGUFEncodersAgreeWithSafetensors(t *testing.T) {
 			requireWithin(t, "vectors", embeddingsOf(t, file), embeddingsOf(t, dir), 1e-5)
 			pair := func(name string) [][]int {
 				encoded := must(openCheckpoint(t, name).Tokenizer(t.Context())).EncodePair(ggufTexts[0], ggufTexts[1])
-				return [][]int{encoded.IDs, encoded.TypeIDs}
+				return [][]int{encoded.IDs, encoded.SegmentIDs}
 			}
 			if got, want := pair(file), pair(dir); !slices.EqualFunc(got, want, slices.Equal) {
 				t.Errorf("a pair:\n got %v\nwant %v", got, want)

@@ -75,7 +75,7 @@ func digestTokenizer(tok *tokenizer.Tokenizer, texts []string) tokenizerDigests 
 	}
 	for i := range 1000 {
 		pair := tok.EncodePair(texts[i], texts[1000+i], tokenizer.MaxLength(24))
-		pairs = append(pairs, fmt.Sprint(pair.IDs)+fmt.Sprint(pair.TypeIDs))
+		pairs = append(pairs, fmt.Sprint(pair.IDs)+fmt.Sprint(pair.SegmentIDs))
 	}
 	return tokenizerDigests{digests(ids), digests(decoded), digests(pairs)}
 }

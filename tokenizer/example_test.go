@@ -33,7 +33,7 @@ func ExampleTokenizer_EncodePair() {
 		log.Fatal(err)
 	}
 	e := t.EncodePair("Wick", "Wicks burn slowly", tokenizer.MaxLength(7))
-	fmt.Println(t.Decode(e.IDs), e.TypeIDs, e.Dropped)
+	fmt.Println(t.Decode(e.IDs), e.SegmentIDs, e.Dropped)
 	// Output: [CLS] wick [SEP] wicks burn [SEP] [0 0 0 1 1 1 1] 1
 }
 

@@ -41,13 +41,13 @@ func (f frame) fill(texts [2][]int, maxLength int) Encoding {
 		first, second = share(max(maxLength-special, 0), first, second)
 	}
 	e := Encoding{
-		IDs:     make([]int, 0, special+first+second),
-		TypeIDs: make([]int, 0, special+first+second),
-		Dropped: len(texts[0]) - first + len(texts[1]) - second,
+		IDs:        make([]int, 0, special+first+second),
+		SegmentIDs: make([]int, 0, special+first+second),
+		Dropped:    len(texts[0]) - first + len(texts[1]) - second,
 	}
 	for _, s := range f {
 		for _, id := range [...][]int{s.special, texts[0][:first], texts[1][:second]}[s.text] {
-			e.IDs, e.TypeIDs = append(e.IDs, id), append(e.TypeIDs, s.typeID)
+			e.IDs, e.SegmentIDs = append(e.IDs, id), append(e.SegmentIDs, s.typeID)
 		}
 	}
 	return e

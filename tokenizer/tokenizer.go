@@ -48,9 +48,9 @@ func MaxLength(n int) EncodeOption { return func(s *encodeSettings) { s.maxLengt
 
 // An Encoding is the input of an encoder model.
 type Encoding struct {
-	IDs     []int
-	TypeIDs []int // the segment that each id belongs to
-	Dropped int   // how many tokens MaxLength cut off
+	IDs        []int
+	SegmentIDs []int // the text of a pair that each id belongs to, which transformers calls token_type_ids
+	Dropped    int   // how many tokens MaxLength cut off
 }
 
 // Encode returns the ids of text, with the special tokens that the tokenizer adds. Padding and truncation settings

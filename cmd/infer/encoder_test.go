@@ -15,10 +15,11 @@ import (
 const tinyBERT, tinyReranker = "../../weights/tiny-bert", "../../weights/tiny-bert-reranker"
 
 type encoderResult struct {
-	Index, Dropped int
-	Text, Label    string
-	Score          float32
-	Embedding      []float32
+	Index       int
+	Dropped     int `json:"dropped_tokens"`
+	Text, Label string
+	Score       float32
+	Embedding   []float32
 }
 
 func TestEmbedReadsFilesAsPeopleSaveThem(t *testing.T) {

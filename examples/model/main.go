@@ -1,4 +1,4 @@
-// Model writes text with a Llama that llama.go builds from the layers of package nn.
+// Model writes text with a Llama that llama.go builds from the layers of package nn. In the root of the clone:
 //
 //	go run ./examples/model "The light"
 //	go run ./examples/model -model HuggingFaceTB/SmolLM2-135M-Instruct -chat "Why is the sky blue?"
@@ -20,7 +20,7 @@ import (
 
 func main() {
 	log.SetFlags(0)
-	model := flag.String("model", "weights/opticks", "a Llama's hub name, folder or GGUF file")
+	model := flag.String("model", "./weights/opticks", "a Llama's hub name, folder or GGUF file")
 	chat := flag.Bool("chat", false, "answer the prompt through the chat template, instead of continuing it")
 	maxTokens := flag.Int("max-tokens", 100, "the most tokens to write")
 	flag.Parse()

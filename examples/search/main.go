@@ -1,6 +1,6 @@
 // Search finds the passages of a folder that mean most nearly what a query does.
 //
-//	go run ./examples/search docs "how do I make the answer valid JSON?"
+//	go run ./examples/search docs "Which GPUs are supported?"
 //	go run ./examples/search -reranker cross-encoder/ms-marco-MiniLM-L6-v2 docs "first query" "second query"
 //
 // It reads the .txt, .md and .markdown files in the folder and below it, apart from hidden ones. A passage is a

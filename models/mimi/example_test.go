@@ -26,7 +26,7 @@ func Example() {
 	config := must(mimi.ParseConfig(must(checkpoint.Config(ctx))))
 	model := must(nn.Load(must(checkpoint.Weights(ctx)), dev, func(p nn.Params) *mimi.Model { return mimi.Load(p, config) }))
 
-	// This model's frames are 48 samples long. The stream holds back those of a frame that is not yet complete.
+	// This model's frames are 48 samples long. The state holds back those of a frame that is not yet complete.
 	var stream nn.StreamState
 	piece := tensor.Zeros(dev, tensor.F32, 100)
 	fmt.Println(model.Encode(piece, 4, &stream).Shape())
