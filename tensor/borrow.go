@@ -25,7 +25,8 @@ func importBytes(name string, on Place, d DType, data []byte, lender Lender, sha
 	op := beginOn(name, on)
 	defer op.end()
 	op.hold(header(&storage{lender: lender}, nil, d, shape))
-	buf, shared := op.backend.Import(d, slices.Clone(shape), data, lender != nil)
+	// Bools are few, and may need mending, so they are never shared.
+	buf, shared := op.backend.Import(d, slices.Clone(shape), canonical(d, data), lender != nil && d != Bool)
 	s := &storage{device: op.device, buf: buf, readOnly: true}
 	if shared {
 		s.lender = lender

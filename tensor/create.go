@@ -19,7 +19,7 @@ func Zeros(on Place, d DType, shape ...int) *Tensor { return full("Zeros", on, d
 // Ones returns a tensor of ones.
 func Ones(on Place, d DType, shape ...int) *Tensor { return full("Ones", on, d, uint8(1), shape) }
 
-// Full returns a tensor whose every element is value, converted to type d.
+// Full returns a tensor whose every element is value, converted to type d. A value beyond the range of d is an error.
 func Full[T Element](on Place, d DType, value T, shape ...int) *Tensor {
 	return full("Full", on, d, value, shape)
 }
@@ -28,15 +28,8 @@ func full[T Element](name string, on Place, d DType, value T, shape []int) *Tens
 	op := beginOn(name, on)
 	defer op.end()
 	out := op.result(d, shape...)
-	op.assign(out, constant(&op, d, value))
+	op.assign(out, filler(&op, d, value))
 	return out
-}
-
-// constant returns a value as a tensor of rank 0 and type d, in the operation's scope.
-func constant[T Element](o *op, d DType, value T) *Tensor {
-	t := o.result(dtypeOf[T]())
-	o.backend.Upload(t.view.Buf, raw.Bytes([]T{value}))
-	return o.dense(t, d)
 }
 
 // assign stores src, broadcast and converted, in dst. The two do not overlap.

@@ -46,6 +46,47 @@ func TestLargeIntegersStayExact(t *testing.T) {
 	}
 }
 
+// PyTorch refuses the same values, except that it wraps -1 in an unsigned type.
+func TestAFillThatDoesNotFitIsRefused(t *testing.T) {
+	dev := device.CPU()
+	half, everywhere := tensor.Zeros(dev, tensor.F16, 2), tensor.Ones(dev, tensor.Bool, 2)
+	for _, fill := range []func(){
+		func() { tensor.Full(dev, tensor.I8, 300, 2) },
+		func() { tensor.Full(dev, tensor.I8, -128.5, 2) },
+		func() { tensor.Full(dev, tensor.U8, -1, 2) },
+		func() { tensor.Full(dev, tensor.I32, math.NaN(), 2) },
+		func() { tensor.Full(dev, tensor.I64, uint64(1<<63), 2) },
+		func() { tensor.Full(dev, tensor.BF16, 1e39, 2) },
+		func() { tensor.Full(dev, tensor.F32, -1e39, 2) },
+		func() { tensor.FullLike(half, 70000) },
+		func() { half.MaskedFill(everywhere, -1e9) },
+		func() { half.Pad(0, 1, 1, 65510) },
+	} {
+		wantError(t, "does not fit", fill)
+	}
+	for want, x := range map[float64]*tensor.Tensor{
+		127:           tensor.Full(dev, tensor.I8, 127.5),
+		1:             tensor.Full(dev, tensor.Bool, 300),
+		math.MaxInt64: tensor.Full(dev, tensor.I64, math.MaxInt64),
+		math.MinInt64: tensor.Full(dev, tensor.I64, math.MinInt64),
+		-65504:        tensor.Full(dev, tensor.F16, -65504),
+		math.Inf(-1):  tensor.Full(dev, tensor.F16, math.Inf(-1)),
+	} {
+		if got := tensor.Item[float64](x); got != want {
+			t.Errorf("got %v, want %v", got, want)
+		}
+	}
+}
+
+func TestAnyByteButZeroIsTrue(t *testing.T) {
+	dev, data := device.CPU(), []byte{0, 1, 2, 255}
+	for _, x := range []*tensor.Tensor{tensor.FromBytes(dev, tensor.Bool, data, 4), tensor.Borrow(dev, tensor.Bool, data, nil, 4)} {
+		if got := x.Bytes(); !slices.Equal(got, []byte{0, 1, 1, 1}) || tensor.Item[int](x.Sum()) != 3 || data[3] != 255 {
+			t.Errorf("got %v from %v", got, data)
+		}
+	}
+}
+
 func TestGonumMatrices(t *testing.T) {
 	part := mat.NewDense(3, 3, []float64{1, 2, 3, 4, 5, 6, 7, 8, 9}).Slice(1, 3, 0, 3)
 	x := tensor.FromMatrix(device.CPU(), part.T())

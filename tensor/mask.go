@@ -1,6 +1,5 @@
 package tensor
 
-import "math"
 
 // Where returns a where the Bool cond is true, and b elsewhere. The three broadcast, and a and b are promoted.
 func Where(cond, a, b *Tensor) *Tensor {
@@ -15,7 +14,7 @@ func Where(cond, a, b *Tensor) *Tensor {
 func (t *Tensor) MaskedFill(mask *Tensor, value float64) *Tensor {
 	op := begin("MaskedFill", t, mask)
 	defer op.end()
-	return op.where(t.view.Shape, mask, op.filler(t.DType(), value), t)
+	return op.where(t.view.Shape, mask, filler(&op, t.DType(), value), t)
 }
 
 // Tril returns a copy of t's matrices, in its last two dimensions, with zeros above a diagonal. The main diagonal
@@ -54,18 +53,4 @@ func (o *op) where(shape []int, cond, a, b *Tensor) *Tensor {
 		o.backend.Where(out.view, condView, o.stretch(a, out.view.Shape), o.stretch(b, out.view.Shape))
 	}
 	return out
-}
-
-// filler returns a value as a scalar of type d. It refuses one that an integer type would wrap or garble.
-func (o *op) filler(d DType, value float64) *Tensor {
-	if d.IsInteger() {
-		least, limit := 0.0, math.Ldexp(1, 8*d.Bytes(1))
-		if d >= I8 {
-			least, limit = -limit/2, limit/2
-		}
-		if !(value >= least && value < limit) {
-			o.fail("%v does not fit in %v", value, d)
-		}
-	}
-	return constant(o, d, value)
 }

@@ -115,9 +115,6 @@ func TestEveryMisuseIsAnError(t *testing.T) {
 	for method := range reflect.TypeFor[*tensor.Tensor]().Methods() {
 		operations[method.Name] = method.Func
 	}
-	for _, accessor := range []string{"Shape", "Rank", "Dim", "Len", "DType", "Device", "IsContiguous"} {
-		delete(operations, accessor) // On a nil tensor they panic as any Go method would.
-	}
 	dev := device.CPU()
 	for name, f := range operations {
 		a := &arguments{Rand: rand.New(rand.NewPCG(4, 4)), dev: dev}

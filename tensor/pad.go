@@ -5,7 +5,7 @@ package tensor
 func (t *Tensor) Pad(dim, before, after int, value float64) *Tensor {
 	op := begin("Pad", t)
 	defer op.end()
-	fill := op.filler(t.DType(), value)
+	fill := filler(&op, t.DType(), value)
 	return op.pad(t, dim, before, after, func(int, int, bool) *Tensor { return fill })
 }
 

@@ -1,6 +1,7 @@
 package tensor
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/wick/wick/device"
@@ -27,25 +28,25 @@ type storage struct {
 const maxElements = 1 << 48
 
 // Shape returns the size of each dimension.
-func (t *Tensor) Shape() []int { return slices.Clone(t.view.Shape) }
+func (t *Tensor) Shape() []int { return slices.Clone(t.present("Shape").view.Shape) }
 
 // Rank returns the number of dimensions.
-func (t *Tensor) Rank() int { return len(t.view.Shape) }
+func (t *Tensor) Rank() int { return len(t.present("Rank").view.Shape) }
 
 // Dim returns the size of one dimension.
-func (t *Tensor) Dim(dim int) int { return t.view.Shape[t.axis("Dim", dim)] }
+func (t *Tensor) Dim(dim int) int { return t.present("Dim").view.Shape[t.axis("Dim", dim)] }
 
 // Len returns the number of elements.
-func (t *Tensor) Len() int { return t.view.Len() }
+func (t *Tensor) Len() int { return t.present("Len").view.Len() }
 
 // DType returns the type of the elements.
-func (t *Tensor) DType() DType { return t.view.DType }
+func (t *Tensor) DType() DType { return t.present("DType").view.DType }
 
 // Device returns the device that holds the elements.
-func (t *Tensor) Device() *device.Device { return t.storage.device }
+func (t *Tensor) Device() *device.Device { return t.present("Device").storage.device }
 
 // IsContiguous reports whether the elements lie in row-major order without gaps.
-func (t *Tensor) IsContiguous() bool { return t.view.IsContiguous() }
+func (t *Tensor) IsContiguous() bool { return t.present("IsContiguous").view.IsContiguous() }
 
 // axis resolves a dimension that may count from the end.
 func (t *Tensor) axis(op string, dim int) int {
@@ -103,12 +104,19 @@ func countElements(op string, shape []int) int {
 	return count
 }
 
+var errNil = errors.New("an operand is nil")
+
+// present returns t, unless it is nil or the zero Tensor. It panics by itself so that it is inlined.
+func (t *Tensor) present(op string) *Tensor {
+	if t == nil || t.storage == nil {
+		panic(&Error{Op: op, Err: errNil})
+	}
+	return t
+}
+
 // checkLive refuses a tensor that is nil or whose scope has ended.
 func (t *Tensor) checkLive(op string) {
-	if t == nil || t.storage == nil {
-		fail(op, "an operand is nil")
-	}
-	if t.storage.buf == nil {
+	if t.present(op).storage.buf == nil {
 		fail(op, "a tensor of shape %v is used after its scope ended", t.view.Shape)
 	}
 }

@@ -23,12 +23,25 @@ func FromSlice[T Element](on Place, data []T, shape ...int) *Tensor {
 }
 
 // FromBytes returns a tensor that holds a copy of little-endian elements, or of quantised blocks as GGUF stores them.
+// Any Bool but 0 is true.
 func FromBytes(on Place, d DType, data []byte, shape ...int) *Tensor {
 	checkBytes("FromBytes", d, data, shape)
 	if d.IsQuantized() {
 		return importBytes("FromBytes", on, d, data, nil, shape)
 	}
-	return upload("FromBytes", on, d, data, shape)
+	return upload("FromBytes", on, d, canonical(d, data), shape)
+}
+
+// canonical returns data, or a copy in which every true Bool is 1, as the kernels and Go assume.
+func canonical(d DType, data []byte) []byte {
+	if d != Bool || len(data) == 0 || slices.Max(data) <= 1 {
+		return data
+	}
+	flags := make([]byte, len(data))
+	for i, b := range data {
+		flags[i] = min(b, 1)
+	}
+	return flags
 }
 
 func checkBytes(op string, d DType, data []byte, shape []int) {
