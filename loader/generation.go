@@ -8,7 +8,8 @@ import (
 	"slices"
 )
 
-// GenerationConfig holds a model's own defaults for generating text. A nil field is one that it leaves unsaid.
+// GenerationConfig holds a model's own defaults for generating text. A nil field is one that it leaves unsaid,
+// except that a model that samples and names no top_k has 50, as in transformers.
 type GenerationConfig struct {
 	// StopIDs are the tokens that end an answer, in ascending order: all those that generation_config.json,
 	// config.json and the tokenizer's settings name.
@@ -48,6 +49,9 @@ func (c *Checkpoint) GenerationConfig(ctx context.Context) (GenerationConfig, er
 	stops := slices.Concat(generation.EOS, model.EOS, model.Text.EOS, tokenizerEOS)
 	slices.Sort(stops)
 	generation.StopIDs = slices.Compact(slices.DeleteFunc(stops, func(id int) bool { return id < 0 }))
+	if generation.Sample && generation.TopK == nil {
+		generation.TopK = new(50)
+	}
 	return generation.GenerationConfig, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -92,10 +93,22 @@ func TestStopIDsComeFromEverySource(t *testing.T) {
 }
 
 func TestZeroIsASetting(t *testing.T) {
-	dir := files{"generation_config.json": `{"do_sample": true, "temperature": 0, "top_k": null}`}.folder(t)
+	dir := files{"generation_config.json": `{"do_sample": true, "temperature": 0, "top_p": null}`}.folder(t)
 	config := must(open(t, dir).GenerationConfig(t.Context()))
-	if !config.Sample || config.Temperature == nil || *config.Temperature != 0 || config.TopK != nil || config.TopP != nil {
+	if !config.Sample || config.Temperature == nil || *config.Temperature != 0 || config.TopP != nil {
 		t.Errorf("got %+v", config)
+	}
+}
+
+func TestAModelThatSamplesHasTransformersTopK(t *testing.T) {
+	for saved, want := range map[string]*int{
+		`{"do_sample": true}`: new(50), `{"do_sample": true, "top_k": null}`: new(50),
+		`{"do_sample": true, "top_k": 0}`: new(0), `{"temperature": 0.5}`: nil,
+	} {
+		config := must(open(t, files{"generation_config.json": saved}.folder(t)).GenerationConfig(t.Context()))
+		if !reflect.DeepEqual(config.TopK, want) {
+			t.Errorf("%s: got %+v", saved, config)
+		}
 	}
 }
 

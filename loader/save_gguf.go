@@ -98,14 +98,11 @@ func (c *Checkpoint) describeText(ctx context.Context) (llamacpp.Text, error) {
 
 	sampling := gguf.Metadata{}
 	if generation.Sample {
-		sampling["temp"] = float32(1)
+		sampling["temp"], sampling["top_k"] = float32(1), int32(*generation.TopK)
 		for key, value := range map[string]*float64{"temp": generation.Temperature, "top_p": generation.TopP, "min_p": generation.MinP} {
 			if value != nil {
 				sampling[key] = float32(*value)
 			}
-		}
-		if generation.TopK != nil {
-			sampling["top_k"] = int32(*generation.TopK)
 		}
 	}
 	if generation.RepetitionPenalty != nil {
