@@ -1,6 +1,10 @@
 package nn
 
-import "github.com/wick/wick/tensor"
+import (
+	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/round"
+	"github.com/wick/wick/tensor"
+)
 
 // Cache holds the keys and values of one sequence, for every attention layer that the sequence passes through. Its
 // memory follows the tokens that it holds, and a layer with a sliding window keeps little more than the window.
@@ -38,6 +42,19 @@ func (c *Cache) Bytes() int {
 	}
 	for _, s := range c.memories {
 		total += s.kv.Bytes()
+	}
+	return total
+}
+
+// BytesAt returns the least memory that the cache would hold at the given length, judging by the self-attention
+// layers whose tokens it holds now. For an empty cache that is 0.
+func (c *Cache) BytesAt(length int) int {
+	total := 0
+	for layer, kv := range c.layers {
+		if pages := round.DivUp(kv.Len()-kv.Oldest(), backend.PageTokens); pages > 0 {
+			visible := length - layer.firstVisible(length-1)
+			total += kv.Bytes() / pages * round.DivUp(visible, backend.PageTokens)
+		}
 	}
 	return total
 }

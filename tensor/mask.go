@@ -1,6 +1,5 @@
 package tensor
 
-
 // Where returns a where the Bool cond is true, and b elsewhere. The three broadcast, and a and b are promoted.
 func Where(cond, a, b *Tensor) *Tensor {
 	op := begin("Where", cond, a, b)

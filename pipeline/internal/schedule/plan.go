@@ -1,11 +1,9 @@
 package schedule
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/wick/wick/internal/backend"
-	"github.com/wick/wick/internal/round"
 )
 
 const (
@@ -90,54 +88,4 @@ func (s *Scheduler) admit() bool {
 		seq.Started = nil
 	}
 	return true
-}
-
-// fit makes room for a step within the cache budget, and returns what is left of the step.
-func (s *Scheduler) fit(batch []part) []part {
-	for len(batch) > 0 {
-		needed := s.cacheBytes()
-		for _, p := range batch {
-			needed += s.growth(p.sequence, p.count+len(p.draft))
-		}
-		if needed <= s.config.CacheBudget {
-			break
-		}
-		if len(s.finished) > 0 {
-			s.forgetOldest()
-			continue
-		}
-		youngest := s.running[len(s.running)-1]
-		switch {
-		case len(s.running) > 1:
-			youngest.cache.Reset()
-			youngest.cache = nil
-			s.running, s.waiting = without(s.running, youngest), slices.Insert(s.waiting, 0, youngest)
-		case len(batch[0].draft) > 0:
-			batch[0].draft = nil
-			continue
-		default:
-			s.end(youngest, fmt.Errorf("%w: %d tokens do not fit in %.3g MiB",
-				ErrBudget, len(youngest.tokens), float64(s.config.CacheBudget)/(1<<20)))
-		}
-		batch = slices.DeleteFunc(batch, func(p part) bool { return p.sequence == youngest })
-	}
-	return batch
-}
-
-// growth returns the most memory that more tokens can add to a sequence's cache.
-func (s *Scheduler) growth(seq *sequence, tokens int) int {
-	return s.bytesFor(seq.cache.Len()+tokens) - s.bytesFor(seq.cache.Len())
-}
-
-func (s *Scheduler) bytesFor(tokens int) int { return pagesFor(tokens) * s.pageBytes }
-
-func pagesFor(tokens int) int { return round.DivUp(tokens, backend.PageTokens) }
-
-func (s *Scheduler) cacheBytes() int { return bytesOf(s.running) + bytesOf(s.finished) }
-
-func bytesOf(list []*sequence) (total int) {
-	for _, seq := range list {
-		total += seq.cache.Bytes()
-	}
-	return total
 }

@@ -83,7 +83,8 @@ type Scheduler struct {
 	waiting   []*sequence
 	finished  []*sequence // kept for their caches, least recently used first
 	pageBytes int         // of a page in every layer
-	measured  bool        // whether a step has shown pageBytes
+	tooLong   int         // the fewest tokens that are sure not to fit in the budget
+	measured  bool        // whether a step has shown those two
 	logits    []float32   // of the latest step; or, if it is greedy, the likeliest ids and then their logits
 	greedy    bool
 }
@@ -163,7 +164,8 @@ func (s *Scheduler) run() {
 	}
 }
 
-// collect takes in new jobs and ends those that nobody wants. It reports whether the loop is to go on.
+// collect takes in new jobs and ends those that nobody wants or that can never fit. It reports whether the loop is
+// to go on.
 func (s *Scheduler) collect() bool {
 	s.mu.Lock()
 	s.waiting, s.arrivals = append(s.waiting, s.arrivals...), nil
@@ -181,6 +183,8 @@ func (s *Scheduler) collect() bool {
 		} else if err := seq.ctx.Err(); err != nil {
 			s.keep(seq)
 			s.end(seq, err)
+		} else if s.measured && len(seq.Prompt) >= s.tooLong {
+			s.refuse(seq)
 		}
 	}
 	return true

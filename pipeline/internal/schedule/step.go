@@ -27,7 +27,7 @@ func (s *Scheduler) step(batch []part) {
 		return
 	}
 	if !s.measured {
-		s.pageBytes, s.measured = batch[0].cache.Bytes(), true
+		s.measure(batch[0].cache)
 	}
 
 	logits, width := s.logits, s.vocab
