@@ -70,6 +70,7 @@ func (f files) with(changes files) files {
 func (f files) folder(t *testing.T) string {
 	dir := t.TempDir()
 	for name, text := range f {
+		must(0, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o777))
 		must(0, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666))
 	}
 	return dir
@@ -108,6 +109,22 @@ func TestAModelThatSamplesHasTransformersTopK(t *testing.T) {
 		config := must(open(t, files{"generation_config.json": saved}.folder(t)).GenerationConfig(t.Context()))
 		if !reflect.DeepEqual(config.TopK, want) {
 			t.Errorf("%s: got %+v", saved, config)
+		}
+	}
+}
+
+func TestToolsChooseTheTemplateForTools(t *testing.T) {
+	const plain, forTools = "\n {{ messages[0].content }}\n \n", "  {% macro name(t) %}{{ t.function.name }}{% endmacro %}\n{{ name(tools[0]) }}\n\n"
+	for name, saved := range map[string]files{
+		"list": {"tokenizer_config.json": fmt.Sprintf(
+			`{"chat_template": [{"name": "default", "template": %q}, {"name": "tool_use", "template": %q}]}`, plain, forTools)},
+		"files": {"chat_template.jinja": plain, "additional_chat_templates/tool_use.jinja": forTools},
+	} {
+		chat := must(open(t, saved.folder(t)).ChatTemplate(t.Context()))
+		for want, tools := range map[string][]tokenizer.Tool{"\n hi\n ": nil, "add\n": {{Name: "add"}}} { // as Jinja renders each alone
+			if got := must(chat.Render([]tokenizer.Message{{Role: "user", Content: "hi"}}, tokenizer.ChatOptions{Tools: tools})); got != want {
+				t.Errorf("%s: got %q, want %q", name, got, want)
+			}
 		}
 	}
 }

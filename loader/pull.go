@@ -14,7 +14,7 @@ import (
 
 // settingsFiles are the optional files that the tasks read, besides those of the tokenizer.
 var settingsFiles = []string{
-	"generation_config.json", tokenizerConfigFile, "special_tokens_map.json", "chat_template.jinja",
+	"generation_config.json", tokenizerConfigFile, "special_tokens_map.json", templateFile, toolTemplateFile,
 	"preprocessor_config.json", "sentence_bert_config.json", "config_sentence_transformers.json",
 }
 

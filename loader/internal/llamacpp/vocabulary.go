@@ -104,7 +104,12 @@ func (m *Model) tokenizerConfig() (object, error) {
 			config[name] = tokens[id]
 		}
 	}
-	if top.Has(templateKey) {
+	if toolKey := templateKey + ".tool_use"; top.Has(toolKey) {
+		config["chat_template"] = []object{
+			{"name": "default", "template": gguf.Get(top, templateKey, "")},
+			{"name": "tool_use", "template": gguf.Get(top, toolKey, "")},
+		}
+	} else if top.Has(templateKey) {
 		config["chat_template"] = gguf.Get(top, templateKey, "")
 	}
 	return config, cmp.Or(f.Err, top.Err)

@@ -81,51 +81,6 @@ func (c *Checkpoint) wordPieceTokenizer(ctx context.Context, noTokenizer error) 
 	return t, c.named(err)
 }
 
-// ChatTemplate returns the model's own chat template. The error matches [fs.ErrNotExist] if it has none, as base
-// models do.
-func (c *Checkpoint) ChatTemplate(ctx context.Context) (*tokenizer.ChatTemplate, error) {
-	settings, err := c.tokenizerSettings(ctx)
-	if err != nil {
-		return nil, err
-	}
-	source, err := c.chatSource(ctx, settings)
-	if err != nil {
-		return nil, err
-	}
-	template, err := tokenizer.ParseChatTemplate(source, settings.special)
-	return template, c.named(err)
-}
-
-// ParseChatTemplate compiles a chat template of your own, which may use the model's bos_token and its kin.
-func (c *Checkpoint) ParseChatTemplate(ctx context.Context, source string) (*tokenizer.ChatTemplate, error) {
-	settings, err := c.tokenizerSettings(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return tokenizer.ParseChatTemplate(source, settings.special)
-}
-
-// chatSource looks where transformers does, in the same order.
-func (c *Checkpoint) chatSource(ctx context.Context, settings tokenizerSettings) (string, error) {
-	data, err := c.ReadFile(ctx, "chat_template.jinja")
-	if !errors.Is(err, fs.ErrNotExist) {
-		return strings.ReplaceAll(string(data), "\r\n", "\n"), err
-	}
-	var source string
-	var named []struct{ Name, Template string }
-	if json.Unmarshal(settings.template, &source) != nil && json.Unmarshal(settings.template, &named) == nil {
-		for _, entry := range named {
-			if entry.Name == "default" {
-				source = entry.Template
-			}
-		}
-	}
-	if source == "" {
-		return "", absent("%s has no chat template; give it raw text to continue, or use an instruct model", c.name)
-	}
-	return source, nil
-}
-
 const tokenizerConfigFile = "tokenizer_config.json"
 
 type tokenizerSettings struct {
