@@ -97,15 +97,24 @@ func (c *client) send(ctx context.Context, method, path string, offset int64) (*
 	}
 	if response.StatusCode >= 500 || response.StatusCode == http.StatusTooManyRequests {
 		response.Body.Close()
-		return nil, &outageError{fmt.Sprintf("%s answered %q; try again later", c.endpoint.Host, response.Status)}
+		return nil, &outageError{fmt.Errorf("%s answered %q; try again later", c.endpoint.Host, response.Status)}
 	}
 	return response, nil
 }
 
-// outageError is a failure of the network or the server, which may pass.
-type outageError struct{ message string }
+// ErrOffline is matched by the error for a file that is not cached, when the hub is out of reach or may not be asked.
+var ErrOffline = errors.New("the hub is out of reach")
 
-func (e *outageError) Error() string { return e.message }
+// offlineError marks an error as matching ErrOffline.
+type offlineError struct{ error }
+
+func (offlineError) Is(target error) bool { return target == ErrOffline }
+func (e offlineError) Unwrap() error      { return e.error }
+
+// outageError is a failure of the network or the server, which may pass.
+type outageError struct{ error }
+
+func (e *outageError) Unwrap() error { return e.error }
 
 func isOutage(err error) bool {
 	_, ok := errors.AsType[*outageError](err)
@@ -123,8 +132,8 @@ func (c *client) unreachable(ctx context.Context, err error) error {
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		err = urlErr.Err // the URL may be a long, signed one
 	}
-	return &outageError{fmt.Sprintf("cannot reach %s (%v); check the network and HF_ENDPOINT, or name a local folder",
-		c.endpoint.Host, err)}
+	return &outageError{offlineError{fmt.Errorf("cannot reach %s (%w); check the network and HF_ENDPOINT, or name a local folder",
+		c.endpoint.Host, err)}}
 }
 
 // retry repeats attempt through outages, and gives up after three in a row during which it made no headway.

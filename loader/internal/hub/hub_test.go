@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/wick/wick/loader/internal/hubtest"
 )
@@ -284,4 +286,27 @@ func TestUpdatesAreWholeOrNotAtAll(t *testing.T) {
 		}
 	}
 	requireFile(t, model(t), "config.json", newer)
+}
+
+func TestASilentHubIsAskedOnce(t *testing.T) {
+	hubtest.Start(t, nil)
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	t.Setenv("HF_ENDPOINT", "http://"+listener.Addr().String())
+	t.Setenv("HF_HUB_ETAG_TIMEOUT", "0.1")
+	if _, err := model(t).Path(t.Context(), "config.json"); !errors.Is(err, ErrOffline) {
+		t.Errorf("got %v", err)
+	}
+	for range 2 { // The kernel has kept each connection that was made.
+		_ = listener.SetDeadline(time.Now().Add(50 * time.Millisecond))
+		connection, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		connection.Close()
+	}
+	t.Error("it was asked again")
 }

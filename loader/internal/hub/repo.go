@@ -137,6 +137,9 @@ func (r *Repo) describe(ctx context.Context, name string) (remoteFile, error) {
 		if response, err = r.send(ctx, http.MethodHead, r.fileURL(name), 0); err == nil {
 			response.Body.Close()
 		}
+		if outage, ok := errors.AsType[*outageError](err); ok && r.commit == "" && errors.Is(err, errSilence) {
+			return false, outage.error // A hub that has never answered is not waited for again.
+		}
 		return false, err
 	})
 	if err != nil {
@@ -230,6 +233,7 @@ func (r *Repo) fileURL(name string) string {
 type absentError struct{ error }
 
 func (absentError) Is(target error) bool { return target == fs.ErrNotExist }
+func (e absentError) Unwrap() error      { return e.error }
 
 func (r *Repo) lacks(name string) error {
 	if r.commit == "" { // a mirror's bare 404 does not say what was not found
@@ -239,7 +243,7 @@ func (r *Repo) lacks(name string) error {
 }
 
 func (r *Repo) notCached(what string) error {
-	return fmt.Errorf("%s is not in the cache (%s) and HF_HUB_OFFLINE is set; unset it to download", what, r.cache)
+	return offlineError{fmt.Errorf("%s is not in the cache (%s) and HF_HUB_OFFLINE is set; unset it to download", what, r.cache)}
 }
 
 func (r *Repo) refusal(response *http.Response) error {
