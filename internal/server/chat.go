@@ -24,44 +24,40 @@ type chatRequest struct {
 	Modalities          []string        `json:"modalities"`
 
 	TemplateVariables map[string]json.RawMessage `json:"chat_template_kwargs"`
+
+	conversation []pipeline.Message // Messages, once settings has checked them
 }
 
 func (s *Server) chat(out *response, r *http.Request) error {
-	var request chatRequest
-	if err := s.decode(out, r, &request); err != nil {
-		return err
-	}
-	messages, err := conversation(request.Messages)
-	if err != nil {
-		return err
-	}
-	settings, err := request.settings()
-	if err != nil {
-		return err
-	}
-	m, g, err := enter[*pipeline.Generator](s, request.Model)
-	if err != nil {
-		return err
-	}
-	defer m.leave()
+	return s.complete(out, r, new(chatRequest))
+}
 
+func (c *chatRequest) kind() (idPrefix, name string) {
+	if c.Stream {
+		return "chatcmpl-", "chat.completion.chunk"
+	}
+	return "chatcmpl-", "chat.completion"
+}
+
+func (c *chatRequest) choices(g *pipeline.Generator, settings []options) []choice {
 	choices := make([]choice, len(settings))
 	for i, opts := range settings {
 		choices[i] = choice{
-			pieces:  func(ctx context.Context) iter.Seq2[pipeline.Piece, error] { return g.Chat(ctx, messages, opts...) },
-			render:  (&chatWriter{request: &request, tokenizer: g.Tokenizer()}).render,
+			pieces: func(ctx context.Context) iter.Seq2[pipeline.Piece, error] {
+				return g.Chat(ctx, c.conversation, opts...)
+			},
+			render:  (&chatWriter{request: c, tokenizer: g.Tokenizer()}).render,
 			opening: object{"delta": object{"role": "assistant", "content": ""}, "logprobs": nil},
 			repeats: i > 0,
 		}
 	}
-	kind := "chat.completion"
-	if request.Stream {
-		kind += ".chunk"
-	}
-	return s.newCompletion(out, m, &request.generation, "chatcmpl-", kind).respond(r, choices)
+	return choices
 }
 
-func (c *chatRequest) settings() ([]options, error) {
+func (c *chatRequest) settings() (_ []options, err error) {
+	if c.conversation, err = conversation(c.Messages); err != nil {
+		return nil, err
+	}
 	if slices.ContainsFunc(c.Modalities, func(name string) bool { return name != "text" }) {
 		return nil, unsupported("modalities", "only text is generated")
 	}
@@ -84,7 +80,7 @@ func (c *chatRequest) settings() ([]options, error) {
 		variables[name] = value
 	}
 	c.MaxTokens = cmp.Or(c.MaxCompletionTokens, c.MaxTokens)
-	return c.choices(append(opts, pipeline.TemplateVariables(variables)))
+	return c.answerOptions(append(opts, pipeline.TemplateVariables(variables)))
 }
 
 // chatWriter renders the choices of a request.

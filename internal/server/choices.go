@@ -50,9 +50,35 @@ type completion struct {
 	usage usage
 }
 
-func (s *Server) newCompletion(out *response, m *model, request *generation, idPrefix, kind string) *completion {
+// A completionRequest is the body of a request for a chat or a text completion.
+type completionRequest interface {
+	shared() *generation
+	// settings checks the request, and returns the options of each answer to a prompt.
+	settings() ([]options, error)
+	choices(g *pipeline.Generator, settings []options) []choice
+	// kind returns how the response's id starts, and what it calls itself.
+	kind() (idPrefix, name string)
+}
+
+// complete reads a request, and answers it.
+func (s *Server) complete(out *response, r *http.Request, request completionRequest) error {
+	if err := s.decode(out, r, request); err != nil {
+		return err
+	}
+	settings, err := request.settings()
+	if err != nil {
+		return err
+	}
+	m, g, err := enter[*pipeline.Generator](s, request.shared().Model)
+	if err != nil {
+		return err
+	}
+	defer m.leave()
+
+	idPrefix, kind := request.kind()
 	header := object{"id": idPrefix + rand.Text(), "object": kind, "created": time.Now().Unix(), "model": m.Name}
-	return &completion{Server: s, model: m, request: request, out: out, header: header}
+	c := &completion{Server: s, model: m, request: request.shared(), out: out, header: header}
+	return c.respond(r, request.choices(g, settings))
 }
 
 // respond generates the choices together. If one fails, all do.

@@ -24,43 +24,35 @@ type textRequest struct {
 }
 
 func (s *Server) completions(out *response, r *http.Request) error {
-	var request textRequest
-	if err := s.decode(out, r, &request); err != nil {
-		return err
-	}
-	settings, err := request.settings()
-	if err != nil {
-		return err
-	}
-	m, g, err := enter[*pipeline.Generator](s, request.Model)
-	if err != nil {
-		return err
-	}
-	defer m.leave()
+	return s.complete(out, r, new(textRequest))
+}
 
+func (*textRequest) kind() (idPrefix, name string) { return "cmpl-", "text_completion" }
+
+func (t *textRequest) choices(g *pipeline.Generator, settings []options) []choice {
 	var choices []choice
-	for i := range request.Prompt.count() {
+	for i := range t.Prompt.count() {
 		var text string
-		if request.Prompt.ids == nil {
-			text = request.Prompt.texts[i]
-		} else if request.Echo || request.LogProbs != nil {
-			text = g.Tokenizer().Decode(request.Prompt.ids[i])
+		if t.Prompt.ids == nil {
+			text = t.Prompt.texts[i]
+		} else if t.Echo || t.LogProbs != nil {
+			text = g.Tokenizer().Decode(t.Prompt.ids[i])
 		}
 		for j, opts := range settings {
 			pieces := func(ctx context.Context) iter.Seq2[pipeline.Piece, error] {
-				if request.Prompt.ids == nil {
+				if t.Prompt.ids == nil {
 					return g.Generate(ctx, text, opts...)
 				}
-				return g.GenerateIDs(ctx, request.Prompt.ids[i], opts...)
+				return g.GenerateIDs(ctx, t.Prompt.ids[i], opts...)
 			}
-			writer := &textWriter{request: &request, tokenizer: g.Tokenizer(), offset: utf8.RuneCountInString(text)}
-			if request.Echo {
+			writer := &textWriter{request: t, tokenizer: g.Tokenizer(), offset: utf8.RuneCountInString(text)}
+			if t.Echo {
 				writer.echo = text
 			}
 			choices = append(choices, choice{pieces: pieces, render: writer.render, repeats: j > 0})
 		}
 	}
-	return s.newCompletion(out, m, &request.generation, "cmpl-", "text_completion").respond(r, choices)
+	return choices
 }
 
 func (t *textRequest) settings() ([]options, error) {
@@ -73,7 +65,7 @@ func (t *textRequest) settings() ([]options, error) {
 		opts = append(opts, opt)
 	}
 	t.MaxTokens = cmp.Or(t.MaxTokens, new(defaultCompletionTokens))
-	settings, err := t.choices(opts)
+	settings, err := t.answerOptions(opts)
 	switch {
 	case err != nil:
 		return nil, err

@@ -41,6 +41,8 @@ type generation struct {
 	IgnoreEOS         bool     `json:"ignore_eos"`
 }
 
+func (g *generation) shared() *generation { return g }
+
 type responseFormat struct {
 	Type       string `json:"type"`
 	JSONSchema struct {
@@ -58,8 +60,8 @@ func with[T any](opts options, value *T, option func(T) pipeline.GenerateOption)
 	return append(opts, option(*value))
 }
 
-// choices returns the options of each of the n answers to a prompt: the given ones, and the shared ones.
-func (g *generation) choices(opts options) ([]options, error) {
+// answerOptions returns the options of each of the n answers to a prompt: the given ones, and the shared ones.
+func (g *generation) answerOptions(opts options) ([]options, error) {
 	n := 1
 	if g.N != nil {
 		n = *g.N
