@@ -23,7 +23,8 @@ median of its runs, which follow a short warm-up and take the same path as "run"
   infer bench -p 0 --streams 8 --json`,
 		Args: takes(0, 0),
 	}
-	model := addGeneratorFlags(cmd, addModelFlags(cmd, defaultLanguageModel))
+	// There is no cache budget: it would count the pages that the streams share once for each.
+	model := &generatorFlags{modelFlags: addModelFlags(cmd, defaultLanguageModel), kvDType: addKVFlag(cmd), cacheBudget: math.MaxInt}
 	var opts pipeline.BenchmarkOptions
 	cmd.Flags().IntVarP(&opts.Prefill, "prefill", "p", 512, "tokens in the prompt; 0 skips this part")
 	cmd.Flags().IntVarP(&opts.Decode, "decode", "n", 128, "tokens to generate; 0 skips this part")
@@ -35,9 +36,6 @@ median of its runs, which follow a short warm-up and take the same path as "run"
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if opts.Streams < 1 || opts.Streams > 1024 || opts.Repeat < 1 {
 			return errors.New("--streams must be from 1 to 1024, and --repeat at least 1")
-		}
-		if !cmd.Flags().Changed("cache-budget") { // It would count the pages that the streams share once for each.
-			model.cacheBudget = math.MaxInt
 		}
 		g, err := model.open(cmd, pipeline.MaxBatch(opts.Streams))
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,9 @@ import (
 )
 
 const chatKeys = "Ctrl-C stops an answer, /clear forgets the conversation, and Ctrl-D or /exit quits."
+
+// slashWord matches what was meant as a command, such as /help or /quit, and is not for the model.
+var slashWord = regexp.MustCompile(`^/[\w?]*$`)
 
 func newChatCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -56,6 +60,8 @@ func newChatCommand() *cobra.Command {
 				return err
 			case command == "/clear":
 				c.messages = opening(*system)
+			case interactive && slashWord.MatchString(command):
+				cmd.PrintErrln(chatKeys)
 			case command != "":
 				if err := c.answer(line, interactive); err != nil {
 					return err

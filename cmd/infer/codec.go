@@ -22,8 +22,6 @@ func newCodecCommand() *cobra.Command {
 		Short: "Turn sound into a neural codec's codes, and back",
 		Example: `  infer codec encode speech.wav -o codes.safetensors
   infer codec decode codes.safetensors -o speech-again.wav`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(newEncodeCommand(), newDecodeCommand())
 	return cmd
@@ -39,15 +37,14 @@ The sound is mixed to one channel and resampled. The result is a safetensors fil
 with one tensor of integers, "codes", of shape [codebooks, frames].`,
 		Example: `  infer codec encode speech.wav -o codes.safetensors --codebooks 8`,
 		Args:    takes(1, 1),
+
+		ValidArgsFunction: anyFile,
 	}
 	model := addModelFlags(cmd, defaultCodec)
 	output := cmd.Flags().StringP("output", "o", "", "the safetensors file to write")
 	codebooks := cmd.Flags().Int("codebooks", 0, "use only the first N codebooks, for a lower bit rate (default: all)")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *output == "-" {
-			return errors.New("codes cannot go to standard output; name a file with -o")
-		}
 		if err := checkOutput(args[0], *output); err != nil {
 			return err
 		}
@@ -98,6 +95,8 @@ func newDecodeCommand() *cobra.Command {
 of one channel at the model's sample rate.`,
 		Example: `  infer codec decode codes.safetensors -o speech.wav`,
 		Args:    takes(1, 1),
+
+		ValidArgsFunction: anyFile,
 	}
 	model := addModelFlags(cmd, defaultCodec)
 	output := cmd.Flags().StringP("output", "o", "", `the WAV file to write, or "-" for standard output`)
@@ -105,10 +104,11 @@ of one channel at the model's sample rate.`,
 	cmd.Flags().BoolVar(&format.Float, "float", false, "write 32-bit floats, which never clip, instead of 16-bit integers")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := checkOutput(args[0], *output); err != nil {
-			return err
-		}
-		if *output == "-" && isTerminal(cmd.OutOrStdout()) {
+		if *output != "-" {
+			if err := checkOutput(args[0], *output); err != nil {
+				return err
+			}
+		} else if isTerminal(cmd.OutOrStdout()) {
 			return errors.New("standard output is a terminal; pipe it, or name a file with -o")
 		}
 		codes, err := pipeline.LoadCodes(args[0])

@@ -98,7 +98,7 @@ func TestRerankOrdersAcrossBatches(t *testing.T) {
 			t.Fatalf("result %d is %+v", i, result)
 		}
 	}
-	best := inferJSON[encoderResult](t, stdin, append(args, "--top", "3")...)
+	best := inferJSON[encoderResult](t, stdin, append(args, "--top-n", "3")...)
 	if len(all) != len(texts) || !slices.EqualFunc(best, all[:3], func(a, b encoderResult) bool { return a.Index == b.Index }) {
 		t.Errorf("of %d results the best are %+v, and with --top %+v", len(all), all[:3], best)
 	}

@@ -67,14 +67,9 @@ type keyboard struct {
 }
 
 func (k keyboard) Read(keys []byte) (int, error) {
-	const ctrlC, ctrlU = 3, 21
-	n, err := k.in.Read(keys)
-	for i, key := range keys[:n] {
-		if key == ctrlC {
-			keys[i] = ctrlU
-		}
-	}
-	return n, err
+	const ctrlC, endAndErase = "\x03", "\x05\x15" // Ctrl-E and Ctrl-U
+	n, err := k.in.Read(keys[:len(keys)/2])
+	return copy(keys, strings.ReplaceAll(string(keys[:n]), ctrlC, endAndErase)), err
 }
 
 // readTurn reads lines up to one that was typed, not pasted, and does not end in a backslash.

@@ -6,15 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"runtime"
 	"runtime/debug"
 	"strings"
-	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/wick/wick/loader"
 	"github.com/wick/wick/pipeline"
 )
 
@@ -38,19 +36,21 @@ var subcommands = []func() *cobra.Command{
 // version is set by the linker in a release.
 var version string
 
-// ownSignals is the annotation of a subcommand for which Ctrl-C does not simply mean "stop".
-const ownSignals = "own signals"
-
-const exitInterrupted = 130 // as a shell reports it
+// offlineExample runs the one trained model that comes with Wick.
+const offlineExample = `infer run --raw -m weights/opticks "The light"`
 
 func main() {
-	root := newRootCommand()
+	root, stopped := newRootCommand(), func() {}
 	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
 		if _, own := cmd.Annotations[ownSignals]; !own {
-			cmd.SetContext(untilInterrupted(cmd.Context()))
+			stopped = watchSignals(cmd)
 		}
 	}
-	os.Exit(execute(context.Background(), root))
+	status := execute(context.Background(), root)
+	if stopped(); status == exitInterrupted {
+		dieOf(os.Interrupt)
+	}
+	os.Exit(status)
 }
 
 func newRootCommand() *cobra.Command {
@@ -62,28 +62,32 @@ func newRootCommand() *cobra.Command {
 A model is a name on the Hugging Face hub, a folder or a GGUF file. Results go to
 standard output, and everything else to standard error.`,
 		Example: `  infer run "Why is the sky blue?"
-  infer chat -m HuggingFaceTB/SmolLM2-1.7B-Instruct`,
+  infer chat -m HuggingFaceTB/SmolLM2-1.7B-Instruct
+  ` + offlineExample + `   # no download, in a clone or the release archive`,
 		Version:       describeVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
-	})
+	root.Flags().Bool("version", false, "print the version") // Cobra's own would take -v too.
 	for _, newCommand := range subcommands {
 		root.AddCommand(newCommand())
 	}
+	completeValues(root)
 	return root
 }
 
 // execute runs the command line, reports any error in one line, and returns the exit status.
 func execute(ctx context.Context, root *cobra.Command) int {
+	root.InitDefaultCompletionCmd() // Not sooner: it keeps the writer that root has now.
+	explainMistakes(root)
 	err := root.ExecuteContext(ctx)
 	switch {
 	case err == nil:
 		return 0
 	case errors.Is(err, context.Canceled):
 		return exitInterrupted
+	case errors.Is(err, loader.ErrOffline):
+		err = fmt.Errorf("%w. Without a network, try this in a clone or the release archive: %s", err, offlineExample)
 	case errors.Is(err, pipeline.ErrCacheBudget):
 		err = fmt.Errorf("%w; raise --cache-budget", err)
 	case errors.Is(err, pipeline.ErrNoChatTemplate):
@@ -93,35 +97,10 @@ func execute(ctx context.Context, root *cobra.Command) int {
 	return 1
 }
 
-// untilInterrupted returns a context that a signal cancels, so that the command can tidy up. If the command is
-// stuck in a long step or a read, the process ends a moment later anyway.
-func untilInterrupted(ctx context.Context) context.Context {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, func() {
-		stop()
-		time.Sleep(time.Second)
-		os.Exit(exitInterrupted)
-	})
-	return ctx
-}
-
 func describeVersion() string {
 	name := version
 	if build, ok := debug.ReadBuildInfo(); ok && name == "" {
 		name = build.Main.Version
 	}
 	return fmt.Sprintf("%s (%s, %s/%s)", name, runtime.Version(), runtime.GOOS, runtime.GOARCH)
-}
-
-// takes checks the number of a subcommand's arguments, and shows its usage if that is wrong.
-func takes(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) < least:
-			return fmt.Errorf("an argument is missing; usage: %s", cmd.UseLine())
-		case len(args) > most:
-			return fmt.Errorf("unexpected argument %q; usage: %s", args[most], cmd.UseLine())
-		}
-		return nil
-	}
 }

@@ -127,7 +127,6 @@ func TestBadInputGetsOneLine(t *testing.T) {
 		"--kv-dtype":         {"run", "--kv-dtype", "q8", "hi"},
 		"unknown device":     {"run", "--device", "tpu", "hi"},
 		"infer run --help":   {"run", "--nonsense"},
-		"Did you mean":       {"rum"},
 		"FILE":               {"perplexity"},
 		"negative":           {"bench", "-m", tinyLlama, "-p", "-1"},
 	} {

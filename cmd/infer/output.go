@@ -89,13 +89,13 @@ func (p *progress) erase() {
 	}
 }
 
-// checkOutput refuses, before any long work, an output that is sure to fail or would replace the input.
+// checkOutput refuses, before any long work, an output file that is sure to fail or would replace the input.
 func checkOutput(input, output string) error {
 	switch output {
 	case "":
 		return errors.New("the output is missing; name a file with -o")
 	case "-":
-		return nil
+		return errors.New("this result cannot go to standard output; name a file with -o")
 	}
 	if folder, err := os.Stat(filepath.Dir(output)); err != nil || !folder.IsDir() {
 		return fmt.Errorf("cannot write %s: there is no folder %s", output, filepath.Dir(output))

@@ -18,6 +18,8 @@ The tokens of FILE ("-" for standard input) are cut into consecutive whole windo
 and all but the first token of each window are scored.`,
 		Example: `  infer perplexity book.txt --ctx 512`,
 		Args:    takes(1, 1),
+
+		ValidArgsFunction: anyFile,
 	}
 	model := addGeneratorFlags(cmd, addModelFlags(cmd, defaultLanguageModel))
 	window := cmd.Flags().Int("ctx", 512, "tokens in a window")

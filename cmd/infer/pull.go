@@ -41,6 +41,7 @@ huggingface_hub uses, and an interrupted download carries on where it stopped.`,
 func addModelArgument(cmd *cobra.Command) *string {
 	name := new(string)
 	addModelName(cmd, name, defaultLanguageModel)
+	cmd.ValidArgsFunction = modelFiles
 	cmd.Args = cobra.MatchAll(takes(0, 1), func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return nil

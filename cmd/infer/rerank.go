@@ -16,11 +16,11 @@ func newRerankCommand() *cobra.Command {
 		Short: "Order texts by how well they answer a query",
 		Long:  "Order texts by how well they answer a query, and print each one's index and score, the best first.\n\n" + textsHelp,
 		Example: `  infer rerank --query "capital of France" "Paris is on the Seine" "Bananas are yellow"
-  infer rerank --query "how do candles work" --top 5 --file passages.txt`,
+  infer rerank --query "how do candles work" --top-n 5 --file passages.txt`,
 	}
 	flags := addEncoderFlags(cmd, "cross-encoder/ms-marco-MiniLM-L6-v2")
 	query := cmd.Flags().StringP("query", "q", "", "what the texts should answer (required)")
-	top := cmd.Flags().Int("top", 0, "print only this many of the best (default: all)")
+	top := cmd.Flags().Int("top-n", 0, "print only this many of the best (default: all)")
 
 	type result struct {
 		pipeline.Match
@@ -31,7 +31,7 @@ func newRerankCommand() *cobra.Command {
 			return errors.New("give the query with --query")
 		}
 		if *top < 0 {
-			return errors.New("--top must not be negative")
+			return errors.New("--top-n must not be negative")
 		}
 		var ranked []result
 		keepBest := func() {
@@ -47,7 +47,7 @@ func newRerankCommand() *cobra.Command {
 				match.Index += first
 				ranked = append(ranked, result{match, text})
 			}
-			if *top > 0 && len(ranked)/2 > *top { // Memory then follows --top, not the input.
+			if *top > 0 && len(ranked)/2 > *top { // Memory then follows --top-n, not the input.
 				keepBest()
 			}
 			return err

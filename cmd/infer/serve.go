@@ -54,7 +54,7 @@ requests in progress finish; a second one stops at once.`,
 	flags.StringArrayVarP(&f.names, "model", "m", []string{defaultLanguageModel}, "hub `NAME`, folder or file; may be repeated")
 	flags.StringVar(&f.addr, "addr", "127.0.0.1:8080", "where to listen")
 	flags.StringVar(&f.config.APIKey, "api-key", "", "the bearer token that clients must send (default $"+apiKeyVariable+")")
-	flags.Uint16Var(&f.maxBatch, "max-batch", defaults.MaxBatch, "answers that a model computes at once, `N`")
+	flags.Uint16Var(&f.maxBatch, "max-batch", defaults.MaxBatch, "a model computes `N` answers at once")
 	flags.Uint16Var(&f.queue, "queue-limit", 64, "`N` further requests may wait for a model; the next gets a 429")
 	flags.Uint32Var(&f.maxBody, "max-body", 4, "the largest JSON request, in `MiB`")
 	flags.Uint32Var(&f.maxUpload, "max-upload", 25, "the largest request with a sound file, in `MiB`")

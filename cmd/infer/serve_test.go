@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"context"
 	"io"
 	"net"
 	"net/http"
@@ -11,33 +10,40 @@ import (
 	"testing"
 )
 
-func TestServeTakesItsKeyFromTheEnvironment(t *testing.T) {
-	t.Setenv(apiKeyVariable, "secret\n")
-	ctx, stop := context.WithCancel(t.Context())
-	defer stop()
+// serving runs "infer serve" until the test ends, and returns its address.
+func serving(t *testing.T, args ...string) (url string) {
 	log, stderr := io.Pipe()
 	root := newRootCommand()
-	root.SetArgs([]string{"serve", "-m", tinyLlama, "--addr", "127.0.0.1:0"})
+	root.SetArgs(append([]string{"serve", "--addr", "127.0.0.1:0"}, args...))
 	root.SetErr(stderr)
 	status := make(chan int)
-	go func() { status <- execute(ctx, root) }()
+	go func() { status <- execute(t.Context(), root) }()
+	t.Cleanup(func() {
+		if <-status != 0 {
+			t.Error("the server did not stop cleanly")
+		}
+	})
 	first, _ := bufio.NewReader(log).ReadString('\n')
 	log.Close()
+	if url = regexp.MustCompile(`http://\S+`).FindString(first); url == "" {
+		t.Fatal(first)
+	}
+	return url
+}
 
-	url := regexp.MustCompile(`http://\S+`).FindString(first) + "/v1/completions"
+func TestServeTakesItsKeyFromTheEnvironment(t *testing.T) {
+	t.Setenv(apiKeyVariable, "secret\n")
+	url := serving(t, "-m", tinyLlama) + "/v1/completions"
 	for key, want := range map[string]int{"secret": http.StatusOK, "wrong": http.StatusUnauthorized} {
 		request, _ := http.NewRequest(http.MethodPost, url, strings.NewReader(`{"model": "`+tinyLlama+`", "prompt": "a"}`))
 		request.Header.Set("Authorization", "Bearer "+key)
 		response, err := http.DefaultClient.Do(request)
 		if err != nil {
-			t.Fatalf("after %q: %v", first, err)
+			t.Fatal(err)
 		}
 		if response.Body.Close(); response.StatusCode != want {
 			t.Errorf("with the key %q: got %s", key, response.Status)
 		}
-	}
-	if stop(); <-status != 0 {
-		t.Error("the server did not stop cleanly")
 	}
 }
 

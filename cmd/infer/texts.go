@@ -27,6 +27,8 @@ type textSource struct {
 
 func openTexts(cmd *cobra.Command, args []string, file string) (s textSource, err error) {
 	switch {
+	case len(args) == 1 && args[0] == "-" && file == "":
+		file = "-"
 	case len(args) > 0 && file != "":
 		return s, errors.New("give texts as arguments or with --file, not both")
 	case len(args) > 0:

@@ -34,6 +34,8 @@ FILE is WAV, FLAC or MP3 of any length, or "-" for standard input.`,
   infer transcribe interview.wav --language de --translate -o interview.srt
   ffmpeg -i film.mkv -f wav - | infer transcribe - --format vtt`,
 		Args: takes(1, 1),
+
+		ValidArgsFunction: anyFile,
 	}
 	f := &transcribeFlags{model: addModelFlags(cmd, "openai/whisper-base"), kvDType: addKVFlag(cmd)}
 	flags := cmd.Flags()

@@ -7,10 +7,10 @@ import (
 	"testing"
 )
 
-const chirps = "../../tests/testdata/whisper/chirps.flac"
+const tinyWhisper, chirps = "../../weights/tiny-whisper", "../../tests/testdata/whisper/chirps.flac"
 
 func transcribing(args ...string) []string {
-	return append([]string{"transcribe", "-m", "../../weights/tiny-whisper", "--temperature", "0"}, args...)
+	return append([]string{"transcribe", "-m", tinyWhisper, "--temperature", "0"}, args...)
 }
 
 // The texts and times are those of the tokens that transformers gives.
