@@ -8,38 +8,6 @@ import (
 	"github.com/wick/wick/tensor"
 )
 
-// A variant is what sets one member of the family apart: mostly the names of its weights.
-type variant struct {
-	prefix, layers                           string // the body within a model with a head; its list of blocks
-	query, key, value, output, attentionNorm string
-	up, down, mlpNorm                        string
-	pooler, head                             string
-	poolerActivation                         func(*tensor.Tensor) *tensor.Tensor
-	skipsPadding                             bool // positions count from just after the padding id, and pass over it
-}
-
-var original = variant{
-	prefix: "bert", layers: "encoder.layer",
-	query: "attention.self.query", key: "attention.self.key", value: "attention.self.value",
-	output: "attention.output.dense", attentionNorm: "attention.output.LayerNorm",
-	up: "intermediate.dense", down: "output.dense", mlpNorm: "output.LayerNorm",
-	pooler: "bert.pooler.dense", head: "classifier", poolerActivation: (*tensor.Tensor).Tanh,
-}
-
-var distilled = variant{
-	prefix: "distilbert", layers: "transformer.layer",
-	query: "attention.q_lin", key: "attention.k_lin", value: "attention.v_lin",
-	output: "attention.out_lin", attentionNorm: "sa_layer_norm",
-	up: "ffn.lin1", down: "ffn.lin2", mlpNorm: "output_layer_norm",
-	pooler: "pre_classifier", head: "classifier", poolerActivation: tensor.ReLU.Forward,
-}
-
-func roberta() variant {
-	v := original
-	v.prefix, v.pooler, v.head, v.skipsPadding = "roberta", "classifier.dense", "classifier.out_proj", true
-	return v
-}
-
 // Config describes a model. Get one from [ParseConfig].
 type Config struct {
 	variant
@@ -52,13 +20,7 @@ type Config struct {
 
 // ParseConfig reads a config.json. It refuses, by name, a setting that would change the model's answers and is not
 // implemented.
-func ParseConfig(configJSON []byte) (*Config, error) {
-	c, err := parseConfig(configJSON)
-	if err != nil {
-		return nil, fmt.Errorf("config.json: %w", err)
-	}
-	return c, nil
-}
+func ParseConfig(configJSON []byte) (*Config, error) { return settings.Parse(configJSON, parseConfig) }
 
 // configFile is config.json under BERT's names.
 type configFile struct {
@@ -79,7 +41,7 @@ type configFile struct {
 
 // read fills in f, whose fields hold BERT's defaults.
 func (f *configFile) read(data []byte) (variant, error) {
-	if err := cmp.Or(settings.Decode(data, f), settings.Unquantized(data)); err != nil {
+	if err := settings.Read(data, "", f); err != nil {
 		return variant{}, err
 	}
 	switch f.ModelType {
@@ -120,6 +82,7 @@ func parseConfig(data []byte) (*Config, error) {
 		settings.Size("the intermediate size", f.Intermediate, settings.MaxWidth),
 		settings.Size("the number of layers", f.Layers, settings.MaxLayers),
 		settings.Size("the number of heads", f.Heads, settings.MaxHeads),
+		settings.Multiple("the hidden size", f.Hidden, "the number of heads", f.Heads),
 		settings.Positive("layer_norm_eps", f.Epsilon),
 		settings.Refuse(fmt.Sprintf("position_embedding_type %q", f.PositionType), f.PositionType != "absolute"),
 		settings.Refuse("is_decoder", f.Decoder),
@@ -127,8 +90,6 @@ func parseConfig(data []byte) (*Config, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case f.Hidden%f.Heads != 0:
-		return nil, fmt.Errorf("the hidden size (%d) is not a multiple of the number of heads (%d)", f.Hidden, f.Heads)
 	case v.skipsPadding && (f.Padding < 0 || f.Padding+1 >= f.Positions):
 		return nil, fmt.Errorf("pad_token_id %d leaves none of the %d positions", f.Padding, f.Positions)
 	}

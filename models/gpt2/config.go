@@ -2,7 +2,6 @@ package gpt2
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/wick/wick/models/internal/settings"
 	"github.com/wick/wick/tensor"
@@ -20,17 +19,10 @@ type Config struct {
 
 // ParseConfig reads a config.json. It refuses, by name, a setting that would change the model's answers and is not
 // implemented.
-func ParseConfig(configJSON []byte) (*Config, error) {
-	c, err := parseConfig(configJSON)
-	if err != nil {
-		return nil, fmt.Errorf("config.json: %w", err)
-	}
-	return c, nil
-}
+func ParseConfig(configJSON []byte) (*Config, error) { return settings.Parse(configJSON, parseConfig) }
 
 func parseConfig(data []byte) (*Config, error) {
 	f := struct {
-		ModelType      string  `json:"model_type"`
 		Vocab          int     `json:"vocab_size"`
 		Context        int     `json:"n_positions"`
 		Hidden         int     `json:"n_embd"`
@@ -47,11 +39,8 @@ func parseConfig(data []byte) (*Config, error) {
 		Vocab: 50257, Context: 1024, Hidden: 768, Layers: 12, Heads: 12,
 		Epsilon: 1e-5, Activation: "gelu_new", Tied: true, ScaleByHeadDim: true,
 	}
-	if err := cmp.Or(settings.Decode(data, &f), settings.Unquantized(data)); err != nil {
+	if err := settings.Read(data, "gpt2", &f); err != nil {
 		return nil, err
-	}
-	if f.ModelType != "gpt2" {
-		return nil, fmt.Errorf("model_type is %q, not gpt2", f.ModelType)
 	}
 	f.Intermediate = cmp.Or(f.Intermediate, 4*f.Hidden)
 	activation, err := settings.Activation("activation_function", f.Activation)
@@ -62,14 +51,12 @@ func parseConfig(data []byte) (*Config, error) {
 		settings.Size("n_inner", f.Intermediate, settings.MaxWidth),
 		settings.Size("n_layer", f.Layers, settings.MaxLayers),
 		settings.Size("n_head", f.Heads, settings.MaxHeads),
+		settings.Multiple("n_embd", f.Hidden, "n_head", f.Heads),
 		settings.Positive("layer_norm_epsilon", f.Epsilon),
 		settings.Refuse("add_cross_attention", f.CrossAttention),
 	)
 	if err != nil {
 		return nil, err
-	}
-	if f.Hidden%f.Heads != 0 {
-		return nil, fmt.Errorf("n_embd (%d) is not a multiple of n_head (%d)", f.Hidden, f.Heads)
 	}
 	return &Config{
 		vocab: f.Vocab, context: f.Context, hidden: f.Hidden, intermediate: f.Intermediate,

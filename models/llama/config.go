@@ -96,16 +96,14 @@ func defaults(modelType string) (*configFile, error) {
 
 // ParseConfig reads a config.json as transformers 4 or 5 writes it. It refuses, by name, a setting that would
 // change the model's answers and is not implemented.
-func ParseConfig(configJSON []byte) (*Config, error) {
-	f, err := readConfigFile(configJSON)
+func ParseConfig(configJSON []byte) (*Config, error) { return settings.Parse(configJSON, parseConfig) }
+
+func parseConfig(data []byte) (*Config, error) {
+	f, err := readConfigFile(data)
 	if err != nil {
-		return nil, fmt.Errorf("config.json: %w", err)
+		return nil, err
 	}
-	c, err := f.config()
-	if err != nil {
-		return nil, fmt.Errorf("config.json: %w", err)
-	}
-	return c, nil
+	return f.config()
 }
 
 func readConfigFile(data []byte) (*configFile, error) {
@@ -113,7 +111,7 @@ func readConfigFile(data []byte) (*configFile, error) {
 		ModelType string          `json:"model_type"`
 		Text      json.RawMessage `json:"text_config"`
 	}
-	if err := cmp.Or(settings.Decode(data, &outer), settings.Unquantized(data)); err != nil {
+	if err := settings.Read(data, "", &outer); err != nil {
 		return nil, err
 	}
 	if outer.ModelType == "gemma3" { // A model that also sees images, of which this is the half that reads text.
@@ -139,13 +137,14 @@ func readConfigFile(data []byte) (*configFile, error) {
 }
 
 func (f *configFile) check() error {
-	err := cmp.Or(
+	return cmp.Or(
 		settings.Size("vocab_size", f.Vocab, settings.MaxVocab),
 		settings.Size("hidden_size", f.Hidden, settings.MaxWidth),
 		settings.Size("intermediate_size", f.Intermediate, settings.MaxWidth),
 		settings.Size("num_hidden_layers", f.Layers, settings.MaxLayers),
 		settings.Size("num_attention_heads", f.Heads, settings.MaxHeads),
 		settings.Size("num_key_value_heads", *f.KVHeads, f.Heads),
+		settings.Multiple("num_attention_heads", f.Heads, "num_key_value_heads", *f.KVHeads),
 		settings.Size("head_dim", *f.HeadDim, settings.MaxHeads),
 		settings.Size("max_position_embeddings", f.Context, settings.MaxContext),
 		settings.Positive("rms_norm_eps", f.Epsilon),
@@ -153,10 +152,6 @@ func (f *configFile) check() error {
 		settings.Refuse("final_logit_softcapping", f.LogitCap != nil),
 		settings.Refuse("use_bidirectional_attention", f.Bidirectional),
 	)
-	if err == nil && f.Heads%*f.KVHeads != 0 {
-		return fmt.Errorf("num_attention_heads (%d) is not a multiple of num_key_value_heads (%d)", f.Heads, *f.KVHeads)
-	}
-	return err
 }
 
 func (f *configFile) config() (c *Config, err error) {
@@ -187,50 +182,4 @@ func (f *configFile) config() (c *Config, err error) {
 	}
 	c.ContextLength = c.fullRoPE.contextLength(f.Context)
 	return c, nil
-}
-
-// The values of layer_types.
-const (
-	fullAttention    = "full_attention"
-	slidingAttention = "sliding_attention"
-)
-
-// windows returns each layer's sliding window, or 0 for a layer that sees every earlier token.
-func (f *configFile) windows() ([]int, error) {
-	if f.LayerTypes != nil && len(f.LayerTypes) != f.Layers {
-		return nil, fmt.Errorf("layer_types names %d layers, but num_hidden_layers is %d", len(f.LayerTypes), f.Layers)
-	}
-	windows := make([]int, f.Layers)
-	for i := range windows {
-		slides := f.slidesByDefault(i)
-		if f.LayerTypes != nil {
-			if slides = f.LayerTypes[i] == slidingAttention; !slides && f.LayerTypes[i] != fullAttention {
-				return nil, settings.Refuse(fmt.Sprintf("layer_types %q", f.LayerTypes[i]), true)
-			}
-		}
-		if !slides {
-			continue
-		}
-		if f.Window == nil {
-			return nil, fmt.Errorf("layer %d has %s, but sliding_window is not set", i, slidingAttention)
-		}
-		if err := settings.Size("sliding_window", *f.Window, settings.MaxContext); err != nil {
-			return nil, err
-		}
-		windows[i] = *f.Window
-	}
-	return windows, nil
-}
-
-// slidesByDefault reports whether a layer has a sliding window when the config has no layer_types.
-func (f *configFile) slidesByDefault(layer int) bool {
-	switch f.ModelType {
-	case "llama":
-		return false
-	case "qwen2", "qwen3":
-		return f.Window != nil && f.UseWindow && layer >= f.FirstWindowLayer
-	case "gemma3_text":
-		return f.FullLayerEvery < 1 || (layer+1)%f.FullLayerEvery != 0
-	}
-	return f.Window != nil
 }

@@ -18,7 +18,6 @@ type Config struct {
 }
 
 type configFile struct {
-	ModelType  string  `json:"model_type"`
 	SampleRate int     `json:"sampling_rate"`
 	FrameRate  float64 `json:"frame_rate"`
 	SavedRate  float64 `json:"_frame_rate"` // the same, as newer transformers saves it
@@ -73,7 +72,9 @@ const (
 
 // ParseConfig reads a config.json. It refuses, by name, a setting that would change the model's answers and is not
 // implemented.
-func ParseConfig(configJSON []byte) (*Config, error) {
+func ParseConfig(configJSON []byte) (*Config, error) { return settings.Parse(configJSON, parseConfig) }
+
+func parseConfig(data []byte) (*Config, error) {
 	c := &Config{file: configFile{
 		SampleRate: 24000, Channels: 1, Hidden: 512,
 		Filters: 64, Kernel: 7, LastKernel: 3, ResidualLayers: 1, ResidualKernel: 3, DilationGrowth: 2, Compress: 2,
@@ -81,17 +82,10 @@ func ParseConfig(configJSON []byte) (*Config, error) {
 		Layers: 8, Intermediate: 2048, Heads: 8, KVHeads: 8, Window: 250, Activation: "gelu", Epsilon: 1e-5, Theta: 10000,
 		Codebooks: 32, Semantic: 1, CodebookSize: 2048, CodebookDim: 256,
 	}}
-	err := cmp.Or(settings.Decode(configJSON, &c.file), settings.Unquantized(configJSON))
-	if err == nil && c.file.ModelType != "mimi" {
-		err = fmt.Errorf("model_type is %q, not mimi", c.file.ModelType)
+	if err := settings.Read(data, "mimi", &c.file); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		err = cmp.Or(c.resolveSEANet(), c.resolveTransformer(), c.checkQuantizer())
-	}
-	if err != nil {
-		return nil, fmt.Errorf("config.json: %w", err)
-	}
-	return c, nil
+	return c, cmp.Or(c.resolveSEANet(), c.resolveTransformer(), c.checkQuantizer())
 }
 
 func (c *Config) resolveSEANet() error {
@@ -154,21 +148,18 @@ func (c *Config) resolveTransformer() (err error) {
 	f.Theta = cmp.Or(f.RoPE.Theta, f.Theta)
 	ropeType := cmp.Or(f.RoPEScaling.Type, f.RoPEScaling.OldType, f.RoPE.Type, f.RoPE.OldType, "default")
 	c.activation, err = settings.Activation("hidden_act", f.Activation)
-	err = cmp.Or(err,
+	return cmp.Or(err,
 		settings.Refuse(fmt.Sprintf("rope_type %q", ropeType), ropeType != "default"),
 		settings.Size("num_hidden_layers", f.Layers, settings.MaxLayers),
 		settings.Size("intermediate_size", f.Intermediate, settings.MaxWidth),
 		settings.Size("num_attention_heads", f.Heads, settings.MaxHeads),
 		settings.Size("num_key_value_heads", f.KVHeads, f.Heads),
+		settings.Multiple("num_attention_heads", f.Heads, "num_key_value_heads", f.KVHeads),
 		settings.Size("head_dim", f.HeadDim, settings.MaxHeads),
 		settings.Size("sliding_window", f.Window, settings.MaxContext),
 		settings.Positive("norm_eps", f.Epsilon),
 		settings.Positive("rope_theta", f.Theta),
 	)
-	if err == nil && f.Heads%f.KVHeads != 0 {
-		return fmt.Errorf("num_attention_heads (%d) is not a multiple of num_key_value_heads (%d)", f.Heads, f.KVHeads)
-	}
-	return err
 }
 
 func (c *Config) checkQuantizer() error {

@@ -2,7 +2,6 @@ package whisper
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/wick/wick/models/internal/settings"
 	"github.com/wick/wick/tensor"
@@ -22,17 +21,10 @@ type stackConfig struct {
 
 // ParseConfig reads a config.json. It refuses, by name, a setting that would change the model's answers and is not
 // implemented.
-func ParseConfig(configJSON []byte) (*Config, error) {
-	c, err := parseConfig(configJSON)
-	if err != nil {
-		return nil, fmt.Errorf("config.json: %w", err)
-	}
-	return c, nil
-}
+func ParseConfig(configJSON []byte) (*Config, error) { return settings.Parse(configJSON, parseConfig) }
 
 func parseConfig(data []byte) (*Config, error) {
 	f := struct {
-		ModelType       string `json:"model_type"`
 		Vocab           int    `json:"vocab_size"`
 		MelBins         int    `json:"num_mel_bins"`
 		Hidden          int    `json:"d_model"`
@@ -52,11 +44,8 @@ func parseConfig(data []byte) (*Config, error) {
 		EncoderLayers: 4, EncoderHeads: 6, EncoderFFN: 1536, SourcePositions: 1500,
 		DecoderLayers: 4, DecoderHeads: 6, DecoderFFN: 1536, TargetPositions: 448,
 	}
-	if err := cmp.Or(settings.Decode(data, &f), settings.Unquantized(data)); err != nil {
+	if err := settings.Read(data, "whisper", &f); err != nil {
 		return nil, err
-	}
-	if f.ModelType != "whisper" {
-		return nil, fmt.Errorf("model_type is %q, not whisper", f.ModelType)
 	}
 	c := &Config{
 		vocab: f.Vocab, melBins: f.MelBins, hidden: f.Hidden, tied: f.Tied,
@@ -76,14 +65,11 @@ func parseConfig(data []byte) (*Config, error) {
 }
 
 func (s stackConfig) check(name, positionsKey string, hidden int) error {
-	err := cmp.Or(
+	return cmp.Or(
 		settings.Size(name+"_layers", s.layers, settings.MaxLayers),
 		settings.Size(name+"_attention_heads", s.heads, settings.MaxHeads),
 		settings.Size(name+"_ffn_dim", s.intermediate, settings.MaxWidth),
 		settings.Size(positionsKey, s.positions, settings.MaxContext),
+		settings.Multiple("d_model", hidden, name+"_attention_heads", s.heads),
 	)
-	if err == nil && hidden%s.heads != 0 {
-		return fmt.Errorf("d_model (%d) is not a multiple of %s_attention_heads (%d)", hidden, name, s.heads)
-	}
-	return err
 }

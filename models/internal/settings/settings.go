@@ -2,6 +2,7 @@
 package settings
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,6 +19,33 @@ const (
 	MaxVocab   = 1 << 24
 	MaxContext = 1 << 24 // beyond it, float32 cannot tell positions apart
 )
+
+// Parse calls parse, and names the file in any error.
+func Parse[Config any](configJSON []byte, parse func([]byte) (*Config, error)) (*Config, error) {
+	c, err := parse(configJSON)
+	if err != nil {
+		return nil, fmt.Errorf("config.json: %w", err)
+	}
+	return c, nil
+}
+
+// Read is [Decode] for a whole config.json. It refuses a packing of the weights such as GPTQ, AWQ or FP8 and, if
+// modelType is not empty, a model of another type.
+func Read(configJSON []byte, modelType string, into any) error {
+	var c struct {
+		ModelType    string    `json:"model_type"`
+		Quantization *struct{} `json:"quantization_config"`
+	}
+	switch err := cmp.Or(Decode(configJSON, into), Decode(configJSON, &c)); {
+	case err != nil:
+		return err
+	case c.Quantization != nil:
+		return errors.New("quantization_config is not supported: use the unquantised checkpoint or a GGUF file")
+	case modelType != "" && c.ModelType != modelType:
+		return fmt.Errorf("model_type is %q, not %s", c.ModelType, modelType)
+	}
+	return nil
+}
 
 // Decode is json.Unmarshal with errors in the file's own terms. Keys that are absent leave their defaults in place.
 func Decode(data []byte, into any) error {
@@ -39,6 +67,14 @@ func Size(key string, value, limit int) error {
 	return nil
 }
 
+// Multiple checks that one setting is a multiple of another, which [Size] must check too.
+func Multiple(key string, value int, unitKey string, unit int) error {
+	if unit > 0 && value%unit != 0 {
+		return fmt.Errorf("%s (%d) is not a multiple of %s (%d)", key, value, unitKey, unit)
+	}
+	return nil
+}
+
 // Positive checks that a setting is above zero.
 func Positive(key string, value float64) error {
 	if value <= 0 {
@@ -53,17 +89,6 @@ func Refuse(key string, set bool) error {
 		return fmt.Errorf("%s is not supported: choose a model that does not set it", key)
 	}
 	return nil
-}
-
-// Unquantized refuses a checkpoint whose config describes a packing of its own, such as GPTQ, AWQ or FP8.
-func Unquantized(configJSON []byte) error {
-	var c struct {
-		Quantization *struct{} `json:"quantization_config"`
-	}
-	if err := Decode(configJSON, &c); err != nil || c.Quantization == nil {
-		return err
-	}
-	return errors.New("quantization_config is not supported: use the unquantised checkpoint or a GGUF file")
 }
 
 // Activation returns the function that transformers knows by this name.
