@@ -5,6 +5,7 @@ import (
 	"go/token"
 	"io/fs"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +21,24 @@ var layers = []string{
 
 func layerOf(path string) int {
 	return slices.IndexFunc(layers, func(folder string) bool { return strings.HasPrefix(path+"/", folder) })
+}
+
+func TestTheManualListsTheSameLayers(t *testing.T) {
+	_, layout, _ := strings.Cut(string(must(os.ReadFile("../docs/architecture.md"))), "## Layout")
+	layout, _, _ = strings.Cut(layout, "\n## ")
+	previous := 0
+	for _, cell := range regexp.MustCompile("(?m)^\\| `[^|]*").FindAllString(layout, -1) {
+		for _, match := range regexp.MustCompile("`(.*?)`").FindAllStringSubmatch(cell, -1) {
+			if layer := layerOf(match[1]); layer >= previous {
+				previous = layer
+			} else if match[1] != "weights/" {
+				t.Errorf("%s is out of place in the table", match[1])
+			}
+		}
+	}
+	if previous != len(layers)-1 {
+		t.Errorf("the table ends at %s", layers[previous])
+	}
 }
 
 func TestImportsPointDown(t *testing.T) {
@@ -42,8 +61,9 @@ func TestImportsPointDown(t *testing.T) {
 			case !ours:
 			case layerOf(target) < layerOf(path), target == "device" && strings.HasPrefix(path, "device/internal/"):
 				t.Errorf("%s imports %s, which is above it", path, target)
-			case strings.HasPrefix(path, "models/") && strings.HasPrefix(target, "internal/"):
-				t.Errorf("%s imports %s, which a user's model could not", path, target)
+			case strings.HasPrefix(path, "models/") && strings.HasPrefix(target, "internal/"),
+				strings.HasPrefix(path, "examples/") && slices.Contains(strings.Split(target, "/"), "internal"):
+				t.Errorf("%s imports %s, which a user's code could not", path, target)
 			}
 		}
 		return nil
