@@ -23,11 +23,11 @@ type WAVWriter struct {
 
 // NewWAVWriter writes a header to w. Its sizes are the placeholders that readers know from piped files, until
 // [WAVWriter.Close] can put them right.
-func NewWAVWriter(w io.Writer, sampleRate int, options WAVOptions) (*WAVWriter, error) {
+func NewWAVWriter(w io.Writer, sampleRate int, opts WAVOptions) (*WAVWriter, error) {
 	if err := checkSampleRate(sampleRate); err != nil {
 		return nil, err
 	}
-	writer := &WAVWriter{out: w, rate: sampleRate, float: options.Float}
+	writer := &WAVWriter{out: w, rate: sampleRate, float: opts.Float}
 	if _, err := w.Write(writer.header(math.MaxUint32)); err != nil {
 		return nil, err
 	}

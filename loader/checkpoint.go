@@ -1,18 +1,11 @@
 package loader
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path"
-	"strings"
 	"sync"
 
-	"github.com/wick/wick/loader/internal/hub"
 	"github.com/wick/wick/loader/internal/llamacpp"
 	"github.com/wick/wick/loader/internal/mapped"
 	"github.com/wick/wick/tokenizer"
@@ -109,115 +102,9 @@ func (c *Checkpoint) Close() error {
 	return err
 }
 
-// ReadFile returns one of the model's files, named with slashes, without any byte-order mark. The error matches
-// [fs.ErrNotExist] if the model has no such file. A GGUF model has the settings files that its metadata stands for.
-func (c *Checkpoint) ReadFile(ctx context.Context, name string) ([]byte, error) {
-	if c.gguf {
-		return c.ggufFile(ctx, name)
-	}
-	// Weights named in a subfolder of a hub model have their settings beside them.
-	file, err := c.store.Path(ctx, path.Join(path.Dir(c.file), name))
-	if err != nil {
-		return nil, err
-	}
-	data, err := os.ReadFile(file)
-	if err != nil {
-		return nil, err
-	}
-	if err := checkNotStandIn(data); err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
-	}
-	return bytes.TrimPrefix(data, []byte("\uFEFF")), nil
-}
-
-// checkNotStandIn recognises what people end up with in place of the file that they meant to download.
-func checkNotStandIn(data []byte) error {
-	start := strings.ToLower(string(data[:min(len(data), 32)]))
-	switch {
-	case strings.HasPrefix(start, "version https://git-lfs"):
-		return errors.New("this is a Git LFS pointer, not the file itself; run `git lfs pull` in its folder")
-	case strings.HasPrefix(start, "<!doctype html"):
-		return errors.New("this is a web page, not the file itself; download it from its /resolve/ address, not /blob/")
-	}
-	return nil
-}
-
-func (c *Checkpoint) readJSON(ctx context.Context, name string, into any) error {
-	data, err := c.ReadFile(ctx, name)
-	if err != nil {
-		return err
-	}
-	return c.decode(name, data, into)
-}
-
-func (c *Checkpoint) decode(name string, data []byte, into any) error {
-	err := json.Unmarshal(data, into)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		line := 1 + bytes.Count(data[:syntax.Offset], []byte("\n"))
-		return fmt.Errorf("%s: line %d of %s is not UTF-8 JSON (%w); mend the file or download it again", c.name, line, name, err)
-	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s: %s cannot be of type %s", c.name, strings.TrimPrefix(wrong.Field+" in "+name, " in "), wrong.Value)
-	}
-	return err
-}
-
-// optional passes over the absence of a file.
-func optional(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
+func (c *Checkpoint) named(err error) error {
+	if err == nil {
 		return nil
 	}
-	return err
-}
-
-const configFile = "config.json"
-
-// Config returns the model's config.json. For a GGUF model it is made from the file's metadata.
-func (c *Checkpoint) Config(ctx context.Context) ([]byte, error) {
-	data, err := c.ReadFile(ctx, configFile)
-	if errors.Is(err, fs.ErrNotExist) && !c.gguf {
-		return nil, fmt.Errorf("%w%s", err, c.adviceWithoutConfig(ctx))
-	}
-	if err == nil {
-		err = c.decode(configFile, data, &struct{}{})
-	}
-	if err != nil {
-		return nil, err
-	}
-	return data, nil
-}
-
-func (c *Checkpoint) adviceWithoutConfig(ctx context.Context) string {
-	if c.store.Has(ctx, adapterConfigFile) {
-		return "; it is a LoRA adapter, so name its base model and pass this as the adapter"
-	}
-	repo, ok := c.store.(*hub.Repo)
-	if !ok {
-		return "; name the folder that holds the model's config.json and weights"
-	}
-	names, _ := repo.List(ctx) // without a listing there is no advice
-	if models := ggufModels(names); len(models) > 0 {
-		return fmt.Sprintf("; for one of its GGUF files add a type such as :Q4_K_M, or /%s", models[0])
-	}
-	return ""
-}
-
-// lazy holds a value that is made when first needed. A failure is not kept, so the next call tries again.
-type lazy[T any] struct {
-	mu    sync.Mutex
-	value T
-	made  bool
-}
-
-func (l *lazy[T]) get(build func() (T, error)) (T, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if !l.made {
-		value, err := build()
-		if err != nil {
-			return l.value, err
-		}
-		l.value, l.made = value, true
-	}
-	return l.value, nil
+	return fmt.Errorf("%s: %w", c.name, err)
 }

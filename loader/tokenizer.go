@@ -29,13 +29,6 @@ func (c *Checkpoint) Tokenizer(ctx context.Context) (*tokenizer.Tokenizer, error
 	})
 }
 
-func (c *Checkpoint) named(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", c.name, err)
-}
-
 // wordPieceTokenizer builds the tokenizer of an older BERT checkpoint, which has only vocab.txt.
 func (c *Checkpoint) wordPieceTokenizer(ctx context.Context, noTokenizer error) (*tokenizer.Tokenizer, error) {
 	data, err := c.ReadFile(ctx, "vocab.txt")

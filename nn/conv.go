@@ -16,8 +16,8 @@ type Conv1d struct {
 
 // LoadConv1d loads "weight", and "bias" if the checkpoint has one. A weight that was saved with weight
 // normalisation, as "weight_g" and "weight_v" or under "parametrizations", is put together once.
-func LoadConv1d(p Params, in, out, kernel int, o tensor.ConvOptions) *Conv1d {
-	return &Conv1d{Weight: loadKernel(p, out, in, kernel, o), Bias: loadBias(p, "bias", out), Options: o}
+func LoadConv1d(p Params, in, out, kernel int, opts tensor.ConvOptions) *Conv1d {
+	return &Conv1d{Weight: loadKernel(p, out, in, kernel, opts), Bias: loadBias(p, "bias", out), Options: opts}
 }
 
 // Forward maps [batch, in, length] to [batch, out, length']. The batch dimension may be left out.
@@ -33,8 +33,8 @@ type ConvTranspose1d struct {
 }
 
 // LoadConvTranspose1d loads the same names as [LoadConv1d].
-func LoadConvTranspose1d(p Params, in, out, kernel int, o tensor.ConvOptions) *ConvTranspose1d {
-	return &ConvTranspose1d{Weight: loadKernel(p, in, out, kernel, o), Bias: loadBias(p, "bias", out), Options: o}
+func LoadConvTranspose1d(p Params, in, out, kernel int, opts tensor.ConvOptions) *ConvTranspose1d {
+	return &ConvTranspose1d{Weight: loadKernel(p, in, out, kernel, opts), Bias: loadBias(p, "bias", out), Options: opts}
 }
 
 // Forward maps [batch, in, length] to [batch, out, length']. The batch dimension may be left out.
@@ -43,8 +43,8 @@ func (c *ConvTranspose1d) Forward(x *tensor.Tensor) *tensor.Tensor {
 }
 
 // loadKernel loads a weight of shape [whole, grouped/groups, kernel], and widens it once rather than on every call.
-func loadKernel(p Params, whole, grouped, kernel int, o tensor.ConvOptions) *tensor.Tensor {
-	groups := cmp.Or(o.Groups, 1)
+func loadKernel(p Params, whole, grouped, kernel int, opts tensor.ConvOptions) *tensor.Tensor {
+	groups := cmp.Or(opts.Groups, 1)
 	if groups < 0 || whole%groups != 0 || grouped%groups != 0 {
 		fail("Conv1d", "%d and %d channels do not divide into %d groups", whole, grouped, groups)
 	}

@@ -33,14 +33,14 @@ const scoresAtOnce = 1 << 21
 // [..., heads, queries, headDim], k is [..., keyHeads, keys, headDim] and v is [..., keyHeads, keys, width]; the
 // result is [..., heads, queries, width]. Leading dimensions broadcast, and if keyHeads divides heads, consecutive
 // query heads share a key head. Without a mask, [KVAttention] is faster.
-func Attention(q, k, v *Tensor, o AttentionOptions) *Tensor {
+func Attention(q, k, v *Tensor, opts AttentionOptions) *Tensor {
 	op := begin("Attention", q, k, v)
 	defer op.end()
 	if min(q.Rank(), k.Rank(), v.Rank()) < 2 || q.Dim(-1) != k.Dim(-1) || k.Dim(-2) != v.Dim(-2) {
 		op.fail("queries %v, keys %v and values %v do not match", q.view.Shape, k.view.Shape, v.view.Shape)
 	}
-	if o.Scale == 0 {
-		o.Scale = 1 / math.Sqrt(float64(max(q.Dim(-1), 1)))
+	if opts.Scale == 0 {
+		opts.Scale = 1 / math.Sqrt(float64(max(q.Dim(-1), 1)))
 	}
 	d := floatType(promote(q.DType(), promote(k.DType(), v.DType())))
 	wide := sumType(d)
@@ -49,11 +49,11 @@ func Attention(q, k, v *Tensor, o AttentionOptions) *Tensor {
 	batch := slices.Clip(op.broadcastShape(leading(q), op.broadcastShape(leading(k), leading(v))))
 	queries, keys := q.Dim(-2), k.Dim(-2)
 	q = q.expanded(op.name, append(batch, queries, q.Dim(-1)))
-	if o.Mask != nil {
-		if op.use(o.Mask); o.Mask.DType().IsInteger() {
-			op.fail("the mask is bool or float, not %v", o.Mask.DType())
+	if opts.Mask != nil {
+		if op.use(opts.Mask); opts.Mask.DType().IsInteger() {
+			op.fail("the mask is bool or float, not %v", opts.Mask.DType())
 		}
-		op.stretch(o.Mask, append(batch, queries, keys))
+		op.stretch(opts.Mask, append(batch, queries, keys))
 	}
 
 	out := op.result(d, append(batch, queries, v.Dim(-1))...)
@@ -67,32 +67,32 @@ func Attention(q, k, v *Tensor, o AttentionOptions) *Tensor {
 		Within(out, func(scope Place) {
 			block := Empty(scope, wide, append(batch, count, q.Dim(-1))...)
 			block.CopyFrom(q.Narrow(-2, first, count))
-			op.assign(out.Narrow(-2, first, count), o.weights(block, k, first).MatMul(v))
+			op.assign(out.Narrow(-2, first, count), opts.weights(block, k, first).MatMul(v))
 		})
 	}
 	return out
 }
 
 // weights returns how much each of a block of queries, which starts at the given one, attends to each key.
-func (o AttentionOptions) weights(q, k *Tensor, first int) *Tensor {
+func (opts AttentionOptions) weights(q, k *Tensor, first int) *Tensor {
 	scores, hidden := q.MatMulTransposed(k), math.Inf(-1)
-	scores.ScaleAddInPlace(o.Scale, 0)
+	scores.ScaleAddInPlace(opts.Scale, 0)
 	add := func(mask *Tensor) {
 		if mask.DType() == Bool {
 			mask = Where(mask, Scalar(scores, float32(0)), Scalar(scores, float32(hidden)))
 		}
 		scores.AddInPlace(mask)
 	}
-	if o.Causal {
+	if opts.Causal {
 		add(CausalMask(scores, q.Dim(-2), k.Dim(-2), first))
 	}
-	if o.Mask == nil {
+	if opts.Mask == nil {
 		return scores.Softmax(-1)
 	}
-	if o.Mask.Rank() > 1 && o.Mask.Dim(-2) > 1 {
-		o.Mask = o.Mask.Narrow(-2, first, q.Dim(-2))
+	if opts.Mask.Rank() > 1 && opts.Mask.Dim(-2) > 1 {
+		opts.Mask = opts.Mask.Narrow(-2, first, q.Dim(-2))
 	}
-	add(o.Mask)
+	add(opts.Mask)
 	return scores.Softmax(-1).MaskedFill(scores.Max(-1, KeepDim).EqualScalar(hidden), 0)
 }
 

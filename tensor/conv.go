@@ -21,17 +21,17 @@ type ConvOptions struct {
 
 // Conv1d returns the cross-correlation of x, [batch, in, length] or [in, length], with weight,
 // [out, in/groups, kernel], in F32: [batch, out, length'] or [out, length']. The bias, [out], may be nil.
-func Conv1d(x, weight, bias *Tensor, o ConvOptions) *Tensor {
+func Conv1d(x, weight, bias *Tensor, opts ConvOptions) *Tensor {
 	op := begin("Conv1d", x, weight)
 	defer op.end()
-	c, span := op.convGeometry(x, weight, o)
-	if o.OutputPadding != 0 {
+	c, span := op.convGeometry(x, weight, opts)
+	if opts.OutputPadding != 0 {
 		op.fail("output padding is only for ConvTranspose1d")
 	}
 	if x.Dim(-2)%c.Groups != 0 || x.Dim(-2)/c.Groups != weight.Dim(1) {
 		op.fail("input %v does not match weight %v with groups=%d", x.view.Shape, weight.view.Shape, c.Groups)
 	}
-	padded := c.PadLeft + x.Dim(-1) + o.Padding + o.PadRight
+	padded := c.PadLeft + x.Dim(-1) + opts.Padding + opts.PadRight
 	if padded < span {
 		op.fail("input %v, padded to %d, is shorter than the kernel's span of %d", x.view.Shape, padded, span)
 	}
@@ -40,20 +40,20 @@ func Conv1d(x, weight, bias *Tensor, o ConvOptions) *Tensor {
 
 // ConvTranspose1d is the transpose of [Conv1d], which lengthens x by the stride. Its weight is
 // [in, out/groups, kernel].
-func ConvTranspose1d(x, weight, bias *Tensor, o ConvOptions) *Tensor {
+func ConvTranspose1d(x, weight, bias *Tensor, opts ConvOptions) *Tensor {
 	op := begin("ConvTranspose1d", x, weight)
 	defer op.end()
-	c, span := op.convGeometry(x, weight, o)
-	if o.OutputPadding >= max(c.Stride, c.Dilation) {
-		op.fail("output padding %d is not less than stride %d or dilation %d", o.OutputPadding, c.Stride, c.Dilation)
+	c, span := op.convGeometry(x, weight, opts)
+	if opts.OutputPadding >= max(c.Stride, c.Dilation) {
+		op.fail("output padding %d is not less than stride %d or dilation %d", opts.OutputPadding, c.Stride, c.Dilation)
 	}
 	if x.Dim(-2) != weight.Dim(0) {
 		op.fail("input %v does not match weight %v", x.view.Shape, weight.view.Shape)
 	}
 	length := countElements(op.name, []int{x.Dim(-1), c.Stride}) - c.Stride + span
-	length += o.OutputPadding - c.PadLeft - o.Padding - o.PadRight
+	length += opts.OutputPadding - c.PadLeft - opts.Padding - opts.PadRight
 	if length < 1 || x.Dim(-1) == 0 {
-		op.fail("input %v and weight %v leave no output with %+v", x.view.Shape, weight.view.Shape, o)
+		op.fail("input %v and weight %v leave no output with %+v", x.view.Shape, weight.view.Shape, opts)
 	}
 	channels := countElements(op.name, []int{weight.Dim(1), c.Groups})
 	return op.convolve(op.backend.ConvTranspose1d, x, weight, bias, c, channels, length)

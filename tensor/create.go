@@ -32,13 +32,6 @@ func full[T Element](name string, on Place, d DType, value T, shape []int) *Tens
 	return out
 }
 
-// assign stores src, broadcast and converted, in dst. The two do not overlap.
-func (o *op) assign(dst, src *Tensor) {
-	if src = src.expanded(o.name, dst.view.Shape); dst.Len() > 0 {
-		o.backend.Copy(dst.view, src.view)
-	}
-}
-
 // EmptyLike is [Empty] with t's place, type and shape.
 func EmptyLike(t *Tensor) *Tensor {
 	t.checkLive("EmptyLike")
@@ -88,11 +81,4 @@ func generate[T Element](o *op, d DType, shape []int, element func(i int) T) *Te
 		o.assign(flat.stepped(0, start, len(batch), 1), staged.stepped(0, 0, len(batch), 1))
 	}
 	return out
-}
-
-// Clone returns a contiguous copy of t, which shares nothing with it and can be written to.
-func (t *Tensor) Clone() *Tensor {
-	op := begin("Clone", t)
-	defer op.end()
-	return op.copyAs(t, t.DType())
 }

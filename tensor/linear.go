@@ -1,10 +1,6 @@
 package tensor
 
-import (
-	"slices"
-
-	"github.com/wick/wick/internal/backend"
-)
+import "github.com/wick/wick/internal/backend"
 
 // Projection holds the parameters of a linear map, in PyTorch's layout and of any type.
 type Projection struct {
@@ -17,8 +13,8 @@ func Linear(x, weight, bias *Tensor) *Tensor {
 	return Linears(x, Identity, Projection{weight, bias})[0]
 }
 
-// Linears returns act([Linear](x, p.Weight, p.Bias)) for each projection, in one pass.
-func Linears(x *Tensor, act Activation, projections ...Projection) []*Tensor {
+// Linears returns a([Linear](x, p.Weight, p.Bias)) for each projection, in one pass.
+func Linears(x *Tensor, a Activation, projections ...Projection) []*Tensor {
 	op := begin("Linear", x)
 	defer op.end()
 	for _, p := range projections {
@@ -33,13 +29,13 @@ func Linears(x *Tensor, act Activation, projections ...Projection) []*Tensor {
 		}
 	}
 	if len(products) > 0 {
-		op.backend.Linear(op.linearInput(x), op.activation(act), products)
+		op.backend.Linear(op.linearInput(x), op.activation(a), products)
 	}
 	return results
 }
 
-// GatedLinear returns act(gate(x)) * up(x) in one pass, where gate and up are applied as by [Linear].
-func GatedLinear(x *Tensor, act Activation, gate, up Projection) *Tensor {
+// GatedLinear returns a(gate(x)) * up(x) in one pass, where gate and up are applied as by [Linear].
+func GatedLinear(x *Tensor, a Activation, gate, up Projection) *Tensor {
 	op := begin("GatedLinear", x)
 	defer op.end()
 	op.useProjection(x, gate)
@@ -49,26 +45,7 @@ func GatedLinear(x *Tensor, act Activation, gate, up Projection) *Tensor {
 	}
 	out := op.projected(x, gate)
 	if out.Len() > 0 {
-		op.backend.GatedLinear(op.linearInput(x), op.activation(act), op.product(out, gate), op.product(out, up))
-	}
-	return out
-}
-
-// Embedding returns the rows of weight, [rows, width], that the integers in ids name: [ids..., width] in F32.
-func Embedding(ids, weight *Tensor) *Tensor {
-	op := begin("Embedding", ids)
-	defer op.end()
-	op.use(weight)
-	if !ids.DType().IsInteger() || weight.Rank() != 2 {
-		op.fail("needs integer ids and a matrix, not %v ids and shape %v", ids.DType(), weight.view.Shape)
-	}
-	index := I64
-	if ids.DType() == I32 {
-		index = I32
-	}
-	out := op.result(F32, append(slices.Clone(ids.view.Shape), weight.Dim(1))...)
-	if out.Len() > 0 {
-		op.backend.Embedding(out.view, op.weight(weight), op.dense(ids, index).view)
+		op.backend.GatedLinear(op.linearInput(x), op.activation(a), op.product(out, gate), op.product(out, up))
 	}
 	return out
 }

@@ -18,14 +18,14 @@ type LayerNormOptions struct {
 
 // LayerNorm returns (x - mean(x)) / √(variance(x) + Eps) * weight + bias in F32, along the last dimension.
 // The weight and the bias each have that dimension's size, or are nil.
-func LayerNorm(x, weight, bias *Tensor, options LayerNormOptions) *Tensor {
+func LayerNorm(x, weight, bias *Tensor, opts LayerNormOptions) *Tensor {
 	op := begin("LayerNorm", x)
 	defer op.end()
 	kind := backend.LayerNorm
-	if options.KeepMean {
+	if opts.KeepMean {
 		kind = backend.LayerNormKeepMean
 	}
-	return op.norm(kind, x, weight, bias, options.Eps)
+	return op.norm(kind, x, weight, bias, opts.Eps)
 }
 
 // GroupNorm splits the channels of x, [batch, channels, ...], into groups, and gives each group of each item mean 0

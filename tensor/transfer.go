@@ -4,6 +4,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/wick/wick/device"
 	"github.com/wick/wick/internal/dtype"
 	"github.com/wick/wick/internal/raw"
 )
@@ -96,4 +97,29 @@ func (o *op) download(dst []byte, t *Tensor) {
 	if len(dst) > 0 {
 		o.backend.Download(dst, t.view.Buf, t.DType().Bytes(t.view.Offset))
 	}
+}
+
+// Scalar returns a tensor of rank 0 that holds value.
+func Scalar[T Element](on Place, value T) *Tensor {
+	return upload("Scalar", on, dtypeOf[T](), raw.Bytes([]T{value}), nil)
+}
+
+// Item returns the only element of t, converted to T.
+func Item[T Element](t *Tensor) T {
+	t.checkLive("Item")
+	if t.Len() != 1 {
+		fail("Item", "shape %v is not one element", t.view.Shape)
+	}
+	return ToSlice[T](t)[0]
+}
+
+// ToDevice returns t itself if it is on dev, and otherwise a copy there, outside every scope. A quantised tensor
+// cannot move, because each device lays out its blocks in its own way: load it where it is needed.
+func (t *Tensor) ToDevice(dev *device.Device) *Tensor {
+	t.checkLive("ToDevice")
+	if t.Device() == dev {
+		return t
+	}
+	t.checkViewable("ToDevice")
+	return upload("ToDevice", dev, t.DType(), t.Bytes(), t.view.Shape)
 }

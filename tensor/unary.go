@@ -98,26 +98,26 @@ func (t *Tensor) ScaleAdd(scale, shift float64) *Tensor {
 	return op.apply(backend.Unary{Op: backend.ScaleAdd, Alpha: scale, Beta: shift}, t)
 }
 
-// Clamp limits each element to the range from lo to hi. If lo is the greater, every element becomes hi.
-func (t *Tensor) Clamp(lo, hi float64) *Tensor { return t.clamp("Clamp", lo, hi) }
+// Clamp limits each element to the range from low to high. If low is the greater, every element becomes high.
+func (t *Tensor) Clamp(low, high float64) *Tensor { return t.clamp("Clamp", low, high) }
 
-// ClampMin raises the elements below lo to lo. It is the scalar form of [Tensor.Maximum].
-func (t *Tensor) ClampMin(lo float64) *Tensor { return t.clamp("ClampMin", lo, math.Inf(1)) }
+// ClampMin raises the elements below low to low. It is the scalar form of [Tensor.Maximum].
+func (t *Tensor) ClampMin(low float64) *Tensor { return t.clamp("ClampMin", low, math.Inf(1)) }
 
-// ClampMax lowers the elements above hi to hi. It is the scalar form of [Tensor.Minimum].
-func (t *Tensor) ClampMax(hi float64) *Tensor { return t.clamp("ClampMax", math.Inf(-1), hi) }
+// ClampMax lowers the elements above high to high. It is the scalar form of [Tensor.Minimum].
+func (t *Tensor) ClampMax(high float64) *Tensor { return t.clamp("ClampMax", math.Inf(-1), high) }
 
-func (t *Tensor) clamp(name string, lo, hi float64) *Tensor {
+func (t *Tensor) clamp(name string, low, high float64) *Tensor {
 	op := begin(name, t)
 	defer op.end()
-	if t.DType().IsFloat() && !math.IsNaN(lo) && !math.IsNaN(hi) || math.IsInf(lo, -1) && math.IsInf(hi, 1) {
-		return op.apply(backend.Unary{Op: backend.Clamp, Alpha: lo, Beta: hi}, t)
+	if t.DType().IsFloat() && !math.IsNaN(low) && !math.IsNaN(high) || math.IsInf(low, -1) && math.IsInf(high, 1) {
+		return op.apply(backend.Unary{Op: backend.Clamp, Alpha: low, Beta: high}, t)
 	}
-	if !math.IsInf(lo, -1) {
-		t = op.combineScalar(backend.Maximum, t, lo)
+	if !math.IsInf(low, -1) {
+		t = op.combineScalar(backend.Maximum, t, low)
 	}
-	if !math.IsInf(hi, 1) {
-		t = op.combineScalar(backend.Minimum, t, hi)
+	if !math.IsInf(high, 1) {
+		t = op.combineScalar(backend.Minimum, t, high)
 	}
 	return t
 }

@@ -2,7 +2,6 @@ package tests
 
 import (
 	"maps"
-	"math"
 	"slices"
 	"testing"
 
@@ -20,30 +19,3 @@ func runDeviceChecks(t *testing.T, dev *device.Device) {
 }
 
 func TestReferenceOnCPU(t *testing.T) { runDeviceChecks(t, device.CPU()) }
-
-// requireWithin fails the test unless every value lies within an absolute tolerance of the expected one.
-func requireWithin[T float32 | float64](t *testing.T, what string, got, want []T, tolerance float64) {
-	t.Helper()
-	if len(got) != len(want) || len(want) == 0 {
-		t.Fatalf("%s: got %d values, want %d", what, len(got), len(want))
-	}
-	worst := 0.0
-	for i := range got {
-		difference := math.Abs(float64(got[i] - want[i]))
-		if !(difference <= tolerance) { // NaN fails too
-			t.Fatalf("%s: value %d of %d is %v, want %v within %v", what, i, len(got), got[i], want[i], tolerance)
-		}
-		worst = max(worst, difference)
-	}
-	if testing.Verbose() {
-		t.Logf("%s: within %.1e", what, worst)
-	}
-}
-
-// must returns a result whose failure would mean that the test's own files are broken.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}

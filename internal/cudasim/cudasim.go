@@ -21,8 +21,8 @@ import (
 // The environment variables that the back end reads when a GPU is opened.
 const driverVariable, poolVariable = "WICK_CUDA_DRIVER", "WICK_CUDA_POOL"
 
-// OnGPU reports whether WICK_TEST_GPU=1 asks for the tests to run on the machine's own GPU instead.
-func OnGPU() bool { return os.Getenv("WICK_TEST_GPU") == "1" }
+// onGPU reports whether WICK_TEST_GPU=1 asks for the tests to run on the machine's own GPU instead.
+func onGPU() bool { return os.Getenv("WICK_TEST_GPU") == "1" }
 
 // Library returns the path of the simulated driver, which it builds if need be.
 func Library() (string, error) { return library() }
@@ -36,10 +36,10 @@ var library = sync.OnceValues(func() (string, error) {
 })
 
 // Install makes the simulator the driver for the rest of the test, so that GPU 0 is a simulated one. It skips the
-// test where the simulator cannot be built, and does nothing if OnGPU.
+// test where the simulator cannot be built, and does nothing if onGPU.
 func Install(t testing.TB) {
 	t.Helper()
-	if OnGPU() {
+	if onGPU() {
 		return
 	}
 	skipIfUnbuildable(t)
@@ -84,7 +84,7 @@ func open(t testing.TB) *device.Device {
 // InstallBroken is Install with a bug planted in the kernels: in the named file, the one occurrence of from becomes to.
 func InstallBroken(t testing.TB, file, from, to string) {
 	t.Helper()
-	if OnGPU() {
+	if onGPU() {
 		t.Skip("only the simulator can run broken kernels")
 	}
 	skipIfUnbuildable(t)

@@ -78,7 +78,7 @@ type Request struct {
 	Progress     func(done time.Duration)
 }
 
-// Segment is pipeline.Segment.
+// Segment converts to pipeline.Segment, which is declared apart so that its fields show in the documentation.
 type Segment struct {
 	Start, End       time.Duration
 	Text             string

@@ -6,8 +6,8 @@ package driver
 
 import "errors"
 
-// LibraryVariable names the environment variable that gives the path of the driver's library.
-const LibraryVariable = "WICK_CUDA_DRIVER"
+// libraryVariable names the environment variable that gives the path of the driver's library.
+const libraryVariable = "WICK_CUDA_DRIVER"
 
 var (
 	// ErrUnavailable means that the machine has no NVIDIA driver, or a driver and no GPU.

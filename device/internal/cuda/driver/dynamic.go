@@ -45,7 +45,7 @@ type library struct {
 
 // Load opens and initialises the driver. Without a driver or a GPU the error matches ErrUnavailable.
 func Load() (Driver, error) {
-	lookup, err := openLibrary(cmp.Or(os.Getenv(LibraryVariable), libraryName))
+	lookup, err := openLibrary(cmp.Or(os.Getenv(libraryVariable), libraryName))
 	if err != nil {
 		return nil, fmt.Errorf("%w: the NVIDIA driver is not installed (%w)", ErrUnavailable, err)
 	}

@@ -19,3 +19,17 @@ func (t *Tensor) SliceAssign(dim, start, end, step int, src *Tensor) *Tensor {
 	op.assign(out.Slice(dim, start, end, step), src)
 	return out
 }
+
+// Clone returns a contiguous copy of t, which shares nothing with it and can be written to.
+func (t *Tensor) Clone() *Tensor {
+	op := begin("Clone", t)
+	defer op.end()
+	return op.copyAs(t, t.DType())
+}
+
+// assign stores src, broadcast and converted, in dst. The two do not overlap.
+func (o *op) assign(dst, src *Tensor) {
+	if src = src.expanded(o.name, dst.view.Shape); dst.Len() > 0 {
+		o.backend.Copy(dst.view, src.view)
+	}
+}

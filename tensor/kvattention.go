@@ -60,32 +60,32 @@ func StoreKV(k, v *Tensor, spans ...KVSpan) {
 
 // KVAttention returns the attention of the queries q, [rows, heads, headDim], to the KV of their spans, in F32 and in
 // q's shape. With fewer key heads than query heads, consecutive query heads share one. The scores are never stored.
-func KVAttention(q *Tensor, o KVAttentionOptions, spans ...KVSpan) *Tensor {
+func KVAttention(q *Tensor, opts KVAttentionOptions, spans ...KVSpan) *Tensor {
 	op := begin("KVAttention", q)
 	defer op.end()
 	op.checkSpans(q, spans)
-	if o.Window < 0 || o.Window > 0 && !o.Causal {
-		op.fail("a window of %d needs to be positive and causal", o.Window)
+	if opts.Window < 0 || opts.Window > 0 && !opts.Causal {
+		op.fail("a window of %d needs to be positive and causal", opts.Window)
 	}
 	for _, s := range spans {
 		if s.Rows == 0 {
 			continue
 		}
-		if s.KV.length == 0 || o.Causal && s.KV.length < s.Rows {
+		if s.KV.length == 0 || opts.Causal && s.KV.length < s.Rows {
 			op.fail("%d queries have only %d keys", s.Rows, s.KV.length)
 		}
 		op.checkKV(q, s.KV, q.Dim(1)%s.KV.layout.Heads == 0)
-		if s.KV.first > 0 && (o.Window == 0 || s.KV.length-s.Rows+1-o.Window < s.KV.Oldest()) {
+		if s.KV.first > 0 && (opts.Window == 0 || s.KV.length-s.Rows+1-opts.Window < s.KV.Oldest()) {
 			op.fail("the queries see positions before %d, which have been forgotten", s.KV.Oldest())
 		}
 	}
-	if o.Scale == 0 {
-		o.Scale = 1 / math.Sqrt(float64(q.Dim(2)))
+	if opts.Scale == 0 {
+		opts.Scale = 1 / math.Sqrt(float64(q.Dim(2)))
 	}
 	queries, out := op.dense(q, F32), op.result(F32, q.view.Shape...)
 	eachLayout(spans, func(layout backend.PageLayout, run []backend.Span, lo, hi int) {
 		op.backend.Attend(out.rows(lo, hi), queries.rows(lo, hi), layout, run,
-			backend.Attention{Scale: float32(o.Scale), Causal: o.Causal, Window: o.Window})
+			backend.Attention{Scale: float32(opts.Scale), Causal: opts.Causal, Window: opts.Window})
 	})
 	return out
 }
