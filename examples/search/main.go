@@ -1,7 +1,7 @@
 // Search finds the passages of a folder that mean most nearly what a query does.
 //
 //	go run ./examples/search docs "Which GPUs are supported?"
-//	go run ./examples/search -reranker cross-encoder/ms-marco-MiniLM-L6-v2 docs "first query" "second query"
+//	go run ./examples/search -reranker cross-encoder/ms-marco-MiniLM-L6-v2 docs "Which sound formats work?"
 //
 // It reads the .txt, .md and .markdown files in the folder and below it, apart from hidden ones. A passage is a
 // paragraph, or as much of one as the model reads. Each run embeds the folder afresh, once for all its queries.
