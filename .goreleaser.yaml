@@ -22,5 +22,6 @@ archives:
 checksum:
   name_template: checksums.txt
 
+# Nothing is uploaded, so a release can be made in any clone, wherever its origin is.
 release:
-  draft: true
+  disable: true
