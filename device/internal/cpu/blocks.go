@@ -59,19 +59,28 @@ func cutBlocks(rows int, widths []int, threads int) []block {
 }
 
 // cutStreams cuts results of a few rows for work that memory limits, where a column costs columnBytes of weights.
-// The blocks are even and not too short, because every stream of reads starts slowly.
-// It appends them to the given ones.
+// Every stream of reads starts slowly, so the blocks are long. They shorten towards the end, a round of one for each
+// thread at a time, so that the threads finish together. It appends them to the given ones.
 func cutStreams(blocks []block, rows int, widths []int, columnBytes, threads int) []block {
-	const granule, most = 32, 256 << 10
-	total := 0
+	const granule, short = 32, 256 << 10
+	long := max(short, 4<<20/rows) // A thread yields only between blocks.
+	left := 0
 	for _, width := range widths {
-		total += width
+		left += width
 	}
-	share := round.Up(round.DivUp(total, round.Up(round.DivUp(total*columnBytes, most), threads)), granule)
-
+	share, taken := 0, 0 // a thread's columns in this round, and how many of the round's are taken
 	for matrix, width := range widths {
-		for col := 0; col < width; col += share {
-			blocks = append(blocks, block{matrix, 0, col, rows, min(share, width-col)})
+		for col := 0; col < width; {
+			if taken >= share*threads {
+				each := round.DivUp(left, threads)
+				if each*columnBytes > short {
+					each = min(round.DivUp(each, 2), round.DivUp(long, columnBytes))
+				}
+				share, taken = round.Up(each, granule), 0
+			}
+			cols := min(share-taken%share, width-col)
+			blocks = append(blocks, block{matrix, 0, col, rows, cols})
+			col, left, taken = col+cols, left-cols, taken+cols
 		}
 	}
 	return blocks

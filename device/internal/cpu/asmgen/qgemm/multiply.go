@@ -23,7 +23,8 @@ var (
 	totals     = []VecPhysical{Y12, Y13, Y14, Y15}
 )
 
-const prefetchDistance = 512
+// Prefetches from further ahead tie up the slots that the nearer ones need.
+const prefetchDistance = 288
 
 func (f format) multiply() {
 	TEXT("multiply"+f.name, NOSPLIT, "func(sums *[8]float32, x *int8, tokens int, w *byte, stride, groups, units int)")
@@ -50,8 +51,9 @@ func (f format) multiply() {
 			if f.blocks > 1 {
 				block.Index, block.Scale = within, 1
 			}
-			for line := 0; line < size; line += 64 {
-				PREFETCHNTA(block.Offset(prefetchDistance + line))
+			// A busy processor drops prefetches, so each line is asked for twice.
+			for at := 0; at < size+header/f.blocks; at += 32 {
+				PREFETCHNTA(block.Offset(prefetchDistance + at))
 			}
 			f.decodeScales(Mem{Base: unit}, block)
 			f.decodeValues(block.Offset(factors))
