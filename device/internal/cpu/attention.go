@@ -136,7 +136,7 @@ func (a *attention) attend(t *attentionTask, sums softmax, s *pool.Scratch) {
 					next = a.keys(t.span, key+pageTokens, t.head)
 				}
 				keys, cols := a.keys(t.span, key, t.head).Before(next), min(pageTokens, round.Up(hi-key, gemm.PanelWidth))
-				gemm.Multiply(scores.From(0, key-base), queries.From(first, 0), keys, rows, cols, a.HeadDim, false)
+				gemm.Multiply(scores.From(0, key-base), queries.From(first, 0), keys, gemm.Matrix{}, rows, cols, a.HeadDim)
 			}
 			for i := range rows {
 				weights := scores.Row(i, hi-base)
@@ -149,10 +149,11 @@ func (a *attention) attend(t *attentionTask, sums softmax, s *pool.Scratch) {
 				clear(weights[seenHi-base:])
 				sums.weigh(first+i, weights[seenLo-base:seenHi-base])
 			}
+			weighted := sums.values.From(first, 0)
 			for key := lo; key < hi; key = (key/pageTokens + 1) * pageTokens {
 				values := a.values(t.span, key, t.head).Before(a.values(t.span, min(key+pageTokens, hi-1), t.head)).From(0, key%pageTokens*gemm.PanelWidth)
 				keys := min(pageTokens-key%pageTokens, hi-key)
-				gemm.Multiply(sums.values.From(first, 0), scores.From(0, key-base), values, rows, sums.values.Stride, keys, true)
+				gemm.Multiply(weighted, scores.From(0, key-base), values, weighted, rows, weighted.Stride, keys)
 			}
 		}
 	}

@@ -33,16 +33,16 @@ func (b *Backend) Linear(x backend.View, act backend.Activation, products []back
 	b.pool.Run(len(blocks), func(task int, s *pool.Scratch) {
 		at := blocks[task]
 		p := &products[at.matrix]
-		if in.rows > dotRows {
-			in.project(at.of(p.Dst), p, at, act, s)
+		dst := at.of(p.Dst)
+		sums := dst
+		if in.rows <= dotRows {
+			// Another core read the destination last, and waiting for it line by line would stall the stream of weights.
+			sums = at.scratch(s)
+		} else if act == backend.Identity {
+			in.project(dst, p, at, nil, s)
 			return
 		}
-		// Another core read the destination last, and waiting for it line by line would stall the stream of weights.
-		dst, local := at.of(p.Dst), at.scratch(s)
-		in.project(local, p, at, act, s)
-		for row := range at.rows {
-			copy(dst.Row(row, at.cols), local.Row(row, at.cols))
-		}
+		in.project(sums, p, at, func(row int) { vec.Activate(act, dst.Row(row, at.cols), sums.Row(row, at.cols)) }, s)
 	})
 }
 
@@ -55,11 +55,12 @@ func (b *Backend) GatedLinear(x backend.View, act backend.Activation, gate, up b
 	b.pool.Run(len(blocks), func(task int, s *pool.Scratch) {
 		at := blocks[task]
 		dst, gates, ups := at.of(pair[0].Dst), at.scratch(s), at.scratch(s)
-		in.project(gates, &pair[0], at, act, s)
-		in.project(ups, &pair[1], at, backend.Identity, s)
-		for row := range at.rows {
-			vec.Mul(dst.Row(row, at.cols), gates.Row(row, at.cols), ups.Row(row, at.cols))
-		}
+		in.project(gates, &pair[0], at, nil, s)
+		in.project(ups, &pair[1], at, func(row int) {
+			gate := gates.Row(row, at.cols)
+			vec.Activate(act, gate, gate)
+			vec.Mul(dst.Row(row, at.cols), gate, ups.Row(row, at.cols))
+		}, s)
 	})
 }
 
@@ -95,23 +96,19 @@ func (b *Backend) cutLinear(in *input, products []backend.Product) []block {
 	return cutBlocks(in.rows, widths, b.Threads())
 }
 
-// project computes one block of act(x·Weightᵀ + Bias) into c.
-func (in *input) project(c gemm.Matrix, p *backend.Product, at block, act backend.Activation, s *pool.Scratch) {
-	if w := &p.Weight; w.DType.IsQuantized() {
+// project computes one block of x·Weightᵀ + Bias into c, and calls then, if it is not nil, with each finished row.
+func (in *input) project(c gemm.Matrix, p *backend.Product, at block, then func(row int), s *pool.Scratch) {
+	f := gemm.Finish{Then: then}
+	if bias := floats(p.Bias); bias != nil {
+		f.Bias = bias[at.col:][:at.cols]
+	}
+	w := &p.Weight
+	if w.DType.IsQuantized() {
 		x := raw.As[qgemm.Block](in.quantized.Host)[at.row*in.cols/qgemm.BlockLen:]
 		qgemm.Multiply(c, x, interleaved(*w), at.rows, w.Offset/in.cols+at.col, at.cols, s)
-	} else {
-		weights := gemm.Packed{Data: bytesOf(*w), DType: w.DType, Stride: w.DType.Bytes(in.cols)}
-		multiplyTransposed(c, in.From(at.row, 0), weights.From(at.col, 0), at, in.rows, in.cols, s)
+		f.Apply(c, at.rows, at.cols)
+		return
 	}
-	bias := floats(p.Bias)
-	for row := range at.rows {
-		values := c.Row(row, at.cols)
-		if bias != nil {
-			vec.Add(values, values, bias[at.col:][:at.cols])
-		}
-		if act != backend.Identity {
-			vec.Activate(act, values, values)
-		}
-	}
+	weights := gemm.Packed{Data: bytesOf(*w), DType: w.DType, Stride: w.DType.Bytes(in.cols)}
+	multiplyTransposed(c, in.From(at.row, 0), weights.From(at.col, 0), at, in.rows, in.cols, f, s)
 }

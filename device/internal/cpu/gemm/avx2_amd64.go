@@ -3,58 +3,58 @@
 package gemm
 
 //go:noescape
-func tileF32_1x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
+func tileF32_1x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
 
 //go:noescape
-func tileF32_2x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
+func tileF32_2x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
 
 //go:noescape
-func tileF32_3x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
+func tileF32_3x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
 
 //go:noescape
-func tileF32_4x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
+func tileF32_4x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
 
 //go:noescape
-func tileF32_5x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
+func tileF32_5x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
 
 //go:noescape
-func tileF32_6x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
+func tileF32_6x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
 
 //go:noescape
-func tileF32_1x64(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
+func tileF32_1x64(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
 
 //go:noescape
-func tileF32_2x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
+func tileF32_2x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
 
 //go:noescape
-func tileF32_3x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
+func tileF32_3x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
 
 //go:noescape
-func tileF16_1x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
+func tileF16_1x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
 
 //go:noescape
-func tileF16_2x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
+func tileF16_2x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
 
 //go:noescape
-func tileF16_3x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
+func tileF16_3x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
 
 //go:noescape
-func tileF16_4x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
+func tileF16_4x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
 
 //go:noescape
-func tileF16_5x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
+func tileF16_5x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
 
 //go:noescape
-func tileF16_6x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
+func tileF16_6x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
 
 //go:noescape
-func tileF16_1x64(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
+func tileF16_1x64(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
 
 //go:noescape
-func tileF16_2x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
+func tileF16_2x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
 
 //go:noescape
-func tileF16_3x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, accumulate bool, ahead int)
+func tileF16_3x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
 
 //go:noescape
 func transposeF32(panel *float32, w *byte, wStride int, k int)

@@ -11,6 +11,7 @@ import (
 	"unsafe"
 
 	"github.com/wick/wick/device/internal/cpu/pool"
+	"github.com/wick/wick/device/internal/cpu/vec"
 	"github.com/wick/wick/internal/dtype"
 	"github.com/wick/wick/internal/raw"
 	"github.com/wick/wick/internal/round"
@@ -33,8 +34,15 @@ type Matrix struct {
 	Stride int
 }
 
-// From returns the part of m from the given row and column on.
-func (m Matrix) From(row, col int) Matrix { return Matrix{m.Data[row*m.Stride+col:], m.Stride} }
+// From returns the part of m from the given row and column on. Every part of the zero Matrix is zero too.
+func (m Matrix) From(row, col int) Matrix {
+	if m.Data == nil {
+		return m
+	}
+	return Matrix{m.Data[row*m.Stride+col:], m.Stride}
+}
+
+func (m Matrix) at(row, col int) *float32 { return unsafe.SliceData(m.From(row, col).Data) }
 
 // Row returns the first n elements of a row.
 func (m Matrix) Row(row, n int) []float32 { return m.Data[row*m.Stride:][:n] }
@@ -65,55 +73,85 @@ func (m Matrix) Pack() Packed {
 	return Packed{Data: data, DType: dtype.F32, Stride: 4 * m.Stride}
 }
 
-// Multiply sets c, [m, n], to a·b, or adds that to it. a is [m, k], and b is [k, n] as whole panels of F32 or F16.
-func Multiply(c, a Matrix, b Packed, m, n, k int, accumulate bool) {
+// Multiply sets c, [m, n], to a·b + plus. a is [m, k], and b is [k, n] as whole panels of F32 or F16. plus may be the
+// zero Matrix, c itself, or a row of biases with a stride of 0.
+func Multiply(c, a Matrix, b Packed, plus Matrix, m, n, k int) {
 	// The kernels take bare pointers, so these are their bounds checks.
 	_, _ = c.Row(m-1, n), a.Row(m-1, k)
 	_ = b.Data[(n-1)/PanelWidth*b.Stride+b.DType.Bytes(k*PanelWidth)-1]
+	if plus.Data != nil {
+		_ = plus.Row(m-1, n)
+	}
 
 	tiles := tilesFor(b.DType)
 	for row := 0; row < m; row += TileRows {
-		rows := min(TileRows, m-row)
-		cRow, aRow := c.Data[row*c.Stride:], &a.Data[row*a.Stride]
-		col := 0
+		rows, col := min(TileRows, m-row), 0
 		for _, t := range tiles[rows-1] {
-			for ; col+t.width <= n; col += t.width {
-				t.kernel(&cRow[col], 4*c.Stride, aRow, 4*a.Stride, &b.Data[col/PanelWidth*b.Stride], b.Stride, k, accumulate, b.ahead)
+			if count := (n - col) / t.width; count > 0 {
+				t.kernel(c.at(row, col), 4*c.Stride, a.at(row, 0), 4*a.Stride, &b.Data[col/PanelWidth*b.Stride], b.Stride, k,
+					plus.at(row, col), 4*plus.Stride, b.ahead, count)
+				col += count * t.width
 			}
 		}
 		if col < n {
-			multiplyEdge(c.From(row, col), a.From(row, 0), b.From(col/PanelWidth, 0), rows, n-col, k, accumulate)
+			multiplyEdge(c.From(row, col), a.From(row, 0), b.From(col/PanelWidth, 0), plus.From(row, col), rows, n-col, k)
 		}
 	}
 }
 
 // multiplyEdge handles the last, partly filled panel through a whole tile.
-func multiplyEdge(c, a Matrix, b Packed, rows, cols, k int, accumulate bool) {
+func multiplyEdge(c, a Matrix, b Packed, plus Matrix, rows, cols, k int) {
 	buffer := edges.Get().(*[TileRows * PanelWidth]float32)
 	defer edges.Put(buffer)
 	tile := Matrix{buffer[:], PanelWidth}
-	Multiply(tile, a, b, rows, PanelWidth, k, false)
+	Multiply(tile, a, b, Matrix{}, rows, PanelWidth, k)
 	for row := range rows {
-		dst := c.Row(row, cols)
-		for i, v := range tile.Row(row, cols) {
-			if accumulate {
-				v += dst[i]
-			}
-			dst[i] = v
+		if plus.Data == nil {
+			copy(c.Row(row, cols), tile.Row(row, cols))
+		} else {
+			vec.Add(c.Row(row, cols), tile.Row(row, cols), plus.Row(row, cols))
 		}
 	}
 }
 
-// Blocked sets c, [m, n], to a·b for n up to BlockWidth. It calls pack to lay out rows [lo, hi) of b as panels,
-// which are the rows of the matrix that it is given. Unused columns of the last panel must be finite.
-func Blocked(c, a Matrix, m, n, k int, s *pool.Scratch, pack func(panels Matrix, lo, hi int)) {
-	blocks := round.DivUp(k, blockDepth)
-	depth := ((k+blocks-1)/blocks + 7) &^ 7
+// Finish is what becomes of a product's rows.
+type Finish struct {
+	Bias []float32     // added to each, unless it is nil
+	Then func(row int) // called once each is complete, unless it is nil
+}
+
+// Apply finishes rows that were computed without f.
+func (f Finish) Apply(c Matrix, m, n int) {
+	for row := range m {
+		if f.Bias != nil {
+			vec.Add(c.Row(row, n), c.Row(row, n), f.Bias)
+		}
+		if f.Then != nil {
+			f.Then(row)
+		}
+	}
+}
+
+// Blocked sets c, [m, n], to a·b for n up to BlockWidth, and finishes each row while it is in the nearest cache. It
+// calls pack to lay out rows [lo, hi) of b as panels, which are the rows of the matrix that it is given. Unused columns
+// of the last panel must be finite.
+func Blocked(c, a Matrix, m, n, k int, f Finish, s *pool.Scratch, pack func(panels Matrix, lo, hi int)) {
+	depth := round.Up(round.DivUp(k, round.DivUp(k, blockDepth)), 8)
 	defer s.Rewind(s.Mark())
 	panels := Matrix{s.Floats(round.Up(n, PanelWidth) * depth), depth * PanelWidth}
-	for lo := 0; lo < k; lo += depth {
+	for lo, plus := 0, (Matrix{Data: f.Bias}); lo < k; lo, plus = lo+depth, c {
 		hi := min(k, lo+depth)
 		pack(panels, lo, hi)
-		Multiply(c, a.From(0, lo), panels.Pack(), m, n, hi-lo, lo > 0)
+		if hi < k || f.Then == nil {
+			Multiply(c, a.From(0, lo), panels.Pack(), plus, m, n, hi-lo)
+			continue
+		}
+		for first := 0; first < m; first += TileRows {
+			rows := min(TileRows, m-first)
+			Multiply(c.From(first, 0), a.From(first, lo), panels.Pack(), plus.From(first, 0), rows, n, hi-lo)
+			for row := range rows {
+				f.Then(first + row)
+			}
+		}
 	}
 }

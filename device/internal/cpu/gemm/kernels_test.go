@@ -46,16 +46,15 @@ func compare(t *testing.T, what string, rows, cols int, f func(dst Matrix)) {
 }
 
 func TestTilesMatchPlainGo(t *testing.T) {
-	const panels = 7 // enough for a tile of every width
+	const panels = 11 // enough for a run of tiles of every width
 	for _, d := range []dtype.DType{dtype.F32, dtype.F16} {
 		for m := 1; m <= TileRows; m++ {
 			for _, k := range []int{1, 4, 23} {
 				a, b := integers(m, k), packedAs(d, integers(panels, k*PanelWidth))
-				for _, accumulate := range []bool{false, true} {
-					compare(t, fmt.Sprint(d, m, k, accumulate), m, panels*PanelWidth, func(c Matrix) {
-						Multiply(c, a, b, m, panels*PanelWidth, k, accumulate)
-					})
-				}
+				const n = panels * PanelWidth
+				compare(t, fmt.Sprint(d, m, k), m, n, func(c Matrix) { Multiply(c, a, b, Matrix{}, m, n, k) })
+				compare(t, fmt.Sprint(d, m, k, " plus itself"), m, n, func(c Matrix) { Multiply(c, a, b, c, m, n, k) })
+				compare(t, fmt.Sprint(d, m, k, " plus biases"), m, n, func(c Matrix) { Multiply(c, a, b, Matrix{Data: integers(1, n).Data}, m, n, k) })
 			}
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	"github.com/wick/wick/internal/dtype"
 )
 
-// A tileKernel computes a fixed number of rows and columns of Multiply. Its strides are in bytes. It may
-// prefetch what lies ahead bytes past each part of b.
-type tileKernel func(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool, ahead int)
+// A tileKernel computes count tiles of Multiply side by side, each of a fixed number of rows and columns. plus may be
+// nil. Its strides are in bytes. It may prefetch the next rows of a, or what lies ahead bytes past b.
+type tileKernel func(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, plus *float32, plusStride, ahead, count int)
 
 type tile struct {
 	width  int
@@ -34,16 +34,25 @@ func tilesFor(d dtype.DType) *tileSet {
 func portableTileSet(d dtype.DType) *tileSet {
 	var set tileSet
 	for i := range set {
-		set[i] = []tile{{PanelWidth, func(c *float32, cStride int, a *float32, aStride int, b *byte, _, k int, accumulate bool, _ int) {
-			tileGo(d, i+1, c, cStride, a, aStride, b, k, accumulate)
+		set[i] = []tile{{PanelWidth, func(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, plus *float32, plusStride, _, count int) {
+			for panel := range count {
+				sums := tileGo(d, i+1, a, aStride, offset(b, panel*panelStride), k)
+				for row := range i + 1 {
+					if plus != nil {
+						for j, term := range unsafe.Slice(offset(plus, row*plusStride+4*panel*PanelWidth), PanelWidth) {
+							sums[row][j] += term
+						}
+					}
+					copy(unsafe.Slice(offset(c, row*cStride+4*panel*PanelWidth), PanelWidth), sums[row][:])
+				}
+			}
 		}}}
 	}
 	return &set
 }
 
-func tileGo(d dtype.DType, rows int, c *float32, cStride int, a *float32, aStride int, b *byte, k int, accumulate bool) {
+func tileGo(d dtype.DType, rows int, a *float32, aStride int, b *byte, k int) (sums [TileRows][PanelWidth]float32) {
 	const depth = 64 // rows of b that are widened at a time
-	var sums [TileRows][PanelWidth]float32
 	var buffer [depth * PanelWidth]float32
 	for lo := 0; lo < k; lo += depth {
 		hi := min(k, lo+depth)
@@ -54,15 +63,7 @@ func tileGo(d dtype.DType, rows int, c *float32, cStride int, a *float32, aStrid
 			addProducts((*[8]float32)(sums[row][8:]), as, panel[8:])
 		}
 	}
-	for row := range rows {
-		dst := unsafe.Slice(offset(c, row*cStride), PanelWidth)
-		for i, sum := range sums[row] {
-			if accumulate {
-				sum += dst[i]
-			}
-			dst[i] = sum
-		}
-	}
+	return sums
 }
 
 // addProducts keeps eight sums in variables, which the compiler keeps in registers.

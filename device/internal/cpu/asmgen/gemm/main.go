@@ -26,12 +26,12 @@ var y = []VecPhysical{Y0, Y1, Y2, Y3, Y4, Y5, Y6, Y7, Y8, Y9, Y10, Y11, Y12, Y13
 func main() {
 	for _, e := range []element{f32, f16} {
 		for rows := 1; rows <= 6; rows++ {
-			tile(e, rows, 1)
+			tile{e, rows, 1}.emit()
 		}
 		// Few rows take several panels, to keep enough sums in flight to hide the latency of an FMA.
-		tile(e, 1, 4)
-		tile(e, 2, 2)
-		tile(e, 3, 2)
+		tile{e, 1, 4}.emit()
+		tile{e, 2, 2}.emit()
+		tile{e, 3, 2}.emit()
 	}
 	for _, e := range []element{f32, f16, bf16} {
 		transpose(e)
@@ -44,6 +44,15 @@ func main() {
 }
 
 func param(name string) Register { return Load(Param(name), GP64()) }
+
+// paramAddress returns a parameter where it lies, which spares a register.
+func paramAddress(name string) Mem {
+	resolved, err := Param(name).Resolve()
+	if err != nil {
+		panic(err)
+	}
+	return resolved.Addr
+}
 
 // rowsAt addresses up to six rows, stride bytes apart. It also returns the registers to advance along them.
 func rowsAt(base, stride Register, count int) (rows []Mem, pointers []Register) {

@@ -8,87 +8,121 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// tile emits C (+)= A·B for a few rows of A and a few panels of B, with all of C in registers.
-func tile(e element, rows, panels int) {
-	TEXT(fmt.Sprintf("tile%s_%dx%d", e.name, rows, 16*panels), NOSPLIT,
-		"func(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, accumulate bool, ahead int)")
+// A tile is a few rows of A and a few panels of B, whose part of C fits in registers.
+type tile struct {
+	element
+	rows, panels int
+}
+
+// emit writes C = A·B + Plus for a run of tiles side by side.
+func (t tile) emit() {
+	TEXT(fmt.Sprintf("tile%s_%dx%d", t.name, t.rows, 16*t.panels), NOSPLIT,
+		"func(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, plus *float32, plusStride, ahead, count int)")
 	Pragma("noescape")
-	vectors := 2 * panels
-	sums, spare := y[:rows*vectors], y[rows*vectors:]
-	aRows, aPointers := rowsAt(param("a"), param("aStride"), rows)
-	panelStride := param("panelStride")
-	bPanels, bPointers := rowsAt(param("b"), panelStride, panels)
-	cRows, _ := rowsAt(param("c"), param("cStride"), rows)
-	eachSum := func(f func(at Mem, sum VecPhysical)) {
+	sums := y[:2*t.rows*t.panels]
+	b, column, left := param("b"), GP64(), param("count")
+	XORQ(column, column)
+	// eachSum calls f with each sum and its place in a matrix of C's shape.
+	eachSum := func(matrix string, f func(at Mem, sum VecPhysical)) {
+		first := param(matrix)
+		ADDQ(column, first)
+		rows, _ := rowsAt(first, param(matrix+"Stride"), t.rows)
 		for i, sum := range sums {
-			f(cRows[i/vectors].Offset(i%vectors*32), sum)
+			f(rows[i/(2*t.panels)].Offset(i%(2*t.panels)*32), sum)
 		}
 	}
-
-	// With few rows there is little arithmetic to hide the reading of B behind, so those tiles fetch the next B.
-	var nextPanels []Mem
-	if rows <= 4 {
-		next := param("ahead")
-		ADDQ(bPointers[0], next)
-		var pointers []Register
-		nextPanels, pointers = rowsAt(next, panelStride, panels)
-		bPointers = append(bPointers, pointers...)
+	next := param("ahead")
+	if t.waitsForB() {
+		ADDQ(b, next)
+	} else {
+		Load(Param("aStride"), next)
+		IMUL3Q(U8(t.rows), next, next)
+		ADDQ(param("a"), next)
 	}
 
-	step := func(i int) {
-		if offset := 16 * i * e.size; offset%64 == 0 {
-			for _, panel := range nextPanels {
-				PREFETCHT0(panel.Offset(offset))
-			}
-		}
-		loadA := func(row int, to VecPhysical) { VBROADCASTSS(aRows[row].Offset(4*i), to) }
-		loadB := func(v int, to VecPhysical) { e.widen(bPanels[v/2].Offset((16*i+8*(v%2))*e.size), to) }
-		// The shorter side stays in registers while the longer one streams past.
-		if panels == 1 {
-			loadB(0, spare[0])
-			loadB(1, spare[1])
-			for row := range rows {
-				loadA(row, spare[2+row%2])
-				VFMADD231PS(spare[0], spare[2+row%2], sums[2*row])
-				VFMADD231PS(spare[1], spare[2+row%2], sums[2*row+1])
-			}
-			return
-		}
-		for row := range rows {
-			loadA(row, spare[1+row])
-		}
-		for v := range vectors {
-			loadB(v, spare[0])
-			for row := range rows {
-				VFMADD231PS(spare[0], spare[1+row], sums[row*vectors+v])
-			}
-		}
+	Label("tile")
+	eachSum("c", func(at Mem, sum VecPhysical) {
+		PREFETCHT0(at.Offset(at.Disp % 64 / 32 * 28)) // The row's first and last bytes, since it may straddle lines.
+		VXORPS(sum, sum, sum)
+	})
+	t.multiply(b, next)
+	CMPQ(paramAddress("plus"), U8(0))
+	JEQ(LabelRef("store"))
+	eachSum("plus", func(at Mem, sum VecPhysical) { VADDPS(at, sum, sum) })
+	Label("store")
+	eachSum("c", func(at Mem, sum VecPhysical) { VMOVUPS(sum, at) })
+
+	ADDQ(U32(64*t.panels), column)
+	for range t.panels {
+		ADDQ(paramAddress("panelStride"), b)
+	}
+	if !t.waitsForB() {
+		ADDQ(paramAddress("aStride"), next)
+	}
+	DECQ(left)
+	JNZ(LabelRef("tile"))
+	VZEROUPPER()
+	RET()
+}
+
+// waitsForB reports whether the tile has too little arithmetic to hide the reading of B behind. Such a tile prefetches
+// the next B, as one stream: memory serves that faster than panels that lie close together. Any other tile prefetches
+// a row of the A below its own, so that a block's six tiles fetch all six.
+func (t tile) waitsForB() bool { return t.rows <= 4 }
+
+// multiply adds up the products of one tile.
+func (t tile) multiply(b, next Register) {
+	first := GP64()
+	MOVQ(b, first)
+	aRows, aPointers := rowsAt(param("a"), param("aStride"), t.rows)
+	bPanels, bPointers := rowsAt(first, param("panelStride"), t.panels)
+	fetched, stepBytes := next, 16*t.panels*t.size
+	if !t.waitsForB() {
+		fetched, stepBytes = GP64(), 4
+		MOVQ(next, fetched)
 	}
 	steps := func(count int) func() {
 		return func() {
 			for i := range count {
-				step(i)
+				for line := (i*stepBytes + 63) &^ 63; line < (i+1)*stepBytes; line += 64 {
+					PREFETCHT0(Mem{Base: fetched, Disp: line})
+				}
+				t.step(aRows, bPanels, i)
 			}
 			advance(aPointers, 4*count)
-			advance(bPointers, 16*e.size*count)
+			advance(bPointers, 16*t.size*count)
+			advance([]Register{fetched}, stepBytes*count)
 		}
 	}
-
-	for _, row := range cRows {
-		PREFETCHT0(row)
-		PREFETCHT0(row.Offset(60))
-	}
-	zero(sums)
 	k := param("k")
 	repeat("unrolled", k, 4, steps(4))
 	repeat("single", k, 1, steps(1))
+}
 
-	accumulate := Load(Param("accumulate"), GP8())
-	TESTB(accumulate, accumulate)
-	JZ(LabelRef("store"))
-	eachSum(func(at Mem, sum VecPhysical) { VADDPS(at, sum, sum) })
-	Label("store")
-	eachSum(func(at Mem, sum VecPhysical) { VMOVUPS(sum, at) })
-	VZEROUPPER()
-	RET()
+// step adds the products of column i of A and row i of B. The shorter side stays in registers while the longer one
+// streams past.
+func (t tile) step(aRows, bPanels []Mem, i int) {
+	vectors := 2 * t.panels
+	sums, spare := y[:t.rows*vectors], y[t.rows*vectors:]
+	loadA := func(row int, to VecPhysical) { VBROADCASTSS(aRows[row].Offset(4*i), to) }
+	loadB := func(v int, to VecPhysical) { t.widen(bPanels[v/2].Offset((16*i+8*(v%2))*t.size), to) }
+	if t.panels == 1 {
+		loadB(0, spare[0])
+		loadB(1, spare[1])
+		for row := range t.rows {
+			loadA(row, spare[2+row%2])
+			VFMADD231PS(spare[0], spare[2+row%2], sums[2*row])
+			VFMADD231PS(spare[1], spare[2+row%2], sums[2*row+1])
+		}
+		return
+	}
+	for row := range t.rows {
+		loadA(row, spare[1+row])
+	}
+	for v := range vectors {
+		loadB(v, spare[0])
+		for row := range t.rows {
+			VFMADD231PS(spare[0], spare[1+row], sums[row*vectors+v])
+		}
+	}
 }
