@@ -1,7 +1,7 @@
 package cpu
 
 import (
-	"math"
+	"cmp"
 
 	"github.com/wick/wick/device/internal/cpu/gemm"
 	"github.com/wick/wick/device/internal/cpu/pool"
@@ -13,8 +13,8 @@ import (
 
 const (
 	taskQueries = 96             // queries in a task, which share each block of keys while it is in cache
-	blockKeys   = 8 * pageTokens // keys in a block
 	fewQueries  = 24             // a span with no more for each key head has its keys split between tasks
+	manyKeys    = 24 * blockKeys // over all heads: enough for those tasks to take two blocks each, which is faster
 )
 
 // attention is one call of Attend. The query heads that share a key head go together: query i of a task is head
@@ -72,20 +72,23 @@ func (a *attention) plan(spans []backend.Span) (tasks []attentionTask, partialSi
 	tasks = make([]attentionTask, 0, len(spans)*a.Heads)
 	row, step := 0, max(1, taskQueries/a.group)
 	for i := range spans {
-		span := &spans[i]
+		span, partKeys := &spans[i], blockKeys
+		if min(span.Len, cmp.Or(a.Window, span.Len))*a.Heads >= manyKeys {
+			partKeys *= 2
+		}
 		for head := range a.Heads {
 			// Later tokens see more keys, and long tasks should start first.
 			for token := (span.Rows - 1) / step * step; token >= 0; token -= step {
 				t := attentionTask{span: span, head: head, row: row + token, position: span.Len - span.Rows + token, parts: 1, partial: -1}
 				t.tokens = min(step, span.Rows-token)
 				t.keyLo, t.keyHi = a.visible(&t, 0, t.tokens*a.group)
-				if span.Rows*a.group > fewQueries || t.keyHi-t.keyLo <= blockKeys {
+				if span.Rows*a.group > fewQueries || t.keyHi-t.keyLo <= partKeys {
 					tasks = append(tasks, t)
 					continue
 				}
-				t.parts = (t.keyHi-1)/blockKeys - t.keyLo/blockKeys + 1
+				t.parts = (t.keyHi-1)/partKeys - t.keyLo/partKeys + 1
 				for end := t.keyHi; t.keyLo < end; t.keyLo, t.parts = t.keyHi, 0 {
-					t.keyHi, t.partial = min(end, (t.keyLo/blockKeys+1)*blockKeys), partialSize
+					t.keyHi, t.partial = min(end, (t.keyLo/partKeys+1)*partKeys), partialSize
 					tasks, partialSize = append(tasks, t), partialSize+a.softmaxSize(&t)
 				}
 			}
@@ -122,39 +125,28 @@ func (a *attention) attend(t *attentionTask, sums softmax, s *pool.Scratch) {
 	const stride = blockKeys + gemm.PanelWidth // Not a power of two, so that the rows use different cache sets.
 	scores := gemm.Matrix{Data: s.Floats(gemm.TileRows * stride), Stride: stride}
 
+	var block keyBlock
 	for base := t.keyLo / blockKeys * blockKeys; base < t.keyHi; base += blockKeys {
-		clip := func(lo, hi int) (int, int) { return max(lo, t.keyLo, base), min(hi, t.keyHi, base+blockKeys) }
+		block.locate(a.pageLayout, t.span, t.head, max(base, t.keyLo), t.keyHi)
 		for first := 0; first < count; first += gemm.TileRows {
 			rows := min(gemm.TileRows, count-first)
-			lo, hi := clip(a.visible(t, first, rows))
+			lo, hi := block.clip(a.visible(t, first, rows))
 			if lo >= hi {
 				continue
 			}
-			for key := lo / pageTokens * pageTokens; key < hi; key += pageTokens {
-				next := a.values(t.span, lo, t.head)
-				if key+pageTokens < hi {
-					next = a.keys(t.span, key+pageTokens, t.head)
-				}
-				keys, cols := a.keys(t.span, key, t.head).Before(next), min(pageTokens, round.Up(hi-key, gemm.PanelWidth))
-				gemm.Multiply(scores.From(0, key-base), queries.From(first, 0), keys, gemm.Matrix{}, rows, cols, a.HeadDim)
-			}
+			block.score(scores, queries.From(first, 0), rows, a.HeadDim, lo, hi)
 			for i := range rows {
-				weights := scores.Row(i, hi-base)
-				seenLo, seenHi := clip(a.visible(t, first+i, 1))
+				weights := scores.Row(i, hi)
+				seenLo, seenHi := block.clip(a.visible(t, first+i, 1))
 				if seenLo >= seenHi {
 					clear(weights)
 					continue
 				}
-				clear(weights[lo-base : seenLo-base])
-				clear(weights[seenHi-base:])
-				sums.weigh(first+i, weights[seenLo-base:seenHi-base])
+				clear(weights[lo:seenLo])
+				clear(weights[seenHi:])
+				sums.weigh(first+i, weights[seenLo:seenHi])
 			}
-			weighted := sums.values.From(first, 0)
-			for key := lo; key < hi; key = (key/pageTokens + 1) * pageTokens {
-				values := a.values(t.span, key, t.head).Before(a.values(t.span, min(key+pageTokens, hi-1), t.head)).From(0, key%pageTokens*gemm.PanelWidth)
-				keys := min(pageTokens-key%pageTokens, hi-key)
-				gemm.Multiply(weighted, scores.From(0, key-base), values, weighted, rows, weighted.Stride, keys)
-			}
+			block.addValues(sums.values.From(first, 0), scores, rows, lo, hi)
 		}
 	}
 }
@@ -165,13 +157,6 @@ func (a *attention) finish(t *attentionTask, sums softmax) {
 	}
 }
 
-// softmax is a softmax-weighted sum in progress, for each of some queries. Its weights are exp(score - peak),
-// where peak is the greatest score so far, so it takes keys in any number of blocks.
-type softmax struct {
-	values        gemm.Matrix // the sums of weighted values
-	peaks, totals []float32   // totals are the sums of the weights
-}
-
 func (a *attention) softmaxSize(t *attentionTask) int {
 	return round.Up(t.tokens*a.group*(round.Up(a.HeadDim, gemm.PanelWidth)+2), 16) // whole cache lines
 }
@@ -180,41 +165,4 @@ func (a *attention) softmaxAt(memory []float32, t *attentionTask) softmax {
 	count, width := t.tokens*a.group, round.Up(a.HeadDim, gemm.PanelWidth)
 	rest := memory[count*width:]
 	return softmax{gemm.Matrix{Data: memory[:count*width], Stride: width}, rest[:count], rest[count : 2*count]}
-}
-
-func (s softmax) reset() {
-	clear(s.values.Data)
-	clear(s.totals)
-	for i := range s.peaks {
-		s.peaks[i] = -math.MaxFloat32
-	}
-}
-
-// raise makes a query's peak at least the given one.
-func (s softmax) raise(query int, peak float32) {
-	if peak <= s.peaks[query] {
-		return
-	}
-	if s.totals[query] != 0 {
-		factor := float32(math.Exp(float64(s.peaks[query] - peak)))
-		values := s.values.Row(query, s.values.Stride)
-		vec.Scale(values, values, factor)
-		s.totals[query] *= factor
-	}
-	s.peaks[query] = peak
-}
-
-// weigh turns scores into weights, for the caller to add the weighted values.
-func (s softmax) weigh(query int, scores []float32) {
-	s.raise(query, vec.Max(scores))
-	s.totals[query] += vec.ExpSum(scores, scores, s.peaks[query])
-}
-
-func (s softmax) merge(other softmax) {
-	for query := range s.peaks {
-		s.raise(query, other.peaks[query])
-		other.raise(query, s.peaks[query])
-		s.totals[query] += other.totals[query]
-	}
-	vec.Add(s.values.Data, s.values.Data, other.values.Data)
 }

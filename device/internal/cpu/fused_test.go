@@ -194,6 +194,7 @@ func TestAttendMatchesTheFormula(t *testing.T) {
 	}{
 		{1, 1, 64, 0, 1, backend.Attention{Causal: true}},
 		{2, 3, 64, 1100, 1, backend.Attention{Causal: true}},
+		{6, 1, 16, 2700, 2, backend.Attention{Causal: true, Window: 2300}},
 		{2, 1, 80, 1023, 3, backend.Attention{Causal: true, Window: 600}},
 		{1, 2, 12, 500, 70, backend.Attention{Causal: true}},
 		{2, 4, 8, 490, 50, backend.Attention{Causal: true, Window: 5}},

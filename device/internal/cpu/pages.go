@@ -22,18 +22,11 @@ func (l pageLayout) headBytes() int {
 	return l.keyBytes() + l.DType.Bytes(pageTokens*round.Up(l.HeadDim, gemm.PanelWidth))
 }
 
-func (l pageLayout) head(span *backend.Span, position, head int) []byte {
-	return span.Pages[position/pageTokens-span.FirstPage].Host[head*l.headBytes():]
-}
-
-// keys returns the panels of a head's keys in the page that holds a position.
-func (l pageLayout) keys(span *backend.Span, position, head int) gemm.Packed {
-	return gemm.Packed{Data: l.head(span, position, head), DType: l.DType, Stride: l.DType.Bytes(l.HeadDim * gemm.PanelWidth)}
-}
-
-// values is like keys.
-func (l pageLayout) values(span *backend.Span, position, head int) gemm.Packed {
-	return gemm.Packed{Data: l.head(span, position, head)[l.keyBytes():], DType: l.DType, Stride: l.DType.Bytes(pageTokens * gemm.PanelWidth)}
+// locate returns the panels of a head's keys and values in the page that holds a position.
+func (l pageLayout) locate(span *backend.Span, position, head int) (keys, values gemm.Packed) {
+	data := span.Pages[position/pageTokens-span.FirstPage].Host[head*l.headBytes():]
+	return gemm.Packed{Data: data, DType: l.DType, Stride: l.DType.Bytes(l.HeadDim * gemm.PanelWidth)},
+		gemm.Packed{Data: data[l.keyBytes():], DType: l.DType, Stride: l.DType.Bytes(pageTokens * gemm.PanelWidth)}
 }
 
 // PageSize implements backend.Fused.
@@ -65,9 +58,9 @@ func (b *Backend) StoreKV(k, v backend.View, layout backend.PageLayout, spans []
 		p := pieces[task]
 		at := p.position % pageTokens
 		for head := range l.Heads {
-			keyPanel := l.keys(p.span, p.position, head).From(at/gemm.PanelWidth, 0)
-			l.storeKeys(keyPanel, at%gemm.PanelWidth, keys.From(p.row, head*l.HeadDim), p.rows, s)
-			l.storeValues(l.values(p.span, p.position, head).From(0, at*gemm.PanelWidth), values.From(p.row, head*l.HeadDim), p.rows, s)
+			keyPanels, valuePanels := l.locate(p.span, p.position, head)
+			l.storeKeys(keyPanels.From(at/gemm.PanelWidth, 0), at%gemm.PanelWidth, keys.From(p.row, head*l.HeadDim), p.rows, s)
+			l.storeValues(valuePanels.From(0, at*gemm.PanelWidth), values.From(p.row, head*l.HeadDim), p.rows, s)
 			s.Rewind(0)
 		}
 	})

@@ -55,10 +55,9 @@ type Packed struct {
 	ahead  int
 }
 
-// Before returns p with a hint that next, in the same layout, will be read after it and is not in cache.
-func (p Packed) Before(next Packed) Packed {
+// Precede hints that next, in the same layout, will be read after p and is not in cache.
+func (p *Packed) Precede(next Packed) {
 	p.ahead = int(uintptr(unsafe.Pointer(&next.Data[0])) - uintptr(unsafe.Pointer(&p.Data[0])))
-	return p
 }
 
 // From returns the part of p from the given row or panel, and the given element within it.
