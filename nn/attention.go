@@ -1,6 +1,10 @@
 package nn
 
-import "github.com/wick/wick/tensor"
+import (
+	"slices"
+
+	"github.com/wick/wick/tensor"
+)
 
 // SelfAttention is multi-head attention within each sequence of a step. The numbers of heads follow from the
 // projections' sizes; with fewer key heads than query heads it is grouped-query attention.
@@ -30,7 +34,18 @@ func (a *SelfAttention) Forward(x *tensor.Tensor, step *Step) *tensor.Tensor {
 	if a.RoPE != nil {
 		q, k = a.RoPE.Forward(q, step), a.RoPE.Forward(k, step)
 	}
+	return a.Output.Forward(joinHeads(a.attend(q, k, v, step)))
+}
 
+func (a *SelfAttention) attend(q, k, v *tensor.Tensor, step *Step) *tensor.Tensor {
+	opts := tensor.KVAttentionOptions{Scale: a.Scale, Causal: a.Causal, Window: a.Window}
+	if !slices.ContainsFunc(step.sequences, func(seq Sequence) bool { return seq.Cache != nil }) {
+		rows := make([]int, len(step.sequences))
+		for i, seq := range step.sequences {
+			rows[i] = seq.Tokens
+		}
+		return tensor.RaggedAttention(q, k, v, opts, rows...)
+	}
 	spans := make([]tensor.KVSpan, len(step.sequences))
 	defer releaseUncached(spans, step)
 	for i, seq := range step.sequences {
@@ -41,8 +56,7 @@ func (a *SelfAttention) Forward(x *tensor.Tensor, step *Step) *tensor.Tensor {
 		}
 	}
 	tensor.StoreKV(k, v, spans...)
-	heads := tensor.KVAttention(q, tensor.KVAttentionOptions{Scale: a.Scale, Causal: a.Causal, Window: a.Window}, spans...)
-	return a.Output.Forward(joinHeads(heads))
+	return tensor.KVAttention(q, opts, spans...)
 }
 
 // firstVisible returns the earliest position that the token at the given one attends to.

@@ -1,6 +1,7 @@
 package tensor
 
 import (
+	"cmp"
 	"math"
 	"runtime"
 	"slices"
@@ -14,7 +15,7 @@ type KVSpan struct {
 	KV   *KV
 }
 
-// KVAttentionOptions configures [KVAttention].
+// KVAttentionOptions configures [KVAttention] and [RaggedAttention].
 type KVAttentionOptions struct {
 	// Scale multiplies the scores. Zero means 1/√headDim.
 	Scale float64
@@ -64,9 +65,7 @@ func KVAttention(q *Tensor, opts KVAttentionOptions, spans ...KVSpan) *Tensor {
 	op := begin("KVAttention", q)
 	defer op.end()
 	op.checkSpans(q, spans)
-	if opts.Window < 0 || opts.Window > 0 && !opts.Causal {
-		op.fail("a window of %d needs to be positive and causal", opts.Window)
-	}
+	attention := op.attention(q, opts)
 	for _, s := range spans {
 		if s.Rows == 0 {
 			continue
@@ -79,30 +78,41 @@ func KVAttention(q *Tensor, opts KVAttentionOptions, spans ...KVSpan) *Tensor {
 			op.fail("the queries see positions before %d, which have been forgotten", s.KV.Oldest())
 		}
 	}
-	if opts.Scale == 0 {
-		opts.Scale = 1 / math.Sqrt(float64(q.Dim(2)))
-	}
 	queries, out := op.dense(q, F32), op.result(F32, q.view.Shape...)
 	eachLayout(spans, func(layout backend.PageLayout, run []backend.Span, lo, hi int) {
-		op.backend.Attend(out.rows(lo, hi), queries.rows(lo, hi), layout, run,
-			backend.Attention{Scale: float32(opts.Scale), Causal: opts.Causal, Window: opts.Window})
+		op.backend.Attend(out.rows(lo, hi), queries.rows(lo, hi), layout, run, attention)
 	})
 	return out
 }
 
+// attention checks the options, and fills in the default scale.
+func (o *op) attention(q *Tensor, opts KVAttentionOptions) backend.Attention {
+	if opts.Window < 0 || opts.Window > 0 && !opts.Causal {
+		o.fail("a window of %d needs to be positive and causal", opts.Window)
+	}
+	scale := cmp.Or(opts.Scale, 1/math.Sqrt(float64(q.Dim(2))))
+	return backend.Attention{Scale: float32(scale), Causal: opts.Causal, Window: opts.Window}
+}
+
 func (o *op) checkSpans(t *Tensor, spans []KVSpan) {
+	o.checkRows(t, len(spans), func(i int) int { return spans[i].Rows })
+	if slices.ContainsFunc(spans, func(s KVSpan) bool { return s.KV == nil || s.KV.layout.DType == 0 }) {
+		o.fail("a span has no KV from NewKV")
+	}
+}
+
+// checkRows checks that the rows of some spans are exactly those of t.
+func (o *op) checkRows(t *Tensor, spans int, rowsOf func(span int) int) {
 	if t.Rank() != 3 || t.Dim(1) == 0 || t.Dim(2) == 0 {
 		o.fail("shape %v is not [rows, heads, headDim]", t.view.Shape)
 	}
 	left := t.Dim(0)
-	for _, s := range spans {
-		if s.KV == nil || s.KV.layout.DType == 0 {
-			o.fail("a span has no KV from NewKV")
+	for i := range spans {
+		rows := rowsOf(i)
+		if rows < 0 || rows > left {
+			o.fail("a span of %d rows does not fit shape %v", rows, t.view.Shape)
 		}
-		if s.Rows < 0 || s.Rows > left {
-			o.fail("a span of %d rows does not fit shape %v", s.Rows, t.view.Shape)
-		}
-		left -= s.Rows
+		left -= rows
 	}
 	if left > 0 {
 		o.fail("the spans leave %d rows of shape %v over", left, t.view.Shape)

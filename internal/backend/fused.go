@@ -25,6 +25,16 @@ type Fused interface {
 	Attend(dst, q View, layout PageLayout, spans []Span, o Attention)
 }
 
+// UnpagedAttention is a shortcut that a back end may offer, for short sequences whose keys nobody keeps.
+type UnpagedAttention interface {
+	// AttendUnpaged gives exactly what StoreKV into empty F32 pages and then Attend would, for sequences of the given
+	// numbers of rows, each at most MostUnpagedRows.
+	AttendUnpaged(dst, q, k, v View, rows []int, o Attention)
+}
+
+// MostUnpagedRows is the length from which writing pages repays itself.
+const MostUnpagedRows = 256
+
 // Product is one projection of Linear's input.
 type Product struct {
 	Dst    View // [..., out]

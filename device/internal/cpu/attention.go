@@ -7,6 +7,7 @@ import (
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/device/internal/cpu/vec"
 	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/dtype"
 	"github.com/wick/wick/internal/raw"
 	"github.com/wick/wick/internal/round"
 )
@@ -24,6 +25,7 @@ type attention struct {
 	pageLayout
 	group  int
 	q, dst []float32
+	k, v   []float32 // nil if they are in pages
 }
 
 // attentionTask takes some tokens of one span and one key head, over a range of keys.
@@ -40,21 +42,41 @@ type attentionTask struct {
 
 // Attend implements backend.Fused.
 func (b *Backend) Attend(dst, q backend.View, layout backend.PageLayout, spans []backend.Span, o backend.Attention) {
-	a := &attention{o, pageLayout(layout), q.Shape[1] / layout.Heads, floats(q), floats(dst)}
+	b.attend(&attention{o, pageLayout(layout), q.Shape[1] / layout.Heads, floats(q), floats(dst), nil, nil}, spans)
+}
+
+// AttendUnpaged implements backend.UnpagedAttention. Each task packs the keys and values that it needs, which then
+// never leave its core's cache.
+func (b *Backend) AttendUnpaged(dst, q, k, v backend.View, rows []int, o backend.Attention) {
+	spans := make([]backend.Span, 0, len(rows))
+	for _, n := range rows {
+		if n > 0 {
+			spans = append(spans, backend.Span{Rows: n, Len: n})
+		}
+	}
+	layout := pageLayout{DType: dtype.F32, Heads: k.Shape[1], HeadDim: k.Shape[2]}
+	b.attend(&attention{o, layout, q.Shape[1] / layout.Heads, floats(q), floats(dst), floats(k), floats(v)}, spans)
+}
+
+func (b *Backend) attend(a *attention, spans []backend.Span) {
 	tasks, partialSize := a.plan(spans)
 	buf := b.AllocPooled(4 * partialSize)
 	defer b.Free(buf)
 	partials := raw.As[float32](buf.Host)
 
-	b.pool.Run(len(tasks), func(i int, s *pool.Scratch) {
-		t := &tasks[i]
-		if t.partial >= 0 {
-			a.attend(t, a.softmaxAt(partials[t.partial:], t), s)
-			return
+	// Neighbouring heads lie side by side in memory, so where tasks are many, a thread takes a run of them.
+	b.pool.Range(len(tasks), max(1, len(tasks)/(10*b.Threads())), func(lo, hi int, s *pool.Scratch) {
+		for i := lo; i < hi; i++ {
+			t := &tasks[i]
+			s.Rewind(0)
+			if t.partial >= 0 {
+				a.attend(t, a.softmaxAt(partials[t.partial:], t), s)
+				continue
+			}
+			sums := a.softmaxAt(s.Floats(a.softmaxSize(t)), t)
+			a.attend(t, sums, s)
+			a.finish(t, sums)
 		}
-		sums := a.softmaxAt(s.Floats(a.softmaxSize(t)), t)
-		a.attend(t, sums, s)
-		a.finish(t, sums)
 	})
 	for i := range tasks {
 		if t := &tasks[i]; t.parts > 1 {
@@ -115,6 +137,11 @@ func (a *attention) at(data []float32, t *attentionTask, query int) []float32 {
 	return data[head*a.HeadDim:][:a.HeadDim]
 }
 
+// unpaged returns the keys or values of a task's head, from the start of its span.
+func (a *attention) unpaged(data []float32, t *attentionTask) gemm.Matrix {
+	return gemm.Matrix{Data: data, Stride: a.Heads * a.HeadDim}.From(t.row-t.position, t.head*a.HeadDim)
+}
+
 func (a *attention) attend(t *attentionTask, sums softmax, s *pool.Scratch) {
 	count := t.tokens * a.group
 	queries := gemm.Matrix{Data: s.Floats(count * a.HeadDim), Stride: a.HeadDim}
@@ -127,7 +154,12 @@ func (a *attention) attend(t *attentionTask, sums softmax, s *pool.Scratch) {
 
 	var block keyBlock
 	for base := t.keyLo / blockKeys * blockKeys; base < t.keyHi; base += blockKeys {
-		block.locate(a.pageLayout, t.span, t.head, max(base, t.keyLo), t.keyHi)
+		block.moveTo(max(base, t.keyLo), t.keyHi)
+		if a.k == nil {
+			block.locate(a.pageLayout, t.span, t.head, t.keyHi)
+		} else {
+			block.pack(a.unpaged(a.k, t), a.unpaged(a.v, t), a.HeadDim, s)
+		}
 		for first := 0; first < count; first += gemm.TileRows {
 			rows := min(gemm.TileRows, count-first)
 			lo, hi := block.clip(a.visible(t, first, rows))

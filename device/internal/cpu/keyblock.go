@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"github.com/wick/wick/device/internal/cpu/gemm"
+	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/round"
 )
@@ -18,11 +19,15 @@ type keyBlock struct {
 	keys, values [blockPages]gemm.Packed
 }
 
-// locate moves to the block that holds position first of a span, where the work goes on up to position end. It finds
-// all the pages at once, because each is a cache miss, and has each name the one that is read after it.
-func (b *keyBlock) locate(l pageLayout, span *backend.Span, head, first, end int) {
+// moveTo makes b the block that holds position first of a span, in work that goes on up to position end.
+func (b *keyBlock) moveTo(first, end int) {
 	b.start = first / blockKeys * blockKeys
 	b.lo, b.hi = first-b.start, min(end-b.start, blockKeys)
+}
+
+// locate finds the block's pages, all at once because each is a cache miss, and has each name the one that is read
+// after it.
+func (b *keyBlock) locate(l pageLayout, span *backend.Span, head, end int) {
 	lo, last := b.lo/pageTokens, (b.hi-1)/pageTokens
 	for page := lo; page <= last; page++ {
 		b.keys[page], b.values[page] = l.locate(span, b.start+page*pageTokens, head)
@@ -35,6 +40,20 @@ func (b *keyBlock) locate(l pageLayout, span *backend.Span, head, first, end int
 	if next := b.start + blockKeys; next < end {
 		keys, _ := l.locate(span, next, head)
 		b.values[last].Precede(keys)
+	}
+}
+
+// pack makes the block's pages in working memory, from a row for each of the span's positions.
+func (b *keyBlock) pack(k, v gemm.Matrix, headDim int, s *pool.Scratch) {
+	for key := b.lo / pageTokens * pageTokens; key < b.hi; key += pageTokens {
+		count := min(pageTokens, b.hi-key)
+		keys := gemm.Matrix{Data: s.Floats(round.Up(count, gemm.PanelWidth) * headDim), Stride: headDim * gemm.PanelWidth}
+		values := gemm.Matrix{Data: s.Floats(count * round.Up(headDim, gemm.PanelWidth)), Stride: count * gemm.PanelWidth}
+		// Transposing is quickest by eights, so it takes any rows that follow too. Their scores are ignored.
+		rows := k.From(b.start+key, 0)
+		gemm.PackTransposed(keys, rows.Pack(), min(round.Up(count, 8), round.DivUp(len(rows.Data), rows.Stride)), headDim)
+		gemm.PackRows(values, v.From(b.start+key, 0), count, headDim)
+		b.keys[key/pageTokens], b.values[key/pageTokens] = keys.Pack(), values.Pack()
 	}
 }
 
