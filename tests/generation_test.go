@@ -87,6 +87,13 @@ func init() {
 	}
 }
 
+func TestOpticksWritesWhatItDoesInTransformers(t *testing.T) {
+	c := generationCases("testdata/decoders/opticks.json")[0]
+	g := must(pipeline.OpenGenerator(t.Context(), "../"+c.Model, pipeline.KVDType(tensor.F32)))
+	defer g.Close()
+	c.check(t, g, logitTolerance, pipeline.Temperature(0))
+}
+
 // Alone or in a batch, with or without a cached prefix or guessed tokens, the answer is transformers'.
 func TestRealGeneration(t *testing.T) {
 	requireRealModels(t)

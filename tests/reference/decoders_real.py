@@ -1,4 +1,4 @@
-"""Record what transformers, in float32, generates greedily with published language models."""
+"""Record what transformers, in float32, generates greedily with published language models and weights/opticks."""
 
 import json
 from pathlib import Path
@@ -40,8 +40,9 @@ def record(name: str, chat: bool, prompt: str) -> dict[str, Any]:
 
 
 def main() -> None:
-    lines = [json.dumps(record(*prompt), ensure_ascii=False) for prompt in PROMPTS]
-    Path("tests/testdata/decoders/real.json").write_text("[\n" + ",\n".join(lines) + "\n]\n", encoding="utf-8")
+    for name, prompts in {"real": PROMPTS, "opticks": [("weights/opticks", False, "The light")]}.items():
+        lines = [json.dumps(record(*prompt), ensure_ascii=False) for prompt in prompts]
+        Path(f"tests/testdata/decoders/{name}.json").write_text("[\n" + ",\n".join(lines) + "\n]\n", encoding="utf-8")
 
 
 if __name__ == "__main__":
