@@ -1,8 +1,6 @@
 package cpu
 
 import (
-	"cmp"
-
 	"github.com/wick/wick/device/internal/cpu/gemm"
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/device/internal/cpu/vec"
@@ -10,12 +8,6 @@ import (
 	"github.com/wick/wick/internal/dtype"
 	"github.com/wick/wick/internal/raw"
 	"github.com/wick/wick/internal/round"
-)
-
-const (
-	taskQueries = 96             // queries in a task, which share each block of keys while it is in cache
-	fewQueries  = 24             // a span with no more for each key head has its keys split between tasks
-	manyKeys    = 24 * blockKeys // over all heads: enough for those tasks to take two blocks each, which is faster
 )
 
 // attention is one call of Attend. The query heads that share a key head go together: query i of a task is head
@@ -26,23 +18,18 @@ type attention struct {
 	group  int
 	q, dst []float32
 	k, v   []float32 // nil if they are in pages
+
+	tasks    []attentionTask
+	partials []float32 // the softmaxes of split tasks
 }
 
-// attentionTask takes some tokens of one span and one key head, over a range of keys.
-type attentionTask struct {
-	span         *backend.Span
-	head         int
-	row          int // of the first token, in q
-	position     int // of the first token, in its sequence
-	tokens       int
-	keyLo, keyHi int
-	parts        int // the consecutive tasks that share these queries; 0 in all but the first of them
-	partial      int // where the task leaves its softmax if it is one of several parts, else -1
+func newAttention(dst, q backend.View, layout backend.PageLayout, o backend.Attention) *attention {
+	return &attention{Attention: o, pageLayout: pageLayout(layout), group: q.Shape[1] / layout.Heads, q: floats(q), dst: floats(dst)}
 }
 
 // Attend implements backend.Fused.
 func (b *Backend) Attend(dst, q backend.View, layout backend.PageLayout, spans []backend.Span, o backend.Attention) {
-	b.attend(&attention{o, pageLayout(layout), q.Shape[1] / layout.Heads, floats(q), floats(dst), nil, nil}, spans)
+	b.attend(newAttention(dst, q, layout, o), spans)
 }
 
 // AttendUnpaged implements backend.UnpagedAttention. Each task packs the keys and values that it needs, which then
@@ -54,70 +41,42 @@ func (b *Backend) AttendUnpaged(dst, q, k, v backend.View, rows []int, o backend
 			spans = append(spans, backend.Span{Rows: n, Len: n})
 		}
 	}
-	layout := pageLayout{DType: dtype.F32, Heads: k.Shape[1], HeadDim: k.Shape[2]}
-	b.attend(&attention{o, layout, q.Shape[1] / layout.Heads, floats(q), floats(dst), floats(k), floats(v)}, spans)
+	a := newAttention(dst, q, backend.PageLayout{DType: dtype.F32, Heads: k.Shape[1], HeadDim: k.Shape[2]}, o)
+	a.k, a.v = floats(k), floats(v)
+	b.attend(a, spans)
 }
 
 func (b *Backend) attend(a *attention, spans []backend.Span) {
 	tasks, partialSize := a.plan(spans)
 	buf := b.AllocPooled(4 * partialSize)
 	defer b.Free(buf)
-	partials := raw.As[float32](buf.Host)
+	a.tasks, a.partials = tasks, raw.As[float32](buf.Host)
 
 	// Neighbouring heads lie side by side in memory, so where tasks are many, a thread takes a run of them.
 	b.pool.Range(len(tasks), max(1, len(tasks)/(10*b.Threads())), func(lo, hi int, s *pool.Scratch) {
 		for i := lo; i < hi; i++ {
-			t := &tasks[i]
 			s.Rewind(0)
-			if t.partial >= 0 {
-				a.attend(t, a.softmaxAt(partials[t.partial:], t), s)
-				continue
-			}
-			sums := a.softmaxAt(s.Floats(a.softmaxSize(t)), t)
-			a.attend(t, sums, s)
-			a.finish(t, sums)
+			a.run(&tasks[i], s)
 		}
 	})
-	for i := range tasks {
-		if t := &tasks[i]; t.parts > 1 {
-			sums := a.softmaxAt(partials[t.partial:], t)
-			for _, part := range tasks[i+1 : i+t.parts] {
-				sums.merge(a.softmaxAt(partials[part.partial:], t))
-			}
-			a.finish(t, sums)
-		}
-	}
 }
 
-// plan cuts the work into tasks, whatever the number of threads, and counts the floats in their partial results.
-func (a *attention) plan(spans []backend.Span) (tasks []attentionTask, partialSize int) {
-	tasks = make([]attentionTask, 0, len(spans)*a.Heads)
-	row, step := 0, max(1, taskQueries/a.group)
-	for i := range spans {
-		span, partKeys := &spans[i], blockKeys
-		if min(span.Len, cmp.Or(a.Window, span.Len))*a.Heads >= manyKeys {
-			partKeys *= 2
-		}
-		for head := range a.Heads {
-			// Later tokens see more keys, and long tasks should start first.
-			for token := (span.Rows - 1) / step * step; token >= 0; token -= step {
-				t := attentionTask{span: span, head: head, row: row + token, position: span.Len - span.Rows + token, parts: 1, partial: -1}
-				t.tokens = min(step, span.Rows-token)
-				t.keyLo, t.keyHi = a.visible(&t, 0, t.tokens*a.group)
-				if span.Rows*a.group > fewQueries || t.keyHi-t.keyLo <= partKeys {
-					tasks = append(tasks, t)
-					continue
-				}
-				t.parts = (t.keyHi-1)/partKeys - t.keyLo/partKeys + 1
-				for end := t.keyHi; t.keyLo < end; t.keyLo, t.parts = t.keyHi, 0 {
-					t.keyHi, t.partial = min(end, (t.keyLo/partKeys+1)*partKeys), partialSize
-					tasks, partialSize = append(tasks, t), partialSize+a.softmaxSize(&t)
-				}
-			}
-		}
-		row += span.Rows
+func (a *attention) run(t *attentionTask, s *pool.Scratch) {
+	if t.split == nil {
+		sums := a.softmaxAt(s.Floats(a.softmaxSize(t)), t)
+		a.attend(t, sums, s)
+		a.finish(t, sums)
+		return
 	}
-	return tasks, partialSize
+	a.attend(t, a.softmaxAt(a.partials[t.partial:], t), s)
+	if int(t.split.ended.Add(1)) == t.split.parts {
+		parts := a.tasks[t.split.first:][:t.split.parts]
+		sums := a.softmaxAt(a.partials[parts[0].partial:], t)
+		for _, part := range parts[1:] {
+			sums.merge(a.softmaxAt(a.partials[part.partial:], t))
+		}
+		a.finish(t, sums)
+	}
 }
 
 // visible returns the range of keys that any of the task's queries in [first, first+count) sees.

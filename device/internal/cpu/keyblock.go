@@ -29,8 +29,12 @@ func (b *keyBlock) moveTo(first, end int) {
 // after it.
 func (b *keyBlock) locate(l pageLayout, span *backend.Span, head, end int) {
 	lo, last := b.lo/pageTokens, (b.hi-1)/pageTokens
+	var pages [blockPages][]byte
 	for page := lo; page <= last; page++ {
-		b.keys[page], b.values[page] = l.locate(span, b.start+page*pageTokens, head)
+		pages[page] = pageAt(span, b.start+page*pageTokens)
+	}
+	for page := lo; page <= last; page++ {
+		b.keys[page], b.values[page] = l.panels(pages[page], head)
 	}
 	for page := lo; page < last; page++ {
 		b.keys[page].Precede(b.keys[page+1])
@@ -38,7 +42,7 @@ func (b *keyBlock) locate(l pageLayout, span *backend.Span, head, end int) {
 	}
 	b.keys[last].Precede(b.values[lo])
 	if next := b.start + blockKeys; next < end {
-		keys, _ := l.locate(span, next, head)
+		keys, _ := l.panels(pageAt(span, next), head)
 		b.values[last].Precede(keys)
 	}
 }

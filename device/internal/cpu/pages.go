@@ -22,9 +22,13 @@ func (l pageLayout) headBytes() int {
 	return l.keyBytes() + l.DType.Bytes(pageTokens*round.Up(l.HeadDim, gemm.PanelWidth))
 }
 
-// locate returns the panels of a head's keys and values in the page that holds a position.
-func (l pageLayout) locate(span *backend.Span, position, head int) (keys, values gemm.Packed) {
-	data := span.Pages[position/pageTokens-span.FirstPage].Host[head*l.headBytes():]
+func pageAt(span *backend.Span, position int) []byte {
+	return span.Pages[position/pageTokens-span.FirstPage].Host
+}
+
+// panels returns a head's keys and values in a page.
+func (l pageLayout) panels(page []byte, head int) (keys, values gemm.Packed) {
+	data := page[head*l.headBytes():]
 	return gemm.Packed{Data: data, DType: l.DType, Stride: l.DType.Bytes(l.HeadDim * gemm.PanelWidth)},
 		gemm.Packed{Data: data[l.keyBytes():], DType: l.DType, Stride: l.DType.Bytes(pageTokens * gemm.PanelWidth)}
 }
@@ -58,7 +62,7 @@ func (b *Backend) StoreKV(k, v backend.View, layout backend.PageLayout, spans []
 		p := pieces[task]
 		at := p.position % pageTokens
 		for head := range l.Heads {
-			keyPanels, valuePanels := l.locate(p.span, p.position, head)
+			keyPanels, valuePanels := l.panels(pageAt(p.span, p.position), head)
 			l.storeKeys(keyPanels.From(at/gemm.PanelWidth, 0), at%gemm.PanelWidth, keys.From(p.row, head*l.HeadDim), p.rows, s)
 			l.storeValues(valuePanels.From(0, at*gemm.PanelWidth), values.From(p.row, head*l.HeadDim), p.rows, s)
 			s.Rewind(0)
