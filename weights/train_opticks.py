@@ -89,7 +89,8 @@ def main() -> None:
 
     model = new_model()
     train(model, joined([text for i, text in enumerate(texts) if i % 25]), joined(texts[::25]))
-    model.generation_config.update(do_sample=True, temperature=0.7, top_k=20)  # Greedy, so small a model repeats itself.
+    # Decoded greedily, so small a model repeats itself.
+    model.generation_config.update(do_sample=True, temperature=0.7, top_k=20)
     model.to(torch.bfloat16).save_pretrained(OUT)
     tokenizer.save_pretrained(OUT)
 
