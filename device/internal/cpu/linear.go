@@ -98,17 +98,17 @@ func (b *Backend) cutLinear(in *input, products []backend.Product) []block {
 
 // project computes one block of x·Weightᵀ + Bias into c, and calls then, if it is not nil, with each finished row.
 func (in *input) project(c gemm.Matrix, p *backend.Product, at block, then func(row int), s *pool.Scratch) {
-	f := gemm.Finish{Then: then}
-	if bias := floats(p.Bias); bias != nil {
-		f.Bias = bias[at.col:][:at.cols]
+	bias := floats(p.Bias)
+	if bias != nil {
+		bias = bias[at.col:][:at.cols]
 	}
 	w := &p.Weight
 	if w.DType.IsQuantized() {
 		x := raw.As[qgemm.Block](in.quantized.Host)[at.row*in.cols/qgemm.BlockLen:]
 		qgemm.Multiply(c, x, interleaved(*w), at.rows, w.Offset/in.cols+at.col, at.cols, s)
-		f.Apply(c, at.rows, at.cols)
+		gemm.Finish(c, at.rows, at.cols, bias, then)
 		return
 	}
 	weights := gemm.Packed{Data: bytesOf(*w), DType: w.DType, Stride: w.DType.Bytes(in.cols)}
-	multiplyTransposed(c, in.From(at.row, 0), weights.From(at.col, 0), at, in.rows, in.cols, f, s)
+	multiplyTransposed(c, in.From(at.row, 0), weights.From(at.col, 0), at, in.rows, in.cols, bias, then, s)
 }

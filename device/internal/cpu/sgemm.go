@@ -35,11 +35,11 @@ func (b *Backend) matMulF32(dst, x, y backend.View) {
 			a := gemm.Matrix{Data: matrixAt(x, batch), Stride: x.Strides[rowDim]}.From(at.row, 0)
 			if transposed {
 				w := gemm.Matrix{Data: matrixAt(y, batch), Stride: y.Strides[colDim]}.From(at.col, 0)
-				multiplyTransposed(c, a, w.Pack(), at, m, k, gemm.Finish{}, s)
+				multiplyTransposed(c, a, w.Pack(), at, m, k, nil, nil, s)
 				continue
 			}
 			w := gemm.Matrix{Data: matrixAt(y, batch), Stride: y.Strides[rowDim]}
-			gemm.Blocked(c, a, at.rows, at.cols, k, gemm.Finish{}, s, func(panels gemm.Matrix, lo, hi int) {
+			gemm.Blocked(c, a, at.rows, at.cols, k, nil, nil, s, func(panels gemm.Matrix, lo, hi int) {
 				gemm.PackRows(panels, w.From(lo, at.col), hi-lo, at.cols)
 			})
 		}
@@ -47,24 +47,24 @@ func (b *Backend) matMulF32(dst, x, y backend.View) {
 }
 
 // multiplyTransposed computes a block of x·wᵀ, from the block's rows of x and of w. The whole of x is [m, k].
-func multiplyTransposed(c, x gemm.Matrix, w gemm.Packed, at block, m, k int, f gemm.Finish, s *pool.Scratch) {
+func multiplyTransposed(c, x gemm.Matrix, w gemm.Packed, at block, m, k int, bias []float32, then func(row int), s *pool.Scratch) {
 	if m <= dotRows && k%gemm.DotStep == 0 {
 		gemm.Dot(c, x, w, at.rows, at.cols, k, s)
-		f.Apply(c, at.rows, at.cols)
+		gemm.Finish(c, at.rows, at.cols, bias, then)
 		return
 	}
 	pack := func(col, cols int) func(gemm.Matrix, int, int) {
 		return func(panels gemm.Matrix, lo, hi int) { gemm.PackTransposed(panels, w.From(col, lo), cols, hi-lo) }
 	}
 	if at.cols <= gemm.BlockWidth {
-		gemm.Blocked(c, x, at.rows, at.cols, k, f, s, pack(0, at.cols))
+		gemm.Blocked(c, x, at.rows, at.cols, k, bias, then, s, pack(0, at.cols))
 		return
 	}
 	for col := 0; col < at.cols; col += gemm.BlockWidth { // A block that was cut for Dot.
 		cols := min(gemm.BlockWidth, at.cols-col)
-		gemm.Blocked(c.From(0, col), x, at.rows, cols, k, gemm.Finish{}, s, pack(col, cols))
+		gemm.Blocked(c.From(0, col), x, at.rows, cols, k, nil, nil, s, pack(col, cols))
 	}
-	f.Apply(c, at.rows, at.cols)
+	gemm.Finish(c, at.rows, at.cols, bias, then)
 }
 
 // matrixAt returns the memory of an F32 view from the start of one of its matrices.

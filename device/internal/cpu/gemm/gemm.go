@@ -113,35 +113,29 @@ func multiplyEdge(c, a Matrix, b Packed, plus Matrix, rows, cols, k int) {
 	}
 }
 
-// Finish is what becomes of a product's rows.
-type Finish struct {
-	Bias []float32     // added to each, unless it is nil
-	Then func(row int) // called once each is complete, unless it is nil
-}
-
-// Apply finishes rows that were computed without f.
-func (f Finish) Apply(c Matrix, m, n int) {
+// Finish does for rows that were computed otherwise what Blocked does for its own.
+func Finish(c Matrix, m, n int, bias []float32, then func(row int)) {
 	for row := range m {
-		if f.Bias != nil {
-			vec.Add(c.Row(row, n), c.Row(row, n), f.Bias)
+		if bias != nil {
+			vec.Add(c.Row(row, n), c.Row(row, n), bias)
 		}
-		if f.Then != nil {
-			f.Then(row)
+		if then != nil {
+			then(row)
 		}
 	}
 }
 
-// Blocked sets c, [m, n], to a·b for n up to BlockWidth, and finishes each row while it is in the nearest cache. It
-// calls pack to lay out rows [lo, hi) of b as panels, which are the rows of the matrix that it is given. Unused columns
-// of the last panel must be finite.
-func Blocked(c, a Matrix, m, n, k int, f Finish, s *pool.Scratch, pack func(panels Matrix, lo, hi int)) {
+// Blocked sets c, [m, n], to a·b + bias for n up to BlockWidth, and calls then with each finished row while that is in
+// the nearest cache. Both may be nil. It calls pack to lay out rows [lo, hi) of b as panels, which are the rows of the
+// matrix that it is given. Unused columns of the last panel must be finite.
+func Blocked(c, a Matrix, m, n, k int, bias []float32, then func(row int), s *pool.Scratch, pack func(panels Matrix, lo, hi int)) {
 	depth := round.Up(round.DivUp(k, round.DivUp(k, blockDepth)), 8)
 	defer s.Rewind(s.Mark())
 	panels := Matrix{s.Floats(round.Up(n, PanelWidth) * depth), depth * PanelWidth}
-	for lo, plus := 0, (Matrix{Data: f.Bias}); lo < k; lo, plus = lo+depth, c {
+	for lo, plus := 0, (Matrix{Data: bias}); lo < k; lo, plus = lo+depth, c {
 		hi := min(k, lo+depth)
 		pack(panels, lo, hi)
-		if hi < k || f.Then == nil {
+		if hi < k || then == nil {
 			Multiply(c, a.From(0, lo), panels.Pack(), plus, m, n, hi-lo)
 			continue
 		}
@@ -149,7 +143,7 @@ func Blocked(c, a Matrix, m, n, k int, f Finish, s *pool.Scratch, pack func(pane
 			rows := min(TileRows, m-first)
 			Multiply(c.From(first, 0), a.From(first, lo), panels.Pack(), plus.From(first, 0), rows, n, hi-lo)
 			for row := range rows {
-				f.Then(first + row)
+				then(first + row)
 			}
 		}
 	}
