@@ -53,18 +53,17 @@ func multiplyTransposed(c, x gemm.Matrix, w gemm.Packed, at block, m, k int, bia
 		gemm.Finish(c, at.rows, at.cols, bias, then)
 		return
 	}
-	pack := func(col, cols int) func(gemm.Matrix, int, int) {
-		return func(panels gemm.Matrix, lo, hi int) { gemm.PackTransposed(panels, w.From(col, lo), cols, hi-lo) }
-	}
-	if at.cols <= gemm.BlockWidth {
-		gemm.Blocked(c, x, at.rows, at.cols, k, bias, then, s, pack(0, at.cols))
-		return
-	}
-	for col := 0; col < at.cols; col += gemm.BlockWidth { // A block that was cut for Dot.
+	for col := 0; col < at.cols; col += gemm.BlockWidth {
 		cols := min(gemm.BlockWidth, at.cols-col)
-		gemm.Blocked(c.From(0, col), x, at.rows, cols, k, nil, nil, s, pack(col, cols))
+		var finished func(row int)
+		if col+cols == at.cols {
+			finished = then
+		}
+		biases := gemm.Matrix{Data: bias}.From(0, col).Data
+		gemm.Blocked(c.From(0, col), x, at.rows, cols, k, biases, finished, s, func(panels gemm.Matrix, lo, hi int) {
+			gemm.PackTransposed(panels, w.From(col, lo), cols, hi-lo)
+		})
 	}
-	gemm.Finish(c, at.rows, at.cols, bias, then)
 }
 
 // matrixAt returns the memory of an F32 view from the start of one of its matrices.
