@@ -2,6 +2,7 @@ package tokenizer
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -81,6 +82,14 @@ func (c *ChatTemplate) Source() string { return c.source }
 // itself, so encode the result [WithoutSpecialTokens]. If the template rejects the conversation, the error carries
 // its message.
 func (c *ChatTemplate) Render(messages []Message, opts ChatOptions) (string, error) {
+	return c.RenderContext(context.Background(), messages, opts)
+}
+
+// RenderContext is [ChatTemplate.Render] with a context. Once that is done, the error matches the context's.
+func (c *ChatTemplate) RenderContext(ctx context.Context, messages []Message, opts ChatOptions) (string, error) {
+	if err := ctx.Err(); err != nil {
+		return "", fmt.Errorf("chat template: %w", err)
+	}
 	if len(messages) == 0 {
 		return "", errors.New("chat template: there are no messages")
 	}
