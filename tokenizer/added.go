@@ -37,6 +37,7 @@ func (t *Tokenizer) addTokens(tokens []addedToken) error {
 			return err
 		}
 		in.add(spelling, token)
+		t.losses.dropsSpace = t.losses.dropsSpace || token.StripLeft || token.StripRight
 		t.added.ids[token.Content] = token.ID
 		t.added.special[token.ID] = token.Special
 	}

@@ -40,6 +40,9 @@ func parse(data []byte) (*Tokenizer, error) {
 	if t.splitters, err = file.Split.build(); err != nil {
 		return nil, err
 	}
+	t.losses.known = true
+	t.losses.addNormalizer(file.Normalize)
+	t.losses.addSplitter(file.Split)
 	if err = t.addTokens(file.Added); err != nil {
 		return nil, err
 	}

@@ -5,7 +5,10 @@
 // template. Tokenizers and chat templates are safe for concurrent use.
 package tokenizer
 
-import "strings"
+import (
+	"strings"
+	"sync"
+)
 
 // A Tokenizer encodes text in five stages: it cuts out the added tokens, normalises what lies between them, splits
 // that into words, breaks each word into tokens, and frames the result with special tokens.
@@ -18,6 +21,11 @@ type Tokenizer struct {
 	single      frame // for one text
 	pair        frame // for two
 	spelling    spelling
+	losses      losses
+	bound       struct { // for MinTokens
+		once   sync.Once
+		shares *byteShares
+	}
 }
 
 // A model breaks one word into tokens.
