@@ -82,7 +82,7 @@ func (c *Checkpoint) rewriteGGUF(ctx context.Context) (*llamacpp.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	model, err := c.loadGGUF(ctx)
+	model, err := c.ggufHeader(ctx)
 	if err != nil {
 		return nil, err
 	}

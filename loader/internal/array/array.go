@@ -20,13 +20,23 @@ type Array struct {
 	Shape []int
 
 	File *mapped.File // the file that Data lies in, or nil
-	Data []byte       // the elements or, if the array is computed, what they are computed from
+	Data []byte       // the elements or, if the array is computed, what they are computed from; nil if only described
 
 	compute func(first, n int) []byte // returns n rows
 }
 
 // Set holds arrays by name.
 type Set map[string]Array
+
+// HasData reports whether the elements of every array can be read.
+func (s Set) HasData() bool {
+	for _, a := range s {
+		if a.Data == nil {
+			return false
+		}
+	}
+	return true
+}
 
 // Size returns the bytes that an array takes, or false if the shape does not suit the type or the size overflows.
 func Size(d dtype.DType, shape []int) (int, bool) {
@@ -56,7 +66,7 @@ func (a Array) Computed() bool { return a.compute != nil }
 func (a Array) IsMatrix() bool { return len(a.Shape) == 2 && a.IsReal() }
 
 // IsReal reports whether a has some elements, of a float or quantised type. Only such arrays can be converted.
-func (a Array) IsReal() bool { return len(a.Data) > 0 && (a.DType.IsFloat() || a.DType.IsQuantized()) }
+func (a Array) IsReal() bool { return (a.DType.IsFloat() || a.DType.IsQuantized()) && a.Bytes() > 0 }
 
 func (a Array) width() int {
 	if len(a.Shape) == 0 {

@@ -2,7 +2,9 @@ package gguf
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"io"
 	"reflect"
 	"slices"
 	"strings"
@@ -86,7 +88,39 @@ func TestDamagedFilesAreRefused(t *testing.T) {
 	}
 }
 
-// Whatever Parse accepts must survive being written and read again.
+// meteredFile fails past a number of bytes.
+type meteredFile struct {
+	data   []byte
+	budget int
+}
+
+var errBudget = errors.New("too much was read")
+
+func (m *meteredFile) ReadAt(p []byte, offset int64) (int, error) {
+	if m.budget -= len(p); m.budget < 0 {
+		return 0, errBudget
+	}
+	return copy(p, m.data[offset:]), nil
+}
+
+func readHeader(file []byte, budget int, with ...string) (Metadata, array.Set, error) {
+	return ReadHeader(io.NewSectionReader(&meteredFile{file, budget}, 0, int64(len(file))), with...)
+}
+
+func TestReadHeaderLeavesTheWeights(t *testing.T) {
+	want := Metadata{"tokens": slices.Repeat([]string{"word"}, 50_000)}
+	file := written(t, want, array.Set{"large": array.Vector(make([]float32, 1<<20)), "vector": sampleArrays["vector"]})
+	metadata, arrays, err := readHeader(file, 2*len(written(t, want, nil)), "vector", "absent")
+	wantArrays := array.Set{"large": {DType: dtype.F32, Shape: []int{1 << 20}}, "vector": sampleArrays["vector"]}
+	if err != nil || !reflect.DeepEqual(metadata, want) || !reflect.DeepEqual(arrays, wantArrays) {
+		t.Errorf("got %v, error %v", arrays, err)
+	}
+	if _, _, err := readHeader(file, 300_000); !errors.Is(err, errBudget) {
+		t.Errorf("a failed read gives %v", err)
+	}
+}
+
+// Whatever Parse accepts must survive being written and read again, and ReadHeader must judge every file as it does.
 func FuzzParse(f *testing.F) {
 	f.Add(written(f, sampleMetadata, sampleArrays))
 	for _, file := range damagedFiles(f) {
@@ -94,6 +128,10 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
 		metadata, arrays, err := Parse(file)
+		_, described, headerErr := readHeader(file, 2*len(file))
+		if fmt.Sprint(headerErr) != fmt.Sprint(err) || len(described) != len(arrays) {
+			t.Errorf("ReadHeader gives %v, error %v; Parse %v, error %v", described, headerErr, arrays, err)
+		}
 		if err != nil {
 			return
 		}

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"math/bits"
 	"slices"
@@ -15,17 +16,47 @@ import (
 // Parse returns a file's metadata, which is copied, and its tensors, which refer to data. It checks every count and
 // offset against the size of data before it allocates.
 func Parse(data []byte) (Metadata, array.Set, error) {
-	if len(data) >= len(magic) && string(data[:len(magic)]) != magic {
-		return nil, nil, errors.New("not a GGUF file; check the download")
+	r := &reader{data: data, size: len(data)}
+	metadata, arrays, offsets := r.header()
+	if r.err != nil {
+		return nil, nil, r.err
 	}
-	r := &reader{data: data}
-	r.take(uint64(len(magic)))
+	for name, a := range arrays {
+		a.Data = data[offsets[name]:][:a.Bytes()]
+		arrays[name] = a
+	}
+	return metadata, arrays, nil
+}
+
+// ReadHeader is Parse for a file that is costly to read, and makes the same checks. It reads the header from the
+// start, in pieces that double in size, and then only the tensors named in with; the others have no Data.
+// An error of the file's ReadAt is returned as it is.
+func ReadHeader(file *io.SectionReader, with ...string) (Metadata, array.Set, error) {
+	r := &reader{file: file, size: int(file.Size())}
+	metadata, arrays, offsets := r.header()
+	for _, name := range with {
+		if a, ok := arrays[name]; ok && r.err == nil {
+			a.Data = r.fetch(nil, offsets[name], a.Bytes())
+			arrays[name] = a
+		}
+	}
+	if r.err != nil {
+		return nil, nil, r.err
+	}
+	return metadata, arrays, nil
+}
+
+// header returns the metadata, the tensors without their data, and where in the file each lies.
+func (r *reader) header() (Metadata, array.Set, map[string]int) {
+	if start := r.take(uint64(len(magic))); start != nil && string(start) != magic {
+		r.fail(errors.New("not a GGUF file; check the download"))
+	}
 	switch version := r.uint32(); {
 	case r.err != nil || version == 2 || version == 3:
 	case bits.ReverseBytes32(version) <= 3:
-		return nil, nil, errors.New("the file is big-endian; use a little-endian one")
+		r.fail(errors.New("the file is big-endian; use a little-endian one"))
 	default:
-		return nil, nil, fmt.Errorf("GGUF version %d is not supported; use a file of version 2 or 3", version)
+		r.fail(fmt.Errorf("GGUF version %d is not supported; use a file of version 2 or 3", version))
 	}
 	const smallestTensor, smallestPair = 24, 13
 	tensorCount, pairCount := r.count(smallestTensor), r.count(smallestPair)
@@ -35,63 +66,8 @@ func Parse(data []byte) (Metadata, array.Set, error) {
 	if alignment <= 0 || alignment&(alignment-1) != 0 {
 		r.damaged("the alignment is not a power of two")
 	}
-	arrays := r.tensors(tensorCount, alignment)
-	if r.err != nil {
-		return nil, nil, r.err
-	}
-	return metadata, arrays, nil
-}
-
-// reader reads little-endian values. After its first error it returns zeros.
-type reader struct {
-	data   []byte
-	offset int
-	err    error
-}
-
-func (r *reader) damaged(format string, args ...any) {
-	r.err = cmp.Or(r.err, fmt.Errorf("the file is damaged: %s; delete it and download it again", fmt.Sprintf(format, args...)))
-}
-
-func (r *reader) cutShort() {
-	r.err = cmp.Or(r.err, fmt.Errorf("the file is cut short at %d bytes, or damaged; delete it and download it again", len(r.data)))
-}
-
-func (r *reader) take(n uint64) []byte {
-	if n > uint64(len(r.data)-r.offset) {
-		r.cutShort()
-	}
-	if r.err != nil {
-		return nil
-	}
-	r.offset += int(n)
-	return r.data[r.offset-int(n) : r.offset]
-}
-
-func (r *reader) uint32() uint32 {
-	if b := r.take(4); b != nil {
-		return binary.LittleEndian.Uint32(b)
-	}
-	return 0
-}
-
-func (r *reader) uint64() uint64 {
-	if b := r.take(8); b != nil {
-		return binary.LittleEndian.Uint64(b)
-	}
-	return 0
-}
-
-func (r *reader) string() string { return string(r.take(r.uint64())) }
-
-// count reads a number of items, each of which takes at least size of the bytes that remain.
-func (r *reader) count(size int) int {
-	n := r.uint64()
-	if n > uint64((len(r.data)-r.offset)/size) {
-		r.cutShort()
-		return 0
-	}
-	return int(n)
+	arrays, offsets := r.tensors(tensorCount, alignment)
+	return metadata, arrays, offsets
 }
 
 func (r *reader) metadata(count int) Metadata {
@@ -144,7 +120,7 @@ func text(r *reader, list bool) any {
 	return values
 }
 
-func (r *reader) tensors(count, alignment int) array.Set {
+func (r *reader) tensors(count, alignment int) (array.Set, map[string]int) {
 	arrays, offsets := array.Set{}, map[string]uint64{}
 	for i := 0; i < count && r.err == nil; i++ {
 		name := r.string()
@@ -155,26 +131,23 @@ func (r *reader) tensors(count, alignment int) array.Set {
 		offsets[name] = r.uint64()
 	}
 	if count == 0 || r.err != nil {
-		return arrays
+		return arrays, nil
 	}
-	r.take(uint64(padding(r.offset, alignment)))
-	start := r.offset
+	r.skip(uint64(padding(r.offset, alignment)))
+	start, places := r.offset, map[string]int{}
 	// Tensors may not overlap, or a small file could stand for any amount of memory.
 	for _, name := range slices.SortedFunc(maps.Keys(arrays), func(a, b string) int {
 		return cmp.Or(cmp.Compare(offsets[a], offsets[b]), arrays[a].Bytes()-arrays[b].Bytes())
 	}) {
-		a, offset, reached := arrays[name], offsets[name], uint64(r.offset-start)
+		offset, reached := offsets[name], uint64(r.offset-start)
 		if offset < reached || offset%uint64(alignment) != 0 {
 			r.damaged("the tensor %.80q is out of place", name)
 		}
-		r.take(offset - reached)
-		a.Data = r.take(uint64(a.Bytes()))
-		arrays[name] = a
-		if r.err != nil {
-			break
-		}
+		r.skip(offset - reached)
+		places[name] = r.offset
+		r.skip(uint64(arrays[name].Bytes()))
 	}
-	return arrays
+	return arrays, places
 }
 
 func (r *reader) describeTensor(name string) array.Array {
@@ -190,7 +163,7 @@ func (r *reader) describeTensor(name string) array.Array {
 	code := r.uint32()
 	d, ok := dtypes[code]
 	if !ok {
-		r.err = cmp.Or(r.err, refuseType(name, code))
+		r.fail(refuseType(name, code))
 	} else if _, ok := array.Size(d, shape); !ok {
 		r.damaged("the %v tensor %.80q has the impossible shape %v", d, name, shape)
 	}

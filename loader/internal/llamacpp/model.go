@@ -75,8 +75,8 @@ func (m *Model) Weights() (array.Set, error) {
 	}
 	weights := array.Set{}
 	for name, a := range m.Arrays {
-		if slices.Contains([]string{ropeFactors, ropeLongFactors, ropeShortFactors}, name) {
-			continue // these are part of the config
+		if slices.Contains(ConfigTensors, name) {
+			continue
 		}
 		translated, ok := arch.toTransformers(name)
 		if !ok {

@@ -17,6 +17,9 @@ const (
 	ropeShortFactors = "rope_factors_short.weight"
 )
 
+// ConfigTensors are the few small tensors that belong to config.json. File and Tokenizer read no other's data.
+var ConfigTensors = []string{ropeFactors, ropeLongFactors, ropeShortFactors}
+
 const (
 	scalingKey         = "rope.scaling."
 	originalContextKey = scalingKey + "original_context_length"
