@@ -18,6 +18,7 @@ type Checkpoint struct {
 	location
 	mix *llamacpp.Mix // or nil
 
+	resolved  lazy[struct{}]
 	tokenizer lazy[*tokenizer.Tokenizer]
 	weights   lazy[*Weights]
 	ggufModel lazy[*llamacpp.Model]
@@ -32,6 +33,7 @@ type Option func(*options)
 
 type options struct {
 	progress func(Download)
+	warn     func(error)
 	mix      string
 	adapter  string
 }
@@ -45,6 +47,10 @@ type Download struct {
 
 // Progress has report called as files download, for one file at a time. Cached files are not reported.
 func Progress(report func(Download)) Option { return func(o *options) { o.progress = report } }
+
+// Warnings has report called with what does not stop a model from loading but should be known: a wait for the hub,
+// or a cache that may lack a file. Calls come one at a time.
+func Warnings(report func(error)) Option { return func(o *options) { o.warn = report } }
 
 // Quantize quantises the weights as they load, with one of llama.cpp's mixes of types: "q8_0", "q6_k", "q5_k_m",
 // "q5_1", "q5_0", "q4_k_m", "q4_1" or "q4_0"; "f16" and "bf16" convert the same matrices to those types.

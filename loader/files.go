@@ -17,6 +17,9 @@ import (
 // ReadFile returns one of the model's files, named with slashes, without any byte-order mark. The error matches
 // [fs.ErrNotExist] if the model has no such file. A GGUF model has the settings files that its metadata stands for.
 func (c *Checkpoint) ReadFile(ctx context.Context, name string) ([]byte, error) {
+	if err := c.resolve(ctx); err != nil {
+		return nil, err
+	}
 	if c.gguf {
 		return c.ggufFile(ctx, name)
 	}

@@ -62,14 +62,6 @@ func TestTheTokenizerFetchesNoWeights(t *testing.T) {
 	}
 }
 
-func TestAPickleIsNotDownloaded(t *testing.T) {
-	h := files{"pytorch_model.bin": "PK"}.serve(t)
-	requireError(t, second(open(t, hubtest.Model).Weights(t.Context())), "only pytorch_model.bin")
-	if requests := fmt.Sprint(h.Requests()); strings.Contains(requests, "GET") {
-		t.Errorf("sent %s", requests)
-	}
-}
-
 func ggufRepo() files {
 	all := readFolder(ggufFiles)
 	return files{

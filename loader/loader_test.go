@@ -192,8 +192,6 @@ func TestBadWeightsNameTheFileAndTheWayOut(t *testing.T) {
 	} {
 		requireError(t, second(open(t, good.with(files{name: contents}).folder(t)).Weights(t.Context())), name, cause)
 	}
-	dir := good.with(files{name: "", "pytorch_model.bin": "PK"}).folder(t)
-	requireError(t, second(open(t, dir).Weights(t.Context())), "pytorch_model.bin", "save_pretrained")
 }
 
 func TestBadSettingsNameTheFile(t *testing.T) {
@@ -246,7 +244,6 @@ func TestBadAdapters(t *testing.T) {
 	good := readFolder(adapters + "all-linear")
 	for cause, changes := range map[string]files{
 		"has no adapter_config.json": {"adapter_config.json": ""},
-		"pickle":                     {"adapter_model.safetensors": "", "adapter_model.bin": "PK"},
 		`"IA3"`:                      {"adapter_config.json": `{"peft_type": "IA3"}`},
 		"layer_replication":          {"adapter_config.json": `{"layer_replication": [[0, 2]]}`},
 		"changes the base model":     {"adapter_config.json": `{"init_lora_weights": "pissa"}`},

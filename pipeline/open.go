@@ -12,6 +12,9 @@ import (
 	"github.com/wick/wick/loader"
 )
 
+// Warnings has report called with what should be known about the model's files, as [loader.Warnings] does.
+func Warnings(report func(error)) Option { return loading(loader.Warnings(report)) }
+
 // resources are what a task holds from opening its model until it is closed.
 type resources struct {
 	options    options

@@ -24,6 +24,7 @@ type modelFlags struct {
 	weights weightFlags
 
 	opened *device.Device
+	stderr io.Writer
 }
 
 func addModelFlags(cmd *cobra.Command, defaultModel string) *modelFlags {
@@ -77,7 +78,8 @@ func (f *modelFlags) openDevice(cmd *cobra.Command) (*device.Device, error) {
 	if wanted := dev.Threads() + 1; runtime.GOMAXPROCS(0) < wanted {
 		runtime.GOMAXPROCS(wanted)
 	}
-	if f.opened = dev; f.profile {
+	f.opened, f.stderr = dev, cmd.ErrOrStderr()
+	if f.profile {
 		dev.StartProfile()
 	}
 	return dev, nil
@@ -86,7 +88,8 @@ func (f *modelFlags) openDevice(cmd *cobra.Command) (*device.Device, error) {
 // options returns the pipeline's options for these flags.
 func (f *modelFlags) options(dev *device.Device, bar *progress) []pipeline.Option {
 	return []pipeline.Option{
-		pipeline.Device(dev), pipeline.Progress(bar.download), pipeline.Quantize(f.weights.quant), pipeline.LoRA(f.weights.lora),
+		pipeline.Device(dev), pipeline.Quantize(f.weights.quant), pipeline.LoRA(f.weights.lora),
+		pipeline.Progress(showDownloads(bar)), pipeline.Warnings(showWarnings(f.stderr, bar)),
 	}
 }
 

@@ -24,7 +24,7 @@ huggingface_hub uses, and an interrupted download carries on where it stopped.`,
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		bar := newProgress(cmd)
-		path, err := loader.Pull(cmd.Context(), *model, loader.Progress(bar.download))
+		path, err := loader.Pull(cmd.Context(), *model, downloadOptions(cmd, bar)...)
 		if bar.clear(); err != nil {
 			return err
 		}
