@@ -59,8 +59,11 @@ func (l *LSTM) Stream(x *tensor.Tensor, s *StreamState) *tensor.Tensor {
 	if l.Reverse != nil {
 		fail("LSTM", "two directions cannot stream")
 	}
+	if len(l.Layers) == 0 {
+		fail("LSTM", "there are no layers")
+	}
 	var state LSTMState
-	kept := s.carryOf("LSTM", l)
+	kept := s.carryOf("LSTM", l, &l.Layers[0])
 	if kept.store != nil {
 		state = LSTMState{kept.store.Select(0, 0), kept.store.Select(0, 1)}
 	}

@@ -7,9 +7,9 @@ import "github.com/wick/wick/tensor"
 // the layers keep is of a fixed size, and outside every scope.
 //
 // The zero StreamState is at the start of a signal, and a nil *StreamState takes a piece to be a whole signal. A state
-// belongs to one goroutine at a time.
+// belongs to one goroutine at a time. It knows a layer by its address, so a copy of a layer that it has met is an error.
 type StreamState struct {
-	carries map[Layer]*carry
+	carries map[any]*carry // by the part of a layer that a copy of it shares
 	cache   *Cache
 	ended   bool
 }
@@ -56,19 +56,25 @@ func (s *StreamState) InPieces(x *tensor.Tensor, length int, f func(piece *tenso
 
 // carry is one layer's share of a StreamState.
 type carry struct {
+	layer  Layer
 	store  *tensor.Tensor // nil before the first piece
 	length int            // how much of its last dimension is in use
 	ended  bool
 }
 
-func (s *StreamState) carryOf(name string, layer Layer) *carry {
-	c := s.carries[layer]
+// carryOf returns a layer's share. inner is a pointer that the layer holds.
+func (s *StreamState) carryOf(name string, layer Layer, inner any) *carry {
+	c := s.carries[inner]
 	if c == nil {
 		if s.carries == nil {
-			s.carries = map[Layer]*carry{}
+			s.carries = map[any]*carry{}
 		}
-		c = new(carry)
-		s.carries[layer] = c
+		c = &carry{layer: layer}
+		s.carries[inner] = c
+	}
+	if c.layer != layer {
+		fail(name, "this is a copy of a layer that the stream has met: pass every piece through one pointer to the layer, "+
+			"and give layers that share weights a %T each", inner)
 	}
 	if c.ended {
 		fail(name, "the stream has ended: reset it to start another signal")

@@ -2,6 +2,7 @@ package nn_test
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -57,5 +58,31 @@ func TestMisusedStreamsNameTheCause(t *testing.T) {
 		if err := tensor.Try(func() { misuse(new(nn.StreamState)) }); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestACopiedLayerIsRefusedAndSharedWeightsAreNot(t *testing.T) {
+	x, square := tensor.Ones(device.CPU(), tensor.F32, 1, 1, 4), tensor.Ones(device.CPU(), tensor.F32, 16, 4)
+	conv := nn.CausalConv1d{Conv: &nn.Conv1d{Weight: x}}
+	transposed := nn.CausalConvTranspose1d{Conv: &nn.ConvTranspose1d{Weight: x}}
+	lstm := nn.LSTM{Layers: []nn.LSTMCell{{Input: &nn.Linear{Weight: square}, Hidden: &nn.Linear{Weight: square}}}}
+	for name, streamCopy := range map[string]func(s *nn.StreamState){
+		"CausalConv1d":          func(s *nn.StreamState) { c := conv; c.Stream(x, s) },
+		"CausalConvTranspose1d": func(s *nn.StreamState) { c := transposed; c.Stream(x, s) },
+		"LSTM":                  func(s *nn.StreamState) { c := lstm; c.Stream(x, s) },
+	} {
+		var s nn.StreamState
+		streamCopy(&s)
+		if err := tensor.Try(func() { streamCopy(&s) }); err == nil || !strings.HasPrefix(err.Error(), name+": this is a copy") {
+			t.Errorf("%s: got %v, want an error that names the copy", name, err)
+		}
+	}
+
+	var s nn.StreamState
+	tied := nn.CausalConv1d{Conv: &nn.Conv1d{Weight: x}}
+	first := tied.Stream(conv.Stream(x, &s), &s)
+	got := tensor.ToSlice[int](tensor.Cat(-1, first, tied.Stream(conv.Stream(x, &s), &s)))
+	if want := []int{1, 3, 6, 10, 13, 15, 16, 16}; !slices.Equal(got, want) {
+		t.Errorf("two running sums of four over ones give %v, want %v", got, want)
 	}
 }

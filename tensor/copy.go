@@ -16,7 +16,7 @@ func (t *Tensor) SliceAssign(dim, start, end, step int, src *Tensor) *Tensor {
 	op := begin("SliceAssign", t, src)
 	defer op.end()
 	out := op.copyAs(t, t.DType())
-	op.assign(out.Slice(dim, start, end, step), src)
+	op.assign(out.slice(op.name, dim, start, end, step), src)
 	return out
 }
 

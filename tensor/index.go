@@ -58,7 +58,7 @@ func (t *Tensor) IndexAdd(dim int, index, src *Tensor) *Tensor {
 
 func (o *op) gather(axis int, dst, src, index *Tensor) {
 	if o.indexesAny(index, src, axis) {
-		o.backend.Gather(dst.Transpose(axis, -1).view, src.Transpose(axis, -1).view, index.Transpose(axis, -1).view)
+		o.backend.Gather(o.name, dst.Transpose(axis, -1).view, src.Transpose(axis, -1).view, index.Transpose(axis, -1).view)
 	}
 }
 
@@ -76,7 +76,7 @@ func (o *op) scatter(t *Tensor, dim int, index, src *Tensor, add bool) *Tensor {
 	dst, src = o.corner(dst, index, axis), o.corner(src.atLeastVector(), index, -1)
 	src = o.convert(src, d)
 	if o.indexesAny(index, dst, axis) {
-		o.backend.Scatter(dst.Transpose(axis, -1).view, src.Transpose(axis, -1).view, index.Transpose(axis, -1).view, add)
+		o.backend.Scatter(o.name, dst.Transpose(axis, -1).view, src.Transpose(axis, -1).view, index.Transpose(axis, -1).view, add)
 	}
 	return o.dense(out, t.DType())
 }

@@ -1,11 +1,13 @@
 package tensor_test
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"reflect"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/wick/wick/device"
@@ -75,7 +77,8 @@ func (a *arguments) value(of reflect.Type) reflect.Value {
 	return v
 }
 
-// call calls f with random arguments, and reads the tensors that it returns.
+// call calls f with random arguments, and reads the tensors that it returns. An error must name f, or the operation
+// of which f is the scalar form.
 func (a *arguments) call(t *testing.T, name string, f reflect.Value) {
 	var args []reflect.Value
 	for in := range f.Type().Ins() {
@@ -93,13 +96,16 @@ func (a *arguments) call(t *testing.T, name string, f reflect.Value) {
 	if f.Type().IsVariadic() {
 		call = f.CallSlice
 	}
-	_ = tensor.Try(func() {
+	err := tensor.Try(func() {
 		for _, result := range call(args) {
 			if out, ok := result.Interface().(*tensor.Tensor); ok {
 				tensor.ToSlice[float32](out)
 			}
 		}
 	})
+	if e, ok := errors.AsType[*tensor.Error](err); ok && name != e.Op && name != e.Op+"Scalar" && !strings.Contains(name, "."+e.Op) {
+		t.Fatalf("%s fails under another name: %v", name, err)
+	}
 }
 
 func TestEveryMisuseIsAnError(t *testing.T) {

@@ -37,7 +37,7 @@ func TestOnlyTheResultOutlivesAScope(t *testing.T) {
 
 	wantValues(t, result, 3, 6)
 	wantValues(t, view.Add(view), 2, 4)
-	wantError(t, "after its scope ended", func() { temporary.Add(x) })
+	wantError(t, "after its scope ended; to keep it, return it", func() { temporary.Add(x) })
 	wantError(t, "after its scope ended", func() { temporary.Reshape(2) })
 	wantError(t, "after its scope ended", func() { tensor.ToSlice[float32](temporary) })
 }

@@ -19,12 +19,16 @@ func (t *Tensor) Narrow(dim, start, length int) *Tensor {
 // may count from the end and are clamped to the dimension, so math.MaxInt means "to the end". A negative step
 // walks the same range from its end: 1 to 6 by -2 is 5, 3, 1.
 func (t *Tensor) Slice(dim, start, end, step int) *Tensor {
-	axis := t.sliceAxis("Slice", dim)
+	return t.slice("Slice", dim, start, end, step)
+}
+
+func (t *Tensor) slice(op string, dim, start, end, step int) *Tensor {
+	axis := t.sliceAxis(op, dim)
 	if step == 0 {
-		fail("Slice", "the step is zero")
+		fail(op, "the step is zero")
 	}
 	if step != 1 {
-		t.checkViewable("Slice")
+		t.checkViewable(op)
 	}
 	size := t.view.Shape[axis]
 	clamp := func(bound int) int {

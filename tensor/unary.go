@@ -99,6 +99,7 @@ func (t *Tensor) ScaleAdd(scale, shift float64) *Tensor {
 }
 
 // Clamp limits each element to the range from low to high. If low is the greater, every element becomes high.
+// A bound that every value of an integer type meets, such as an infinite one, leaves that type as it is.
 func (t *Tensor) Clamp(low, high float64) *Tensor { return t.clamp("Clamp", low, high) }
 
 // ClampMin raises the elements below low to low. It is the scalar form of [Tensor.Maximum].
@@ -110,13 +111,19 @@ func (t *Tensor) ClampMax(high float64) *Tensor { return t.clamp("ClampMax", mat
 func (t *Tensor) clamp(name string, low, high float64) *Tensor {
 	op := begin(name, t)
 	defer op.end()
-	if t.DType().IsFloat() && !math.IsNaN(low) && !math.IsNaN(high) || math.IsInf(low, -1) && math.IsInf(high, 1) {
+	d := t.DType()
+	if d.IsFloat() && !math.IsNaN(low) && !math.IsNaN(high) {
 		return op.apply(backend.Unary{Op: backend.Clamp, Alpha: low, Beta: high}, t)
 	}
-	if !math.IsInf(low, -1) {
+	beyond := func(bound float64) bool { return !fits(typeWith(d), bound) }
+	raises, lowers := !(low < 0 && beyond(low)), !(high > 0 && beyond(high))
+	if !raises && !lowers {
+		return op.copyAs(t, d)
+	}
+	if raises {
 		t = op.combineScalar(backend.Maximum, t, low)
 	}
-	if !math.IsInf(high, 1) {
+	if lowers {
 		t = op.combineScalar(backend.Minimum, t, high)
 	}
 	return t

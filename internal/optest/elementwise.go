@@ -21,6 +21,7 @@ func elementwiseCases(s *suite) {
 	unaryCases(s)
 	binaryCases(s)
 	scalarCases(s)
+	exactCases(s)
 	logicCases(s)
 	inPlaceCases(s)
 	s.add("(a * 2).long() > 0", func(a *T) *T { return tensor.Map(a, func(x float64) bool { return int(2*x) > 0 }) }, random(3, 4)).onHost()

@@ -12,21 +12,21 @@ import (
 )
 
 // Gather implements backend.Indexing.
-func (b *Backend) Gather(dst, src, index backend.View) {
-	bySize(dst.DType, gather[uint8], gather[uint16], gather[uint32], gather[uint64])(b, dst, src, index)
+func (b *Backend) Gather(op string, dst, src, index backend.View) {
+	bySize(dst.DType, gather[uint8], gather[uint16], gather[uint32], gather[uint64])(b, op, dst, src, index)
 }
 
 // Scatter implements backend.Indexing.
-func (b *Backend) Scatter(dst, src, index backend.View, add bool) {
+func (b *Backend) Scatter(op string, dst, src, index backend.View, add bool) {
 	switch {
 	case !add:
-		bySize(dst.DType, scatter[uint8], scatter[uint16], scatter[uint32], scatter[uint64])(b, dst, src, index)
+		bySize(dst.DType, scatter[uint8], scatter[uint16], scatter[uint32], scatter[uint64])(b, op, dst, src, index)
 	case dst.DType == dtype.F32:
-		scatterAdd[float32](b, dst, src, index)
+		scatterAdd[float32](b, op, dst, src, index)
 	case dst.DType == dtype.F64:
-		scatterAdd[float64](b, dst, src, index)
+		scatterAdd[float64](b, op, dst, src, index)
 	default:
-		scatterAdd[int64](b, dst, src, index)
+		scatterAdd[int64](b, op, dst, src, index)
 	}
 }
 
@@ -41,9 +41,9 @@ func bySize[Kernel any](d dtype.DType, one, two, four, eight Kernel) Kernel {
 	return [...]Kernel{1: one, 2: two, 4: four, 8: eight}[d.Bytes(1)]
 }
 
-func gather[T any](b *Backend, dst, src, index backend.View) {
+func gather[T any](b *Backend, op string, dst, src, index backend.View) {
 	to, from := raw.As[T](dst.Buf.Host), raw.As[T](src.Buf.Host)
-	b.eachIndexed("Gather", dst, src, index, func(r indexedRun) {
+	b.eachIndexed(op, false, dst, src, index, func(r indexedRun) {
 		if r.isBlock() {
 			copy(to[r.plain.at:][:r.len], from[r.place(0):])
 			return
@@ -54,18 +54,18 @@ func gather[T any](b *Backend, dst, src, index backend.View) {
 	})
 }
 
-func scatter[T any](b *Backend, dst, src, index backend.View) {
+func scatter[T any](b *Backend, op string, dst, src, index backend.View) {
 	to, from := raw.As[T](dst.Buf.Host), raw.As[T](src.Buf.Host)
-	b.eachIndexed("Scatter", src, dst, index, func(r indexedRun) {
+	b.eachIndexed(op, true, src, dst, index, func(r indexedRun) {
 		for i := range r.len {
 			to[r.place(i)] = from[r.plain.at+i*r.plain.step]
 		}
 	})
 }
 
-func scatterAdd[T int64 | float32 | float64](b *Backend, dst, src, index backend.View) {
+func scatterAdd[T int64 | float32 | float64](b *Backend, op string, dst, src, index backend.View) {
 	to, from := raw.As[T](dst.Buf.Host), raw.As[T](src.Buf.Host)
-	b.eachIndexed("Scatter", src, dst, index, func(r indexedRun) {
+	b.eachIndexed(op, true, src, dst, index, func(r indexedRun) {
 		if r.isBlock() {
 			sums := to[r.place(0):][:r.len]
 			for i, term := range from[r.plain.at:][:len(sums)] {
@@ -100,10 +100,9 @@ func (r *indexedRun) isBlock() bool {
 	return r.index.step == 0 && r.plain.step == 1 && r.indexed.step == 1
 }
 
-// eachIndexed covers the views with runs whose indices it has checked. In a scatter, one thread visits each
-// line along the last dimension in order, which makes repeated indices safe and sums repeatable.
-func (b *Backend) eachIndexed(op string, plain, indexed, index backend.View, visit func(indexedRun)) {
-	ordered := op == "Scatter"
+// eachIndexed covers the views with runs whose indices it has checked. If ordered, one thread visits each
+// line along the last dimension in order, which makes a scatter's repeated indices safe and its sums repeatable.
+func (b *Backend) eachIndexed(op string, ordered bool, plain, indexed, index backend.View, visit func(indexedRun)) {
 	last := len(index.Shape) - 1
 	size, indices := indexed.Shape[last], raw.As[int64](index.Buf.Host)
 	strides := append(slices.Clone(indexed.Strides[:last]), 0)

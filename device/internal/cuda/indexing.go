@@ -19,8 +19,8 @@ type indexArgs struct {
 }
 
 // Gather implements backend.Indexing.
-func (b *Backend) Gather(dst, src, index backend.View) {
-	defer b.begin("Gather").end()
+func (b *Backend) Gather(op string, dst, src, index backend.View) {
+	defer b.begin(op).end()
 	last := len(src.Shape) - 1
 	rowStrides := append(slices.Clone(src.Strides[:last]), 0)
 	w := b.newWalk(dst.Shape, dst.Strides, rowStrides, index.Strides)
@@ -31,8 +31,8 @@ func (b *Backend) Gather(dst, src, index backend.View) {
 }
 
 // Scatter implements backend.Indexing.
-func (b *Backend) Scatter(dst, src, index backend.View, add bool) {
-	defer b.begin("Scatter").end()
+func (b *Backend) Scatter(op string, dst, src, index backend.View, add bool) {
+	defer b.begin(op).end()
 	if add {
 		b.wide(dst.DType)
 	}

@@ -92,12 +92,12 @@ func TestSimulatedErrorsLeaveTheDeviceUsable(t *testing.T) {
 	dev := cudasim.Open(t)
 	table, ids := tensor.Ones(dev, tensor.F32, 4, 8), tensor.FromSlice(dev, []int{0, 1 << 40})
 	for want, f := range map[string]func() *tensor.Tensor{
-		"Embedding: index 1099511627776 is out of range": func() *tensor.Tensor { return tensor.Embedding(ids, table) },
-		"Gather: index 1099511627776 is out of range":    func() *tensor.Tensor { return table.IndexSelect(0, ids) },
-		"integer division by zero":                       func() *tensor.Tensor { return ids.FloorDiv(ids) },
-		"CUDA has no f64 arithmetic":                     func() *tensor.Tensor { return table.To(tensor.F64).Exp() },
-		"CUDA has no i16 arithmetic":                     func() *tensor.Tensor { return ids.To(tensor.I16).Sum() },
-		"different devices":                              func() *tensor.Tensor { return table.Add(table.ToDevice(device.CPU())) },
+		"Embedding: index 1099511627776 is out of range":   func() *tensor.Tensor { return tensor.Embedding(ids, table) },
+		"IndexSelect: index 1099511627776 is out of range": func() *tensor.Tensor { return table.IndexSelect(0, ids) },
+		"integer division by zero":                         func() *tensor.Tensor { return ids.FloorDiv(ids) },
+		"CUDA has no f64 arithmetic":                       func() *tensor.Tensor { return table.To(tensor.F64).Exp() },
+		"CUDA has no i16 arithmetic":                       func() *tensor.Tensor { return ids.To(tensor.I16).Sum() },
+		"different devices":                                func() *tensor.Tensor { return table.Add(table.ToDevice(device.CPU())) },
 	} {
 		requireError(t, want, func() { f().Bytes() })
 		requireUsable(t, dev)

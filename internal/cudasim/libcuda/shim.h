@@ -29,7 +29,8 @@ struct alignas(16) float4 { float x, y, z, w; };
 extern "C" {
 float expf(float), exp2f(float), expm1f(float), logf(float), sinf(float), cosf(float), tanhf(float), erff(float);
 float sqrtf(float), fabsf(float), floorf(float), ceilf(float), rintf(float);
-float powf(float, float), fmodf(float, float), copysignf(float, float);
+float fmodf(float, float), copysignf(float, float);
+double pow(double, double);
 }
 static inline float fmaxf(float x, float y) { return x > y || y != y ? x : y; }
 static inline float fminf(float x, float y) { return x < y || y != y ? x : y; }

@@ -15,7 +15,7 @@ func BinaryFloat[T Float](op backend.BinaryOp, dst, a, b []T) {
 	case backend.Remainder:
 		zip(dst, a, b, func(x, y T) T { return withSignOf(y, truncatedRemainder(x, y)) })
 	case backend.Pow:
-		zip(dst, a, b, func(x, y T) T { return T(math.Pow(float64(x), float64(y))) })
+		zip(dst, a, b, func(x, y T) T { return T(pow(float64(x), float64(y))) })
 	default:
 		arithmetic(op, dst, a, b)
 	}
@@ -128,6 +128,26 @@ func divisor[T Integer](op string, y T) T {
 		panic(fault.New(op, "integer division by zero"))
 	}
 	return y
+}
+
+// pow is math.Pow, which multiplies out the whole part of y, but also exact where the fraction of y stands for square
+// roots. No deeper root than the tenth can be exact.
+func pow(x, y float64) float64 {
+	whole, fraction := math.Modf(math.Abs(y))
+	roots := fraction * (1 << 10)
+	if !(x > 0) || roots == 0 || roots != math.Trunc(roots) {
+		return math.Pow(x, y)
+	}
+	power := 1.0
+	for root := math.Sqrt(x); fraction > 0; root = math.Sqrt(root) {
+		if fraction *= 2; fraction >= 1 {
+			power, fraction = power*root, fraction-1
+		}
+	}
+	if y < 0 {
+		return math.Pow(x, -whole) / power
+	}
+	return math.Pow(x, whole) * power
 }
 
 func powInteger[T Integer](base, exponent T) T {

@@ -3326,133 +3326,6 @@ TEXT ·powAVX2(SB), NOSPLIT, $0-72
 	MOVQ b_base+48(FP), DX
 	MOVQ dst_len+8(FP), SI
 	XORQ BX, BX
-	JMP  severalCheck
-
-several:
-	VMOVUPS     (CX)(BX*4), Y0
-	VMOVUPS     32(CX)(BX*4), Y1
-	VMOVUPS     (DX)(BX*4), Y2
-	VMOVUPS     32(DX)(BX*4), Y3
-	VANDPS      constant12<>+0(SB), Y0, Y4
-	VANDPS      constant12<>+0(SB), Y1, Y5
-	VPSUBD      constant18<>+0(SB), Y4, Y6
-	VPSUBD      constant18<>+0(SB), Y5, Y7
-	VPSRAD      $0x17, Y6, Y6
-	VPSRAD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y6, Y8
-	VPSLLD      $0x17, Y7, Y9
-	VPSUBD      Y8, Y4, Y8
-	VPSUBD      Y9, Y5, Y9
-	VSUBPS      constant11<>+0(SB), Y8, Y8
-	VSUBPS      constant11<>+0(SB), Y9, Y9
-	VMOVUPS     constant19<>+0(SB), Y10
-	VMOVUPS     constant19<>+0(SB), Y11
-	VFMADD213PS constant20<>+0(SB), Y8, Y10
-	VFMADD213PS constant20<>+0(SB), Y9, Y11
-	VFMADD213PS constant21<>+0(SB), Y8, Y10
-	VFMADD213PS constant21<>+0(SB), Y9, Y11
-	VFMADD213PS constant22<>+0(SB), Y8, Y10
-	VFMADD213PS constant22<>+0(SB), Y9, Y11
-	VFMADD213PS constant23<>+0(SB), Y8, Y10
-	VFMADD213PS constant23<>+0(SB), Y9, Y11
-	VFMADD213PS constant24<>+0(SB), Y8, Y10
-	VFMADD213PS constant24<>+0(SB), Y9, Y11
-	VFMADD213PS constant25<>+0(SB), Y8, Y10
-	VFMADD213PS constant25<>+0(SB), Y9, Y11
-	VFMADD213PS constant26<>+0(SB), Y8, Y10
-	VFMADD213PS constant26<>+0(SB), Y9, Y11
-	VMULPS      Y10, Y8, Y10
-	VMULPS      Y11, Y9, Y11
-	VMOVUPS     Y10, Y10
-	VFMADD213PS Y8, Y8, Y10
-	VMOVUPS     Y11, Y8
-	VFMADD213PS Y9, Y9, Y8
-	VCVTDQ2PS   Y6, Y6
-	VCVTDQ2PS   Y7, Y7
-	VCMPPS      $0x11, constant27<>+0(SB), Y4, Y9
-	VCMPPS      $0x11, constant27<>+0(SB), Y5, Y11
-	VANDPS      constant12<>+0(SB), Y4, Y4
-	VANDPS      constant12<>+0(SB), Y5, Y5
-	VCMPPS      $0x16, constant28<>+0(SB), Y4, Y4
-	VCMPPS      $0x16, constant28<>+0(SB), Y5, Y5
-	VORPS       Y4, Y9, Y4
-	VORPS       Y5, Y11, Y5
-	VORPS       Y4, Y10, Y4
-	VORPS       Y5, Y8, Y5
-	VMULPS      constant3<>+0(SB), Y4, Y4
-	VMULPS      constant3<>+0(SB), Y5, Y5
-	VADDPS      Y4, Y6, Y8
-	VADDPS      Y5, Y7, Y9
-	VMULPS      Y8, Y2, Y8
-	VMULPS      Y9, Y3, Y9
-	VROUNDPS    $0x08, Y8, Y8
-	VROUNDPS    $0x08, Y9, Y9
-	VXORPS      constant44<>+0(SB), Y8, Y10
-	VXORPS      constant44<>+0(SB), Y9, Y11
-	VMOVUPS     Y2, Y12
-	VFMADD213PS Y10, Y6, Y12
-	VMOVUPS     Y3, Y6
-	VFMADD213PS Y11, Y7, Y6
-	VMOVUPS     Y2, Y7
-	VFMADD213PS Y12, Y4, Y7
-	VMOVUPS     Y3, Y4
-	VFMADD213PS Y6, Y5, Y4
-	VMOVUPS     constant54<>+0(SB), Y5
-	VMOVUPS     constant54<>+0(SB), Y6
-	VFMADD213PS constant55<>+0(SB), Y7, Y5
-	VFMADD213PS constant55<>+0(SB), Y4, Y6
-	VFMADD213PS constant56<>+0(SB), Y7, Y5
-	VFMADD213PS constant56<>+0(SB), Y4, Y6
-	VFMADD213PS constant57<>+0(SB), Y7, Y5
-	VFMADD213PS constant57<>+0(SB), Y4, Y6
-	VFMADD213PS constant58<>+0(SB), Y7, Y5
-	VFMADD213PS constant58<>+0(SB), Y4, Y6
-	VFMADD213PS constant29<>+0(SB), Y7, Y5
-	VFMADD213PS constant29<>+0(SB), Y4, Y6
-	VFMADD213PS constant11<>+0(SB), Y7, Y5
-	VFMADD213PS constant11<>+0(SB), Y4, Y6
-	VCVTPS2DQ   Y8, Y4
-	VCVTPS2DQ   Y9, Y7
-	VPSLLD      $0x17, Y4, Y4
-	VPSLLD      $0x17, Y7, Y7
-	VPADDD      Y4, Y5, Y4
-	VPADDD      Y7, Y6, Y5
-	VANDPS      constant12<>+0(SB), Y8, Y6
-	VANDPS      constant12<>+0(SB), Y9, Y7
-	VCMPPS      $0x16, constant84<>+0(SB), Y6, Y6
-	VCMPPS      $0x16, constant84<>+0(SB), Y7, Y7
-	VANDPS      constant12<>+0(SB), Y2, Y8
-	VANDPS      constant12<>+0(SB), Y3, Y9
-	VCMPPS      $0x16, constant85<>+0(SB), Y8, Y8
-	VCMPPS      $0x16, constant85<>+0(SB), Y9, Y9
-	VORPS       Y8, Y6, Y6
-	VORPS       Y9, Y7, Y7
-	VORPS       Y6, Y4, Y4
-	VORPS       Y7, Y5, Y5
-	VCVTPS2DQ   Y2, Y6
-	VCVTPS2DQ   Y3, Y7
-	VPSLLD      $0x1f, Y6, Y6
-	VPSLLD      $0x1f, Y7, Y7
-	VROUNDPS    $0x08, Y2, Y8
-	VROUNDPS    $0x08, Y3, Y9
-	VCMPPS      $0x04, Y8, Y2, Y2
-	VCMPPS      $0x04, Y9, Y3, Y3
-	VORPS       Y2, Y6, Y2
-	VORPS       Y3, Y7, Y3
-	VCMPPS      $0x11, constant2<>+0(SB), Y0, Y0
-	VCMPPS      $0x11, constant2<>+0(SB), Y1, Y1
-	VANDPS      Y0, Y2, Y0
-	VANDPS      Y1, Y3, Y1
-	VORPS       Y0, Y4, Y0
-	VORPS       Y1, Y5, Y1
-	VMOVUPS     Y0, (AX)(BX*4)
-	VMOVUPS     Y1, 32(AX)(BX*4)
-	ADDQ        $0x10, BX
-	SUBQ        $0x10, SI
-
-severalCheck:
-	CMPQ SI, $0x10
-	JGE  several
 	JMP  singleCheck
 
 single:
@@ -3500,10 +3373,55 @@ single:
 	VCVTPS2DQ   Y4, Y3
 	VPSLLD      $0x17, Y3, Y3
 	VPADDD      Y3, Y2, Y2
+	VMULPS      constant84<>+0(SB), Y1, Y3
+	VROUNDPS    $0x08, Y3, Y5
+	VCMPPS      $0x00, Y5, Y3, Y5
+	VCMPPS      $0x1e, constant2<>+0(SB), Y1, Y6
+	VANDPS      Y6, Y5, Y5
+	VANDPS      constant12<>+0(SB), Y0, Y6
+	VCVTPS2DQ   Y3, Y3
+	VPSLLD      $0x19, Y3, Y3
+	VMOVUPS     constant11<>+0(SB), Y7
+	VBLENDVPS   Y3, Y6, Y7, Y7
+	VMOVUPS     constant11<>+0(SB), Y8
+	VMULPS      constant11<>+0(SB), Y8, Y8
+	VMULPS      Y8, Y7, Y7
+	VPSLLD      $0x01, Y3, Y3
+	VMOVUPS     constant11<>+0(SB), Y8
+	VBLENDVPS   Y3, Y6, Y8, Y8
+	VMULPS      Y7, Y7, Y7
+	VMULPS      Y7, Y8, Y7
+	VPSLLD      $0x01, Y3, Y3
+	VMOVUPS     constant11<>+0(SB), Y8
+	VBLENDVPS   Y3, Y6, Y8, Y8
+	VMULPS      Y7, Y7, Y7
+	VMULPS      Y7, Y8, Y7
+	VPSLLD      $0x01, Y3, Y3
+	VMOVUPS     constant11<>+0(SB), Y8
+	VBLENDVPS   Y3, Y6, Y8, Y8
+	VMULPS      Y7, Y7, Y7
+	VMULPS      Y7, Y8, Y7
+	VPSLLD      $0x01, Y3, Y3
+	VSQRTPS     Y6, Y6
+	VMOVUPS     constant11<>+0(SB), Y8
+	VBLENDVPS   Y3, Y6, Y8, Y8
+	VMULPS      Y7, Y8, Y7
+	VPSLLD      $0x01, Y3, Y3
+	VSQRTPS     Y6, Y6
+	VMOVUPS     constant11<>+0(SB), Y8
+	VBLENDVPS   Y3, Y6, Y8, Y8
+	VMULPS      Y7, Y8, Y7
+	VPSLLD      $0x01, Y3, Y3
+	VSQRTPS     Y6, Y6
+	VMOVUPS     constant11<>+0(SB), Y8
+	VBLENDVPS   Y3, Y6, Y8, Y6
+	VMULPS      Y7, Y6, Y6
+	VPSLLD      $0x01, Y3, Y3
+	VBLENDVPS   Y5, Y6, Y2, Y2
 	VANDPS      constant12<>+0(SB), Y4, Y3
-	VCMPPS      $0x16, constant84<>+0(SB), Y3, Y3
+	VCMPPS      $0x16, constant85<>+0(SB), Y3, Y3
 	VANDPS      constant12<>+0(SB), Y1, Y4
-	VCMPPS      $0x16, constant85<>+0(SB), Y4, Y4
+	VCMPPS      $0x16, constant84<>+0(SB), Y4, Y4
 	VORPS       Y4, Y3, Y3
 	VORPS       Y3, Y2, Y2
 	VCVTPS2DQ   Y1, Y3
@@ -3570,10 +3488,55 @@ singleCheck:
 	VCVTPS2DQ    Y5, Y4
 	VPSLLD       $0x17, Y4, Y4
 	VPADDD       Y4, Y3, Y3
+	VMULPS       constant84<>+0(SB), Y2, Y4
+	VROUNDPS     $0x08, Y4, Y6
+	VCMPPS       $0x00, Y6, Y4, Y6
+	VCMPPS       $0x1e, constant2<>+0(SB), Y2, Y7
+	VANDPS       Y7, Y6, Y6
+	VANDPS       constant12<>+0(SB), Y1, Y7
+	VCVTPS2DQ    Y4, Y4
+	VPSLLD       $0x19, Y4, Y4
+	VMOVUPS      constant11<>+0(SB), Y8
+	VBLENDVPS    Y4, Y7, Y8, Y8
+	VMOVUPS      constant11<>+0(SB), Y9
+	VMULPS       constant11<>+0(SB), Y9, Y9
+	VMULPS       Y9, Y8, Y8
+	VPSLLD       $0x01, Y4, Y4
+	VMOVUPS      constant11<>+0(SB), Y9
+	VBLENDVPS    Y4, Y7, Y9, Y9
+	VMULPS       Y8, Y8, Y8
+	VMULPS       Y8, Y9, Y8
+	VPSLLD       $0x01, Y4, Y4
+	VMOVUPS      constant11<>+0(SB), Y9
+	VBLENDVPS    Y4, Y7, Y9, Y9
+	VMULPS       Y8, Y8, Y8
+	VMULPS       Y8, Y9, Y8
+	VPSLLD       $0x01, Y4, Y4
+	VMOVUPS      constant11<>+0(SB), Y9
+	VBLENDVPS    Y4, Y7, Y9, Y9
+	VMULPS       Y8, Y8, Y8
+	VMULPS       Y8, Y9, Y8
+	VPSLLD       $0x01, Y4, Y4
+	VSQRTPS      Y7, Y7
+	VMOVUPS      constant11<>+0(SB), Y9
+	VBLENDVPS    Y4, Y7, Y9, Y9
+	VMULPS       Y8, Y9, Y8
+	VPSLLD       $0x01, Y4, Y4
+	VSQRTPS      Y7, Y7
+	VMOVUPS      constant11<>+0(SB), Y9
+	VBLENDVPS    Y4, Y7, Y9, Y9
+	VMULPS       Y8, Y9, Y8
+	VPSLLD       $0x01, Y4, Y4
+	VSQRTPS      Y7, Y7
+	VMOVUPS      constant11<>+0(SB), Y9
+	VBLENDVPS    Y4, Y7, Y9, Y7
+	VMULPS       Y8, Y7, Y7
+	VPSLLD       $0x01, Y4, Y4
+	VBLENDVPS    Y6, Y7, Y3, Y3
 	VANDPS       constant12<>+0(SB), Y5, Y4
-	VCMPPS       $0x16, constant84<>+0(SB), Y4, Y4
+	VCMPPS       $0x16, constant85<>+0(SB), Y4, Y4
 	VANDPS       constant12<>+0(SB), Y2, Y5
-	VCMPPS       $0x16, constant85<>+0(SB), Y5, Y5
+	VCMPPS       $0x16, constant84<>+0(SB), Y5, Y5
 	VORPS        Y5, Y4, Y4
 	VORPS        Y4, Y3, Y3
 	VCVTPS2DQ    Y2, Y4
@@ -3590,16 +3553,16 @@ done:
 	VZEROUPPER
 	RET
 
-DATA constant84<>+0(SB)/8, $0x42fa000042fa0000
-DATA constant84<>+8(SB)/8, $0x42fa000042fa0000
-DATA constant84<>+16(SB)/8, $0x42fa000042fa0000
-DATA constant84<>+24(SB)/8, $0x42fa000042fa0000
+DATA constant84<>+0(SB)/8, $0x4100000041000000
+DATA constant84<>+8(SB)/8, $0x4100000041000000
+DATA constant84<>+16(SB)/8, $0x4100000041000000
+DATA constant84<>+24(SB)/8, $0x4100000041000000
 GLOBL constant84<>(SB), RODATA|NOPTR, $32
 
-DATA constant85<>+0(SB)/8, $0x4100000041000000
-DATA constant85<>+8(SB)/8, $0x4100000041000000
-DATA constant85<>+16(SB)/8, $0x4100000041000000
-DATA constant85<>+24(SB)/8, $0x4100000041000000
+DATA constant85<>+0(SB)/8, $0x42fa000042fa0000
+DATA constant85<>+8(SB)/8, $0x42fa000042fa0000
+DATA constant85<>+16(SB)/8, $0x42fa000042fa0000
+DATA constant85<>+24(SB)/8, $0x42fa000042fa0000
 GLOBL constant85<>(SB), RODATA|NOPTR, $32
 
 // func minimumAVX2(dst []float32, a []float32, b []float32)

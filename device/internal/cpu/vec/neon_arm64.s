@@ -4719,318 +4719,275 @@ TEXT ·powNEON(SB), NOSPLIT, $0-72
 	MOVD a_base+24(FP), R1
 	MOVD b_base+48(FP), R2
 	MOVD dst_len+8(FP), R3
-	CMP $16, R3
+	CMP $8, R3
 	BLT several_done
 
 several:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R2), F7
-	FMOVQ 176(R25), F8
-	WORD $0x4e281c09 // and v9.16b, v0.16b, v8.16b
-	WORD $0x4e281c2a // and v10.16b, v1.16b, v8.16b
-	WORD $0x4e281c4b // and v11.16b, v2.16b, v8.16b
-	WORD $0x4e281c68 // and v8.16b, v3.16b, v8.16b
-	FMOVQ 272(R25), F12
-	WORD $0x6eac852d // sub v13.4s, v9.4s, v12.4s
-	WORD $0x6eac854e // sub v14.4s, v10.4s, v12.4s
-	WORD $0x6eac856f // sub v15.4s, v11.4s, v12.4s
-	WORD $0x6eac850c // sub v12.4s, v8.4s, v12.4s
-	WORD $0x4f2905ad // sshr v13.4s, v13.4s, #23
-	WORD $0x4f2905ce // sshr v14.4s, v14.4s, #23
-	WORD $0x4f2905ef // sshr v15.4s, v15.4s, #23
-	WORD $0x4f29058c // sshr v12.4s, v12.4s, #23
-	WORD $0x4f3755b0 // shl v16.4s, v13.4s, #23
-	WORD $0x4f3755d1 // shl v17.4s, v14.4s, #23
-	WORD $0x4f3755f2 // shl v18.4s, v15.4s, #23
-	WORD $0x4f375593 // shl v19.4s, v12.4s, #23
-	WORD $0x6eb08530 // sub v16.4s, v9.4s, v16.4s
-	WORD $0x6eb18551 // sub v17.4s, v10.4s, v17.4s
-	WORD $0x6eb28572 // sub v18.4s, v11.4s, v18.4s
-	WORD $0x6eb38513 // sub v19.4s, v8.4s, v19.4s
-	FMOVQ 160(R25), F20
-	WORD $0x4eb4d610 // fsub v16.4s, v16.4s, v20.4s
-	WORD $0x4eb4d631 // fsub v17.4s, v17.4s, v20.4s
-	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
-	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	FMOVQ 288(R25), F20
-	FMOVQ 304(R25), F21
-	WORD $0x4e30ce95 // fmla v21.4s, v20.4s, v16.4s
-	FMOVQ 304(R25), F22
-	WORD $0x4e31ce96 // fmla v22.4s, v20.4s, v17.4s
-	FMOVQ 304(R25), F23
-	WORD $0x4e32ce97 // fmla v23.4s, v20.4s, v18.4s
-	FMOVQ 304(R25), F24
-	WORD $0x4e33ce98 // fmla v24.4s, v20.4s, v19.4s
-	FMOVQ 320(R25), F20
-	WORD $0x4e30ceb4 // fmla v20.4s, v21.4s, v16.4s
-	FMOVQ 320(R25), F21
-	WORD $0x4e31ced5 // fmla v21.4s, v22.4s, v17.4s
-	FMOVQ 320(R25), F22
-	WORD $0x4e32cef6 // fmla v22.4s, v23.4s, v18.4s
-	FMOVQ 320(R25), F23
-	WORD $0x4e33cf17 // fmla v23.4s, v24.4s, v19.4s
-	FMOVQ 336(R25), F24
-	WORD $0x4e30ce98 // fmla v24.4s, v20.4s, v16.4s
-	FMOVQ 336(R25), F20
-	WORD $0x4e31ceb4 // fmla v20.4s, v21.4s, v17.4s
-	FMOVQ 336(R25), F21
-	WORD $0x4e32ced5 // fmla v21.4s, v22.4s, v18.4s
-	FMOVQ 336(R25), F22
-	WORD $0x4e33cef6 // fmla v22.4s, v23.4s, v19.4s
-	FMOVQ 352(R25), F23
-	WORD $0x4e30cf17 // fmla v23.4s, v24.4s, v16.4s
-	FMOVQ 352(R25), F24
-	WORD $0x4e31ce98 // fmla v24.4s, v20.4s, v17.4s
-	FMOVQ 352(R25), F20
-	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
-	FMOVQ 352(R25), F21
-	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
-	FMOVQ 368(R25), F22
-	WORD $0x4e30cef6 // fmla v22.4s, v23.4s, v16.4s
-	FMOVQ 368(R25), F23
-	WORD $0x4e31cf17 // fmla v23.4s, v24.4s, v17.4s
-	FMOVQ 368(R25), F24
-	WORD $0x4e32ce98 // fmla v24.4s, v20.4s, v18.4s
-	FMOVQ 368(R25), F20
-	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
-	FMOVQ 384(R25), F21
-	WORD $0x4e30ced5 // fmla v21.4s, v22.4s, v16.4s
-	FMOVQ 384(R25), F22
-	WORD $0x4e31cef6 // fmla v22.4s, v23.4s, v17.4s
-	FMOVQ 384(R25), F23
-	WORD $0x4e32cf17 // fmla v23.4s, v24.4s, v18.4s
-	FMOVQ 384(R25), F24
-	WORD $0x4e33ce98 // fmla v24.4s, v20.4s, v19.4s
-	FMOVQ 400(R25), F20
-	WORD $0x4e30ceb4 // fmla v20.4s, v21.4s, v16.4s
-	FMOVQ 400(R25), F21
-	WORD $0x4e31ced5 // fmla v21.4s, v22.4s, v17.4s
-	FMOVQ 400(R25), F22
-	WORD $0x4e32cef6 // fmla v22.4s, v23.4s, v18.4s
-	FMOVQ 400(R25), F23
-	WORD $0x4e33cf17 // fmla v23.4s, v24.4s, v19.4s
-	WORD $0x6e34de14 // fmul v20.4s, v16.4s, v20.4s
-	WORD $0x6e35de35 // fmul v21.4s, v17.4s, v21.4s
-	WORD $0x6e36de56 // fmul v22.4s, v18.4s, v22.4s
-	WORD $0x6e37de77 // fmul v23.4s, v19.4s, v23.4s
-	VMOV V16.B16, V24.B16
-	WORD $0x4e30ce98 // fmla v24.4s, v20.4s, v16.4s
-	VMOV V17.B16, V16.B16
-	WORD $0x4e31ceb0 // fmla v16.4s, v21.4s, v17.4s
-	VMOV V18.B16, V17.B16
-	WORD $0x4e32ced1 // fmla v17.4s, v22.4s, v18.4s
-	VMOV V19.B16, V18.B16
-	WORD $0x4e33cef2 // fmla v18.4s, v23.4s, v19.4s
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
-	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
-	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	FMOVQ 416(R25), F19
-	WORD $0x6ea9e674 // fcmgt v20.4s, v19.4s, v9.4s
-	WORD $0x6eaae675 // fcmgt v21.4s, v19.4s, v10.4s
-	WORD $0x6eabe676 // fcmgt v22.4s, v19.4s, v11.4s
-	WORD $0x6ea8e673 // fcmgt v19.4s, v19.4s, v8.4s
-	FMOVQ 176(R25), F23
-	WORD $0x4e371d29 // and v9.16b, v9.16b, v23.16b
-	WORD $0x4e371d4a // and v10.16b, v10.16b, v23.16b
-	WORD $0x4e371d6b // and v11.16b, v11.16b, v23.16b
-	WORD $0x4e371d08 // and v8.16b, v8.16b, v23.16b
-	FMOVQ 432(R25), F23
-	WORD $0x6e29e6e9 // fcmge v9.4s, v23.4s, v9.4s
-	WORD $0x6e2ae6ea // fcmge v10.4s, v23.4s, v10.4s
-	WORD $0x6e2be6eb // fcmge v11.4s, v23.4s, v11.4s
-	WORD $0x6e28e6e8 // fcmge v8.4s, v23.4s, v8.4s
-	WORD $0x6e205929 // mvn v9.16b, v9.16b
-	WORD $0x6e20594a // mvn v10.16b, v10.16b
-	WORD $0x6e20596b // mvn v11.16b, v11.16b
-	WORD $0x6e205908 // mvn v8.16b, v8.16b
-	WORD $0x4ea91e89 // orr v9.16b, v20.16b, v9.16b
-	WORD $0x4eaa1eaa // orr v10.16b, v21.16b, v10.16b
-	WORD $0x4eab1ecb // orr v11.16b, v22.16b, v11.16b
-	WORD $0x4ea81e68 // orr v8.16b, v19.16b, v8.16b
-	WORD $0x4ea91f09 // orr v9.16b, v24.16b, v9.16b
-	WORD $0x4eaa1e0a // orr v10.16b, v16.16b, v10.16b
-	WORD $0x4eab1e2b // orr v11.16b, v17.16b, v11.16b
-	WORD $0x4ea81e48 // orr v8.16b, v18.16b, v8.16b
-	FMOVQ 32(R25), F16
-	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
-	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
-	WORD $0x4e29d5b0 // fadd v16.4s, v13.4s, v9.4s
-	WORD $0x4e2ad5d1 // fadd v17.4s, v14.4s, v10.4s
-	WORD $0x4e2bd5f2 // fadd v18.4s, v15.4s, v11.4s
-	WORD $0x4e28d593 // fadd v19.4s, v12.4s, v8.4s
-	WORD $0x6e30dc90 // fmul v16.4s, v4.4s, v16.4s
-	WORD $0x6e31dcb1 // fmul v17.4s, v5.4s, v17.4s
-	WORD $0x6e32dcd2 // fmul v18.4s, v6.4s, v18.4s
-	WORD $0x6e33dcf3 // fmul v19.4s, v7.4s, v19.4s
-	WORD $0x4e218a10 // frintn v16.4s, v16.4s
-	WORD $0x4e218a31 // frintn v17.4s, v17.4s
-	WORD $0x4e218a52 // frintn v18.4s, v18.4s
-	WORD $0x4e218a73 // frintn v19.4s, v19.4s
-	FMOVQ 688(R25), F20
-	WORD $0x6e341e15 // eor v21.16b, v16.16b, v20.16b
-	WORD $0x6e341e36 // eor v22.16b, v17.16b, v20.16b
-	WORD $0x6e341e57 // eor v23.16b, v18.16b, v20.16b
-	WORD $0x6e341e74 // eor v20.16b, v19.16b, v20.16b
-	WORD $0x4e2dcc95 // fmla v21.4s, v4.4s, v13.4s
-	WORD $0x4e2eccb6 // fmla v22.4s, v5.4s, v14.4s
-	WORD $0x4e2fccd7 // fmla v23.4s, v6.4s, v15.4s
-	WORD $0x4e2cccf4 // fmla v20.4s, v7.4s, v12.4s
-	WORD $0x4e29cc95 // fmla v21.4s, v4.4s, v9.4s
-	WORD $0x4e2accb6 // fmla v22.4s, v5.4s, v10.4s
-	WORD $0x4e2bccd7 // fmla v23.4s, v6.4s, v11.4s
-	WORD $0x4e28ccf4 // fmla v20.4s, v7.4s, v8.4s
-	FMOVQ 848(R25), F8
-	FMOVQ 864(R25), F9
-	WORD $0x4e35cd09 // fmla v9.4s, v8.4s, v21.4s
-	FMOVQ 864(R25), F10
-	WORD $0x4e36cd0a // fmla v10.4s, v8.4s, v22.4s
-	FMOVQ 864(R25), F11
-	WORD $0x4e37cd0b // fmla v11.4s, v8.4s, v23.4s
-	FMOVQ 864(R25), F12
-	WORD $0x4e34cd0c // fmla v12.4s, v8.4s, v20.4s
-	FMOVQ 880(R25), F8
-	WORD $0x4e35cd28 // fmla v8.4s, v9.4s, v21.4s
-	FMOVQ 880(R25), F9
-	WORD $0x4e36cd49 // fmla v9.4s, v10.4s, v22.4s
-	FMOVQ 880(R25), F10
-	WORD $0x4e37cd6a // fmla v10.4s, v11.4s, v23.4s
-	FMOVQ 880(R25), F11
-	WORD $0x4e34cd8b // fmla v11.4s, v12.4s, v20.4s
-	FMOVQ 896(R25), F12
-	WORD $0x4e35cd0c // fmla v12.4s, v8.4s, v21.4s
-	FMOVQ 896(R25), F8
-	WORD $0x4e36cd28 // fmla v8.4s, v9.4s, v22.4s
-	FMOVQ 896(R25), F9
-	WORD $0x4e37cd49 // fmla v9.4s, v10.4s, v23.4s
-	FMOVQ 896(R25), F10
-	WORD $0x4e34cd6a // fmla v10.4s, v11.4s, v20.4s
-	FMOVQ 912(R25), F11
-	WORD $0x4e35cd8b // fmla v11.4s, v12.4s, v21.4s
-	FMOVQ 912(R25), F12
-	WORD $0x4e36cd0c // fmla v12.4s, v8.4s, v22.4s
-	FMOVQ 912(R25), F8
-	WORD $0x4e37cd28 // fmla v8.4s, v9.4s, v23.4s
-	FMOVQ 912(R25), F9
-	WORD $0x4e34cd49 // fmla v9.4s, v10.4s, v20.4s
-	FMOVQ 448(R25), F10
-	WORD $0x4e35cd6a // fmla v10.4s, v11.4s, v21.4s
-	FMOVQ 448(R25), F11
-	WORD $0x4e36cd8b // fmla v11.4s, v12.4s, v22.4s
-	FMOVQ 448(R25), F12
-	WORD $0x4e37cd0c // fmla v12.4s, v8.4s, v23.4s
-	FMOVQ 448(R25), F8
-	WORD $0x4e34cd28 // fmla v8.4s, v9.4s, v20.4s
-	FMOVQ 160(R25), F9
-	WORD $0x4e35cd49 // fmla v9.4s, v10.4s, v21.4s
+	FMOVQ 0(R2), F2
+	FMOVQ 16(R2), F3
+	FMOVQ 176(R25), F4
+	WORD $0x4e241c05 // and v5.16b, v0.16b, v4.16b
+	WORD $0x4e241c24 // and v4.16b, v1.16b, v4.16b
+	FMOVQ 272(R25), F6
+	WORD $0x6ea684a7 // sub v7.4s, v5.4s, v6.4s
+	WORD $0x6ea68486 // sub v6.4s, v4.4s, v6.4s
+	WORD $0x4f2904e7 // sshr v7.4s, v7.4s, #23
+	WORD $0x4f2904c6 // sshr v6.4s, v6.4s, #23
+	WORD $0x4f3754e8 // shl v8.4s, v7.4s, #23
+	WORD $0x4f3754c9 // shl v9.4s, v6.4s, #23
+	WORD $0x6ea884a8 // sub v8.4s, v5.4s, v8.4s
+	WORD $0x6ea98489 // sub v9.4s, v4.4s, v9.4s
 	FMOVQ 160(R25), F10
-	WORD $0x4e36cd6a // fmla v10.4s, v11.4s, v22.4s
-	FMOVQ 160(R25), F11
-	WORD $0x4e37cd8b // fmla v11.4s, v12.4s, v23.4s
-	FMOVQ 160(R25), F12
-	WORD $0x4e34cd0c // fmla v12.4s, v8.4s, v20.4s
-	WORD $0x4e21aa08 // fcvtns v8.4s, v16.4s
-	WORD $0x4e21aa2d // fcvtns v13.4s, v17.4s
-	WORD $0x4e21aa4e // fcvtns v14.4s, v18.4s
-	WORD $0x4e21aa6f // fcvtns v15.4s, v19.4s
-	WORD $0x4f375508 // shl v8.4s, v8.4s, #23
-	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
-	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
-	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
-	WORD $0x4ea88528 // add v8.4s, v9.4s, v8.4s
-	WORD $0x4ead8549 // add v9.4s, v10.4s, v13.4s
-	WORD $0x4eae856a // add v10.4s, v11.4s, v14.4s
-	WORD $0x4eaf858b // add v11.4s, v12.4s, v15.4s
-	FMOVQ 176(R25), F12
-	WORD $0x4e2c1e0d // and v13.16b, v16.16b, v12.16b
-	WORD $0x4e2c1e2e // and v14.16b, v17.16b, v12.16b
-	WORD $0x4e2c1e4f // and v15.16b, v18.16b, v12.16b
-	WORD $0x4e2c1e6c // and v12.16b, v19.16b, v12.16b
-	FMOVQ 1328(R25), F16
-	WORD $0x6e2de60d // fcmge v13.4s, v16.4s, v13.4s
-	WORD $0x6e2ee60e // fcmge v14.4s, v16.4s, v14.4s
-	WORD $0x6e2fe60f // fcmge v15.4s, v16.4s, v15.4s
-	WORD $0x6e2ce60c // fcmge v12.4s, v16.4s, v12.4s
-	WORD $0x6e2059ad // mvn v13.16b, v13.16b
-	WORD $0x6e2059ce // mvn v14.16b, v14.16b
-	WORD $0x6e2059ef // mvn v15.16b, v15.16b
-	WORD $0x6e20598c // mvn v12.16b, v12.16b
-	FMOVQ 176(R25), F16
-	WORD $0x4e301c91 // and v17.16b, v4.16b, v16.16b
-	WORD $0x4e301cb2 // and v18.16b, v5.16b, v16.16b
-	WORD $0x4e301cd3 // and v19.16b, v6.16b, v16.16b
-	WORD $0x4e301cf0 // and v16.16b, v7.16b, v16.16b
-	FMOVQ 1344(R25), F20
-	WORD $0x6e31e691 // fcmge v17.4s, v20.4s, v17.4s
-	WORD $0x6e32e692 // fcmge v18.4s, v20.4s, v18.4s
-	WORD $0x6e33e693 // fcmge v19.4s, v20.4s, v19.4s
-	WORD $0x6e30e690 // fcmge v16.4s, v20.4s, v16.4s
-	WORD $0x6e205a31 // mvn v17.16b, v17.16b
-	WORD $0x6e205a52 // mvn v18.16b, v18.16b
-	WORD $0x6e205a73 // mvn v19.16b, v19.16b
-	WORD $0x6e205a10 // mvn v16.16b, v16.16b
-	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
-	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
-	WORD $0x4eb31def // orr v15.16b, v15.16b, v19.16b
-	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
-	WORD $0x4ead1d08 // orr v8.16b, v8.16b, v13.16b
-	WORD $0x4eae1d29 // orr v9.16b, v9.16b, v14.16b
-	WORD $0x4eaf1d4a // orr v10.16b, v10.16b, v15.16b
-	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
-	WORD $0x4e21a88c // fcvtns v12.4s, v4.4s
-	WORD $0x4e21a8ad // fcvtns v13.4s, v5.4s
-	WORD $0x4e21a8ce // fcvtns v14.4s, v6.4s
-	WORD $0x4e21a8ef // fcvtns v15.4s, v7.4s
-	WORD $0x4f3f558c // shl v12.4s, v12.4s, #31
-	WORD $0x4f3f55ad // shl v13.4s, v13.4s, #31
-	WORD $0x4f3f55ce // shl v14.4s, v14.4s, #31
-	WORD $0x4f3f55ef // shl v15.4s, v15.4s, #31
-	WORD $0x4e218890 // frintn v16.4s, v4.4s
-	WORD $0x4e2188b1 // frintn v17.4s, v5.4s
-	WORD $0x4e2188d2 // frintn v18.4s, v6.4s
-	WORD $0x4e2188f3 // frintn v19.4s, v7.4s
-	WORD $0x4e30e484 // fcmeq v4.4s, v4.4s, v16.4s
-	WORD $0x4e31e4a5 // fcmeq v5.4s, v5.4s, v17.4s
-	WORD $0x4e32e4c6 // fcmeq v6.4s, v6.4s, v18.4s
-	WORD $0x4e33e4e7 // fcmeq v7.4s, v7.4s, v19.4s
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
+	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	FMOVQ 288(R25), F10
+	FMOVQ 304(R25), F11
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
+	FMOVQ 304(R25), F12
+	WORD $0x4e29cd4c // fmla v12.4s, v10.4s, v9.4s
+	FMOVQ 320(R25), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	FMOVQ 320(R25), F11
+	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
+	FMOVQ 336(R25), F12
+	WORD $0x4e28cd4c // fmla v12.4s, v10.4s, v8.4s
+	FMOVQ 336(R25), F10
+	WORD $0x4e29cd6a // fmla v10.4s, v11.4s, v9.4s
+	FMOVQ 352(R25), F11
+	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
+	FMOVQ 352(R25), F12
+	WORD $0x4e29cd4c // fmla v12.4s, v10.4s, v9.4s
+	FMOVQ 368(R25), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	FMOVQ 368(R25), F11
+	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
+	FMOVQ 384(R25), F12
+	WORD $0x4e28cd4c // fmla v12.4s, v10.4s, v8.4s
+	FMOVQ 384(R25), F10
+	WORD $0x4e29cd6a // fmla v10.4s, v11.4s, v9.4s
+	FMOVQ 400(R25), F11
+	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
+	FMOVQ 400(R25), F12
+	WORD $0x4e29cd4c // fmla v12.4s, v10.4s, v9.4s
+	WORD $0x6e2bdd0a // fmul v10.4s, v8.4s, v11.4s
+	WORD $0x6e2cdd2b // fmul v11.4s, v9.4s, v12.4s
+	VMOV V8.B16, V12.B16
+	WORD $0x4e28cd4c // fmla v12.4s, v10.4s, v8.4s
+	VMOV V9.B16, V8.B16
+	WORD $0x4e29cd68 // fmla v8.4s, v11.4s, v9.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	FMOVQ 416(R25), F9
+	WORD $0x6ea5e52a // fcmgt v10.4s, v9.4s, v5.4s
+	WORD $0x6ea4e529 // fcmgt v9.4s, v9.4s, v4.4s
+	FMOVQ 176(R25), F11
+	WORD $0x4e2b1ca5 // and v5.16b, v5.16b, v11.16b
+	WORD $0x4e2b1c84 // and v4.16b, v4.16b, v11.16b
+	FMOVQ 432(R25), F11
+	WORD $0x6e25e565 // fcmge v5.4s, v11.4s, v5.4s
+	WORD $0x6e24e564 // fcmge v4.4s, v11.4s, v4.4s
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
-	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
-	WORD $0x4ea41d84 // orr v4.16b, v12.16b, v4.16b
-	WORD $0x4ea51da5 // orr v5.16b, v13.16b, v5.16b
-	WORD $0x4ea61dc6 // orr v6.16b, v14.16b, v6.16b
-	WORD $0x4ea71de7 // orr v7.16b, v15.16b, v7.16b
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4ea51d45 // orr v5.16b, v10.16b, v5.16b
+	WORD $0x4ea41d24 // orr v4.16b, v9.16b, v4.16b
+	WORD $0x4ea51d85 // orr v5.16b, v12.16b, v5.16b
+	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	FMOVQ 32(R25), F8
+	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x4e25d4e8 // fadd v8.4s, v7.4s, v5.4s
+	WORD $0x4e24d4c9 // fadd v9.4s, v6.4s, v4.4s
+	WORD $0x6e28dc48 // fmul v8.4s, v2.4s, v8.4s
+	WORD $0x6e29dc69 // fmul v9.4s, v3.4s, v9.4s
+	WORD $0x4e218908 // frintn v8.4s, v8.4s
+	WORD $0x4e218929 // frintn v9.4s, v9.4s
+	FMOVQ 688(R25), F10
+	WORD $0x6e2a1d0b // eor v11.16b, v8.16b, v10.16b
+	WORD $0x6e2a1d2a // eor v10.16b, v9.16b, v10.16b
+	WORD $0x4e27cc4b // fmla v11.4s, v2.4s, v7.4s
+	WORD $0x4e26cc6a // fmla v10.4s, v3.4s, v6.4s
+	WORD $0x4e25cc4b // fmla v11.4s, v2.4s, v5.4s
+	WORD $0x4e24cc6a // fmla v10.4s, v3.4s, v4.4s
+	FMOVQ 848(R25), F4
+	FMOVQ 864(R25), F5
+	WORD $0x4e2bcc85 // fmla v5.4s, v4.4s, v11.4s
+	FMOVQ 864(R25), F6
+	WORD $0x4e2acc86 // fmla v6.4s, v4.4s, v10.4s
+	FMOVQ 880(R25), F4
+	WORD $0x4e2bcca4 // fmla v4.4s, v5.4s, v11.4s
+	FMOVQ 880(R25), F5
+	WORD $0x4e2accc5 // fmla v5.4s, v6.4s, v10.4s
+	FMOVQ 896(R25), F6
+	WORD $0x4e2bcc86 // fmla v6.4s, v4.4s, v11.4s
+	FMOVQ 896(R25), F4
+	WORD $0x4e2acca4 // fmla v4.4s, v5.4s, v10.4s
+	FMOVQ 912(R25), F5
+	WORD $0x4e2bccc5 // fmla v5.4s, v6.4s, v11.4s
+	FMOVQ 912(R25), F6
+	WORD $0x4e2acc86 // fmla v6.4s, v4.4s, v10.4s
+	FMOVQ 448(R25), F4
+	WORD $0x4e2bcca4 // fmla v4.4s, v5.4s, v11.4s
+	FMOVQ 448(R25), F5
+	WORD $0x4e2accc5 // fmla v5.4s, v6.4s, v10.4s
+	FMOVQ 160(R25), F6
+	WORD $0x4e2bcc86 // fmla v6.4s, v4.4s, v11.4s
+	FMOVQ 160(R25), F4
+	WORD $0x4e2acca4 // fmla v4.4s, v5.4s, v10.4s
+	WORD $0x4e21a905 // fcvtns v5.4s, v8.4s
+	WORD $0x4e21a927 // fcvtns v7.4s, v9.4s
+	WORD $0x4f3754a5 // shl v5.4s, v5.4s, #23
+	WORD $0x4f3754e7 // shl v7.4s, v7.4s, #23
+	WORD $0x4ea584c5 // add v5.4s, v6.4s, v5.4s
+	WORD $0x4ea78484 // add v4.4s, v4.4s, v7.4s
+	FMOVQ 1328(R25), F6
+	WORD $0x6e26dc47 // fmul v7.4s, v2.4s, v6.4s
+	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
+	WORD $0x4e2188ea // frintn v10.4s, v7.4s
+	WORD $0x4e2188cb // frintn v11.4s, v6.4s
+	WORD $0x4e2ae4ea // fcmeq v10.4s, v7.4s, v10.4s
+	WORD $0x4e2be4cb // fcmeq v11.4s, v6.4s, v11.4s
 	FMOVQ 16(R25), F12
-	WORD $0x6ea0e580 // fcmgt v0.4s, v12.4s, v0.4s
-	WORD $0x6ea1e581 // fcmgt v1.4s, v12.4s, v1.4s
-	WORD $0x6ea2e582 // fcmgt v2.4s, v12.4s, v2.4s
-	WORD $0x6ea3e583 // fcmgt v3.4s, v12.4s, v3.4s
-	WORD $0x4e201c80 // and v0.16b, v4.16b, v0.16b
-	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
-	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
-	WORD $0x4e231ce3 // and v3.16b, v7.16b, v3.16b
-	WORD $0x4ea01d00 // orr v0.16b, v8.16b, v0.16b
-	WORD $0x4ea11d21 // orr v1.16b, v9.16b, v1.16b
-	WORD $0x4ea21d42 // orr v2.16b, v10.16b, v2.16b
-	WORD $0x4ea31d63 // orr v3.16b, v11.16b, v3.16b
+	WORD $0x6eace44d // fcmgt v13.4s, v2.4s, v12.4s
+	WORD $0x6eace46c // fcmgt v12.4s, v3.4s, v12.4s
+	WORD $0x4e2d1d4a // and v10.16b, v10.16b, v13.16b
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	FMOVQ 176(R25), F12
+	WORD $0x4e2c1c0d // and v13.16b, v0.16b, v12.16b
+	WORD $0x4e2c1c2c // and v12.16b, v1.16b, v12.16b
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x4e21a8c6 // fcvtns v6.4s, v6.4s
+	WORD $0x4f3954e7 // shl v7.4s, v7.4s, #25
+	WORD $0x4f3954c6 // shl v6.4s, v6.4s, #25
+	WORD $0x4ea0a8ee // cmlt v14.4s, v7.4s, #0
+	WORD $0x4ea0a8cf // cmlt v15.4s, v6.4s, #0
+	FMOVQ 160(R25), F16
+	WORD $0x6e701dae // bsl v14.16b, v13.16b, v16.16b
+	WORD $0x6e701d8f // bsl v15.16b, v12.16b, v16.16b
+	FMOVQ 160(R25), F16
+	FMOVQ 160(R25), F17
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
+	WORD $0x6e30ddce // fmul v14.4s, v14.4s, v16.4s
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	WORD $0x4f2154e7 // shl v7.4s, v7.4s, #1
+	WORD $0x4f2154c6 // shl v6.4s, v6.4s, #1
+	WORD $0x4ea0a8f0 // cmlt v16.4s, v7.4s, #0
+	WORD $0x4ea0a8d1 // cmlt v17.4s, v6.4s, #0
+	FMOVQ 160(R25), F18
+	WORD $0x6e721db0 // bsl v16.16b, v13.16b, v18.16b
+	WORD $0x6e721d91 // bsl v17.16b, v12.16b, v18.16b
+	WORD $0x6e2eddce // fmul v14.4s, v14.4s, v14.4s
+	WORD $0x6e2fddef // fmul v15.4s, v15.4s, v15.4s
+	WORD $0x6e2ede0e // fmul v14.4s, v16.4s, v14.4s
+	WORD $0x6e2fde2f // fmul v15.4s, v17.4s, v15.4s
+	WORD $0x4f2154e7 // shl v7.4s, v7.4s, #1
+	WORD $0x4f2154c6 // shl v6.4s, v6.4s, #1
+	WORD $0x4ea0a8f0 // cmlt v16.4s, v7.4s, #0
+	WORD $0x4ea0a8d1 // cmlt v17.4s, v6.4s, #0
+	FMOVQ 160(R25), F18
+	WORD $0x6e721db0 // bsl v16.16b, v13.16b, v18.16b
+	WORD $0x6e721d91 // bsl v17.16b, v12.16b, v18.16b
+	WORD $0x6e2eddce // fmul v14.4s, v14.4s, v14.4s
+	WORD $0x6e2fddef // fmul v15.4s, v15.4s, v15.4s
+	WORD $0x6e2ede0e // fmul v14.4s, v16.4s, v14.4s
+	WORD $0x6e2fde2f // fmul v15.4s, v17.4s, v15.4s
+	WORD $0x4f2154e7 // shl v7.4s, v7.4s, #1
+	WORD $0x4f2154c6 // shl v6.4s, v6.4s, #1
+	WORD $0x4ea0a8f0 // cmlt v16.4s, v7.4s, #0
+	WORD $0x4ea0a8d1 // cmlt v17.4s, v6.4s, #0
+	FMOVQ 160(R25), F18
+	WORD $0x6e721db0 // bsl v16.16b, v13.16b, v18.16b
+	WORD $0x6e721d91 // bsl v17.16b, v12.16b, v18.16b
+	WORD $0x6e2eddce // fmul v14.4s, v14.4s, v14.4s
+	WORD $0x6e2fddef // fmul v15.4s, v15.4s, v15.4s
+	WORD $0x6e2ede0e // fmul v14.4s, v16.4s, v14.4s
+	WORD $0x6e2fde2f // fmul v15.4s, v17.4s, v15.4s
+	WORD $0x4f2154e7 // shl v7.4s, v7.4s, #1
+	WORD $0x4f2154c6 // shl v6.4s, v6.4s, #1
+	WORD $0x6ea1f9ad // fsqrt v13.4s, v13.4s
+	WORD $0x6ea1f98c // fsqrt v12.4s, v12.4s
+	WORD $0x4ea0a8f0 // cmlt v16.4s, v7.4s, #0
+	WORD $0x4ea0a8d1 // cmlt v17.4s, v6.4s, #0
+	FMOVQ 160(R25), F18
+	WORD $0x6e721db0 // bsl v16.16b, v13.16b, v18.16b
+	WORD $0x6e721d91 // bsl v17.16b, v12.16b, v18.16b
+	WORD $0x6e2ede0e // fmul v14.4s, v16.4s, v14.4s
+	WORD $0x6e2fde2f // fmul v15.4s, v17.4s, v15.4s
+	WORD $0x4f2154e7 // shl v7.4s, v7.4s, #1
+	WORD $0x4f2154c6 // shl v6.4s, v6.4s, #1
+	WORD $0x6ea1f9ad // fsqrt v13.4s, v13.4s
+	WORD $0x6ea1f98c // fsqrt v12.4s, v12.4s
+	WORD $0x4ea0a8f0 // cmlt v16.4s, v7.4s, #0
+	WORD $0x4ea0a8d1 // cmlt v17.4s, v6.4s, #0
+	FMOVQ 160(R25), F18
+	WORD $0x6e721db0 // bsl v16.16b, v13.16b, v18.16b
+	WORD $0x6e721d91 // bsl v17.16b, v12.16b, v18.16b
+	WORD $0x6e2ede0e // fmul v14.4s, v16.4s, v14.4s
+	WORD $0x6e2fde2f // fmul v15.4s, v17.4s, v15.4s
+	WORD $0x4f2154e7 // shl v7.4s, v7.4s, #1
+	WORD $0x4f2154c6 // shl v6.4s, v6.4s, #1
+	WORD $0x6ea1f9ad // fsqrt v13.4s, v13.4s
+	WORD $0x6ea1f98c // fsqrt v12.4s, v12.4s
+	WORD $0x4ea0a8f0 // cmlt v16.4s, v7.4s, #0
+	WORD $0x4ea0a8d1 // cmlt v17.4s, v6.4s, #0
+	FMOVQ 160(R25), F18
+	WORD $0x6e721db0 // bsl v16.16b, v13.16b, v18.16b
+	WORD $0x6e721d91 // bsl v17.16b, v12.16b, v18.16b
+	WORD $0x6e2ede0c // fmul v12.4s, v16.4s, v14.4s
+	WORD $0x6e2fde2d // fmul v13.4s, v17.4s, v15.4s
+	WORD $0x4f2154e7 // shl v7.4s, v7.4s, #1
+	WORD $0x4f2154c6 // shl v6.4s, v6.4s, #1
+	WORD $0x4ea0a946 // cmlt v6.4s, v10.4s, #0
+	WORD $0x4ea0a967 // cmlt v7.4s, v11.4s, #0
+	WORD $0x6e651d86 // bsl v6.16b, v12.16b, v5.16b
+	WORD $0x6e641da7 // bsl v7.16b, v13.16b, v4.16b
+	FMOVQ 176(R25), F4
+	WORD $0x4e241d05 // and v5.16b, v8.16b, v4.16b
+	WORD $0x4e241d24 // and v4.16b, v9.16b, v4.16b
+	FMOVQ 1344(R25), F8
+	WORD $0x6e25e505 // fcmge v5.4s, v8.4s, v5.4s
+	WORD $0x6e24e504 // fcmge v4.4s, v8.4s, v4.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	FMOVQ 176(R25), F8
+	WORD $0x4e281c49 // and v9.16b, v2.16b, v8.16b
+	WORD $0x4e281c68 // and v8.16b, v3.16b, v8.16b
+	FMOVQ 1328(R25), F10
+	WORD $0x6e29e549 // fcmge v9.4s, v10.4s, v9.4s
+	WORD $0x6e28e548 // fcmge v8.4s, v10.4s, v8.4s
+	WORD $0x6e205929 // mvn v9.16b, v9.16b
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
+	WORD $0x4ea81c84 // orr v4.16b, v4.16b, v8.16b
+	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
+	WORD $0x4ea41ce4 // orr v4.16b, v7.16b, v4.16b
+	WORD $0x4e21a846 // fcvtns v6.4s, v2.4s
+	WORD $0x4e21a867 // fcvtns v7.4s, v3.4s
+	WORD $0x4f3f54c6 // shl v6.4s, v6.4s, #31
+	WORD $0x4f3f54e7 // shl v7.4s, v7.4s, #31
+	WORD $0x4e218848 // frintn v8.4s, v2.4s
+	WORD $0x4e218869 // frintn v9.4s, v3.4s
+	WORD $0x4e28e442 // fcmeq v2.4s, v2.4s, v8.4s
+	WORD $0x4e29e463 // fcmeq v3.4s, v3.4s, v9.4s
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
+	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	FMOVQ 16(R25), F6
+	WORD $0x6ea0e4c0 // fcmgt v0.4s, v6.4s, v0.4s
+	WORD $0x6ea1e4c1 // fcmgt v1.4s, v6.4s, v1.4s
+	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
+	WORD $0x4ea01ca0 // orr v0.16b, v5.16b, v0.16b
+	WORD $0x4ea11c81 // orr v1.16b, v4.16b, v1.16b
 	FMOVQ F0, 0(R0)
 	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R1
-	ADD $64, R2
-	ADD $64, R0
-	SUB $16, R3
-	CMP $16, R3
+	ADD $32, R1
+	ADD $32, R2
+	ADD $32, R0
+	SUB $8, R3
+	CMP $8, R3
 	BGE several
 
 several_done:
@@ -5102,18 +5059,75 @@ single:
 	WORD $0x4e21a883 // fcvtns v3.4s, v4.4s
 	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
 	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
-	FMOVQ 176(R25), F3
-	WORD $0x4e231c83 // and v3.16b, v4.16b, v3.16b
-	FMOVQ 1328(R25), F4
-	WORD $0x6e23e483 // fcmge v3.4s, v4.4s, v3.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	FMOVQ 1328(R25), F3
+	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
+	WORD $0x4e218865 // frintn v5.4s, v3.4s
+	WORD $0x4e25e465 // fcmeq v5.4s, v3.4s, v5.4s
+	FMOVQ 16(R25), F6
+	WORD $0x6ea6e426 // fcmgt v6.4s, v1.4s, v6.4s
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	FMOVQ 176(R25), F6
+	WORD $0x4e261c06 // and v6.16b, v0.16b, v6.16b
+	WORD $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD $0x4f395463 // shl v3.4s, v3.4s, #25
+	WORD $0x4ea0a867 // cmlt v7.4s, v3.4s, #0
+	FMOVQ 160(R25), F8
+	WORD $0x6e681cc7 // bsl v7.16b, v6.16b, v8.16b
+	FMOVQ 160(R25), F8
+	FMOVQ 160(R25), F9
+	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	WORD $0x4f215463 // shl v3.4s, v3.4s, #1
+	WORD $0x4ea0a868 // cmlt v8.4s, v3.4s, #0
+	FMOVQ 160(R25), F9
+	WORD $0x6e691cc8 // bsl v8.16b, v6.16b, v9.16b
+	WORD $0x6e27dce7 // fmul v7.4s, v7.4s, v7.4s
+	WORD $0x6e27dd07 // fmul v7.4s, v8.4s, v7.4s
+	WORD $0x4f215463 // shl v3.4s, v3.4s, #1
+	WORD $0x4ea0a868 // cmlt v8.4s, v3.4s, #0
+	FMOVQ 160(R25), F9
+	WORD $0x6e691cc8 // bsl v8.16b, v6.16b, v9.16b
+	WORD $0x6e27dce7 // fmul v7.4s, v7.4s, v7.4s
+	WORD $0x6e27dd07 // fmul v7.4s, v8.4s, v7.4s
+	WORD $0x4f215463 // shl v3.4s, v3.4s, #1
+	WORD $0x4ea0a868 // cmlt v8.4s, v3.4s, #0
+	FMOVQ 160(R25), F9
+	WORD $0x6e691cc8 // bsl v8.16b, v6.16b, v9.16b
+	WORD $0x6e27dce7 // fmul v7.4s, v7.4s, v7.4s
+	WORD $0x6e27dd07 // fmul v7.4s, v8.4s, v7.4s
+	WORD $0x4f215463 // shl v3.4s, v3.4s, #1
+	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
+	WORD $0x4ea0a868 // cmlt v8.4s, v3.4s, #0
+	FMOVQ 160(R25), F9
+	WORD $0x6e691cc8 // bsl v8.16b, v6.16b, v9.16b
+	WORD $0x6e27dd07 // fmul v7.4s, v8.4s, v7.4s
+	WORD $0x4f215463 // shl v3.4s, v3.4s, #1
+	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
+	WORD $0x4ea0a868 // cmlt v8.4s, v3.4s, #0
+	FMOVQ 160(R25), F9
+	WORD $0x6e691cc8 // bsl v8.16b, v6.16b, v9.16b
+	WORD $0x6e27dd07 // fmul v7.4s, v8.4s, v7.4s
+	WORD $0x4f215463 // shl v3.4s, v3.4s, #1
+	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
+	WORD $0x4ea0a868 // cmlt v8.4s, v3.4s, #0
+	FMOVQ 160(R25), F9
+	WORD $0x6e691cc8 // bsl v8.16b, v6.16b, v9.16b
+	WORD $0x6e27dd06 // fmul v6.4s, v8.4s, v7.4s
+	WORD $0x4f215463 // shl v3.4s, v3.4s, #1
+	WORD $0x4ea0a8a3 // cmlt v3.4s, v5.4s, #0
+	WORD $0x6e621cc3 // bsl v3.16b, v6.16b, v2.16b
+	FMOVQ 176(R25), F2
+	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
+	FMOVQ 1344(R25), F4
+	WORD $0x6e22e482 // fcmge v2.4s, v4.4s, v2.4s
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	FMOVQ 176(R25), F4
 	WORD $0x4e241c24 // and v4.16b, v1.16b, v4.16b
-	FMOVQ 1344(R25), F5
+	FMOVQ 1328(R25), F5
 	WORD $0x6e24e4a4 // fcmge v4.4s, v5.4s, v4.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
-	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
 	WORD $0x4e21a823 // fcvtns v3.4s, v1.4s
 	WORD $0x4f3f5463 // shl v3.4s, v3.4s, #31
 	WORD $0x4e218824 // frintn v4.4s, v1.4s
@@ -5201,18 +5215,75 @@ rest:
 	WORD $0x4e21a883 // fcvtns v3.4s, v4.4s
 	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
 	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
-	FMOVQ 176(R25), F3
-	WORD $0x4e231c83 // and v3.16b, v4.16b, v3.16b
-	FMOVQ 1328(R25), F4
-	WORD $0x6e23e483 // fcmge v3.4s, v4.4s, v3.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	FMOVQ 1328(R25), F3
+	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
+	WORD $0x4e218865 // frintn v5.4s, v3.4s
+	WORD $0x4e25e465 // fcmeq v5.4s, v3.4s, v5.4s
+	FMOVQ 16(R25), F6
+	WORD $0x6ea6e426 // fcmgt v6.4s, v1.4s, v6.4s
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	FMOVQ 176(R25), F6
+	WORD $0x4e261c06 // and v6.16b, v0.16b, v6.16b
+	WORD $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD $0x4f395463 // shl v3.4s, v3.4s, #25
+	WORD $0x4ea0a867 // cmlt v7.4s, v3.4s, #0
+	FMOVQ 160(R25), F8
+	WORD $0x6e681cc7 // bsl v7.16b, v6.16b, v8.16b
+	FMOVQ 160(R25), F8
+	FMOVQ 160(R25), F9
+	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	WORD $0x4f215463 // shl v3.4s, v3.4s, #1
+	WORD $0x4ea0a868 // cmlt v8.4s, v3.4s, #0
+	FMOVQ 160(R25), F9
+	WORD $0x6e691cc8 // bsl v8.16b, v6.16b, v9.16b
+	WORD $0x6e27dce7 // fmul v7.4s, v7.4s, v7.4s
+	WORD $0x6e27dd07 // fmul v7.4s, v8.4s, v7.4s
+	WORD $0x4f215463 // shl v3.4s, v3.4s, #1
+	WORD $0x4ea0a868 // cmlt v8.4s, v3.4s, #0
+	FMOVQ 160(R25), F9
+	WORD $0x6e691cc8 // bsl v8.16b, v6.16b, v9.16b
+	WORD $0x6e27dce7 // fmul v7.4s, v7.4s, v7.4s
+	WORD $0x6e27dd07 // fmul v7.4s, v8.4s, v7.4s
+	WORD $0x4f215463 // shl v3.4s, v3.4s, #1
+	WORD $0x4ea0a868 // cmlt v8.4s, v3.4s, #0
+	FMOVQ 160(R25), F9
+	WORD $0x6e691cc8 // bsl v8.16b, v6.16b, v9.16b
+	WORD $0x6e27dce7 // fmul v7.4s, v7.4s, v7.4s
+	WORD $0x6e27dd07 // fmul v7.4s, v8.4s, v7.4s
+	WORD $0x4f215463 // shl v3.4s, v3.4s, #1
+	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
+	WORD $0x4ea0a868 // cmlt v8.4s, v3.4s, #0
+	FMOVQ 160(R25), F9
+	WORD $0x6e691cc8 // bsl v8.16b, v6.16b, v9.16b
+	WORD $0x6e27dd07 // fmul v7.4s, v8.4s, v7.4s
+	WORD $0x4f215463 // shl v3.4s, v3.4s, #1
+	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
+	WORD $0x4ea0a868 // cmlt v8.4s, v3.4s, #0
+	FMOVQ 160(R25), F9
+	WORD $0x6e691cc8 // bsl v8.16b, v6.16b, v9.16b
+	WORD $0x6e27dd07 // fmul v7.4s, v8.4s, v7.4s
+	WORD $0x4f215463 // shl v3.4s, v3.4s, #1
+	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
+	WORD $0x4ea0a868 // cmlt v8.4s, v3.4s, #0
+	FMOVQ 160(R25), F9
+	WORD $0x6e691cc8 // bsl v8.16b, v6.16b, v9.16b
+	WORD $0x6e27dd06 // fmul v6.4s, v8.4s, v7.4s
+	WORD $0x4f215463 // shl v3.4s, v3.4s, #1
+	WORD $0x4ea0a8a3 // cmlt v3.4s, v5.4s, #0
+	WORD $0x6e621cc3 // bsl v3.16b, v6.16b, v2.16b
+	FMOVQ 176(R25), F2
+	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
+	FMOVQ 1344(R25), F4
+	WORD $0x6e22e482 // fcmge v2.4s, v4.4s, v2.4s
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	FMOVQ 176(R25), F4
 	WORD $0x4e241c24 // and v4.16b, v1.16b, v4.16b
-	FMOVQ 1344(R25), F5
+	FMOVQ 1328(R25), F5
 	WORD $0x6e24e4a4 // fcmge v4.4s, v5.4s, v4.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
-	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
 	WORD $0x4e21a823 // fcvtns v3.4s, v1.4s
 	WORD $0x4f3f5463 // shl v3.4s, v3.4s, #31
 	WORD $0x4e218824 // frintn v4.4s, v1.4s
@@ -7093,10 +7164,10 @@ DATA constants<>+1296(SB)/8, $0xbfcc422abfcc422a
 DATA constants<>+1304(SB)/8, $0xbfcc422abfcc422a
 DATA constants<>+1312(SB)/8, $0x4a8000004a800000
 DATA constants<>+1320(SB)/8, $0x4a8000004a800000
-DATA constants<>+1328(SB)/8, $0x42fa000042fa0000
-DATA constants<>+1336(SB)/8, $0x42fa000042fa0000
-DATA constants<>+1344(SB)/8, $0x4100000041000000
-DATA constants<>+1352(SB)/8, $0x4100000041000000
+DATA constants<>+1328(SB)/8, $0x4100000041000000
+DATA constants<>+1336(SB)/8, $0x4100000041000000
+DATA constants<>+1344(SB)/8, $0x42fa000042fa0000
+DATA constants<>+1352(SB)/8, $0x42fa000042fa0000
 DATA constants<>+1360(SB)/8, $0x0000000080000000
 DATA constants<>+1368(SB)/8, $0x0000000000000000
 DATA constants<>+1376(SB)/8, $0x7f8000007f800000

@@ -81,7 +81,7 @@ DEVICE float apply(const BinaryArgs& a, float x, float y) {
     case Sub: return x - y;
     case Mul: return x * y;
     case Div: return x / y;
-    case Pow: return powf(x, y);
+    case Pow: return (float)pow((double)x, (double)y);  // powf misses some exact powers
     case Minimum: return x < y || x != x ? x : y;
     case Maximum: return x > y || x != x ? x : y;
     default: return divide_down(a.op, x, y);

@@ -143,13 +143,30 @@ func log(x value) value {
 	return fma(n, k(math.Ln2), logM)
 }
 
-// pow is 2^(y·n + y·log₂ m). A large y would magnify the rounding error of the logarithm.
+// multiplyOut returns x to the power of up to 127 eighths, from products and square roots. It is exact whenever the
+// result can be.
+func multiplyOut(x, eighths value) value {
+	power, rest := k(1), shiftLeft(eighths, 25) // The sign bit of rest takes each bit in turn.
+	for range 4 {
+		power, rest = mul(choose(rest, x, k(1)), mul(power, power)), shiftLeft(rest, 1)
+	}
+	for range 3 {
+		x = sqrt(x)
+		power, rest = mul(choose(rest, x, k(1)), power), shiftLeft(rest, 1)
+	}
+	return power
+}
+
+// pow is 2^(y·n + y·log₂ m). A large y would magnify the rounding error of the logarithm. That is exact where x is a
+// power of two. Any other exact power has a positive y in whole eighths, since 3¹⁶ is too long for a float32.
 func pow(x, y value) value {
 	n, logM := logParts(abs(x))
 	fraction := mul(logM, k(math.Log2E))
 	whole := round(mul(y, add(n, fraction)))
 	r := fma(y, fraction, fma(y, n, neg(whole)))
 	result := addInt(polynomial(r, append([]float64{1}, growth(2, 5)...)), shiftLeft(toInt(whole), 23))
+	eighths := mul(y, k(8))
+	result = choose(and(equal(eighths, round(eighths)), more(y, k(0))), multiplyOut(abs(x), toInt(eighths)), result)
 	result = or(result, or(beyond(whole, 125), beyond(y, 8)))
 	ifNegative := or(shiftLeft(toInt(y), 31), notEqual(y, round(y))) // the sign of an odd power, or NaN
 	return or(result, and(ifNegative, less(x, k(0))))

@@ -69,7 +69,7 @@ func binaryKernels() {
 	kernel("div", 1, div)
 	kernel("floorDiv", 2, floorDiv)
 	kernel("remainder", 2, remainder)
-	kernel("pow", 2, pow)
+	kernel("pow", 1, pow)
 	kernel("minimum", 2, minimum)
 	kernel("maximum", 2, maximum)
 
