@@ -38,6 +38,9 @@ func (c *Checkpoint) SaveGGUF(ctx context.Context, path string, opts GGUFOptions
 }
 
 func (c *Checkpoint) asGGUF(ctx context.Context) (*llamacpp.Model, error) {
+	if err := c.resolve(ctx); err != nil {
+		return nil, err
+	}
 	config, err := c.Config(ctx)
 	if err != nil {
 		return nil, err

@@ -145,6 +145,7 @@ func (v *Vocabulary) setUpByteLevel(t *Tokenizer) error {
 	m := &bpe{vocab: t.vocab, fallback: fallback{unknown: noToken}, wholeWords: rule.wholeWords}
 	t.model, t.normalizers, t.splitters = m, rule.normalizers(), rule.splitters()
 	t.spelling.steps = []spellStep{fromByteAlphabet}
+	t.losses = losses{known: true, byteLevel: true, composes: rule.composed}
 	if len(v.Prefix) > 0 && len(v.Suffix) > 0 { // Of these vocabularies, only RoBERTa's frames a text on both sides.
 		t.single, t.pair = robertaFrames(slices.Clone(v.Prefix), slices.Clone(v.Suffix))
 	}
@@ -155,6 +156,7 @@ func (v *Vocabulary) setUpSentencePiece(t *Tokenizer) {
 	t.model = &scoredBPE{vocab: t.vocab, scores: v.scores(), fallback: newFallback(t.vocab, true, v.unknown())}
 	t.normalizers = []normalizer{replace(literalPattern(" "), spaceMark)}
 	t.spelling.steps = []spellStep{fromMetaspace(spaceMark, false), fromByteToken}
+	t.losses = losses{known: true, marksSpace: true}
 	if v.AddSpacePrefix {
 		t.normalizers = append(t.normalizers, prepend(spaceMark))
 		t.spelling.strip, t.spelling.stripCount = " ", 1

@@ -23,6 +23,7 @@ type Array struct {
 	Data []byte       // the elements or, if the array is computed, what they are computed from; nil if only described
 
 	compute func(first, n int) []byte // returns n rows
+	strides []int                     // of the elements in Data, if they are not row-major
 }
 
 // Set holds arrays by name.
@@ -128,20 +129,14 @@ func (a Array) Reshape(shape ...int) Array {
 	return a
 }
 
-// Transpose returns the transpose of a matrix that is neither quantised nor computed.
-func (a Array) Transpose() Array {
-	height, width, size := a.Shape[0], a.Shape[1], a.DType.Bytes(1)
-	transposed := a.Reshape(width, height)
-	transposed.compute = func(first, n int) []byte {
-		out := make([]byte, n*height*size)
-		for i := range height {
-			for j := range n {
-				copy(out[(j*height+i)*size:][:size], a.Data[(i*width+first+j)*size:])
-			}
-		}
-		return out
+// Narrow returns n indices of the first dimension of a stored array, from first.
+func (a Array) Narrow(first, n int) Array {
+	size := a.Bytes() / a.Shape[0]
+	a.Shape = append([]int{n}, a.Shape[1:]...)
+	if a.Data != nil {
+		a.Data = a.Data[first*size:][:n*size]
 	}
-	return transposed
+	return a
 }
 
 // guard calls f while Data can be read.
