@@ -47,7 +47,7 @@ func tinyTokenizer(tb testing.TB, name string) *tokenizer.Tokenizer {
 	return tok
 }
 
-func tokenizerReference(t *testing.T, group string) (texts []string, want map[string]tokenizerDigests) {
+func tokenizerReference(t testing.TB, group string) (texts []string, want map[string]tokenizerDigests) {
 	var groups map[string]map[string]tokenizerDigests
 	for name, into := range map[string]any{"texts.json.gz": &texts, "digests.json": &groups} {
 		if err := json.Unmarshal(readTokenizerData(t, name), into); err != nil {

@@ -93,9 +93,10 @@ func (m *matcher) cut(text string, skipSpecial bool) iter.Seq2[string, int] {
 			if before != "" && !yield(before, noToken) || !yield("", token.ID) {
 				return
 			}
-			done = end
 			if token.StripRight {
-				done = len(text) - len(strings.TrimLeftFunc(text[end:], unicode.IsSpace))
+				done = len(text) - len(strings.TrimLeftFunc(text[max(done, end):], unicode.IsSpace))
+			} else {
+				done = end
 			}
 		}
 		if done < len(text) {

@@ -2,7 +2,10 @@ package tokenizer
 
 import (
 	"fmt"
+	"math"
+	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // bpe is byte-pair encoding by a ranked list of merges.
@@ -14,7 +17,10 @@ type bpe struct {
 	wholeWords  bool // a word that is in the vocabulary skips the merges
 }
 
-type merge struct{ rank, id int32 }
+type merge struct {
+	rank uint32
+	id   int32
+}
 
 // setMerges takes the merges in rank order, as left and right tokens by turns.
 func (b *bpe) setMerges(halves []string) error {
@@ -24,7 +30,7 @@ func (b *bpe) setMerges(halves []string) error {
 		if left == noToken || right == noToken || whole == noToken {
 			return fmt.Errorf("the merge of %q and %q needs a token that is not in the vocabulary", halves[i], halves[i+1])
 		}
-		b.merges[[2]int32{int32(left), int32(right)}] = merge{rank: int32(i / 2), id: int32(whole)}
+		b.merges[[2]int32{int32(left), int32(right)}] = merge{rank: uint32(i / 2), id: int32(whole)}
 	}
 	return nil
 }
@@ -45,36 +51,40 @@ func splitMerges(merges []string) ([]string, error) {
 func (b *bpe) appendIDs(ids []int, word string) []int {
 	if b.wholeWords {
 		if id, ok := b.vocab.ids[word]; ok {
-			return append(ids, id)
+			return append(makeRoom(ids, 1), id)
 		}
 	}
-	m := newMerger()
+	m := newMerger(utf8.RuneCountInString(word))
 	defer m.release()
 	afterUnknown := false
 	for at, character := range characters(word) {
 		id, known := b.vocab.ids[character]
 		switch {
 		case known:
-			m.add(id, at, at+len(character))
+			m.add(id, 1)
 		case b.fallback.hasBytes(character):
 			known = true
-			for i := at; i < at+len(character); i++ {
-				m.add(b.fallback.bytes[word[i]], i, i+1)
+			m.slots = slices.Grow(m.slots, len(word)-at)
+			for i := range len(character) {
+				m.add(b.fallback.bytes[character[i]], 1)
 			}
 		case b.fallback.unknown != noToken && (!b.fuseUnknown || !afterUnknown):
-			m.add(b.fallback.unknown, at, at+len(character))
+			m.add(b.fallback.unknown, 1)
 		}
 		afterUnknown = !known
 	}
-	for _, s := range m.merge(word, b.listed) {
-		ids = append(ids, s.id)
+	ids = makeRoom(ids, m.merge(word, b.listed))
+	for s := range m.symbols() {
+		ids = append(ids, int(s.id))
 	}
 	return ids
 }
 
-func (b *bpe) listed(_ string, left, right *symbol) (id int, rank float64, ok bool) {
-	m, ok := b.merges[[2]int32{int32(left.id), int32(right.id)}]
-	return int(m.id), float64(m.rank), ok
+func (b *bpe) listed(_ string, left, right symbol) (id int32, rank uint32) {
+	if m, ok := b.merges[[2]int32{left.id, right.id}]; ok {
+		return m.id, m.rank
+	}
+	return noToken, never
 }
 
 // scoredBPE is SentencePiece's byte-pair encoding, which has no list of merges: any two neighbours that spell a
@@ -86,24 +96,35 @@ type scoredBPE struct {
 }
 
 func (b *scoredBPE) appendIDs(ids []int, word string) []int {
-	m := newMerger()
+	m := newMerger(len(word)) // a slot for each byte
 	defer m.release()
-	for at, character := range characters(word) {
-		m.add(b.vocab.id(character), at, at+len(character))
+	for _, character := range characters(word) {
+		m.add(b.vocab.id(character), len(character))
 	}
-	for _, s := range m.merge(word, b.spelt) {
+	ids = makeRoom(ids, m.merge(word, b.spelt))
+	for s := range m.symbols() {
 		if s.id == noToken {
 			ids = b.fallback.appendIDs(ids, word[s.start:s.end])
 		} else {
-			ids = append(ids, s.id)
+			ids = append(ids, int(s.id))
 		}
 	}
 	return ids
 }
 
-func (b *scoredBPE) spelt(word string, left, right *symbol) (id int, rank float64, ok bool) {
-	if id, ok = b.vocab.ids[word[left.start:right.end]]; !ok {
-		return noToken, 0, false
+func (b *scoredBPE) spelt(word string, left, right symbol) (id int32, rank uint32) {
+	if id, ok := b.vocab.ids[word[left.start:right.end]]; ok {
+		return int32(id), rankOfScore(float32(b.scores[id]))
 	}
-	return id, -b.scores[id], true
+	return noToken, never
+}
+
+// rankOfScore is the lower the higher the score is. A float's bits, but for the sign, are ordered as its magnitude.
+func rankOfScore(score float32) uint32 {
+	const zero = math.MaxInt32
+	magnitude := math.Float32bits(score) & math.MaxInt32
+	if score < 0 {
+		return zero + magnitude
+	}
+	return zero - magnitude
 }

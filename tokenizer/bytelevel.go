@@ -1,6 +1,9 @@
 package tokenizer
 
-import "strings"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 // Byte-level vocabularies spell each byte as a visible character: itself where Latin-1 shows it, and otherwise the
 // next free character from U+0100, which makes a space "Ġ".
@@ -22,7 +25,16 @@ func byteAlphabet() (runes [256]rune, bytes map[rune]byte) {
 
 func toByteAlphabet(text string) string {
 	var out strings.Builder
-	out.Grow(len(text) + 1)
+	size := len(text)
+	for i := range len(text) {
+		if runeOfByte[text[i]] >= utf8.RuneSelf {
+			size++
+		}
+	}
+	if size == len(text) {
+		return text
+	}
+	out.Grow(size)
 	for i := range len(text) {
 		out.WriteRune(runeOfByte[text[i]])
 	}

@@ -3,6 +3,7 @@ package tokenizer
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
@@ -19,36 +20,88 @@ func unicodeForm(form norm.Form) normalizer {
 		if form.QuickSpanString(text) == len(text) {
 			return text
 		}
-		parts := decompose(text, decomposed)
-		if form != decomposed {
-			parts = compose(parts)
+		w := formWriter{composes: form != decomposed}
+		w.out.Grow(len(text))
+		var source, pieces []byte
+		for _, character := range characters(text) {
+			if r, _ := utf8.DecodeRuneInString(character); !isNormalizable(r) {
+				w.addPlain(character)
+				continue
+			}
+			source = append(source[:0], character...)
+			pieces = w.appendForm(pieces[:0], decomposed, source)
+			for rest := pieces; len(rest) > 0; {
+				r, size := utf8.DecodeRune(rest)
+				p := norm.NFC.Properties(rest)
+				w.add(part{r: r, class: p.CCC(), combines: !p.BoundaryBefore()})
+				rest = rest[size:]
+			}
 		}
-		out := make([]byte, 0, len(text))
-		for _, p := range parts {
-			out = append(out, p.text...)
-		}
-		return string(out)
+		w.flush()
+		return w.out.String()
 	}
 }
 
-// A part is a character with its canonical combining class, which is 0 for all but marks.
+// A part is a character of decomposed text.
 type part struct {
-	text  string
-	class uint8
+	r        rune
+	class    uint8 // its canonical combining class, which is 0 for all but marks
+	combines bool  // it may join a character before it
 }
 
-// decompose returns the parts of text, with each run of marks in canonical order.
-func decompose(text string, form norm.Form) []part {
-	parts := make([]part, 0, len(text))
-	for _, character := range characters(text) {
-		if r, _ := utf8.DecodeRuneInString(character); !isNormalizable(r) {
-			parts = append(parts, part{text: character})
-			continue
-		}
-		for _, c := range characters(form.String(character)) {
-			parts = append(parts, part{text: c, class: form.PropertiesString(c).CCC()})
+// A formWriter orders and composes parts. It holds only those since the last one that cannot combine.
+type formWriter struct {
+	composes bool
+	pending  []part
+	out      strings.Builder
+
+	iter         norm.Iter
+	pair, joined [2 * utf8.UTFMax]byte
+}
+
+// appendForm is form.Append for a character or two, without the half kilobyte that it allocates each time.
+func (w *formWriter) appendForm(out []byte, form norm.Form, text []byte) []byte {
+	for w.iter.Init(form, text); !w.iter.Done(); {
+		out = append(out, w.iter.Next()...)
+	}
+	return out
+}
+
+// addPlain adds a character that does not decompose, or a byte that is not UTF-8.
+func (w *formWriter) addPlain(character string) {
+	r, size := utf8.DecodeRuneInString(character)
+	if r == utf8.RuneError {
+		w.flush()
+		w.out.WriteString(character)
+		return
+	}
+	w.add(part{r: r, combines: size > 1 && !norm.NFC.PropertiesString(character).BoundaryBefore()})
+}
+
+func (w *formWriter) add(p part) {
+	if p.class == 0 && !p.combines {
+		w.flush()
+	}
+	w.pending = append(makeRoom(w.pending, 1), p)
+}
+
+func (w *formWriter) flush() {
+	parts := w.pending
+	if len(parts) > 1 {
+		orderMarks(parts)
+		if w.composes {
+			parts = w.compose(parts)
 		}
 	}
+	w.out.Grow(len(parts) * utf8.UTFMax)
+	for _, p := range parts {
+		w.out.WriteRune(p.r)
+	}
+	w.pending = w.pending[:0]
+}
+
+// orderMarks puts each run of marks in canonical order.
+func orderMarks(parts []part) {
 	for start := 0; start < len(parts); start++ {
 		end := start
 		for end < len(parts) && parts[end].class != 0 {
@@ -57,18 +110,18 @@ func decompose(text string, form norm.Form) []part {
 		slices.SortStableFunc(parts[start:end], func(a, b part) int { return cmp.Compare(a.class, b.class) })
 		start = end
 	}
-	return parts
 }
 
 // compose joins each part to the last base character, where they have a composite and no mark blocks the way.
-func compose(parts []part) []part {
+func (w *formWriter) compose(parts []part) []part {
 	out, base := parts[:0], -1
 	for _, p := range parts {
 		reaches := base >= 0 && (base == len(out)-1 || out[len(out)-1].class < p.class)
-		if reaches && !norm.NFC.PropertiesString(p.text).BoundaryBefore() {
-			joined := norm.NFC.String(out[base].text + p.text)
-			if r, size := utf8.DecodeRuneInString(joined); size == len(joined) && isNormalizable(r) {
-				out[base].text = joined
+		if reaches && p.combines {
+			pair := utf8.AppendRune(utf8.AppendRune(w.pair[:0], out[base].r), p.r)
+			joined := w.appendForm(w.joined[:0], norm.NFC, pair)
+			if r, size := utf8.DecodeRune(joined); size == len(joined) && isNormalizable(r) {
+				out[base].r = r
 				continue
 			}
 		}

@@ -30,24 +30,30 @@ func (f frame) withoutSpecialTokens() frame {
 	return slices.DeleteFunc(slices.Clone(f), func(s slot) bool { return s.text == 0 })
 }
 
-// fill puts the texts' ids into the frame, cut so that the whole is within maxLength unless that is zero.
-func (f frame) fill(texts [2][]int, maxLength int) Encoding {
+// fill puts the texts' ids into the frame, cut so that the whole is within any maximum length.
+func (f frame) fill(texts [2][]int, settings encodeSettings) Encoding {
 	special := 0
 	for _, s := range f {
 		special += len(s.special)
 	}
 	first, second := len(texts[0]), len(texts[1])
-	if maxLength > 0 {
-		first, second = share(max(maxLength-special, 0), first, second)
+	if settings.maxLength > 0 {
+		first, second = share(max(settings.maxLength-special, 0), first, second)
 	}
-	e := Encoding{
-		IDs:        make([]int, 0, special+first+second),
-		SegmentIDs: make([]int, 0, special+first+second),
-		Dropped:    len(texts[0]) - first + len(texts[1]) - second,
+	e := Encoding{IDs: make([]int, 0, special+first+second), Dropped: len(texts[0]) - first + len(texts[1]) - second}
+	for i, kept := range [2]int{first, second} {
+		if settings.keepEnd {
+			texts[i] = texts[i][len(texts[i])-kept:]
+		}
+		texts[i] = texts[i][:kept]
+	}
+	if !settings.idsOnly {
+		e.SegmentIDs = make([]int, 0, cap(e.IDs))
 	}
 	for _, s := range f {
-		for _, id := range [...][]int{s.special, texts[0][:first], texts[1][:second]}[s.text] {
-			e.IDs, e.SegmentIDs = append(e.IDs, id), append(e.SegmentIDs, s.typeID)
+		e.IDs = append(e.IDs, [...][]int{s.special, texts[0], texts[1]}[s.text]...)
+		for !settings.idsOnly && len(e.SegmentIDs) < len(e.IDs) {
+			e.SegmentIDs = append(e.SegmentIDs, s.typeID)
 		}
 	}
 	return e

@@ -75,6 +75,7 @@ func (f fallback) hasBytes(text string) bool {
 func (f fallback) appendIDs(ids []int, text string) []int {
 	switch {
 	case f.hasBytes(text):
+		ids = makeRoom(ids, len(text))
 		for i := range len(text) {
 			ids = append(ids, f.bytes[text[i]])
 		}
@@ -82,4 +83,13 @@ func (f fallback) appendIDs(ids []int, text string) []int {
 		ids = append(ids, f.unknown)
 	}
 	return ids
+}
+
+// makeRoom returns list with room for n more. It doubles a full list, because append, which adds a quarter to a long
+// one, leaves four times the list in garbage.
+func makeRoom[T any](list []T, n int) []T {
+	if len(list)+n <= cap(list) {
+		return list
+	}
+	return append(make([]T, 0, max(2*cap(list), len(list)+n, 16)), list...)
 }

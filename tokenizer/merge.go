@@ -1,113 +1,111 @@
 package tokenizer
 
-import "sync"
+import (
+	"iter"
+	"slices"
+	"sync"
+)
 
-// A symbol is a stretch of a word on its way to becoming a token, in a doubly linked list.
+// A merger joins the symbols of a word pair by pair, the lowest rank first and of equals the leftmost. A word of n
+// slots takes O(n log n) time and under 13n bytes.
+type merger struct {
+	// A symbol fills one slot or more. The first holds its id; the second and the last hold minus their number.
+	slots []int32
+	// By a symbol's first slot, what it would become with the next symbol.
+	joined []int32
+	ranks  tournament
+}
+
+// A mergeRule says into which token and how early two neighbouring symbols merge. The rank is never if they do not.
+type mergeRule func(word string, left, right symbol) (id int32, rank uint32)
+
+// A symbol is a stretch of slots on its way to becoming a token.
 type symbol struct {
 	span
-	id         int
-	prev, next int // indices; -1 past either end
-}
-
-// A candidate is a possible merge of the symbol at left with the one after it.
-type candidate struct {
-	rank float64 // the lowest merges first, and of equals the leftmost
-	left int
-	end  int // where the pair ended when it was proposed: if that has moved, the candidate is stale
-	id   int
-}
-
-func (c candidate) before(d candidate) bool {
-	return c.rank < d.rank || c.rank == d.rank && c.left < d.left
-}
-
-// A mergeRule says whether two neighbouring symbols of word merge, into which token and how early.
-type mergeRule func(word string, left, right *symbol) (id int, rank float64, ok bool)
-
-// A merger joins symbols pair by pair. Candidates wait in a heap, so a word of n characters takes O(n log n).
-type merger struct {
-	symbols []symbol
-	heap    []candidate
+	id int32 // or noToken
 }
 
 var mergers = sync.Pool{New: func() any { return new(merger) }}
 
-func newMerger() *merger {
+// newMerger returns a merger with room for size slots.
+func newMerger(size int) *merger {
 	m := mergers.Get().(*merger)
-	m.symbols = m.symbols[:0]
+	m.slots = slices.Grow(m.slots[:0], size)
 	return m
 }
 
-func (m *merger) release() { mergers.Put(m) }
-
-func (m *merger) add(id, start, end int) {
-	i := len(m.symbols)
-	m.symbols = append(m.symbols, symbol{span: span{start, end}, id: id, prev: i - 1, next: -1})
-	if i > 0 {
-		m.symbols[i-1].next = i
+func (m *merger) release() {
+	const worthKeeping = 1 << 16
+	if cap(m.slots) <= worthKeeping {
+		mergers.Put(m)
 	}
 }
 
-// merge applies rule until it applies nowhere, and returns the symbols that remain.
-func (m *merger) merge(word string, rule mergeRule) []symbol {
-	propose := func(left int) {
-		if left < 0 || m.symbols[left].next < 0 {
-			return
-		}
-		right := &m.symbols[m.symbols[left].next]
-		if id, rank, ok := rule(word, &m.symbols[left], right); ok {
-			m.push(candidate{rank: rank, left: left, end: right.end, id: id})
-		}
+// add appends a symbol of width slots.
+func (m *merger) add(id, width int) {
+	m.slots = append(m.slots, int32(id))
+	for range width - 1 {
+		m.slots = append(m.slots, int32(-width))
 	}
-	for i := range m.symbols {
-		propose(i)
-	}
-	for len(m.heap) > 0 {
-		c := m.pop()
-		left := &m.symbols[c.left]
-		if left.next < 0 || m.symbols[left.next].end != c.end {
-			continue
-		}
-		right := &m.symbols[left.next]
-		left.id, left.end, left.next = c.id, right.end, right.next
-		right.next = -1 // makes its own candidates stale
-		if left.next >= 0 {
-			m.symbols[left.next].prev = c.left
-		}
-		propose(left.prev)
-		propose(c.left)
-	}
-	remaining := m.symbols[:0]
-	for i := 0; i >= 0 && i < len(m.symbols); i = m.symbols[i].next {
-		remaining = append(remaining, m.symbols[i])
-	}
-	return remaining
 }
 
-// push and pop are container/heap's, without boxing each candidate in an interface.
-func (m *merger) push(c candidate) {
-	m.heap = append(m.heap, c)
-	i := len(m.heap) - 1
-	for ; i > 0 && c.before(m.heap[(i-1)/2]); i = (i - 1) / 2 {
-		m.heap[i] = m.heap[(i-1)/2]
+// at returns the symbol that starts at a slot.
+func (m *merger) at(start int) symbol {
+	s := symbol{span{start, start + 1}, m.slots[start]}
+	if s.end < len(m.slots) && m.slots[s.end] < noToken {
+		s.end = start - int(m.slots[s.end])
 	}
-	m.heap[i] = c
+	return s
 }
 
-func (m *merger) pop() candidate {
-	n := len(m.heap) - 1
-	first, last := m.heap[0], m.heap[n]
-	i := 0
-	for child := 1; child < n; child = 2*i + 1 {
-		if child+1 < n && m.heap[child+1].before(m.heap[child]) {
-			child++
+// before returns the symbol that ends at a slot.
+func (m *merger) before(end int) symbol {
+	start := end + min(int(m.slots[end-1]), -1)
+	return symbol{span{start, end}, m.slots[start]}
+}
+
+// merge applies rule until it applies nowhere, and returns the number of symbols that remain.
+func (m *merger) merge(word string, rule mergeRule) (count int) {
+	size := len(m.slots)
+	m.joined = slices.Grow(m.joined[:0], size)[:size]
+	ranks := m.ranks.reset(size)
+	var previous symbol
+	for s := range m.symbols() {
+		if count++; count > 1 {
+			m.joined[previous.start], ranks[previous.start] = rule(word, previous, s)
 		}
-		if !m.heap[child].before(last) {
-			break
-		}
-		m.heap[i], i = m.heap[child], child
+		previous = s
 	}
-	m.heap[i] = last
-	m.heap = m.heap[:n]
-	return first
+	m.ranks.play()
+	for start, ok := m.ranks.winner(); ok; start, ok = m.ranks.winner() {
+		right := m.at(m.at(start).end)
+		s := symbol{span{start, right.end}, m.joined[start]}
+		minusWidth := int32(s.start - s.end)
+		m.slots[s.start], m.slots[s.start+1], m.slots[s.end-1] = s.id, minusWidth, minusWidth
+		count--
+
+		ranks[start], ranks[right.start] = never, never
+		if s.end < size {
+			m.joined[start], ranks[start] = rule(word, s, m.at(s.end))
+		}
+		if start > 0 {
+			left := m.before(start)
+			start = left.start
+			m.joined[start], ranks[start] = rule(word, left, s)
+		}
+		m.ranks.replay(start, right.start)
+	}
+	return count
+}
+
+func (m *merger) symbols() iter.Seq[symbol] {
+	return func(yield func(symbol) bool) {
+		for start := 0; start < len(m.slots); {
+			s := m.at(start)
+			if !yield(s) {
+				return
+			}
+			start = s.end
+		}
+	}
 }

@@ -51,10 +51,14 @@ func replace(find pattern, with string) normalizer {
 	return func(text string) string {
 		var out strings.Builder
 		done := 0
-		for _, match := range find(text) {
+		find(text, func(match span) {
+			out.Grow(len(text) - done + len(with))
 			out.WriteString(text[done:match.start])
 			out.WriteString(with)
 			done = match.end
+		})
+		if out.Cap() == 0 {
+			return text
 		}
 		out.WriteString(text[done:])
 		return out.String()
@@ -103,6 +107,7 @@ func spaceIdeographs(text string) string {
 	out.Grow(len(text))
 	for _, r := range text {
 		if unicode.Is(ideographs, r) {
+			out.Grow(len(" 語 "))
 			out.WriteString(" " + string(r) + " ")
 		} else {
 			out.WriteRune(r)

@@ -12,34 +12,32 @@ import (
 // A span is a range of bytes.
 type span struct{ start, end int }
 
-// A pattern finds its matches in text, in order and without overlap.
-type pattern func(text string) []span
+// A pattern reports its matches in text, in order and without overlap.
+type pattern func(text string, found func(span))
 
 func literalPattern(literal string) pattern {
-	return func(text string) (matches []span) {
+	return func(text string, found func(span)) {
 		for at := 0; literal != ""; {
 			i := strings.Index(text[at:], literal)
 			if i < 0 {
 				break
 			}
 			at += i + len(literal)
-			matches = append(matches, span{at - len(literal), at})
+			found(span{at - len(literal), at})
 		}
-		return matches
 	}
 }
 
 // characterPattern matches each single character of a class.
 func characterPattern(class func(rune) bool) pattern {
-	return func(text string) (matches []span) {
+	return func(text string, found func(span)) {
 		for at := 0; at < len(text); {
 			r, size := utf8.DecodeRuneInString(text[at:])
 			if class(r) {
-				matches = append(matches, span{at, at + size})
+				found(span{at, at + size})
 			}
 			at += size
 		}
-		return matches
 	}
 }
 
@@ -49,7 +47,7 @@ func regexPattern(expr string) (pattern, error) {
 	if err != nil {
 		return nil, fmt.Errorf("regular expression %q: %w", expr, err)
 	}
-	return func(text string) (matches []span) {
+	return func(text string, found func(span)) {
 		// The engine counts characters. Matches come in order, so one walk turns them all into byte offsets.
 		index, offset := 0, 0
 		advance := func(to int) int {
@@ -62,10 +60,9 @@ func regexPattern(expr string) (pattern, error) {
 		// With no time limit and no stack limit, matching cannot fail.
 		_ = re.FindRunesMatches(regexInput(text), 0, func(match regexp2.MatchView) bool {
 			start, length, _ := match.GroupRange(0)
-			matches = append(matches, span{advance(start), advance(start + length)})
+			found(span{advance(start), advance(start + length)})
 			return true
 		})
-		return matches
 	}, nil
 }
 

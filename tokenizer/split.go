@@ -3,8 +3,30 @@ package tokenizer
 import "strings"
 
 // A splitter, or pre-tokenizer, divides non-empty text into non-empty words, which no token may span. It may also
-// respell them. atStart says whether the text begins the input.
-type splitter func(text string, atStart bool) []string
+// respell them. Given where the words go, it returns where the text goes, so no list of words is ever kept.
+type splitter func(emit func(word string)) textSink
+
+// A textSink takes a stretch of text. atStart says whether that begins the input.
+type textSink func(text string, atStart bool)
+
+// chain returns a sink that passes text through each splitter in turn, and the words that come out to last.
+func chain(splitters []splitter, last textSink) textSink {
+	if len(splitters) == 0 {
+		return last
+	}
+	var opening string // the text being split, if it begins the input and has given no word yet
+	rest := chain(splitters[1:], last)
+	split := splitters[0](func(word string) {
+		rest(word, opening != "" && strings.HasPrefix(opening, word))
+		opening = ""
+	})
+	return func(text string, atStart bool) {
+		if opening = ""; atStart {
+			opening = text
+		}
+		split(text, atStart)
+	}
+}
 
 // A behavior says what becomes of the matches of a pattern that text is split at.
 type behavior string
@@ -34,15 +56,15 @@ func (b behavior) joins(leftMatches, rightMatches bool) bool {
 
 // splitAt splits text at the matches of find or, with invert, at what lies between them.
 func splitAt(find pattern, b behavior, invert bool) splitter {
-	return func(text string, _ bool) []string {
+	return func(emit func(string)) textSink {
 		var (
-			words       []string
+			text        string
 			word        span
 			lastMatched bool
 		)
 		finishWord := func() {
 			if word.end > word.start && (b != removed || !lastMatched) {
-				words = append(words, text[word.start:word.end])
+				emit(text[word.start:word.end])
 			}
 			word.start = word.end
 		}
@@ -52,17 +74,20 @@ func splitAt(find pattern, b behavior, invert bool) splitter {
 			}
 			word.end, lastMatched = end, matched
 		}
-		for _, match := range find(text) {
+		found := func(match span) {
 			if match.start > word.end {
 				extend(match.start, invert)
 			}
 			extend(match.end, !invert)
 		}
-		if word.end < len(text) {
-			extend(len(text), invert)
+		return func(next string, _ bool) {
+			text, word, lastMatched = next, span{}, false
+			find(text, found)
+			if word.end < len(text) {
+				extend(len(text), invert)
+			}
+			finishWord()
 		}
-		finishWord()
-		return words
 	}
 }
 
@@ -71,10 +96,18 @@ func isolate(expr string) splitter { return splitAt(builtinPattern(expr), isolat
 
 // respell applies a normaliser to each word.
 func respell(rewrite normalizer) splitter {
-	return func(text string, _ bool) []string { return []string{rewrite(text)} }
+	return func(emit func(string)) textSink {
+		return func(text string, _ bool) { emit(rewrite(text)) }
+	}
 }
 
-func splitAtSpaces(text string, _ bool) []string { return strings.Fields(text) }
+func splitAtSpaces(emit func(string)) textSink {
+	return func(text string, _ bool) {
+		for word := range strings.FieldsSeq(text) {
+			emit(word)
+		}
+	}
+}
 
 func bertSplitters() []splitter {
 	return []splitter{splitAtSpaces, splitAt(characterPattern(isPunctuation), isolated, false)}
@@ -111,15 +144,17 @@ const spaceMark = "▁"
 // metaspace spells spaces as mark, and makes the text begin with one as scheme says: "always", "first" (only at the
 // start of the input) or "never".
 func metaspace(mark, scheme string, split bool) splitter {
-	atMarks := splitAt(literalPattern(mark), mergedWithNext, false)
-	return func(text string, atStart bool) []string {
-		text = strings.ReplaceAll(text, " ", mark)
-		if (scheme == "always" || scheme == "first" && atStart) && !strings.HasPrefix(text, mark) {
-			text = mark + text
-		}
+	return func(emit func(string)) textSink {
+		next := func(text string, _ bool) { emit(text) }
 		if split {
-			return atMarks(text, atStart)
+			next = splitAt(literalPattern(mark), mergedWithNext, false)(emit)
 		}
-		return []string{text}
+		return func(text string, atStart bool) {
+			text = strings.ReplaceAll(text, " ", mark)
+			if (scheme == "always" || scheme == "first" && atStart) && !strings.HasPrefix(text, mark) {
+				text = mark + text
+			}
+			next(text, atStart)
+		}
 	}
 }

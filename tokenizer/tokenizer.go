@@ -5,10 +5,7 @@
 // template. Tokenizers and chat templates are safe for concurrent use.
 package tokenizer
 
-import (
-	"strings"
-	"sync"
-)
+import "sync"
 
 // A Tokenizer encodes text in five stages: it cuts out the added tokens, normalises what lies between them, splits
 // that into words, breaks each word into tokens, and frames the result with special tokens.
@@ -40,6 +37,8 @@ type encodeSettings struct {
 	unframed      bool
 	specialAsText bool
 	maxLength     int
+	keepEnd       bool
+	idsOnly       bool // no segment ids are wanted
 }
 
 // WithoutSpecialTokens leaves out the tokens that the tokenizer would put around the text, such as BOS or [CLS].
@@ -54,6 +53,9 @@ func SpecialTokensAsText() EncodeOption { return func(s *encodeSettings) { s.spe
 // longer text is cut first. The special tokens are always kept. Zero means no limit.
 func MaxLength(n int) EncodeOption { return func(s *encodeSettings) { s.maxLength = n } }
 
+// KeepEnd makes MaxLength cut the start off each text instead, as truncation_side "left" does in transformers.
+func KeepEnd() EncodeOption { return func(s *encodeSettings) { s.keepEnd = true } }
+
 // An Encoding is the input of an encoder model.
 type Encoding struct {
 	IDs        []int
@@ -64,7 +66,9 @@ type Encoding struct {
 // Encode returns the ids of text, with the special tokens that the tokenizer adds. Padding and truncation settings
 // in the tokenizer's file are ignored.
 func (t *Tokenizer) Encode(text string, opts ...EncodeOption) []int {
-	return t.EncodeSingle(text, opts...).IDs
+	s := collectSettings(opts)
+	s.idsOnly = true
+	return s.frame(t.single, t.encodeText(text, s.specialAsText), nil).IDs
 }
 
 // EncodeSingle is like Encode, and also reports segments and truncation.
@@ -96,22 +100,23 @@ func (s encodeSettings) frame(f frame, first, second []int) Encoding {
 	if s.unframed {
 		f = f.withoutSpecialTokens()
 	}
-	return f.fill([2][]int{first, second}, s.maxLength)
+	return f.fill([2][]int{first, second}, s)
 }
 
 func (t *Tokenizer) encodeText(text string, specialAsText bool) []int {
 	var ids []int
+	encodeWords := chain(t.splitters, func(word string, _ bool) { ids = t.model.appendIDs(ids, word) })
 	atStart := true
 	for raw, id := range t.added.raw.cut(text, specialAsText) {
 		if id != noToken {
-			ids, atStart = append(ids, id), false
+			ids, atStart = append(makeRoom(ids, 1), id), false
 			continue
 		}
 		for normalized, id := range t.added.normalized.cut(t.normalize(raw), specialAsText) {
 			if id != noToken {
-				ids = append(ids, id)
+				ids = append(makeRoom(ids, 1), id)
 			} else {
-				ids = t.appendWords(ids, t.splitters, normalized, atStart)
+				encodeWords(normalized, atStart)
 			}
 			atStart = false
 		}
@@ -124,17 +129,6 @@ func (t *Tokenizer) normalize(text string) string {
 		text = normalize(text)
 	}
 	return text
-}
-
-// appendWords passes text through each splitter in turn, and the words that come out through the model.
-func (t *Tokenizer) appendWords(ids []int, splitters []splitter, text string, atStart bool) []int {
-	if len(splitters) == 0 {
-		return t.model.appendIDs(ids, text)
-	}
-	for i, word := range splitters[0](text, atStart) {
-		ids = t.appendWords(ids, splitters[1:], word, atStart && i == 0 && strings.HasPrefix(text, word))
-	}
-	return ids
 }
 
 // Size returns one more than the largest id. A model's embedding table may have more rows than this.

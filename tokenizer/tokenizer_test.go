@@ -120,6 +120,14 @@ func TestFilePaddingAndTruncationAreIgnored(t *testing.T) {
 	}
 }
 
+func TestKeepEndCutsTheStartOfEachText(t *testing.T) {
+	tok := must(tokenizer.Parse(file(`"decoder": null`)))
+	got := tok.EncodePair("bbaa", "aaabb", tokenizer.MaxLength(4), tokenizer.KeepEnd())
+	if want := []int{0, 0, 2, 1}; !slices.Equal(got.IDs, want) || got.Dropped != 4 {
+		t.Errorf("got %+v, want the ids %v", got, want)
+	}
+}
+
 func TestPrecompiledCharacterMap(t *testing.T) {
 	// A trie with the one key "x": the root's children are at 0x100, and the leaf's value one unit further on.
 	trie := make([]uint32, 0x200)

@@ -12,15 +12,15 @@ type wordPiece struct {
 
 func (w *wordPiece) appendIDs(ids []int, word string) []int {
 	if utf8.RuneCountInString(word) > w.maxLength {
-		return append(ids, w.unknown)
+		return append(makeRoom(ids, 1), w.unknown)
 	}
 	before := len(ids)
 	for prefix := ""; word != ""; prefix = w.prefix {
 		id, length := w.longestToken(prefix, word)
 		if length == 0 {
-			return append(ids[:before], w.unknown) // one gap makes the whole word unknown
+			return append(makeRoom(ids[:before], 1), w.unknown) // one gap makes the whole word unknown
 		}
-		ids, word = append(ids, id), word[length:]
+		ids, word = append(makeRoom(ids, 1), id), word[length:]
 	}
 	return ids
 }
