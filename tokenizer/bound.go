@@ -9,8 +9,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// MinTokens returns a number of ids that no encoding of text falls below, whatever the options but MaxLength. It reads
-// the text once and allocates nothing, so a text that cannot fit a model can be refused before it is encoded.
+// MinTokens returns a number of ids that no encoding of text falls below, unless MaxLength or Lowercase is given. It
+// reads the text once and allocates nothing, so a text that cannot fit a model can be refused before it is encoded.
 //
 // The bound is loose, and is 0 for a tokenizer that may turn any amount of text into one token or none, as BERT's does.
 func (t *Tokenizer) MinTokens(text string) int {

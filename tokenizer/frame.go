@@ -37,8 +37,14 @@ func (f frame) fill(texts [2][]int, settings encodeSettings) Encoding {
 		special += len(s.special)
 	}
 	first, second := len(texts[0]), len(texts[1])
-	if settings.maxLength > 0 {
-		first, second = share(max(settings.maxLength-special, 0), first, second)
+	switch room := max(settings.maxLength-special, 0); {
+	case settings.maxLength <= 0:
+	case settings.cutOnly == 1:
+		first = min(first, max(room-second, 0))
+	case settings.cutOnly == 2:
+		second = min(second, max(room-first, 0))
+	default:
+		first, second = share(room, first, second)
 	}
 	e := Encoding{IDs: make([]int, 0, special+first+second), Dropped: len(texts[0]) - first + len(texts[1]) - second}
 	for i, kept := range [2]int{first, second} {

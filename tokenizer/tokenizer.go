@@ -36,7 +36,9 @@ type EncodeOption func(*encodeSettings)
 type encodeSettings struct {
 	unframed      bool
 	specialAsText bool
+	lowercase     bool
 	maxLength     int
+	cutOnly       int
 	keepEnd       bool
 	idsOnly       bool // no segment ids are wanted
 }
@@ -56,6 +58,13 @@ func MaxLength(n int) EncodeOption { return func(s *encodeSettings) { s.maxLengt
 // KeepEnd makes MaxLength cut the start off each text instead, as truncation_side "left" does in transformers.
 func KeepEnd() EncodeOption { return func(s *encodeSettings) { s.keepEnd = true } }
 
+// CutOnly makes MaxLength cut only the first text of a pair (1) or only the second (2). If the other leaves no room,
+// the result is longer than the maximum.
+func CutOnly(text int) EncodeOption { return func(s *encodeSettings) { s.cutOnly = text } }
+
+// Lowercase puts the text in lower case before the tokenizer's own normalisation. Special tokens are still found.
+func Lowercase() EncodeOption { return func(s *encodeSettings) { s.lowercase = true } }
+
 // An Encoding is the input of an encoder model.
 type Encoding struct {
 	IDs        []int
@@ -68,13 +77,13 @@ type Encoding struct {
 func (t *Tokenizer) Encode(text string, opts ...EncodeOption) []int {
 	s := collectSettings(opts)
 	s.idsOnly = true
-	return s.frame(t.single, t.encodeText(text, s.specialAsText), nil).IDs
+	return s.frame(t.single, t.encodeText(text, s), nil).IDs
 }
 
 // EncodeSingle is like Encode, and also reports segments and truncation.
 func (t *Tokenizer) EncodeSingle(text string, opts ...EncodeOption) Encoding {
 	s := collectSettings(opts)
-	return s.frame(t.single, t.encodeText(text, s.specialAsText), nil)
+	return s.frame(t.single, t.encodeText(text, s), nil)
 }
 
 // EncodePair encodes two texts as one input, such as a query and a passage for a cross-encoder.
@@ -85,8 +94,8 @@ func (t *Tokenizer) EncodePair(first, second string, opts ...EncodeOption) Encod
 // PairEncoder is EncodePair for one first text and many second ones. It encodes the first only once.
 func (t *Tokenizer) PairEncoder(first string, opts ...EncodeOption) func(second string) Encoding {
 	s := collectSettings(opts)
-	firstIDs := t.encodeText(first, s.specialAsText)
-	return func(second string) Encoding { return s.frame(t.pair, firstIDs, t.encodeText(second, s.specialAsText)) }
+	firstIDs := t.encodeText(first, s)
+	return func(second string) Encoding { return s.frame(t.pair, firstIDs, t.encodeText(second, s)) }
 }
 
 func collectSettings(opts []EncodeOption) (s encodeSettings) {
@@ -103,16 +112,19 @@ func (s encodeSettings) frame(f frame, first, second []int) Encoding {
 	return f.fill([2][]int{first, second}, s)
 }
 
-func (t *Tokenizer) encodeText(text string, specialAsText bool) []int {
+func (t *Tokenizer) encodeText(text string, s encodeSettings) []int {
 	var ids []int
 	encodeWords := chain(t.splitters, func(word string, _ bool) { ids = t.model.appendIDs(ids, word) })
 	atStart := true
-	for raw, id := range t.added.raw.cut(text, specialAsText) {
+	for raw, id := range t.added.raw.cut(text, s.specialAsText) {
 		if id != noToken {
 			ids, atStart = append(makeRoom(ids, 1), id), false
 			continue
 		}
-		for normalized, id := range t.added.normalized.cut(t.normalize(raw), specialAsText) {
+		if s.lowercase {
+			raw = lowercase(raw)
+		}
+		for normalized, id := range t.added.normalized.cut(t.normalize(raw), s.specialAsText) {
 			if id != noToken {
 				ids = append(makeRoom(ids, 1), id)
 			} else {

@@ -120,11 +120,23 @@ func TestFilePaddingAndTruncationAreIgnored(t *testing.T) {
 	}
 }
 
-func TestKeepEndCutsTheStartOfEachText(t *testing.T) {
+func TestWaysOfCuttingAPair(t *testing.T) {
 	tok := must(tokenizer.Parse(file(`"decoder": null`)))
-	got := tok.EncodePair("bbaa", "aaabb", tokenizer.MaxLength(4), tokenizer.KeepEnd())
-	if want := []int{0, 0, 2, 1}; !slices.Equal(got.IDs, want) || got.Dropped != 4 {
-		t.Errorf("got %+v, want the ids %v", got, want)
+	for want, opt := range map[string]tokenizer.EncodeOption{
+		"[0 0 0 2 1]": tokenizer.KeepEnd(),
+		"[1 0 0 2 1]": tokenizer.CutOnly(1),
+		"[1 1 0 0 0]": tokenizer.CutOnly(2),
+	} {
+		if got := tok.EncodePair("bbaa", "aaabb", tokenizer.MaxLength(5), opt); fmt.Sprint(got.IDs) != want || got.Dropped != 3 {
+			t.Errorf("got %+v, want the ids %v", got, want)
+		}
+	}
+}
+
+func TestLowercaseSparesSpecialTokens(t *testing.T) {
+	tok := must(tokenizer.Parse(file(`"added_tokens": [{"id": 4, "content": "[B]", "special": true}]`)))
+	if got := spelt(tok, "AB[B]B", tokenizer.Lowercase()); got != "ab [B] b" {
+		t.Errorf("got %s", got)
 	}
 }
 
