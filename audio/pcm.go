@@ -3,53 +3,31 @@ package audio
 import (
 	"encoding/binary"
 	"errors"
-	"io"
 	"math"
 	"slices"
 )
 
-// A pcmReader decodes frames of one fixed-width sample a channel, and averages each frame.
-type pcmReader struct {
-	in        io.Reader
-	channels  int
+// A pcmFormat describes samples of a fixed width.
+type pcmFormat struct {
 	width     int // bytes a sample
 	bigEndian bool
 	sample    func(littleEndian []byte) float32
-	buffer    []byte
 }
 
-const pcmBufferBytes = 1 << 15 // holds a frame of maxChannels doubles
-
-// read drops a last frame that is incomplete.
-func (p *pcmReader) read(samples []float32) (int, error) {
-	if p.buffer == nil {
-		p.buffer = make([]byte, pcmBufferBytes)
-	}
-	frame := p.channels * p.width
-	raw := p.buffer[:min(len(samples), len(p.buffer)/frame)*frame]
-	// Stopping at the first whole frame lets a live pipe's sound through as it comes.
-	size, err := p.in.Read(raw)
-	for err == nil && size%frame != 0 {
-		var more int
-		more, err = p.in.Read(raw[size:])
-		size += more
-	}
-	weight := 1 / float32(p.channels)
-	for i := range size / frame {
-		var mean float32
-		for range p.channels {
-			if p.bigEndian {
-				slices.Reverse(raw[:p.width])
-			}
-			mean += weight * p.sample(raw)
-			raw = raw[p.width:]
+// appendSamples decodes raw, which it may overwrite.
+func (p pcmFormat) appendSamples(samples []float32, raw []byte) ([]float32, error) {
+	samples = slices.Grow(samples, len(raw)/p.width)
+	for ; len(raw) >= p.width; raw = raw[p.width:] {
+		if p.bigEndian {
+			slices.Reverse(raw[:p.width])
 		}
-		if mean-mean != 0 {
-			return i, errors.New("a sample is infinite or not a number")
+		v := p.sample(raw)
+		if v-v != 0 {
+			return samples, errors.New("a sample is infinite or not a number")
 		}
-		samples[i] = mean
+		samples = append(samples, v)
 	}
-	return size / frame, err
+	return samples, nil
 }
 
 // signedSample returns the decoder of integers that use the low bits of width bytes, from 1 to 4.

@@ -2,15 +2,12 @@ package audio
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"os"
 	"time"
-
-	"github.com/wick/wick/audio/internal/mp3"
 )
 
 // The sample rates that files may have, and that [Resample] converts between.
@@ -19,7 +16,8 @@ const (
 	maxSampleRate = 768_000
 )
 
-// A Reader is the [Stream] of a sound file: the mean of its channels, at the file's own sample rate.
+// A Reader is the [Stream] of a sound file: the mean of its channels, at the file's own sample rate. Where the channels
+// would cancel, as when one of two is wired backwards, it inverts those that oppose the first.
 //
 // The format is told from the content, not the name:
 //   - WAV, with integers of 8 to 32 bits, floats of 32 or 64, µ-law or A-law; plain, extensible, RF64 or big-endian;
@@ -27,19 +25,13 @@ const (
 //   - FLAC
 //   - MP3, at every sample rate from 8 to 48 kHz
 //
-// Anything else is a [*FormatError].
+// Anything else is a [*FormatError]. Files that were joined end to end are read in turn, if they have one sample rate.
 type Reader struct {
-	decoding
+	parts    parts
+	mix      downmix
 	file     *os.File // nil unless Open made the reader
 	position int64
 	err      error
-}
-
-// A decoding is what each format provides once its header has been read.
-type decoding struct {
-	sampleRate int
-	length     int64 // in samples, as the header states it; 0 if it does not
-	read       func(samples []float32) (int, error)
 }
 
 // Open opens the sound file at path. The caller must close it.
@@ -65,55 +57,18 @@ func NewReader(src io.Reader) (*Reader, error) {
 	return r, nil
 }
 
-func (r *Reader) start(src io.Reader) (err error) {
-	r.decoding, err = decode(bufio.NewReaderSize(src, 1<<15))
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+func (r *Reader) start(src io.Reader) error {
+	in := bufio.NewReaderSize(src, 1<<15)
+	first, err := decode(in)
+	if isCutShort(err) {
 		err = errors.New("the file ends before its sound begins; it may have been cut short")
 	}
 	if err == nil {
-		err = checkSampleRate(r.sampleRate)
+		err = checkSampleRate(first.sampleRate)
 	}
+	r.parts = parts{in: in, sampleRate: first.sampleRate, length: first.length, current: first}
+	r.mix = downmix{next: r.parts.next, sampleRate: first.sampleRate}
 	return r.named(err)
-}
-
-// decode tells the format from the first bytes, and reads its header.
-func decode(in *bufio.Reader) (decoding, error) {
-	for tagged := false; ; tagged = true {
-		head, err := in.Peek(12)
-		if len(head) == 0 && !tagged && errors.Is(err, io.EOF) {
-			return decoding{}, errors.New("the file is empty")
-		}
-		if err != nil && !errors.Is(err, io.EOF) {
-			return decoding{}, err
-		}
-		switch {
-		case isWAV(head):
-			return decodeWAV(in)
-		case bytes.HasPrefix(head, []byte("fLaC")):
-			return decodeFLAC(in)
-		case mp3.TagBytes(head) == 0:
-			return decodeMP3(in)
-		}
-		if _, err := in.Discard(mp3.TagBytes(head)); err != nil {
-			return decoding{}, err
-		}
-	}
-}
-
-// decodeMP3 is the last resort, because MP3 has no signature and other formats may hold MP3 frames.
-func decodeMP3(in *bufio.Reader) (decoding, error) {
-	head, err := in.Peek(in.Size())
-	if err != nil && !errors.Is(err, io.EOF) {
-		return decoding{}, err
-	}
-	if name := formatName(head); name != "" || !mp3.Detect(head) {
-		return decoding{}, &FormatError{Format: name}
-	}
-	d, err := mp3.NewDecoder(in)
-	if err != nil {
-		return decoding{}, err
-	}
-	return decoding{d.SampleRate, d.Length, d.Read}, nil
 }
 
 func checkSampleRate(rate int) error {
@@ -135,28 +90,28 @@ func (r *Reader) named(err error) error {
 }
 
 // SampleRate returns the file's number of samples in a second.
-func (r *Reader) SampleRate() int { return r.sampleRate }
+func (r *Reader) SampleRate() int { return r.parts.sampleRate }
 
 // Duration returns the length that the header states, or 0 if it states none. Nothing has checked it, so it suits a
-// progress bar but not an allocation.
+// progress bar but not an allocation. It grows when reading reaches a file that was joined on.
 func (r *Reader) Duration() time.Duration {
-	seconds := float64(r.length) / float64(r.sampleRate)
+	seconds := float64(r.parts.length) / float64(r.parts.sampleRate)
 	return time.Duration(math.Round(min(seconds, math.MaxInt32) * float64(time.Second)))
 }
 
 // Truncated reports whether reading reached the end of the file before the length that its header states. That is not
 // an error, since an interrupted recording is still worth hearing.
-func (r *Reader) Truncated() bool { return errors.Is(r.err, io.EOF) && r.position < r.length }
+func (r *Reader) Truncated() bool { return errors.Is(r.err, io.EOF) && r.parts.truncated }
 
 // Read implements [Stream].
 func (r *Reader) Read(samples []float32) (int, error) {
 	if r.err != nil || len(samples) == 0 {
 		return 0, r.err
 	}
-	n, err := r.read(samples)
+	n, err := r.mix.read(samples)
 	r.position += int64(n)
 	if err != nil && !errors.Is(err, io.EOF) {
-		err = r.named(fmt.Errorf("after %.1f s of sound: %w", float64(r.position)/float64(r.sampleRate), err))
+		err = r.named(fmt.Errorf("after %.1f s of sound: %w", float64(r.position)/float64(r.parts.sampleRate), err))
 	}
 	r.err = err
 	return n, err

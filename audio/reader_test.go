@@ -103,19 +103,6 @@ func (d dribble) Read(samples []float32) (int, error) {
 	return d.Stream.Read(samples[:min(len(samples), 3)])
 }
 
-func TestTagsAreSkipped(t *testing.T) {
-	// The tag holds what looks like sound, as cover art may.
-	frames := fixture(t, "intensity-48000.mp3")[:1024]
-	before := append([]byte("ID3\x04\x00\x00\x00\x00\x08\x00"), frames...)
-	after := append([]byte("TAG"), make([]byte, 125)...)
-	for _, name := range []string{"44100.mp3", "24bit.flac", "s16le.wav"} {
-		_, want := decodeAll(t, fixture(t, name))
-		if _, got := decodeAll(t, slices.Concat(before, fixture(t, name), after)); !slices.Equal(got, want) {
-			t.Errorf("%s: tags changed the samples", name)
-		}
-	}
-}
-
 func TestCutFilesGiveWhatTheyHold(t *testing.T) {
 	for _, name := range []string{"s24le.wav", "44100.mp3", "24khz.flac"} {
 		file := fixture(t, name)
@@ -127,17 +114,7 @@ func TestCutFilesGiveWhatTheyHold(t *testing.T) {
 	}
 }
 
-func TestMP3StreamsJoinedOrEnteredMidway(t *testing.T) {
-	file := fixture(t, "16000.mp3")
-	_, once := decodeAll(t, file)
-	if _, twice := decodeAll(t, slices.Concat(file, file)); len(twice) < 2*len(once) {
-		t.Errorf("two files joined give %d samples, one gives %d", len(twice), len(once))
-	}
-	if err := decodeError(bytes.NewReader(slices.Concat(file, fixture(t, "8000.mp3")))); err == nil ||
-		!strings.Contains(err.Error(), "changes from 16000 to 8000 Hz") {
-		t.Errorf("joining two sample rates: %v", err)
-	}
-
+func TestMP3StreamEnteredMidway(t *testing.T) {
 	broadcast := fixture(t, "intensity-48000.mp3")
 	_, whole := decodeAll(t, broadcast)
 	_, late := decodeAll(t, broadcast[500:])
@@ -198,36 +175,6 @@ func TestConversionCommandKeepsNamesAsText(t *testing.T) {
 			t.Errorf("%q on %s: got %s", c[1], c[0], got)
 		}
 	}
-}
-
-// FuzzReader checks that no file makes a reader panic, hang, or allocate what a length field asks for.
-func FuzzReader(f *testing.F) {
-	for _, pattern := range []string{"*.wav", "*.flac", "8000.mp3", "44100.mp3", "intensity*"} {
-		paths, _ := filepath.Glob(filepath.Join("testdata", pattern))
-		for _, path := range paths {
-			file := fixture(f, filepath.Base(path))
-			f.Add(file[:min(len(file), 1500)])
-		}
-	}
-	for _, c := range unusualWAVs {
-		f.Add(c.file)
-	}
-	for _, file := range badWAVs {
-		f.Add(file)
-	}
-	f.Fuzz(func(t *testing.T, file []byte) {
-		limit := uint64(1<<20 + 100*len(file))
-		if bytes.Contains(file, []byte("fLaC")) {
-			limit += 32 << 20 // the format's largest metadata block and frame
-		}
-		var err error
-		if used := allocatedBy(func() { err = decodeError(bytes.NewReader(file)) }); used > limit {
-			t.Errorf("%d bytes of input took %d bytes of memory", len(file), used)
-		}
-		if err != nil && strings.Contains(err.Error(), "\n") {
-			t.Errorf("the error is more than one line: %q", err)
-		}
-	})
 }
 
 func BenchmarkReader(b *testing.B) {

@@ -24,27 +24,32 @@ var compressedWAVNames = map[uint16]string{0x02: "ADPCM", 0x11: "IMA ADPCM", 0x3
 
 const maxChannels = 1024
 
+const riffHeaderBytes = 12
+
 func isWAV(head []byte) bool {
-	return len(head) >= 12 && string(head[8:12]) == "WAVE" &&
+	return len(head) >= riffHeaderBytes && string(head[8:12]) == "WAVE" &&
 		slices.Contains([]string{"RIFF", "RIFX", "RF64", "BW64"}, string(head[:4]))
 }
 
-// A wavParser walks the chunks that come before the samples. It keeps at most 40 bytes of any, whatever their sizes say.
+// A wavParser walks a file's chunks. It keeps at most 40 bytes of any, whatever their sizes say.
 type wavParser struct {
 	in       *bufio.Reader
 	order    binary.ByteOrder
-	left     int64 // bytes that the RIFF header says are still to come
+	left     int64 // bytes that the RIFF header says follow the current chunk
 	longSize int64 // of the samples, from RF64's ds64 chunk
-	rate     int
-	frames   *pcmReader
+
+	rate, channels int
+	pcm            pcmFormat
+	size, unread   int64 // of the current data chunk
+	samples        []float32
 }
 
 func decodeWAV(in *bufio.Reader) (decoding, error) {
-	var riff [12]byte
+	var riff [riffHeaderBytes]byte
 	if _, err := io.ReadFull(in, riff[:]); err != nil {
 		return decoding{}, err
 	}
-	p := wavParser{in: in, order: binary.LittleEndian}
+	p := &wavParser{in: in, order: binary.LittleEndian}
 	if string(riff[:4]) == "RIFX" {
 		p.order = binary.BigEndian
 	}
@@ -52,19 +57,24 @@ func decodeWAV(in *bufio.Reader) (decoding, error) {
 		p.left = size - 4
 	}
 	for {
-		var header [8]byte
-		if _, err := io.ReadFull(in, header[:]); err != nil {
+		id, size, err := p.chunkHeader()
+		if err != nil {
 			return decoding{}, err
 		}
-		p.left -= 8
-		id, size := string(header[:4]), int64(p.order.Uint32(header[4:]))
 		if id == "data" {
-			return p.samples(size)
+			return p.start(size)
 		}
 		if err := p.chunk(id, size); err != nil {
 			return decoding{}, err
 		}
 	}
+}
+
+func (p *wavParser) chunkHeader() (id string, size int64, err error) {
+	var header [8]byte
+	_, err = io.ReadFull(p.in, header[:])
+	p.left -= 8
+	return string(header[:4]), int64(p.order.Uint32(header[4:])), err
 }
 
 // isPlaceholder recognises what programs write for a size that they cannot know yet: about 2 or 4 GiB.
@@ -86,12 +96,20 @@ func (p *wavParser) chunk(id string, size int64) error {
 	case id == "ds64" && len(start) >= 16:
 		p.longSize = max(int64(p.order.Uint64(start[8:])), 0)
 	}
-	if _, err := io.CopyN(io.Discard, p.in, size); err != nil {
+	p.left -= size + size%2
+	if err := skip(p.in, size); err != nil {
 		return err
 	}
-	p.left -= size + size%2
-	// A chunk of odd size is padded with a zero, which some programs forget.
-	if next, _ := p.in.Peek(1); size%2 == 1 && len(next) == 1 && next[0] <= ' ' {
+	return p.skipPadding(size)
+}
+
+// skipPadding passes the zero after a chunk of odd size, which some programs forget.
+func (p *wavParser) skipPadding(size int64) error {
+	if size%2 == 0 {
+		return nil
+	}
+	next, err := peek(p.in, 1)
+	if len(next) == 1 && next[0] <= ' ' {
 		_, err = p.in.Discard(1)
 	}
 	return err
@@ -113,42 +131,23 @@ func (p *wavParser) format(b []byte) error {
 	}
 	// A sample may sit in the high bits of a wider slot, such as 24 bits in four bytes.
 	width := max((bits+7)/8, frameBytes/channels)
-	p.frames = &pcmReader{channels: channels, width: width, bigEndian: p.order == binary.BigEndian}
+	p.channels, p.pcm = channels, pcmFormat{width: width, bigEndian: p.order == binary.BigEndian}
 	switch {
 	case code == wavInteger && width == 1:
-		p.frames.sample = unsignedSample
+		p.pcm.sample = unsignedSample
 	case code == wavInteger && width >= 2 && width <= 4:
-		p.frames.sample = signedSample(width, 8*width)
+		p.pcm.sample = signedSample(width, 8*width)
 	case code == wavFloat && width == 4:
-		p.frames.sample = float32Sample
+		p.pcm.sample = float32Sample
 	case code == wavFloat && width == 8:
-		p.frames.sample = float64Sample
+		p.pcm.sample = float64Sample
 	case code == wavALaw && width == 1:
-		p.frames.sample = aLawSample
+		p.pcm.sample = aLawSample
 	case code == wavMuLaw && width == 1:
-		p.frames.sample = muLawSample
+		p.pcm.sample = muLawSample
 	default:
 		name := cmp.Or(compressedWAVNames[code], fmt.Sprintf("%d-bit encoding %#04x", bits, code))
 		return &FormatError{Format: name + " inside WAV"}
 	}
 	return nil
-}
-
-// samples starts on the data chunk, whose header gave size.
-func (p *wavParser) samples(size int64) (decoding, error) {
-	if p.frames == nil {
-		return decoding{}, errors.New("damaged WAV header: no format chunk comes before the samples")
-	}
-	// A size of 0 is a placeholder too, unless the RIFF header accounts for what follows.
-	known := !isPlaceholder(size) && (size > 0 || p.left > 0)
-	if size == math.MaxUint32 && p.longSize > 0 {
-		size, known = p.longSize, true
-	}
-	d := decoding{sampleRate: p.rate, read: p.frames.read}
-	p.frames.in = p.in
-	if known {
-		p.frames.in = io.LimitReader(p.in, size)
-		d.length = size / int64(p.frames.channels*p.frames.width)
-	}
-	return d, nil
 }

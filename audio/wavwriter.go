@@ -52,7 +52,7 @@ func (w *WAVWriter) header(dataBytes int64) []byte {
 // Write appends samples to the file. As integers they are rounded, and clipped to full scale.
 func (w *WAVWriter) Write(samples []float32) error {
 	for len(samples) > 0 {
-		n := min(len(samples), pcmBufferBytes/4)
+		n := min(len(samples), wavBlockBytes/4)
 		w.buffer = w.buffer[:0]
 		for _, v := range samples[:n] {
 			if w.float {

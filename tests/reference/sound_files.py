@@ -22,6 +22,7 @@ FFMPEG = {
     "rf64.wav": "-rf64 always",
     "24khz.flac": "-ar 24000 -metadata_header_padding 0",
     "24bit.flac": "-sample_fmt s32 -metadata_header_padding 0",
+    "mono.flac": "-ac 1 -sample_fmt s32 -metadata_header_padding 0",
 }
 SOX = {"big-endian.wav": "-B -b 16", "big-endian-24.wav": "-B -b 24 -t wavpcm", "8bit.flac": "-b 8"}
 UNSUPPORTED = {"x.opus": "", "x.m4a": "", "x.aac": "", "x.mp2": "-ar 16000 -b:a 8k", "adpcm.wav": "-c:a adpcm_ms"}
@@ -68,6 +69,8 @@ def write_files(scratch: Path) -> None:
     for i, rate in enumerate([8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000]):
         options = ["-ac 2 -q:a 4", "-ac 1 -b:a 32k", "-ac 2 -b:a 64k"][i % 3]
         run(f"{ffmpeg} {long} -ar {rate} {options} {OUT / f'{rate}.mp3'}")
+    run(f"{ffmpeg} {long} -ar 16000 -ac 1 -b:a 32k {OUT / 'mono.mp3'}")
+    run(f"{ffmpeg} {long} -ar 16000 -af pan=stereo|c0=c0|c1=-1*c1 -b:a 32k {OUT / 'inverted.mp3'}")
     bare = run(f"{ffmpeg} {long} -b:a 64k -write_xing 0 -id3v2_version 0 -f mp3 -")
     (OUT / "intensity-48000.mp3").write_bytes(with_intensity_stereo(bare))
 
@@ -77,6 +80,8 @@ def decoded(path: Path) -> dict[str, object]:
     twins = {"piped.flac": "24bit.flac", "piped-rf64.wav": "rf64.wav", "32bit.flac": "s32le.wav"}
     twin = twins.get(path.name, path.name)
     samples, rate = soundfile.read(OUT / twin, always_2d=True)
+    if path.stem == "inverted":
+        samples[:, 1] *= -1
     step = max(len(samples) // KEPT, 1)
     kept = [round(v, 7) for v in samples.mean(axis=1)[::step]]
     return {"rate": rate, "length": len(samples), "step": step, "samples": kept}

@@ -1,4 +1,4 @@
-// Package mp3 decodes MPEG-1, MPEG-2 and MPEG-2.5 Layer III to one channel.
+// Package mp3 decodes MPEG-1, MPEG-2 and MPEG-2.5 Layer III.
 //
 // Speech is mostly stored at the low sample rates of MPEG-2 and 2.5, which github.com/hajimehoshi/go-mp3 refuses (8 to
 // 12 kHz) or misreads (22.05 kHz); hence a decoder of our own.
@@ -7,7 +7,6 @@ package mp3
 import (
 	"bufio"
 	"errors"
-	"fmt"
 	"io"
 )
 
@@ -16,33 +15,41 @@ const (
 	reservoirBytes = 511 // how far back a frame's data may start
 )
 
-// A Decoder reads the mean of an MP3 stream's channels. It skips tags and damage between frames.
+// A Decoder reads the frames of one MP3 file.
 type Decoder struct {
-	SampleRate int
+	SampleRate int   // of the first frame
 	Length     int64 // in samples; 0 if the stream does not say
 
-	in     *bufio.Reader
-	synced bool // the last frame ended where the input now stands
+	in      *bufio.Reader
+	skipGap func() error
+	synced  bool // the last frame ended where the input now stands
+	last    header
 
 	// Samples before start, and from end up to total, are the encoder's padding. Any after total belong to a second
-	// file that was joined to the first.
+	// file, without an encoder's tag, that was joined to the first.
 	position, start, end, total int64
 
 	reservoir []byte
 	channels  [2]channel
-	bank      filterBank
-	decoded   [2 * lines]float32
-	pending   []float32
+	banks     [2]filterBank
+	decoded   [2 * 2 * lines]float32
 }
 
-// NewDecoder finds the first frame of r.
-func NewDecoder(r io.Reader) (*Decoder, error) {
-	d := &Decoder{in: bufio.NewReaderSize(r, 4*chainBytes)}
+// A Frame is decoded sound, which is valid until the decoder is next called.
+type Frame struct {
+	Samples              []float32 // with the channels interleaved
+	Channels, SampleRate int
+}
+
+// NewDecoder finds the first frame of in, whose buffer must hold [ChainBytes]. Wherever something else than a frame
+// comes, it calls skipGap, which must move in to where [StartsChain] holds, or return an error.
+func NewDecoder(in *bufio.Reader, skipGap func() error) (*Decoder, error) {
+	d := &Decoder{in: in, skipGap: skipGap}
 	h, frame, err := d.peekFrame()
 	if err != nil {
 		return nil, err
 	}
-	d.SampleRate = h.sampleRate
+	d.SampleRate, d.last = h.sampleRate, h
 	if tag, ok := parseEncoderTag(h, frame); ok {
 		d.total = int64(tag.frames) * int64(h.granules()*lines)
 		d.end = d.total
@@ -51,71 +58,57 @@ func NewDecoder(r io.Reader) (*Decoder, error) {
 			d.end -= int64(max(tag.padding-decoderDelay, 0))
 		}
 		d.Length = max(d.end-d.start, 0)
+		_, err = in.Discard(h.size)
 	}
-	return d, nil
+	return d, err
 }
 
-// Read fills samples from one frame, and returns io.EOF after the last whole frame.
-func (d *Decoder) Read(samples []float32) (int, error) {
-	for len(d.pending) == 0 {
-		h, frame, err := d.peekFrame()
-		if err != nil {
-			return 0, err
-		}
-		if h.sampleRate != d.SampleRate {
-			return 0, fmt.Errorf("the sample rate changes from %d to %d Hz", d.SampleRate, h.sampleRate)
-		}
-		if _, isTag := parseEncoderTag(h, frame); !isTag {
-			d.pending = d.trim(d.decodeFrame(h, frame))
-		}
-		if _, err := d.in.Discard(h.size); err != nil {
-			return 0, err
-		}
+// Next decodes a frame, which has no samples if it is all padding. It returns io.EOF after the last whole frame, and at
+// the encoder's tag that opens another file.
+func (d *Decoder) Next() (Frame, error) {
+	h, frame, err := d.peekFrame()
+	if err != nil {
+		return Frame{}, err
 	}
-	n := copy(samples, d.pending)
-	d.pending = d.pending[n:]
-	return n, nil
+	if _, isTag := parseEncoderTag(h, frame); isTag {
+		return Frame{}, io.EOF
+	}
+	if h.channels > d.last.channels { // The sound that is fading out belongs to both.
+		d.channels[1].overlap, d.banks[1] = d.channels[0].overlap, d.banks[0]
+	}
+	d.last = h
+	samples := d.trim(d.decodeFrame(h, frame), int64(h.channels))
+	_, err = d.in.Discard(h.size)
+	return Frame{samples, h.channels, h.sampleRate}, err
 }
 
 // trim drops the encoder's padding from the next samples of the stream.
-func (d *Decoder) trim(samples []float32) []float32 {
-	first, count := d.position, int64(len(samples))
+func (d *Decoder) trim(samples []float32, channels int64) []float32 {
+	first, count := d.position, int64(len(samples))/channels
 	d.position += count
 	to := count
 	if first < d.total {
 		to = min(max(d.end-first, 0), count)
 	}
-	return samples[min(max(d.start-first, 0), to):to]
+	return samples[channels*min(max(d.start-first, 0), to) : channels*to]
 }
 
 // peekFrame skips to the next frame and returns it without consuming it.
 func (d *Decoder) peekFrame() (header, []byte, error) {
 	for {
-		b, err := d.in.Peek(chainBytes)
+		b, err := d.in.Peek(ChainBytes)
 		if err != nil && !errors.Is(err, io.EOF) {
 			return header{}, nil, err
 		}
-		if len(b) < headerBytes {
-			return header{}, nil, io.EOF
-		}
-		if h, ok := parseHeader(b); ok && h.size <= len(b) && (d.synced && h.sampleRate == d.SampleRate || startsChain(b)) {
-			d.synced = true
+		h, ok := parseHeader(b)
+		follows := d.synced && h.sampleRate == d.last.sampleRate
+		if d.synced = ok && h.size <= len(b) && (follows || StartsChain(b)); d.synced {
 			return h, b[:h.size], nil
 		}
-		d.synced = false
-		if _, err := d.in.Discard(max(TagBytes(b), 1)); err != nil {
+		if err := d.skipGap(); err != nil {
 			return header{}, nil, err
 		}
 	}
-}
-
-// TagBytes returns the size of the ID3v2 tag that b starts with, or 0 if there is none.
-func TagBytes(b []byte) int {
-	if len(b) < 10 || string(b[:3]) != "ID3" || b[3] > 4 || b[6]|b[7]|b[8]|b[9] > 0x7f {
-		return 0
-	}
-	footer := 10 * int(b[5]>>4&1)
-	return 10 + footer + (int(b[6])<<21 | int(b[7])<<14 | int(b[8])<<7 | int(b[9]))
 }
 
 // decodeFrame returns the frame's samples. A frame whose data began before the stream did is silent.
@@ -139,12 +132,11 @@ func (d *Decoder) decodeFrame(h header, frame []byte) []float32 {
 		if h.midSide || h.intensity {
 			separate(h, &granules[1], &d.channels[0], &d.channels[1])
 		}
-		// The filter bank is linear, so the channels can be mixed before it, and it runs once.
-		var mix subbandSamples
 		for c := range granules {
-			d.channels[c].addTo(&mix, &granules[c], 1/float32(h.channels))
+			var bands subbandSamples
+			d.channels[c].toSubbands(&bands, &granules[c])
+			d.banks[c].synthesize(d.decoded[i*lines*h.channels+c:], h.channels, &bands)
 		}
-		d.bank.synthesize(d.decoded[i*lines:], &mix)
 	}
-	return d.decoded[:h.granules()*lines]
+	return d.decoded[:h.granules()*lines*h.channels]
 }

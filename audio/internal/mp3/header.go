@@ -71,12 +71,12 @@ func (h header) sideInfoBytes() int {
 	return 9
 }
 
-// chainBytes is how far ahead startsChain may look.
-const chainBytes = 2*maxFrameBytes + headerBytes
+// ChainBytes is how far ahead StartsChain may look.
+const ChainBytes = 2*maxFrameBytes + headerBytes
 
-// startsChain reports whether b starts with three frames of one sample rate, or with whole frames up to its end.
+// StartsChain reports whether b starts with three frames of one sample rate, or with whole frames up to its end.
 // Eleven set bits turn up by chance in any data, so one header proves nothing.
-func startsChain(b []byte) bool {
+func StartsChain(b []byte) bool {
 	first, ok := parseHeader(b)
 	for h, count := first, 1; ok && h.sampleRate == first.sampleRate; count++ {
 		if count == 3 || h.size == len(b) {
@@ -92,7 +92,7 @@ func startsChain(b []byte) bool {
 // recording of a broadcast starts in the middle of one.
 func Detect(head []byte) bool {
 	for i := range head {
-		if startsChain(head[i:]) {
+		if StartsChain(head[i:]) {
 			return true
 		}
 	}

@@ -67,8 +67,8 @@ var tables = sync.OnceValue(func() *transforms {
 	return t
 })
 
-// addTo turns the spectrum into subband samples and adds them, times weight, to mix.
-func (c *channel) addTo(mix *subbandSamples, g *granule, weight float32) {
+// toSubbands turns the spectrum into subband samples.
+func (c *channel) toSubbands(out *subbandSamples, g *granule) {
 	t, x := tables(), c.interleaveWindows()
 	for edge := slots; edge < g.longLines; edge += slots {
 		for i, b := range t.butterflies {
@@ -86,11 +86,11 @@ func (c *channel) addTo(mix *subbandSamples, g *granule, weight float32) {
 			t.inverseShort(&block, in)
 		}
 		for i := range slots {
-			v := weight * (block[i] + c.overlap[s][i])
+			v := block[i] + c.overlap[s][i]
 			if s&i&1 == 1 { // odd subbands are mirrored in frequency
 				v = -v
 			}
-			mix[i][s] += v
+			out[i][s] = v
 		}
 		c.overlap[s] = [slots]float32(block[slots:])
 	}
@@ -140,7 +140,8 @@ type filterBank struct {
 	newest  int
 }
 
-func (f *filterBank) synthesize(out []float32, in *subbandSamples) {
+// synthesize writes a granule's samples to out, stride apart.
+func (f *filterBank) synthesize(out []float32, stride int, in *subbandSamples) {
 	t := tables()
 	for slot := range in {
 		// Even cosines are symmetric about the middle subband and odd ones antisymmetric, which halves the work.
@@ -164,6 +165,8 @@ func (f *filterBank) synthesize(out []float32, in *subbandSamples) {
 				sum[j] += w * past[j]
 			}
 		}
-		copy(out[slot*subbands:], sum[:])
+		for j, v := range &sum {
+			out[(slot*subbands+j)*stride] = v
+		}
 	}
 }
