@@ -66,11 +66,12 @@ func LoRA(adapter string) Option { return func(o *options) { o.adapter = adapter
 //	./model                    a folder in transformers' layout, or with one GGUF model
 //	./model.gguf               a GGUF file, or any part of a split one
 //	./model.safetensors        these weights, with the other files of their folder
-//	owner/name                 a model on the Hugging Face hub
+//	owner/name                 a model on the Hugging Face hub; if it has only GGUF files, the Q4_K_M one
 //	owner/name:Q4_K_M          its GGUF file of that type
 //	owner/name/file.gguf       that file of it
 //
-// A path that exists wins over a hub name. Hub names may end in @revision: a branch, a tag or a commit.
+// A path that exists wins over a hub name. Hub names may end in @revision: a branch, a tag or a commit. The address
+// of a model or a file on the hub is a name too.
 // Files are fetched when first needed, so a wrong hub name shows in the first method called.
 func Open(ctx context.Context, name string, opts ...Option) (*Checkpoint, error) {
 	if err := ctx.Err(); err != nil {
@@ -86,7 +87,7 @@ func Open(ctx context.Context, name string, opts ...Option) (*Checkpoint, error)
 			return nil, err
 		}
 	}
-	if c.location, err = locate(name, c.options.progress); err != nil {
+	if c.location, err = locate(name, c.options); err != nil {
 		return nil, err
 	}
 	return c, nil

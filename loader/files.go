@@ -11,11 +11,13 @@ import (
 	"path"
 	"strings"
 
-	"github.com/wick/wick/loader/internal/hub"
+	"github.com/wick/wick/loader/internal/pyjson"
 )
 
 // ReadFile returns one of the model's files, named with slashes, without any byte-order mark. The error matches
 // [fs.ErrNotExist] if the model has no such file. A GGUF model has the settings files that its metadata stands for.
+//
+// Python writes numbers that JSON lacks. In a settings file, Infinity arrives as the largest float64 and NaN as a string.
 func (c *Checkpoint) ReadFile(ctx context.Context, name string) ([]byte, error) {
 	if err := c.resolve(ctx); err != nil {
 		return nil, err
@@ -24,7 +26,18 @@ func (c *Checkpoint) ReadFile(ctx context.Context, name string) ([]byte, error) 
 		return c.ggufFile(ctx, name)
 	}
 	// Weights named in a subfolder of a hub model have their settings beside them.
-	file, err := c.store.Path(ctx, path.Join(path.Dir(c.file), name))
+	dir := path.Dir(c.file)
+	data, err := readFile(ctx, c.store, path.Join(dir, name))
+	if err == nil && name == configFile {
+		if newer := versionedConfig(data); newer != "" {
+			return readFile(ctx, c.store, path.Join(dir, newer))
+		}
+	}
+	return data, err
+}
+
+func readFile(ctx context.Context, from store, name string) ([]byte, error) {
+	file, err := from.Path(ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +48,11 @@ func (c *Checkpoint) ReadFile(ctx context.Context, name string) ([]byte, error) 
 	if err := checkNotStandIn(data); err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
-	return bytes.TrimPrefix(data, []byte("\uFEFF")), nil
+	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	if base := path.Base(name); path.Ext(base) == ".json" && base != "tokenizer.json" && base != "vocab.json" {
+		data = pyjson.Standardize(data)
+	}
+	return data, nil
 }
 
 // checkNotStandIn recognises what people end up with in place of the file that they meant to download.
@@ -76,36 +93,4 @@ func optional(err error) error {
 		return nil
 	}
 	return err
-}
-
-const configFile = "config.json"
-
-// Config returns the model's config.json. For a GGUF model it is made from the file's metadata.
-func (c *Checkpoint) Config(ctx context.Context) ([]byte, error) {
-	data, err := c.ReadFile(ctx, configFile)
-	if errors.Is(err, fs.ErrNotExist) && !c.gguf {
-		return nil, fmt.Errorf("%w%s", err, c.adviceWithoutConfig(ctx))
-	}
-	if err == nil {
-		err = c.decode(configFile, data, &struct{}{})
-	}
-	if err != nil {
-		return nil, err
-	}
-	return data, nil
-}
-
-func (c *Checkpoint) adviceWithoutConfig(ctx context.Context) string {
-	if c.store.Has(ctx, adapterConfigFile) {
-		return "; it is a LoRA adapter, so name its base model and pass this as the adapter"
-	}
-	repo, ok := c.store.(*hub.Repo)
-	if !ok {
-		return "; name the folder that holds the model's config.json and weights"
-	}
-	names, _ := repo.List(ctx) // without a listing there is no advice
-	if models := ggufModels(names); len(models) > 0 {
-		return fmt.Sprintf("; for one of its GGUF files add a type such as :Q4_K_M, or /%s", models[0])
-	}
-	return ""
 }

@@ -1,15 +1,15 @@
 package loader
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/wick/wick/loader/internal/hub"
 )
 
 // A GGUF model may be split over files that are numbered like NAME-00001-of-00003.gguf.
@@ -29,47 +29,85 @@ func splitParts(file string) []string {
 	return parts
 }
 
-// ggufModels returns the first file of each GGUF model among names. Vision projectors are no models.
-func ggufModels(names []string) []string {
+// ggufFirstParts returns the first file of each GGUF among names, but for vision projectors.
+func ggufFirstParts(names []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		part := splitName.FindStringSubmatch(name)
-		return !isGGUFName(name) || strings.Contains(strings.ToLower(path.Base(name)), "mmproj") || part != nil && part[2] != "00001"
+		isProjector := strings.Contains(strings.ToLower(path.Base(name)), "mmproj")
+		return !isGGUFName(name) || isProjector || part != nil && part[2] != "00001"
 	})
+}
+
+// sidecarName matches the files that go with a model: drafts for speculative decoding, and importance matrices.
+var sidecarName = regexp.MustCompile(`(mtp|dflash|eagle3|dspark)-|imatrix`)
+
+// ggufModels returns the first file of each GGUF model among names.
+func ggufModels(names []string) []string {
+	return slices.DeleteFunc(ggufFirstParts(names), func(name string) bool { return sidecarName.MatchString(path.Base(name)) })
+}
+
+// pickGGUF returns the file that llama.cpp takes from a sorted listing: the first model with the tag as a word of its
+// name or, without a tag, the first of type Q4_K_M, Q8_0 or any. It returns "" if there is none.
+func pickGGUF(names []string, tag string) string {
+	first := func(names []string, pattern string) string {
+		if i := slices.IndexFunc(names, regexp.MustCompile("(?i)"+pattern).MatchString); i >= 0 {
+			return names[i]
+		}
+		return ""
+	}
+	models := ggufModels(names)
+	tagged := func(tag string) string { return first(models, `(^|[-./])`+regexp.QuoteMeta(tag)+`[-.]`) }
+	if tag == "" {
+		return cmp.Or(tagged("Q4_K_M"), tagged("Q8_0"), first(models, ""))
+	}
+	// llama.cpp finds neither x_Q4_0.gguf nor x-imatrix-Q4_0.gguf, but they are models all the same.
+	others := slices.DeleteFunc(ggufFirstParts(names), func(name string) bool {
+		return sidecarName.MatchString(strings.ReplaceAll(path.Base(name), "imatrix", ""))
+	})
+	return cmp.Or(tagged(tag), first(others, `(^|[-._/])`+regexp.QuoteMeta(tag)+`(-imatrix)?(-00001-of-\d{5})?\.gguf$`))
 }
 
 // namedFile returns the weights file that the model's name singles out, if it does.
 func (c *Checkpoint) namedFile(ctx context.Context) (string, error) {
-	if repo, ok := c.store.(*hub.Repo); ok && c.tag != "" {
-		return findTag(ctx, repo, c.name, c.tag)
+	if err := c.resolve(ctx); err != nil {
+		return "", err
 	}
 	return c.file, nil
 }
 
-// findTag returns the GGUF file of a hub model whose name ends in a type such as Q4_K_M.
-func findTag(ctx context.Context, repo *hub.Repo, name, tag string) (string, error) {
-	tagged := regexp.MustCompile(`(?i)(^|[-._/])` + regexp.QuoteMeta(tag) + `(-00001-of-\d{5})?\.gguf$`)
-	pick := func(models []string) (best string) {
-		for _, model := range models {
-			// The shortest name is the plain one: X-Q4_K_M.gguf rather than X-UD-Q4_K_M.gguf.
-			if tagged.MatchString(model) && (best == "" || len(model) < len(best)) {
-				best = model
-			}
-		}
-		return best
+// findTag returns the hub model's GGUF file of the type that its name gives.
+func (c *Checkpoint) findTag(ctx context.Context) (string, error) {
+	tag := strings.ToValidUTF8(c.tag, "?")
+	if tag == "latest" { // Ollama's word for no tag
+		tag = ""
 	}
-	if file := pick(ggufModels(repo.Cached())); file != "" {
-		return file, nil
+	if cached := pickGGUF(c.repo.Cached(), tag); cached != "" && c.repo.Listed() == nil {
+		return cached, nil
 	}
-	names, err := repo.List(ctx)
+	names, err := c.repo.List(ctx)
 	if err != nil {
 		return "", err
 	}
-	models := ggufModels(names)
-	if file := pick(models); file != "" {
+	if file := c.pickReachable(ctx, names, tag); file != "" {
 		return file, nil
 	}
-	if len(models) == 0 {
-		return "", fmt.Errorf("%s: the model has no GGUF files; leave out \":%s\", and quantise it as it loads", name, tag)
+	if models := ggufModels(names); len(models) > 0 {
+		return "", fmt.Errorf("%s: no GGUF file is of type %s; the model has %s", c.name, tag, strings.Join(models, ", "))
 	}
-	return "", fmt.Errorf("%s: no GGUF file is of type %s; the model has %s", name, tag, strings.Join(models, ", "))
+	return "", fmt.Errorf("%s: the model has no GGUF files; leave out \":%s\", and quantise it as it loads", c.name, c.tag)
+}
+
+// pickReachable is pickGGUF, except that without the hub it settles for a cached file, as llama.cpp does.
+func (c *Checkpoint) pickReachable(ctx context.Context, names []string, tag string) string {
+	best, cached := pickGGUF(names, tag), pickGGUF(c.repo.Cached(), tag)
+	if cached == "" || best == "" || cached == best {
+		return best
+	}
+	if _, err := c.repo.Peek(ctx, best); !errors.Is(err, ErrOffline) {
+		return best
+	}
+	if c.options.warn != nil {
+		c.options.warn(fmt.Errorf("%s stands for %s, which is out of reach; using the cached %s", c.name, best, cached))
+	}
+	return cached
 }

@@ -7,8 +7,11 @@ import (
 	"testing"
 
 	"github.com/wick/wick/loader"
+	"github.com/wick/wick/loader/internal/hub"
 	"github.com/wick/wick/loader/internal/hubtest"
 )
+
+func init() { hub.After = hubtest.AtOnce }
 
 func (f files) serve(t *testing.T) *hubtest.Hub {
 	contents := map[string][]byte{}
@@ -96,7 +99,6 @@ func TestGGUFOnTheHub(t *testing.T) {
 func TestWrongGGUFNamesShowTheRightOnes(t *testing.T) {
 	ggufRepo().serve(t)
 	requireError(t, second(open(t, hubtest.Model+":Q4_K").Config(t.Context())), "m-Q4_K_M.gguf")
-	requireError(t, second(open(t, hubtest.Model).Config(t.Context())), "no config.json", ":Q4_K_M")
 	requireError(t, second(open(t, hubtest.Model+"/typo.gguf").GenerationConfig(t.Context())), "no typo.gguf")
 	ggufRepo().serve(t).Mirror = true
 	requireError(t, second(open(t, hubtest.Model+":Q4_K_M").Config(t.Context())), "lists no files", "FILE.gguf")

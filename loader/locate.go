@@ -1,7 +1,6 @@
 package loader
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,50 +12,16 @@ import (
 	"github.com/wick/wick/loader/internal/hub"
 )
 
-// A store holds a model's files under slash-separated names: it is a folder or a *hub.Repo.
-type store interface {
-	// Path returns where a file lies on disk. The error matches fs.ErrNotExist if there is none.
-	Path(ctx context.Context, name string) (string, error)
-	// Has reports whether a file is known to exist, without downloading it.
-	Has(ctx context.Context, name string) bool
-}
-
-type folder string
-
-func (f folder) Has(ctx context.Context, name string) bool {
-	_, err := f.Path(ctx, name)
-	return err == nil
-}
-
-func (f folder) Path(_ context.Context, name string) (string, error) {
-	path := filepath.Join(string(f), filepath.FromSlash(name))
-	if !filepath.IsLocal(filepath.FromSlash(name)) {
-		return "", fmt.Errorf("%s: %q is not the name of a file inside the model", f, name)
-	}
-	_, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", absent("%s has no %s", f, name)
-	}
-	return path, err
-}
-
-// absentError says in its own words that a file does not exist.
-type absentError string
-
-func absent(format string, args ...any) error { return absentError(fmt.Sprintf(format, args...)) }
-
-func (e absentError) Error() string      { return string(e) }
-func (absentError) Is(target error) bool { return target == fs.ErrNotExist }
-
-// A location is what a model's name stands for.
+// A location is what a model's name stands for. Checkpoint.resolve completes it.
 type location struct {
 	store store
-	file  string // the one weights file that was named, if any
-	tag   string // the GGUF type that was named, such as Q4_K_M, if any
+	repo  *hub.Repo // or nil, for a local model
+	file  string    // the one weights file that the name singles out, if any
+	tag   string    // the GGUF type that was named, such as Q4_K_M, if any
 	gguf  bool
 }
 
-func locate(name string, progress func(Download)) (location, error) {
+func locate(name string, o options) (location, error) {
 	info, err := os.Stat(name)
 	switch {
 	case name == "":
@@ -64,7 +29,7 @@ func locate(name string, progress func(Download)) (location, error) {
 	case errors.Is(err, fs.ErrPermission):
 		return location{}, err
 	case err != nil:
-		return locateOnHub(name, progress)
+		return locateOnHub(name, o)
 	case info.IsDir():
 		return locateInFolder(name)
 	}
@@ -88,7 +53,11 @@ func locateInFolder(dir string) (location, error) {
 		}
 		names = append(names, entry.Name())
 	}
-	switch models := ggufModels(names); len(models) {
+	models := ggufModels(names)
+	if len(models) == 0 {
+		models = ggufFirstParts(names) // A draft model runs too, where there is no other.
+	}
+	switch len(models) {
 	case 0:
 		return location{store: folder(dir)}, nil
 	case 1:
@@ -98,36 +67,20 @@ func locateInFolder(dir string) (location, error) {
 	}
 }
 
-// locateOnHub parses owner/name[/file][:tag][@revision].
-func locateOnHub(name string, progress func(Download)) (location, error) {
-	rest := strings.TrimPrefix(name, "https://")
-	rest = strings.TrimPrefix(strings.TrimPrefix(rest, "huggingface.co/"), "hf.co/")
-	rest, revision, pinned := strings.Cut(rest, "@")
-	rest, tag, _ := strings.Cut(rest, ":")
-	if !pinned {
-		revision = "main"
-	} else if before, after, ok := strings.Cut(revision, ":"); ok {
-		revision, tag = before, after
+func locateOnHub(name string, o options) (location, error) {
+	parsed, err := parseHubName(name)
+	if err != nil {
+		return location{}, err
 	}
-	id, file := strings.TrimSuffix(rest, "/"), ""
-	if parts := strings.SplitN(id, "/", 3); len(parts) == 3 {
-		id, file = parts[0]+"/"+parts[1], parts[2]
+	if _, err := os.Stat(parsed.id); err == nil && strings.HasPrefix(name, parsed.id+"/") && parsed.file != "" {
+		return location{}, notAName(name) // in a local folder, the file's name is mistyped
 	}
-	isWeights := func(name string) bool { return isGGUFName(name) || strings.HasSuffix(name, ".safetensors") }
-	wellFormed := hub.ValidID(id) && !isWeights(id) && !strings.ContainsAny(tag, `/\`)
-	if file != "" {
-		_, err := os.Stat(id) // in a local folder, the file's name is mistyped
-		wellFormed = wellFormed && isWeights(file) && tag == "" && err != nil
+	observer := hub.Observer{Warn: o.warn}
+	if o.progress != nil {
+		observer.Progress = func(file string, done, total int64) { o.progress(Download{File: file, Done: done, Total: total}) }
 	}
-	if !wellFormed {
-		return location{}, absent("%s is no file or folder, nor a hub name like owner/name, owner/name:Q4_K_M or owner/name/file.gguf", name)
-	}
-	repo, err := hub.Open(id, revision, func(file string, done, total int64) {
-		if progress != nil {
-			progress(Download{File: file, Done: done, Total: total})
-		}
-	})
-	return location{store: repo, file: file, tag: tag, gguf: tag != "" || isGGUFName(file)}, err
+	repo, err := hub.Open(parsed.id, parsed.revision, observer)
+	return location{store: repo, repo: repo, file: parsed.file, tag: parsed.tag, gguf: isGGUFName(parsed.file)}, err
 }
 
 func isGGUFName(name string) bool { return strings.HasSuffix(strings.ToLower(name), ".gguf") }

@@ -8,8 +8,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-
-	"github.com/wick/wick/loader/internal/hub"
 )
 
 // settingsFiles are the optional files that the tasks read, besides those of the tokenizer.
@@ -31,18 +29,12 @@ func Pull(ctx context.Context, name string, opts ...Option) (where string, err e
 		where, err = c.fetchAll(ctx)
 		return err
 	}
-	if repo, ok := c.store.(*hub.Repo); ok {
-		err = repo.Update(fetch)
+	if c.repo != nil {
+		err = c.repo.Update(fetch)
 	} else {
 		err = fetch()
 	}
 	return where, err
-}
-
-// modules returns the stages of a sentence-transformers model, each of which has a folder, or none.
-func (c *Checkpoint) modules(ctx context.Context) (modules []struct{ Type, Path string }, err error) {
-	err = c.readJSON(ctx, "modules.json", &modules)
-	return modules, optional(err)
 }
 
 func (c *Checkpoint) fetchAll(ctx context.Context) (where string, err error) {

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/wick/wick/internal/atomicfile"
@@ -19,7 +18,12 @@ import (
 //	models--OWNER--NAME/blobs/ETAG              a file's contents
 //	models--OWNER--NAME/snapshots/COMMIT/FILE   a link to a blob
 //	models--OWNER--NAME/.no_exist/COMMIT/FILE   says that the commit has no such file
+//	models--OWNER--NAME/trees/COMMIT.json       lists the commit's files; only Python writes it
 //	.locks/models--OWNER--NAME/ETAG.lock        held during a download
+//
+// Wick adds one file, which Python ignores:
+//
+//	models--OWNER--NAME/.listings/COMMIT.json   the names of the commit's files, or null if the hub gave none
 
 func (r *Repo) folder() string { return "models--" + strings.ReplaceAll(r.id, "/", "--") }
 
@@ -55,7 +59,7 @@ func (r *Repo) pin(commit string) error {
 		if !commitID.MatchString(commit) {
 			return nil
 		}
-		r.commit = commit
+		r.moveTo(commit)
 		if !r.updating || r.cachedCommit() == "" {
 			if err := r.saveRef(); err != nil {
 				return err
@@ -94,7 +98,7 @@ func writeFile(path, text string) error {
 }
 
 // link makes the snapshot's entry for a blob.
-func link(blob, entry string) error {
+func (r *Repo) link(blob, entry string) error {
 	if err := os.MkdirAll(filepath.Dir(entry), 0o777); err != nil {
 		return err
 	}
@@ -103,8 +107,10 @@ func link(blob, entry string) error {
 		return err
 	}
 	os.Remove(entry) // a link whose blob was deleted
-	if err := os.Symlink(target, entry); err == nil || errors.Is(err, fs.ErrExist) {
-		return nil
+	if !r.noLinks {
+		if err := os.Symlink(target, entry); err == nil || errors.Is(err, fs.ErrExist) {
+			return nil
+		}
 	}
 	return os.Rename(blob, entry) // Windows reserves symbolic links for developers
 }
@@ -129,6 +135,6 @@ func (r *Repo) cached() (names []string) {
 	return names
 }
 
-func (r *Repo) holdsWeights() bool {
-	return slices.ContainsFunc(r.cached(), func(name string) bool { return strings.HasSuffix(name, ".safetensors") })
+func (r *Repo) holds(name string) bool {
+	return r.commit != "" && isLocal(name) && isFile(r.snapshotPath(name))
 }

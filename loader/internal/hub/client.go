@@ -2,66 +2,24 @@
 package hub
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
-	"os"
-	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
 
-// client holds the settings that the environment gives.
+// client talks to the hub, one request at a time.
 type client struct {
-	endpoint    *url.URL
-	token       string
-	cache       string
-	offline     bool
-	headTimeout time.Duration // for an answer about a file
-	idleTimeout time.Duration // for the next bytes of a download
-}
+	environment
+	warn func(error)
 
-func newClient() (*client, error) {
-	address := strings.TrimRight(cmp.Or(os.Getenv("HF_ENDPOINT"), "https://huggingface.co"), "/")
-	endpoint, err := url.Parse(address)
-	if err != nil || endpoint.Host == "" {
-		return nil, errors.New("HF_ENDPOINT is not a URL; write it like https://huggingface.co")
-	}
-	userHome, _ := os.UserHomeDir() // without one, the cache lies under the working folder
-	setting := func(name, fallback string) string {
-		value := cmp.Or(os.Getenv(name), fallback)
-		if rest, ok := strings.CutPrefix(value, "~/"); ok {
-			return filepath.Join(userHome, rest)
-		}
-		return value
-	}
-	home := setting("HF_HOME", filepath.Join(setting("XDG_CACHE_HOME", filepath.Join(userHome, ".cache")), "huggingface"))
-	token := os.Getenv("HF_TOKEN")
-	if token == "" {
-		saved, _ := os.ReadFile(setting("HF_TOKEN_PATH", filepath.Join(home, "token"))) // left by `hf auth login`
-		token = string(saved)
-	}
-	return &client{
-		endpoint:    endpoint,
-		token:       strings.TrimSpace(token),
-		cache:       setting("HF_HUB_CACHE", filepath.Join(home, "hub")),
-		offline:     slices.Contains([]string{"1", "on", "yes", "true"}, strings.ToLower(os.Getenv("HF_HUB_OFFLINE"))),
-		headTimeout: timeout("HF_HUB_ETAG_TIMEOUT", 10*time.Second),
-		idleTimeout: timeout("HF_HUB_DOWNLOAD_TIMEOUT", 30*time.Second),
-	}, nil
-}
-
-func timeout(variable string, fallback time.Duration) time.Duration {
-	seconds, err := strconv.ParseFloat(os.Getenv(variable), 64)
-	if err != nil || seconds <= 0 {
-		return fallback
-	}
-	return time.Duration(min(seconds, 1e9) * float64(time.Second))
+	reached bool            // some answer has come, if only an error
+	gaveUp  bool            // an outage has outlasted the retries, and nothing has succeeded since
+	warned  map[string]bool // the warnings that are given once
 }
 
 // RoundTrip adds the token to requests for the hub's own host. net/http's rule for redirects is too generous: it
@@ -74,16 +32,17 @@ func (c *client) RoundTrip(request *http.Request) (*http.Response, error) {
 	return http.DefaultTransport.RoundTrip(request)
 }
 
-// send asks for path, from byte offset on. A HEAD request stops at a redirect that describes the file itself.
-func (c *client) send(ctx context.Context, method, path string, offset int64) (*http.Response, error) {
+// send asks for path or, given a range such as "100-", for those bytes of it. A HEAD request stops at a redirect that
+// describes the file itself.
+func (c *client) send(ctx context.Context, method, path, byteRange string) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, c.endpoint.String()+path, nil)
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("User-Agent", "wick")
+	request.Header.Set("User-Agent", c.userAgent)
 	request.Header.Set("Accept-Encoding", "identity") // so that lengths and ranges count the file's own bytes
-	if offset > 0 {
-		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
+	if byteRange != "" {
+		request.Header.Set("Range", "bytes="+byteRange)
 	}
 	sender := http.Client{Transport: c, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		if len(via) >= 10 || method == http.MethodHead && next.Response.Header.Get("X-Linked-Size") != "" {
@@ -95,33 +54,64 @@ func (c *client) send(ctx context.Context, method, path string, offset int64) (*
 	if err != nil {
 		return nil, c.unreachable(ctx, err)
 	}
-	if response.StatusCode >= 500 || response.StatusCode == http.StatusTooManyRequests {
-		response.Body.Close()
-		return nil, &outageError{fmt.Errorf("%s answered %q; try again later", c.endpoint.Host, response.Status)}
+	c.reached = true
+	if text := header(response, "X-HF-Warning"); text != "" { // "topic; message"
+		c.warnOnce(fmt.Errorf("%s says %.300q", c.endpoint.Host, strings.TrimSpace(text[strings.Index(text, ";")+1:])))
+	}
+	if isTransient(response.StatusCode) {
+		defer response.Body.Close()
+		return nil, &outageError{fmt.Errorf("%s answered %s", c.endpoint.Host, describeAnswer(response)), askedWait(response)}
 	}
 	return response, nil
 }
 
-// ErrOffline is matched by the error for a file that is not cached, when the hub is out of reach or may not be asked.
-var ErrOffline = errors.New("the hub is out of reach")
+// header returns the first of the named headers that the response, or a redirect on the way to it, carries.
+func header(response *http.Response, names ...string) string {
+	for _, name := range names {
+		for hop := response; hop != nil; hop = hop.Request.Response {
+			if value := hop.Header.Get(name); value != "" {
+				return value
+			}
+		}
+	}
+	return ""
+}
 
-// offlineError marks an error as matching ErrOffline.
-type offlineError struct{ error }
-
-func (offlineError) Is(target error) bool { return target == ErrOffline }
-func (e offlineError) Unwrap() error      { return e.error }
-
-// outageError is a failure of the network or the server, which may pass.
-type outageError struct{ error }
-
-func (e *outageError) Unwrap() error { return e.error }
-
-func isOutage(err error) bool {
-	_, ok := errors.AsType[*outageError](err)
-	return ok
+func (c *client) warnOnce(warning error) {
+	if !c.warned[warning.Error()] {
+		c.warned[warning.Error()] = true
+		c.warn(warning)
+	}
 }
 
 var errSilence = errors.New("no answer in time")
+
+// get is send for a body of any length, which fails once the hub has been silent for too long.
+func (c *client) get(ctx context.Context, path, byteRange string, read func(*http.Response) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	watchdog := time.AfterFunc(c.idleTimeout, func() { cancel(errSilence) })
+	defer watchdog.Stop()
+	response, err := c.send(ctx, http.MethodGet, path, byteRange)
+	if err != nil {
+		return err
+	}
+	body := response.Body
+	defer body.Close()
+	response.Body = io.NopCloser(readerFunc(func(p []byte) (int, error) {
+		watchdog.Reset(c.idleTimeout)
+		n, err := body.Read(p)
+		if err != nil && err != io.EOF {
+			err = c.unreachable(ctx, err)
+		}
+		return n, err
+	}))
+	return read(response)
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
 func (c *client) unreachable(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
@@ -132,26 +122,5 @@ func (c *client) unreachable(ctx context.Context, err error) error {
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		err = urlErr.Err // the URL may be a long, signed one
 	}
-	return &outageError{offlineError{fmt.Errorf("cannot reach %s (%w); check the network and HF_ENDPOINT, or name a local folder",
-		c.endpoint.Host, err)}}
+	return &outageError{cause: fmt.Errorf("cannot reach %s (%w)", c.endpoint.Host, err)}
 }
-
-// retry repeats attempt through outages, and gives up after three in a row during which it made no headway.
-func retry(ctx context.Context, attempt func() (advanced bool, err error)) error {
-	for failures := 1; ; failures++ {
-		advanced, err := attempt()
-		if advanced {
-			failures = 0
-		}
-		if !isOutage(err) || failures == 3 {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(time.Duration(failures*failures) * retryPause):
-		}
-	}
-}
-
-var retryPause = 200 * time.Millisecond

@@ -49,7 +49,7 @@ func (r *Repo) download(ctx context.Context, file remoteFile) error {
 			return fmt.Errorf("downloading %s of %s: %w", file.name, r.id, err)
 		}
 	}
-	return r.cacheFailure(link(blob, entry))
+	return r.cacheFailure(r.link(blob, entry))
 }
 
 var errDamaged = errors.New("the bytes received do not have the size and hash that the hub states; try again, or check HF_ENDPOINT")
@@ -94,11 +94,15 @@ type partial struct {
 
 func (p *partial) complete(ctx context.Context) error {
 	furthest := p.held
-	err := retry(ctx, func() (bool, error) {
+	err := p.retry(ctx, required, func() (bool, error) {
 		if p.size >= 0 && p.held >= p.size {
 			return false, nil
 		}
-		err := p.receive(ctx)
+		missing := ""
+		if p.held > 0 {
+			missing = fmt.Sprint(p.held, "-")
+		}
+		err := p.get(ctx, p.fileURL(p.name), missing, func(response *http.Response) error { return p.receive(ctx, response) })
 		advanced := p.held > furthest
 		furthest = max(furthest, p.held)
 		return advanced, err
@@ -112,23 +116,13 @@ func (p *partial) complete(ctx context.Context) error {
 	return p.verify()
 }
 
-// receive makes one request for the bytes still missing.
-func (p *partial) receive(ctx context.Context) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	watchdog := time.AfterFunc(p.idleTimeout, func() { cancel(errSilence) })
-	defer watchdog.Stop()
-
-	response, err := p.send(ctx, http.MethodGet, p.fileURL(p.name), p.held)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
+// receive takes the answer to a request for the bytes still missing.
+func (p *partial) receive(ctx context.Context, response *http.Response) error {
 	switch response.StatusCode {
 	case http.StatusOK: // the server ignores ranges
 		p.held = 0
 	case http.StatusPartialContent:
-		if !strings.HasPrefix(response.Header.Get("Content-Range"), fmt.Sprintf("bytes %d-", p.held)) {
+		if !startsAt(response, p.held) {
 			return errDamaged
 		}
 	case http.StatusRequestedRangeNotSatisfiable:
@@ -150,14 +144,19 @@ func (p *partial) receive(ctx context.Context) error {
 		if p.progress != nil && n > 0 {
 			p.progress(p.name, p.held, p.size)
 		}
-		watchdog.Reset(p.idleTimeout)
 		switch {
 		case readErr == io.EOF && p.held >= p.size:
 			return nil
+		case readErr == io.EOF:
+			return p.unreachable(ctx, io.ErrUnexpectedEOF)
 		case readErr != nil:
-			return p.unreachable(ctx, readErr)
+			return readErr
 		}
 	}
+}
+
+func startsAt(response *http.Response, offset int64) bool {
+	return strings.HasPrefix(response.Header.Get("Content-Range"), fmt.Sprintf("bytes %d-", offset))
 }
 
 func (p *partial) verify() error {

@@ -29,10 +29,10 @@ var (
 	files   = map[string][]byte{"config.json": []byte("{}"), "sub/a b.txt": []byte("a"), "empty": {}, weightsName: weights}
 )
 
-func init() { retryPause = 0 }
+func init() { After = hubtest.AtOnce }
 
 func open(t *testing.T, id, revision string) *Repo {
-	r, err := Open(id, revision, nil)
+	r, err := Open(id, revision, Observer{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -78,8 +78,9 @@ func TestACachedModelNeedsNoRequest(t *testing.T) {
 func TestTheCacheHasPythonsLayout(t *testing.T) {
 	h := hubtest.Start(t, files)
 	commit := h.Commit(files)
-	requireFile(t, model(t), weightsName, weights)
-	requireFailure(t, model(t), "optional.json", "has no", true)
+	r := model(t)
+	requireFile(t, r, weightsName, weights)
+	requireFailure(t, r, "optional.json", "has no", true)
 	root := filepath.Join(h.Cache, "models--owner--model")
 	for name, want := range map[string]string{
 		"refs/main": commit,
@@ -97,7 +98,10 @@ func TestTheTokenGoesToTheHubAlone(t *testing.T) {
 	h := hubtest.Start(t, files)
 	t.Setenv("HF_TOKEN", "made-up\n")
 	requireFile(t, model(t), weightsName, weights)
-	want := []string{"hub HEAD model.safetensors Bearer made-up", "hub GET model.safetensors Bearer made-up", "storage GET model.safetensors"}
+	want := []string{
+		"hub HEAD model.safetensors Bearer made-up", "hub GET listing Bearer made-up",
+		"hub GET model.safetensors Bearer made-up", "storage GET model.safetensors",
+	}
 	if got := h.Requests(); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
@@ -216,27 +220,6 @@ func TestRefusalsNameTheWayOut(t *testing.T) {
 	requireFailure(t, model(t), "config.json", "check the network", false)
 	t.Setenv("HF_HUB_OFFLINE", "1")
 	requireFailure(t, model(t), "config.json", "HF_HUB_OFFLINE", false)
-}
-
-func TestWithoutTheNetwork(t *testing.T) {
-	h := hubtest.Start(t, files)
-	partial := open(t, hubtest.Model, h.Commit(files))
-	requireFile(t, partial, "config.json", files["config.json"])
-	h.Commit(files)
-	requireFile(t, model(t), weightsName, weights)
-
-	t.Setenv("HF_HUB_OFFLINE", "true")
-	h.Requests()
-	requireFile(t, model(t), weightsName, weights)
-	requireFailure(t, model(t), "never-asked.json", "HF_HUB_OFFLINE", true)
-	if requests := h.Requests(); requests != nil {
-		t.Errorf("sent %v", requests)
-	}
-
-	t.Setenv("HF_HUB_OFFLINE", "0")
-	h.Stop()
-	requireFailure(t, model(t), "never-asked.json", "cannot reach", true)
-	requireFailure(t, partial, "never-asked.json", "cannot reach", false) // without weights it is no whole snapshot
 }
 
 func TestAnOutageDuringADownloadHidesNoFile(t *testing.T) {

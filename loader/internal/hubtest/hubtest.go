@@ -27,6 +27,8 @@ type Hub struct {
 
 	// Mirror makes it answer as mirrors do: no redirects, no listing, no error codes. Set it before any request.
 	Mirror bool
+	// Gate, if set, sees each request to the hub's own host first, and reports whether it has answered.
+	Gate func(w http.ResponseWriter, r *http.Request) bool
 	// Intercept, if set, sees each request for a file's bytes, and reports whether it has answered.
 	Intercept func(w http.ResponseWriter, r *http.Request, contents []byte) bool
 
@@ -45,7 +47,10 @@ func Start(t *testing.T, files map[string][]byte) *Hub {
 	h.Commit(files)
 	h.hub, h.storage = httptest.NewServer(h.handler("hub")), httptest.NewServer(h.handler("storage"))
 	t.Cleanup(h.Stop)
-	for _, name := range []string{"HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_TOKEN", "HF_TOKEN_PATH", "HF_HUB_DOWNLOAD_TIMEOUT"} {
+	for _, name := range []string{
+		"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE", "HF_HUB_DOWNLOAD_TIMEOUT",
+		"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_TOKEN_PATH", "HF_HUB_DISABLE_IMPLICIT_TOKEN", "HF_HUB_DISABLE_SYMLINKS",
+	} {
 		t.Setenv(name, "")
 	}
 	t.Setenv("HF_HOME", home)
@@ -87,17 +92,30 @@ func (h *Hub) handler(host string) http.Handler {
 		h.serve(w, r, files[r.PathValue("file")])
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		line := strings.Fields(fmt.Sprintln(host, r.Method, path.Base(r.URL.Path), r.Header.Get("Range"), r.Header.Get("Authorization")))
+		line := strings.Fields(fmt.Sprintln(host, r.Method, Subject(r), r.Header.Get("Range"), r.Header.Get("Authorization")))
 		h.mu.Lock()
 		h.requests = append(h.requests, strings.Join(line, " "))
 		h.mu.Unlock()
-		if strings.HasPrefix(r.URL.Path, "/api/") {
+		switch {
+		case host == "hub" && h.Gate != nil && h.Gate(w, r):
+		case strings.HasPrefix(r.URL.Path, "/api/"):
 			api.ServeHTTP(w, r)
-		} else {
+		default:
 			mux.ServeHTTP(w, r)
 		}
 	})
 }
+
+// Subject returns what a request asks for: the last part of a file's name, or "listing".
+func Subject(r *http.Request) string {
+	if strings.HasPrefix(r.URL.Path, "/api/models/") {
+		return "listing"
+	}
+	return path.Base(r.URL.Path)
+}
+
+// AtOnce is a [time.After] that does not wait.
+func AtOnce(time.Duration) <-chan time.Time { return time.After(0) }
 
 // find returns the commit that a request is about, or answers it with a refusal.
 func (h *Hub) find(w http.ResponseWriter, r *http.Request) (commit string, files map[string][]byte) {
@@ -154,7 +172,7 @@ func (h *Hub) resolve(w http.ResponseWriter, r *http.Request) {
 		h.refuse(w, http.StatusNotFound, "EntryNotFound")
 	case h.Mirror:
 		h.serve(w, r, contents)
-	case slices.Contains([]string{".safetensors", ".gguf"}, path.Ext(name)):
+	case slices.Contains([]string{".safetensors", ".gguf", ".bin"}, path.Ext(name)):
 		w.Header().Set("X-Linked-Etag", fmt.Sprintf(`"%x"`, sha256.Sum256(contents)))
 		w.Header().Set("X-Linked-Size", strconv.Itoa(len(contents)))
 		http.Redirect(w, r, h.storage.URL+location, http.StatusFound)
