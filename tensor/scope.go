@@ -23,7 +23,7 @@ type scope struct {
 
 // Scoped calls f with x bound to a new scope. Whatever is computed from x takes its buffer from a pool, and
 // gives it back when f returns or panics. Only the result lives on, in x's own scope; it may be nil. Using any
-// other tensor that was computed in the scope afterwards is an error.
+// other tensor that was computed in the scope afterwards is an error, unless it comes from [Tensor.Keep].
 //
 // A scope belongs to one goroutine, and tensors of scopes that do not nest cannot be mixed.
 func Scoped(x *Tensor, f func(x *Tensor) *Tensor) *Tensor {
@@ -53,12 +53,22 @@ func Chain[Stage any](x *Tensor, stages []Stage, f func(stage Stage, x *Tensor) 
 }
 
 // Within calls f with a new scope, inside that of the given place. No tensor that is created in the scope, or
-// computed from one that was, outlives the call.
+// computed from one that was, outlives the call, except through [Tensor.Keep].
 func Within(on Place, f func(scope Place)) {
 	s := new(scope)
 	s.device, s.parent = locate("Within", on)
 	defer s.end()
 	f(s)
+}
+
+// Keep returns a contiguous copy of t that is outside every scope, and lasts until it is garbage-collected. It is for
+// what a layer remembers from one call to the next. The copy shares nothing with t, so keeping a small view does not
+// hold on to a large buffer.
+func (t *Tensor) Keep() *Tensor {
+	op := begin("Keep", t)
+	defer op.end()
+	op.scope = nil
+	return op.copyAs(t, t.DType())
 }
 
 // Device implements Place.

@@ -42,6 +42,22 @@ func TestOnlyTheResultOutlivesAScope(t *testing.T) {
 	wantError(t, "after its scope ended", func() { tensor.ToSlice[float32](temporary) })
 }
 
+func TestKeepOutlivesEveryScope(t *testing.T) {
+	var temporary, kept *tensor.Tensor
+	tensor.Within(device.CPU(), func(scope tensor.Place) {
+		tensor.Scoped(tensor.FromSlice(scope, []float32{1, 2, 3, 4}, 2, 2), func(x *tensor.Tensor) *tensor.Tensor {
+			temporary = x.Neg()
+			kept = temporary.Select(1, 1).Keep()
+			temporary.MulInPlace(x)
+			return nil
+		})
+		tensor.Ones(scope, tensor.F32, 2, 2).Neg() // reuses the freed buffers
+	})
+	wantValues(t, kept, -2, -4)
+	wantValues(t, kept.Add(kept), -4, -8)
+	wantError(t, "call Keep before the scope ends", func() { temporary.Keep() })
+}
+
 func TestAResultMovesToTheParentScopeOnly(t *testing.T) {
 	var inner *tensor.Tensor
 	tensor.Within(device.CPU(), func(scope tensor.Place) {

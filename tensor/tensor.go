@@ -117,7 +117,7 @@ func (t *Tensor) present(op string) *Tensor {
 // checkLive refuses a tensor that is nil or whose scope has ended.
 func (t *Tensor) checkLive(op string) {
 	if t.present(op).storage.buf == nil {
-		fail(op, "a tensor of shape %v is used after its scope ended; to keep it, return it from the scope, or CopyFrom it "+
-			"into a tensor made outside, such as Empty(x.Device(), ...)", t.view.Shape)
+		fail(op, "a tensor of shape %v is used after its scope ended; to keep it, return it from the scope, "+
+			"or call Keep before the scope ends", t.view.Shape)
 	}
 }
