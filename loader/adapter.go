@@ -3,22 +3,24 @@ package loader
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"path"
 
 	"github.com/wick/wick/loader/internal/lora"
-	"github.com/wick/wick/loader/internal/safetensors"
 )
 
 const (
 	adapterConfigFile  = "adapter_config.json"
 	adapterWeightsFile = "adapter_model.safetensors"
+	adapterPickleFile  = "adapter_model.bin"
 )
 
 // readAdapter maps the adapter in a folder or on the hub, until c is closed.
 func (c *Checkpoint) readAdapter(ctx context.Context, name string) (*lora.Adapter, error) {
-	files, err := Open(ctx, name, Progress(c.options.progress))
+	files, err := Open(ctx, name, Progress(c.options.progress), Warnings(c.options.warn))
 	if err != nil {
+		return nil, err
+	}
+	if err := files.resolve(ctx); err != nil {
 		return nil, err
 	}
 	if files.gguf {
@@ -28,10 +30,12 @@ func (c *Checkpoint) readAdapter(ctx context.Context, name string) (*lora.Adapte
 	if err != nil {
 		return nil, err
 	}
-	tensors, err := c.mapFile(ctx, files.store, path.Join(path.Dir(files.file), adapterWeightsFile), safetensors.Parse)
-	if errors.Is(err, fs.ErrNotExist) && files.store.Has(ctx, "adapter_model.bin") {
-		return nil, errors.New("adapter_model.bin is a PyTorch pickle, which Wick does not read; save the adapter again with a recent PEFT")
+	dir := path.Dir(files.file)
+	file, err := firstPresent(ctx, files.store, path.Join(dir, adapterWeightsFile), path.Join(dir, adapterPickleFile))
+	if err != nil {
+		return nil, err
 	}
+	tensors, err := c.mapTensors(ctx, files.store, file)
 	if err != nil {
 		return nil, err
 	}

@@ -12,23 +12,23 @@ import (
 	"github.com/wick/wick/tensor"
 )
 
-// LoadTensors reads every tensor of a safetensors file. They are copies, which may be changed and need no closing.
-// To map a model's weights instead, [Open] the file.
+// LoadTensors reads every tensor of a safetensors file, or of a state dict that torch.save wrote, without running
+// anything in it. They are copies, which may be changed and need no closing. To map a model's weights instead,
+// [Open] the file.
 func LoadTensors(path string, on tensor.Place) (map[string]*tensor.Tensor, error) {
-	file, arrays, err := mapArrays(path, safetensors.Parse)
+	file, arrays, err := mapArrays(path, parserFor(path))
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
 	tensors := make(map[string]*tensor.Tensor, len(arrays))
 	for name, a := range arrays {
-		err := file.Read(func([]byte) error {
-			return tensor.Try(func() { tensors[name] = tensor.FromBytes(on, a.DType, a.Data, a.Shape...) })
+		err := withElements(a, func(data []byte, _ tensor.Lender) error {
+			return tensor.Try(func() { tensors[name] = tensor.FromBytes(on, a.DType, data, a.Shape...) })
 		})
 		if err != nil {
 			return nil, fmt.Errorf("%s: tensor %q: %w", path, name, err)
 		}
-		a.Evict()
 	}
 	return tensors, nil
 }
@@ -36,6 +36,9 @@ func LoadTensors(path string, on tensor.Place) (map[string]*tensor.Tensor, error
 // ReadTensors is [LoadTensors] for one of the model's files, named as for [Checkpoint.ReadFile], such as the weights
 // of a sentence-transformers module.
 func (c *Checkpoint) ReadTensors(ctx context.Context, name string, on tensor.Place) (map[string]*tensor.Tensor, error) {
+	if err := c.resolve(ctx); err != nil {
+		return nil, err
+	}
 	file, err := c.store.Path(ctx, path.Join(path.Dir(c.file), name))
 	if err != nil {
 		return nil, err

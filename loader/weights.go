@@ -40,6 +40,9 @@ func (c *Checkpoint) Weights(ctx context.Context) (*Weights, error) {
 }
 
 func (c *Checkpoint) prepareWeights(ctx context.Context) (arrays array.Set, err error) {
+	if err := c.resolve(ctx); err != nil {
+		return nil, err
+	}
 	var adapter *lora.Adapter
 	if c.options.adapter != "" { // first, so that a wrong name shows before a long download
 		if adapter, err = c.readAdapter(ctx, c.options.adapter); err != nil {
@@ -49,7 +52,7 @@ func (c *Checkpoint) prepareWeights(ctx context.Context) (arrays array.Set, err 
 	if c.gguf {
 		arrays, err = c.ggufWeights(ctx)
 	} else {
-		arrays, err = c.safetensors(ctx)
+		arrays, err = c.transformersWeights(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -90,25 +93,28 @@ func (w *Weights) Tensor(name string, dev *device.Device) (t *tensor.Tensor, err
 	if !ok {
 		return nil, fmt.Errorf("there is no weight %s", name)
 	}
-	borrow := func(data []byte, lender tensor.Lender) error {
+	err = withElements(a, func(data []byte, lender tensor.Lender) error {
 		return tensor.Try(func() { t = tensor.Borrow(dev, a.DType, data, lender, a.Shape...) })
-	}
-	if a.Computed() {
-		err = mapped.Scratch(a.Bytes(), func(scratch []byte) error {
-			rest := scratch
-			if err := a.Each(func(piece []byte) error { rest = rest[copy(rest, piece):]; return nil }); err != nil {
-				return err
-			}
-			return borrow(scratch, nil)
-		})
-	} else {
-		err = a.File.Read(func([]byte) error { return borrow(a.Data, a.File) })
-		a.Evict() // a device that took a copy has read the pages; for one that shares them this changes nothing
-	}
+	})
 	if err != nil {
 		return nil, fmt.Errorf("weight %s: %w", name, err)
 	}
 	return t, nil
+}
+
+// withElements calls use with the bytes of an array. They outlive the call only if it gets a lender too.
+func withElements(a array.Array, use func(data []byte, lender tensor.Lender) error) error {
+	if !a.Computed() {
+		defer a.Evict() // a device that took a copy has read the pages; for one that shares them this changes nothing
+		return a.File.Read(func([]byte) error { return use(a.Data, a.File) })
+	}
+	return mapped.Scratch(a.Bytes(), func(scratch []byte) error {
+		rest := scratch
+		if err := a.Each(func(piece []byte) error { rest = rest[copy(rest, piece):]; return nil }); err != nil {
+			return err
+		}
+		return use(scratch, nil)
+	})
 }
 
 // mapFile maps a file until Close, and returns the arrays that parse finds in it.

@@ -23,10 +23,14 @@ var dtypes = map[format.DType]dtype.DType{
 
 var unknownType = regexp.MustCompile(`invalid DType string value "(\w+)"`)
 
+const headerStart = 8 // after the header's length
+
+// Detect reports whether data starts as a safetensors file does.
+func Detect(data []byte) bool { return len(data) > headerStart && data[headerStart] == '{' }
+
 // Parse returns the arrays in a file's bytes, which they refer to.
 func Parse(data []byte) (array.Set, error) {
-	const headerStart = 8
-	if len(data) > headerStart && data[headerStart] != '{' {
+	if len(data) > headerStart && !Detect(data) {
 		return nil, errors.New("not a safetensors file; name one, a GGUF file or a model's folder")
 	}
 	if len(data) <= headerStart || binary.LittleEndian.Uint64(data) > uint64(len(data)-headerStart) {
