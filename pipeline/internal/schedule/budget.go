@@ -17,9 +17,23 @@ func (s *Scheduler) measure(cache *nn.Cache) {
 	s.tooLong = sort.Search(beyondAnyContext, func(tokens int) bool { return cache.BytesAt(tokens) > s.config.CacheBudget })
 }
 
+func (s *Scheduler) canNeverFit(seq *sequence) bool {
+	return s.measured && len(seq.Prompt) >= s.tooLong
+}
+
 // refuse ends a job that does not fit in the budget even alone.
 func (s *Scheduler) refuse(seq *sequence) {
 	s.end(seq, fmt.Errorf("%w: %d tokens do not fit in %.3g MiB", ErrBudget, len(seq.tokens), float64(s.config.CacheBudget)/(1<<20)))
+}
+
+// hasRoom reports whether a job can start beside those that are running.
+func (s *Scheduler) hasRoom(seq *sequence) bool {
+	needed := s.bytesFor(len(seq.tokens) + 1)
+	for _, other := range s.running {
+		// A page to spare for each keeps a job that has just given way from coming straight back.
+		needed += other.cache.Bytes() + s.growth(other, other.uncached()+backend.PageTokens)
+	}
+	return len(s.running) == 0 || needed <= s.config.CacheBudget
 }
 
 // fit makes room for a step within the cache budget, and returns what is left of the step.
@@ -40,8 +54,9 @@ func (s *Scheduler) fit(batch []part) []part {
 		switch {
 		case len(s.running) > 1:
 			youngest.cache.Reset()
-			youngest.cache = nil
-			s.running, s.waiting = without(s.running, youngest), slices.Insert(s.waiting, 0, youngest)
+			youngest.cache, youngest.held = nil, nil
+			s.running = without(s.running, youngest)
+			s.wake()
 		case len(batch[0].draft) > 0:
 			batch[0].draft = nil
 			continue

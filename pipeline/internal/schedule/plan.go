@@ -27,22 +27,26 @@ func (p part) outputs() int { return max(0, p.start+p.count-p.wanted) + len(p.dr
 
 func (seq *sequence) uncached() int { return len(seq.tokens) - seq.cache.Len() }
 
-// plan chooses the next step: a token for each job that is generating, and a chunk's worth of prompts in the order
-// of their arrival.
+// plan chooses the next step: a token for each job that is generating, and a chunk's worth of prompts, as far as the
+// batch has places.
 func (s *Scheduler) plan() []part {
-	allowance := chunkAlone
-	generating := func(seq *sequence) bool { return seq.uncached() == 1 }
-	switch onCPU := s.device.String() == "cpu"; {
-	case onCPU && slices.ContainsFunc(s.running, generating):
-		allowance = chunkShared
-	case onCPU && s.pageBytes >= largePage:
-		allowance = chunkLarge
-	}
 	var batch []part
-	for i := 0; i < len(s.running) || allowance > 0 && s.admit(); i++ {
-		seq := s.running[i]
+	allowance, full := s.allowance(), false
+	for seq := range s.contenders() {
+		if seq.cache == nil && allowance > 0 {
+			if s.canNeverFit(seq) {
+				s.refuse(seq)
+			} else if leader := s.leaderOf(seq); leader != nil {
+				seq = leader // It gives its turn to the job that it is waiting for.
+			} else if full = full || !s.hasRoom(seq); !full {
+				s.admit(seq)
+			}
+		}
+		if seq.cache == nil || slices.ContainsFunc(batch, func(p part) bool { return p.sequence == seq }) {
+			continue
+		}
 		p := part{sequence: seq, start: seq.cache.Len(), count: 1}
-		if !generating(seq) {
+		if seq.uncached() != 1 {
 			p.count = min(seq.uncached(), allowance)
 			if seq.ScorePrompt {
 				p.count = min(p.count, max(1, maxLogits/s.vocab))
@@ -55,6 +59,9 @@ func (s *Scheduler) plan() []part {
 		if p.count > 0 {
 			batch = append(batch, p)
 		}
+		if len(batch) == s.config.MaxBatch {
+			break
+		}
 	}
 	if !s.measured && len(batch) > 0 { // Until the size of a page is known, risk only one.
 		batch = batch[:1]
@@ -63,29 +70,38 @@ func (s *Scheduler) plan() []part {
 	return s.fit(batch)
 }
 
-// admit starts the job that has waited longest, if it is ready and there is room.
-func (s *Scheduler) admit() bool {
-	if len(s.waiting) == 0 || len(s.running) >= s.config.MaxBatch {
-		return false
+// allowance returns how many tokens of prompts a step may have.
+func (s *Scheduler) allowance() int {
+	generating := func(seq *sequence) bool { return seq.uncached() <= 1 }
+	switch onCPU := s.device.String() == "cpu"; {
+	case onCPU && slices.ContainsFunc(s.running, generating):
+		return chunkShared
+	case onCPU && s.pageBytes >= largePage:
+		return chunkLarge
 	}
-	seq := s.waiting[0]
-	needed := s.bytesFor(len(seq.tokens) + 1)
+	return chunkAlone
+}
+
+// leaderOf returns a running job that has yet to compute a good part of this one's start, or nil.
+func (s *Scheduler) leaderOf(seq *sequence) *sequence {
 	for _, other := range s.running {
-		if !other.Unshared && seq.reusable(other.tokens)-other.cache.Len() >= worthWaiting {
-			return false
+		if !other.Unshared && other.uncached() >= worthWaiting && seq.reusable(other.tokens)-other.cache.Len() >= worthWaiting {
+			return other
 		}
-		// A page to spare for each keeps a job that has just given way from coming straight back.
-		needed += other.cache.Bytes() + s.growth(other, other.uncached()+backend.PageTokens)
 	}
-	if len(s.running) > 0 && needed > s.config.CacheBudget {
-		return false
-	}
-	s.waiting = slices.Delete(s.waiting, 0, 1)
+	return nil
+}
+
+// admit gives a waiting job a cache.
+func (s *Scheduler) admit(seq *sequence) {
 	seq.cache = s.longestPrefix(seq)
 	s.running = append(s.running, seq)
+	if seq.started {
+		return
+	}
+	seq.started, seq.tokens = true, slices.Clone(seq.tokens)
 	if seq.Started != nil {
 		seq.Started(seq.cache.Len())
-		seq.Started = nil
 	}
-	return true
+	s.prepare(seq)
 }

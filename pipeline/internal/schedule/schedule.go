@@ -1,8 +1,10 @@
 // Package schedule runs many sequences through one language model, in shared steps.
 //
-// Jobs join and leave between steps. A long prompt goes in chunks, so that the other jobs keep getting tokens. A
-// job starts from the cached pages of any sequence that began the same way. When the caches would pass their
-// budget, those of finished jobs go first; then the youngest job gives up its cache and is later computed again.
+// A request is one or more jobs, which join and leave between steps. Requests share the batch evenly, however many
+// jobs they have, and a job that is not ready for its logits sits steps out. A long prompt goes in chunks, so that
+// the other jobs keep getting tokens. A job starts from the cached pages of any sequence that began the same way.
+// When the caches would pass their budget, those of finished jobs go first; then the youngest job gives up its cache
+// and is later computed again.
 package schedule
 
 import (
@@ -28,13 +30,15 @@ var (
 // Config holds the limits of a scheduler.
 type Config struct {
 	KVDType     tensor.DType
-	MaxBatch    int // jobs that run at once
-	QueueLimit  int // further jobs that may wait; negative for no limit
+	MaxBatch    int // jobs in a step
+	QueueLimit  int // further requests that may wait; negative for no limit
 	CacheBudget int // bytes in all caches, where a shared page counts for each cache that holds it
 }
 
-// Overflows reports whether that many jobs are more than may run and wait together.
-func (c Config) Overflows(jobs int) bool { return c.QueueLimit >= 0 && jobs-c.MaxBatch > c.QueueLimit }
+// Overflows reports whether that many requests are more than may run and wait together.
+func (c Config) Overflows(requests int) bool {
+	return c.QueueLimit >= 0 && requests-c.MaxBatch > c.QueueLimit
+}
 
 // Job is one sequence to compute. Its functions are called on the scheduler's goroutine, and must not block.
 type Job struct {
@@ -42,6 +46,9 @@ type Job struct {
 	// Next receives the logits after the prompt, and then after each token that it has returned, until it is done.
 	// They are valid during the call.
 	Next func(logits []float32) (id int, done bool, err error)
+	// Prepare, if not nil, is called when the job starts and after each token. It returns nil, or work that must be
+	// done before the job can take its next logits. That work runs beside the steps, and must end with its context.
+	Prepare func() (work func(context.Context) error)
 	// Likeliest, if not nil, may be called in place of Next with the id of the largest logit, which saves copying
 	// the logits from the device.
 	Likeliest func(id int) (done bool)
@@ -71,57 +78,76 @@ type Scheduler struct {
 	config Config
 
 	mu       sync.Mutex
-	arrivals []*sequence
-	jobs     int // submitted and not yet ended
+	arrivals []*request
+	open     int // requests that have been submitted and have not ended
+	jobs     int // of those requests, not yet ended
 	stats    Stats
 	active   bool
 	closed   bool
 	loop     sync.WaitGroup
+	woken    chan struct{} // says that a job may have become able to run
 
 	// The rest belongs to the loop.
-	running   []*sequence // oldest first
-	waiting   []*sequence
+	requests  []*request  // oldest first
+	running   []*sequence // those that have a cache, in the order in which they got it
 	finished  []*sequence // kept for their caches, least recently used first
-	pageBytes int         // of a page in every layer
-	tooLong   int         // the fewest tokens that are sure not to fit in the budget
-	measured  bool        // whether a step has shown those two
-	logits    []float32   // of the latest step; or, if it is greedy, the likeliest ids and then their logits
+	steps     int
+	pageBytes int       // of a page in every layer
+	tooLong   int       // the fewest tokens that are sure not to fit in the budget
+	measured  bool      // whether a step has shown those two
+	logits    []float32 // of the latest step; or, if it is greedy, the likeliest ids and then their logits
 	greedy    bool
+}
+
+// A request is the jobs that were submitted together.
+type request struct {
+	ctx    context.Context
+	jobs   []*sequence // that have not ended
+	served int         // the tokens of the jobs' first prompt, and those computed since
+	placed bool        // while the requests are put in order
 }
 
 // sequence is the state of a job.
 type sequence struct {
 	Job
-	ctx    context.Context
-	tokens []int     // the prompt and the answer so far
-	wanted int       // the first position whose logits the job has still to see
-	cache  *nn.Cache // of a prefix of the tokens; nil while waiting
+	request *request
+	tokens  []int     // the prompt and the answer so far
+	wanted  int       // the first position whose logits the job has still to see
+	cache   *nn.Cache // of a prefix of the tokens; nil while waiting
+	started bool
+
+	preparing chan error // receives the result of Prepare's work; nil if there is none to wait for
+	held      *rows      // the logits that are waiting for that work
 }
 
 // New returns a scheduler for a model whose weights are on the given device.
 func New(model models.LanguageModel, dev *device.Device, config Config) *Scheduler {
-	return &Scheduler{model: model, vocab: model.Info().VocabSize, device: dev, config: config}
+	return &Scheduler{model: model, vocab: model.Info().VocabSize, device: dev, config: config, woken: make(chan struct{}, 1)}
 }
 
-// Submit queues all of the jobs or none. Their prompts must not be empty. Once ctx is done, they end before the
-// next step.
+// Submit queues the jobs as one request. There must be at least one, and their prompts must not be empty or change.
+// Once ctx is done, they end before the next step.
 func (s *Scheduler) Submit(ctx context.Context, jobs ...Job) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
 		return ErrClosed
 	}
-	if s.config.Overflows(s.jobs + len(jobs)) {
+	if s.config.Overflows(s.open + 1) {
 		return ErrBusy
 	}
+	r := &request{ctx: ctx, served: len(jobs[0].Prompt)}
 	for _, job := range jobs {
-		seq := &sequence{Job: job, ctx: ctx, tokens: slices.Clone(job.Prompt)}
+		seq := &sequence{Job: job, request: r, tokens: job.Prompt}
 		if !job.ScorePrompt {
 			seq.wanted = len(job.Prompt) - 1
 		}
-		s.arrivals = append(s.arrivals, seq)
+		r.jobs = append(r.jobs, seq)
 	}
+	s.arrivals = append(s.arrivals, r)
+	s.open++
 	s.jobs += len(jobs)
+	s.wake()
 	if !s.active {
 		s.active = true
 		s.loop.Go(s.run)
@@ -144,6 +170,7 @@ func (s *Scheduler) Close() {
 	s.mu.Lock()
 	s.closed = true
 	s.mu.Unlock()
+	s.wake()
 	s.loop.Wait()
 
 	s.mu.Lock()
@@ -157,18 +184,28 @@ func (s *Scheduler) Close() {
 func (s *Scheduler) run() {
 	debug.SetPanicOnFault(true) // A mapped file may be cut short under us.
 	for s.collect() {
+		s.resume()
 		if batch := s.plan(); len(batch) > 0 {
 			s.publish()
 			s.step(batch)
+		} else {
+			<-s.woken
 		}
 	}
 }
 
-// collect takes in new jobs and ends those that nobody wants or that can never fit. It reports whether the loop is
-// to go on.
+func (s *Scheduler) wake() {
+	select {
+	case s.woken <- struct{}{}:
+	default:
+	}
+}
+
+// collect takes in new requests and ends the jobs that nobody wants or that can never fit. It reports whether
+// the loop is to go on.
 func (s *Scheduler) collect() bool {
 	s.mu.Lock()
-	s.waiting, s.arrivals = append(s.waiting, s.arrivals...), nil
+	s.requests, s.arrivals = append(s.requests, s.arrivals...), nil
 	active, closed := s.jobs > 0, s.closed
 	if s.active = active; !active {
 		s.logits = nil
@@ -177,13 +214,18 @@ func (s *Scheduler) collect() bool {
 	if !active {
 		return false // Another loop may be running already.
 	}
-	for _, seq := range slices.Concat(s.running, s.waiting) {
+	for _, r := range slices.Clone(s.requests) {
+		err := r.ctx.Err()
 		if closed {
-			s.end(seq, ErrClosed)
-		} else if err := seq.ctx.Err(); err != nil {
-			s.keep(seq)
-			s.end(seq, err)
-		} else if s.measured && len(seq.Prompt) >= s.tooLong {
+			err = ErrClosed
+		}
+		for err != nil && len(r.jobs) > 0 {
+			s.keep(r.jobs[0])
+			s.end(r.jobs[0], err)
+		}
+	}
+	for _, seq := range slices.Clone(s.running) { // It may have started before the size of a page was known.
+		if s.canNeverFit(seq) {
 			s.refuse(seq)
 		}
 	}
@@ -191,7 +233,7 @@ func (s *Scheduler) collect() bool {
 }
 
 func (s *Scheduler) publish() {
-	stats := Stats{Running: len(s.running), CacheBytes: s.cacheBytes()}
+	stats := Stats{Running: min(len(s.running), s.config.MaxBatch), CacheBytes: s.cacheBytes()}
 	s.mu.Lock()
 	s.stats = stats
 	s.mu.Unlock()
@@ -199,17 +241,23 @@ func (s *Scheduler) publish() {
 
 // end removes a job, and frees its cache unless keep has taken it.
 func (s *Scheduler) end(seq *sequence, err error) {
-	s.running, s.waiting = without(s.running, seq), without(s.waiting, seq)
+	r := seq.request
+	s.running, r.jobs = without(s.running, seq), without(r.jobs, seq)
 	if seq.cache != nil {
 		seq.cache.Reset()
+		seq.cache = nil
 	}
 	s.publish()
 	s.mu.Lock()
-	s.jobs--
+	if s.jobs--; len(r.jobs) == 0 {
+		s.requests = without(s.requests, r)
+		s.open--
+	}
 	s.mu.Unlock()
+	s.wake()
 	seq.Ended(err)
 }
 
-func without(list []*sequence, seq *sequence) []*sequence {
-	return slices.DeleteFunc(list, func(other *sequence) bool { return other == seq })
+func without[T comparable](list []T, item T) []T {
+	return slices.DeleteFunc(list, func(other T) bool { return other == item })
 }

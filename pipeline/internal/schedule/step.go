@@ -2,7 +2,6 @@ package schedule
 
 import (
 	"fmt"
-	"iter"
 	"runtime"
 	"slices"
 	"strings"
@@ -34,20 +33,12 @@ func (s *Scheduler) step(batch []part) {
 	if s.greedy {
 		width = 1
 	}
+	s.steps++
 	for _, p := range batch {
 		size := p.outputs() * width
-		done := false
-		err := contain(func() (err error) {
-			done, err = p.advance(slices.Chunk(logits[:size], width), s.greedy)
-			return err
-		})
+		p.request.served += p.count
+		s.deliver(p.sequence, rows{logits[:size], s.greedy}, p.draft)
 		logits = logits[size:]
-		if done && err == nil {
-			s.keep(p.sequence)
-		}
-		if done || err != nil {
-			s.end(p.sequence, err)
-		}
 	}
 }
 
@@ -86,33 +77,6 @@ func (s *Scheduler) read(logits *tensor.Tensor, batch []part) {
 	if !s.greedy {
 		s.logits = tensor.AppendTo(s.logits[:0], logits)
 	}
-}
-
-// advance gives the job its rows of logits, up to the first that follows a wrong guess.
-func (p part) advance(rows iter.Seq[[]float32], greedy bool) (done bool, err error) {
-	draft := p.draft
-	for row := range rows {
-		var id int
-		if greedy {
-			id = int(row[0])
-			done = p.Likeliest(id)
-		} else if id, done, err = p.Next(row); err != nil {
-			return false, err
-		}
-		p.wanted++
-		if p.wanted < len(p.tokens) && !done {
-			continue
-		}
-		p.tokens = append(p.tokens, id)
-		if done || len(draft) == 0 || draft[0] != id {
-			break
-		}
-		draft = draft[1:]
-	}
-	if p.cache.Len() > p.wanted {
-		p.cache.Truncate(p.wanted)
-	}
-	return done, nil
 }
 
 // contain calls f and turns any panic into an error. No caller could recover one from the scheduler's goroutine.
