@@ -80,7 +80,8 @@ func (c *Checkpoint) readGGUF(ctx context.Context, read partReader) (*llamacpp.M
 	if want := split.Int("tensors.count", len(model.Arrays)); want != len(model.Arrays) {
 		return nil, fmt.Errorf("%s: the parts hold %d tensors, not %d; download them again", c.name, len(model.Arrays), want)
 	}
-	return model, nil
+	model, err = llamacpp.NewModel(model.Metadata, model.Arrays)
+	return model, c.named(err)
 }
 
 func (c *Checkpoint) ggufFile(ctx context.Context, name string) ([]byte, error) {

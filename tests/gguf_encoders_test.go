@@ -12,8 +12,8 @@ import (
 // GGUF cannot say that tiny-roberta adds a space and splits off digits, nor that tiny-xlm-roberta lowers the case.
 var ggufTexts = []string{" why is the sky blue?", " unbelievable, café!"}
 
-func embeddingsOf(t *testing.T, name string) (vectors []float32) {
-	e := must(pipeline.OpenEmbedder(t.Context(), name))
+func embeddingsOf(t *testing.T, name string, opts ...pipeline.Option) (vectors []float32) {
+	e := must(pipeline.OpenEmbedder(t.Context(), name, opts...))
 	defer e.Close()
 	for _, got := range must(e.Embed(t.Context(), ggufTexts, pipeline.Normalize())) {
 		vectors = append(vectors, got.Vector...)

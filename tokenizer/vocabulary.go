@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 )
 
 // An Algorithm is a way of breaking text into a vocabulary's tokens.
@@ -47,11 +46,17 @@ type Vocabulary struct {
 	// Prefix and Suffix are the ids that Encode puts around a text: BOS, or [CLS] and [SEP].
 	Prefix, Suffix []int
 
-	AddSpacePrefix   bool   // SentencePiece, Unigram: a space goes before the text and after each special token
+	// AddSpacePrefix puts a space before the text and, for SentencePiece and Unigram, after each special token. Of the
+	// BPE vocabularies, it applies only to those that spell a space as "▁".
+	AddSpacePrefix bool
+
 	TrimAfterControl bool   // the markers of turns swallow the white space after them, as in Phi-3
-	Lowercase        bool   // WordPiece
+	Lowercase        bool   // WordPiece, and BPE with the pre-tokenizer "whitespace"
 	StripAccents     bool   // WordPiece
 	CharMap          []byte // Unigram: SentencePiece's precompiled normalisation table, if any
+	Compose          bool   // Unigram: the text is first put in NFC
+	KeepSpaces       bool   // Unigram: a run of spaces does not count as one
+	SingleSeparator  bool   // BPE, Unigram: Suffix stands once between the texts of a pair, where RoBERTa has it twice
 }
 
 // New builds a tokenizer from a vocabulary. An unknown pre-tokenizer is refused by name, with an error that wraps
@@ -83,7 +88,7 @@ func (v *Vocabulary) build() (*Tokenizer, error) {
 	var err error
 	switch v.Algorithm {
 	case ByteLevelBPE:
-		err = v.setUpByteLevel(t)
+		err = v.setUpBPE(t)
 	case SentencePiece:
 		v.setUpSentencePiece(t)
 	case WordPiece:
@@ -131,67 +136,4 @@ func (v *Vocabulary) scores() []float64 {
 		scores[id] = float64(score)
 	}
 	return scores
-}
-
-func (v *Vocabulary) setUpByteLevel(t *Tokenizer) error {
-	rule, err := findWordRule(v.PreTokenizer)
-	if err != nil {
-		return err
-	}
-	halves, err := splitMerges(v.Merges)
-	if err != nil {
-		return err
-	}
-	m := &bpe{vocab: t.vocab, fallback: fallback{unknown: noToken}, wholeWords: rule.wholeWords}
-	t.model, t.normalizers, t.splitters = m, rule.normalizers(), rule.splitters()
-	t.spelling.steps = []spellStep{fromByteAlphabet}
-	t.losses = losses{known: true, byteLevel: true, composes: rule.composed}
-	if len(v.Prefix) > 0 && len(v.Suffix) > 0 { // Of these vocabularies, only RoBERTa's frames a text on both sides.
-		t.single, t.pair = robertaFrames(slices.Clone(v.Prefix), slices.Clone(v.Suffix))
-	}
-	return m.setMerges(halves)
-}
-
-func (v *Vocabulary) setUpSentencePiece(t *Tokenizer) {
-	t.model = &scoredBPE{vocab: t.vocab, scores: v.scores(), fallback: newFallback(t.vocab, true, v.unknown())}
-	t.normalizers = []normalizer{replace(literalPattern(" "), spaceMark)}
-	t.spelling.steps = []spellStep{fromMetaspace(spaceMark, false), fromByteToken}
-	t.losses = losses{known: true, marksSpace: true}
-	if v.AddSpacePrefix {
-		t.normalizers = append(t.normalizers, prepend(spaceMark))
-		t.spelling.strip, t.spelling.stripCount = " ", 1
-	}
-}
-
-func (v *Vocabulary) setUpWordPiece(t *Tokenizer) error {
-	const prefix, maxLength = "##", 100
-	unknown := v.unknown()
-	if unknown == noToken {
-		return errors.New("WordPiece needs an unknown token")
-	}
-	t.model = &wordPiece{vocab: t.vocab, prefix: prefix, unknown: unknown, maxLength: maxLength}
-	settings := bertSettings{CleanText: true, Ideographs: true, Lowercase: v.Lowercase, StripAccents: &v.StripAccents}
-	t.normalizers, t.splitters = settings.normalizers(), bertSplitters()
-	t.spelling.steps = []spellStep{fromWordPiece(prefix, true)}
-	return nil
-}
-
-func (v *Vocabulary) setUpUnigram(t *Tokenizer) error {
-	if len(v.CharMap) > 0 {
-		n, err := parseCharMap(v.CharMap)
-		if err != nil {
-			return err
-		}
-		t.normalizers = []normalizer{n}
-	}
-	t.model = newUnigram(t.vocab, v.scores(), newFallback(t.vocab, slices.Contains(v.Types, ByteToken), v.unknown()))
-	t.normalizers = append(t.normalizers, func(text string) string { return strings.Join(strings.Fields(text), " ") })
-	scheme := "never"
-	if v.AddSpacePrefix {
-		scheme = "always"
-	}
-	t.splitters = []splitter{metaspace(spaceMark, scheme, true)}
-	t.spelling.steps = []spellStep{fromMetaspace(spaceMark, v.AddSpacePrefix), fromByteToken}
-	t.single, t.pair = robertaFrames(slices.Clone(v.Prefix), slices.Clone(v.Suffix))
-	return nil
 }

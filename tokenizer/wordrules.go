@@ -11,58 +11,107 @@ import (
 // A wordRule is what a pre-tokenizer's name in a GGUF file stands for: the parts of the model's tokenizer.json that
 // the file does not hold.
 type wordRule struct {
-	names      string   // separated by spaces
-	patterns   []string // applied in turn; each match becomes a word
-	composed   bool     // the text is first put in NFC
-	wholeWords bool     // ignore_merges
+	names      string              // separated by spaces
+	alphabet   alphabet            // how the vocabulary spells text
+	composed   bool                // the text is first put in NFC
+	rewrites   func() []normalizer // any other changes to the text
+	cuts       func() []splitter   // any splitters that come before the patterns
+	patterns   []string            // applied in turn; each match becomes a word
+	wholeWords bool                // ignore_merges
+
+	keepsUnknown bool // plainText: a character that has no token becomes the unknown token, and is not dropped
 }
 
-// Pieces that the patterns share.
+// An alphabet is a way of spelling text in the tokens of a BPE vocabulary.
+type alphabet int
+
 const (
-	contraction = `(?i:'s|'t|'re|'ve|'m|'ll|'d)`
-	wordLead    = `[^\r\n\p{L}\p{N}]?`
-	upper       = `[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]`
-	lower       = `[\p{Ll}\p{Lm}\p{Lo}\p{M}]`
-	lowerWord   = wordLead + upper + `*` + lower + `+`
-	upperWord   = wordLead + upper + `+` + lower + `*`
-	blanks      = `\s*[\r\n]+|\s+(?!\S)|\s+`
-
-	llama3Words = contraction + `|` + wordLead + `\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|` + blanks
-	qwen2Words  = contraction + `|` + wordLead + `\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|` + blanks
-	qwen35Words = contraction + `|` + wordLead + `[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|` + blanks
-	tekkenWords = lowerWord + `|` + upperWord + `|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|` + blanks
-	gpt4oWords  = lowerWord + contraction + `?|` + upperWord + contraction + `?|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|` + blanks
-	bloomWords  = ` ?[^(\s|.,!?…。，、।۔،)]+`
-
-	deepSeek3Words = `[!-/:-@\[-\x60{-~][A-Za-z]+|[^\r\n\p{L}\p{P}\p{S}]?[\p{L}\p{M}]+| ?[\p{P}\p{S}]+[\r\n]*|` + blanks
-	deepSeekHan    = `[\u4e00-\u9fa5\u0800-\u4e00\uac00-\ud7ff]+`
-
-	// deepSeekLetters are the letters that have case, less a few blocks that the model's own list leaves out.
-	deepSeekLetters = `\s?[\p{Lu}\p{Ll}\p{Lt}-[\u10c7-\u10ff\u2d00-\u2d2d\ua7bb-\ua7ff\uab30-\uab6f` + "\U00016e40-\U0001dfff" + `]]+`
+	byteLevel  alphabet = iota // GPT-2's character for each byte
+	spaceMarks                 // SentencePiece's: spaceMark for a space, and tokens such as <0x0A> for unknown characters
+	plainText
 )
 
 var wordRules = []wordRule{
 	{names: "gpt-2 phi-2 roberta-bpe jina-es jina-de jina-v1-en jina-v2-es jina-v2-de jina-v2-code gigachat mellum jais " +
-		"trillion granite-docling exaone4", patterns: []string{gpt2Words}},
+		"trillion granite-docling exaone4 a.x-4.0", patterns: []string{gpt2Words}},
 	{names: "mpt olmo modern-bert", patterns: []string{gpt2Words}, composed: true},
-	{names: "smollm starcoder refact codeshell exaone minerva-7b", patterns: []string{`\p{N}`, gpt2Words}},
+	{names: "smollm starcoder refact codeshell exaone minerva-7b mellum2", patterns: []string{`\p{N}`, gpt2Words}},
 	{names: "command-r", patterns: []string{`\p{N}`, gpt2Words}, composed: true},
-	{names: "llama3 llama-v3 llama-bpe falcon3 falcon-h1 lfm2 glm4", patterns: []string{llama3Words}, wholeWords: true},
-	{names: "dbrx smaug-bpe chatglm-bpe", patterns: []string{llama3Words}},
-	{names: "qwen2 deepseek-r1-qwen", patterns: []string{qwen2Words}, composed: true},
-	{names: "stablelm2 megrez hunyuan", patterns: []string{qwen2Words}},
-	{names: "qwen35", patterns: []string{qwen35Words}},
-	{names: "tekken pixtral", patterns: []string{tekkenWords}, wholeWords: true},
-	{names: "gpt-4o llama4", patterns: []string{gpt4oWords}},
-	{names: "bloom poro-chat gpt3-finnish", patterns: []string{bloomWords}},
-	{names: "viking", patterns: []string{bloomWords, `\p{N}`}},
 	{names: "falcon", patterns: []string{`[\p{P}$+<=>^~|\x60]+`, gpt2Words, `[0-9]{3}`}},
+	{names: "default", patterns: []string{`[\p{P}$+<=>^~|]+`, gpt2Words, `\p{N}+`, `[0-9]{3}`}},
+	{names: "chameleon", patterns: []string{
+		`<sentinel:[0-9]+>`, `IMGIMG[A-I]{1,4}Z`, `[\t\n]| {4}| {2}`, `\p{N}`, `[\p{P}!-/:-@\[-\x60{-~]`, gpt2Words,
+	}},
+
+	{names: "llama3 llama-v3 llama-bpe falcon3 falcon-h1 lfm2 glm4 glm5 midm-2.0 jina-v5-nano",
+		patterns: []string{llama3Words}, wholeWords: true},
+	{names: "dbrx smaug-bpe chatglm-bpe", patterns: []string{llama3Words}},
+	{names: "minicpm5", patterns: []string{`\p{N}{1,3}`, llama3Words}, wholeWords: true},
+	{names: "jais-2", patterns: []string{jais2Words}},
+	{names: "k2-horizon", patterns: []string{horizonWords}},
+	{names: "kimi-k2", patterns: []string{kimiWords}},
+
+	{names: "qwen2 deepseek-r1-qwen", patterns: []string{qwen2Words}, composed: true},
+	{names: "stablelm2 megrez hunyuan kormo f2llmv2 domyn-edge solar-open grok-2 bailingmoe bailingmoe2 llada-moe",
+		patterns: []string{qwen2Words}},
+	{names: "qwen35", patterns: []string{qwen35Words}},
+	{names: "laguna", patterns: []string{lines, qwen2Words}},
+	{names: "seed-coder", patterns: []string{seedWords}},
+	{names: "ufakzeka", patterns: []string{letters + `\p{N}|` + signs + blanks}},
+	{names: "exaone-moe", patterns: []string{exaoneWords}},
+
+	{names: "tekken pixtral", patterns: []string{tekkenWords}, wholeWords: true},
+	{names: "nemotron-3.5-embed", rewrites: unshieldBrackets, patterns: []string{tekkenWords}, wholeWords: true},
+	{names: "tekken-num3", patterns: []string{lowerWord + `|` + upperWord + `|` + thousands + `|` + pathSigns + blanks}, wholeWords: true},
+	{names: "gpt-4o llama4 kanana2 talkie minimax-m2", patterns: []string{gpt4oWords}},
+	{names: "inkling2 granite-embed-multi-97m", patterns: []string{gpt4oWords}, wholeWords: true},
+	{names: "tiny_aya cohere2moe", cuts: afterThousands, patterns: []string{markedWord + `\p{N}{1,3}|` + pathSigns + blanks}},
+	{names: "youtu", patterns: []string{youtuScripts, markedWord + `\p{N}|` + pathSigns + blanks}, wholeWords: true},
+	{names: "flint", patterns: []string{`\p{N}{1,3}`, hanAndKana, markedWord + ` ?[\p{P}\p{S}]+[\r\n]*|` + blanks}},
+
 	{names: "deepseek-llm", patterns: []string{
 		`[\r\n]`, deepSeekLetters, `\s?[!-/:-~！-／：-～‘-‟\u3000-。]+`, `(?<!\s)\s+$`, deepSeekHan, `\p{N}+`,
 	}},
 	{names: "deepseek-coder", patterns: []string{`[\r\n]`, `\s?\p{L}+`, `\s?\p{P}+`, deepSeekHan, `\p{N}`}},
-	{names: "deepseek-v3 hunyuan-dense", patterns: []string{`\p{N}{1,3}`, `[\u4e00-\u9fa5\u3040-\u30ff]+`, deepSeek3Words}},
-	{names: "default", patterns: []string{`[\p{P}$+<=>^~|]+`, gpt2Words, `\p{N}+`, `[0-9]{3}`}},
+	{names: "deepseek-v3 hunyuan-dense hy_v4 joyai-llm", patterns: []string{`\p{N}{1,3}`, hanAndKana, deepSeek3Words}},
+	{names: "spark2_5", patterns: []string{`\p{N}{1,3}`, hanAndKana, deepSeek3Runs + `|[\r\n]|` + spaces, `\p{N}`}},
+	{names: "afmoe", cuts: afterThousands, patterns: []string{afmoeScripts, deepSeek3Words}},
+
+	{names: "bloom poro-chat gpt3-finnish", patterns: []string{bloomWords}},
+	{names: "viking", patterns: []string{bloomWords, `\p{N}`}},
+	{names: "superbpe", patterns: []string{`\p{N}+`, asciiThousands}},
+	{names: "zonos3", patterns: []string{`\p{N}{1,3}| ?[^\s\p{L}\p{N}]{2,}[\r\n/]*| +(?!\S)`}},
+
+	{names: "gemma4 granite-embed-multi-311m sarvam-moe domyn-small", alphabet: spaceMarks, patterns: []string{lines}},
+	{names: "mmbert", alphabet: spaceMarks, cuts: atMarksInLines},
+	{names: "soprano", alphabet: plainText, rewrites: foldSpacesAndCase, keepsUnknown: true, patterns: []string{
+		`\p{N}`, `\s+|[\p{L}\p{N}_]+|[^\p{L}\p{N}_\s]+`,
+	}},
+	{names: "whitespace", alphabet: plainText, cuts: func() []splitter { return []splitter{splitAtSpaces} }},
+}
+
+// unshieldBrackets drops the joiner that keeps text from spelling a special token.
+func unshieldBrackets() []normalizer {
+	return []normalizer{strings.NewReplacer("[\u200c", "[", "<\u200c", "<").Replace}
+}
+
+func foldSpacesAndCase() []normalizer {
+	return []normalizer{replace(builtinPattern(`\s+`), " "), lowercase}
+}
+
+func afterThousands() []splitter {
+	return []splitter{splitAt(builtinPattern(thousands), mergedWithPrevious, false)}
+}
+
+// atMarksInLines starts a word at each line and at each space.
+func atMarksInLines() []splitter {
+	markStart := func(line string) string {
+		if line[0] == '\n' || strings.HasPrefix(line, spaceMark) {
+			return line
+		}
+		return spaceMark + line
+	}
+	return []splitter{isolate(lines), respell(markStart), splitAt(literalPattern(spaceMark), mergedWithNext, false)}
 }
 
 func findWordRule(name string) (wordRule, error) {
@@ -77,17 +126,22 @@ func findWordRule(name string) (wordRule, error) {
 	return wordRule{}, unsupportedError{"pre-tokenizer", name}
 }
 
-func (r wordRule) normalizers() []normalizer {
+func (r wordRule) normalizers() (steps []normalizer) {
 	if r.composed {
-		return []normalizer{unicodeForm(norm.NFC)}
+		steps = append(steps, unicodeForm(norm.NFC))
 	}
-	return nil
+	if r.rewrites != nil {
+		steps = append(steps, r.rewrites()...)
+	}
+	return steps
 }
 
-func (r wordRule) splitters() []splitter {
-	var steps []splitter
+func (r wordRule) splitters() (steps []splitter) {
+	if r.cuts != nil {
+		steps = r.cuts()
+	}
 	for _, expr := range r.patterns {
 		steps = append(steps, isolate(expr))
 	}
-	return append(steps, respell(toByteAlphabet))
+	return steps
 }

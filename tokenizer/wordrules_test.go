@@ -8,9 +8,12 @@ import (
 func TestEveryWordRuleKeepsAllTheText(t *testing.T) {
 	const text = "It's HTTPServer's 12345 año,  世界!\r\n\n\t😀 \xff "
 	for _, rule := range wordRules {
+		if rule.names == "whitespace" { // which is there to drop some
+			continue
+		}
 		var words []string
 		chain(rule.splitters(), func(word string, _ bool) { words = append(words, word) })(text, false)
-		if got := fromByteAlphabet(strings.Join(words, ""), false); got != text || len(words) < 8 {
+		if got := strings.ReplaceAll(strings.Join(words, ""), spaceMark, ""); got != text || len(words) < 3 {
 			t.Errorf("%s: got %q", rule.names, words)
 		}
 	}

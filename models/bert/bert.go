@@ -33,7 +33,7 @@ func loadEmbeddings(p nn.Params, c *Config) *embeddings {
 
 func (e *embeddings) Forward(ids, segments *tensor.Tensor, step *nn.Step) *tensor.Tensor {
 	x := e.tokens.Forward(ids)
-	if e.config.segments == 1 { // The model tells a pair's texts apart by their separators alone.
+	if e.config.oneSegment { // The model tells a pair's texts apart by their separators alone.
 		segments = tensor.ZerosLike(ids)
 	}
 	if e.segments != nil {

@@ -30,6 +30,7 @@ func ParseClassifierConfig(configJSON []byte) (*ClassifierConfig, error) {
 		Names         map[int]string `json:"id2label"`
 		Count         int            `json:"num_labels"`
 		Problem       string         `json:"problem_type"`
+		Pooler        string         `json:"gguf_pooler"` // what a GGUF file says of the pooler: its activation, or "none"
 	}{Count: 2}
 	err = settings.Decode(configJSON, &f)
 	f.Count = cmp.Or(len(f.Names), f.Count)
@@ -40,6 +41,9 @@ func ParseClassifierConfig(configJSON []byte) (*ClassifierConfig, error) {
 		return nil, fmt.Errorf("a %s has no sequence-classification head; choose a model that was fine-tuned with one", kinds)
 	}
 	c := &ClassifierConfig{body: body}
+	if err := body.setPooler(f.Pooler); err != nil {
+		return nil, err
+	}
 	for i := range f.Count {
 		c.labels = append(c.labels, cmp.Or(f.Names[i], fmt.Sprint("LABEL_", i)))
 	}
@@ -52,21 +56,34 @@ func ParseClassifierConfig(configJSON []byte) (*ClassifierConfig, error) {
 	return c, nil
 }
 
+func (c *Config) setPooler(kind string) error {
+	switch kind {
+	case "", "tanh":
+	case "none": // llama.cpp, whose converter makes such files, also puts every token in the first segment.
+		c.pooler, c.oneSegment = "", true
+	default:
+		activation, err := settings.Activation("the classifier's activation", kind)
+		c.poolerActivation = activation.Forward
+		return err
+	}
+	return nil
+}
+
 // Classifier is a models.Classifier: two linear layers on the vector of a text's first token.
 type Classifier struct {
 	body         *Model
-	pooler, head *nn.Linear
+	pooler, head *nn.Linear // there may be no pooler
 	config       *ClassifierConfig
 }
 
 // LoadClassifier is [Load] for a sequence classifier.
 func LoadClassifier(p nn.Params, c *ClassifierConfig) *Classifier {
-	return &Classifier{
-		body:   Load(p, c.body),
-		pooler: nn.LoadLinear(p.Sub(c.body.pooler), c.body.hidden, c.body.hidden),
-		head:   nn.LoadLinear(p.Sub(c.body.head), c.body.hidden, len(c.labels)),
-		config: c,
+	classifier := &Classifier{body: Load(p, c.body), config: c}
+	if c.body.pooler != "" {
+		classifier.pooler = nn.LoadLinear(p.Sub(c.body.pooler), c.body.hidden, c.body.hidden)
 	}
+	classifier.head = nn.LoadLinear(p.Sub(c.body.head), c.body.hidden, len(c.labels))
+	return classifier
 }
 
 // Forward maps the ids and segments of a step's tokens, each [tokens], to logits, [sequences, labels].
@@ -77,7 +94,10 @@ func (c *Classifier) Forward(ids, segments *tensor.Tensor, step *nn.Step) *tenso
 		firsts, row = append(firsts, row), row+sequence.Tokens
 	}
 	x := c.body.encode(ids, segments, step, firsts) // [sequences, hidden]
-	return c.head.Forward(c.config.body.poolerActivation(c.pooler.Forward(x)))
+	if c.pooler != nil {
+		x = c.config.body.poolerActivation(c.pooler.Forward(x))
+	}
+	return c.head.Forward(x)
 }
 
 // Info describes the model.

@@ -12,6 +12,7 @@ import (
 type Config struct {
 	variant
 	vocab, positions, segments, padding int
+	oneSegment                          bool // every token counts as in the first
 	hidden, intermediate                int
 	depth, headDim                      int
 	epsilon                             float64
@@ -96,6 +97,6 @@ func parseConfig(data []byte) (*Config, error) {
 	return &Config{
 		variant: v, vocab: f.Vocab, positions: f.Positions, segments: f.Segments, padding: f.Padding,
 		hidden: f.Hidden, intermediate: f.Intermediate, depth: f.Layers, headDim: f.Hidden / f.Heads,
-		epsilon: f.Epsilon, activation: activation,
+		epsilon: f.Epsilon, activation: activation, oneSegment: f.Segments == 1,
 	}, nil
 }

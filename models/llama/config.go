@@ -22,6 +22,7 @@ type Config struct {
 	windows                     []int // for each layer, its sliding window or 0
 	fullRoPE, slidingRoPE       *rotary
 	attentionScale              float64 // zero means 1/√headDim
+	logitCap                    float64 // the bound that logits approach, or zero for none
 	epsilon                     float64
 	activation                  tensor.Activation
 	tied                        bool // the head is the embedding
@@ -149,7 +150,7 @@ func (f *configFile) check() error {
 		settings.Size("max_position_embeddings", f.Context, settings.MaxContext),
 		settings.Positive("rms_norm_eps", f.Epsilon),
 		settings.Refuse("attn_logit_softcapping", f.ScoreCap != nil),
-		settings.Refuse("final_logit_softcapping", f.LogitCap != nil),
+		settings.Refuse("final_logit_softcapping", f.LogitCap != nil && f.ModelType != "gemma3_text"),
 		settings.Refuse("use_bidirectional_attention", f.Bidirectional),
 	)
 }
@@ -165,6 +166,9 @@ func (f *configFile) config() (c *Config, err error) {
 		c.attentionScale = 1 / math.Sqrt(f.QueryScalar)
 		c.activation, err = settings.Activation("hidden_activation", f.GemmaActivation)
 		err = cmp.Or(err, settings.Positive("query_pre_attn_scalar", f.QueryScalar))
+		if f.LogitCap != nil {
+			c.logitCap, err = *f.LogitCap, cmp.Or(err, settings.Positive("final_logit_softcapping", *f.LogitCap))
+		}
 	} else {
 		c.activation, err = settings.Activation("hidden_act", f.Activation)
 	}

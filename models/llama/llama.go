@@ -86,6 +86,7 @@ type Model struct {
 	blocks         []*block
 	norm           nn.Layer
 	head           *nn.Linear
+	logitCap       float64
 	info           models.LanguageInfo
 }
 
@@ -96,7 +97,7 @@ func Load(p nn.Params, c *Config) *Model {
 	m := &Model{embeddingScale: 1, info: models.LanguageInfo{VocabSize: c.vocab, ContextLength: c.ContextLength}}
 	m.embedding, m.head = nn.LoadEmbeddingAndHead(body.Sub("embed_tokens"), head, c.vocab, c.hidden, c.tied)
 	if c.gemma {
-		m.embeddingScale = math.Sqrt(float64(c.hidden))
+		m.embeddingScale, m.logitCap = math.Sqrt(float64(c.hidden)), c.logitCap
 	}
 
 	fullRoPE, slidingRoPE := c.fullRoPE.build(c.ContextLength), c.slidingRoPE.build(c.ContextLength)
@@ -120,7 +121,11 @@ func (m *Model) Forward(ids *tensor.Tensor, step *nn.Step) *tensor.Tensor {
 			x = x.MulScalar(m.embeddingScale)
 		}
 		x = tensor.Chain(x, m.blocks, func(b *block, x *tensor.Tensor) *tensor.Tensor { return b.Forward(x, step) })
-		return m.head.Forward(m.norm.Forward(x))
+		logits := m.head.Forward(m.norm.Forward(x))
+		if m.logitCap != 0 {
+			logits = logits.MulScalar(1 / m.logitCap).Tanh().MulScalar(m.logitCap)
+		}
+		return logits
 	})
 }
 

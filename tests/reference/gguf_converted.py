@@ -41,7 +41,7 @@ def edit(path: Path, changes: dict[str, Any]) -> None:
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
-def convert(name: str, changes: dict[str, Any], folder: Path) -> None:
+def convert(name: str, changes: dict[str, Any], folder: Path, target: Path, fuse_qkv: bool = False) -> None:
     shutil.copytree(Path("weights") / name, folder)
     config = json.loads((folder / "config.json").read_text()) | changes
     if name == "tiny-gpt2":
@@ -59,7 +59,7 @@ def convert(name: str, changes: dict[str, Any], folder: Path) -> None:
             return "gpt-2"  # The converter knows only published vocabularies.
 
         def set_vocab(self) -> None:
-            if name in ENCODERS:
+            if "bert" in name:
                 return super().set_vocab()
             self._set_vocab_gpt2()
             if name == "tiny-gemma3":  # The converter leaves out any pattern, since published models share one.
@@ -69,7 +69,8 @@ def convert(name: str, changes: dict[str, Any], folder: Path) -> None:
 
     file_type = gguf.LlamaFileType[FILE_TYPES[config["dtype"]]]
     parts = 12 if name == "tiny-mistral" else 0
-    Converter(folder, file_type, OUT / f"{name}.gguf", eager=True, model_name=name, split_max_tensors=parts).write()
+    options = {"eager": True, "model_name": name, "split_max_tensors": parts, "fuse_qkv": fuse_qkv}
+    Converter(folder, file_type, target, **options).write()
 
 
 def write_blank(path: Path, architecture: str, layers: int, top: dict[str, int], layer: dict[str, int]) -> None:
@@ -118,9 +119,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         record_mixes(Path(scratch))
         for name, changes in CASES.items():
-            convert(name, changes, Path(scratch) / name)
+            convert(name, changes, Path(scratch) / name, OUT / f"{name}.gguf")
         for name in ENCODERS:
-            convert(name, {}, Path(scratch) / name)
+            convert(name, {}, Path(scratch) / name, OUT / f"{name}.gguf")
     (OUT / "changes.json").write_text(json.dumps(CASES, indent=1) + "\n")
 
 

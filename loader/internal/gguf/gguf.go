@@ -2,6 +2,7 @@
 package gguf
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/wick/wick/internal/dtype"
@@ -50,8 +51,19 @@ func refuseType(tensor string, code uint32) error {
 	if !ok {
 		name = fmt.Sprint("number ", code)
 	}
-	return fmt.Errorf("tensor %q is of type %s, which is not supported; use a Q4_0, Q4_K_M, Q5_K_M, Q6_K or Q8_0 file", tensor, name)
+	return Unsupported("tensor %q is of type %s, which is not supported; use a Q4_0, Q4_K_M, Q5_K_M, Q6_K or Q8_0 file",
+		tensor, name)
 }
+
+// Unsupported returns the error for a sound file that Wick cannot run, which matches [errors.ErrUnsupported].
+func Unsupported(format string, args ...any) error {
+	return unsupportedError(fmt.Sprintf(format, args...))
+}
+
+type unsupportedError string
+
+func (e unsupportedError) Error() string { return string(e) }
+func (unsupportedError) Unwrap() error   { return errors.ErrUnsupported }
 
 // padding returns the number of bytes from offset to the next multiple of alignment.
 func padding(offset, alignment int) int { return -offset & (alignment - 1) }

@@ -27,6 +27,13 @@ func (f *Fields) Fail(key, problem string) {
 	}
 }
 
+// Refuse is Fail for a sound value that needs a feature that Wick lacks.
+func (f *Fields) Refuse(key, feature string) {
+	if f.Err == nil {
+		f.Err = Unsupported("the metadata %s%s asks for %s, which is not supported", f.Prefix, key, feature)
+	}
+}
+
 // Size returns a positive integer that must be present, or else 1.
 func (f *Fields) Size(key string) int {
 	n := f.Int(key, 0)
@@ -73,6 +80,22 @@ func (f *Fields) Ints(key string) []int {
 		ints[i], _ = integer(list.Index(i))
 	}
 	return ints
+}
+
+// Floats returns a list of 32-bit floats or of integers, or nil if the key is absent.
+func (f *Fields) Floats(key string) []float32 {
+	floats, ok := f.Metadata[f.Prefix+key].([]float32)
+	if !ok {
+		for _, n := range f.Ints(key) {
+			floats = append(floats, float32(n))
+		}
+	}
+	return floats
+}
+
+// IsList reports whether the key is present and holds a list.
+func (f *Fields) IsList(key string) bool {
+	return reflect.ValueOf(f.Metadata[f.Prefix+key]).Kind() == reflect.Slice
 }
 
 // Float returns a finite number, or fallback if the key is absent.

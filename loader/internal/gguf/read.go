@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"math/bits"
@@ -54,9 +53,9 @@ func (r *reader) header() (Metadata, array.Set, map[string]int) {
 	switch version := r.uint32(); {
 	case r.err != nil || version == 2 || version == 3:
 	case bits.ReverseBytes32(version) <= 3:
-		r.fail(errors.New("the file is big-endian; use a little-endian one"))
+		r.fail(Unsupported("the file is big-endian; use a little-endian one"))
 	default:
-		r.fail(fmt.Errorf("GGUF version %d is not supported; use a file of version 2 or 3", version))
+		r.fail(Unsupported("GGUF version %d is not supported; use a file of version 2 or 3", version))
 	}
 	const smallestTensor, smallestPair = 24, 13
 	tensorCount, pairCount := r.count(smallestTensor), r.count(smallestPair)

@@ -3,11 +3,12 @@
 package llamacpp
 
 import (
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/wick/wick/loader/internal/gguf"
 )
 
 // An architecture is a value of general.architecture.
@@ -39,14 +40,12 @@ var (
 	llamaTop = names{"token_embd": "model.embed_tokens", "output_norm": "model.norm", "output": "lm_head"}
 
 	decoderLayer = names{
+		"attn_q": "self_attn.q_proj", "attn_k": "self_attn.k_proj", "attn_v": "self_attn.v_proj",
 		"attn_norm": "input_layernorm", "attn_output": "self_attn.o_proj",
 		"ffn_norm": "post_attention_layernorm", "ffn_down": "mlp.down_proj",
 	}
-	phi3Layer  = decoderLayer.with(names{"attn_qkv": "self_attn.qkv_proj", "ffn_up": "mlp.gate_up_proj"})
-	llamaLayer = decoderLayer.with(names{
-		"attn_q": "self_attn.q_proj", "attn_k": "self_attn.k_proj", "attn_v": "self_attn.v_proj",
-		"ffn_gate": "mlp.gate_proj", "ffn_up": "mlp.up_proj",
-	})
+	phi3Layer   = decoderLayer.with(names{"attn_qkv": "self_attn.qkv_proj", "ffn_up": "mlp.gate_up_proj"})
+	llamaLayer  = decoderLayer.with(names{"ffn_gate": "mlp.gate_proj", "ffn_up": "mlp.up_proj"})
 	qwen3Layer  = llamaLayer.with(names{"attn_q_norm": "self_attn.q_norm", "attn_k_norm": "self_attn.k_norm"})
 	gemma3Layer = qwen3Layer.with(names{
 		"post_attention_norm": "post_attention_layernorm",
@@ -93,7 +92,8 @@ func findArchitecture(name string) (*architecture, error) {
 		}
 		known = append(known, a.name)
 	}
-	return nil, fmt.Errorf("the architecture %.40q is not supported in GGUF; those that are: %s", name, strings.Join(known, ", "))
+	return nil, gguf.Unsupported("the architecture %.40q is not supported in GGUF; those that are: %s",
+		name, strings.Join(known, ", "))
 }
 
 var (

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"strconv"
+	"slices"
 
 	"github.com/wick/wick/loader/internal/gguf"
 )
@@ -25,10 +25,12 @@ const maxLayers = 4096
 
 func readShape(f *gguf.Fields) shape {
 	s := shape{
-		Hidden: f.Size("embedding_length"), Intermediate: f.Size("feed_forward_length"), Layers: f.Size("block_count"),
-		Heads: f.Size("attention.head_count"), Context: f.Size("context_length"),
+		Hidden: f.Size("embedding_length"), Layers: f.Size("block_count"), Context: f.Size("context_length"),
+		Intermediate: layerSize(f, "feed_forward_length"), Heads: layerSize(f, "attention.head_count"),
 	}
-	s.KVHeads = f.Int("attention.head_count_kv", s.Heads)
+	if s.KVHeads = s.Heads; f.Has("attention.head_count_kv") {
+		s.KVHeads = layerSize(f, "attention.head_count_kv")
+	}
 	s.HeadDim = f.Int("attention.key_length", s.Hidden/s.Heads)
 	if s.HeadDim <= 0 || f.Int("attention.value_length", s.HeadDim) != s.HeadDim {
 		f.Fail("attention.key_length", "must be positive and equal to the value length")
@@ -39,6 +41,61 @@ func readShape(f *gguf.Fields) shape {
 	return s
 }
 
+// layerSize reads a size that a file may state once, or for each layer.
+func layerSize(f *gguf.Fields, key string) int {
+	if !f.IsList(key) {
+		return f.Size(key)
+	}
+	sizes := slices.Compact(f.Ints(key))
+	if len(sizes) != 1 || sizes[0] <= 0 {
+		f.Refuse(key, "layers of different sizes")
+		return 1
+	}
+	return sizes[0]
+}
+
+// refuseFeatures finds the keys that call for another computation than the architecture's usual one.
+func (m *Model) refuseFeatures(arch *architecture, f *gguf.Fields, s shape) error {
+	differs := func(key string, usual int) bool { return f.Float(key, float32(usual)) != float32(usual) }
+	for _, number := range []struct {
+		key     string
+		usual   int
+		feature string
+	}{
+		{"expert_count", 0, "a mixture of experts"},
+		{"nextn_predict_layers", 0, "layers that predict further tokens"},
+		{"attention.max_alibi_bias", 0, "ALiBi"},
+		{"attention.clamp_kqv", 0, "clamped projections"},
+		{"attention.scale", 0, "a scale of its own"},
+		{"attention.key_length_swa", s.HeadDim, "other heads in sliding layers"},
+		{"attention.value_length_swa", s.HeadDim, "other heads in sliding layers"},
+		{"rope.dimension_count_swa", f.Int("rope.dimension_count", s.HeadDim), "another rotation in sliding layers"},
+	} {
+		if differs(number.key, number.usual) {
+			f.Refuse(number.key, number.feature)
+		}
+	}
+	switch causal := arch.name != "bert"; {
+	case causal && !gguf.Get(f, "attention.causal", true):
+		f.Refuse("attention.causal", "a decoder whose tokens see later ones")
+	case !causal && gguf.Get(f, "attention.causal", false):
+		f.Refuse("attention.causal", "an encoder whose tokens see only earlier ones")
+	case differs("embedding_length_out", 0) && differs("embedding_length_out", s.Hidden):
+		f.Refuse("embedding_length_out", "a projected output")
+	case gguf.Get(f, "rope.section_order", "tyxz") != "tyxz":
+		f.Refuse("rope.section_order", "RoPE over several axes")
+	case gguf.Get(f, "classifier_free_guidance", false):
+		f.Refuse("classifier_free_guidance", "guided sampling")
+	case f.Has("decision.labels"):
+		f.Refuse("decision.labels", "a decision head")
+	}
+	top := m.fields("")
+	if top.Has("prism.hadamard.version") {
+		top.Refuse("prism.hadamard.version", "weights under a Hadamard transform")
+	}
+	return cmp.Or(f.Err, top.Err)
+}
+
 // config returns what config.json would hold.
 func (m *Model) config() (object, error) {
 	arch, f, err := m.architecture()
@@ -46,17 +103,12 @@ func (m *Model) config() (object, error) {
 		return nil, err
 	}
 	s := readShape(f)
-	for _, key := range []string{"expert_count", "attention.max_alibi_bias", "attention.clamp_kqv", "attention.scale"} {
-		if f.Float(key, 0) != 0 {
-			f.Fail(key, "changes the model in a way that is not supported")
-		}
-	}
 	embedding := m.Arrays[embeddingName]
 	if !embedding.IsMatrix() {
 		return nil, fmt.Errorf("the file has no matrix %s, so it holds no whole model", embeddingName)
 	}
-	if f.Err != nil {
-		return nil, f.Err
+	if err := m.refuseFeatures(arch, f, s); err != nil {
+		return nil, err
 	}
 	config := object{
 		"model_type": arch.modelType, "architectures": []string{arch.class},
@@ -81,104 +133,9 @@ func (m *Model) config() (object, error) {
 		"num_attention_heads": s.Heads, "max_position_embeddings": s.Context,
 	})
 	if arch.name == "bert" {
-		m.addBERTConfig(config, f)
+		err = m.addBERTConfig(config, f)
 	} else {
 		err = m.addDecoderConfig(config, arch, f, s)
 	}
 	return config, cmp.Or(err, f.Err, tokens.Err)
-}
-
-func (m *Model) addBERTConfig(config object, f *gguf.Fields) {
-	height := func(name string) int {
-		if a := m.Arrays[name]; a.IsMatrix() {
-			return a.Shape[0]
-		}
-		return 1
-	}
-	config["layer_norm_eps"] = f.Float("attention.layer_norm_epsilon", 1e-12)
-	config["type_vocab_size"] = height("token_types.weight")
-	if m.has("cls.output.weight") {
-		labels, named := object{}, gguf.Get(f, "classifier.output_labels", []string(nil))
-		for i := range height("cls.output.weight") {
-			labels[strconv.Itoa(i)] = fmt.Sprint("LABEL_", i)
-			if i < len(named) {
-				labels[strconv.Itoa(i)] = named[i]
-			}
-		}
-		config["architectures"], config["id2label"] = []string{"BertForSequenceClassification"}, labels
-	}
-}
-
-const (
-	windowKey    = "attention.sliding_window"
-	patternKey   = "attention.sliding_window_pattern"
-	slidingLayer = "sliding_attention"
-	fullLayer    = "full_attention"
-)
-
-func (m *Model) addDecoderConfig(config object, arch *architecture, f *gguf.Fields, s shape) error {
-	if !f.Has("attention.layer_norm_rms_epsilon") {
-		f.Fail("attention.layer_norm_rms_epsilon", "is missing")
-	}
-	rope, err := m.readRoPE(f, s)
-	maps.Copy(config, object{
-		"num_key_value_heads": s.KVHeads, "head_dim": s.HeadDim, "rope_parameters": rope, "sliding_window": nil,
-		"rms_norm_eps": f.Float("attention.layer_norm_rms_epsilon", 0),
-	})
-	if arch.name != "qwen2" && arch.name != "phi3" { // those two fix which projections have biases
-		config["attention_bias"] = m.has("blk.0.attn_q.bias")
-	}
-	window := f.Int(windowKey, 0)
-	switch arch.name {
-	case "llama":
-		config["mlp_bias"] = m.has("blk.0.ffn_up.bias")
-		if window > 0 {
-			config["model_type"], config["architectures"] = "mistral", []string{"MistralForCausalLM"}
-		}
-		if f.Has(patternKey) {
-			config["layer_types"] = layerTypes(f, s, window)
-		}
-	case "qwen2", "qwen3": // their configs state a window even when no layer uses it
-		if !f.Has(patternKey) {
-			window = 0
-		}
-		config["use_sliding_window"], config["layer_types"] = window > 0, layerTypes(f, s, window)
-	case "phi3":
-		config["original_max_position_embeddings"] = f.Int(originalContextKey, s.Context)
-	case "gemma3":
-		config["query_pre_attn_scalar"], config["layer_types"] = gemmaScalar(s), layerTypes(f, s, window)
-		config["rope_parameters"] = object{
-			fullLayer:    rope,
-			slidingLayer: object{"rope_type": "default", "rope_theta": f.Float("rope.freq_base_swa", 10000)},
-		}
-		for _, key := range []string{"final_logit_softcapping", "attn_logit_softcapping"} {
-			if limit := f.Float(key, 0); limit != 0 {
-				config[key] = limit
-			}
-		}
-	}
-	if window > 0 {
-		config["sliding_window"] = window
-	}
-	return err
-}
-
-// layerTypes reads a pattern that is a flag for each layer, or a period whose last layer sees everything.
-func layerTypes(f *gguf.Fields, s shape, window int) []string {
-	flags, listed := f.Metadata[f.Prefix+patternKey].([]bool)
-	period := 6
-	if !listed {
-		period = f.Int(patternKey, period)
-	} else if len(flags) != s.Layers {
-		f.Fail(patternKey, "does not have an entry for each layer")
-		return nil
-	}
-	types := make([]string, s.Layers)
-	for i := range types {
-		types[i] = fullLayer
-		if window > 0 && (listed && flags[i] || !listed && (period <= 0 || (i+1)%period != 0)) {
-			types[i] = slidingLayer
-		}
-	}
-	return types
 }

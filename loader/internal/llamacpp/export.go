@@ -204,5 +204,5 @@ func (e *exporter) writeClassifier() {
 		labels[i] = cmp.Or(e.config.Labels[strconv.Itoa(i)], fmt.Sprint("LABEL_", i))
 	}
 	e.set("classifier.output_labels", labels)
-	e.set("pooling_type", 4) // "rank"
+	e.set("pooling_type", rankPooling)
 }

@@ -56,10 +56,13 @@ var (
 	headMatrix    = regexp.MustCompile(`(^|\.)(lm_head|proj_out)\.weight$`)
 	tokenMatrix   = regexp.MustCompile(`(^|\.)(embed_tokens|wte|word_embeddings)\.weight$`)
 	sensitiveName = regexp.MustCompile(`\.\d+\.(.*\.)?(v_proj|qkv_proj|c_attn|value|v_lin|down_proj|fc2|lin2)\.|\.\d+\.(mlp\.c_proj|output\.dense)\.`)
-	layerNumber   = regexp.MustCompile(`^(.*?)\.(\d+)\.`)
+	// A stack of matrices, such as a layer's experts, is often a bare parameter.
+	stackName   = regexp.MustCompile(`expert|_proj$`)
+	kernelName  = regexp.MustCompile(`(?i)conv`)
+	layerNumber = regexp.MustCompile(`^(.*?)\.(\d+)\.`)
 )
 
-// Apply converts the matrices among arrays. In a model without an output head, the token embedding counts as one.
+// Apply converts the matrices, and stacks of them, among arrays. In a model without an output head, the token embedding counts as one.
 func (mix *Mix) Apply(arrays array.Set) {
 	TransposeConv1D(arrays)
 	depths, hasHead := map[string]int{}, false // an encoder and a decoder each have a depth
@@ -69,7 +72,7 @@ func (mix *Mix) Apply(arrays array.Set) {
 		hasHead = hasHead || headMatrix.MatchString(name)
 	}
 	for name, a := range arrays {
-		if !a.IsMatrix() || !matrixName.MatchString(name) || keptName.MatchString(name) {
+		if !isMultiplied(name, a) || keptName.MatchString(name) {
 			continue
 		}
 		d := mix.most
@@ -79,13 +82,24 @@ func (mix *Mix) Apply(arrays array.Set) {
 		case sensitiveName.MatchString(name) && deservesMoreBits(layer, depths[stack]):
 			d = mix.sensitive
 		}
-		if fallback, ok := narrowRows[d]; ok && a.Shape[1]%d.BlockLen() != 0 {
+		width := a.Shape[len(a.Shape)-1]
+		if fallback, ok := narrowRows[d]; ok && width%d.BlockLen() != 0 {
 			d = fallback
 		}
-		if a.Shape[1]%d.BlockLen() == 0 {
+		if width%d.BlockLen() == 0 {
 			arrays[name] = a.To(d)
 		}
 	}
+}
+
+// isMultiplied reports whether a weight is a matrix, or a stack of them. A convolution's kernel has a stack's rank,
+// but rows of a few taps.
+func isMultiplied(name string, a array.Array) bool {
+	if len(a.Shape) != 3 {
+		return a.IsMatrix() && matrixName.MatchString(name)
+	}
+	named := matrixName.MatchString(name) || stackName.MatchString(name)
+	return named && a.IsReal() && a.Shape[2]%dtype.Q8_0.BlockLen() == 0 && !kernelName.MatchString(name)
 }
 
 func layerOf(name string) (stack string, layer int) {

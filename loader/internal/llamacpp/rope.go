@@ -44,7 +44,7 @@ func (m *Model) readRoPE(f *gguf.Fields, s shape) (object, error) {
 	switch {
 	case m.has(long) || m.has(short) || kind == "longrope":
 		if scaled && kind != "longrope" {
-			f.Fail(scalingKey+"factor", "cannot be combined with "+long)
+			f.Refuse(scalingKey+"factor", "scaling on top of "+long)
 		}
 		maps.Copy(rope, object{"rope_type": "longrope", "attention_factor": gain, "original_max_position_embeddings": original})
 		for key, name := range map[string]string{"long_factor": long, "short_factor": short} {
@@ -62,16 +62,23 @@ func (m *Model) readRoPE(f *gguf.Fields, s shape) (object, error) {
 		maps.Copy(rope, object{
 			"rope_type": "yarn", "factor": factor, "original_max_position_embeddings": original,
 			"attention_factor": f.Float(scalingKey+"yarn_attn_factor", gain*float32(yarnGain(float64(factor), 1))),
-			"beta_fast":        f.Float(scalingKey+"yarn_beta_fast", 32), "beta_slow": f.Float(scalingKey+"yarn_beta_slow", 1),
-			"truncate": gguf.Get(f, scalingKey+"yarn_truncate", true),
+			// Ollama's converter leaves out the "yarn_".
+			"beta_fast": f.Float(scalingKey+"yarn_beta_fast", f.Float(scalingKey+"beta_fast", 32)),
+			"beta_slow": f.Float(scalingKey+"yarn_beta_slow", f.Float(scalingKey+"beta_slow", 1)),
+			"truncate":  gguf.Get(f, scalingKey+"yarn_truncate", true),
 		})
 		if f.Float(scalingKey+"yarn_log_multiplier", 0) != 0 {
-			f.Fail(scalingKey+"yarn_log_multiplier", "is not supported")
+			f.Refuse(scalingKey+"yarn_log_multiplier", "DeepSeek's kind of YaRN")
+		}
+		for _, key := range []string{scalingKey + "yarn_ext_factor", scalingKey + "extrapolation_factor"} {
+			if f.Float(key, 1) != 1 {
+				f.Refuse(key, "a part of YaRN's extrapolation")
+			}
 		}
 	case kind != "linear" && kind != "none":
-		f.Fail(scalingKey+"type", fmt.Sprintf("%.40q is not supported", kind))
+		f.Refuse(scalingKey+"type", fmt.Sprintf("%.40q", kind))
 	case gain != 1:
-		f.Fail(scalingKey+"attn_factor", "is supported only with YaRN and LongRoPE")
+		f.Refuse(scalingKey+"attn_factor", "a gain without YaRN or LongRoPE")
 	case scaled:
 		rope["rope_type"], rope["factor"] = "linear", factor
 	}

@@ -2,7 +2,7 @@ package llamacpp
 
 import (
 	"cmp"
-	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -17,38 +17,53 @@ const (
 )
 
 var algorithms = map[string]tokenizer.Algorithm{
-	"gpt2": tokenizer.ByteLevelBPE, "llama": tokenizer.SentencePiece, "bert": tokenizer.WordPiece, "t5": tokenizer.Unigram,
+	"gpt2": tokenizer.ByteLevelBPE, "gemma4": tokenizer.ByteLevelBPE, "whitespace": tokenizer.ByteLevelBPE,
+	"llama": tokenizer.SentencePiece, "bert": tokenizer.WordPiece, "t5": tokenizer.Unigram,
 }
 
 // These pre-tokenizers imply a BOS, in files that do not say.
-var impliesBOS = []string{"llama3", "llama-v3", "llama-bpe", "falcon3", "falcon-h1", "pixtral", "lfm2", "tekken"}
+var impliesBOS = []string{
+	"llama3", "llama-v3", "llama-bpe", "falcon3", "falcon-h1", "midm-2.0", "jina-v5-nano", "lfm2", "chameleon",
+	"tekken", "tekken-num3", "pixtral", "nemotron-3.5-embed",
+}
 
 // Tokenizer builds the model's tokenizer.
 func (m *Model) Tokenizer() (*tokenizer.Tokenizer, error) {
 	f := m.fields(tokenizerPrefix)
 	kind := gguf.Get(f, "model", "")
 	v := tokenizer.Vocabulary{
-		Algorithm:    algorithms[kind],
-		Tokens:       gguf.Get(f, "tokens", []string(nil)),
-		Scores:       gguf.Get(f, "scores", []float32(nil)),
-		Merges:       gguf.Get(f, "merges", []string(nil)),
-		PreTokenizer: gguf.Get(f, "pre", ""),
-		CharMap:      gguf.Get(f, "precompiled_charsmap", []byte(nil)),
-		Lowercase:    gguf.Get(f, "normalizer.lowercase", true),
+		Algorithm:       algorithms[kind],
+		Tokens:          gguf.Get(f, "tokens", []string(nil)),
+		Scores:          f.Floats("scores"),
+		Merges:          gguf.Get(f, "merges", []string(nil)),
+		PreTokenizer:    gguf.Get(f, "pre", ""),
+		CharMap:         charMap(f),
+		Compose:         gguf.Get(f, "normalizer.nfc", false),
+		KeepSpaces:      !gguf.Get(f, "remove_extra_whitespaces", true),
+		SingleSeparator: !gguf.Get(f, "add_sep_token", true),
 
 		TrimAfterControl: m.Metadata["general.architecture"] == "phi3" && kind == "llama",
 	}
-	if v.Algorithm == 0 {
-		return nil, fmt.Errorf("the tokenizer model %.40q is not supported; those that are: gpt2, llama, bert, t5", kind)
+	switch kind {
+	case "gemma4":
+		v.PreTokenizer = kind
+	case "llama", "t5":
+		v.AddSpacePrefix = gguf.Get(f, "add_space_prefix", kind == "llama")
 	}
+	switch v.Algorithm {
+	case 0:
+		return nil, gguf.Unsupported("the tokenizer model %.40q is not supported; those that are: %s",
+			kind, strings.Join(slices.Sorted(maps.Keys(algorithms)), ", "))
+	case tokenizer.ByteLevelBPE:
+		v.AddSpacePrefix = gguf.Get(f, "metaspace.prepend_scheme", "") == "first"
+	}
+	v.Lowercase = gguf.Get(f, "normalizer.lowercase", kind == "bert")
 	v.StripAccents = gguf.Get(f, "normalizer.strip_accents", v.Lowercase)
-	v.AddSpacePrefix = gguf.Get(f, "add_space_prefix", v.Algorithm == tokenizer.SentencePiece)
-	for _, kind := range f.Ints("token_type") {
-		v.Types = append(v.Types, tokenizer.TokenType(kind))
-	}
+	v.Types = tokenTypes(f, v.Tokens)
 
 	first, last := specialID(f, "bos"), specialID(f, "eos")
 	addFirst := gguf.Get(f, "add_bos_token", v.Algorithm == tokenizer.SentencePiece || slices.Contains(impliesBOS, v.PreTokenizer))
+	addFirst = addFirst || v.PreTokenizer == "gemma4" || v.PreTokenizer == "granite-embed-multi-311m" // whatever they say
 	addLast := gguf.Get(f, "add_eos_token", v.Algorithm == tokenizer.Unigram)
 	if v.Algorithm == tokenizer.WordPiece {
 		first = f.Int("cls_token_id", f.Int("bos_token_id", slices.Index(v.Tokens, "[CLS]")))
@@ -65,6 +80,32 @@ func (m *Model) Tokenizer() (*tokenizer.Tokenizer, error) {
 		return nil, f.Err
 	}
 	return tokenizer.New(v)
+}
+
+func charMap(f *gguf.Fields) (table []byte) {
+	const key = "precompiled_charsmap"
+	signed, ok := f.Metadata[f.Prefix+key].([]int8)
+	if !ok {
+		return gguf.Get(f, key, table)
+	}
+	for _, b := range signed {
+		table = append(table, byte(b))
+	}
+	return table
+}
+
+// tokenTypes mends the marker of a turn's end where a converter took it for text, as llama.cpp does.
+func tokenTypes(f *gguf.Fields, tokens []string) (types []tokenizer.TokenType) {
+	for _, kind := range f.Ints("token_type") {
+		types = append(types, tokenizer.TokenType(kind))
+	}
+	for id, token := range tokens[:min(len(tokens), len(types))] {
+		endsTurn := (strings.HasPrefix(token, "<|") || token == "<end_of_turn>") && slices.Contains(stopTokens, token)
+		if endsTurn && types[id] == tokenizer.NormalToken {
+			types[id] = tokenizer.ControlToken
+		}
+	}
+	return types
 }
 
 // wordPieces restores BERT's spelling. GGUF marks the tokens that start a word, not those that continue one.
@@ -113,37 +154,4 @@ func (m *Model) tokenizerConfig() (object, error) {
 		config["chat_template"] = gguf.Get(top, templateKey, "")
 	}
 	return config, cmp.Or(f.Err, top.Err)
-}
-
-// GGUF has room for few stop tokens and converters fill in fewer, so llama.cpp also knows these by their spelling.
-var stopTokens = []string{"<|im_end|>", "<|eot_id|>", "<|eom_id|>", "<|end|>", "<end_of_turn>", "<|endoftext|>", "<|end_of_text|>"}
-
-var stopRoles = []string{"eos", "eot", "eom"}
-
-const samplingPrefix = "general.sampling."
-
-func (m *Model) generationConfig() (object, error) {
-	f, sampling := m.fields(tokenizerPrefix), m.fields(samplingPrefix)
-	stops := []int{}
-	for _, role := range stopRoles {
-		if id := specialID(f, role); id >= 0 {
-			stops = append(stops, id)
-		}
-	}
-	for id, token := range gguf.Get(f, "tokens", []string(nil)) {
-		if slices.Contains(stopTokens, token) {
-			stops = append(stops, id)
-		}
-	}
-	config := object{"eos_token_id": stops}
-	for key, name := range map[string]string{"temp": "temperature", "top_p": "top_p", "min_p": "min_p", "penalty_repeat": "repetition_penalty"} {
-		if sampling.Has(key) {
-			config[name] = sampling.Float(key, 0)
-		}
-	}
-	if sampling.Has("top_k") {
-		config["top_k"] = sampling.Int("top_k", 0)
-	}
-	config["do_sample"] = slices.ContainsFunc([]string{"temp", "top_k", "top_p", "min_p"}, sampling.Has)
-	return config, cmp.Or(f.Err, sampling.Err)
 }

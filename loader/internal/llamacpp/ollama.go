@@ -1,0 +1,109 @@
+package llamacpp
+
+import (
+	"encoding/base64"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/wick/wick/loader/internal/array"
+	"github.com/wick/wick/loader/internal/gguf"
+)
+
+// repairOllama mends the files of Ollama's library, which has a converter of its own, where Ollama does as it loads them.
+func (m *Model) repairOllama() {
+	switch m.Metadata["general.architecture"] {
+	case "gemma3":
+		m.repairGemma()
+	case "llama":
+		m.repairLlama3()
+	case "bert":
+		m.repairCharMap()
+	}
+}
+
+func (m *Model) setDefault(key string, value any) {
+	if m.Metadata[key] == nil && value != nil {
+		m.Metadata[key] = value
+	}
+}
+
+// ollamaGemmaKeys are written by Ollama's converter and not by llama.cpp's.
+var ollamaGemmaKeys = []string{
+	"gemma3.rope.global.freq_base", "gemma3.rope.local.freq_base", "gemma3.mm.tokens_per_image",
+	tokenizerPrefix + "add_padding_token", tokenizerPrefix + "add_unknown_token",
+}
+
+// gemmaTemplate is Gemma 3's chat format, which Ollama keeps outside the file. A system message opens the first turn.
+const gemmaTemplate = `{{ bos_token }}
+{%- for message in messages %}
+	{%- if loop.first or messages[loop.index0 - 1].role != 'system' %}
+		{{- '<start_of_turn>' + ('model' if message.role == 'assistant' else 'user') + '\n' }}
+	{%- endif %}
+	{%- if message.role == 'system' %}
+		{{- message.content + '\n\n' }}
+	{%- else %}
+		{{- message.content | trim + '<end_of_turn>\n' }}
+	{%- endif %}
+{%- endfor %}
+{%- if add_generation_prompt %}{{ '<start_of_turn>model\n' }}{% endif %}`
+
+func (m *Model) repairGemma() {
+	const epsilonKey = "gemma3.attention.layer_norm_rms_epsilon"
+	top, all := m.fields(""), len(m.Arrays)
+	maps.DeleteFunc(m.Arrays, func(name string, _ array.Array) bool { // the vision tower and its projector
+		return strings.HasPrefix(name, "v.") || strings.HasPrefix(name, "mm.")
+	})
+	if len(m.Arrays) == all && top.Has(epsilonKey) && !slices.ContainsFunc(ollamaGemmaKeys, top.Has) {
+		return
+	}
+	m.setDefault("gemma3.rope.freq_base", m.Metadata["gemma3.rope.global.freq_base"])
+	m.setDefault("gemma3.rope.freq_base_swa", m.Metadata["gemma3.rope.local.freq_base"])
+	m.setDefault("gemma3.rope.freq_base", float32(1e6))
+	m.setDefault(epsilonKey, float32(1e-6))
+	m.setDefault(templateKey, gemmaTemplate)
+	m.setDefault(tokenizerPrefix+"add_space_prefix", false)
+	if top.Int("gemma3.context_length", 0) >= 131072 { // all sizes but the smallest
+		m.setDefault("gemma3."+scalingKey+"type", "linear")
+		m.setDefault("gemma3."+scalingKey+"factor", float32(8))
+	}
+	// The vocabulary may go on to image tokens that the embedding lacks.
+	rows := m.height(embeddingName)
+	truncate[string](m.Metadata, tokenizerPrefix+"tokens", rows)
+	truncate[float32](m.Metadata, tokenizerPrefix+"scores", rows)
+	truncate[int32](m.Metadata, tokenizerPrefix+"token_type", rows)
+}
+
+func truncate[T any](metadata gguf.Metadata, key string, n int) {
+	if list, ok := metadata[key].([]T); ok && len(list) > n {
+		metadata[key] = list[:n]
+	}
+}
+
+// repairLlama3 names the pre-tokenizer of Llama 3's vocabulary, and ends its text where a turn ends.
+func (m *Model) repairLlama3() {
+	const startHeader, endOfText, endOfTurn = 128006, 128001, 128009
+	f := m.fields(tokenizerPrefix)
+	tokens, template := gguf.Get(f, "tokens", []string(nil)), gguf.Get(m.fields(""), templateKey, "")
+	if pre := gguf.Get(f, "pre", ""); pre != "" && pre != "default" || len(tokens) <= endOfTurn || tokens[endOfTurn] != "<|eot_id|>" {
+		return
+	}
+	const header = "<|start_header_id|>"
+	if tokens[startHeader] != header && !strings.Contains(template, header) && !strings.Contains(template, "<|eot_id|>") {
+		return
+	}
+	m.Metadata[tokenizerPrefix+"pre"] = "llama-bpe"
+	if f.Int("eos_token_id", endOfText) == endOfText {
+		m.Metadata[tokenizerPrefix+"eos_token_id"] = uint32(endOfTurn)
+	}
+}
+
+// repairCharMap decodes a table that is stored as a list of base64 characters.
+func (m *Model) repairCharMap() {
+	const key = tokenizerPrefix + "precompiled_charsmap"
+	if characters, ok := m.Metadata[key].([]string); ok {
+		if table, err := base64.StdEncoding.DecodeString(strings.Join(characters, "")); err == nil {
+			m.Metadata[key] = table
+		}
+	}
+}
