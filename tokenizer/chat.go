@@ -7,9 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strings"
 	"time"
 
-	"github.com/ardanlabs/jinja"
+	"github.com/wick/wick/tokenizer/internal/jinja"
 )
 
 // A Message is one turn of a conversation.
@@ -26,7 +27,7 @@ type Message struct {
 type ToolCall struct {
 	ID        string          `json:"id,omitempty"`
 	Name      string          `json:"name"`
-	Arguments json.RawMessage `json:"arguments,omitempty"` // an object; empty means {}
+	Arguments json.RawMessage `json:"arguments,omitempty"` // an object, or whatever the model wrote; empty means {}
 }
 
 // A Tool is a function that the model may call.
@@ -50,29 +51,21 @@ type ChatOptions struct {
 	Now time.Time
 }
 
-// A ChatTemplate writes a conversation as the text that its model was trained on.
+// A ChatTemplate writes a conversation as the text that its model was trained on. Many goroutines may use it at once.
 type ChatTemplate struct {
-	source   string
-	compiled *jinja.Template
-	globals  map[string]jinja.Value
+	source        string
+	compiled      *jinja.Template
+	specialTokens map[string]string
 }
 
 // ParseChatTemplate compiles a Jinja chat template. specialTokens holds the variables that name tokens, such as
 // "bos_token" and "eos_token".
 func ParseChatTemplate(source string, specialTokens map[string]string) (*ChatTemplate, error) {
-	adapted, globals := adaptTemplate(source)
-	c := &ChatTemplate{source: source, globals: globals}
-	for name, token := range specialTokens {
-		c.globals[name] = jinja.NewString(token)
-	}
-	err := guardTemplate(func() (err error) {
-		c.compiled, err = jinja.Compile(adapted)
-		return err
-	})
+	compiled, err := jinja.Parse(strings.TrimPrefix(source, "\ufeff"))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("chat template: %w", err)
 	}
-	return c, nil
+	return &ChatTemplate{source, compiled, maps.Clone(specialTokens)}, nil
 }
 
 // Source returns the text that the template was parsed from.
@@ -80,107 +73,62 @@ func (c *ChatTemplate) Source() string { return c.source }
 
 // Render returns the prompt for messages, as transformers' apply_chat_template does. The template writes any BOS
 // itself, so encode the result [WithoutSpecialTokens]. If the template rejects the conversation, the error carries
-// its message.
+// its message. Depth, steps and memory are limited, so that no template can harm the process.
 func (c *ChatTemplate) Render(messages []Message, opts ChatOptions) (string, error) {
 	return c.RenderContext(context.Background(), messages, opts)
 }
 
 // RenderContext is [ChatTemplate.Render] with a context. Once that is done, the error matches the context's.
 func (c *ChatTemplate) RenderContext(ctx context.Context, messages []Message, opts ChatOptions) (string, error) {
-	if err := ctx.Err(); err != nil {
-		return "", fmt.Errorf("chat template: %w", err)
-	}
-	if len(messages) == 0 {
-		return "", errors.New("chat template: there are no messages")
-	}
-	variables, err := c.variables(messages, opts)
+	text, err := c.render(ctx, messages, opts)
 	if err != nil {
 		return "", fmt.Errorf("chat template: %w", err)
 	}
-	var text string
-	err = guardTemplate(func() (err error) {
-		text, err = c.compiled.RenderValues(variables)
-		return err
-	})
-	return text, err
+	return text, nil
 }
 
-// guardTemplate reports the engine's failures, which on a value of the wrong type can be panics.
-func guardTemplate(run func() error) (err error) {
-	defer func() {
-		if r := recover(); r != nil {
-			err = fmt.Errorf("chat template: %v", r)
+func (c *ChatTemplate) render(ctx context.Context, messages []Message, opts ChatOptions) (string, error) {
+	if len(messages) == 0 {
+		return "", errors.New("there are no messages")
+	}
+	variables, err := c.variables(opts)
+	if err != nil {
+		return "", err
+	}
+	now := cmp.Or(opts.Now, time.Now())
+	var first error
+	for _, s := range []shape{asGiven, completed, argumentsAsText} {
+		variables["messages"], variables["tools"] = s.messages(messages), s.tools(opts.Tools)
+		text, err := c.compiled.Render(ctx, variables, now)
+		if err == nil || errors.Is(err, jinja.ErrLimit) || errors.Is(err, ctx.Err()) {
+			return text, err
 		}
-	}()
-	if err := run(); err != nil {
-		return fmt.Errorf("chat template: %w", err)
+		first = cmp.Or(first, err)
 	}
-	return nil
+	return "", first
 }
 
-func (c *ChatTemplate) variables(messages []Message, opts ChatOptions) (map[string]jinja.Value, error) {
-	turns := make([]wireMessage, len(messages))
-	for i, m := range messages {
-		turns[i] = m.wire()
-	}
-	var tools []wireFunction
+// variables returns all that the template is given, but the messages and the tools.
+func (c *ChatTemplate) variables(opts ChatOptions) (map[string]any, error) {
 	for _, tool := range opts.Tools {
 		if len(tool.Parameters) > 0 && !json.Valid(tool.Parameters) {
 			return nil, fmt.Errorf("the parameters of the tool %q are not JSON", tool.Name)
 		}
-		tools = append(tools, wireFunction{Type: "function", Function: tool})
 	}
-	inputs := map[string]any{"documents": nil}
-	maps.Copy(inputs, opts.Variables)
-	inputs["messages"], inputs["tools"], inputs["add_generation_prompt"] = turns, tools, !opts.NoGenerationPrompt
-
-	variables := maps.Clone(c.globals)
-	variables["strftime_now"] = strftimeFunction(cmp.Or(opts.Now, time.Now()))
-	for name, input := range inputs {
-		value, err := templateValue(input)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
+	variables := map[string]any{"documents": nil}
+	for name, token := range c.specialTokens {
+		variables[name] = token
+	}
+	for name, value := range opts.Variables {
+		data, ok := value.(json.RawMessage)
+		if !ok || !json.Valid(data) {
+			var err error
+			if data, err = json.Marshal(value); err != nil {
+				return nil, fmt.Errorf("%s: %w", name, err)
+			}
 		}
-		variables[name] = value
+		variables[name] = data
 	}
+	variables["add_generation_prompt"] = !opts.NoGenerationPrompt
 	return variables, nil
-}
-
-// wireMessage is a Message in the shape that templates expect. They test for keys, so an empty field has none.
-type wireMessage struct {
-	Thinking   string         `json:"thinking,omitempty"` // what some templates call Reasoning
-	Role       string         `json:"role"`
-	Content    string         `json:"content"`
-	Reasoning  string         `json:"reasoning_content,omitempty"`
-	ToolCalls  []wireFunction `json:"tool_calls,omitempty"`
-	ToolCallID string         `json:"tool_call_id,omitempty"`
-	Name       string         `json:"name,omitempty"`
-}
-
-// wireFunction wraps a tool or a call of one.
-type wireFunction struct {
-	ID       string `json:"id,omitempty"`
-	Type     string `json:"type"`
-	Function any    `json:"function"`
-}
-
-type wireCall struct {
-	Name      string `json:"name"`
-	Arguments any    `json:"arguments"`
-}
-
-func (m Message) wire() wireMessage {
-	w := wireMessage{
-		Role: m.Role, Content: m.Content, Reasoning: m.Reasoning, Thinking: m.Reasoning, ToolCallID: m.ToolCallID, Name: m.Name,
-	}
-	for _, call := range m.ToolCalls {
-		var arguments any = call.Arguments
-		if len(call.Arguments) == 0 {
-			arguments = struct{}{}
-		} else if !json.Valid(call.Arguments) {
-			arguments = string(call.Arguments) // a model may have written them, and the conversation must go on
-		}
-		w.ToolCalls = append(w.ToolCalls, wireFunction{ID: call.ID, Type: "function", Function: wireCall{call.Name, arguments}})
-	}
-	return w
 }

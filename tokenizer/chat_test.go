@@ -1,8 +1,10 @@
 package tokenizer_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -18,24 +20,34 @@ func render(source string, messages []tokenizer.Message, opts tokenizer.ChatOpti
 	return template.Render(messages, opts)
 }
 
+// TestTemplatesRenderAsInTransformers reads what tests/reference/chat_templates.py has recorded.
 func TestTemplatesRenderAsInTransformers(t *testing.T) {
+	folder := cmp.Or(os.Getenv("WICK_TEST_TEMPLATES"), "testdata")
 	var recorded struct {
 		Cases []struct {
 			Messages []tokenizer.Message
 			tokenizer.ChatOptions
 		}
-		Rendered map[string][]struct{ Text, Error string }
+		Rendered map[string][]struct {
+			Text, Error string
+			Raised      bool // whether the error is the template's own
+		}
 	}
-	if err := json.Unmarshal(must(os.ReadFile("testdata/conversations.json")), &recorded); err != nil || len(recorded.Rendered) == 0 {
+	err := json.Unmarshal(must(os.ReadFile(filepath.Join(folder, "conversations.json"))), &recorded)
+	if err != nil || len(recorded.Rendered) == 0 {
 		t.Fatal("no recorded conversations:", err)
 	}
 	for name, results := range recorded.Rendered {
-		source := string(must(os.ReadFile("testdata/templates/" + name)))
-		for saved, source := range map[string]string{"clean": source, "BOM and CRLF": "\ufeff" + strings.ReplaceAll(source, "\n", "\r\n")} {
+		clean := strings.ReplaceAll(string(must(os.ReadFile(filepath.Join(folder, "templates", name)))), "\r\n", "\n")
+		windows := "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n")
+		for saved, source := range map[string]string{"clean": clean, "BOM and CRLF": windows} {
 			for i, want := range results {
 				got, err := render(source, recorded.Cases[i].Messages, recorded.Cases[i].ChatOptions)
-				if got != want.Text || (err != nil) != (want.Error != "") || err != nil && !strings.Contains(err.Error(), want.Error) {
-					t.Errorf("%s (%s), case %d:\n got %q, %v\nwant %q, %s", name, saved, i, got, err, want.Text, want.Error)
+				switch {
+				case want.Error == "" && (got != want.Text || err != nil):
+					t.Errorf("%s (%s), case %d:\n got %q, %v\nwant %q", name, saved, i, got, err, want.Text)
+				case want.Raised && (err == nil || !strings.Contains(err.Error(), want.Error)):
+					t.Errorf("%s (%s), case %d: got %v, want %s", name, saved, i, err, want.Error)
 				}
 			}
 		}

@@ -1,12 +1,17 @@
-"""Records how transformers renders conversations with the templates in tokenizer/testdata/templates."""
+"""Records how transformers renders conversations with the templates in FOLDER/templates.
+
+    python tests/reference/chat_templates.py [FOLDER]
+
+The default is tokenizer/testdata. To test another folder's templates, name it in WICK_TEST_TEMPLATES.
+"""
 
 import json
+import sys
 from pathlib import Path
 from typing import Any
 
+from jinja2 import TemplateError
 from transformers.utils.chat_template_utils import render_jinja_template
-
-TESTDATA = Path("tokenizer/testdata")
 
 WEATHER = {
     "name": "weather",
@@ -23,6 +28,19 @@ WEATHER = {
     },
 }
 CLOCK = {"name": "clock", "description": "The time", "parameters": {"type": "object", "properties": {}}}
+ROUTE = {
+    "name": "route",
+    "description": "Plans a trip",
+    "parameters": {
+        "type": "object",
+        "properties": {
+            "stops": {"type": "array", "description": "In order", "items": {"type": "string"}},
+            "fares": {"type": "object", "description": "By stop", "additionalProperties": {"type": "integer"}},
+            "note": {"type": ["string", "null"], "description": "It's optional"},
+        },
+        "required": ["stops"],
+    },
+}
 SYSTEM = {"role": "system", "content": "Be brief."}
 USER = {"role": "user", "content": " Is it {{ warm }} in <Zürich>?\u3000\n"}
 ANSWER = {"role": "assistant", "content": "<think>\nHm.\n</think>\n\n\u00a0Yes, it's 20 °C. "}
@@ -30,6 +48,7 @@ CALLS = [
     {"id": "call00001", "name": "weather", "arguments": {"where": 'Zürich\'s "old" town', "days": 2.0, "all": [True]}},
     {"id": "call00002", "name": "clock", "arguments": {}},
 ]
+CUT_OFF = {"id": "call00001", "name": "weather", "arguments": '{"where": "Zü'}
 RESULTS = [
     {"role": "tool", "content": '{"c": 20}', "tool_call_id": "call00001", "name": "weather"},
     {"role": "tool", "content": "noon", "tool_call_id": "call00002", "name": "clock"},
@@ -52,6 +71,12 @@ CASES: list[dict[str, Any]] = [
         "Messages": [USER, {"role": "assistant", "content": "Wait.", "tool_calls": CALLS}, *RESULTS, ANSWER, USER],
         "Tools": [WEATHER, CLOCK],
     },
+    {"Messages": [USER], "Tools": [ROUTE]},
+    {"Messages": [USER], "Tools": [{"name": "bare"}]},
+    {
+        "Messages": [USER, {"role": "assistant", "content": "", "tool_calls": [CUT_OFF]}, RESULTS[0]],
+        "Tools": [WEATHER],
+    },
 ]
 
 
@@ -63,7 +88,7 @@ def message(fields: dict[str, Any]) -> dict[str, Any]:
     return fields | {"tool_calls": calls} if calls else fields
 
 
-def render(template: str, case: dict[str, Any]) -> dict[str, str]:
+def render(template: str, case: dict[str, Any]) -> dict[str, str | bool]:
     try:
         rendered, _ = render_jinja_template(
             [[message(fields) for fields in case["Messages"]]],
@@ -75,17 +100,18 @@ def render(template: str, case: dict[str, Any]) -> dict[str, str]:
             **case.get("Variables", {}),
         )
     except Exception as error:
-        return {"Error": str(error)}
+        return {"Error": str(error), "Raised": type(error) is TemplateError}
     return {"Text": rendered[0]}
 
 
 def main() -> None:
+    folder = Path(sys.argv[1] if len(sys.argv) > 1 else "tokenizer/testdata")
     rendered = {
         path.name: [render(path.read_text(), case) for case in CASES]
-        for path in sorted((TESTDATA / "templates").glob("*.jinja"))
+        for path in sorted((folder / "templates").glob("*.jinja"))
     }
     text = json.dumps({"Cases": CASES, "Rendered": rendered}, ensure_ascii=False, indent=1)
-    (TESTDATA / "conversations.json").write_text(text + "\n")
+    (folder / "conversations.json").write_text(text + "\n")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,96 @@
+package tokenizer
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"github.com/wick/wick/tokenizer/internal/jinja"
+)
+
+// A shape is a way to present messages and tools to a template.
+type shape int
+
+const (
+	// asGiven is how transformers presents them. Templates test for keys, so an empty field has none.
+	asGiven shape = iota
+
+	// completed is for a template that has failed on them, as many do on what OpenAI's API allows. The tools are
+	// always a list, each has a description and parameters, and the arguments of each call are an object.
+	completed
+
+	// argumentsAsText is completed, but for a template that wants the arguments of calls as their JSON text.
+	argumentsAsText
+)
+
+func (s shape) messages(messages []Message) []any {
+	turns := make([]any, len(messages))
+	for i, m := range messages {
+		turn := withText(nil, "thinking", m.Reasoning) // what some templates call it
+		turn = with(with(turn, "role", m.Role), "content", m.Content)
+		turn = withText(turn, "reasoning_content", m.Reasoning)
+		if len(m.ToolCalls) > 0 {
+			turn = with(turn, "tool_calls", s.calls(m.ToolCalls))
+		}
+		turns[i] = withText(withText(turn, "tool_call_id", m.ToolCallID), "name", m.Name)
+	}
+	return turns
+}
+
+func (s shape) calls(calls []ToolCall) []any {
+	wrapped := make([]any, len(calls))
+	for i, call := range calls {
+		function := with(with(nil, "name", call.Name), "arguments", s.arguments(call.Arguments))
+		wrapped[i] = withFunction(withText(nil, "id", call.ID), function)
+	}
+	return wrapped
+}
+
+// arguments accepts any text, because a model may have written it, and the conversation must go on.
+func (s shape) arguments(text json.RawMessage) any {
+	trimmed, valid := bytes.TrimSpace(text), json.Valid(text)
+	switch {
+	case len(trimmed) == 0:
+		return s.arguments([]byte("{}"))
+	case s == argumentsAsText, s == asGiven && !valid:
+		return string(text)
+	case s == asGiven, valid && trimmed[0] == '{':
+		return text
+	}
+	return with(nil, "arguments", string(text))
+}
+
+func (s shape) tools(tools []Tool) any {
+	if len(tools) == 0 && s == asGiven {
+		return nil
+	}
+	wrapped := make([]any, len(tools))
+	for i, tool := range tools {
+		function := with(nil, "name", tool.Name)
+		if tool.Description != "" || s != asGiven {
+			function = with(function, "description", tool.Description)
+		}
+		if len(tool.Parameters) > 0 {
+			function = with(function, "parameters", tool.Parameters)
+		} else if s != asGiven {
+			function = with(function, "parameters", json.RawMessage(`{"type": "object", "properties": {}}`))
+		}
+		wrapped[i] = withFunction(nil, function)
+	}
+	return wrapped
+}
+
+func with(o jinja.Object, key string, value any) jinja.Object {
+	return append(o, jinja.Field{Key: key, Value: value})
+}
+
+// withText adds a field unless its text is empty.
+func withText(o jinja.Object, key, text string) jinja.Object {
+	if text == "" {
+		return o
+	}
+	return with(o, key, text)
+}
+
+func withFunction(o, function jinja.Object) jinja.Object {
+	return with(with(o, "type", "function"), "function", function)
+}
