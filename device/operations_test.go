@@ -15,10 +15,12 @@ import (
 
 type T = tensor.Tensor
 
-func TestOperationSuiteInPlainGo(t *testing.T) {
-	defer func(level simd.Level) { simd.Active = level }(simd.Active)
-	simd.Active = simd.Portable
-	optest.Run(t, device.CPU())
+// Package optest runs the suite at the best level.
+func TestOperationSuiteAtEveryLowerLevel(t *testing.T) {
+	cpu := device.CPU()
+	for _, level := range simd.Available[:len(simd.Available)-1] {
+		simd.With(level, func() { t.Run(level.String(), func(t *testing.T) { optest.Run(t, cpu) }) })
+	}
 }
 
 // operations take two tensors of one shape, and one of its dimensions.

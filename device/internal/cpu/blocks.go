@@ -3,6 +3,7 @@ package cpu
 import (
 	"github.com/wick/wick/device/internal/cpu/gemm"
 	"github.com/wick/wick/device/internal/cpu/pool"
+	"github.com/wick/wick/device/internal/cpu/qgemm"
 	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/round"
 )
@@ -32,25 +33,31 @@ const blockRows = 768
 // cutBlocks cuts results of the given widths for work that arithmetic limits. The blocks narrow towards the end,
 // so that the threads finish together.
 func cutBlocks(rows int, widths []int, threads int) []block {
-	const tile = 96
-	bands := round.DivUp(rows, blockRows)
-	panels := 0
+	const tileRows = 96
+	bands, tileWidth := round.DivUp(rows, blockRows), gemm.TileWidth()
+	strips := 0
 	for _, width := range widths {
-		panels += round.DivUp(width, gemm.PanelWidth)
+		strips += round.DivUp(width, tileWidth)
 	}
-	if panels*bands < 2*threads { // Too narrow to share by columns alone.
-		bands = round.DivUp(2*threads, panels)
+	if strips*bands < 2*threads { // Too narrow to share by columns alone.
+		bands = round.DivUp(2*threads, strips)
 	}
-	height := round.Up(round.DivUp(rows, bands), tile)
-	left := panels * round.DivUp(rows, height)
+	height := round.Up(round.DivUp(rows, bands), tileRows)
+	left := strips * round.DivUp(rows, height)
 
 	var blocks []block
 	for row := 0; row < rows; row += height {
 		for matrix, width := range widths {
 			for col := 0; col < width; {
-				cols := min(max(1, left/(2*threads))*gemm.PanelWidth, gemm.BlockWidth, width-col)
-				blocks = append(blocks, block{matrix, row, col, min(height, rows-row), cols})
-				left -= round.DivUp(cols, gemm.PanelWidth)
+				cols := min(max(1, left/(2*threads))*tileWidth, gemm.BlockWidth(), width-col)
+				at := block{matrix, row, col, min(height, rows-row), cols}
+				// Wide tiles make coarse blocks, so the very last are halved.
+				if half := round.Up(at.rows/2, qgemm.TileRows); tileWidth > gemm.PanelWidth && left < threads && at.rows > tileRows {
+					blocks = append(blocks, block{matrix, row, col, half, cols})
+					at.row, at.rows = row+half, at.rows-half
+				}
+				blocks = append(blocks, at)
+				left -= round.DivUp(cols, tileWidth)
 				col += cols
 			}
 		}

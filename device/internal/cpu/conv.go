@@ -47,9 +47,9 @@ func (b *Backend) Conv1d(dst, x, weight, bias backend.View, geometry backend.Con
 		return
 	}
 	blocks := cutBlocks(c.out, []int{c.outLength}, round.DivUp(b.Threads(), groups))
-	grain := round.DivUp(1<<20, min(c.out, blockRows)*depth*gemm.BlockWidth)
+	grain := round.DivUp(1<<20, min(c.out, blockRows)*depth*gemm.BlockWidth())
 	b.pool.Range(groups*len(blocks), grain, func(lo, hi int, s *pool.Scratch) {
-		window := s.Floats(gemm.BlockWidth)
+		window := s.Floats(gemm.BlockWidth())
 		for task := lo; task < hi; task++ {
 			dst, x, weight, bias := c.group(task / len(blocks))
 			at := blocks[task%len(blocks)]

@@ -16,9 +16,9 @@ func (b *Backend) ConvTranspose1d(dst, x, weight, bias backend.View, geometry ba
 	// Neighbouring stretches both compute the inputs at their border, so a stretch is much longer than a kernel.
 	reach := (c.taps - 1) * c.Dilation
 	stretch := min(c.outLength, max(288*min(c.Stride, c.outLength), 4*reach))
-	channels := max(1, 4*gemm.BlockWidth/c.taps)
+	channels := max(1, 4*gemm.BlockWidth()/c.taps)
 	if c.length <= dotRows {
-		channels = max(1, gemm.BlockWidth/c.taps)
+		channels = max(1, gemm.BlockWidth()/c.taps)
 	}
 	stretches, bands := round.DivUp(c.outLength, stretch), round.DivUp(c.out, channels)
 
@@ -56,8 +56,8 @@ func (c *convolution) spread(at block, s *pool.Scratch) {
 	width := at.rows * c.taps
 	weights := gemm.Matrix{Data: weight, Stride: c.out * c.taps}.From(0, at.row*c.taps)
 	products := gemm.Matrix{Data: s.Floats(count * width), Stride: width} // [count, channels*taps]
-	for col := 0; col < width; col += gemm.BlockWidth {
-		cols := min(gemm.BlockWidth, width-col)
+	for col := 0; col < width; col += gemm.BlockWidth() {
+		cols := min(gemm.BlockWidth(), width-col)
 		gemm.Blocked(products.From(0, col), inputs, count, cols, c.in, nil, nil, s, func(panels gemm.Matrix, lo, hi int) {
 			gemm.PackRows(panels, weights.From(lo, col), hi-lo, cols)
 		})

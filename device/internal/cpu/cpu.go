@@ -20,7 +20,10 @@ type Backend struct {
 var _ backend.Backend = (*Backend)(nil)
 
 // New returns a back end of the given number of threads, or of the default number if that is below 1.
-func New(threads int) *Backend { return &Backend{pool: pool.New(threads)} }
+func New(threads int) *Backend {
+	checkKernels()
+	return &Backend{pool: pool.New(threads)}
+}
 
 func (b *Backend) String() string {
 	if b.Threads() == 1 {

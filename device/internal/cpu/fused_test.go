@@ -22,7 +22,7 @@ func everyWay(t *testing.T, want []float64, tolerance float64, compute func(b *B
 	t.Helper()
 	best := simd.Active
 	defer func() { simd.Active = best }()
-	for _, simd.Active = range slices.Compact([]simd.Level{simd.Portable, best}) {
+	for _, simd.Active = range simd.Available {
 		got := compute(New(1))
 		for i := range want {
 			if !(math.Abs(float64(got[i])-want[i]) <= tolerance) {

@@ -70,7 +70,7 @@ func (b *Backend) prepare(x backend.View, products ...backend.Product) *input {
 	in.Matrix, in.rows, in.cols = gemm.Matrix{Data: floats(x), Stride: cols}, rows, cols
 	for i := range products {
 		if products[i].Weight.DType.IsQuantized() && in.quantized == nil {
-			in.quantized = b.quantizeRows(in)
+			in.quantized = b.quantizeRows(in, interleaved(products[i].Weight).Kernels)
 		}
 	}
 	return in

@@ -11,12 +11,19 @@ import (
 	"github.com/wick/wick/internal/round"
 )
 
+// packing is what a buffer of quantised weights knows of itself.
+type packing struct {
+	kernels *qgemm.Kernels // whose layout it has
+	owner   any            // keeps its memory alive
+}
+
 // interleave copies a quantised matrix from GGUF's layout to the one that the kernels read.
 func (b *Backend) interleave(d dtype.DType, rows, cols int, data []byte) *backend.Buffer {
-	buf := b.weights.alloc(qgemm.Size(d, rows, cols))
-	w := qgemm.Weights{Data: buf.Host, DType: d, Cols: cols}
+	w := qgemm.Weights{DType: d, Cols: cols, Kernels: qgemm.Active()}
+	buf := b.weights.alloc(w.Size(rows))
+	w.Data, buf.Private = buf.Host, &packing{w.Kernels, buf.Private}
 	if len(data) > 0 {
-		b.pool.Range(rows, round.Up(16*rowGrain(cols), qgemm.GroupRows), func(lo, hi int, _ *pool.Scratch) {
+		b.pool.Range(rows, round.Up(16*rowGrain(cols), w.Kernels.GroupRows), func(lo, hi int, _ *pool.Scratch) {
 			for row := lo; row < hi; row++ {
 				w.WriteRow(row, data[row*d.Bytes(cols):])
 			}
@@ -27,7 +34,7 @@ func (b *Backend) interleave(d dtype.DType, rows, cols int, data []byte) *backen
 
 // interleaved returns the whole matrix of which a quantised view is some rows.
 func interleaved(v backend.View) qgemm.Weights {
-	return qgemm.Weights{Data: v.Buf.Host, DType: v.DType, Cols: v.Shape[1]}
+	return qgemm.Weights{Data: v.Buf.Host, DType: v.DType, Cols: v.Shape[1], Kernels: v.Buf.Private.(*packing).kernels}
 }
 
 // dequantize is Copy from a quantised view.
@@ -41,11 +48,11 @@ func (b *Backend) dequantize(dst, src backend.View) {
 }
 
 // quantizeRows rounds a Linear's input to 8 bits, once for all its weights.
-func (b *Backend) quantizeRows(in *input) *backend.Buffer {
+func (b *Backend) quantizeRows(in *input, kernels *qgemm.Kernels) *backend.Buffer {
 	perRow := in.cols / qgemm.BlockLen
 	buf := b.AllocPooled(in.rows * perRow * int(unsafe.Sizeof(qgemm.Block{})))
 	b.pool.Range(in.rows, qgemm.TileRows, func(lo, hi int, _ *pool.Scratch) {
-		qgemm.QuantizeTile(raw.As[qgemm.Block](buf.Host)[lo*perRow:], in.From(lo, 0), hi-lo, in.cols)
+		kernels.QuantizeTile(raw.As[qgemm.Block](buf.Host)[lo*perRow:], in.From(lo, 0), hi-lo, in.cols)
 	})
 	return buf
 }

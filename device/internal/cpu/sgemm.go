@@ -53,8 +53,8 @@ func multiplyTransposed(c, x gemm.Matrix, w gemm.Packed, at block, m, k int, bia
 		gemm.Finish(c, at.rows, at.cols, bias, then)
 		return
 	}
-	for col := 0; col < at.cols; col += gemm.BlockWidth {
-		cols := min(gemm.BlockWidth, at.cols-col)
+	for col := 0; col < at.cols; col += gemm.BlockWidth() {
+		cols := min(gemm.BlockWidth(), at.cols-col)
 		var finished func(row int)
 		if col+cols == at.cols {
 			finished = then

@@ -4,7 +4,6 @@ import (
 	"unsafe"
 
 	"github.com/wick/wick/device/internal/cpu/pool"
-	"github.com/wick/wick/device/internal/cpu/simd"
 	"github.com/wick/wick/internal/dtype"
 	"github.com/wick/wick/internal/round"
 )
@@ -13,10 +12,9 @@ const (
 	// DotStep divides the length of the rows that Dot takes.
 	DotStep = 8
 
-	dotTokens = 3 // the most rows of x in one pass over the weights
+	mostDotTokens = 6 // the most rows of x that any set takes in one pass over the weights
 
-	cacheLine        = 64
-	prefetchDistance = 512 // Any further, and four streams ask for more lines than a core can have in flight.
+	cacheLine = 64
 )
 
 // A dotKernel stores, for a fixed number of rows of x, the dot products of each with four rows of weights. It may
@@ -26,16 +24,14 @@ type dotKernel func(out *[4]float32, x *float32, xStride int, w *byte, wStride, 
 // Dot sets c, [m, n], to x·wᵀ, where x is [m, k] and w is [n, k]. It packs nothing, and so suits a small m.
 func Dot(c, x Matrix, w Packed, m, n, k int, s *pool.Scratch) {
 	_, _ = x.Row(m-1, k), w.Data[(n-1)*w.Stride+w.DType.Bytes(k)-1]
-	kernels := &portableDots[w.DType]
-	if simd.Active != simd.Portable {
-		kernels = &vectorDots[w.DType]
-	}
+	set := sets.Active()
+	kernels := set.dots[w.DType]
 	defer s.Rewind(s.Mark())
-	out := (*[dotTokens][4]float32)(unsafe.Pointer(&s.Floats(4 * dotTokens)[0]))
-	passes := round.DivUp(m, dotTokens)
+	out := (*[mostDotTokens][4]float32)(unsafe.Pointer(&s.Floats(4 * mostDotTokens)[0]))
+	passes := round.DivUp(m, len(kernels))
 
 	// One pass prefetches just ahead of itself. Several find the rows in cache, and share out fetching the next.
-	ahead, step := prefetchDistance, cacheLine
+	ahead, step := set.prefetchDistance, cacheLine
 	if passes > 1 {
 		ahead, step = w.Stride, (cacheLine+passes-1)/passes
 	}
@@ -63,11 +59,8 @@ func Dot(c, x Matrix, w Packed, m, n, k int, s *pool.Scratch) {
 	}
 }
 
-var portableDots = [...][dotTokens]dotKernel{
-	dtype.F32: portableDotsOf(dtype.F32), dtype.F16: portableDotsOf(dtype.F16), dtype.BF16: portableDotsOf(dtype.BF16),
-}
-
-func portableDotsOf(d dtype.DType) (kernels [dotTokens]dotKernel) {
+func portableDots(d dtype.DType) []dotKernel {
+	kernels := make([]dotKernel, mostDotTokens)
 	for i := range kernels {
 		kernels[i] = func(out *[4]float32, x *float32, xStride int, w *byte, wStride, k, _, _ int) {
 			dotGo(d, unsafe.Slice(out, i+1), x, xStride, w, wStride, k)

@@ -22,8 +22,6 @@ const (
 	PanelWidth = 16
 	// TileRows is the number of rows that Multiply computes at once at full speed.
 	TileRows = 6
-	// BlockWidth is the most columns to give Blocked, so that a packed block stays in the second-level cache.
-	BlockWidth = 6 * PanelWidth
 
 	blockDepth = 640 // a tile's rows of A then take half of the first-level cache
 )
@@ -82,7 +80,7 @@ func Multiply(c, a Matrix, b Packed, plus Matrix, m, n, k int) {
 		_ = plus.Row(m-1, n)
 	}
 
-	tiles := tilesFor(b.DType)
+	tiles := sets.Active().tiles[b.DType]
 	for row := 0; row < m; row += TileRows {
 		rows, col := min(TileRows, m-row), 0
 		for _, t := range tiles[rows-1] {

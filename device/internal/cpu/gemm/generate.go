@@ -1,5 +1,6 @@
 package gemm
 
-// These are in a file that every host builds, so that any host generates both.
+// These are in a file that every host builds, so that any host generates them all.
 //go:generate go run -C ../asmgen ./gemm -out ../gemm/avx2_amd64.s -stubs ../gemm/avx2_amd64.go -pkg gemm
+//go:generate go run -C ../asmgen ./gemm -avx512 -out ../gemm/avx512_amd64.s -stubs ../gemm/avx512_amd64.go -pkg gemm
 //go:generate go run -C ../asmgen ./neon/gemm ../gemm

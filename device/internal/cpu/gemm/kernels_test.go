@@ -29,19 +29,20 @@ func packedAs(d dtype.DType, m Matrix) Packed {
 	return p
 }
 
-// compare checks that f makes the same of a matrix, gaps included, at the active level as in plain Go.
+// compare checks that f makes the same of a matrix, gaps included, at every level as in plain Go.
 func compare(t *testing.T, what string, rows, cols int, f func(dst Matrix)) {
 	t.Helper()
-	if simd.Active == simd.Portable {
+	if len(simd.Available) == 1 {
 		t.Skip("there are no vector kernels to compare")
 	}
-	got, want := integers(rows, cols), integers(rows, cols)
-	f(got)
-	defer func(level simd.Level) { simd.Active = level }(simd.Active)
-	simd.Active = simd.Portable
-	f(want)
-	if !slices.Equal(got.Data, want.Data) {
-		t.Errorf("%s: got %v, want %v", what, got.Data, want.Data)
+	want := integers(rows, cols)
+	simd.With(simd.Portable, func() { f(want) })
+	for _, level := range simd.Available[1:] {
+		got := integers(rows, cols)
+		simd.With(level, func() { f(got) })
+		if !slices.Equal(got.Data, want.Data) {
+			t.Errorf("%v: %s: got %v, want %v", level, what, got.Data, want.Data)
+		}
 	}
 }
 
@@ -65,7 +66,7 @@ func TestDotsAndTransposesMatchPlainGo(t *testing.T) {
 	for _, d := range []dtype.DType{dtype.F32, dtype.F16, dtype.BF16} {
 		for _, k := range []int{8, 32, 88} {
 			w := packedAs(d, integers(n, k))
-			for m := 1; m <= 2*dotTokens; m++ {
+			for m := 1; m <= 2*mostDotTokens; m++ {
 				compare(t, fmt.Sprint("Dot ", d, m, k), m, n, func(c Matrix) { Dot(c, integers(m, k), w, m, n, k, new(pool.Scratch)) })
 			}
 			compare(t, fmt.Sprint("PackTransposed ", d, k), 2, k*PanelWidth, func(panels Matrix) { PackTransposed(panels, w, n, k) })

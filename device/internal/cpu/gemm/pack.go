@@ -3,7 +3,6 @@ package gemm
 import (
 	"unsafe"
 
-	"github.com/wick/wick/device/internal/cpu/simd"
 	"github.com/wick/wick/device/internal/cpu/vec"
 	"github.com/wick/wick/internal/dtype"
 )
@@ -37,12 +36,13 @@ func PackTransposed(panels Matrix, w Packed, n, k int) {
 	if n%PanelWidth != 0 {
 		clear(panels.Row(n/PanelWidth, k*PanelWidth))
 	}
+	transpose := sets.Active().transposes[w.DType]
 	for row := 0; row < n; row += 8 {
 		panel := panels.Row(row/PanelWidth, k*PanelWidth)[row%PanelWidth:]
 		done := 0
-		if simd.Active != simd.Portable && row+8 <= n {
+		if transpose != nil && row+8 <= n {
 			done = k &^ 7
-			vectorTransposes[w.DType](&panel[0], &w.Data[row*w.Stride], w.Stride, done)
+			transpose(&panel[0], &w.Data[row*w.Stride], w.Stride, done)
 		}
 		if done < k {
 			transposeGo(panel[done*PanelWidth:], w.From(row, done), min(8, n-row), k-done)

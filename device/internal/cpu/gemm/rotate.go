@@ -1,13 +1,11 @@
 package gemm
 
-import "github.com/wick/wick/device/internal/cpu/simd"
-
 // RotateHalves multiplies each pair x[i], x[i+len(cos)] by the rotation matrix of its angle.
 func RotateHalves(dst, x, cos, sin []float32) {
 	pairs := len(cos)
 	dst, x, sin = dst[:2*pairs], x[:2*pairs], sin[:pairs]
-	if simd.Active != simd.Portable && pairs%8 == 0 {
-		rotateHalves(&dst[0], &x[0], &cos[0], &sin[0], pairs)
+	if kernel := sets.Active().rotateHalves; kernel != nil && pairs%8 == 0 {
+		kernel(&dst[0], &x[0], &cos[0], &sin[0], pairs)
 		return
 	}
 	for i, c := range cos {

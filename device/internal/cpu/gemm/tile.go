@@ -4,7 +4,6 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/wick/wick/device/internal/cpu/simd"
 	"github.com/wick/wick/internal/dtype"
 )
 
@@ -20,16 +19,7 @@ type tile struct {
 // A tileSet lists, for each number of rows, the tiles from the widest down to one panel.
 type tileSet [TileRows][]tile
 
-var portableTiles = [...]*tileSet{dtype.F32: portableTileSet(dtype.F32), dtype.F16: portableTileSet(dtype.F16)}
-
 var edges = sync.Pool{New: func() any { return new([TileRows * PanelWidth]float32) }}
-
-func tilesFor(d dtype.DType) *tileSet {
-	if simd.Active != simd.Portable {
-		return vectorTiles[d]
-	}
-	return portableTiles[d]
-}
 
 func portableTileSet(d dtype.DType) *tileSet {
 	var set tileSet

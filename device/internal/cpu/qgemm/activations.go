@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/wick/wick/device/internal/cpu/gemm"
-	"github.com/wick/wick/device/internal/cpu/simd"
 )
 
 // TileRows is the most tokens that a kernel takes at once.
@@ -19,29 +18,29 @@ type Block struct {
 	scale  float32
 	sum    float32 // scale times the sum of the values, which is what a weights' minimum multiplies
 	// Weights are stored unsigned, with a constant added. These cancel it: the sum of the values times -128, -8
-	// and -16, and the sum of each half times -32.
+	// and -16, and the sum of each half times -32. Each is added to the kernels' start.
 	biases [5]int32
 	_      int32 // fills a cache line
 }
 
 // QuantizeTile rounds up to TileRows rows of x. It stores the first block of every row, then the second, and so on,
 // which is the order that the kernels read them in.
-func QuantizeTile(dst []Block, x gemm.Matrix, rows, cols int) {
+func (k *Kernels) QuantizeTile(dst []Block, x gemm.Matrix, rows, cols int) {
 	blocks := cols / BlockLen
 	dst = dst[:rows*blocks]
 	for row := range rows {
 		src := x.Row(row, cols)
-		if simd.Active != simd.Portable {
-			quantizeRow(&dst[row].values[0], rows, &src[0], blocks)
+		if k.quantizeRow != nil {
+			k.quantizeRow(&dst[row].values[0], rows, &src[0], blocks)
 			continue
 		}
 		for i := range blocks {
-			dst[i*rows+row].set((*[BlockLen]float32)(src[i*BlockLen:]))
+			dst[i*rows+row].set((*[BlockLen]float32)(src[i*BlockLen:]), k.start)
 		}
 	}
 }
 
-func (b *Block) set(x *[BlockLen]float32) {
+func (b *Block) set(x *[BlockLen]float32, start int32) {
 	var peakBits uint32 // As integers, magnitudes keep their order and a NaN beats them all, so it is not lost.
 	magnitude := func(v float32) uint32 { return math.Float32bits(v) &^ (1 << 31) }
 	for i := 0; i < BlockLen; i += 2 {
@@ -57,5 +56,5 @@ func (b *Block) set(x *[BlockLen]float32) {
 	sum := halves[0] + halves[1]
 	b.scale = peak / 127
 	b.sum = b.scale * float32(sum)
-	b.biases = [5]int32{-128 * sum, -8 * sum, -16 * sum, -32 * halves[0], -32 * halves[1]}
+	b.biases = [5]int32{start - 128*sum, start - 8*sum, start - 16*sum, start - 32*halves[0], start - 32*halves[1]}
 }

@@ -2,7 +2,7 @@
 
 #include "textflag.h"
 
-// func multiplyQ80(sums *[8]float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+// func multiplyQ80(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·multiplyQ80(SB), NOSPLIT, $0-56
 	MOVQ    x+8(FP), AX
@@ -265,7 +265,7 @@ DATA words_00010001<>+24(SB)/4, $0x00010001
 DATA words_00010001<>+28(SB)/4, $0x00010001
 GLOBL words_00010001<>(SB), RODATA|NOPTR, $32
 
-// func multiplyIQ4NL(sums *[8]float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+// func multiplyIQ4NL(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·multiplyIQ4NL(SB), NOSPLIT, $0-56
 	MOVQ    x+8(FP), AX
@@ -552,7 +552,7 @@ DATA words_3f2d1801_766a5d4f_a6998d81_f1d9c5b5<>+24(SB)/4, $0xa6998d81
 DATA words_3f2d1801_766a5d4f_a6998d81_f1d9c5b5<>+28(SB)/4, $0xf1d9c5b5
 GLOBL words_3f2d1801_766a5d4f_a6998d81_f1d9c5b5<>(SB), RODATA|NOPTR, $32
 
-// func multiplyQ40(sums *[8]float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+// func multiplyQ40(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·multiplyQ40(SB), NOSPLIT, $0-56
 	MOVQ    x+8(FP), AX
@@ -775,7 +775,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func multiplyQ50(sums *[8]float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+// func multiplyQ50(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·multiplyQ50(SB), NOSPLIT, $0-56
 	MOVQ    x+8(FP), AX
@@ -1091,7 +1091,7 @@ DATA words_1c1c1c1c<>+24(SB)/4, $0x1c1c1c1c
 DATA words_1c1c1c1c<>+28(SB)/4, $0x1c1c1c1c
 GLOBL words_1c1c1c1c<>(SB), RODATA|NOPTR, $32
 
-// func multiplyQ41(sums *[8]float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+// func multiplyQ41(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·multiplyQ41(SB), NOSPLIT, $0-56
 	MOVQ x+8(FP), AX
@@ -1314,7 +1314,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func multiplyQ51(sums *[8]float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+// func multiplyQ51(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·multiplyQ51(SB), NOSPLIT, $0-56
 	MOVQ x+8(FP), AX
@@ -1550,7 +1550,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func multiplyQ4K(sums *[8]float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+// func multiplyQ4K(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·multiplyQ4K(SB), NOSPLIT, $0-56
 	MOVQ x+8(FP), AX
@@ -1787,7 +1787,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func multiplyQ5K(sums *[8]float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+// func multiplyQ5K(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·multiplyQ5K(SB), NOSPLIT, $0-56
 	MOVQ x+8(FP), AX
@@ -2037,7 +2037,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func multiplyQ6K(sums *[8]float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+// func multiplyQ6K(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·multiplyQ6K(SB), NOSPLIT, $0-56
 	MOVQ x+8(FP), AX

@@ -1,9 +1,5 @@
 package qgemm
 
-import "github.com/wick/wick/internal/dtype"
+import "github.com/wick/wick/device/internal/cpu/simd"
 
-var vectorKernels = [...]kernel{
-	dtype.Q8_0: multiplyQ80, dtype.IQ4_NL: multiplyIQ4NL,
-	dtype.Q4_0: multiplyQ40, dtype.Q4_1: multiplyQ41, dtype.Q5_0: multiplyQ50, dtype.Q5_1: multiplyQ51,
-	dtype.Q4_K: multiplyQ4K, dtype.Q5_K: multiplyQ5K, dtype.Q6_K: multiplyQ6K,
-}
+func init() { sets[simd.NEON] = &narrow }

@@ -1,7 +1,7 @@
 // Package qgemm multiplies by quantised weights in 8-bit integer arithmetic, on one thread.
 //
-// Weights are kept in groups of eight rows, interleaved four bytes at a time. A vector then holds four consecutive
-// weights of each row, its product with four broadcast activations sums within each row's own lane, and no kernel
+// Weights are kept in groups of rows, interleaved four bytes at a time. A vector then holds four consecutive
+// weights of each of its rows, its product with four broadcast activations sums within each row's own lane, and no kernel
 // ever adds across lanes. A kernel decodes 32 weights of a group once and applies them to a whole tile of tokens,
 // so one kernel for each type serves decode and prefill, and a token's result does not depend on its batch.
 package qgemm
@@ -11,16 +11,8 @@ import (
 	"github.com/wick/wick/internal/round"
 )
 
-const (
-	// GroupRows is the number of rows of weights that are interleaved.
-	GroupRows = 8
-	// BlockLen is the number of consecutive weights, and of activations, that share a scale.
-	BlockLen = 32
-
-	halvesSize = 2 * GroupRows // an F16 for each row
-	bytesSize  = GroupRows     // a byte for each row
-	planeSize  = 4 * GroupRows // a 32-bit word for each row
-)
+// BlockLen is the number of consecutive weights, and of activations, that share a scale.
+const BlockLen = 32
 
 // format describes a group's layout. The group is a run of units, each of which holds one GGUF block of every row:
 //
@@ -28,7 +20,7 @@ const (
 //	minimum  F16 for each row, if the type has one
 //	blocks   1, or 8 in the K types, each of 32 weights:
 //	  factors  in the K types, two bytes for each row: the first of every row, then the second
-//	  planes   as many as the type has bits
+//	  planes   as many as the type has bits, each a 32-bit word for each row
 //
 // Let word i be the unsigned values of weights 4i to 4i+3, a byte each. Plane i has word i in the low bits of its
 // bytes. The bits left over, taken from the first plane on and from low to high, hold the words that have no plane.
@@ -70,34 +62,43 @@ func piecesOf(bits uint8) (list []piece) {
 	return list
 }
 
-func (f format) headerSize() int {
-	if f.minimum {
-		return 2 * halvesSize
-	}
-	return halvesSize
+// layout is a format for groups of some number of rows.
+type layout struct {
+	format
+	rows int
 }
 
-func (f format) factorsSize() int {
-	if f.blocks > 1 {
-		return 2 * bytesSize
+func (l layout) headerSize() int {
+	if l.minimum {
+		return 4 * l.rows
+	}
+	return 2 * l.rows
+}
+
+func (l layout) factorsSize() int {
+	if l.blocks > 1 {
+		return 2 * l.rows
 	}
 	return 0
 }
 
-func (f format) blockSize() int { return f.factorsSize() + f.bits*planeSize }
+func (l layout) planeSize() int { return 4 * l.rows }
 
-func (f format) unitSize() int { return f.headerSize() + f.blocks*f.blockSize() }
+func (l layout) blockSize() int { return l.factorsSize() + l.bits*l.planeSize() }
 
-// Weights is a quantised matrix in the interleaved layout.
+func (l layout) unitSize() int { return l.headerSize() + l.blocks*l.blockSize() }
+
+// Weights is a quantised matrix in the interleaved layout of a set of kernels.
 type Weights struct {
-	Data  []byte
-	DType dtype.DType
-	Cols  int
+	Data    []byte
+	DType   dtype.DType
+	Cols    int
+	Kernels *Kernels
 }
 
-// Size returns the bytes in a matrix of Weights, whose last group is padded with zeros.
-func Size(d dtype.DType, rows, cols int) int {
-	return round.DivUp(rows, GroupRows) * (cols / d.BlockLen()) * formats[d].unitSize()
-}
+func (w Weights) layout() layout { return layout{formats[w.DType], w.Kernels.GroupRows} }
 
-func (w Weights) groupSize() int { return Size(w.DType, GroupRows, w.Cols) }
+// Size returns the bytes in so many rows, whose last group is padded with zeros.
+func (w Weights) Size(rows int) int { return round.DivUp(rows, w.Kernels.GroupRows) * w.groupSize() }
+
+func (w Weights) groupSize() int { return w.Cols / w.DType.BlockLen() * w.layout().unitSize() }

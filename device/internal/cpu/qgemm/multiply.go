@@ -1,71 +1,74 @@
 package qgemm
 
 import (
-	"unsafe"
-
 	"github.com/wick/wick/device/internal/cpu/gemm"
 	"github.com/wick/wick/device/internal/cpu/pool"
-	"github.com/wick/wick/device/internal/cpu/simd"
 	"github.com/wick/wick/internal/round"
 )
 
 // streams is how many distant groups a kernel takes by turns. Memory is fastest when read in a few long streams.
 const streams = 4
 
-type lanes = [GroupRows]float32
-
-// A kernel adds to sums, [groups][tokens], the products of a tile of x with groups of weights that start stride
-// bytes apart and have the given number of units.
-type kernel func(sums *lanes, x *int8, tokens int, w *byte, stride, groups, units int)
-
-// Multiply sets c, [m, n], to x·wᵀ for the n rows of w from first on. x is m rows in tiles from QuantizeTile.
+// Multiply sets c, [m, n], to x·wᵀ for the n rows of w from first on. x is m rows in tiles from the QuantizeTile of
+// w's kernels.
 func Multiply(c gemm.Matrix, x []Block, w Weights, m, first, n int, s *pool.Scratch) {
-	lo, hi := first/GroupRows, (first+n+GroupRows-1)/GroupRows
+	width := w.Kernels.GroupRows
+	lo, hi := first/width, round.DivUp(first+n, width)
 	size, blocks := w.groupSize(), w.Cols/BlockLen
 	_, _ = x[m*blocks-1], w.Data[hi*size-1]
-	memory := unsafe.Slice((*lanes)(s.Floats(streams*TileRows*GroupRows)), streams*TileRows)
+	memory := s.Floats(streams * TileRows * width)
+	clear(memory[:streams*min(m, TileRows)*width])
 
 	gap := round.DivUp(hi-lo, streams)
 	for group := lo; group < lo+gap; group++ {
 		groups := round.DivUp(hi-group, gap)
 		for row := 0; row < m; row += TileRows {
 			tokens := min(TileRows, m-row)
-			sums, tile := memory[:groups*tokens], x[row*blocks:]
-			clear(sums)
-			if simd.Active != simd.Portable {
-				vectorKernels[w.DType](&sums[0], &tile[0].values[0], tokens, &w.Data[group*size], gap*size, groups, w.Cols/w.DType.BlockLen())
+			sums, tile := memory[:groups*tokens*width], x[row*blocks:]
+			if kernels := w.Kernels.multiply; kernels != nil {
+				kernels[w.DType](&sums[0], &tile[0].values[0], tokens, &w.Data[group*size], gap*size, groups, w.Cols/w.DType.BlockLen())
 			} else {
 				w.multiplyGo(sums, tile, tokens, w.Data[group*size:], gap*size)
 			}
 			for g := range groups {
-				scatter(c.From(row, 0), sums[g*tokens:][:tokens], (group+g*gap)*GroupRows-first, n)
+				w.Kernels.scatter(c.From(row, 0), sums[g*tokens*width:][:tokens*width], (group+g*gap)*width-first, n)
 			}
 		}
 	}
 }
 
-// scatter copies a group's sums to the columns of c from col on, as far as they are in [0, n).
-func scatter(c gemm.Matrix, sums []lanes, col, n int) {
-	if col >= 0 && col+GroupRows <= n {
-		for token, sum := range sums {
-			*(*lanes)(c.Data[token*c.Stride+col:]) = sum
-		}
+// scatter moves a group's sums to the columns of c from col on, as far as they are in [0, n), and leaves zeros.
+func (k *Kernels) scatter(c gemm.Matrix, sums []float32, col, n int) {
+	const narrow = 8 // A copy of so few is quickest inline.
+	width, tokens := k.GroupRows, len(sums)/k.GroupRows
+	switch whole := col >= 0 && col+width <= n; {
+	case whole && k.drain != nil:
+		_ = c.Row(tokens-1, n)
+		k.drain(&c.Data[col], 4*c.Stride, &sums[0], tokens)
 		return
+	case whole && width == narrow:
+		for token := range tokens {
+			sum := [narrow]float32(sums[token*narrow:])
+			*(*[narrow]float32)(c.Data[token*c.Stride+col:]) = sum
+		}
+	default:
+		for token := range tokens {
+			copy(c.Row(token, n)[max(col, 0):], sums[token*width:][max(-col, 0):width])
+		}
 	}
-	for token := range sums {
-		copy(c.Row(token, n)[max(col, 0):], sums[token][max(-col, 0):])
-	}
+	clear(sums)
 }
 
 // multiplyGo is the kernels' portable twin.
-func (w Weights) multiplyGo(sums []lanes, x []Block, tokens int, data []byte, stride int) {
+func (w Weights) multiplyGo(sums []float32, x []Block, tokens int, data []byte, stride int) {
 	var d decoded
-	for g := range len(sums) / tokens {
+	f := w.layout()
+	for g := range len(sums) / (tokens * f.rows) {
 		for block := range w.Cols / BlockLen {
-			for lane := range GroupRows {
-				d.decode(w.DType, data[g*stride:], lane, block)
+			for lane := range f.rows {
+				d.decode(w.DType, f, data[g*stride:], lane, block)
 				for token := range tokens {
-					sums[g*tokens+token][lane] += d.dot(&x[block*tokens+token])
+					sums[(g*tokens+token)*f.rows+lane] += d.dot(&x[block*tokens+token])
 				}
 			}
 		}

@@ -3,31 +3,31 @@
 package qgemm
 
 //go:noescape
-func multiplyQ80(sums *[8]float32, x *int8, tokens int, w *byte, stride, groups, units int)
+func multiplyQ80(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
 
 //go:noescape
-func multiplyIQ4NL(sums *[8]float32, x *int8, tokens int, w *byte, stride, groups, units int)
+func multiplyIQ4NL(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
 
 //go:noescape
-func multiplyQ40(sums *[8]float32, x *int8, tokens int, w *byte, stride, groups, units int)
+func multiplyQ40(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
 
 //go:noescape
-func multiplyQ50(sums *[8]float32, x *int8, tokens int, w *byte, stride, groups, units int)
+func multiplyQ50(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
 
 //go:noescape
-func multiplyQ41(sums *[8]float32, x *int8, tokens int, w *byte, stride, groups, units int)
+func multiplyQ41(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
 
 //go:noescape
-func multiplyQ51(sums *[8]float32, x *int8, tokens int, w *byte, stride, groups, units int)
+func multiplyQ51(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
 
 //go:noescape
-func multiplyQ4K(sums *[8]float32, x *int8, tokens int, w *byte, stride, groups, units int)
+func multiplyQ4K(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
 
 //go:noescape
-func multiplyQ5K(sums *[8]float32, x *int8, tokens int, w *byte, stride, groups, units int)
+func multiplyQ5K(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
 
 //go:noescape
-func multiplyQ6K(sums *[8]float32, x *int8, tokens int, w *byte, stride, groups, units int)
+func multiplyQ6K(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
 
 //go:noescape
 func quantizeRow(dst *int8, gap int, x *float32, blocks int)

@@ -2,7 +2,7 @@
 
 #include "textflag.h"
 
-// func multiplyQ80(sums *[8]float32, x *int8, tokens int, w *byte, stride, groups, units int)
+// func multiplyQ80(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
 TEXT ·multiplyQ80(SB), NOSPLIT, $0-56
 	MOVD sums+0(FP), R0
 	MOVD x+8(FP), R1
@@ -98,7 +98,7 @@ token:
 	BNE unit
 	RET
 
-// func multiplyIQ4NL(sums *[8]float32, x *int8, tokens int, w *byte, stride, groups, units int)
+// func multiplyIQ4NL(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
 TEXT ·multiplyIQ4NL(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R25
 	MOVD sums+0(FP), R0
@@ -206,7 +206,7 @@ token:
 	BNE unit
 	RET
 
-// func multiplyQ40(sums *[8]float32, x *int8, tokens int, w *byte, stride, groups, units int)
+// func multiplyQ40(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
 TEXT ·multiplyQ40(SB), NOSPLIT, $0-56
 	MOVD sums+0(FP), R0
 	MOVD x+8(FP), R1
@@ -297,7 +297,7 @@ token:
 	BNE unit
 	RET
 
-// func multiplyQ50(sums *[8]float32, x *int8, tokens int, w *byte, stride, groups, units int)
+// func multiplyQ50(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
 TEXT ·multiplyQ50(SB), NOSPLIT, $0-56
 	MOVD sums+0(FP), R0
 	MOVD x+8(FP), R1
@@ -410,7 +410,7 @@ token:
 	BNE unit
 	RET
 
-// func multiplyQ41(sums *[8]float32, x *int8, tokens int, w *byte, stride, groups, units int)
+// func multiplyQ41(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
 TEXT ·multiplyQ41(SB), NOSPLIT, $0-56
 	MOVD sums+0(FP), R0
 	MOVD x+8(FP), R1
@@ -505,7 +505,7 @@ token:
 	BNE unit
 	RET
 
-// func multiplyQ51(sums *[8]float32, x *int8, tokens int, w *byte, stride, groups, units int)
+// func multiplyQ51(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
 TEXT ·multiplyQ51(SB), NOSPLIT, $0-56
 	MOVD sums+0(FP), R0
 	MOVD x+8(FP), R1
@@ -622,7 +622,7 @@ token:
 	BNE unit
 	RET
 
-// func multiplyQ4K(sums *[8]float32, x *int8, tokens int, w *byte, stride, groups, units int)
+// func multiplyQ4K(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
 TEXT ·multiplyQ4K(SB), NOSPLIT, $0-56
 	MOVD sums+0(FP), R0
 	MOVD x+8(FP), R1
@@ -740,7 +740,7 @@ token:
 	BNE unit
 	RET
 
-// func multiplyQ5K(sums *[8]float32, x *int8, tokens int, w *byte, stride, groups, units int)
+// func multiplyQ5K(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
 TEXT ·multiplyQ5K(SB), NOSPLIT, $0-56
 	MOVD sums+0(FP), R0
 	MOVD x+8(FP), R1
@@ -879,7 +879,7 @@ token:
 	BNE unit
 	RET
 
-// func multiplyQ6K(sums *[8]float32, x *int8, tokens int, w *byte, stride, groups, units int)
+// func multiplyQ6K(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
 TEXT ·multiplyQ6K(SB), NOSPLIT, $0-56
 	MOVD sums+0(FP), R0
 	MOVD x+8(FP), R1

@@ -16,13 +16,14 @@ type decoded struct {
 
 // ReadRow dequantises a row.
 func (w Weights) ReadRow(dst []float32, row int) {
-	group := w.Data[row/GroupRows*w.groupSize():]
+	f := w.layout()
+	group := w.Data[row/f.rows*w.groupSize():]
 	var d decoded
 	for block := range w.Cols / BlockLen {
-		d.decode(w.DType, group, row%GroupRows, block)
+		d.decode(w.DType, f, group, row%f.rows, block)
 		for i, v := range d.values {
 			dst[block*BlockLen+i] = d.scales[i/16] * float32(v)
-			if formats[w.DType].minimum {
+			if f.minimum {
 				dst[block*BlockLen+i] += d.offset
 			}
 		}
@@ -30,8 +31,7 @@ func (w Weights) ReadRow(dst []float32, row int) {
 }
 
 // decode reads one row's part of the given block of a group.
-func (d *decoded) decode(t dtype.DType, group []byte, lane, index int) {
-	f := formats[t]
+func (d *decoded) decode(t dtype.DType, f layout, group []byte, lane, index int) {
 	unit := group[index/f.blocks*f.unitSize():]
 	block := unit[f.headerSize()+index%f.blocks*f.blockSize():]
 	half := func(at int) float32 { return float16.Frombits(le.Uint16(unit[at+2*lane:])).Float32() }
@@ -40,12 +40,12 @@ func (d *decoded) decode(t dtype.DType, group []byte, lane, index int) {
 	d.scales, d.offset = [2]float32{scale, scale}, 0
 	switch {
 	case t == dtype.Q6_K:
-		d.scales = [2]float32{scale * float32(int8(block[lane])), scale * float32(int8(block[bytesSize+lane]))}
+		d.scales = [2]float32{scale * float32(int8(block[lane])), scale * float32(int8(block[f.rows+lane]))}
 	case f.blocks > 1:
 		scale *= float32(block[lane])
-		d.scales, d.offset = [2]float32{scale, scale}, -(half(halvesSize) * float32(block[bytesSize+lane]))
+		d.scales, d.offset = [2]float32{scale, scale}, -(half(2*f.rows) * float32(block[f.rows+lane]))
 	case f.minimum:
-		d.offset = half(halvesSize)
+		d.offset = half(2 * f.rows)
 	}
 
 	for i, word := range f.words(block[f.factorsSize()+4*lane:]) {
@@ -62,12 +62,12 @@ func (d *decoded) decode(t dtype.DType, group []byte, lane, index int) {
 }
 
 // words undoes putPlanes.
-func (f format) words(planes []byte) (words [8]uint32) {
+func (f layout) words(planes []byte) (words [8]uint32) {
 	for i := range f.bits {
-		words[i] = le.Uint32(planes[i*planeSize:]) & ((1<<f.bits - 1) * 0x01010101)
+		words[i] = le.Uint32(planes[i*f.planeSize():]) & ((1<<f.bits - 1) * 0x01010101)
 	}
 	for _, p := range pieces[f.bits] {
-		words[p.word] |= le.Uint32(planes[int(p.plane)*planeSize:]) >> p.shift & p.mask
+		words[p.word] |= le.Uint32(planes[int(p.plane)*f.planeSize():]) >> p.shift & p.mask
 	}
 	return words
 }

@@ -16,8 +16,8 @@ const eachByte = 0x0101010101010101
 
 // WriteRow stores a row that is given as GGUF blocks, whose layouts package quant describes.
 func (w Weights) WriteRow(row int, src []byte) {
-	f, lane, srcSize := formats[w.DType], row%GroupRows, w.DType.Bytes(w.DType.BlockLen())
-	unit := w.Data[row/GroupRows*w.groupSize():]
+	f, lane, srcSize := w.layout(), row%w.Kernels.GroupRows, w.DType.Bytes(w.DType.BlockLen())
+	unit := w.Data[row/f.rows*w.groupSize():]
 	for range w.Cols / w.DType.BlockLen() {
 		header := src
 		if w.DType == dtype.Q6_K {
@@ -25,10 +25,10 @@ func (w Weights) WriteRow(row int, src []byte) {
 		}
 		le.PutUint16(unit[2*lane:], le.Uint16(header))
 		if f.minimum {
-			le.PutUint16(unit[halvesSize+2*lane:], le.Uint16(header[2:]))
+			le.PutUint16(unit[2*f.rows+2*lane:], le.Uint16(header[2:]))
 		}
 		if f.blocks == 1 {
-			f.putPlanes(unit[f.headerSize()+4*lane:], plainValues(f, src[f.headerSize()/GroupRows:]))
+			f.putPlanes(unit[f.headerSize()+4*lane:], plainValues(f, src[f.headerSize()/f.rows:]))
 		} else {
 			f.putSuperBlock(unit[f.headerSize():], lane, src)
 		}
@@ -37,7 +37,7 @@ func (w Weights) WriteRow(row int, src []byte) {
 }
 
 // plainValues reads the values of a block of 32, from just after its scale and minimum.
-func plainValues(f format, src []byte) (v values) {
+func plainValues(f layout, src []byte) (v values) {
 	if f.bits == 8 {
 		for i := range v {
 			v[i] = le.Uint64(src[8*i:]) ^ 0x80*eachByte
@@ -57,7 +57,7 @@ func plainValues(f format, src []byte) (v values) {
 	return v
 }
 
-func (f format) putSuperBlock(dst []byte, lane int, src []byte) {
+func (f layout) putSuperBlock(dst []byte, lane int, src []byte) {
 	var first, second [8]uint8
 	if f.bits != 6 {
 		first, second = quant.ScalesK(src[4:16])
@@ -77,7 +77,7 @@ func (f format) putSuperBlock(dst []byte, lane int, src []byte) {
 			low[j] |= high[j] << 4
 		}
 		block := dst[i*f.blockSize():]
-		block[lane], block[bytesSize+lane] = first[i], second[i]
+		block[lane], block[f.rows+lane] = first[i], second[i]
 		f.putPlanes(block[f.factorsSize()+4*lane:], low)
 	}
 }
@@ -91,7 +91,7 @@ func bitsOf(src []byte, shift int, mask uint64) (v values) {
 }
 
 // putPlanes writes one row's word of each plane.
-func (f format) putPlanes(dst []byte, v values) {
+func (f layout) putPlanes(dst []byte, v values) {
 	words := [8]uint32{
 		uint32(v[0]), uint32(v[0] >> 32), uint32(v[1]), uint32(v[1] >> 32),
 		uint32(v[2]), uint32(v[2] >> 32), uint32(v[3]), uint32(v[3] >> 32),
@@ -100,6 +100,6 @@ func (f format) putPlanes(dst []byte, v values) {
 		words[p.plane%8] |= words[p.word%8] & p.mask << (p.shift % 8)
 	}
 	for i, word := range words[:f.bits] {
-		le.PutUint32(dst[i*planeSize:], word)
+		le.PutUint32(dst[i*f.planeSize():], word)
 	}
 }

@@ -4,6 +4,8 @@ package simd
 import (
 	"os"
 	"runtime"
+	"slices"
+	"strings"
 
 	"golang.org/x/sys/cpu"
 )
@@ -11,30 +13,70 @@ import (
 // Level is a set of instructions that kernels are written for.
 type Level uint8
 
-// Portable is plain Go, which runs anywhere and is the oracle for the other levels.
+// Portable is plain Go, which runs anywhere and is the oracle for the other levels. On one architecture, each level
+// includes those before it.
 const (
 	Portable Level = iota
 	AVX2           // with FMA and F16C
+	AVX512         // F, BW, DQ and VL
+	VNNI           // AVX-512 with the dot products of bytes
 	NEON           // with the dot-product instructions
+
+	levels
 )
 
-func (l Level) String() string { return [...]string{"portable Go", "AVX2", "NEON"}[l] }
+var (
+	names = [levels]string{"portable Go", "AVX2", "AVX-512", "AVX-512 VNNI", "NEON"}
+	caps  = [levels]string{"portable", "avx2", "avx512", "avx512vnni", "neon"} // as WICK_SIMD spells them
+)
 
-// Active is the level in use: the best that the processor has, unless WICK_SIMD=portable caps it.
-// Only tests change it.
-var Active = detect()
+func (l Level) String() string { return names[l] }
 
-func detect() Level {
-	if os.Getenv("WICK_SIMD") == "portable" {
-		return Portable
-	}
-	// Every processor with AVX2 and FMA also has F16C, which x/sys/cpu does not report.
-	if runtime.GOARCH == "amd64" && cpu.X86.HasAVX2 && cpu.X86.HasFMA {
-		return AVX2
-	}
+// Available lists the levels that the processor has, from Portable up to the best or to the one that WICK_SIMD names.
+var Available = capped(detect(), os.Getenv("WICK_SIMD"))
+
+// Active is the level in use. It starts as the last of Available, and only the check of the kernels and tests change it.
+var Active = Available[len(Available)-1]
+
+func detect() []Level {
+	x86 := &cpu.X86
+	switch {
 	// Apple silicon and Graviton from the second generation on have them. A Raspberry Pi 4 does not.
-	if runtime.GOARCH == "arm64" && cpu.ARM64.HasASIMDDP {
-		return NEON
+	case runtime.GOARCH == "arm64" && cpu.ARM64.HasASIMDDP:
+		return []Level{Portable, NEON}
+	// Every processor with AVX2 and FMA also has F16C, which x/sys/cpu does not report.
+	case runtime.GOARCH != "amd64" || !x86.HasAVX2 || !x86.HasFMA:
+		return []Level{Portable}
+	case !x86.HasAVX512F || !x86.HasAVX512BW || !x86.HasAVX512DQ || !x86.HasAVX512VL:
+		return []Level{Portable, AVX2}
+	case !x86.HasAVX512VNNI:
+		return []Level{Portable, AVX2, AVX512}
 	}
-	return Portable
+	return []Level{Portable, AVX2, AVX512, VNNI}
+}
+
+func capped(available []Level, name string) []Level {
+	if at := slices.IndexFunc(available, func(l Level) bool { return strings.EqualFold(caps[l], name) }); at >= 0 {
+		return available[:at+1]
+	}
+	return available
+}
+
+// With calls f at the given level. Nothing else may be computing.
+func With(l Level, f func()) {
+	defer func(was Level) { Active = was }(Active)
+	Active = l
+	f()
+}
+
+// Sets holds a package's kernels by level. A level that adds nothing for the package is nil, which Portable never is.
+type Sets[Kernels any] [levels]*Kernels
+
+// Active returns the kernels for the level in use.
+func (s *Sets[Kernels]) Active() *Kernels {
+	l := Active
+	for s[l] == nil {
+		l--
+	}
+	return s[l]
 }

@@ -4758,9 +4758,9 @@ several:
 	VMOVUPS   (CX)(DX*4), Y0
 	VMOVUPS   32(CX)(DX*4), Y1
 	VCVTPS2PH $0x00, Y0, X0
-	VMOVDQU   X0, (AX)(DX*2)
+	VMOVUPS   X0, (AX)(DX*2)
 	VCVTPS2PH $0x00, Y1, X0
-	VMOVDQU   X0, 16(AX)(DX*2)
+	VMOVUPS   X0, 16(AX)(DX*2)
 	ADDQ      $0x10, DX
 	SUBQ      $0x10, BX
 
@@ -4772,7 +4772,7 @@ severalCheck:
 single:
 	VMOVUPS   (CX)(DX*4), Y0
 	VCVTPS2PH $0x00, Y0, X0
-	VMOVDQU   X0, (AX)(DX*2)
+	VMOVUPS   X0, (AX)(DX*2)
 	ADDQ      $0x08, DX
 	SUBQ      $0x08, BX
 
@@ -4803,7 +4803,7 @@ several:
 	VBLENDVPS    Y0, constant90<>+0(SB), Y2, Y0
 	VEXTRACTI128 $0x01, Y0, X2
 	VPACKUSDW    X2, X0, X2
-	VMOVDQU      X2, (AX)(DX*2)
+	VMOVUPS      X2, (AX)(DX*2)
 	VPSRLD       $0x10, Y1, Y0
 	VANDPS       constant88<>+0(SB), Y0, Y0
 	VPADDD       constant89<>+0(SB), Y1, Y2
@@ -4813,7 +4813,7 @@ several:
 	VBLENDVPS    Y1, constant90<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVDQU      X1, 16(AX)(DX*2)
+	VMOVUPS      X1, 16(AX)(DX*2)
 	ADDQ         $0x10, DX
 	SUBQ         $0x10, BX
 
@@ -4833,7 +4833,7 @@ single:
 	VBLENDVPS    Y0, constant90<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVDQU      X1, (AX)(DX*2)
+	VMOVUPS      X1, (AX)(DX*2)
 	ADDQ         $0x08, DX
 	SUBQ         $0x08, BX
 

@@ -36,7 +36,7 @@ func convert[To, From any](kernel func([]To, []From), dst []To, src []From, one 
 	src = src[:len(dst)]
 	i := 0
 	if kernel != nil {
-		i = len(dst) &^ (lanes - 1)
+		i = whole(len(dst))
 		kernel(dst[:i], src[:i])
 	}
 	for ; i < len(dst); i++ {

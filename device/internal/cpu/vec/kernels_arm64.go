@@ -1,8 +1,14 @@
 package vec
 
-import "github.com/wick/wick/internal/backend"
+import (
+	"github.com/wick/wick/device/internal/cpu/simd"
+	"github.com/wick/wick/internal/backend"
+)
 
-var native = kernels{
+func init() { sets[simd.NEON] = &neon }
+
+var neon = kernels{
+	lanes: 8,
 	unary: [backend.UnaryOps]unaryKernel{
 		backend.Abs:           absNEON,
 		backend.Sign:          signNEON,
@@ -58,5 +64,3 @@ var native = kernels{
 	fill:        fillNEON,
 	transpose:   transposeNEON,
 }
-
-func nativeSum(src []float32) float32 { return sumNEON(src) }

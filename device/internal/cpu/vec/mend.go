@@ -35,7 +35,7 @@ func preserved(src, dst []float32) []float32 {
 }
 
 func eachNaN(values []float32, f func(i int)) {
-	if !portable.IsNaN(nativeSum(values)) {
+	if !portable.IsNaN(Fold(backend.Sum, values)) {
 		return
 	}
 	for i, x := range values {

@@ -12,6 +12,7 @@ import (
 )
 
 //go:generate go run -C ../asmgen ./vec -out ../vec/avx2_amd64.s -stubs ../vec/avx2_amd64.go -pkg vec
+//go:generate go run -C ../asmgen -tags avx512 ./vec -out ../vec/avx512_amd64.s -stubs ../vec/avx512_amd64.go -pkg vec
 //go:generate go run -C ../asmgen -tags neon ./vec ../vec
 
 type (
@@ -19,11 +20,10 @@ type (
 	binaryKernel func(dst, a, b []float32)
 )
 
-// lanes is a multiple of the elements in a vector.
-const lanes = 8
-
 // kernels is what one instruction set offers. Plain Go stands in for whatever is nil.
 type kernels struct {
+	lanes int // a multiple of the elements in a vector, and a power of two
+
 	unary  [backend.UnaryOps]unaryKernel
 	binary [backend.BinaryOps]binaryKernel
 	fold   [backend.ArgMin]func(src []float32) float32
@@ -37,17 +37,16 @@ type kernels struct {
 	widenF16, widenBF16   func(dst []float32, src []uint16)
 	narrowF16, narrowBF16 func(dst []uint16, src []float32)
 	fill                  func(dst []float32, x float32)
-	transpose             func(dst, src *float32, dstStride, srcStride, tiles int) // lanes rows of dst
+	transpose             func(dst, src *float32, dstStride, srcStride, tiles int) // transposeTile rows of dst
 }
 
-var none kernels
+// sets gains the architecture's own in init.
+var sets = simd.Sets[kernels]{simd.Portable: {}}
 
-func active() *kernels {
-	if simd.Active == simd.Portable {
-		return &none
-	}
-	return &native
-}
+func active() *kernels { return sets.Active() }
+
+// whole returns how many of n elements are in whole vectors.
+func whole(n int) int { return n &^ (active().lanes - 1) }
 
 // Unary stores f(src) in dst.
 func Unary(f backend.Unary, dst, src []float32) {
@@ -78,7 +77,7 @@ func Scale(dst, src []float32, factor float32) {
 func Fill(dst []float32, x float32) {
 	i := 0
 	if kernel := active().fill; kernel != nil {
-		i = len(dst) &^ (lanes - 1)
+		i = whole(len(dst))
 		kernel(dst[:i], x)
 	}
 	for ; i < len(dst); i++ {
@@ -105,7 +104,7 @@ func Mul(dst, a, b []float32) { Binary(backend.Mul, dst, a, b) }
 func Compare(op backend.BinaryOp, dst []bool, a, b []float32) {
 	done := 0
 	if kernel := active().compare[op]; kernel != nil {
-		done = len(dst) &^ (lanes - 1)
+		done = whole(len(dst))
 		kernel(dst[:done], a[:done], b[:done])
 	}
 	portable.Compare(op, dst[done:], a[done:], b[done:])

@@ -1,6 +1,7 @@
 package vec
 
 import (
+	"log"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -38,20 +39,28 @@ func normals(n int) []float32 {
 	return values
 }
 
+// TestMain runs the tests at every level that has vector kernels.
+func TestMain(m *testing.M) {
+	for _, level := range simd.Available[min(1, len(simd.Available)-1):] {
+		if simd.Active = level; sets[level] != nil && m.Run() != 0 {
+			log.Fatalf("at the level %v", level)
+		}
+	}
+}
+
 // both returns what f stores in n elements at the active level and in plain Go, and checks that it stores no more.
 func both[T comparable](t *testing.T, n int, f func(dst []T)) (got, want []T) {
 	t.Helper()
 	if simd.Active == simd.Portable {
 		t.Skip("there are no vector kernels to compare")
 	}
+	lanes := active().lanes
 	got, want = make([]T, n+lanes), make([]T, n)
 	f(got[:n])
 	if !slices.Equal(got[n:], make([]T, lanes)) {
 		t.Fatalf("wrote past %d elements", n)
 	}
-	defer func(level simd.Level) { simd.Active = level }(simd.Active)
-	simd.Active = simd.Portable
-	f(want)
+	simd.With(simd.Portable, func() { f(want) })
 	return got[:n], want
 }
 

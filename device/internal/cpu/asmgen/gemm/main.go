@@ -1,13 +1,15 @@
-// Command gemm generates the AVX2 kernels of package gemm.
+// Command gemm generates the kernels of package gemm: for AVX2, or with -avx512 for AVX-512.
 package main
 
 import (
+	"flag"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// element is a type of weight, with the way to widen eight of them in memory to a register of floats.
+// element is a type of weight, with the way to widen a vector's worth in memory to a register of floats.
 type element struct {
 	name  string
 	size  int
@@ -20,10 +22,45 @@ var (
 	bf16 = element{"BF16", 2, func(from Mem, to VecPhysical) { VPMOVZXWD(from, to); VPSLLD(U8(16), to, to) }}
 )
 
-// The kernels need every register, so they assign them by hand.
-var y = []VecPhysical{Y0, Y1, Y2, Y3, Y4, Y5, Y6, Y7, Y8, Y9, Y10, Y11, Y12, Y13, Y14, Y15}
+// The instruction set. The kernels need every register, so they assign them by hand.
+var (
+	suffix    string // of the kernels' names
+	lanes     = 8
+	registers = []VecPhysical{Y0, Y1, Y2, Y3, Y4, Y5, Y6, Y7, Y8, Y9, Y10, Y11, Y12, Y13, Y14, Y15}
+)
 
 func main() {
+	wide := flag.Bool("avx512", false, "generate for AVX-512")
+	flag.Parse()
+	if *wide {
+		avx512()
+	} else {
+		avx2()
+	}
+	Generate()
+}
+
+func avx512() {
+	suffix, lanes = "AVX512", 16
+	registers = []VecPhysical{
+		Z0, Z1, Z2, Z3, Z4, Z5, Z6, Z7, Z8, Z9, Z10, Z11, Z12, Z13, Z14, Z15,
+		Z16, Z17, Z18, Z19, Z20, Z21, Z22, Z23, Z24, Z25, Z26, Z27, Z28, Z29, Z30, Z31,
+	}
+	for _, e := range []element{f32, f16} {
+		for rows := 1; rows <= 6; rows++ {
+			for _, panels := range []int{4, 2, 1} {
+				tile{e, rows, panels}.emit()
+			}
+		}
+	}
+	for _, e := range []element{f32, f16, bf16} {
+		for tokens := 1; tokens <= 6; tokens++ {
+			dot(e, tokens)
+		}
+	}
+}
+
+func avx2() {
 	for _, e := range []element{f32, f16} {
 		for rows := 1; rows <= 6; rows++ {
 			tile{e, rows, 1}.emit()
@@ -40,7 +77,6 @@ func main() {
 		}
 	}
 	rotateHalves()
-	Generate()
 }
 
 func param(name string) Register { return Load(Param(name), GP64()) }
@@ -87,8 +123,8 @@ func repeat(name string, count Register, step int, body func()) {
 	Label(name + "_done")
 }
 
-func zero(registers []VecPhysical) {
-	for _, r := range registers {
+func zero(sums []VecPhysical) {
+	for _, r := range sums {
 		VXORPS(r, r, r)
 	}
 }

@@ -11,7 +11,7 @@ func rotateHalves() {
 	TEXT("rotateHalves", NOSPLIT, "func(dst, x, cos, sin *float32, pairs int)")
 	Pragma("noescape")
 	dst, x, cos, sin, pairs := param("dst"), param("x"), param("cos"), param("sin"), param("pairs")
-	a, b, first, second := y[0], y[1], y[2], y[3]
+	a, b, first, second := Y0, Y1, Y2, Y3
 	repeat("loop", param("pairs"), 8, func() {
 		VMOVUPS(Mem{Base: x}, a)
 		VMOVUPS(Mem{Base: x, Index: pairs, Scale: 4}, b)

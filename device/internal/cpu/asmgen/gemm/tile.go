@@ -14,12 +14,15 @@ type tile struct {
 	rows, panels int
 }
 
+// vectors is the number of registers in a row of the tile.
+func (t tile) vectors() int { return t.panels * 16 / lanes }
+
 // emit writes C = A·B + Plus for a run of tiles side by side.
 func (t tile) emit() {
-	TEXT(fmt.Sprintf("tile%s_%dx%d", t.name, t.rows, 16*t.panels), NOSPLIT,
+	TEXT(fmt.Sprintf("tile%s_%dx%d%s", t.name, t.rows, 16*t.panels, suffix), NOSPLIT,
 		"func(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, plus *float32, plusStride, ahead, count int)")
 	Pragma("noescape")
-	sums := y[:2*t.rows*t.panels]
+	sums := registers[:t.rows*t.vectors()]
 	b, column, left := param("b"), GP64(), param("count")
 	XORQ(column, column)
 	// eachSum calls f with each sum and its place in a matrix of C's shape.
@@ -28,7 +31,7 @@ func (t tile) emit() {
 		ADDQ(column, first)
 		rows, _ := rowsAt(first, param(matrix+"Stride"), t.rows)
 		for i, sum := range sums {
-			f(rows[i/(2*t.panels)].Offset(i%(2*t.panels)*32), sum)
+			f(rows[i/t.vectors()].Offset(i%t.vectors()*4*lanes), sum)
 		}
 	}
 	next := param("ahead")
@@ -102,17 +105,20 @@ func (t tile) multiply(b, next Register) {
 // step adds the products of column i of A and row i of B. The shorter side stays in registers while the longer one
 // streams past.
 func (t tile) step(aRows, bPanels []Mem, i int) {
-	vectors := 2 * t.panels
-	sums, spare := y[:t.rows*vectors], y[t.rows*vectors:]
+	vectors, perPanel := t.vectors(), 16/lanes
+	sums, spare := registers[:t.rows*vectors], registers[t.rows*vectors:]
 	loadA := func(row int, to VecPhysical) { VBROADCASTSS(aRows[row].Offset(4*i), to) }
-	loadB := func(v int, to VecPhysical) { t.widen(bPanels[v/2].Offset((16*i+8*(v%2))*t.size), to) }
-	if t.panels == 1 {
-		loadB(0, spare[0])
-		loadB(1, spare[1])
+	loadB := func(v int, to VecPhysical) { t.widen(bPanels[v/perPanel].Offset((16*i+v%perPanel*lanes)*t.size), to) }
+	if t.panels == 1 || vectors <= t.rows {
+		for v := range vectors {
+			loadB(v, spare[v])
+		}
 		for row := range t.rows {
-			loadA(row, spare[2+row%2])
-			VFMADD231PS(spare[0], spare[2+row%2], sums[2*row])
-			VFMADD231PS(spare[1], spare[2+row%2], sums[2*row+1])
+			a := spare[vectors+row%2]
+			loadA(row, a)
+			for v := range vectors {
+				VFMADD231PS(spare[v], a, sums[row*vectors+v])
+			}
 		}
 		return
 	}

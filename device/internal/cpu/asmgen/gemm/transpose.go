@@ -17,7 +17,7 @@ func transpose(e element) {
 	LEAQ(Mem{Base: pointers[0], Index: rows[1].Index, Scale: 8}, next)
 	nextRows, nextPointers := rowsAt(next, rows[1].Index, 8)
 	pointers = append(pointers, nextPointers...)
-	constant, spare := y[15], y[14]
+	constant, spare := Y15, Y14
 	switch e.name {
 	case "BF16": // keeps the upper half of each word
 		VPCMPEQD(constant, constant, constant)
@@ -68,7 +68,7 @@ func transpose(e element) {
 
 // transposeWords loads four words from each of eight rows, and returns four registers of one word a row.
 func transposeWords(rows []Mem, offset int) []VecPhysical {
-	a, b := y[:4], y[4:8]
+	a, b := registers[:4], registers[4:8]
 	for i := range a {
 		VMOVUPS(rows[i].Offset(offset), a[i].AsX())
 		VINSERTF128(U8(1), rows[i+4].Offset(offset), a[i], a[i])

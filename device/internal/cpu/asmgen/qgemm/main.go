@@ -1,7 +1,9 @@
-// Command qgemm generates the AVX2 kernels of package qgemm, which describes the layouts that they read.
+// Command qgemm generates the kernels of package qgemm, which describes the layouts that they read: for AVX2, or with
+// -vnni for AVX-512 VNNI.
 package main
 
 import (
+	"flag"
 	"fmt"
 	"strings"
 
@@ -19,6 +21,13 @@ const (
 )
 
 func main() {
+	wide := flag.Bool("vnni", false, "generate for AVX-512 VNNI")
+	flag.Parse()
+	var set instructionSet = avx2{}
+	var suffix string
+	if *wide {
+		set, suffix = vnni{}, "VNNI"
+	}
 	for _, f := range []format{
 		{name: "Q80", bits: 8, blocks: 1},
 		{name: "IQ4NL", bits: 4, blocks: 1, table: true},
@@ -30,9 +39,12 @@ func main() {
 		{name: "Q5K", bits: 5, blocks: 8, minimum: true},
 		{name: "Q6K", bits: 6, blocks: 8},
 	} {
-		f.multiply()
+		f.multiply(set, suffix)
 	}
-	quantizeRow()
+	quantizeRow(*wide)
+	if *wide {
+		vnni{}.drain()
+	}
 	Generate()
 }
 

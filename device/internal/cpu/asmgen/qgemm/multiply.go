@@ -14,33 +14,32 @@ type format struct {
 	table   bool // the stored values index a table of 8-bit ones
 }
 
-// The registers hold one decoded block of a group while the tokens go by.
-var (
-	words      = []VecPhysical{Y0, Y1, Y2, Y3, Y4, Y5, Y6, Y7}
-	scale      = Y8
-	second     = Y9 // the minimum, Q6_K's second scale, or 16-bit ones
-	term, temp = Y10, Y11
-	totals     = []VecPhysical{Y12, Y13, Y14, Y15}
-)
+// An instructionSet fills in the loops of a kernel.
+type instructionSet interface {
+	// groupRows is the number of rows of weights that are interleaved.
+	groupRows() int
+	// begin loads constants.
+	begin(f format)
+	// prefetch asks for the weights some way after the given size of them.
+	prefetch(from Mem, size int)
+	// decode takes a block of a group into registers, where it stays while the tokens go by.
+	decode(f format, unit, block Mem)
+	// several is the most tokens for accumulate.
+	several(f format) int
+	// accumulate adds the products of the decoded block and some tokens' Blocks to those tokens' sums.
+	accumulate(f format, sums, x Mem, tokens int)
+}
 
-// Prefetches from further ahead tie up the slots that the nearer ones need.
-const prefetchDistance = 288
-
-func (f format) multiply() {
-	TEXT("multiply"+f.name, NOSPLIT, "func(sums *[8]float32, x *int8, tokens int, w *byte, stride, groups, units int)")
+func (f format) multiply(set instructionSet, suffix string) {
+	TEXT("multiply"+f.name+suffix, NOSPLIT, "func(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)")
 	Pragma("noescape")
 	x, w, stride := param("x"), param("w"), param("stride")
-	header, factors := 16, 0
+	rows := set.groupRows()
+	header, size := 2*rows, f.factorsSize(rows)+4*rows*f.bits
 	if f.minimum {
-		header = 32
+		header = 4 * rows
 	}
-	if f.blocks > 1 {
-		factors = 16
-	}
-	size := factors + 32*f.bits
-	if !f.minimum && f.halves() == 1 {
-		VMOVDQU(ones(), second)
-	}
+	set.begin(f)
 
 	within := GP64() // the block's offset in its unit
 	oneBlock := func() {
@@ -51,14 +50,10 @@ func (f format) multiply() {
 			if f.blocks > 1 {
 				block.Index, block.Scale = within, 1
 			}
-			// A busy processor drops prefetches, so each line is asked for twice.
-			for at := 0; at < size+header/f.blocks; at += 32 {
-				PREFETCHNTA(block.Offset(prefetchDistance + at))
-			}
-			f.decodeScales(Mem{Base: unit}, block)
-			f.decodeValues(block.Offset(factors))
+			set.prefetch(block, size+header/f.blocks)
+			set.decode(f, Mem{Base: unit}, block)
 			MOVQ(x, cursor)
-			f.eachToken(sums, cursor)
+			f.eachToken(set, sums, cursor)
 			ADDQ(stride, unit)
 		})
 		MOVQ(cursor, x)
@@ -81,25 +76,32 @@ func (f format) multiply() {
 
 // eachToken applies the decoded block to every token, several at a time while it can: one token's chain of
 // dependent instructions is too long to keep the processor busy.
-func (f format) eachToken(sums, x Register) {
+func (f format) eachToken(set instructionSet, sums, x Register) {
 	left := param("tokens")
 	take := func(tokens int) {
-		f.accumulate(Mem{Base: sums}, Mem{Base: x}, tokens)
-		ADDQ(U32(32*tokens), sums)
+		set.accumulate(f, Mem{Base: sums}, Mem{Base: x}, tokens)
+		ADDQ(U32(4*set.groupRows()*tokens), sums)
 		ADDQ(U32(blockSize*tokens), x)
 		SUBQ(U8(tokens), left)
 	}
-	several := len(totals) / f.halves()
 	Label("next")
-	CMPQ(left, U8(several))
+	CMPQ(left, U8(set.several(f)))
 	JL(LabelRef("single"))
-	take(several)
+	take(set.several(f))
 	JNZ(LabelRef("next"))
 	JMP(LabelRef("done"))
 	Label("single")
 	take(1)
 	JNZ(LabelRef("single"))
 	Label("done")
+}
+
+// factorsSize is the number of bytes before a block's planes.
+func (f format) factorsSize(rows int) int {
+	if f.blocks > 1 {
+		return 2 * rows
+	}
+	return 0
 }
 
 // halves is the number of scales in a block.
@@ -110,75 +112,26 @@ func (f format) halves() int {
 	return 1
 }
 
-func ones() Mem { return constant(0x00010001) }
-
-// accumulate adds the products of the decoded block and some tokens' Blocks to those tokens' sums.
-func (f format) accumulate(sums, x Mem, tokens int) {
-	halves := f.halves()
-	each := func(body func(x Mem, token, half int, total VecPhysical)) {
-		for i, total := range totals[:tokens*halves] {
-			body(x.Offset(i/halves*blockSize), i/halves, i%halves, total)
-		}
-	}
-	// VPMADDUBSW sums pairs of products in 16 bits. Values of up to 6 bits leave room to go on adding in 16.
-	wide := f.bits == 8 || f.table
-	if wide {
-		each(func(x Mem, _, half int, total VecPhysical) { VPBROADCASTD(x.Offset(f.bias(half)), total) })
-	}
-	for step := range len(words) / halves {
-		each(func(x Mem, _, half int, total VecPhysical) {
-			i, product := half*len(words)/2+step, term
-			if step == 0 && !wide {
-				product = total
-			}
-			VPBROADCASTD(x.Offset(4*i), product)
-			VPMADDUBSW(product, words[i], product)
-			if wide {
-				VPMADDWD(second, product, product)
-				VPADDD(product, total, total)
-			} else if step > 0 {
-				VPADDW(product, total, total)
-			}
-		})
-	}
-	each(func(x Mem, _, half int, total VecPhysical) {
-		switch {
-		case wide:
-		case f.minimum || halves > 1:
-			VPMADDWD(ones(), total, total)
-		default:
-			VPMADDWD(second, total, total)
-		}
-		if !wide && !f.minimum {
-			VPBROADCASTD(x.Offset(f.bias(half)), term)
-			VPADDD(term, total, total)
-		}
-	})
-	each(func(_ Mem, _, _ int, total VecPhysical) { VCVTDQ2PS(total, total) })
-
-	for token := range tokens {
-		x, sum, total := x.Offset(token*blockSize), sums.Offset(32*token), totals[token*halves]
-		VBROADCASTSS(x.Offset(blockScale), term)
-		if halves > 1 {
-			VMULPS(scale, total, total)
-			VFMADD231PS(second, totals[token*halves+1], total)
-		} else {
-			VMULPS(scale, term, term)
-		}
-		if f.minimum {
-			VBROADCASTSS(x.Offset(blockSum), temp)
-			if f.blocks > 1 {
-				VFNMADD213PS(sum, second, temp)
-			} else {
-				VFMADD213PS(sum, second, temp)
-			}
-			VFMADD213PS(temp, term, total)
-		} else {
-			VFMADD213PS(sum, term, total)
-		}
-		VMOVUPS(total, sum)
-	}
+// A piece is a run of bits of a word that has no plane of its own: word |= plane >> shift & mask, in each byte.
+type piece struct {
+	word, plane, shift int
+	mask               uint32
 }
+
+// pieces lists them word by word, from the low bits up.
+func (f format) pieces() (list []piece) {
+	spare := 8 - f.bits
+	for bit := 0; bit < f.bits*spare; {
+		to, from := bit%f.bits, f.bits+bit%spare
+		width := min(f.bits-to, 8-from)
+		list = append(list, piece{f.bits + bit/f.bits, bit / spare, from - to, (1<<width - 1) << to})
+		bit += width
+	}
+	return list
+}
+
+// iq4Table is quant.IQ4NLValues, plus 128.
+func iq4Table() Mem { return constant(0x3f2d1801, 0x766a5d4f, 0xa6998d81, 0xf1d9c5b5) }
 
 // bias returns the field of a Block that cancels the constant in this format's unsigned values.
 func (f format) bias(half int) int {

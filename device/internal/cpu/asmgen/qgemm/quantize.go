@@ -9,8 +9,12 @@ import (
 )
 
 // quantizeRow emits the rounding of a row of activations to Blocks that lie gap Blocks apart.
-func quantizeRow() {
-	TEXT("quantizeRow", NOSPLIT, "func(dst *int8, gap int, x *float32, blocks int)")
+func quantizeRow(wide bool) {
+	name := "quantizeRow"
+	if wide {
+		name += "VNNI"
+	}
+	TEXT(name, NOSPLIT, "func(dst *int8, gap int, x *float32, blocks int)")
 	Pragma("noescape")
 	dst, gap, x := param("dst"), param("gap"), param("x")
 	IMUL3Q(U8(blockSize), gap, gap)
@@ -54,6 +58,10 @@ func quantizeRow() {
 		VPMULLD(constant(1<<32-32), t.AsX(), u.AsX())
 		VPHADDD(t.AsX(), t.AsX(), t.AsX())
 		VPMULLD(constant(1<<32-128, 1<<32-8, 1<<32-16, 0), t.AsX(), inverse.AsX())
+		if wide {
+			VPADDD(constant(math.Float32bits(rounder)), inverse.AsX(), inverse.AsX())
+			VPADDD(constant(math.Float32bits(rounder)), u.AsX(), u.AsX())
+		}
 		VMOVDQU(inverse.AsX(), Mem{Base: dst, Disp: blockBiases})
 		VMOVQ(u.AsX(), Mem{Base: dst, Disp: blockBiases + 12})
 		VCVTDQ2PS(t.AsX(), t.AsX())

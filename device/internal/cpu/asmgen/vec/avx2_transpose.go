@@ -1,4 +1,4 @@
-//go:build !neon
+//go:build !neon && !avx512
 
 package main
 

@@ -1,5 +1,5 @@
-// Command vec generates the kernels of package vec: for AVX2, or with the build tag neon for NEON. The list of kernels
-// and their formulas are shared. The files named after an instruction set give them their operations and loops.
+// Command vec generates the kernels of package vec: for AVX2, or for what the build tag avx512 or neon names. The list of
+// kernels and their formulas are shared. The files named after an instruction set give them their operations and loops.
 package main
 
 import (

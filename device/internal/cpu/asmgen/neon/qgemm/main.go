@@ -32,7 +32,7 @@ func main() {
 		{name: "Q5K", bits: 5, super: true, minimum: true},
 		{name: "Q6K", bits: 6, super: true, biases: []int{3, 4}},
 	} {
-		Function("multiply"+f.name, "(sums *[8]float32, x *int8, tokens int, w *byte, stride, groups, units int)", f.multiply)
+		Function("multiply"+f.name, "(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)", f.multiply)
 	}
 	Function("quantizeRow", "(dst *int8, gap int, x *float32, blocks int)", quantizeRow)
 	Generate()

@@ -1,8 +1,14 @@
 package vec
 
-import "github.com/wick/wick/internal/backend"
+import (
+	"github.com/wick/wick/device/internal/cpu/simd"
+	"github.com/wick/wick/internal/backend"
+)
 
-var native = kernels{
+func init() { sets[simd.AVX2] = &avx2 }
+
+var avx2 = kernels{
+	lanes: 8,
 	unary: [backend.UnaryOps]unaryKernel{
 		backend.Abs:           absAVX2,
 		backend.Sign:          signAVX2,
@@ -58,5 +64,3 @@ var native = kernels{
 	fill:        fillAVX2,
 	transpose:   transposeAVX2,
 }
-
-func nativeSum(src []float32) float32 { return sumAVX2(src) }

@@ -12,7 +12,7 @@ var generate = build.Generate
 
 // function emits a function whose body may use the upper halves of the vector registers.
 func function(name, signature string, body func()) {
-	build.TEXT(name+"AVX2", build.NOSPLIT, "func"+signature)
+	build.TEXT(name+suffix, build.NOSPLIT, "func"+signature)
 	build.Pragma("noescape")
 	body()
 	build.VZEROUPPER()
@@ -35,12 +35,12 @@ func scalar(name string) value {
 type cursor struct {
 	index   reg.Register
 	vectors int
-	mask    value // in the last, partial vector: the lanes that are inside the slices
+	mask    operand.Op // in the last, partial vector: the lanes that are inside the slices
 }
 
 // address returns where vector i is in a slice of elements of the given size.
 func (c cursor) address(base reg.Register, i, size int) operand.Mem {
-	return operand.Mem{Base: base, Index: c.index, Scale: uint8(size), Disp: 8 * size * i}
+	return operand.Mem{Base: base, Index: c.index, Scale: uint8(size), Disp: lanes * size * i}
 }
 
 func (c cursor) load(base reg.Register) value {
@@ -48,7 +48,7 @@ func (c cursor) load(base reg.Register) value {
 		if c.mask == nil {
 			build.VMOVUPS(c.address(base, i, 4), dst)
 		} else {
-			build.VMASKMOVPS(c.address(base, i, 4), c.mask[0], dst)
+			maskedLoad(c.address(base, i, 4), c.mask, dst)
 		}
 	})
 }
@@ -58,7 +58,7 @@ func (c cursor) store(base reg.Register, v value) {
 		if c.mask == nil {
 			build.VMOVUPS(v[i], c.address(base, i, 4))
 		} else {
-			build.VMASKMOVPS(v[i], c.mask[0], c.address(base, i, 4))
+			maskedStore(v[i], c.mask, c.address(base, i, 4))
 		}
 	}
 }
@@ -70,7 +70,7 @@ func wholeVectors(name string, unroll int, body func(at cursor)) (index, left re
 	build.Load(build.Param(name).Len(), left)
 	build.XORQ(index, index)
 	loop := func(label string, vectors int) {
-		step := operand.U8(8 * vectors)
+		step := operand.U8(lanes * vectors)
 		build.JMP(operand.LabelRef(label + "Check"))
 		build.Label(label)
 		body(cursor{index: index, vectors: vectors})
@@ -92,11 +92,7 @@ func allElements(name string, unroll int, body func(at cursor)) {
 	index, left := wholeVectors(name, unroll, body)
 	build.TESTQ(left, left)
 	build.JZ(operand.LabelRef("done"))
-	count, mask := build.XMM(), build.YMM()
-	build.VMOVQ(left, count)
-	build.VPBROADCASTD(count, mask)
-	build.VPCMPGTD(table([8]uint32{0, 1, 2, 3, 4, 5, 6, 7})[0], mask, mask)
-	body(cursor{index: index, vectors: 1, mask: value{mask}})
+	body(cursor{index: index, vectors: 1, mask: firstLanes(left)})
 	build.Label("done")
 }
 
@@ -113,7 +109,7 @@ func newAccumulator(identity float64, combine func(a, b value) value) accumulato
 // fold combines the vectors in pairs first, so that the loop waits for only one operation on the total.
 func (a accumulator) fold(at cursor, v value) {
 	if at.mask != nil {
-		v = choose(at.mask, v, a.identity)
+		v = blend(at.mask, v, a.identity)
 	}
 	for len(v) > 1 {
 		v = a.combine(v[:len(v)/2], v[len(v)/2:])
@@ -122,7 +118,11 @@ func (a accumulator) fold(at cursor, v value) {
 }
 
 func (a accumulator) finish() {
-	v := a.combine(a.total, withImmediate(build.VPERMPD, a.total, 0b01001110))
+	v := a.total
+	if lanes == 16 {
+		v = a.combine(v, binary(build.VSHUFF32X4, operand.U8(0b01001110))(v, v))
+	}
+	v = a.combine(v, withImmediate(build.VPERMPD, v, 0b01001110))
 	v = a.combine(v, withImmediate(build.VPERMILPS, v, 0b01001110))
 	v = a.combine(v, withImmediate(build.VPERMILPS, v, 0b10110001))
 	result, err := build.ReturnIndex(0).Resolve()

@@ -3,30 +3,13 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 )
 
-// A value is a few vectors of eight lanes, in registers or in memory. Every instruction is issued for all of them
+// A value is a few vectors, in registers or in memory. Every instruction is issued for all of them
 // in turn, which hides its latency. A value of one vector stands for as many as are needed.
 type value []operand.Op
-
-var constants = map[[8]uint32]operand.Mem{}
-
-func table(lanes [8]uint32) value {
-	if _, ok := constants[lanes]; !ok {
-		constants[lanes] = build.GLOBL(fmt.Sprintf("constant%d", len(constants)), build.RODATA|build.NOPTR)
-		for i := 0; i < 8; i += 2 {
-			build.DATA(4*i, operand.U64(uint64(lanes[i+1])<<32|uint64(lanes[i])))
-		}
-	}
-	return value{constants[lanes]}
-}
-
-// bits returns a constant with the same bits in every lane.
-func bits(b uint32) value { return table([8]uint32{b, b, b, b, b, b, b, b}) }
 
 func (v value) at(i int) operand.Op { return v[min(i, len(v)-1)] }
 
@@ -39,7 +22,7 @@ func (v value) register(i int) operand.Op {
 }
 
 func (v value) copy(i int) operand.Op {
-	r := build.YMM()
+	r := newVector()
 	build.VMOVUPS(v.at(i), r)
 	return r
 }
@@ -48,7 +31,7 @@ func (v value) copy(i int) operand.Op {
 func compute(n int, emit func(i int, dst operand.Op)) value {
 	out := make(value, n)
 	for i := range out {
-		out[i] = build.YMM()
+		out[i] = newVector()
 		emit(i, out[i])
 	}
 	return out
@@ -88,10 +71,6 @@ var (
 	eitherNaN, notLessEqual = comparison(0x03), comparison(0x16)
 )
 
-func comparison(predicate uint8) func(a, b value) value {
-	return binary(build.VCMPPS, operand.U8(predicate))
-}
-
 func shiftLeft(a value, n uint8) value        { return withImmediate(build.VPSLLD, a, n) }
 func shiftRight(a value, n uint8) value       { return withImmediate(build.VPSRLD, a, n) }
 func shiftRightSigned(a value, n uint8) value { return withImmediate(build.VPSRAD, a, n) }
@@ -99,7 +78,7 @@ func shiftRightSigned(a value, n uint8) value { return withImmediate(build.VPSRA
 func rounding(mode uint8) func(a value) value {
 	const quiet = 8
 	return func(a value) value {
-		return compute(len(a), func(i int, dst operand.Op) { build.VROUNDPS(operand.U8(quiet|mode), a[i], dst) })
+		return compute(len(a), func(i int, dst operand.Op) { roundVector(operand.U8(quiet|mode), a[i], dst) })
 	}
 }
 
@@ -107,11 +86,6 @@ var round, floor, ceil = rounding(0), rounding(1), rounding(2)
 
 func minimum(a, b value) value { return or(lesser(a, b), eitherNaN(a, b)) }
 func maximum(a, b value) value { return or(greater(a, b), eitherNaN(a, b)) }
-
-// choose returns a where the mask's sign bit is set, and b elsewhere.
-func choose(mask, a, b value) value {
-	return compute(len(mask), func(i int, dst operand.Op) { build.VBLENDVPS(mask[i], a.at(i), b.register(i), dst) })
-}
 
 // fma returns a*b + c, rounded once.
 func fma(a, b, c value) value {
@@ -133,8 +107,9 @@ func polynomial(x value, coefficients []float64) value {
 	last := len(coefficients) - 1
 	p := compute(len(x), func(_ int, dst operand.Op) { build.VMOVUPS(k(coefficients[last])[0], dst) })
 	for j := last - 1; j >= 0; j-- {
+		coefficient := k(coefficients[j])[0]
 		for i := range p {
-			build.VFMADD213PS(k(coefficients[j])[0], x[i], p[i])
+			build.VFMADD213PS(coefficient, x[i], p[i])
 		}
 	}
 	return p

@@ -1,0 +1,189 @@
+package main
+
+import (
+	"math"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+// vnni takes a group of 32 rows as two vectors, which share each broadcast of four activations.
+//
+// It converts no sum to a float. A total starts from the bits of the float rounder, whose last bit counts one, so it
+// ends as the float rounder + sum. One FMA takes the rounder off as it applies the scale, and is exact but for its
+// own rounding: a scale has at most 19 bits, and the rounder two.
+type vnni struct{}
+
+const rounder = 3 << 22
+
+// A lane16 is the registers for sixteen rows of a group.
+type lane16 struct {
+	words   []VecPhysical
+	scales  []VecPhysical // for each half. With one half, the second is the minimum
+	offsets []VecPhysical // the scales times -rounder
+	totals  []VecPhysical // for two tokens, or two halves
+}
+
+var (
+	vectors = []lane16{
+		{[]VecPhysical{Z0, Z1, Z2, Z3, Z4, Z5, Z6, Z7}, []VecPhysical{Z8, Z9}, []VecPhysical{Z10, Z11}, []VecPhysical{Z12, Z13}},
+		{[]VecPhysical{Z16, Z17, Z18, Z19, Z20, Z21, Z22, Z23}, []VecPhysical{Z24, Z25}, []VecPhysical{Z26, Z27}, []VecPhysical{Z28, Z29}},
+	}
+	spare, sumOfX, lowBits, start = Z14, Z15, Z30, Z31
+)
+
+func (vnni) groupRows() int { return 32 }
+
+func (vnni) several(format) int { return 4 }
+
+func (vnni) begin(f format) {
+	if f.minimum {
+		VPBROADCASTD(constant(math.Float32bits(rounder)), start)
+	}
+	if f.bits < 8 {
+		VPBROADCASTD(eachByte(1<<f.bits-1), lowBits)
+	}
+}
+
+func (vnni) prefetch(from Mem, size int) {
+	const distance = 1024
+	for at := 0; at < size; at += 64 {
+		PREFETCHT0(from.Offset(distance + at))
+	}
+}
+
+func (set vnni) decode(f format, unit, block Mem) {
+	for i, v := range vectors {
+		v.decodeScales(f, unit.Offset(32*i), block.Offset(16*i))
+		v.decodeValues(f, block.Offset(f.factorsSize(set.groupRows())+64*i))
+	}
+}
+
+func (v lane16) decodeScales(f format, unit, block Mem) {
+	scale, second := v.scales[0], v.scales[1]
+	VCVTPH2PS(unit, scale)
+	if f.minimum {
+		VCVTPH2PS(unit.Offset(64), second)
+	}
+	byFactor := func(widen func(...Op), at int, from, to VecPhysical) {
+		widen(block.Offset(at), spare)
+		VCVTDQ2PS(spare, spare)
+		VMULPS(spare, from, to)
+	}
+	if f.bits == 6 {
+		byFactor(VPMOVSXBD, 32, scale, second)
+		byFactor(VPMOVSXBD, 0, scale, scale)
+	} else if f.blocks > 1 {
+		byFactor(VPMOVZXBD, 0, scale, scale)
+		byFactor(VPMOVZXBD, 32, second, second)
+	}
+	for half := range f.halves() {
+		VMULPS_BCST(constant(math.Float32bits(-rounder)), v.scales[half], v.offsets[half])
+	}
+}
+
+func (v lane16) decodeValues(f format, planes Mem) {
+	for i, word := range v.words[:f.bits] {
+		VMOVDQU32(planes.Offset(128*i), word)
+	}
+	if f.bits == 8 {
+		return
+	}
+	for _, p := range f.pieces() {
+		const orOfAnd = 0xf8
+		VPSRLW(U8(p.shift), v.words[p.plane], spare)
+		switch {
+		case p.mask == 1<<f.bits-1:
+			VPANDD(lowBits, spare, v.words[p.word])
+		case p.mask&1 != 0:
+			VPANDD_BCST(eachByte(p.mask), spare, v.words[p.word])
+		default:
+			VPTERNLOGD_BCST(U8(orOfAnd), eachByte(p.mask), spare, v.words[p.word])
+		}
+	}
+	for _, word := range v.words[:f.bits] {
+		VPANDD(lowBits, word, word)
+	}
+	if f.table {
+		VBROADCASTI32X4(iq4Table(), spare)
+		for _, word := range v.words {
+			VPSHUFB(word, spare, word)
+		}
+	}
+}
+
+func (set vnni) accumulate(f format, sums, x Mem, tokens int) {
+	for step := 2 / f.halves(); tokens > 0; tokens -= step {
+		set.accumulateTwo(f, sums, x, min(step, tokens))
+		sums, x = sums.Offset(128*step), x.Offset(blockSize*step)
+	}
+}
+
+// accumulateTwo takes two tokens, or two halves of one. Loads limit it more than arithmetic does, so it loads nothing
+// twice.
+func (vnni) accumulateTwo(f format, sums, x Mem, tokens int) {
+	halves := f.halves()
+	for i := range tokens * halves {
+		first := start
+		if !f.minimum {
+			first = vectors[0].totals[i]
+			VPBROADCASTD(x.Offset(i/halves*blockSize+f.bias(i%halves)), first)
+		}
+		for _, v := range vectors {
+			if v.totals[i] != first {
+				VMOVDQA32(first, v.totals[i])
+			}
+		}
+	}
+	for step := range 8 / halves {
+		for i := range tokens * halves {
+			word := i%halves*4 + step
+			VPBROADCASTD(x.Offset(i/halves*blockSize+4*word), spare)
+			for _, v := range vectors {
+				VPDPBUSD(spare, v.words[word], v.totals[i])
+			}
+		}
+	}
+	for token := range tokens {
+		VBROADCASTSS(x.Offset(token*blockSize+blockScale), spare)
+		if f.minimum {
+			VBROADCASTSS(x.Offset(token*blockSize+blockSum), sumOfX)
+		}
+		for i, v := range vectors {
+			sum, totals := sums.Offset(128*token+64*i), v.totals[token*halves:][:halves]
+			for half, total := range totals {
+				VFMADD213PS(v.offsets[half], v.scales[half], total)
+			}
+			if halves > 1 {
+				VADDPS(totals[1], totals[0], totals[0])
+			}
+			VFMADD213PS(sum, spare, totals[0])
+			if f.minimum && f.blocks > 1 {
+				VFNMADD231PS(sumOfX, v.scales[1], totals[0])
+			} else if f.minimum {
+				VFMADD231PS(sumOfX, v.scales[1], totals[0])
+			}
+			VMOVUPS(totals[0], sum)
+		}
+	}
+}
+
+// drain emits the moving of a group's sums to rows of c, which leaves zeros behind.
+func (vnni) drain() {
+	TEXT("drainVNNI", NOSPLIT, "func(c *float32, cStride int, sums *float32, tokens int)")
+	Pragma("noescape")
+	c, stride, sums := param("c"), param("cStride"), param("sums")
+	VPXORD(Z0, Z0, Z0)
+	times("token", param("tokens"), func() {
+		for at := 0; at < 128; at += 64 {
+			VMOVUPS(Mem{Base: sums, Disp: at}, Z1)
+			VMOVUPS(Z0, Mem{Base: sums, Disp: at})
+			VMOVUPS(Z1, Mem{Base: c, Disp: at})
+		}
+		ADDQ(U32(128), sums)
+		ADDQ(stride, c)
+	})
+	VZEROUPPER()
+	RET()
+}

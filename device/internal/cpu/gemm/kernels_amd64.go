@@ -1,0 +1,39 @@
+package gemm
+
+import (
+	"github.com/wick/wick/device/internal/cpu/simd"
+	"github.com/wick/wick/internal/dtype"
+)
+
+func init() { sets[simd.AVX2], sets[simd.AVX512] = &narrow, &avx512 }
+
+var avx512 = kernels{
+	tileWidth:        4 * PanelWidth,
+	blockWidth:       12 * PanelWidth,
+	prefetchDistance: 1024,
+	tiles: [floatTypes]*tileSet{
+		dtype.F32: {
+			{{64, tileF32_1x64AVX512}, {32, tileF32_1x32AVX512}, {16, tileF32_1x16AVX512}},
+			{{64, tileF32_2x64AVX512}, {32, tileF32_2x32AVX512}, {16, tileF32_2x16AVX512}},
+			{{64, tileF32_3x64AVX512}, {32, tileF32_3x32AVX512}, {16, tileF32_3x16AVX512}},
+			{{64, tileF32_4x64AVX512}, {32, tileF32_4x32AVX512}, {16, tileF32_4x16AVX512}},
+			{{64, tileF32_5x64AVX512}, {32, tileF32_5x32AVX512}, {16, tileF32_5x16AVX512}},
+			{{64, tileF32_6x64AVX512}, {32, tileF32_6x32AVX512}, {16, tileF32_6x16AVX512}},
+		},
+		dtype.F16: {
+			{{64, tileF16_1x64AVX512}, {32, tileF16_1x32AVX512}, {16, tileF16_1x16AVX512}},
+			{{64, tileF16_2x64AVX512}, {32, tileF16_2x32AVX512}, {16, tileF16_2x16AVX512}},
+			{{64, tileF16_3x64AVX512}, {32, tileF16_3x32AVX512}, {16, tileF16_3x16AVX512}},
+			{{64, tileF16_4x64AVX512}, {32, tileF16_4x32AVX512}, {16, tileF16_4x16AVX512}},
+			{{64, tileF16_5x64AVX512}, {32, tileF16_5x32AVX512}, {16, tileF16_5x16AVX512}},
+			{{64, tileF16_6x64AVX512}, {32, tileF16_6x32AVX512}, {16, tileF16_6x16AVX512}},
+		},
+	},
+	dots: [floatTypes][]dotKernel{
+		dtype.F32:  {dotF32_1AVX512, dotF32_2AVX512, dotF32_3AVX512, dotF32_4AVX512, dotF32_5AVX512, dotF32_6AVX512},
+		dtype.F16:  {dotF16_1AVX512, dotF16_2AVX512, dotF16_3AVX512, dotF16_4AVX512, dotF16_5AVX512, dotF16_6AVX512},
+		dtype.BF16: {dotBF16_1AVX512, dotBF16_2AVX512, dotBF16_3AVX512, dotBF16_4AVX512, dotBF16_5AVX512, dotBF16_6AVX512},
+	},
+	transposes:   narrow.transposes,
+	rotateHalves: narrow.rotateHalves,
+}
