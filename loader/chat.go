@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,7 +15,7 @@ import (
 // models do. If the model has a second template for tools, the result uses that one when it is given tools.
 func (c *Checkpoint) ChatTemplate(ctx context.Context) (*tokenizer.ChatTemplate, error) {
 	settings, err := c.tokenizerSettings(ctx)
-	if err != nil {
+	if err = cmp.Or(err, settings.noChat); err != nil {
 		return nil, err
 	}
 	source, err := c.chatSource(ctx, settings)
@@ -28,7 +29,7 @@ func (c *Checkpoint) ChatTemplate(ctx context.Context) (*tokenizer.ChatTemplate,
 // ParseChatTemplate compiles a chat template of your own, which may use the model's bos_token and its kin.
 func (c *Checkpoint) ParseChatTemplate(ctx context.Context, source string) (*tokenizer.ChatTemplate, error) {
 	settings, err := c.tokenizerSettings(ctx)
-	if err != nil {
+	if err = cmp.Or(err, settings.noChat); err != nil {
 		return nil, err
 	}
 	return tokenizer.ParseChatTemplate(source, settings.special)

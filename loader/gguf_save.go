@@ -94,7 +94,7 @@ func (c *Checkpoint) rewriteGGUF(ctx context.Context) (*llamacpp.Model, error) {
 
 func (c *Checkpoint) describeText(ctx context.Context) (llamacpp.Text, error) {
 	t, tokenizerErr := c.Tokenizer(ctx)
-	data, dataErr := c.ReadFile(ctx, "tokenizer.json")
+	data, dataErr := c.tokenizerJSON(ctx)
 	settings, settingsErr := c.tokenizerSettings(ctx)
 	template, templateErr := c.chatSource(ctx, settings)
 	generation, generationErr := c.GenerationConfig(ctx)

@@ -3,8 +3,6 @@ package loader
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
 	"path"
 	"path/filepath"
 	"slices"
@@ -41,12 +39,9 @@ func (c *Checkpoint) fetchAll(ctx context.Context) (where string, err error) {
 	if _, err := c.Config(ctx); err != nil {
 		return "", err
 	}
-	_, err = c.ReadFile(ctx, "tokenizer.json")
-	if errors.Is(err, fs.ErrNotExist) {
-		_, err = c.ReadFile(ctx, "vocab.txt")
-	}
+	err = c.fetchTokenizer(ctx)
 	modules, modulesErr := c.modules(ctx)
-	if err := cmp.Or(optional(err), modulesErr); err != nil {
+	if err := cmp.Or(err, modulesErr); err != nil {
 		return "", err
 	}
 	names := slices.Clone(settingsFiles)

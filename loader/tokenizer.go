@@ -1,103 +1,113 @@
 package loader
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
-	"strings"
+	"slices"
 
+	"github.com/wick/wick/internal/tokenizerfile"
 	"github.com/wick/wick/tokenizer"
 )
 
-// Tokenizer returns the model's tokenizer. It needs no safetensors weights.
+const tokenizerConfigFile = "tokenizer_config.json"
+
+// Tokenizer returns the model's tokenizer, as [tokenizer.Load] reads it. It needs no safetensors weights.
 func (c *Checkpoint) Tokenizer(ctx context.Context) (*tokenizer.Tokenizer, error) {
 	return c.tokenizer.get(func() (*tokenizer.Tokenizer, error) {
+		if err := c.resolve(ctx); err != nil {
+			return nil, err
+		}
 		if c.gguf {
 			return c.ggufTokenizer(ctx)
 		}
-		data, err := c.ReadFile(ctx, "tokenizer.json")
+		t, err := withTokenizerFiles(ctx, c, tokenizer.Load)
 		if errors.Is(err, fs.ErrNotExist) {
-			return c.wordPieceTokenizer(ctx, err)
+			if _, err := c.Config(ctx); err != nil { // then the model itself is wrong, and this error says more
+				return nil, err
+			}
 		}
-		if err != nil {
-			return nil, err
-		}
-		t, err := tokenizer.Parse(data)
-		return t, c.named(err)
+		return t, err
 	})
 }
 
-// wordPieceTokenizer builds the tokenizer of an older BERT checkpoint, which has only vocab.txt.
-func (c *Checkpoint) wordPieceTokenizer(ctx context.Context, noTokenizer error) (*tokenizer.Tokenizer, error) {
-	data, err := c.ReadFile(ctx, "vocab.txt")
-	if errors.Is(err, fs.ErrNotExist) {
-		if _, err := c.Config(ctx); err != nil { // then the model itself is wrong, and this error says more
-			return nil, err
-		}
-		return nil, fmt.Errorf("%w; transformers writes one with AutoTokenizer.from_pretrained(MODEL).save_pretrained(FOLDER)", noTokenizer)
-	}
+// tokenizerJSON returns the tokenizer.json that the model's files amount to.
+func (c *Checkpoint) tokenizerJSON(ctx context.Context) ([]byte, error) {
+	settings, err := withTokenizerFiles(ctx, c, tokenizerfile.ReadSettings)
 	if err != nil {
 		return nil, err
 	}
-	settings := struct {
-		Lowercase    bool  `json:"do_lower_case"`
-		StripAccents *bool `json:"strip_accents"`
-	}{Lowercase: true}
-	if err := optional(c.readJSON(ctx, tokenizerConfigFile, &settings)); err != nil {
+	file, err := settings.File()
+	if err != nil {
 		return nil, err
 	}
-	v := tokenizer.Vocabulary{Algorithm: tokenizer.WordPiece, Lowercase: settings.Lowercase, StripAccents: settings.Lowercase}
-	if settings.StripAccents != nil {
-		v.StripAccents = *settings.StripAccents
-	}
-	for line := range strings.Lines(string(data)) {
-		id, token, kind := len(v.Tokens), strings.TrimRight(line, "\r\n"), tokenizer.ControlToken
-		switch token {
-		case "[CLS]":
-			v.Prefix = []int{id}
-		case "[SEP]":
-			v.Suffix = []int{id}
-		case "[UNK]":
-			kind = tokenizer.UnknownToken
-		case "[PAD]", "[MASK]":
-		default:
-			kind = tokenizer.NormalToken
-		}
-		v.Tokens, v.Types = append(v.Tokens, token), append(v.Types, kind)
-	}
-	if v.Prefix == nil || v.Suffix == nil {
-		return nil, fmt.Errorf("%s: there is no tokenizer.json, and vocab.txt lacks BERT's [CLS] and [SEP]", c.name)
-	}
-	t, err := tokenizer.New(v)
-	return t, c.named(err)
+	return file.JSON()
 }
-
-const tokenizerConfigFile = "tokenizer_config.json"
 
 type tokenizerSettings struct {
 	special  map[string]string // by role, such as "eos_token"
 	template json.RawMessage   // a string or a list of named templates
+	noChat   error             // why no template can be used, or nil
 }
 
 func (c *Checkpoint) tokenizerSettings(ctx context.Context) (tokenizerSettings, error) {
-	var fields map[string]json.RawMessage
-	if err := optional(c.readJSON(ctx, tokenizerConfigFile, &fields)); err != nil {
+	s, err := withTokenizerFiles(ctx, c, tokenizerfile.ReadSettings)
+	if err != nil {
 		return tokenizerSettings{}, err
 	}
-	// As in transformers, special_tokens_map.json counts only for files from before added_tokens_decoder.
-	if fields["added_tokens_decoder"] == nil {
-		if err := optional(c.readJSON(ctx, "special_tokens_map.json", &fields)); err != nil {
-			return tokenizerSettings{}, err
-		}
+	settings := tokenizerSettings{template: s.ChatTemplate, noChat: c.named(s.CheckChat())}
+	settings.special, err = s.SpecialTokens()
+	return settings, err
+}
+
+// fetchTokenizer reads each file that the tokenizer is made of. One that Wick cannot use is no error.
+func (c *Checkpoint) fetchTokenizer(ctx context.Context) (failed error) {
+	settings, err := tokenizerfile.ReadSettings(func(name string) ([]byte, error) {
+		data, err := c.ReadFile(ctx, name)
+		failed = cmp.Or(failed, optional(err))
+		return data, err
+	}, nil)
+	if err == nil {
+		_, _ = settings.File()
 	}
-	settings := tokenizerSettings{special: map[string]string{}, template: fields["chat_template"]}
-	for role, value := range fields {
-		var token struct{ Content string } // a token is a string, or an object with flags
-		if strings.HasSuffix(role, "_token") && (json.Unmarshal(value, &token.Content) == nil || json.Unmarshal(value, &token) == nil) && token.Content != "" {
-			settings.special[role] = token.Content
-		}
+	return failed
+}
+
+// withTokenizerFiles calls load with the model's files, and makes sure that its error names the model once.
+func withTokenizerFiles[T any](
+	ctx context.Context, c *Checkpoint, load func(func(string) ([]byte, error), map[string]json.RawMessage) (T, error),
+) (loaded T, err error) {
+	overrides, err := c.sentenceTokenizerArgs(ctx)
+	if err != nil {
+		return loaded, err
 	}
-	return settings, nil
+	var named []error
+	loaded, err = load(func(name string) ([]byte, error) {
+		data, err := c.readTokenizerFile(ctx, name)
+		if err != nil {
+			named = append(named, err)
+		}
+		return data, err
+	}, overrides)
+	if slices.ContainsFunc(named, func(cause error) bool { return errors.Is(err, cause) }) {
+		return loaded, err
+	}
+	return loaded, c.named(err)
+}
+
+func (c *Checkpoint) readTokenizerFile(ctx context.Context, name string) ([]byte, error) {
+	if err := c.resolve(ctx); err != nil {
+		return nil, err
+	}
+	if c.gguf && name != tokenizerConfigFile { // its metadata is complete, so no class may add to it
+		return nil, fs.ErrNotExist
+	}
+	data, err := c.ReadFile(ctx, name)
+	sideFiles := []string{configFile, tokenizerConfigFile, "special_tokens_map.json", "added_tokens.json"}
+	if err == nil && slices.Contains(sideFiles, name) {
+		err = c.decode(name, data, &struct{}{}) // for an error that gives the line
+	}
+	return data, err
 }

@@ -73,8 +73,8 @@ func digestTokenizer(tok *tokenizer.Tokenizer, texts []string) tokenizerDigests 
 		encoded := tok.Encode(text)
 		ids, decoded = append(ids, fmt.Sprint(encoded)), append(decoded, tok.Decode(encoded))
 	}
-	for i := range 1000 {
-		pair := tok.EncodePair(texts[i], texts[1000+i], tokenizer.MaxLength(24))
+	for i := range len(texts) / 10 {
+		pair := tok.EncodePair(texts[i], texts[len(texts)/10+i], tokenizer.MaxLength(24))
 		pairs = append(pairs, fmt.Sprint(pair.IDs)+fmt.Sprint(pair.SegmentIDs))
 	}
 	return tokenizerDigests{digests(ids), digests(decoded), digests(pairs)}
@@ -103,7 +103,7 @@ func TestRealTokenizersMatchHuggingFace(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer checkpoint.Close()
-			tok, err := checkpoint.Tokenizer(t.Context())
+			tok, err := tokenizer.Parse(must(checkpoint.ReadFile(t.Context(), "tokenizer.json")))
 			if err != nil {
 				t.Fatal(err)
 			}

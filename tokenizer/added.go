@@ -6,18 +6,11 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/wick/wick/internal/tokenizerfile"
 )
 
-// An addedToken is matched whole, before the text is split into words.
-type addedToken struct {
-	ID         int    `json:"id"`
-	Content    string `json:"content"`
-	Special    bool   `json:"special"`
-	Normalized bool   `json:"normalized"`  // matched after normalisation instead of before
-	SingleWord bool   `json:"single_word"` // not matched inside a word
-	StripLeft  bool   `json:"lstrip"`      // swallows the white space before it
-	StripRight bool   `json:"rstrip"`      // and after it
-}
+type addedToken = tokenizerfile.AddedToken
 
 type addedTokens struct {
 	raw, normalized matcher

@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"unicode/utf8"
+
+	"github.com/wick/wick/internal/tokenizerfile"
 )
 
 // bpe is byte-pair encoding by a ranked list of merges.
@@ -36,17 +37,7 @@ func (b *bpe) setMerges(halves []string) error {
 }
 
 // splitMerges turns merges written as "left right" into what setMerges takes.
-func splitMerges(merges []string) ([]string, error) {
-	halves := make([]string, 0, 2*len(merges))
-	for _, m := range merges {
-		left, right, ok := strings.Cut(m, " ")
-		if !ok {
-			return nil, fmt.Errorf("the merge %q is not two tokens", m)
-		}
-		halves = append(halves, left, right)
-	}
-	return halves, nil
-}
+var splitMerges = tokenizerfile.SplitMerges
 
 func (b *bpe) appendIDs(ids []int, word string) []int {
 	if b.wholeWords {

@@ -34,8 +34,9 @@ type Decoder struct {
 	tokenizer   *Tokenizer
 	skipSpecial bool
 	started     bool
-	strip       int    // leading characters still to drop
-	pending     string // the first bytes of a character
+	strip       int        // leading characters still to drop
+	pending     string     // the first bytes of a character
+	tightener   *tightener // or nil
 }
 
 // NewDecoder returns a Decoder at the start of a text.
@@ -47,6 +48,9 @@ func (t *Tokenizer) NewDecoder(opts ...DecodeOption) *Decoder {
 	d := &Decoder{tokenizer: t, skipSpecial: settings.skipSpecial, started: settings.continuation}
 	if !settings.continuation {
 		d.strip = t.spelling.stripCount
+	}
+	if t.tightens {
+		d.tightener = new(tightener)
 	}
 	return d
 }
@@ -67,16 +71,23 @@ func (d *Decoder) Next(id int) string {
 		}
 	}
 	text, d.pending = wholeCharacters(d.pending + text)
+	if d.tightener != nil {
+		return d.tightener.next(text)
+	}
 	return text
 }
 
-// Flush ends the text. It returns U+FFFD if a character was left unfinished, and otherwise nothing.
+// Flush ends the text. It returns what was held back: U+FFFD if a character was left unfinished, and the last word
+// or so if the tokenizer cleans up spaces.
 func (d *Decoder) Flush() string {
-	if d.pending == "" {
-		return ""
+	text := ""
+	if d.tightener != nil {
+		text = d.tightener.flush()
 	}
-	d.pending = ""
-	return string(utf8.RuneError)
+	if d.pending != "" {
+		text, d.pending = text+string(utf8.RuneError), ""
+	}
+	return text
 }
 
 // wholeCharacters returns data as valid UTF-8, less an unfinished character at its end. Each broken character becomes

@@ -1,11 +1,14 @@
 // Package tokenizer turns text into token ids and back, and conversations into prompts.
 //
-// [Parse] reads a Hugging Face tokenizer.json and gives the same ids as the tokenizers library. [New] builds a
-// tokenizer from a bare [Vocabulary], such as a GGUF file holds. [ParseChatTemplate] compiles a model's Jinja chat
-// template. Tokenizers and chat templates are safe for concurrent use.
+// [Load] reads a model's files and gives the same ids as transformers' AutoTokenizer. [Parse] reads a tokenizer.json
+// alone, as the tokenizers library does. [New] builds a tokenizer from a bare [Vocabulary], such as a GGUF file holds.
+// [ParseChatTemplate] compiles a model's Jinja chat template. Tokenizers and chat templates are safe for concurrent use.
 package tokenizer
 
-import "sync"
+import (
+	"strings"
+	"sync"
+)
 
 // A Tokenizer encodes text in five stages: it cuts out the added tokens, normalises what lies between them, splits
 // that into words, breaks each word into tokens, and frames the result with special tokens.
@@ -18,8 +21,13 @@ type Tokenizer struct {
 	single      frame // for one text
 	pair        frame // for two
 	spelling    spelling
-	losses      losses
-	bound       struct { // for MinTokens
+
+	specialAsText bool // SpecialTokensAsText always applies
+	keepsEnd      bool // and so does KeepEnd
+	tightens      bool // decoded text loses the spaces before punctuation
+
+	losses losses
+	bound  struct { // for MinTokens
 		once   sync.Once
 		shares *byteShares
 	}
@@ -55,7 +63,8 @@ func SpecialTokensAsText() EncodeOption { return func(s *encodeSettings) { s.spe
 // longer text is cut first. The special tokens are always kept. Zero means no limit.
 func MaxLength(n int) EncodeOption { return func(s *encodeSettings) { s.maxLength = n } }
 
-// KeepEnd makes MaxLength cut the start off each text instead, as truncation_side "left" does in transformers.
+// KeepEnd makes MaxLength cut the start off each text instead. It always applies to a model whose truncation_side
+// is "left".
 func KeepEnd() EncodeOption { return func(s *encodeSettings) { s.keepEnd = true } }
 
 // CutOnly makes MaxLength cut only the first text of a pair (1) or only the second (2). If the other leaves no room,
@@ -72,17 +81,17 @@ type Encoding struct {
 	Dropped    int   // how many tokens MaxLength cut off
 }
 
-// Encode returns the ids of text, with the special tokens that the tokenizer adds. Padding and truncation settings
-// in the tokenizer's file are ignored.
+// Encode returns the ids of text, with the special tokens that the tokenizer adds. The lengths that the tokenizer's
+// file gives for padding and truncation are ignored.
 func (t *Tokenizer) Encode(text string, opts ...EncodeOption) []int {
-	s := collectSettings(opts)
+	s := t.collectSettings(opts)
 	s.idsOnly = true
 	return s.frame(t.single, t.encodeText(text, s), nil).IDs
 }
 
 // EncodeSingle is like Encode, and also reports segments and truncation.
 func (t *Tokenizer) EncodeSingle(text string, opts ...EncodeOption) Encoding {
-	s := collectSettings(opts)
+	s := t.collectSettings(opts)
 	return s.frame(t.single, t.encodeText(text, s), nil)
 }
 
@@ -93,12 +102,13 @@ func (t *Tokenizer) EncodePair(first, second string, opts ...EncodeOption) Encod
 
 // PairEncoder is EncodePair for one first text and many second ones. It encodes the first only once.
 func (t *Tokenizer) PairEncoder(first string, opts ...EncodeOption) func(second string) Encoding {
-	s := collectSettings(opts)
+	s := t.collectSettings(opts)
 	firstIDs := t.encodeText(first, s)
 	return func(second string) Encoding { return s.frame(t.pair, firstIDs, t.encodeText(second, s)) }
 }
 
-func collectSettings(opts []EncodeOption) (s encodeSettings) {
+func (t *Tokenizer) collectSettings(opts []EncodeOption) encodeSettings {
+	s := encodeSettings{specialAsText: t.specialAsText, keepEnd: t.keepsEnd}
 	for _, opt := range opts {
 		opt(&s)
 	}
@@ -124,6 +134,7 @@ func (t *Tokenizer) encodeText(text string, s encodeSettings) []int {
 		if s.lowercase {
 			raw = lowercase(raw)
 		}
+		atStart = atStart && !t.stripsStart(raw)
 		for normalized, id := range t.added.normalized.cut(t.normalize(raw), s.specialAsText) {
 			if id != noToken {
 				ids = append(makeRoom(ids, 1), id)
@@ -141,6 +152,20 @@ func (t *Tokenizer) normalize(text string) string {
 		text = normalize(text)
 	}
 	return text
+}
+
+// stripsStart reports whether normalisation takes white space off the start of text. The tokenizers library then no
+// longer counts what is left as the start of the input.
+func (t *Tokenizer) stripsStart(text string) bool {
+	for _, character := range characters(text) {
+		if t.normalize(character) != "" {
+			return false
+		}
+		if strings.TrimSpace(character) == "" {
+			return true
+		}
+	}
+	return false
 }
 
 // Size returns one more than the largest id. A model's embedding table may have more rows than this.

@@ -100,13 +100,35 @@ func FuzzParse(f *testing.F) {
 	for _, sections := range damaged {
 		f.Add(file(sections), "ab a\xff")
 	}
+	for _, sections := range []string{
+		`"normalizer": {"type": "Sequence", "normalizers": [{"type": "NFKC"}, {"type": "Prepend", "prepend": "a"}]}`,
+		`"pre_tokenizer": {"type": "Split", "behavior": "Removed", "pattern": {"Regex": "\\s+(?!b)"}}`,
+		`"pre_tokenizer": {"type": "Metaspace", "prepend_scheme": "first"}, "decoder": {"type": "Metaspace"}`,
+		`"post_processor": {"type": "RobertaProcessing", "cls": ["b", 1], "sep": ["a", 0]}`,
+		`"added_tokens": [{"id": 4, "content": "b a", "lstrip": true, "single_word": true}]`,
+		`"model": {"type": "Unigram", "unk_id": 0, "vocab": [["?", 0], ["a", -1.5], ["ab", -2e0]]}`,
+		`"model": {"type": "WordPiece", "unk_token": "b", "max_input_chars_per_word": 9}`,
+	} {
+		must(tokenizer.Parse(file(sections)))
+		f.Add(file(sections), "ab a\xff")
+	}
 	f.Fuzz(func(t *testing.T, data []byte, text string) {
 		if tok, err := tokenizer.Parse(data); err == nil {
-			if decoded := tok.Decode(tok.EncodePair(text, text, tokenizer.MaxLength(9)).IDs); !utf8.ValidString(decoded) {
-				t.Errorf("decoded %q", decoded)
-			}
+			checkUsable(t, tok, text)
 		}
 	})
+}
+
+// checkUsable checks what holds for any tokenizer that loads.
+func checkUsable(t *testing.T, tok *tokenizer.Tokenizer, text string) {
+	t.Helper()
+	ids := tok.EncodePair(text, text, tokenizer.MaxLength(99)).IDs
+	if slices.ContainsFunc(ids, func(id int) bool { return id < 0 || id >= tok.Size() }) {
+		t.Errorf("got the ids %v from a vocabulary of %d", ids, tok.Size())
+	}
+	if decoded := tok.Decode(ids); !utf8.ValidString(decoded) {
+		t.Errorf("decoded %q", decoded)
+	}
 }
 
 func TestFilePaddingAndTruncationAreIgnored(t *testing.T) {
@@ -140,16 +162,34 @@ func TestLowercaseSparesSpecialTokens(t *testing.T) {
 	}
 }
 
-func TestPrecompiledCharacterMap(t *testing.T) {
-	// A trie with the one key "x": the root's children are at 0x100, and the leaf's value one unit further on.
+// charMap returns a precompiled character map that replaces "x" by "ab".
+func charMap() []byte {
+	// The root's children are at 0x100, and the leaf's value one unit further on.
 	trie := make([]uint32, 0x200)
 	trie[0], trie[0x100^'x'], trie[0x100^'x'^1] = 0x100<<10, 1<<10|1<<8|'x', 1<<31|2
 	data := must(binary.Append(binary.LittleEndian.AppendUint32(nil, 4*0x200), binary.LittleEndian, trie))
-	charMap := base64.StdEncoding.EncodeToString(append(data, "?\x00ab\x00"...))
-	tok := must(tokenizer.Parse(file(`"normalizer": {"type": "Precompiled", "precompiled_charsmap": "` + charMap + `"}`)))
-	if got := spelt(tok, "bxa"); got != "b ab a" {
+	return append(data, "?\x00ab\x00"...)
+}
+
+func fileWithCharMap(data []byte) []byte {
+	encoded := base64.StdEncoding.EncodeToString(data)
+	return file(`"normalizer": {"type": "Precompiled", "precompiled_charsmap": "` + encoded + `"}`)
+}
+
+func TestPrecompiledCharacterMap(t *testing.T) {
+	if got := spelt(must(tokenizer.Parse(fileWithCharMap(charMap()))), "bxa"); got != "b ab a" {
 		t.Errorf("got %s", got)
 	}
+}
+
+func FuzzCharacterMap(f *testing.F) {
+	f.Add(charMap(), "bx\u0301a\xff")
+	f.Add([]byte("\x04\x00\x00\x00\xff\xff\xff\xff"), "x")
+	f.Fuzz(func(t *testing.T, data []byte, text string) {
+		if tok, err := tokenizer.Parse(fileWithCharMap(data)); err == nil {
+			checkUsable(t, tok, text)
+		}
+	})
 }
 
 func TestSentencePieceMergesByScore(t *testing.T) {

@@ -36,7 +36,7 @@ Without arguments the text is standard input, byte for byte. No weights are down
 			return err
 		}
 		bar := newProgress(cmd)
-		checkpoint, err := loader.Open(cmd.Context(), name, loader.Progress(bar.download))
+		checkpoint, err := loader.Open(cmd.Context(), name, downloadOptions(cmd, bar)...)
 		if err != nil {
 			return err
 		}

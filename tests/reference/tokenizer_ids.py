@@ -33,7 +33,6 @@ PUBLISHED = [
     "google-bert/bert-base-multilingual-cased",
     "google-t5/t5-small",
 ]
-WITHOUT_JSON = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"  # has only vocab.txt
 QWEN_WORDS = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
@@ -199,15 +198,12 @@ def write_compressed(name: str, text: str) -> None:
 
 
 def main() -> None:
-    from transformers import AutoTokenizer
-
     corpus = texts(10_000)
     write_compressed("texts.json.gz", json.dumps(corpus, ensure_ascii=False))
     tiny = byte_level_families() | sentencepiece_families() | other_families()
     for name, tokenizer in tiny.items():
         write_compressed(f"{name}.json.gz", tokenizer.to_str())
     published = {name: Tokenizer.from_file(hf_hub_download(name, "tokenizer.json")) for name in PUBLISHED}
-    published[WITHOUT_JSON] = AutoTokenizer.from_pretrained(WITHOUT_JSON).backend_tokenizer
     results = {
         group: {name: record(tokenizer, corpus) for name, tokenizer in tokenizers.items()}
         for group, tokenizers in {"tiny": tiny, "published": published}.items()

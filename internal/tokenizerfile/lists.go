@@ -1,0 +1,83 @@
+package tokenizerfile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	wordListFile = "vocab.txt"
+	vocabFile    = "vocab.json"
+	mergesFile   = "merges.txt"
+)
+
+// readText returns one of the lists of tokens.
+func (s *Settings) readText(name string) (string, error) {
+	data, err := s.readFile(name)
+	if err == nil && (!utf8.Valid(data) || len(data) > 1 && data[1] == 0) {
+		err = fmt.Errorf("%s is not UTF-8; save it as that, or download it again", name)
+	}
+	return string(data), err
+}
+
+// readWordList reads BERT's vocab.txt, in which a token's id is the number of its last line.
+func (s *Settings) readWordList() (*File, error) {
+	text, err := s.readText(wordListFile)
+	if err != nil {
+		return nil, err
+	}
+	var v Vocabulary
+	places, id := map[string]int{}, 0
+	for line := range strings.Lines(text) {
+		token := strings.TrimRightFunc(line, unicode.IsSpace)
+		if place, again := places[token]; again {
+			v.Entries[place].ID = id
+		} else {
+			places[token], v.Entries = len(v.Entries), append(v.Entries, Entry{Token: token, ID: id})
+		}
+		id++
+	}
+	if _, ok := places[s.special("unk")]; !ok {
+		return nil, fmt.Errorf("%s has no line with the unknown token %q", wordListFile, s.special("unk"))
+	}
+	return s.withStages(wordListFile, v, nil), nil
+}
+
+// readVocabAndMerges reads a byte-level vocabulary in GPT-2's two files.
+func (s *Settings) readVocabAndMerges() (*File, error) {
+	vocab, err := s.readText(vocabFile)
+	if err != nil {
+		return nil, err
+	}
+	m := Model{Type: BPE}
+	if err = decode([]byte(vocab), &m.RawVocab); err == nil {
+		err = m.decode(nil)
+	}
+	if err != nil {
+		return nil, in(vocabFile, err)
+	}
+	merges, err := s.readText(mergesFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("there is no %s, and %s lacks its %s", tokenizerFile, vocabFile, mergesFile)
+	}
+	if err != nil {
+		return nil, err
+	}
+	number := 0
+	for line := range strings.Lines(merges) {
+		number++
+		if line = strings.TrimSpace(line); line == "" || strings.HasPrefix(line, "#version") {
+			continue
+		}
+		left, right, ok := strings.Cut(line, " ")
+		if !ok || strings.Contains(right, " ") {
+			return nil, fmt.Errorf("line %d of %s is not two tokens with a space between: %.40q", number, mergesFile, line)
+		}
+		m.Merges = append(m.Merges, left, right)
+	}
+	return s.withStages(mergesFile+" with "+vocabFile, m.Vocabulary, nil), nil
+}
