@@ -2,7 +2,6 @@
 package settings
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,24 +26,6 @@ func Parse[Config any](configJSON []byte, parse func([]byte) (*Config, error)) (
 		return nil, fmt.Errorf("config.json: %w", err)
 	}
 	return c, nil
-}
-
-// Read is [Decode] for a whole config.json. It refuses a packing of the weights such as GPTQ, AWQ or FP8 and, if
-// modelType is not empty, a model of another type.
-func Read(configJSON []byte, modelType string, into any) error {
-	var c struct {
-		ModelType    string    `json:"model_type"`
-		Quantization *struct{} `json:"quantization_config"`
-	}
-	switch err := cmp.Or(Decode(configJSON, into), Decode(configJSON, &c)); {
-	case err != nil:
-		return err
-	case c.Quantization != nil:
-		return errors.New("quantization_config is not supported: use the unquantised checkpoint or a GGUF file")
-	case modelType != "" && c.ModelType != modelType:
-		return fmt.Errorf("model_type is %q, not %s", c.ModelType, modelType)
-	}
-	return nil
 }
 
 // Decode is json.Unmarshal with errors in the file's own terms. Keys that are absent leave their defaults in place.
