@@ -30,6 +30,31 @@ func (*Classifier) isTask()  {}
 func (*Transcriber) isTask() {}
 func (*Codec) isTask()       {}
 
+// A taskKind is a task, by the name that [Tasks] gives it.
+type taskKind struct {
+	name string
+	open func(ctx context.Context, name string, opts ...Option) (Task, error)
+}
+
+func kindOf[T Task](name string, open func(context.Context, string, ...Option) (T, error)) taskKind {
+	return taskKind{name, func(ctx context.Context, name string, opts ...Option) (Task, error) {
+		task, err := open(ctx, name, opts...)
+		if err != nil {
+			return nil, err // and no nil pointer in the interface
+		}
+		return task, nil
+	}}
+}
+
+var (
+	generating   = kindOf("generate", OpenGenerator)
+	embedding    = kindOf("embed", OpenEmbedder)
+	reranking    = kindOf("rerank", OpenReranker)
+	classifying  = kindOf("classify", OpenClassifier)
+	transcribing = kindOf("transcribe", OpenTranscriber)
+	coding       = kindOf("codec", OpenCodec)
+)
+
 // Open opens a model for the task that its config.json says it was made for or, given an [Architecture], for the
 // task whose interface that implements.
 func Open(ctx context.Context, name string, opts ...Option) (Task, error) {
@@ -37,7 +62,21 @@ func Open(ctx context.Context, name string, opts ...Option) (Task, error) {
 	if err != nil {
 		return nil, err
 	}
-	config, err := peekConfig(ctx, name, o)
+	checkpoint, err := loader.Open(ctx, name, o.loader...)
+	if err != nil {
+		return nil, err
+	}
+	defer checkpoint.Close()
+	kinds, err := kindsFor(ctx, checkpoint, o)
+	if err != nil {
+		return nil, err
+	}
+	return kinds[0].open(ctx, name, opts...)
+}
+
+// kindsFor returns the task that a checkpoint was made for, and then those that it may serve too.
+func kindsFor(ctx context.Context, checkpoint *loader.Checkpoint, o options) ([]taskKind, error) {
+	config, err := checkpoint.Config(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -54,38 +93,22 @@ func Open(ctx context.Context, name string, opts ...Option) (Task, error) {
 
 	switch {
 	case classifies && max(len(head.Labels), head.NumLabels) == 1:
-		return orNil(OpenReranker(ctx, name, opts...))
+		return []taskKind{reranking, classifying, embedding}, nil
 	case classifies:
-		return orNil(OpenClassifier(ctx, name, opts...))
+		return []taskKind{classifying, embedding}, nil
 	case languageModels.covers(config, o):
-		return orNil(OpenGenerator(ctx, name, opts...))
+		return []taskKind{generating}, nil
 	case encoders.covers(config, o):
-		return orNil(OpenEmbedder(ctx, name, opts...))
+		return []taskKind{embedding}, nil
 	case speechModels.covers(config, o):
-		return orNil(OpenTranscriber(ctx, name, opts...))
+		return []taskKind{transcribing}, nil
 	case audioCodecs.covers(config, o):
-		return orNil(OpenCodec(ctx, name, opts...))
+		return []taskKind{coding}, nil
 	case o.architecture != nil:
 		return nil, invalid("%v implements none of the interfaces in package models", o.builds)
 	default:
 		return nil, fmt.Errorf("%s: %w: a model of type %q; choose one of type %s, %s, %s or %s",
-			name, errors.ErrUnsupported, modelType(config), languageModels.types(), encoders.types(), speechModels.types(), audioCodecs.types())
+			checkpoint.Name(), errors.ErrUnsupported, modelType(config),
+			languageModels.types(), encoders.types(), speechModels.types(), audioCodecs.types())
 	}
-}
-
-func peekConfig(ctx context.Context, name string, o options) ([]byte, error) {
-	checkpoint, err := loader.Open(ctx, name, o.loader...)
-	if err != nil {
-		return nil, err
-	}
-	defer checkpoint.Close()
-	return checkpoint.Config(ctx)
-}
-
-// orNil keeps a nil pointer out of the interface.
-func orNil(task Task, err error) (Task, error) {
-	if err != nil {
-		return nil, err
-	}
-	return task, nil
 }
