@@ -46,25 +46,37 @@ func ggufModels(names []string) []string {
 	return slices.DeleteFunc(ggufFirstParts(names), func(name string) bool { return sidecarName.MatchString(path.Base(name)) })
 }
 
-// pickGGUF returns the file that llama.cpp takes from a sorted listing: the first model with the tag as a word of its
-// name or, without a tag, the first of type Q4_K_M, Q8_0 or any. It returns "" if there is none.
+// pickGGUF returns the file that llama.cpp takes from a sorted listing: the first model with the tag in its name or,
+// without a tag, the first of type Q4_K_M, Q8_0 or any. It returns "" if there is none.
+//
+// It differs where llama.cpp plainly errs: F16 is BF16 only if nothing is F16, and x-imatrix-Q4_0.gguf is a model.
 func pickGGUF(names []string, tag string) string {
-	first := func(names []string, pattern string) string {
-		if i := slices.IndexFunc(names, regexp.MustCompile("(?i)"+pattern).MatchString); i >= 0 {
-			return names[i]
-		}
-		return ""
-	}
 	models := ggufModels(names)
-	tagged := func(tag string) string { return first(models, `(^|[-./])`+regexp.QuoteMeta(tag)+`[-.]`) }
 	if tag == "" {
-		return cmp.Or(tagged("Q4_K_M"), tagged("Q8_0"), first(models, ""))
+		return cmp.Or(pickGGUF(names, "Q4_K_M"), pickGGUF(names, "Q8_0"), firstMatch(models, ""))
 	}
-	// llama.cpp finds neither x_Q4_0.gguf nor x-imatrix-Q4_0.gguf, but they are models all the same.
-	others := slices.DeleteFunc(ggufFirstParts(names), func(name string) bool {
+	calibrated := slices.DeleteFunc(ggufFirstParts(names), func(name string) bool {
 		return sidecarName.MatchString(strings.ReplaceAll(path.Base(name), "imatrix", ""))
 	})
-	return cmp.Or(tagged(tag), first(others, `(^|[-._/])`+regexp.QuoteMeta(tag)+`(-imatrix)?(-00001-of-\d{5})?\.gguf$`))
+	return cmp.Or(firstMatch(models, asWord(tag)), firstMatch(calibrated, asWord(tag)), firstMatch(models, regexp.QuoteMeta(tag)+`[-.]`))
+}
+
+// pickCached is pickGGUF among a part of the model's files, where a name that merely ends like the tag proves nothing.
+func pickCached(names []string, tag string) string {
+	file := pickGGUF(names, tag)
+	if tag == "" {
+		return file
+	}
+	return firstMatch([]string{file}, asWord(tag))
+}
+
+func asWord(tag string) string { return `(^|[-._/])` + regexp.QuoteMeta(tag) + `[-.]` }
+
+func firstMatch(names []string, pattern string) string {
+	if i := slices.IndexFunc(names, regexp.MustCompile("(?i)"+pattern).MatchString); i >= 0 {
+		return names[i]
+	}
+	return ""
 }
 
 // namedFile returns the weights file that the model's name singles out, if it does.
@@ -81,7 +93,7 @@ func (c *Checkpoint) findTag(ctx context.Context) (string, error) {
 	if tag == "latest" { // Ollama's word for no tag
 		tag = ""
 	}
-	if cached := pickGGUF(c.repo.Cached(), tag); cached != "" && c.repo.Listed() == nil {
+	if cached := pickCached(c.repo.Cached(), tag); cached != "" && c.repo.Listed() == nil {
 		return cached, nil
 	}
 	names, err := c.repo.List(ctx)
@@ -99,7 +111,7 @@ func (c *Checkpoint) findTag(ctx context.Context) (string, error) {
 
 // pickReachable is pickGGUF, except that without the hub it settles for a cached file, as llama.cpp does.
 func (c *Checkpoint) pickReachable(ctx context.Context, names []string, tag string) string {
-	best, cached := pickGGUF(names, tag), pickGGUF(c.repo.Cached(), tag)
+	best, cached := pickGGUF(names, tag), pickCached(c.repo.Cached(), tag)
 	if cached == "" || best == "" || cached == best {
 		return best
 	}
