@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 )
@@ -22,4 +23,43 @@ func TestWhatNoFamilyRunsIsRefusedByName(t *testing.T) {
 			t.Errorf("%s: got error %v, want %q", config, err, cause)
 		}
 	}
+}
+
+type heads struct {
+	GPT2    int `json:"n_head"`
+	Distil  int `json:"n_heads"`
+	Whisper int `json:"encoder_attention_heads"`
+}
+
+func parseHeads(data []byte) (*heads, error) {
+	h := new(heads)
+	return h, Read(data, "", h)
+}
+
+// aliased has the numbers of heads that transformers' AutoConfig finds.
+var aliased = map[string]heads{
+	`{"model_type": "gpt2", "num_attention_heads": 2, "n_head": 4}`:                     {GPT2: 2},
+	`{"model_type": "distilbert", "n_heads": 4, "num_attention_heads": 2}`:              {Distil: 2},
+	`{"model_type": "whisper", "encoder_attention_heads": 4, "num_attention_heads": 2}`: {Whisper: 2},
+	`{"model_type": "llama", "num_attention_heads": 2, "n_head": 4}`:                    {GPT2: 4},
+}
+
+func TestAGeneralNameRulesOverAFamilysOwn(t *testing.T) {
+	for config, want := range aliased {
+		if got, err := Parse([]byte(config), parseHeads); err != nil || *got != want {
+			t.Errorf("%s: got %v and error %v", config, got, err)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for config := range aliased {
+		f.Add([]byte(config))
+	}
+	f.Add([]byte(`{"text_config": {"text_config": null, "quantization": {"bits": []}}, "model_type": null}`))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if _, err := Parse(data, parseHeads); err == nil && !json.Valid(data) {
+			t.Errorf("accepted %q", data)
+		}
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/wick/wick/tensor"
 )
@@ -19,9 +20,9 @@ const (
 	MaxContext = 1 << 24 // beyond it, float32 cannot tell positions apart
 )
 
-// Parse calls parse, and names the file in any error.
+// Parse calls parse with each setting under its family's own name, and names the file in any error.
 func Parse[Config any](configJSON []byte, parse func([]byte) (*Config, error)) (*Config, error) {
-	c, err := parse(configJSON)
+	c, err := parse(applyAliases(configJSON))
 	if err != nil {
 		return nil, fmt.Errorf("config.json: %w", err)
 	}
@@ -56,10 +57,10 @@ func Multiple(key string, value int, unitKey string, unit int) error {
 	return nil
 }
 
-// Positive checks that a setting is above zero.
+// Positive checks that a setting is above zero, and finite as a float32.
 func Positive(key string, value float64) error {
-	if value <= 0 {
-		return fmt.Errorf("%s is %v, and must be positive", key, value)
+	if value <= 0 || value > math.MaxFloat32 {
+		return fmt.Errorf("%s is %v, and must be positive and finite", key, value)
 	}
 	return nil
 }
@@ -77,9 +78,9 @@ func Activation(key, name string) (tensor.Activation, error) {
 	switch name {
 	case "silu", "swish":
 		return tensor.SiLU, nil
-	case "gelu":
+	case "gelu", "gelu_python":
 		return tensor.GELU, nil
-	case "gelu_new", "gelu_fast", "gelu_pytorch_tanh":
+	case "gelu_new", "gelu_fast", "gelu_pytorch_tanh", "gelu_python_tanh", "gelu_accurate":
 		return tensor.GELUTanh, nil
 	case "relu":
 		return tensor.ReLU, nil

@@ -1,0 +1,34 @@
+package settings
+
+import "encoding/json"
+
+// aliases are the general names that transformers accepts for a family's own keys, and lets rule over them.
+var aliases = map[string][][2]string{
+	"gpt2": {
+		{"hidden_size", "n_embd"}, {"max_position_embeddings", "n_positions"},
+		{"num_attention_heads", "n_head"}, {"num_hidden_layers", "n_layer"},
+	},
+	"distilbert": {{"hidden_size", "dim"}, {"num_attention_heads", "n_heads"}, {"num_hidden_layers", "n_layers"}},
+	"whisper": {
+		{"hidden_size", "d_model"}, {"num_hidden_layers", "encoder_layers"},
+		{"num_attention_heads", "encoder_attention_heads"}, {"num_key_value_heads", "encoder_attention_heads"},
+	},
+}
+
+// applyAliases leaves a malformed config as it is, for its parser to report.
+func applyAliases(configJSON []byte) []byte {
+	var fields map[string]json.RawMessage
+	var modelType string
+	if json.Unmarshal(configJSON, &fields) != nil || json.Unmarshal(fields["model_type"], &modelType) != nil {
+		return configJSON
+	}
+	for _, names := range aliases[modelType] {
+		if value, ok := fields[names[0]]; ok {
+			fields[names[1]] = value
+		}
+	}
+	if renamed, err := json.Marshal(fields); err == nil && aliases[modelType] != nil {
+		return renamed
+	}
+	return configJSON
+}
