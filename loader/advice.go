@@ -37,8 +37,8 @@ func (c *Checkpoint) listFiles(ctx context.Context) (names []string) {
 		}
 		return names
 	}
-	if c.repo != nil && c.repo.Listed() != nil {
-		return c.repo.Listed()
+	if names := c.listed(); names != nil {
+		return names
 	}
 	usual := []string{adapterConfigFile, "onnx/model.onnx", "model.onnx", "tf_model.h5", "flax_model.msgpack"}
 	return slices.DeleteFunc(usual, func(name string) bool { return !c.store.Has(ctx, name) })

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/wick/wick/loader/internal/array"
 	"github.com/wick/wick/loader/internal/llamacpp"
 	"github.com/wick/wick/loader/internal/mapped"
 	"github.com/wick/wick/tokenizer"
@@ -20,6 +21,7 @@ type Checkpoint struct {
 
 	resolved  lazy[struct{}]
 	tokenizer lazy[*tokenizer.Tokenizer]
+	headers   lazy[array.Set]
 	weights   lazy[*Weights]
 	ggufModel lazy[*llamacpp.Model]
 
@@ -36,6 +38,7 @@ type options struct {
 	warn     func(error)
 	mix      string
 	adapter  string
+	check    func(context.Context, *Checkpoint) error
 }
 
 // Download says how far the download of a file has come.

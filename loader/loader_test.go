@@ -53,9 +53,12 @@ type files map[string]string
 
 func readFolder(dir string) files {
 	all := files{}
-	for _, entry := range must(os.ReadDir(dir)) {
-		all[entry.Name()] = string(must(os.ReadFile(filepath.Join(dir, entry.Name()))))
-	}
+	must(0, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			all[name] = string(must(os.ReadFile(filepath.Join(dir, name))))
+		}
+		return err
+	}))
 	return all
 }
 

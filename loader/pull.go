@@ -3,68 +3,151 @@ package loader
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"io/fs"
 	"path"
 	"path/filepath"
-	"slices"
+	"strings"
+
+	"github.com/wick/wick/loader/internal/array"
 )
 
-// settingsFiles are the optional files that the tasks read, besides those of the tokenizer.
-var settingsFiles = []string{
-	"generation_config.json", tokenizerConfigFile, "special_tokens_map.json", templateFile, toolTemplateFile,
-	"preprocessor_config.json", "sentence_bert_config.json", "config_sentence_transformers.json",
+// Check has [Pull] call check before it downloads any weights. The files that check reads become part of the download.
+// What it finds wrong with the model goes to [Warnings], and the download goes on.
+func Check(check func(context.Context, *Checkpoint) error) Option {
+	return func(o *options) { o.check = check }
 }
 
 // Pull downloads all the files that the model needs, so that it runs without the network, and returns their folder
 // or, if a file was named, that file. A cached model moves to the newest commit of its revision, but only once that
 // has arrived whole. A local model is merely checked. The options are those of [Open].
+//
+// A model that Wick cannot run is downloaded all the same.
 func Pull(ctx context.Context, name string, opts ...Option) (where string, err error) {
 	c, err := Open(ctx, name, opts...)
 	if err != nil {
 		return "", err
 	}
 	defer c.Close()
-	fetch := func() (err error) {
-		where, err = c.fetchAll(ctx)
-		return err
-	}
 	if c.repo != nil {
-		err = c.repo.Update(fetch)
+		err = c.repo.Update(func() error { return c.fetchAll(ctx) })
 	} else {
-		err = fetch()
+		err = c.fetchAll(ctx)
 	}
-	return where, err
+	if err != nil {
+		return "", err
+	}
+	if c.file != "" {
+		return c.store.Path(ctx, c.file)
+	}
+	landmark := configFile
+	if _, nested := c.store.(encoderStore); nested {
+		landmark = modulesFile
+	}
+	where, err = c.store.Path(ctx, landmark)
+	return filepath.Dir(where), err
 }
 
-func (c *Checkpoint) fetchAll(ctx context.Context) (where string, err error) {
-	if _, err := c.Config(ctx); err != nil {
-		return "", err
+func (c *Checkpoint) fetchAll(ctx context.Context) error {
+	_, objection := c.Config(ctx)
+	if objection == nil {
+		_, objection = c.Describe(ctx)
 	}
-	err = c.fetchTokenizer(ctx)
-	modules, modulesErr := c.modules(ctx)
-	if err := cmp.Or(err, modulesErr); err != nil {
-		return "", err
+	if objection != nil && !errors.Is(objection, errors.ErrUnsupported) {
+		return objection
 	}
-	names := slices.Clone(settingsFiles)
-	for _, module := range modules {
-		names = append(names, path.Join(module.Path, configFile))
-		if module.Path != "" {
-			names = append(names, path.Join(module.Path, weightsFile))
+	if objection == nil && c.options.check != nil {
+		objection = c.options.check(ctx, c)
+	}
+	if err := c.fetchFailure(ctx); err != nil {
+		return err
+	}
+	if objection != nil && c.options.warn != nil {
+		c.options.warn(fmt.Errorf("this model will not run: %w", objection))
+	}
+	if err := c.fetchFiles(ctx); err != nil || objection != nil {
+		return err
+	}
+	_, err := c.Weights(ctx)
+	return err
+}
+
+// fetchFailure returns why some file could not be had, even if its reader passed over that.
+func (c *Checkpoint) fetchFailure(ctx context.Context) error {
+	if c.repo == nil {
+		return ctx.Err()
+	}
+	return cmp.Or(ctx.Err(), c.repo.Failure())
+}
+
+func (c *Checkpoint) fetchFiles(ctx context.Context) error {
+	if c.gguf {
+		for _, part := range splitParts(c.file) {
+			if _, err := c.store.Path(ctx, part); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if err := c.fetchSettings(ctx); err != nil {
+		return err
+	}
+	_, err := c.transformersWeights(ctx, func(ctx context.Context, from store, name string) (array.Set, error) {
+		_, err := from.Path(ctx, name)
+		return nil, err
+	})
+	return err
+}
+
+// taskFiles are the settings that tasks read for themselves.
+var taskFiles = []string{promptsFile, "sentence_bert_config.json", "preprocessor_config.json", "processor_config.json"}
+
+// fetchSettings has each reader ask for its own files. What is wrong inside one shows when a task needs it.
+func (c *Checkpoint) fetchSettings(ctx context.Context) error {
+	if err := c.fetchTokenizer(ctx); err != nil {
+		return err
+	}
+	_, _ = c.ChatTemplate(ctx)
+	_, _ = c.GenerationConfig(ctx)
+	_, _ = c.sentenceConfig(ctx)
+	for _, name := range taskFiles {
+		_ = c.fetch(ctx, name)
+	}
+	modules, err := c.modules(ctx)
+	for _, m := range modules {
+		if !m.isEncoder() {
+			c.fetchModule(ctx, m.Path)
 		}
 	}
-	for _, name := range names {
-		if _, err := c.ReadFile(ctx, name); optional(err) != nil {
-			return "", err
+	return cmp.Or(c.fetchFailure(ctx), err)
+}
+
+// fetchModule fetches the settings and the weights in a module's folder, and in those that the listing shows under it.
+func (c *Checkpoint) fetchModule(ctx context.Context, dir string) {
+	settings := []string{path.Join(dir, configFile)}
+	for _, name := range c.listed() {
+		if strings.HasPrefix(name, dir+"/") && path.Ext(name) == ".json" {
+			settings = append(settings, name)
 		}
 	}
-	if _, err := c.Weights(ctx); err != nil {
-		return "", err
-	}
-	if file, err := c.namedFile(ctx); file != "" || err != nil {
-		if err != nil {
-			return "", err
+	for _, name := range settings {
+		_ = c.fetch(ctx, name)
+		if dir := path.Dir(name); dir != "." && errors.Is(c.fetch(ctx, path.Join(dir, weightsFile)), fs.ErrNotExist) {
+			_ = c.fetch(ctx, path.Join(dir, pickleFile))
 		}
-		return c.store.Path(ctx, file)
 	}
-	config, err := c.store.Path(ctx, configFile)
-	return filepath.Dir(config), err
+}
+
+// fetch is ReadFile without the reading.
+func (c *Checkpoint) fetch(ctx context.Context, name string) error {
+	_, err := c.store.Path(ctx, path.Join(path.Dir(c.file), name))
+	return err
+}
+
+func (c *Checkpoint) listed() []string {
+	if c.repo == nil {
+		return nil
+	}
+	return c.repo.Listed()
 }

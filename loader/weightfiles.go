@@ -41,18 +41,21 @@ func parserFor(name string) func([]byte) (array.Set, error) {
 	}
 }
 
-// transformersWeights maps the weights of a model in transformers' layout.
-func (c *Checkpoint) transformersWeights(ctx context.Context) (array.Set, error) {
+// A tensorReader returns what one file of weights holds, or nil if it does not look inside.
+type tensorReader func(ctx context.Context, from store, name string) (array.Set, error)
+
+// transformersWeights reads the weights of a model in transformers' layout.
+func (c *Checkpoint) transformersWeights(ctx context.Context, read tensorReader) (array.Set, error) {
 	name, err := c.findWeights(ctx)
 	switch {
 	case err != nil:
 		return nil, err
 	case shardName.MatchString(name):
-		return c.shards(ctx, shardName.ReplaceAllString(name, "$1"+indexSuffix))
+		return c.shards(ctx, shardName.ReplaceAllString(name, "$1"+indexSuffix), read)
 	case strings.HasSuffix(name, indexSuffix):
-		return c.shards(ctx, name)
+		return c.shards(ctx, name, read)
 	}
-	return c.mapTensors(ctx, c.store, path.Join(path.Dir(c.file), name))
+	return read(ctx, c.store, path.Join(path.Dir(c.file), name))
 }
 
 // findWeights returns the name of the weights' file or index, as ReadFile takes names.
@@ -111,15 +114,15 @@ func (c *Checkpoint) readIndex(ctx context.Context, indexFile string) (map[strin
 	return index.Files, nil
 }
 
-// shards maps the files that an index names, and takes from each only the tensors that it assigns there.
-func (c *Checkpoint) shards(ctx context.Context, indexFile string) (array.Set, error) {
+// shards reads the files that an index names, and takes from each only the tensors that it assigns there.
+func (c *Checkpoint) shards(ctx context.Context, indexFile string, read tensorReader) (array.Set, error) {
 	index, err := c.readIndex(ctx, indexFile)
 	if err != nil {
 		return nil, err
 	}
 	shards := map[string]array.Set{}
 	for _, file := range slices.Compact(slices.Sorted(maps.Values(index))) {
-		shards[file], err = c.mapTensors(ctx, c.store, path.Join(path.Dir(c.file), file))
+		shards[file], err = read(ctx, c.store, path.Join(path.Dir(c.file), file))
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("a shard that %s names is missing, so download it again: %w", indexFile, err)
 		}
@@ -130,7 +133,7 @@ func (c *Checkpoint) shards(ctx context.Context, indexFile string) (array.Set, e
 	arrays := make(array.Set, len(index))
 	for name, file := range index {
 		a, ok := shards[file][name]
-		if !ok {
+		if !ok && shards[file] != nil {
 			return nil, fmt.Errorf("%s: %s lacks %s, which %s places there; download both again", c.name, file, name, indexFile)
 		}
 		arrays[name] = a

@@ -34,12 +34,14 @@ type TensorInfo struct {
 // Weights downloads and maps the model's weights. It reads none of them yet.
 func (c *Checkpoint) Weights(ctx context.Context) (*Weights, error) {
 	return c.weights.get(func() (*Weights, error) {
-		arrays, err := c.prepareWeights(ctx)
+		arrays, err := c.prepareWeights(ctx, c.ggufWeights, c.mapTensors)
 		return &Weights{arrays}, err
 	})
 }
 
-func (c *Checkpoint) prepareWeights(ctx context.Context) (arrays array.Set, err error) {
+func (c *Checkpoint) prepareWeights(
+	ctx context.Context, readGGUF func(context.Context) (array.Set, error), read tensorReader,
+) (arrays array.Set, err error) {
 	if err := c.resolve(ctx); err != nil {
 		return nil, err
 	}
@@ -50,9 +52,9 @@ func (c *Checkpoint) prepareWeights(ctx context.Context) (arrays array.Set, err 
 		}
 	}
 	if c.gguf {
-		arrays, err = c.ggufWeights(ctx)
+		arrays, err = readGGUF(ctx)
 	} else {
-		arrays, err = c.transformersWeights(ctx)
+		arrays, err = c.transformersWeights(ctx, read)
 	}
 	if err != nil {
 		return nil, err

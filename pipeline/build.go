@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -51,6 +52,9 @@ func (a architectures[Model]) load(ctx context.Context, r *resources, meanwhile 
 	group, ctx := errgroup.WithContext(ctx)
 	for _, load := range meanwhile {
 		group.Go(func() error { return load(ctx) })
+	}
+	if r.options.trial != nil {
+		return model, cmp.Or(group.Wait(), errTrialPassed)
 	}
 	group.Go(func() error {
 		weights, err := r.checkpoint.Weights(ctx)

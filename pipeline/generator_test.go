@@ -161,7 +161,7 @@ func TestMistakesAreInvalidInput(t *testing.T) {
 
 func TestAnUnsupportedModelIsRefusedBeforeItsWeightsAreFetched(t *testing.T) {
 	hub := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if path.Base(r.URL.Path) != "config.json" {
+		if name := path.Base(r.URL.Path); strings.Contains(name, "model.") || strings.Contains(name, "tokenizer") {
 			t.Errorf("%s was asked for", r.URL.Path)
 		}
 		w.Header().Set("X-Repo-Commit", strings.Repeat("a", 40))

@@ -30,7 +30,13 @@ func open[T Task](ctx context.Context, name string, opts []Option, build func(*r
 	if err != nil {
 		return task, err
 	}
-	r := &resources{options: o, device: o.device}
+	r := &resources{options: o, device: o.device, checkpoint: o.trial}
+	if o.trial != nil { // Both it and the device are the caller's.
+		if r.config, err = o.trial.Config(ctx); err != nil {
+			return task, err
+		}
+		return build(r)
+	}
 	if r.checkpoint, err = loader.Open(ctx, name, o.loader...); err != nil {
 		return task, err
 	}

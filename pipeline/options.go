@@ -17,8 +17,9 @@ type options struct {
 	device       *device.Device
 	threads      int
 	loader       []loader.Option
-	architecture architecture[any] // the user's own, or nil
-	builds       reflect.Type      // the type of its models
+	trial        *loader.Checkpoint // the open checkpoint that Tasks asks about, or nil
+	architecture architecture[any]  // the user's own, or nil
+	builds       reflect.Type       // the type of its models
 	chatTemplate string
 	defaults     []GenerateOption
 	maxLength    int

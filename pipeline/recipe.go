@@ -62,7 +62,7 @@ func (c *recipe) load(ctx context.Context, r *resources) error {
 	}
 	for i, module := range modules {
 		switch kind := className(module.Type); {
-		case kind == "Transformer" && i == 0 && module.Path == "":
+		case kind == "Transformer" && i == 0:
 		case kind == "Pooling" && i == 1:
 			err = c.loadPooling(ctx, r, module.Path)
 		case kind == "Dense" && i > 1 && !c.normalize:

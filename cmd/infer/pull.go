@@ -1,12 +1,14 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/wick/wick/loader"
+	"github.com/wick/wick/pipeline"
 )
 
 func newPullCommand() *cobra.Command {
@@ -16,7 +18,8 @@ func newPullCommand() *cobra.Command {
 		Long: `Download a model, or bring a cached one up to date, and print where it lies.
 
 Afterwards it runs without the network. The cache is the one that Python's
-huggingface_hub uses, and an interrupted download carries on where it stopped.`,
+huggingface_hub uses, and an interrupted download carries on where it stopped.
+A model that Wick cannot run gets a warning, and is downloaded all the same.`,
 		Example: `  infer pull HuggingFaceTB/SmolLM2-1.7B-Instruct`,
 	}
 	model := addModelArgument(cmd)
@@ -24,7 +27,7 @@ huggingface_hub uses, and an interrupted download carries on where it stopped.`,
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		bar := newProgress(cmd)
-		path, err := loader.Pull(cmd.Context(), *model, downloadOptions(cmd, bar)...)
+		path, err := loader.Pull(cmd.Context(), *model, append(downloadOptions(cmd, bar), loader.Check(checkRuns))...)
 		if bar.clear(); err != nil {
 			return err
 		}
@@ -35,6 +38,11 @@ huggingface_hub uses, and an interrupted download carries on where it stopped.`,
 		return err
 	}
 	return cmd
+}
+
+func checkRuns(ctx context.Context, checkpoint *loader.Checkpoint) error {
+	_, err := pipeline.Tasks(ctx, checkpoint)
+	return err
 }
 
 // addModelArgument lets a subcommand that is about a model take its name after -m or as the only argument.

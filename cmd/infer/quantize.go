@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -19,8 +18,9 @@ func (f *weightFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.lora, "lora", "", "merge a LoRA adapter that PEFT saved: a folder or hub name")
 }
 
-func (f *weightFlags) open(ctx context.Context, name string, bar *progress) (*loader.Checkpoint, error) {
-	return loader.Open(ctx, name, loader.Quantize(f.quant), loader.LoRA(f.lora), loader.Progress(bar.download))
+func (f *weightFlags) open(cmd *cobra.Command, name string, bar *progress) (*loader.Checkpoint, error) {
+	opts := append(downloadOptions(cmd, bar), loader.Quantize(f.quant), loader.LoRA(f.lora))
+	return loader.Open(cmd.Context(), name, opts...)
 }
 
 func newQuantizeCommand() *cobra.Command {
@@ -46,7 +46,7 @@ f16 and bf16 to convert without quantising. The file appears only once it is who
 			return err
 		}
 		bar := newProgress(cmd)
-		checkpoint, err := weights.open(cmd.Context(), *model, bar)
+		checkpoint, err := weights.open(cmd, *model, bar)
 		if err != nil {
 			return err
 		}

@@ -101,6 +101,7 @@ func (s surface) addResults(t *testing.T) {
 		{"classify", "-m", "../../weights/tiny-distilbert"},
 		{"embed", "-m", tinyBERT},
 		{"inspect", tinyLlama},
+		{"inspect", "../../tests/testdata/lora/dora/expected.safetensors"},
 		{"perplexity", "-", "-m", tinyLlama, "--ctx", "2"},
 		{"pull", tinyLlama},
 		{"quantize", tinyLlama, "--quant", "q8_0", "-o", filepath.Join(t.TempDir(), "out.gguf")},

@@ -44,8 +44,8 @@ func (r *Repo) find(ctx context.Context, name string) (remoteFile, error) {
 	case r.isDecisive(name) && !refused: // A refusal does not interrupt a download: the token has gone since.
 		return file, fmt.Errorf("%w. If the model has no such file, name its folder instead: %s", err, r.snapshotPath(""))
 	}
-	if r.failure == nil && r.offline == "" {
-		r.failure = err // Nothing more is downloaded, or it might be run without the file.
+	if r.silence == nil && r.offline == "" {
+		r.silence = err // Nothing more is downloaded, or it might be run without the file.
 	}
 	if !r.holds(".gitattributes") { // Only a download of the whole repository brings that.
 		r.warnOnce(fmt.Errorf("the cache does not say whether it holds all of %s, so the optional files that it lacks "+
@@ -59,8 +59,8 @@ func (r *Repo) ask(ctx context.Context, name string, n need) (remoteFile, error)
 	switch {
 	case r.offline != "":
 		return remoteFile{}, r.notCached(name)
-	case r.failure != nil:
-		return remoteFile{}, r.failure
+	case r.silence != nil:
+		return remoteFile{}, r.silence
 	}
 	file, err := r.describe(ctx, name, n)
 	if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {

@@ -83,8 +83,8 @@ func (r *Repo) List(ctx context.Context) ([]string, error) {
 		return r.listing.names, nil
 	case r.offline != "":
 		return nil, r.notCached("that file")
-	case r.failure != nil:
-		return nil, r.failure
+	case r.silence != nil:
+		return nil, r.silence
 	}
 	return r.list(ctx, required)
 }

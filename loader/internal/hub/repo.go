@@ -2,7 +2,9 @@ package hub
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"os"
@@ -25,7 +27,8 @@ type Repo struct {
 	updating bool     // the cached ref is ignored, and stays as it is until Update succeeds
 	absent   []string // files found missing before the commit was known
 	answered bool     // the hub has said of some file whether it exists
-	failure  error    // why the hub could not say, once the cache has had to stand in for it
+	silence  error    // why the hub could not say, once the cache has had to stand in for it
+	failure  error    // the first reason, other than its absence, why a file could not be had
 }
 
 // Observer is told what a Repo is doing, one call at a time. Its functions may be nil.
@@ -99,10 +102,24 @@ func (r *Repo) Path(ctx context.Context, name string) (string, error) {
 		err = r.download(ctx, file)
 	}
 	if err != nil {
-		return "", err
+		return "", r.note(err)
 	}
 	os.Remove(r.absencePath(name)) // Python would believe it rather than the snapshot.
 	return r.snapshotPath(name), nil
+}
+
+// Failure returns the first reason, other than its absence, why a file could not be had.
+func (r *Repo) Failure() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.failure
+}
+
+func (r *Repo) note(err error) error {
+	if r.failure == nil && !errors.Is(err, fs.ErrNotExist) {
+		r.failure = err
+	}
+	return err
 }
 
 // Has reports whether the model is known to have the named file, without downloading it.

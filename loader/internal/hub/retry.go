@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -39,7 +40,7 @@ func askedWait(response *http.Response) time.Duration {
 		return time.Duration(seconds+1) * time.Second
 	}
 	if date, err := http.ParseTime(text); err == nil {
-		return max(time.Until(date).Round(time.Second), 0) + time.Second
+		return min(max(time.Until(date).Round(time.Second), 0), math.MaxUint32*time.Second) + time.Second
 	}
 	return 0
 }

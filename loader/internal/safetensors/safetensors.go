@@ -39,7 +39,7 @@ func Parse(data []byte) (array.Set, error) {
 	file, err := format.Deserialize(data)
 	if err != nil {
 		if name := unknownType.FindStringSubmatch(err.Error()); name != nil {
-			return nil, fmt.Errorf("tensors of type %s are not supported; use a bf16, f16 or f32 release of the model", name[1])
+			return nil, typeError(name[1])
 		}
 		return nil, fmt.Errorf("the file is cut short or damaged (%w); delete it and download it again", err)
 	}

@@ -1,7 +1,9 @@
 package safetensors
 
 import (
+	"bytes"
 	"encoding/binary"
+	"io"
 	"testing"
 )
 
@@ -17,9 +19,13 @@ func FuzzParse(f *testing.F) {
 		framed := append(binary.LittleEndian.AppendUint64(nil, uint64(len(data))), string(data)+"elements"...)
 		for _, file := range [][]byte{data, framed} {
 			arrays, _ := Parse(file)
+			described, err := ReadHeader(io.NewSectionReader(bytes.NewReader(file), 0, int64(len(file))))
 			for name, a := range arrays {
 				if len(a.Data) != a.Bytes() {
 					t.Errorf("%q, %v of shape %v, has %d bytes", name, a.DType, a.Shape, len(a.Data))
+				}
+				if err == nil && len(described) != len(arrays) {
+					t.Errorf("the header alone gives %v", described)
 				}
 			}
 		}
