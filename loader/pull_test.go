@@ -97,7 +97,11 @@ func TestAPullWarnsFirstAndStillDownloads(t *testing.T) {
 	edit := func(name, from, to string) files {
 		return model.with(files{name: strings.Replace(model[name], from, to, 1)})
 	}
+	file := ggufRepo()["m-Q4_K_M.gguf"]
+	typeAt := strings.Index(file, "token_embd.weight") + len("token_embd.weight") + 4 + 2*8 // after its rank and shape
 	for cause, model := range map[string]files{
+		`"rwkv7"`:      {"m.gguf": strings.Replace(file, "llama", "rwkv7", 1)},
+		"99":           {"m.gguf": file[:typeAt] + "\x63" + file[typeAt+1:]},
 		`"mamba"`:      edit("config.json", `"llama"`, `"mamba"`),
 		"MLX":          edit("config.json", `{`, `{"quantization": {"group_size": 64, "bits": 4},`),
 		"type F8E4":    edit("model.safetensors", `"BF16"`, `"F8E4"`),

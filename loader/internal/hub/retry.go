@@ -94,7 +94,9 @@ func (c *client) retry(ctx context.Context, n need, attempt func() (advanced boo
 			c.gaveUp = c.gaveUp || n == required
 			return fmt.Errorf("%w; %s", outage, c.adviceAfter(outage))
 		}
-		c.warn(fmt.Errorf("%w; waiting %v to try again (retry %d)", outage, wait, retries))
+		if c.reached { // Otherwise the wait is short, and the error says it all.
+			c.warn(fmt.Errorf("%w; waiting %v to try again (retry %d)", outage, wait, retries))
+		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
