@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -30,7 +31,7 @@ func Translate() TranscribeOption { return func(t *transcription) { t.Translate 
 func Hint(text string) TranscribeOption { return func(t *transcription) { t.hint = text } }
 
 // Temperatures sets those at which a window is decoded, one after another until the text is neither improbable nor
-// repetitive. The default is 0, 0.2 and so on to 1; a single 0 is plain greedy decoding. Sampling is seeded, so a
+// a loop. The default is 0, 0.2 and so on to 1; a single 0 is plain greedy decoding. Sampling is seeded, so a
 // recording always gives the same transcript.
 func Temperatures(temperatures ...float64) TranscribeOption {
 	temperatures = slices.Clone(temperatures)
@@ -40,6 +41,27 @@ func Temperatures(temperatures ...float64) TranscribeOption {
 // TranscribeProgress has report called after each window, with how much of the recording is done.
 func TranscribeProgress(report func(done time.Duration)) TranscribeOption {
 	return func(t *transcription) { t.Progress = report }
+}
+
+// A TranscriptWarning marks a stretch of a recording that the model gave up on. Its text, if any, is not to be trusted.
+type TranscriptWarning struct {
+	Start, End time.Duration // from the start of the recording
+	Reason     string
+}
+
+// String gives the times and the reason in one line.
+func (w TranscriptWarning) String() string {
+	return fmt.Sprintf("from %v to %v, %s", w.Start.Round(time.Second), w.End.Round(time.Second), w.Reason)
+}
+
+// TranscribeWarnings has report called, before its segments, for each window that is given up: one whose text is
+// improbable or a loop at each of several temperatures, or whose sound is left out because it holds no speech.
+func TranscribeWarnings(report func(TranscriptWarning)) TranscribeOption {
+	return func(t *transcription) {
+		if t.Warn = nil; report != nil {
+			t.Warn = func(start, end time.Duration, reason string) { report(TranscriptWarning{start, end, reason}) }
+		}
+	}
 }
 
 func (t *Transcriber) newRequest(opts []TranscribeOption) (speech.Request, error) {

@@ -28,7 +28,7 @@ type Segment struct {
 	// The rest describe the window of up to 30 s in which the segment was heard.
 	Temperature      float64 // at which it was decoded
 	LogProb          float64 // the mean over its tokens; below -1, the model was guessing
-	CompressionRatio float64 // of its text; above 2.4, the model was probably repeating itself
+	CompressionRatio float64 // of its text; above 2.4, the speaker or the model repeats
 	NoSpeechProb     float64 // the model's probability that nobody speaks
 }
 
@@ -122,6 +122,7 @@ func (t *Transcriber) Device() *device.Device { return t.resources.device }
 // Transcribe yields what is said in sound, of any length and sample rate, segment by segment. It reads only as far
 // ahead as the model hears, so memory stays flat. Silence yields nothing. An error ends the sequence, and one that
 // comes from sound is an [ErrInvalidInput]. Nothing happens until the loop starts, and leaving the loop stops the work.
+// A stretch that the model fails on is no error: [TranscribeWarnings] reports it.
 func (t *Transcriber) Transcribe(ctx context.Context, sound audio.Stream, opts ...TranscribeOption) iter.Seq2[Segment, error] {
 	return func(yield func(Segment, error) bool) {
 		if err := t.transcribe(ctx, sound, opts, func(s speech.Segment) bool { return yield(Segment(s), nil) }); err != nil {

@@ -22,16 +22,21 @@ import (
 // A scribe is a speech model with windows of 30 s that writes what it is told: one reading for each attempt.
 //
 // In a reading, a number is a timestamp in seconds and a word is text. It may start with "unsure", which makes its
-// text improbable, and with "silence" or "surely-silence", which raise the no-speech token.
+// text improbable, and with "silence" or "surely-silence", which raise the no-speech token. A window is in
+// German, unless its first reading starts with "fr", with "perhaps-en" or with "no-language".
 type scribe struct {
 	tok      *tokenizer.Tokenizer
 	readings []string
 	prompts  []string
+	warnings []string
 
 	script  []int
 	margin  float32 // of the scripted token's logit over the others
 	windows int
 }
+
+// languageScores holds the logits of English, German and French.
+var languageScores = map[string][]float32{"fr": {-30, -30, 0}, "perhaps-en": {0.5, 0, 0}, "no-language": {0.1, 0, 0}}
 
 func (s *scribe) id(name string) int {
 	id, _ := s.tok.ID("<|" + name + "|>")
@@ -48,7 +53,12 @@ func (s *scribe) Forward(ids *tensor.Tensor, step *nn.Step) *tensor.Tensor {
 	seq, size := step.Sequences()[0], s.Info().VocabSize
 	logits := slices.Repeat([]float32{-100}, (seq.Tokens-seq.SkipOutputs)*size)
 	if seq.Cache.Len() == 1 {
-		logits[s.id("de")] = 0
+		first, _, _ := strings.Cut(s.readings[0], " ")
+		scores, named := languageScores[first]
+		if !named {
+			scores = []float32{-30, 0, -30}
+		}
+		copy(logits[s.id("en"):], scores)
 		return tensor.FromSlice(ids, logits)
 	}
 	if seq.Tokens > 1 {
@@ -66,6 +76,7 @@ func (s *scribe) begin() (noSpeech float32) {
 	s.script, s.margin, noSpeech = nil, 30, -30
 	for word := range strings.FieldsSeq(s.readings[0]) {
 		switch seconds, err := strconv.ParseFloat(word, 64); {
+		case languageScores[word] != nil:
 		case word == "unsure":
 			s.margin = 0.1
 		case word == "silence":
@@ -101,7 +112,8 @@ func dictate(t *testing.T, sound []float32, readings []string, opts ...pipeline.
 	defer transcriber.Close()
 	var segments []string
 	var done time.Duration
-	opts = append(opts, pipeline.TranscribeProgress(func(d time.Duration) { done = d }))
+	opts = append(opts, pipeline.TranscribeProgress(func(d time.Duration) { done = d }),
+		pipeline.TranscribeWarnings(func(w pipeline.TranscriptWarning) { s.warnings = append(s.warnings, w.String()) }))
 	for segment, err := range transcriber.Transcribe(t.Context(), audio.FromSamples(sound, 16000), opts...) {
 		if err != nil {
 			t.Fatal(err)
@@ -149,11 +161,71 @@ func TestTranscriptionFollowsTheTimestamps(t *testing.T) {
 	}
 }
 
-func TestFallbackKeepsTheBestAndEncodesOnce(t *testing.T) {
-	endless := "0 " + strings.Repeat("ab", 200)
-	got, s := dictate(t, babble(5), []string{endless, "unsure 0 guess 5", endless}, pipeline.Temperatures(0, 0, 0))
-	if got != "0.0-5.0 guess" || s.windows != 1 || len(s.script) == 0 {
-		t.Errorf("got %q from %d encodings, with %d tokens of a loop spared", got, s.windows, len(s.script))
+// refrain returns a reading in which the same words fill each of seven segments of 4 s.
+func refrain() (reading string) {
+	for i := range 7 {
+		reading += fmt.Sprintf(" %d pleaseholdtheline %d", 4*i, 4*i+4)
+	}
+	return reading
+}
+
+func TestTrueRepetitionIsNoLoop(t *testing.T) {
+	chant := "0 " + strings.Repeat("ab", 100) + " 28"
+	for _, reading := range []string{refrain(), "silence" + refrain(), chant} {
+		want, _ := dictate(t, babble(28), []string{reading}, pipeline.Temperatures(0))
+		got, s := dictate(t, babble(28), []string{reading})
+		if got != want || len(got) < 150 || len(s.warnings) > 0 {
+			t.Errorf("got %q with warnings %q, want %q", got, s.warnings, want)
+		}
+	}
+}
+
+func TestWindowsThatAreGivenUpAreReported(t *testing.T) {
+	const guess = "unsure 0 guess 5"
+	text, endless := strings.Repeat("ab", 60), "0 "+strings.Repeat("ab", 200)
+	loop := "0 " + text + " 5"
+	for name, c := range map[string]struct {
+		readings     []string
+		want, reason string
+	}{
+		"a likely loop beats guesses": {[]string{guess, loop, guess}, "0.0-5.0 " + text, "repeated itself"},
+		"a later loop is cut short":   {[]string{loop, guess, endless}, "0.0-5.0 " + text, "repeated itself"},
+		"guesses":                     {[]string{"unsure 0 xy 5", guess, guess}, "0.0-5.0 xy", "was guessing"},
+		"no speech":                   {[]string{"silence " + guess}, "", "heard no speech"},
+	} {
+		got, s := dictate(t, babble(5), c.readings, pipeline.Temperatures(0, 0, 0))
+		if got != c.want || len(s.warnings) != 1 || !strings.HasPrefix(s.warnings[0], "from 0s to 5s, the model "+c.reason) {
+			t.Errorf("%s: got %q with warnings %q", name, got, s.warnings)
+		}
+		if spared := len(s.script) > 0; s.windows != 1 || spared != slices.Contains(c.readings, endless) {
+			t.Errorf("%s: %d encodings, with %d tokens spared", name, s.windows, len(s.script))
+		}
+	}
+}
+
+func TestLanguageComesFromSpeech(t *testing.T) {
+	for name, c := range map[string]struct {
+		readings  []string
+		languages string // in which each window is decoded
+		segments  int
+	}{
+		"a refrain made of tones":  {[]string{"no-language silence" + refrain(), "fr 0 a 30", "0 b 5"}, "en fr fr", 2},
+		"a sentence made of tones": {[]string{"no-language silence 0 thanks 30", "fr 0 a 30", "0 b 5"}, "en fr fr", 2},
+		"words in doubt":           {[]string{"perhaps-en 0 a 30", "fr 0 b 30", "0 c 5"}, "en fr fr", 3},
+		"the best so far":          {[]string{"perhaps-en 0 a 30", "no-language 0 b 30", "0 c 5"}, "en en de", 3},
+		"clear speech settles it":  {[]string{"0 a 30", "fr 0 b 30", "fr 0 c 5"}, "de de de", 3},
+	} {
+		got, s := dictate(t, babble(65), c.readings)
+		var languages []string
+		for _, prompt := range s.prompts {
+			languages = append(languages, strings.Split(prompt, "|")[3])
+		}
+		if strings.Join(languages, " ") != c.languages || strings.Count(got, "-") != c.segments {
+			t.Errorf("%s: got %q in %v", name, got, languages)
+		}
+	}
+	if got, _ := dictate(t, babble(1), []string{"no-language silence 0 ja 1"}); got != "0.0-1.0 ja" {
+		t.Errorf("one word of no clear language: got %q", got)
 	}
 }
 

@@ -100,8 +100,14 @@ func (f *transcribeFlags) transcribe(cmd *cobra.Command, path string, out io.Wri
 		}
 		bar.count("seconds", int(done.Seconds()), total)
 	}
+	warn := func(warning pipeline.TranscriptWarning) {
+		bar.clear()
+		fmt.Fprintln(cmd.ErrOrStderr(), "infer: warning:", warning)
+		writer.Warn(warning)
+	}
 	opts := []pipeline.TranscribeOption{
-		pipeline.Language(f.language), pipeline.Hint(f.hint), pipeline.Temperatures(f.temperatures...), pipeline.TranscribeProgress(show),
+		pipeline.Language(f.language), pipeline.Hint(f.hint), pipeline.Temperatures(f.temperatures...),
+		pipeline.TranscribeProgress(show), pipeline.TranscribeWarnings(warn),
 	}
 	if f.translate {
 		opts = append(opts, pipeline.Translate())

@@ -53,3 +53,14 @@ func TestTranscribeFailures(t *testing.T) {
 	requireFailure(t, "--json cannot", "", transcribing(chirps, "--json", "--format", "srt")...)
 	requireFailure(t, "choose one of type whisper", "", transcribing(chirps, "-m", tinyLlama)...)
 }
+
+// The weights are random, so every attempt is a guess.
+func TestTranscribeWarnsOfWindowsThatAreGivenUp(t *testing.T) {
+	stdout, stderr, status := infer(t, "", "transcribe", "-m", tinyWhisper, chirps, "--json", "--temperature", "2,3")
+	if !strings.HasPrefix(stderr, "infer: warning: from 0s to ") || !strings.Contains(stderr, "guessing") || status != 0 {
+		t.Errorf("status %d and %q", status, stderr)
+	}
+	if !strings.Contains(stdout, `"warnings":[{"start":0,"end":`) {
+		t.Errorf("got %s", stdout)
+	}
+}

@@ -60,7 +60,8 @@ func (s *Server) transcriptions(out *response, r *http.Request) error {
 	}
 	var text strings.Builder
 	var length time.Duration
-	opts = append(opts, pipeline.TranscribeProgress(func(done time.Duration) { length = done }))
+	opts = append(opts,
+		pipeline.TranscribeProgress(func(done time.Duration) { length = done }), pipeline.TranscribeWarnings(writer.Warn))
 	for segment, err := range transcriber.Transcribe(r.Context(), sound, opts...) {
 		if err != nil {
 			return err
@@ -70,9 +71,14 @@ func (s *Server) transcriptions(out *response, r *http.Request) error {
 			return err
 		}
 	}
+	used := object{"type": "duration", "seconds": math.Ceil(length.Seconds())}
+	answer := object{"text": strings.TrimSpace(text.String()), "usage": used}
+	if warnings := writer.Warnings(); len(warnings) > 0 {
+		answer["warnings"] = warnings
+		out.writer.Header().Set("X-Transcript-Warnings", strconv.Itoa(len(warnings))) // text and subtitles have no room
+	}
 	if formatName == "json" {
-		used := object{"type": "duration", "seconds": math.Ceil(length.Seconds())}
-		return out.json(object{"text": strings.TrimSpace(text.String()), "usage": used})
+		return out.json(answer)
 	}
 	if err := writer.Finish(length); err != nil {
 		return err

@@ -31,6 +31,14 @@ type document struct {
 	Language string    `json:"language"`
 	Duration float64   `json:"duration"`
 	Segments []segment `json:"segments"`
+	Warnings []Warning `json:"warnings,omitempty"` // not in OpenAI's
+}
+
+// A Warning is the JSON form of a [pipeline.TranscriptWarning].
+type Warning struct {
+	Start  float64 `json:"start"`
+	End    float64 `json:"end"`
+	Reason string  `json:"reason"`
 }
 
 type segment struct {
@@ -87,6 +95,14 @@ func (w *Writer) Write(s pipeline.Segment) (err error) {
 	}
 	return err
 }
+
+// Warn notes a stretch that the model gave up on. Of the formats, only JSON has a place for it.
+func (w *Writer) Warn(warning pipeline.TranscriptWarning) {
+	w.json.Warnings = append(w.json.Warnings, Warning{seconds(warning.Start), seconds(warning.End), warning.Reason})
+}
+
+// Warnings returns those noted so far.
+func (w *Writer) Warnings() []Warning { return w.json.Warnings }
 
 // Finish ends the transcript of a recording of the given length.
 func (w *Writer) Finish(length time.Duration) (err error) {

@@ -6,11 +6,7 @@ package speech
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -76,6 +72,7 @@ type Request struct {
 	Prompt       []int
 	Temperatures []float64 // at least one
 	Progress     func(done time.Duration)
+	Warn         func(start, end time.Duration, reason string) // of a window that is given up
 }
 
 // Segment converts to pipeline.Segment, which is declared apart so that its fields show in the documentation.
@@ -88,73 +85,4 @@ type Segment struct {
 	LogProb          float64
 	CompressionRatio float64
 	NoSpeechProb     float64
-}
-
-// Transcribe passes each segment of sound, which must be at SampleRate, to yield until that returns false.
-func (r *Recognizer) Transcribe(ctx context.Context, sound audio.Stream, request Request, yield func(Segment) bool) error {
-	size := r.info.Frames * Hop
-	samples := make([]float32, size+1) // one more tells whether the window is the last
-	var offset int64                   // of the window in the recording
-	for held, ended := 0, false; ; {
-		if !ended {
-			n, err := audio.Fill(sound, samples[held:])
-			if held, ended = held+n, errors.Is(err, io.EOF); err != nil && !ended {
-				return err
-			}
-		}
-		if held == 0 || ctx.Err() != nil {
-			return ctx.Err()
-		}
-		clear(samples[held:])
-		segments, done, err := r.hear(ctx, samples[:size], min(held, size), ended && held <= size, &request)
-		if err != nil {
-			return err
-		}
-		for _, s := range segments {
-			s.Start, s.End = s.Start+duration(offset), s.End+duration(offset)
-			request.Language = s.Language // not before the first words, since music and noise have none
-			if !yield(s) {
-				return nil
-			}
-		}
-		held, offset = copy(samples, samples[done:held]), offset+int64(done)
-		if request.Progress != nil {
-			request.Progress(duration(offset))
-		}
-	}
-}
-
-// hear returns the segments in a window whose first held samples are sound, and how many samples are done with.
-func (r *Recognizer) hear(ctx context.Context, samples []float32, held int, last bool, request *Request) (segments []Segment, done int, err error) {
-	if err := r.slots.Acquire(ctx, 1); err != nil {
-		return nil, 0, err
-	}
-	defer r.slots.Release(1)
-
-	features := r.mel.Compute(samples)
-	switch steady := r.steadyUntil(features, 0, held); {
-	case last && steady == held, !slices.ContainsFunc(samples, func(v float32) bool { return v != 0 }):
-		return nil, held, nil
-	case steady >= longPause:
-		return nil, steady - leadIn, nil
-	}
-
-	a, err := r.listen(ctx, features, request)
-	if err != nil || a.isSilence() {
-		return nil, held, err
-	}
-	spans, done := r.split(a.tokens, features, held, last)
-	for _, s := range spans {
-		if text := r.text(s.tokens); strings.TrimSpace(text) != "" {
-			segments = append(segments, Segment{
-				Start: duration(int64(s.start)), End: duration(int64(s.end)), Text: text, IDs: s.tokens, Language: a.language,
-				Temperature: a.temperature, LogProb: a.logProb, CompressionRatio: a.compression, NoSpeechProb: a.noSpeech,
-			})
-		}
-	}
-	return segments, done, nil
-}
-
-func duration(samples int64) time.Duration {
-	return time.Duration(samples) * (time.Second / SampleRate)
 }

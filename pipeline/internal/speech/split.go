@@ -35,7 +35,7 @@ func (r *Recognizer) split(tokens []int, features []float32, held int, last bool
 	}
 	done = min(max(spans[len(spans)-1].end, margin), held)
 	// The model sometimes stops early, so a finished window is trusted past its last timestamp only if a pause follows.
-	if after := done + margin; !unfinished && held-after >= longPause && r.steadyUntil(features, after, held) == held {
+	if after := done + margin; !unfinished && held-after >= longPause && r.pauseUntil(features, after, held) == held {
 		done = held - leadIn
 	}
 	return spans, done

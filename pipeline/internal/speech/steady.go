@@ -8,13 +8,18 @@ import "math"
 const (
 	blockFrames = 10 // features are averaged over 0.1 s and an eighth of the bins, which calms noise
 	binGroups   = 8
-	edgeFrames  = 2        // at each end, where a frame reaches past the sound
-	steadySwing = 8.0 / 40 // 8 dB, in the features' units; noise stays within about 6
-	leastBlocks = 5        // a shorter sound may be one vowel
+	edgeFrames  = 2           // at each end, where a frame reaches past the sound
+	steadySwing = 8 * decibel // noise stays within about 6
+	leastBlocks = 5           // a shorter sound may be one vowel
 
 	longPause = 2 * SampleRate // shorter ones are left to the model
 	leadIn    = SampleRate / 2 // kept of a pause, in case speech starts softly
 )
+
+// pauseUntil returns the sample, between from and to, up to which a window surely holds no speech.
+func (r *Recognizer) pauseUntil(features []float32, from, to int) int {
+	return max(r.steadyUntil(features, from, to), r.tonesUntil(features, from, to))
+}
 
 // steadyUntil returns the sample, between from and to, up to which a window's sound stays as it is at from.
 func (r *Recognizer) steadyUntil(features []float32, from, to int) int {

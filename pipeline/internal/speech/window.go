@@ -1,8 +1,6 @@
 package speech
 
 import (
-	"bytes"
-	"compress/zlib"
 	"context"
 	"errors"
 	"math"
@@ -13,65 +11,50 @@ import (
 	"github.com/wick/wick/tensor"
 )
 
-// The thresholds of the Whisper paper.
-const (
-	minLogProb     = -1.0 // text that is less likely on average is a guess
-	maxCompression = 2.4  // text that compresses better is a loop
-	maxNoSpeech    = 0.6
-)
-
-// An attempt is one reading of a window.
-type attempt struct {
-	tokens      []int // without the end token
-	language    string
-	temperature float64
-	logProb     float64 // the mean over its tokens
-	compression float64
-	noSpeech    float64 // the model's probability that nobody speaks
-}
-
-func (a *attempt) loops() bool { return a.compression > maxCompression }
-
-// isSilence trusts likely text over the no-speech token, except for the word or two that Whisper confidently makes
-// of a click.
-func (a *attempt) isSilence() bool {
-	return a.noSpeech > maxNoSpeech && a.logProb < minLogProb || a.noSpeech > 0.9 && len(a.tokens) <= 5
-}
-
-func (a *attempt) beats(b *attempt) bool { return !a.loops() && (b.loops() || a.logProb > b.logProb) }
-
-// A window is the decoder's state over one encoded stretch of sound.
+// A window is the decoder's state over one stretch of a recording.
 type window struct {
-	*Recognizer
-	source *tensor.Tensor
-	cache  *nn.Cache
-	logits []float32
+	*recording
+	features []float32
+	held     int  // how many of its samples are sound; the rest is padding
+	last     bool // the recording ends in it
+
+	source   *tensor.Tensor
+	cache    *nn.Cache
+	logits   []float32
+	detected detection
 }
 
-// listen decodes a window's features at each temperature in turn, and returns the first good attempt or else the best.
-func (r *Recognizer) listen(ctx context.Context, features []float32, request *Request) (best *attempt, err error) {
-	w := &window{Recognizer: r, cache: nn.NewCache(r.KVDType)}
+// run encodes the window and decodes it at each temperature in turn. It returns the first attempt that is accepted,
+// or else the best.
+func (w *window) run(ctx context.Context) (best *attempt, err error) {
+	w.cache = nn.NewCache(w.KVDType)
 	defer w.cache.Reset()
 	failure := tensor.Try(func() {
-		tensor.Within(r.Device, func(scope tensor.Place) {
-			w.source = r.Model.Encode(tensor.FromSlice(scope, features, r.info.MelBins, r.info.Frames))
-			best, err = w.decodeWithFallback(ctx, request)
+		tensor.Within(w.Device, func(scope tensor.Place) {
+			w.source = w.Model.Encode(tensor.FromSlice(scope, w.features, w.info.MelBins, w.info.Frames))
+			w.detected = w.detectLanguage()
+			best, err = w.decodeWithFallback(ctx)
 		})
 	})
 	return best, errors.Join(failure, err)
 }
 
-func (w *window) decodeWithFallback(ctx context.Context, request *Request) (best *attempt, err error) {
-	language := request.Language
-	if language == "" {
-		language = w.detectLanguage()
-	}
-	for _, temperature := range request.Temperatures {
-		a := &attempt{language: language, temperature: temperature}
-		if err := w.decode(ctx, a, request); err != nil {
+func (w *window) decodeWithFallback(ctx context.Context) (best *attempt, err error) {
+	for _, temperature := range w.request.Temperatures {
+		a := &attempt{language: w.language.update(w.detected).code, temperature: temperature}
+		// Once one loop is in hand, another would fill the context only to be thrown away.
+		if err := w.decode(ctx, a, best != nil && best.verdict == looping); err != nil {
 			return nil, err
 		}
-		if best == nil && a.isSilence() || !a.loops() && a.logProb >= minLogProb {
+		if best == nil && w.holdsNoSpeech(a) {
+			a.verdict, a.done = speechless, w.held
+			if !w.last && w.detected.prob < minLanguageProb {
+				a.done -= w.held / 6 // heard again, since the tones or music may have outweighed the first words
+			}
+			return a, nil
+		}
+		a.spans, a.done = w.split(a.tokens, w.features, w.held, w.last)
+		if a.verdict = w.judge(a); a.verdict == accepted {
 			return a, nil
 		}
 		if best == nil || a.beats(best) {
@@ -84,42 +67,28 @@ func (w *window) decodeWithFallback(ctx context.Context, request *Request) (best
 // forward feeds ids to the decoder, and returns the logits after each of the last few.
 func (w *window) forward(ids []int, outputs int) []float32 {
 	tensor.Within(w.source, func(scope tensor.Place) {
-		step := nn.NewStep(scope, nn.Sequence{Tokens: len(ids), SkipOutputs: len(ids) - outputs, Cache: w.cache, Memory: w.source})
-		logits := w.Model.Forward(tensor.FromSlice(scope, ids), step).Reshape(outputs, w.info.VocabSize)
-		w.logits = tensor.AppendTo(w.logits[:0], logits)
+		sequence := nn.Sequence{Tokens: len(ids), SkipOutputs: len(ids) - outputs, Cache: w.cache, Memory: w.source}
+		logits := w.Model.Forward(tensor.FromSlice(scope, ids), nn.NewStep(scope, sequence))
+		w.logits = tensor.AppendTo(w.logits[:0], logits.Reshape(outputs, w.info.VocabSize))
 	})
 	return w.logits
 }
 
-func (w *window) detectLanguage() string {
-	codes := w.Languages()
-	if len(codes) == 1 {
-		return codes[0]
-	}
-	logits, best := w.forward([]int{w.start}, 1), codes[0]
-	for _, code := range codes {
-		if logits[w.languages[code]] > logits[w.languages[best]] {
-			best = code
-		}
-	}
-	return best
-}
-
 // decode completes an attempt whose language and temperature are set.
-func (w *window) decode(ctx context.Context, a *attempt, request *Request) error {
+func (w *window) decode(ctx context.Context, a *attempt, stopIfStuck bool) error {
 	task := []int{w.start}
-	if id, multilingual := w.languages[a.language]; multilingual && request.Translate {
+	if id, multilingual := w.languages[a.language]; multilingual && w.request.Translate {
 		task = append(task, id, w.translate)
 	} else if multilingual {
 		task = append(task, id, w.transcribe)
 	}
 	prompt := task
-	if len(request.Prompt) > 0 {
-		prompt = slices.Concat([]int{w.previous}, request.Prompt, task)
+	if len(w.request.Prompt) > 0 {
+		prompt = slices.Concat([]int{w.previous}, w.request.Prompt, task)
 	}
 	w.cache.Truncate(0) // it keeps the sound's keys and values
 	logits, size := w.forward(prompt, len(task)), w.info.VocabSize
-	a.noSpeech = math.Exp(float64(logits[w.noSpeech]) - logSumExp(logits[:size]))
+	a.noSpeech = probability(logits[:size], w.noSpeech)
 	logits = logits[len(logits)-size:]
 
 	// The seed is fixed, so that a recording always gives the same transcript.
@@ -140,28 +109,17 @@ func (w *window) decode(ctx context.Context, a *attempt, request *Request) error
 			break
 		}
 		a.tokens = append(a.tokens, id)
-		// A loop would fill the context, only to be thrown away.
-		stuck := len(request.Temperatures) > 1 && len(a.tokens)%64 == 0 && w.compression(a.tokens) > 2*maxCompression
-		if stuck || len(prompt)+len(a.tokens) >= w.info.ContextLength {
+		stuck := stopIfStuck && len(a.tokens)%64 == 0 && w.isStuck(a.tokens)
+		if a.cut = stuck || len(prompt)+len(a.tokens) >= w.info.ContextLength; a.cut {
 			break
 		}
 		logits = w.forward([]int{id}, 1)
 	}
-	a.compression = w.compression(a.tokens)
+	a.compression = compression([]byte(w.text(a.tokens)))
 	return nil
 }
 
 // text leaves out timestamps and other special tokens.
 func (r *Recognizer) text(tokens []int) string {
 	return r.Tokenizer.Decode(slices.DeleteFunc(slices.Clone(tokens), func(id int) bool { return id >= r.end }))
-}
-
-// compression returns the factor by which zlib shrinks the tokens' text.
-func (r *Recognizer) compression(tokens []int) float64 {
-	text := []byte(r.text(tokens))
-	var packed bytes.Buffer
-	z := zlib.NewWriter(&packed)
-	_, _ = z.Write(text) // A bytes.Buffer cannot fail.
-	_ = z.Close()
-	return float64(len(text)) / float64(packed.Len())
 }
