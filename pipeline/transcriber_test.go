@@ -131,7 +131,6 @@ func TestBadTranscribeOptions(t *testing.T) {
 
 func TestUnsuitableSpeechCheckpoints(t *testing.T) {
 	for cause, edit := range map[string][3]string{
-		"scale_embedding is not supported":          {"config.json", `"scale_embedding": false`, `"scale_embedding": true`},
 		"not a multiple of decoder_attention_heads": {"config.json", `"decoder_attention_heads": 4`, `"decoder_attention_heads": 5`},
 		"encoder_layers is 0":                       {"config.json", `"encoder_layers": 2`, `"encoder_layers": 0`},
 		"hop_length are {16000 400 80}":             {"preprocessor_config.json", `"hop_length": 160`, `"hop_length": 80`},

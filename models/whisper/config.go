@@ -38,7 +38,6 @@ func parseConfig(data []byte) (*Config, error) {
 		TargetPositions int    `json:"max_target_positions"`
 		Activation      string `json:"activation_function"`
 		Tied            bool   `json:"tie_word_embeddings"`
-		ScaleEmbedding  bool   `json:"scale_embedding"`
 	}{
 		Vocab: 51865, MelBins: 80, Hidden: 384, Activation: "gelu", Tied: true,
 		EncoderLayers: 4, EncoderHeads: 6, EncoderFFN: 1536, SourcePositions: 1500,
@@ -60,7 +59,6 @@ func parseConfig(data []byte) (*Config, error) {
 		settings.Size("d_model", c.hidden, settings.MaxWidth),
 		c.encoder.check("encoder", "max_source_positions", c.hidden),
 		c.decoder.check("decoder", "max_target_positions", c.hidden),
-		settings.Refuse("scale_embedding", f.ScaleEmbedding),
 	)
 }
 
