@@ -5,15 +5,15 @@ import (
 
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/models"
-	"github.com/wick/wick/nn"
+	"github.com/wick/wick/pipeline/internal/recipe"
 	"github.com/wick/wick/tensor"
 	"github.com/wick/wick/tokenizer"
 )
 
 // Classifier gives texts labels, as transformers' text-classification pipeline does. It batches as an [Embedder] does.
 type Classifier struct {
-	reader *reader
-	labels []string
+	reader  *reader
+	encoder *textEncoder
 }
 
 // Label is one of a model's labels, with its score for a text.
@@ -32,32 +32,28 @@ type Classification struct {
 // OpenClassifier opens a sequence classifier by its hub name, folder or file, downloading what it needs.
 func OpenClassifier(ctx context.Context, name string, opts ...Option) (*Classifier, error) {
 	return open(ctx, name, opts, func(r *resources) (*Classifier, error) {
-		c := &Classifier{reader: &reader{resources: r}}
-		model, err := classifiers.load(ctx, r, c.reader.loadText)
-		if err != nil {
-			return nil, err
-		}
-		return c.start(model)
+		return startClassifier(openReader(ctx, r, recipe.Labelling))
 	})
 }
 
 // NewClassifier returns a classifier for a model of your own, whose weights are on dev.
 func NewClassifier(model models.Classifier, tok *tokenizer.Tokenizer, dev *device.Device, opts ...Option) (*Classifier, error) {
-	r, err := ownReader(model, tok, dev, opts)
+	return startClassifier(ownReader(model, tok, dev, recipe.Labelling, opts))
+}
+
+func startClassifier(r *reader, err error) (*Classifier, error) {
+	if err == nil {
+		err = r.start(len(r.tokenizer.Encode("")))
+	}
 	if err != nil {
 		return nil, err
 	}
-	return (&Classifier{reader: r}).start(model)
-}
-
-func (c *Classifier) start(model models.Classifier) (*Classifier, error) {
-	info := model.Info()
-	if c.labels = info.Labels; len(c.labels) == 0 {
+	if len(r.info.Labels) == 0 {
 		return nil, invalid("the model has no labels")
 	}
-	read := func(ids, segments *tensor.Tensor, step *nn.Step, passages []passage) *tensor.Tensor {
-		logits := model.Forward(ids, segments, step).Reshape(len(passages), len(c.labels))
-		switch info.Scoring {
+	r.recipe.Score = func(logits *tensor.Tensor) *tensor.Tensor {
+		logits = logits.Reshape(logits.Dim(0), len(r.info.Labels))
+		switch r.info.Scoring {
 		case models.ScoreSoftmax:
 			return logits.Softmax(-1)
 		case models.ScoreSigmoid:
@@ -65,10 +61,8 @@ func (c *Classifier) start(model models.Classifier) (*Classifier, error) {
 		}
 		return logits
 	}
-	if err := c.reader.start(info.EncoderInfo, len(c.reader.tokenizer.Encode("")), read); err != nil {
-		return nil, err
-	}
-	return c, nil
+	encoder, err := r.textEncoder("", "")
+	return &Classifier{r, encoder}, err
 }
 
 // Close ends the calls in progress with [ErrClosed], and releases the model.
@@ -89,16 +83,14 @@ func (c *Classifier) Classify(ctx context.Context, texts []string, opts ...RankO
 	if err != nil {
 		return nil, err
 	}
-	readings, err := c.reader.readTexts(ctx, texts, func(text string) passage {
-		return passage{Encoding: c.reader.tokenizer.EncodeSingle(text, tokenizer.MaxLength(c.reader.maxLength))}
-	})
+	readings, err := c.encoder.readEach(ctx, texts)
 	if err != nil {
 		return nil, err
 	}
 	results := make([]Classification, len(readings))
 	for i, read := range readings {
-		labels := make([]Label, len(c.labels))
-		for j, name := range c.labels {
+		labels := make([]Label, len(read.values))
+		for j, name := range c.reader.info.Labels {
 			labels[j] = Label{Name: name, Score: read.values[j]}
 		}
 		labels = rank(order, labels, func(l Label) float32 { return l.Score })

@@ -10,8 +10,7 @@ import (
 
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/models"
-	"github.com/wick/wick/nn"
-	"github.com/wick/wick/tensor"
+	"github.com/wick/wick/pipeline/internal/recipe"
 	"github.com/wick/wick/tokenizer"
 )
 
@@ -21,7 +20,6 @@ import (
 // With a [QueueLimit], calls beyond it and [MaxBatch] together fail with [ErrBusy].
 type Embedder struct {
 	reader *reader
-	recipe recipe
 }
 
 // Embedding is the vector of a text.
@@ -35,36 +33,24 @@ type Embedding struct {
 // vector is the mean of its tokens'.
 func OpenEmbedder(ctx context.Context, name string, opts ...Option) (*Embedder, error) {
 	return open(ctx, name, opts, func(r *resources) (*Embedder, error) {
-		e := &Embedder{reader: &reader{resources: r}}
-		model, err := encoders.load(ctx, r, e.reader.loadText, func(ctx context.Context) error { return e.recipe.load(ctx, r) })
-		if err != nil {
-			return nil, err
-		}
-		return e.start(model)
+		return startEmbedder(openReader(ctx, r, recipe.Embedding))
 	})
 }
 
 // NewEmbedder returns an embedder for a model of your own, whose weights are on dev. It pools by the mean unless it
 // is given [Pool].
 func NewEmbedder(model models.Encoder, tok *tokenizer.Tokenizer, dev *device.Device, opts ...Option) (*Embedder, error) {
-	r, err := ownReader(model, tok, dev, opts)
+	return startEmbedder(ownReader(model, tok, dev, recipe.Embedding, opts))
+}
+
+func startEmbedder(r *reader, err error) (*Embedder, error) {
+	if err == nil {
+		err = r.start(len(r.tokenizer.Encode("", r.recipe.Options...)))
+	}
 	if err != nil {
 		return nil, err
 	}
-	return (&Embedder{reader: r}).start(model)
-}
-
-func (e *Embedder) start(model models.Encoder) (*Embedder, error) {
-	if err := e.recipe.choosePooling(e.reader.resources.options.pooling); err != nil {
-		return nil, err
-	}
-	read := func(ids, segments *tensor.Tensor, step *nn.Step, passages []passage) *tensor.Tensor {
-		return e.recipe.vectors(model.Forward(ids, segments, step), passages)
-	}
-	if err := e.reader.start(model.Info(), len(e.reader.tokenizer.Encode("")), read); err != nil {
-		return nil, err
-	}
-	return e, nil
+	return &Embedder{r}, nil
 }
 
 // Close ends the calls in progress with [ErrClosed], and releases the model.
@@ -85,6 +71,7 @@ type EmbedOption func(*embedRequest)
 type embedRequest struct {
 	prompt     *string
 	promptName string
+	task       string
 	dimensions int
 	normalize  bool
 }
@@ -96,8 +83,12 @@ func Prompt(prompt string) EmbedOption { return func(r *embedRequest) { r.prompt
 // PromptName is [Prompt] with one of the model's own prompts, such as "query". The empty name changes nothing.
 func PromptName(name string) EmbedOption { return func(r *embedRequest) { r.promptName = name } }
 
+// EmbedAs names what the texts are, "query" or "document", for a model that has other layers or another maximum
+// length for each: the task of sentence-transformers' encode. It chooses no prompt. The empty name changes nothing.
+func EmbedAs(task string) EmbedOption { return func(r *embedRequest) { r.task = task } }
+
 // Dimensions keeps only the first n elements of each vector, which suits models trained for it (Matryoshka models).
-// A model that gives unit vectors still does. Zero keeps them all.
+// A model that gives unit vectors still does. Zero keeps as many as the model's settings say, which is usually all.
 func Dimensions(n int) EmbedOption { return func(r *embedRequest) { r.dimensions = n } }
 
 // Normalize scales each vector to unit length, even if the model does not, so that a dot product is a cosine.
@@ -105,83 +96,78 @@ func Normalize() EmbedOption { return func(r *embedRequest) { r.normalize = true
 
 // Embed returns a vector for each text, in order. A text past the maximum length is cut, and its Dropped says so.
 func (e *Embedder) Embed(ctx context.Context, texts []string, opts ...EmbedOption) ([]Embedding, error) {
-	request := e.request(opts)
-	prompt, err := e.prompt(request)
+	request, encoder, err := e.prepare(opts)
 	if err != nil {
 		return nil, err
 	}
-	unpooled := e.unpooled(prompt)
-	readings, err := e.reader.readTexts(ctx, texts, func(text string) passage { return passage{e.encode(prompt + text), unpooled} })
+	readings, err := encoder.readEach(ctx, texts)
 	if err != nil {
 		return nil, err
 	}
-	return request.finish(readings)
+	return request.finish(readings, encoder)
 }
 
 // EmbedIDs is [Embedder.Embed] for texts that are already encoded, with their special tokens. It adds no prompt, and
 // fails with [ErrTooLong] rather than cut them.
 func (e *Embedder) EmbedIDs(ctx context.Context, ids [][]int, opts ...EmbedOption) ([]Embedding, error) {
+	request, encoder, err := e.prepare(append(slices.Clip(opts), Prompt("")))
+	if err != nil {
+		return nil, err
+	}
 	for i, row := range ids {
-		if len(row) > e.MaxLength() {
-			return nil, invalid("%w: the one at index %d has %d tokens and the model reads %d", ErrTooLong, i, len(row), e.MaxLength())
+		if len(row) > encoder.maxLength {
+			return nil, invalid("%w: the one at index %d has %d tokens and the model reads %d",
+				ErrTooLong, i, len(row), encoder.maxLength)
 		}
 	}
-	readings, err := e.reader.readAll(ctx, len(ids), func(i int) passage {
-		return passage{Encoding: tokenizer.Encoding{IDs: slices.Clone(ids[i]), SegmentIDs: make([]int, len(ids[i]))}}
+	readings, err := e.reader.readAll(ctx, len(ids), func(_ context.Context, i int) (passage, error) {
+		encoding := tokenizer.Encoding{IDs: slices.Clone(ids[i]), SegmentIDs: make([]int, len(ids[i]))}
+		return passage{Encoding: encoding, route: encoder.route}, nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	return e.request(opts).finish(readings)
+	return request.finish(readings, encoder)
 }
 
-func (e *Embedder) request(opts []EmbedOption) embedRequest {
-	request := embedRequest{normalize: e.recipe.normalize}
+func (e *Embedder) prepare(opts []EmbedOption) (request embedRequest, _ *textEncoder, _ error) {
 	for _, opt := range opts {
 		opt(&request)
 	}
-	return request
+	prompt, err := e.prompt(request)
+	if err != nil {
+		return request, nil, err
+	}
+	encoder, err := e.reader.textEncoder(request.task, prompt)
+	return request, encoder, err
 }
 
 func (e *Embedder) prompt(r embedRequest) (string, error) {
 	if r.prompt != nil {
 		return *r.prompt, nil
 	}
-	prompt, ok := e.recipe.Prompts[cmp.Or(r.promptName, e.recipe.DefaultPrompt)]
-	if !ok && r.promptName != "" {
-		known := cmp.Or(strings.Join(slices.Sorted(maps.Keys(e.recipe.Prompts)), ", "), "none")
-		return "", invalid("the model has no prompt named %q (it has %s); give the prompt's text instead", r.promptName, known)
+	if r.promptName == "" {
+		return e.reader.recipe.DefaultPrompt, nil
+	}
+	prompts := e.reader.recipe.Prompts
+	prompt, ok := prompts[r.promptName]
+	if !ok {
+		known := cmp.Or(strings.Join(slices.Sorted(maps.Keys(prompts)), ", "), "none")
+		return "", invalid("the model has no prompt named %.40q (it has %s); give the prompt's text instead", r.promptName, known)
 	}
 	return prompt, nil
 }
 
-func (e *Embedder) encode(text string) tokenizer.Encoding {
-	if e.recipe.Lowercase {
-		text = strings.ToLower(text)
-	}
-	return e.reader.tokenizer.EncodeSingle(text, tokenizer.MaxLength(e.reader.maxLength))
-}
-
-// unpooled returns how many of a text's leading tokens count as its prompt, if pooling leaves those out.
-func (e *Embedder) unpooled(prompt string) int {
-	if prompt == "" || !e.recipe.skipPrompt {
-		return 0
-	}
-	ids := e.encode(prompt).IDs
-	if last := len(ids) - 1; last >= 0 && e.reader.tokenizer.IsSpecial(ids[last]) {
-		return last
-	}
-	return len(ids)
-}
-
-func (r embedRequest) finish(readings []reading) ([]Embedding, error) {
+// finish cuts vectors to size. What the model's own truncate_dim cuts is not scaled again, as in sentence-transformers.
+func (r embedRequest) finish(readings []reading, e *textEncoder) ([]Embedding, error) {
+	normalize := r.normalize || r.dimensions > 0 && e.route.Normalizes()
 	embeddings := make([]Embedding, len(readings))
 	for i, read := range readings {
 		if r.dimensions < 0 || r.dimensions > len(read.values) {
 			return nil, invalid("the dimensions must be between 1 and the model's %d, not %d", len(read.values), r.dimensions)
 		}
-		vector := read.values[:cmp.Or(r.dimensions, len(read.values))]
-		if r.normalize {
+		vector := read.values[:min(cmp.Or(r.dimensions, e.recipe.Dimensions, math.MaxInt), len(read.values))]
+		if normalize {
 			scaleToUnit(vector)
 		}
 		embeddings[i] = Embedding{vector, read.Length}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -41,7 +42,8 @@ func sameVector(a, b []float32) bool {
 func editedBERT(t *testing.T, file, old, replacement string) string {
 	dir := t.TempDir()
 	succeed(0, os.CopyFS(dir, os.DirFS(tinyBERT)))
-	text := string(succeed(os.ReadFile(filepath.Join(dir, file))))
+	data, _ := os.ReadFile(filepath.Join(dir, file)) // A new file starts empty.
+	text := string(data)
 	succeed(0, os.WriteFile(filepath.Join(dir, file), []byte(strings.Replace(text, old, replacement, 1)), 0o600))
 	return dir
 }
@@ -93,6 +95,29 @@ func TestEmbedOptions(t *testing.T) {
 	}
 }
 
+func TestAModelThatForbidsCuttingRefusesALongText(t *testing.T) {
+	const uncut = `{"processing_kwargs": {"text": {"truncation": false}},`
+	e := openEmbedder(t, editedBERT(t, "sentence_bert_config.json", "{", uncut))
+	if got := succeed(e.Embed(t.Context(), []string{strings.Repeat("a ", 60)}))[0]; got.Tokens != 62 {
+		t.Errorf("a text within the model's positions gives %+v", got.Length)
+	}
+	if _, err := e.Embed(t.Context(), []string{strings.Repeat("a ", 1<<20)}); !errors.Is(err, pipeline.ErrTooLong) {
+		t.Errorf("a longer one gives %v", err)
+	}
+}
+
+func TestAHugeTextIsNotWhollyTokenised(t *testing.T) {
+	const words = 8 << 20
+	e, text := openEmbedder(t, tinyBERT), strings.Repeat("a ", words)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	got := succeed(e.Embed(t.Context(), []string{text}))[0]
+	runtime.ReadMemStats(&after)
+	if used := after.TotalAlloc - before.TotalAlloc; used > words || math.Abs(float64(got.Dropped)/words-1) > 0.01 {
+		t.Errorf("%d bytes were allocated for %+v", used, got.Length)
+	}
+}
+
 func TestEncoderInputErrors(t *testing.T) {
 	ctx, e, texts := t.Context(), openEmbedder(t, tinyBERT), []string{"a"}
 	failure := func(_ any, err error) error { return err }
@@ -135,6 +160,11 @@ func TestUnsupportedEncodersAreRefusedByName(t *testing.T) {
 		"is_decoder":        editedBERT(t, "config.json", `"is_decoder": false`, `"is_decoder": true`),
 		"number of heads":   editedBERT(t, "config.json", `"num_attention_heads": 4`, `"num_attention_heads": 5`),
 		"encoder.layer.2.":  editedBERT(t, "config.json", `"num_hidden_layers": 2`, `"num_hidden_layers": 3`),
+		"my.Activation":     editedBERT(t, "modules.json", "sentence_transformers.models.Normalize", "my.Activation"),
+		"SparseEncoder":     editedBERT(t, "config_sentence_transformers.json", "", `{"model_type": "SparseEncoder"}`),
+		"truncate_dim":      editedBERT(t, "config_sentence_transformers.json", "", `{"truncate_dim": 0}`),
+		"fill-mask":         editedBERT(t, "sentence_bert_config.json", "{", `{"transformer_task": "fill-mask",`),
+		"variant":           editedBERT(t, "sentence_bert_config.json", "{", `{"model_args": {"variant": "fp16"},`),
 		"bert_config.json:": editedBERT(t, "sentence_bert_config.json", "48", `"long"`),
 	} {
 		if _, err := pipeline.OpenEmbedder(t.Context(), dir); err == nil || !strings.Contains(err.Error(), want) {

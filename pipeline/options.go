@@ -23,7 +23,7 @@ type options struct {
 	chatTemplate string
 	defaults     []GenerateOption
 	maxLength    int
-	pooling      []Pooling
+	pooling      []string
 	schedule.Config
 }
 

@@ -8,12 +8,13 @@ import (
 	"math"
 	"slices"
 	"sync/atomic"
-	"unicode/utf8"
 
 	"github.com/wick/wick/device"
+	"github.com/wick/wick/internal/fair"
 	"github.com/wick/wick/models"
 	"github.com/wick/wick/nn"
 	"github.com/wick/wick/pipeline/internal/gather"
+	"github.com/wick/wick/pipeline/internal/recipe"
 	"github.com/wick/wick/tensor"
 	"github.com/wick/wick/tokenizer"
 )
@@ -21,18 +22,12 @@ import (
 // Length says how much of a text an [Embedder], [Reranker] or [Classifier] read.
 type Length struct {
 	Tokens  int `json:"tokens"`         // those that it read, with special tokens and any prompt or query
-	Dropped int `json:"dropped_tokens"` // those past the model's limit, which were cut off
+	Dropped int `json:"dropped_tokens"` // those that were cut off; estimated for a text over 64 KiB
 }
 
 // MaxLength sets the most tokens that an [Embedder], [Reranker] or [Classifier] reads of a text. The default, which
 // zero selects, is the model's own setting.
 func MaxLength(tokens int) Option { return func(o *options) { o.maxLength = tokens } }
-
-// A passage is one input of an encoder.
-type passage struct {
-	tokenizer.Encoding
-	unpooled int // leading tokens, those of a prompt, that pooling leaves out
-}
 
 // A reading is what an encoder made of a passage.
 type reading struct {
@@ -40,51 +35,70 @@ type reading struct {
 	Length
 }
 
-// A readFunc maps a step over some passages to a row for each.
-type readFunc func(ids, segments *tensor.Tensor, step *nn.Step, passages []passage) *tensor.Tensor
-
-// A reader is what the tasks on encoders share: it cuts texts to length and runs them in ragged batches.
+// A reader is what the tasks on encoders share: it runs a model and its recipe on ragged batches.
 type reader struct {
 	resources *resources
 	tokenizer *tokenizer.Tokenizer
+	recipe    *recipe.Recipe
+	model     recipe.Model
+	info      models.ClassifierInfo // without labels, unless the model is a classifier
 	maxLength int
-	vocabSize int
 	calls     atomic.Int64 // in progress
 	queue     *gather.Queue[passage, reading]
 }
 
-// loadText reads the tokenizer, and the limit that sentence-transformers would take.
-func (r *reader) loadText(ctx context.Context) (err error) {
-	if r.tokenizer, err = r.resources.checkpoint.Tokenizer(ctx); err != nil {
+// openReader loads a checkpoint's model, with its recipe for a kind of task.
+func openReader(ctx context.Context, res *resources, kind recipe.Kind) (r *reader, err error) {
+	r = &reader{resources: res}
+	if r.recipe, err = recipe.Read(ctx, res.checkpoint, res.config, kind, res.options.pooling); err != nil {
+		return nil, err
+	}
+	res.config = r.recipe.Config
+	loadTokenizer := func(ctx context.Context) (err error) {
+		r.tokenizer, err = r.recipe.Source.Tokenizer(ctx)
 		return err
 	}
-	var limits struct {
-		Sentence  int     `json:"max_seq_length"`
-		Tokenizer float64 `json:"model_max_length"` // 1e30 when there is none
+	if r.recipe.HasHead {
+		r.model, err = classifiers.load(ctx, res, loadTokenizer)
+	} else {
+		r.model, err = encoders.load(ctx, res, loadTokenizer)
 	}
-	err = cmp.Or(r.resources.readSettings(ctx, "tokenizer_config.json", &limits), r.resources.readSettings(ctx, sentenceFile, &limits))
-	r.maxLength = cmp.Or(limits.Sentence, int(min(limits.Tokenizer, math.MaxInt32)))
-	return err
+	if err != nil {
+		return nil, err
+	}
+	return r, r.recipe.Load(ctx, res.checkpoint, res.device)
 }
 
 // ownReader returns the reader for a user's own model.
-func ownReader(model any, tok *tokenizer.Tokenizer, dev *device.Device, opts []Option) (*reader, error) {
+func ownReader(model recipe.Model, tok *tokenizer.Tokenizer, dev *device.Device, kind recipe.Kind, opts []Option,
+) (*reader, error) {
 	if model == nil || tok == nil {
 		return nil, invalid("the model and the tokenizer must not be nil")
 	}
-	r, err := own(dev, opts)
-	return &reader{resources: r, tokenizer: tok}, err
+	res, err := own(dev, opts)
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{resources: res, tokenizer: tok, model: model}
+	r.recipe, err = recipe.New(kind, res.options.pooling)
+	return r, err
 }
 
 // start makes the reader ready to run. frame is the number of special tokens around an input.
-func (r *reader) start(info models.EncoderInfo, frame int, read readFunc) error {
-	r.vocabSize = info.VocabSize
-	r.maxLength = cmp.Or(r.resources.options.maxLength, min(cmp.Or(r.maxLength, info.ContextLength), info.ContextLength))
-	if r.maxLength <= frame || r.maxLength > info.ContextLength {
-		return invalid("the maximum length must be between %d and the model's %d, not %d", frame+1, info.ContextLength, r.maxLength)
+func (r *reader) start(frame int) error {
+	switch model := r.model.(type) {
+	case models.Classifier:
+		r.info = model.Info()
+	case models.Encoder:
+		r.info.EncoderInfo = model.Info()
 	}
-	r.queue = gather.New(r.passTokens(), func(passages []passage) ([]reading, error) { return r.pass(passages, read) })
-	return nil
+	most := r.info.ContextLength
+	r.maxLength = cmp.Or(r.resources.options.maxLength, min(cmp.Or(r.recipe.MaxLength, most), most))
+	if r.maxLength <= frame || r.maxLength > most {
+		return invalid("the maximum length must be between %d and the model's %d, not %d", frame+1, most, r.maxLength)
+	}
+	r.queue = gather.New(r.passTokens(), r.pass)
+	return r.recipe.Check(r.model)
 }
 
 // passTokens is the size of a batch. A CPU is fastest while a layer's activations stay in its cache.
@@ -100,69 +114,92 @@ func (r *reader) close() error {
 	return r.resources.close()
 }
 
-// readTexts is readAll for texts, which it checks before any work is done.
-func (r *reader) readTexts(ctx context.Context, texts []string, encode func(text string) passage) ([]reading, error) {
-	if i := slices.IndexFunc(texts, func(text string) bool { return !utf8.ValidString(text) }); i >= 0 {
-		return nil, invalid("the text at index %d is not UTF-8", i)
-	}
-	return r.readAll(ctx, len(texts), func(i int) passage { return encode(texts[i]) })
-}
-
 // readAll runs count passages. It encodes them a batch at a time, so that only the results take memory.
-func (r *reader) readAll(ctx context.Context, count int, encode func(i int) passage) ([]reading, error) {
+func (r *reader) readAll(ctx context.Context, count int, encode func(ctx context.Context, i int) (passage, error),
+) ([]reading, error) {
 	defer r.calls.Add(-1)
 	if r.resources.options.Overflows(int(r.calls.Add(1))) {
 		return nil, ErrBusy
 	}
 	var (
-		readings = make([]reading, 0, count)
-		batch    []passage
-		tokens   int
+		readings       = make([]reading, 0, count)
+		batch          []passage // with one more than fits a pass, unless they are the last
+		tokens, served int
 	)
-	flush := func() error {
-		read, err := r.queue.Run(ctx, batch, tokens)
-		readings, batch, tokens = append(readings, read...), nil, 0
-		return err
-	}
-	for i := range count {
-		p := encode(i)
-		if len(p.IDs) == 0 {
-			return nil, invalid("the input at index %d has no tokens", i)
-		}
-		if j := slices.IndexFunc(p.IDs, func(id int) bool { return id < 0 || id >= r.vocabSize }); j >= 0 {
-			return nil, invalid("token id %d is outside the model's vocabulary of %d", p.IDs[j], r.vocabSize)
-		}
-		if tokens > 0 && tokens+len(p.IDs) > r.passTokens() {
-			if err := flush(); err != nil {
-				return nil, err
+	fill := func(ctx context.Context) error {
+		for i := len(readings) + len(batch); i < count && tokens <= r.passTokens(); i++ {
+			p, err := encode(ctx, i)
+			if err = cmp.Or(err, r.checkIDs(p.IDs, i)); err != nil {
+				return err
 			}
+			batch, tokens = append(batch, p), tokens+len(p.IDs)
 		}
-		batch, tokens = append(batch, p), tokens+len(p.IDs)
+		return nil
 	}
-	if tokens > 0 {
-		if err := flush(); err != nil {
+	for len(readings) < count {
+		if err := fair.Preparation.Run(ctx, 0, fill); err != nil {
 			return nil, err
 		}
+		n, size := len(batch), tokens
+		if n > 1 && size > r.passTokens() {
+			n, size = n-1, size-len(batch[n-1].IDs)
+		}
+		served += size
+		read, err := r.queue.Run(ctx, batch[:n], size, served)
+		if err != nil {
+			return nil, err
+		}
+		readings, batch, tokens = append(readings, read...), slices.Clone(batch[n:]), tokens-size
 	}
 	return readings, nil
 }
 
-// pass runs one ragged batch.
-func (r *reader) pass(passages []passage, read readFunc) (readings []reading, err error) {
+func (r *reader) checkIDs(ids []int, index int) error {
+	if len(ids) == 0 {
+		return invalid("the input at index %d has no tokens", index)
+	}
+	if i := slices.IndexFunc(ids, func(id int) bool { return id < 0 || id >= r.info.VocabSize }); i >= 0 {
+		return invalid("token id %d is outside the model's vocabulary of %d", ids[i], r.info.VocabSize)
+	}
+	return nil
+}
+
+// pass runs passages, as one batch unless their routes differ.
+func (r *reader) pass(passages []passage) (readings []reading, err error) {
 	defer func() {
 		if fault := recover(); fault != nil { // Other callers wait on this pass, so a user's model must not take it down.
 			err = fmt.Errorf("the model panicked: %v", fault)
 		}
 	}()
-	var ids, segments []int
+	for len(passages) > 0 {
+		n := slices.IndexFunc(passages, func(p passage) bool { return !p.route.Equal(passages[0].route) })
+		if n < 0 {
+			n = len(passages)
+		}
+		read, err := r.forward(passages[:n])
+		if err != nil {
+			return nil, err
+		}
+		readings, passages = append(readings, read...), passages[n:]
+	}
+	return readings, nil
+}
+
+// forward runs one ragged batch.
+func (r *reader) forward(passages []passage) (readings []reading, err error) {
+	var ids, segments, prompts []int
 	sequences := make([]nn.Sequence, len(passages))
 	for i, p := range passages {
-		ids, segments, sequences[i].Tokens = append(ids, p.IDs...), append(segments, p.SegmentIDs...), len(p.IDs)
+		ids, segments, prompts = append(ids, p.IDs...), append(segments, p.SegmentIDs...), append(prompts, p.prompt)
+		sequences[i].Tokens = len(p.IDs)
 	}
 	var values []float32
 	err = tensor.Try(func() {
 		tensor.Within(r.resources.device, func(scope tensor.Place) {
-			rows := read(tensor.FromSlice(scope, ids), tensor.FromSlice(scope, segments), nn.NewStep(scope, sequences...), passages)
+			rows := passages[0].route.Forward(r.model, &recipe.Batch{
+				IDs: tensor.FromSlice(scope, ids), Segments: tensor.FromSlice(scope, segments),
+				Step: nn.NewStep(scope, sequences...), Prompts: prompts,
+			})
 			values = tensor.ToSlice[float32](rows.Reshape(len(passages), -1))
 		})
 	})

@@ -7,7 +7,7 @@ import (
 
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/models"
-	"github.com/wick/wick/nn"
+	"github.com/wick/wick/pipeline/internal/recipe"
 	"github.com/wick/wick/tensor"
 	"github.com/wick/wick/tokenizer"
 )
@@ -15,8 +15,8 @@ import (
 // Reranker orders texts by how well they answer a query, with a cross-encoder: a model that reads the two together.
 // It batches as an [Embedder] does.
 type Reranker struct {
-	reader *reader
-	score  func(logits *tensor.Tensor) *tensor.Tensor
+	reader  *reader
+	encoder *textEncoder
 }
 
 // Match is how well one text answers a query.
@@ -30,57 +30,34 @@ type Match struct {
 // needs. Its scores are those of sentence-transformers' CrossEncoder.
 func OpenReranker(ctx context.Context, name string, opts ...Option) (*Reranker, error) {
 	return open(ctx, name, opts, func(r *resources) (*Reranker, error) {
-		ranker := &Reranker{reader: &reader{resources: r}}
-		model, err := classifiers.load(ctx, r, ranker.reader.loadText, ranker.loadScore)
-		if err != nil {
-			return nil, err
-		}
-		return ranker.start(model)
+		return startReranker(openReader(ctx, r, recipe.Scoring))
 	})
-}
-
-// loadScore finds the activation in any of the places where sentence-transformers has kept it.
-func (r *Reranker) loadScore(ctx context.Context) error {
-	var config struct {
-		Current string `json:"activation_fn"`
-		Older   struct {
-			Name string `json:"activation_fn"`
-		} `json:"sentence_transformers"`
-		Oldest string `json:"sbert_ce_default_activation_function"`
-	}
-	files := r.reader.resources
-	err := cmp.Or(files.readJSON(ctx, "config.json", &config), files.readSettings(ctx, promptsFile, &config))
-	if err == nil {
-		r.score, err = torchActivation(cmp.Or(config.Current, config.Older.Name, config.Oldest, "Sigmoid"))
-	}
-	return err
 }
 
 // NewReranker returns a reranker for a model of your own, which has one label and whose weights are on dev.
 func NewReranker(model models.Classifier, tok *tokenizer.Tokenizer, dev *device.Device, opts ...Option) (*Reranker, error) {
-	r, err := ownReader(model, tok, dev, opts)
+	r, err := ownReader(model, tok, dev, recipe.Scoring, opts)
+	if err == nil && model.Info().Scoring == models.ScoreSigmoid {
+		r.recipe.Score = (*tensor.Tensor).Sigmoid
+	}
+	return startReranker(r, err)
+}
+
+func startReranker(r *reader, err error) (*Reranker, error) {
+	if err == nil {
+		err = r.start(len(r.tokenizer.EncodePair("", "", r.recipe.Options...).IDs))
+	}
 	if err != nil {
 		return nil, err
 	}
-	ranker := &Reranker{reader: r, score: tensor.Identity.Forward}
-	if model.Info().Scoring == models.ScoreSigmoid {
-		ranker.score = (*tensor.Tensor).Sigmoid
-	}
-	return ranker.start(model)
-}
-
-func (r *Reranker) start(model models.Classifier) (*Reranker, error) {
-	info := model.Info()
-	if len(info.Labels) != 1 {
-		return nil, invalid("a reranker has one output and this model has %d labels; choose a cross-encoder", len(info.Labels))
-	}
-	read := func(ids, segments *tensor.Tensor, step *nn.Step, passages []passage) *tensor.Tensor {
-		return r.score(model.Forward(ids, segments, step).Reshape(len(passages)))
-	}
-	if err := r.reader.start(info.EncoderInfo, len(r.reader.tokenizer.EncodePair("", "").IDs), read); err != nil {
+	encoder, err := r.textEncoder("", r.recipe.DefaultPrompt)
+	if err != nil {
 		return nil, err
 	}
-	return r, nil
+	if labels := cmp.Or(encoder.route.Width(), len(r.info.Labels)); labels != 1 {
+		return nil, invalid("a reranker has one output and this model has %d labels; choose a cross-encoder", labels)
+	}
+	return &Reranker{r, encoder}, nil
 }
 
 // Close ends the calls in progress with [ErrClosed], and releases the model.
@@ -105,8 +82,7 @@ func (r *Reranker) Rerank(ctx context.Context, query string, texts []string, opt
 	if !utf8.ValidString(query) {
 		return nil, invalid("the query is not UTF-8")
 	}
-	encode := r.reader.tokenizer.PairEncoder(query, tokenizer.MaxLength(r.reader.maxLength))
-	readings, err := r.reader.readTexts(ctx, texts, func(text string) passage { return passage{Encoding: encode(text)} })
+	readings, err := r.encoder.readPairs(ctx, query, texts)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/loader"
+	"github.com/wick/wick/pipeline/internal/recipe"
 )
 
 // A Task is a [*Generator], [*Embedder], [*Reranker], [*Classifier], [*Transcriber] or [*Codec]. Later releases may
@@ -98,6 +99,8 @@ func kindsFor(ctx context.Context, checkpoint *loader.Checkpoint, o options) ([]
 		return []taskKind{classifying, embedding}, nil
 	case languageModels.covers(config, o):
 		return []taskKind{generating}, nil
+	case encoders.covers(config, o) && recipe.IsCrossEncoder(ctx, checkpoint):
+		return []taskKind{reranking, embedding}, nil
 	case encoders.covers(config, o):
 		return []taskKind{embedding}, nil
 	case speechModels.covers(config, o):

@@ -21,12 +21,15 @@ func newEmbedCommand() *cobra.Command {
 	flags := addEncoderFlags(cmd, "sentence-transformers/all-MiniLM-L6-v2")
 	prompt := cmd.Flags().String("prompt", "", "put this before each text, in place of the model's default prompt")
 	promptName := cmd.Flags().String("prompt-name", "", "put this one of the model's own prompts before each text")
-	dimensions := cmd.Flags().Int("dimensions", 0, "keep only this many elements of each vector (default: all)")
+	task := cmd.Flags().String("task", "", "query or document, for a model that treats them differently")
+	dimensions := cmd.Flags().Int("dimensions", 0, "keep only this many elements of each vector (default: the model's setting)")
 	normalize := cmd.Flags().Bool("normalize", false, "scale vectors to unit length, even if the model does not")
 	cmd.MarkFlagsMutuallyExclusive("prompt", "prompt-name")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		opts := []pipeline.EmbedOption{pipeline.PromptName(*promptName), pipeline.Dimensions(*dimensions)}
+		opts := []pipeline.EmbedOption{
+			pipeline.PromptName(*promptName), pipeline.EmbedAs(*task), pipeline.Dimensions(*dimensions),
+		}
 		if cmd.Flags().Changed("prompt") {
 			opts = append(opts, pipeline.Prompt(*prompt))
 		}

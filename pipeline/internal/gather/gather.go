@@ -2,10 +2,15 @@
 //
 // It has no goroutine of its own. A caller queues its texts and, when the model is free, runs one pass over whatever
 // is at the head of the queue, its own or others'. A lone caller therefore never waits for company.
+//
+// Passes take turns between two orders: the oldest jobs first, and those first whose callers have asked for the least.
+// So a small call waits for at most two passes however many large ones there are, and large ones still move on.
 package gather
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"sync"
 )
 
@@ -17,6 +22,7 @@ type Queue[In, Out any] struct {
 
 	mu      sync.Mutex
 	waiting []*job[In, Out]
+	byAge   bool // the order of the next pass
 	closed  error
 }
 
@@ -24,6 +30,8 @@ type job[In, Out any] struct {
 	ctx     context.Context
 	inputs  []In
 	size    int
+	served  int
+	taken   bool
 	outputs []Out
 	err     error
 	done    chan struct{}
@@ -35,8 +43,9 @@ func New[In, Out any](budget int, pass func([]In) ([]Out, error)) *Queue[In, Out
 }
 
 // Run returns the outputs for inputs, which go through one pass together and count as size against its budget.
-func (q *Queue[In, Out]) Run(ctx context.Context, inputs []In, size int) ([]Out, error) {
-	j := &job[In, Out]{ctx: ctx, inputs: inputs, size: size, done: make(chan struct{})}
+// served is the size of all that the caller has asked for so far, these inputs included.
+func (q *Queue[In, Out]) Run(ctx context.Context, inputs []In, size, served int) ([]Out, error) {
+	j := &job[In, Out]{ctx: ctx, inputs: inputs, size: size, served: served, done: make(chan struct{})}
 	q.mu.Lock()
 	q.waiting = append(q.waiting, j)
 	q.mu.Unlock()
@@ -65,19 +74,22 @@ func (q *Queue[In, Out]) takeTurn(own *job[In, Out]) {
 func (q *Queue[In, Out]) nextJobs() (jobs []*job[In, Out]) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for size := 0; len(q.waiting) > 0; q.waiting[0], q.waiting = nil, q.waiting[1:] {
-		j := q.waiting[0]
-		switch {
-		case q.closed != nil:
-			j.finish(nil, q.closed)
-		case j.ctx.Err() != nil:
-			j.finish(nil, j.ctx.Err())
-		case len(jobs) > 0 && size+j.size > q.budget:
-			return jobs
-		default:
-			jobs, size = append(jobs, j), size+j.size
-		}
+	order, size := q.waiting, 0
+	if !q.byAge {
+		bySize := func(a, b *job[In, Out]) int { return cmp.Compare(a.served, b.served) }
+		order = slices.SortedStableFunc(slices.Values(order), bySize)
 	}
+	for _, j := range order {
+		if err := cmp.Or(q.closed, j.ctx.Err()); err != nil {
+			j.finish(nil, err)
+		} else if len(jobs) == 0 || size+j.size <= q.budget {
+			jobs, size = append(jobs, j), size+j.size
+		} else {
+			break
+		}
+		j.taken = true
+	}
+	q.waiting, q.byAge = slices.DeleteFunc(q.waiting, func(j *job[In, Out]) bool { return j.taken }), !q.byAge
 	return jobs
 }
 

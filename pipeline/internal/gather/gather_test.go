@@ -39,7 +39,7 @@ func newHeld(t *testing.T, budget int) *held {
 func (h *held) submit(ctx context.Context, inputs ...int) {
 	h.results = append(h.results, "")
 	result := &h.results[len(h.results)-1]
-	go func() { *result = fmt.Sprint(h.Run(ctx, inputs, len(inputs))) }()
+	go func() { *result = fmt.Sprint(h.Run(ctx, inputs, len(inputs), len(inputs))) }()
 	synctest.Wait()
 }
 
@@ -59,6 +59,17 @@ func TestWaitingCallersSharePassesWithinTheBudget(t *testing.T) {
 			h.submit(t.Context(), inputs...)
 		}
 		h.check(t, "[[1 2 3] [4] [5 6 7 8]]", "[2] <nil>", "[4 6] <nil>", "[8] <nil>", "[10 12 14 16] <nil>")
+	})
+}
+
+func TestSmallCallsPassLargeOnesWithoutStarvingThem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHeld(t, 2)
+		for _, inputs := range [][]int{{1, 1}, {2, 2}, {3, 3}, {4}, {5}, {6}, {7}} {
+			h.submit(t.Context(), inputs...)
+		}
+		h.check(t, "[[1 1] [4 5] [2 2] [6 7] [3 3]]",
+			"[2 2] <nil>", "[4 4] <nil>", "[6 6] <nil>", "[8] <nil>", "[10] <nil>", "[12] <nil>", "[14] <nil>")
 	})
 }
 
