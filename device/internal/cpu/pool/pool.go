@@ -2,6 +2,9 @@
 //
 // A token takes hundreds of parallel regions of some microseconds each, which is less than it takes to wake a
 // thread. Workers therefore spin between regions, and leave once the work has dried up.
+//
+// A pool has a seat for each thread. While n callers are using it they take the first n seats, and the worker in any
+// other seat serves the caller in that seat modulo n. So callers share the threads evenly, and add none to them.
 package pool
 
 import (
@@ -10,72 +13,89 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sys/cpu"
 )
 
 const (
 	idleLimit = time.Millisecond       // how long a thread spins for
 	turn      = 500 * time.Microsecond // how often a thread lets the program's other goroutines run
+	linger    = 2 * time.Millisecond   // how long a caller keeps its share between its regions
 )
 
-// Pool runs tasks on up to a fixed number of threads, counting the caller's.
+// Pool runs tasks on up to a fixed number of threads, counting the callers'.
 type Pool struct {
-	threads int
-	workers atomic.Int32
-	current atomic.Pointer[region]
-
-	leader  sync.Mutex // held by the caller whose region the workers serve
-	yielded time.Time  // when a leader last yielded
-
-	scratchMu sync.Mutex
-	scratch   []*Scratch
+	seats   []seat
+	callers atomic.Int32 // the seats that callers have used of late; at least 1
 }
 
-type region struct {
-	body     func(task int, s *Scratch)
-	tasks    int64
-	next     atomic.Int64
-	done     atomic.Int64
-	finished sync.WaitGroup
-	panicked atomic.Pointer[any]
+// A seat is the place of one thread. What different threads write lies in different cache lines.
+type seat struct {
+	region atomic.Pointer[region] // the caller's, which its workers poll
+	_      cpu.CacheLinePad
+
+	taken  atomic.Bool  // by a caller
+	left   atomic.Int64 // when the last one left, on the clock
+	caller thread
+	_      cpu.CacheLinePad
+
+	working atomic.Bool // whether the seat's worker is running
+	_       cpu.CacheLinePad
+	worker  thread
+	_       cpu.CacheLinePad
 }
+
+// thread is what only one goroutine at a time uses.
+type thread struct {
+	Scratch
+	yielded time.Duration // on the clock
+}
+
+// unseated lends working memory to the callers that find no seat.
+var unseated = sync.Pool{New: func() any { return new(thread) }}
 
 // New returns a pool of the given number of threads, or of DefaultThreads if that is below 1.
 func New(threads int) *Pool {
 	if threads < 1 {
 		threads = DefaultThreads()
 	}
-	return &Pool{threads: threads}
+	p := &Pool{seats: make([]seat, threads)}
+	p.callers.Store(1)
+	return p
 }
 
 // Threads returns the size of the pool.
-func (p *Pool) Threads() int { return p.threads }
+func (p *Pool) Threads() int { return len(p.seats) }
 
 // Run calls body for every task in [0, tasks) and waits. A panic in any call is raised again in the caller.
-// While the workers serve another caller, this one works alone.
+// A caller that finds every seat taken works alone.
 func (p *Pool) Run(tasks int, body func(task int, s *Scratch)) {
-	s := p.takeScratch()
-	defer p.putScratch(s)
-	if tasks < 2 || p.threads < 2 || !p.leader.TryLock() {
-		for task := range tasks {
-			s.Rewind(0)
-			body(task, s)
-		}
+	index := p.sit()
+	if index < 0 {
+		t := unseated.Get().(*thread)
+		defer unseated.Put(t)
+		defer t.trim()
+		t.runAlone(tasks, body)
 		return
 	}
-	defer p.leader.Unlock()
-
-	r := &region{body: body, tasks: int64(tasks)}
-	r.finished.Add(1)
-	p.current.Store(r)
-	for int(p.workers.Load()) < min(p.threads, tasks)-1 {
-		p.workers.Add(1)
-		go p.work()
+	s := &p.seats[index]
+	defer p.leave(index)
+	if tasks < 2 || len(p.seats) < 2 {
+		s.caller.runAlone(tasks, body)
+		return
 	}
-	r.serve(s, &p.yielded)
-	if !spin(func() bool { return r.done.Load() == r.tasks }, &p.yielded) {
+
+	r := newRegion(tasks, len(p.seats), body)
+	s.region.Store(r)
+	p.startWorkers(index, tasks-1)
+	r.serve(0, &s.caller, func() bool {
+		p.regroup(index, r)
+		return true
+	})
+	if !s.caller.spin(r.ended) {
 		r.finished.Wait()
 	}
-	p.current.Store(nil)
+	s.region.Store(nil)
 	if v := r.panicked.Load(); v != nil {
 		panic(*v)
 	}
@@ -89,70 +109,113 @@ func (p *Pool) Range(n, grain int, body func(lo, hi int, s *Scratch)) {
 	})
 }
 
-func (p *Pool) work() {
-	defer p.workers.Add(-1)
-	debug.SetPanicOnFault(true) // A mapped file may be cut short under us.
-	s := p.takeScratch()
-	defer p.putScratch(s)
-
-	var r *region
-	fresh := func() bool {
-		if current := p.current.Load(); current != nil && current != r {
-			r = current
-			return true
+// sit takes the first seat that has no caller, and returns its index, or -1.
+func (p *Pool) sit() int {
+	for i := range p.seats {
+		if !p.seats[i].taken.Load() && p.seats[i].taken.CompareAndSwap(false, true) {
+			for n := p.callers.Load(); int(n) <= i && !p.callers.CompareAndSwap(n, int32(i+1)); {
+				n = p.callers.Load()
+			}
+			p.reclaimSeat()
+			return i
 		}
+	}
+	return -1
+}
+
+func (p *Pool) leave(index int) {
+	s := &p.seats[index]
+	if s.caller.trim(); index > 0 {
+		s.left.Store(int64(clock()))
+	}
+	s.taken.Store(false)
+}
+
+// reclaimSeat gives the last caller's seat back to the workers if it has been empty for a while.
+func (p *Pool) reclaimSeat() bool {
+	n := p.callers.Load()
+	if n == 1 {
 		return false
 	}
-	for yielded := time.Now(); spin(fresh, &yielded); {
-		r.serve(s, &yielded)
+	last := &p.seats[n-1]
+	return !last.taken.Load() && clock()-time.Duration(last.left.Load()) > linger && p.callers.CompareAndSwap(n, n-1)
+}
+
+// regroup lets a long region have the threads of a caller that has gone.
+func (p *Pool) regroup(index int, r *region) {
+	if p.reclaimSeat() {
+		p.startWorkers(index, r.tasks-1)
 	}
 }
 
-// serve claims tasks until none is left. Nothing is assigned in advance, so a late worker delays nobody.
-func (r *region) serve(s *Scratch, yielded *time.Time) {
-	var served int64
-	for task := r.next.Add(1) - 1; task < r.tasks; task = r.next.Add(1) - 1 {
-		s.Rewind(0)
-		r.call(int(task), s)
-		served++
-		yieldIfDue(time.Now(), yielded)
-	}
-	if served > 0 && r.done.Add(served) == r.tasks {
-		r.finished.Done()
-	}
-}
-
-func (r *region) call(task int, s *Scratch) {
-	defer func() {
-		if v := recover(); v != nil {
-			r.panicked.CompareAndSwap(nil, new(v))
+// startWorkers sees that a caller's workers, up to the given number, are running.
+func (p *Pool) startWorkers(caller, most int) {
+	callers := int(p.callers.Load())
+	for i := caller + callers; i < len(p.seats) && most > 0; i, most = i+callers, most-1 {
+		if s := &p.seats[i]; !s.working.Load() && s.working.CompareAndSwap(false, true) {
+			go p.work(i)
 		}
-	}()
-	r.body(task, s)
+	}
+}
+
+// work serves regions until they dry up, or a caller takes the seat.
+func (p *Pool) work(index int) {
+	s := &p.seats[index]
+	defer s.working.Store(false)
+	defer s.worker.trim()
+	debug.SetPanicOnFault(true) // A mapped file may be cut short under us.
+	s.worker.yielded = clock()
+
+	var served *region
+	for callers := p.callers.Load(); int(callers) <= index; callers = p.callers.Load() {
+		caller := &p.seats[index%int(callers)]
+		stays := func() bool { return p.callers.Load() == callers }
+		var r *region
+		changed := func() bool {
+			r = caller.region.Load()
+			return r != nil && r != served || !stays()
+		}
+		if !s.worker.spin(changed) {
+			return
+		}
+		if served = nil; stays() && r != nil && r.serve(index/int(callers), &s.worker, stays) {
+			served = r
+		}
+	}
+}
+
+func (t *thread) runAlone(tasks int, body func(task int, s *Scratch)) {
+	for task := range tasks {
+		t.Rewind(0)
+		body(task, &t.Scratch)
+	}
 }
 
 // spin polls ready for up to idleLimit, and reports whether it came true.
-func spin(ready func() bool, yielded *time.Time) bool {
-	var start time.Time
-	for {
+func (t *thread) spin(ready func() bool) bool {
+	for start := time.Duration(0); ; {
 		for range 512 {
 			if ready() {
 				return true
 			}
 		}
-		now := time.Now()
-		if start.IsZero() {
+		now := clock()
+		if start == 0 {
 			start = now
-		} else if now.Sub(start) > idleLimit {
+		} else if now-start > idleLimit {
 			return false
 		}
-		yieldIfDue(now, yielded)
+		if now-t.yielded > turn {
+			t.yield(now)
+		}
 	}
 }
 
-func yieldIfDue(now time.Time, yielded *time.Time) {
-	if now.Sub(*yielded) > turn {
-		runtime.Gosched()
-		*yielded = now
-	}
+func (t *thread) yield(now time.Duration) {
+	runtime.Gosched()
+	t.yielded = now
 }
+
+var epoch = time.Now()
+
+func clock() time.Duration { return time.Since(epoch) }

@@ -10,9 +10,14 @@ import (
 )
 
 func TestEveryTaskRunsOnceForEveryCaller(t *testing.T) {
-	p := New(4)
+	for _, c := range [][2]int{{1, 3}, {2, 2}, {4, 4}, {4, 9}, {20, 3}} {
+		checkEveryTaskRunsOnce(t, New(c[0]), c[1])
+	}
+}
+
+func checkEveryTaskRunsOnce(t *testing.T, p *Pool, count int) {
 	var callers sync.WaitGroup
-	for range 4 {
+	for range count {
 		callers.Go(func() {
 			for n := range 200 {
 				counts := make([]int, n)
@@ -56,19 +61,60 @@ func TestAPanicReachesTheCallerAndSparesThePool(t *testing.T) {
 func TestIdleWorkersLeave(t *testing.T) {
 	p := New(4)
 	p.Run(8, func(int, *Scratch) {})
-	for deadline := time.Now().Add(30 * time.Second); p.workers.Load() > 0; time.Sleep(time.Millisecond) {
+	for i := range p.seats {
+		await(t, "the workers are still spinning", func() bool { return !p.seats[i].working.Load() })
+	}
+}
+
+func await(t *testing.T, failure string, ready func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !ready(); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatal("the workers are still spinning")
+			t.Fatal(failure)
 		}
 	}
 }
 
+// A crowd is a caller whose tasks hold their threads, for a test to count them.
+type crowd struct {
+	present atomic.Int32
+	stop    atomic.Bool
+}
+
+func (c *crowd) run(p *Pool) {
+	for !c.stop.Load() {
+		p.Run(64, func(int, *Scratch) {
+			c.present.Add(1)
+			defer c.present.Add(-1)
+			if !c.stop.Load() {
+				time.Sleep(3 * time.Millisecond)
+			}
+		})
+	}
+}
+
+func TestCallersShareTheThreadsEvenly(t *testing.T) {
+	p := New(6)
+	var first, second crowd
+	var callers sync.WaitGroup
+	defer callers.Wait()
+	defer first.stop.Store(true)
+	defer second.stop.Store(true)
+
+	callers.Go(func() { first.run(p) })
+	await(t, "a lone caller does not get every thread", func() bool { return first.present.Load() == 6 })
+	callers.Go(func() { second.run(p) })
+	await(t, "two callers do not get half each", func() bool { return first.present.Load() == 3 && second.present.Load() == 3 })
+	first.stop.Store(true)
+	await(t, "the caller that stays does not get every thread", func() bool { return second.present.Load() == 6 })
+}
+
 func TestHugeScratchIsNotKept(t *testing.T) {
 	p := New(1)
-	for floats, kept := range map[int]int{1 << 20: 1, 16 << 20: 0} {
+	for floats, kept := range map[int]bool{1 << 20: true, 16 << 20: false} {
 		p.Run(1, func(_ int, s *Scratch) { s.Floats(floats) })
-		if len(p.scratch) != kept {
-			t.Errorf("after a task of %d floats, the pool keeps %d blocks", floats, len(p.scratch))
+		if size := len(p.seats[0].caller.memory); size >= floats != kept {
+			t.Errorf("after a task of %d floats, the pool keeps %d", floats, size)
 		}
 	}
 }

@@ -34,24 +34,10 @@ func (s *Scratch) Mark() int { return s.used }
 // Rewind takes back the memory that was handed out since a mark, for a task that repeats a step.
 func (s *Scratch) Rewind(mark int) { s.used = mark }
 
-func (p *Pool) takeScratch() *Scratch {
-	p.scratchMu.Lock()
-	defer p.scratchMu.Unlock()
-	last := len(p.scratch) - 1
-	if last < 0 {
-		return new(Scratch)
-	}
-	s := p.scratch[last]
-	p.scratch = p.scratch[:last]
-	return s
-}
-
-func (p *Pool) putScratch(s *Scratch) {
+// trim keeps one huge sort from pinning its memory for good.
+func (s *Scratch) trim() {
 	const mostKept = 8 << 20 // floats
-	p.scratchMu.Lock()
-	defer p.scratchMu.Unlock()
-	// Neither a burst of callers nor one huge sort may pin its memory for good.
-	if len(p.scratch) < 2*p.threads && len(s.memory) <= mostKept {
-		p.scratch = append(p.scratch, s)
+	if len(s.memory) > mostKept {
+		s.memory = nil
 	}
 }
