@@ -72,6 +72,9 @@ func (d *Device) String() string { return d.name }
 // Description says what the device is, for people to read: "AVX2, 8 threads".
 func (d *Device) Description() string { return d.description }
 
+// IsCPU reports whether the device is the host's processor, for code that sizes its work by the kind of device.
+func (d *Device) IsCPU() bool { return backend.Of(d).IsHost() }
+
 // Threads returns the number of host threads that the device computes with.
 func (d *Device) Threads() int {
 	if b, ok := backend.Of(d).(*cpu.Backend); ok {

@@ -18,4 +18,8 @@ type LanguageModel interface {
 type LanguageInfo struct {
 	VocabSize     int // logits in a row, which may be more than the tokenizer has tokens
 	ContextLength int // the most tokens in a sequence
+
+	// A prompt may have more than ids if the model says so here.
+	SpanWidth   int // the width of the embeddings that Forward passes through step.Splice; 0 if it does not
+	MemoryWidth int // the width of the memory that it attends to; 0 if it has no cross-attention
 }

@@ -1,10 +1,6 @@
 package nn
 
-import (
-	"slices"
-
-	"github.com/wick/wick/tensor"
-)
+import "github.com/wick/wick/tensor"
 
 // SelfAttention is multi-head attention within each sequence of a step. The numbers of heads follow from the
 // projections' sizes; with fewer key heads than query heads it is grouped-query attention.
@@ -12,9 +8,13 @@ type SelfAttention struct {
 	Query, Key, Value, Output *Linear
 	HeadDim                   int
 
-	Causal bool    // a token sees no later one
-	Window int     // if positive, a causal token sees only this many, counting itself
-	Scale  float64 // multiplies the scores; zero means 1/√HeadDim
+	// These are as in [tensor.KVAttentionOptions].
+	Causal       bool           // a token sees no later one
+	Window       int            // if positive, a token sees only those that are fewer than this many away
+	Scale        float64        // multiplies the scores; zero means 1/√HeadDim
+	SoftCap      float64        // if positive, bounds the scores
+	DistanceBias *tensor.Tensor // [heads, 2*reach+1], or nil
+	Sinks        *tensor.Tensor // [heads], or nil
 
 	QueryNorm, KeyNorm Layer // applied to each head before RoPE, if not nil
 	RoPE               *RoPE // or nil
@@ -34,37 +34,10 @@ func (a *SelfAttention) Forward(x *tensor.Tensor, step *Step) *tensor.Tensor {
 	if a.RoPE != nil {
 		q, k = a.RoPE.Forward(q, step), a.RoPE.Forward(k, step)
 	}
-	return a.Output.Forward(joinHeads(a.attend(q, k, v, step)))
-}
-
-func (a *SelfAttention) attend(q, k, v *tensor.Tensor, step *Step) *tensor.Tensor {
-	opts := tensor.KVAttentionOptions{Scale: a.Scale, Causal: a.Causal, Window: a.Window}
-	if !slices.ContainsFunc(step.sequences, func(seq Sequence) bool { return seq.Cache != nil }) {
-		rows := make([]int, len(step.sequences))
-		for i, seq := range step.sequences {
-			rows[i] = seq.Tokens
-		}
-		return tensor.RaggedAttention(q, k, v, opts, rows...)
+	opts := tensor.KVAttentionOptions{
+		Causal: a.Causal, Window: a.Window, Scale: a.Scale, SoftCap: a.SoftCap, DistanceBias: a.DistanceBias, Sinks: a.Sinks,
 	}
-	spans := make([]tensor.KVSpan, len(step.sequences))
-	defer releaseUncached(spans, step)
-	for i, seq := range step.sequences {
-		if seq.Cache == nil {
-			spans[i] = tensor.KVSpan{Rows: seq.Tokens, KV: tensor.NewKV(tensor.F32)}
-		} else {
-			spans[i] = tensor.KVSpan{Rows: seq.Tokens, KV: seq.Cache.keysOf(a, step.starts[i])}
-		}
-	}
-	tensor.StoreKV(k, v, spans...)
-	return tensor.KVAttention(q, opts, spans...)
-}
-
-// firstVisible returns the earliest position that the token at the given one attends to.
-func (a *SelfAttention) firstVisible(position int) int {
-	if a.Window <= 0 {
-		return 0
-	}
-	return max(0, position+1-a.Window)
+	return a.Output.Forward(joinHeads(step.Attend(a, q, k, v, opts)))
 }
 
 // splitHeads maps [tokens, heads*headDim] to [tokens, heads, headDim].
@@ -76,12 +49,3 @@ func splitHeads(x *tensor.Tensor, headDim int) *tensor.Tensor {
 }
 
 func joinHeads(x *tensor.Tensor) *tensor.Tensor { return x.Reshape(x.Dim(0), x.Dim(1)*x.Dim(2)) }
-
-// releaseUncached frees the keys and values of the sequences that have no cache to keep them in.
-func releaseUncached(spans []tensor.KVSpan, step *Step) {
-	for i, span := range spans {
-		if span.KV != nil && step.sequences[i].Cache == nil {
-			span.KV.Truncate(0)
-		}
-	}
-}

@@ -1,114 +1,150 @@
 package nn
 
 import (
-	"github.com/wick/wick/internal/backend"
-	"github.com/wick/wick/internal/round"
+	"slices"
+
 	"github.com/wick/wick/tensor"
 )
 
-// Cache holds the keys and values of one sequence, for every attention layer that the sequence passes through. Its
-// memory follows the tokens that it holds, and a layer with a sliding window keeps little more than the window.
+// Cache holds the [State] of one sequence in every layer that it passes through. The memory of keys and values follows
+// the tokens that it holds, and a layer with a sliding window keeps little more than the window.
 //
 // A cache belongs to one goroutine at a time, but its forks are independent.
 type Cache struct {
-	dtype    tensor.DType
-	length   int
-	layers   map[*SelfAttention]*tensor.KV
-	memories map[*CrossAttention]projectedMemory
+	dtype     tensor.DType
+	length    int
+	slots     map[any]*slot // by layer
+	snapshots []*snapshot   // the shortest first
 }
 
-// projectedMemory holds a cross-attention layer's keys and values for one memory.
-type projectedMemory struct {
-	memory *tensor.Tensor
-	kv     *tensor.KV
+// A slot holds one layer's state.
+type slot struct {
+	state  State
+	length int // the tokens that the layer has been given
 }
 
-// NewCache returns an empty cache that stores tensor.F16, or tensor.F32 for twice the memory and exact results.
+func slotOf[S State](c *Cache, layer any, create func() S) *slot {
+	s := c.slots[layer]
+	if s == nil {
+		s = &slot{state: create()}
+		c.slots[layer] = s
+	}
+	return s
+}
+
+// NewCache returns an empty cache that stores keys and values in tensor.F16, or in tensor.F32 for twice the memory and
+// exact results.
 func NewCache(d tensor.DType) *Cache {
 	if d != tensor.F16 && d != tensor.F32 {
 		fail("NewCache", "a cache stores f16 or f32, not %v", d)
 	}
-	return &Cache{dtype: d, layers: map[*SelfAttention]*tensor.KV{}, memories: map[*CrossAttention]projectedMemory{}}
+	return &Cache{dtype: d, slots: map[any]*slot{}}
 }
 
 // Len returns the number of tokens seen, which is the position of the next.
 func (c *Cache) Len() int { return c.length }
 
-// Bytes returns the memory that the cache holds, counting what it shares with forks.
+// Bytes returns the memory that the cache and its snapshots hold, counting what they share with forks.
 func (c *Cache) Bytes() int {
 	total := 0
-	for _, kv := range c.layers {
-		total += kv.Bytes()
+	for _, s := range c.slots {
+		total += bytesHeld(s.state, s.length)
 	}
-	for _, s := range c.memories {
-		total += s.kv.Bytes()
+	for _, s := range c.snapshots {
+		total += s.bytes
 	}
 	return total
 }
 
-// BytesAt returns the least memory that the cache would hold at the given length, judging by the self-attention
-// layers whose tokens it holds now. For an empty cache that is 0.
+func bytesHeld(state State, length int) int {
+	if keys, ok := state.(*keysAndValues); ok {
+		return keys.kv.Bytes()
+	}
+	fixed, perToken := state.Bytes()
+	return fixed + perToken*length
+}
+
+// BytesAt returns the least memory that the cache would hold at the given length, without snapshots, judging by the
+// states that it holds now. For a new cache that is 0.
 func (c *Cache) BytesAt(length int) int {
 	total := 0
-	for layer, kv := range c.layers {
-		if pages := round.DivUp(kv.Len()-kv.Oldest(), backend.PageTokens); pages > 0 {
-			visible := length - layer.firstVisible(length-1)
-			total += kv.Bytes() / pages * round.DivUp(visible, backend.PageTokens)
+	for _, s := range c.slots {
+		if keys, ok := s.state.(*keysAndValues); ok {
+			total += keys.bytesAt(length)
+		} else {
+			total += bytesHeld(s.state, length)
 		}
 	}
 	return total
 }
 
-// Truncate goes back to the first n tokens, and returns the new length. That is 0 if a sliding window has already
-// dropped tokens that the next one would see. Going back within the latest step always works.
-func (c *Cache) Truncate(n int) int {
-	n = max(0, min(n, c.length))
-	for layer, kv := range c.layers {
-		if kv.Oldest() > layer.firstVisible(n) {
-			n = 0
+// CanRewind reports whether every state that the cache holds is a [Rewinder], so that it needs no snapshots.
+func (c *Cache) CanRewind() bool {
+	for _, s := range c.slots {
+		if !rewinds(s.state) {
+			return false
 		}
 	}
-	for _, kv := range c.layers {
-		kv.Truncate(n)
+	return true
+}
+
+func rewinds(state State) bool {
+	_, ok := state.(Rewinder)
+	return ok
+}
+
+// Truncate goes back to the first n tokens, or as near to them as it can, and returns the new length. If a state
+// cannot rewind, or a sliding window has dropped tokens that the next one would see, that is the length of the latest
+// snapshot up to n, or else 0. A cache that can rewind can always go back within the latest step.
+func (c *Cache) Truncate(n int) int {
+	n = max(0, min(n, c.length))
+	c.dropSnapshotsAfter(n)
+	if !c.reaches(n) {
+		n = c.restore()
+	}
+	for _, s := range c.slots {
+		if state, ok := s.state.(Rewinder); ok {
+			state.Rewind(n)
+		}
+		s.length = min(s.length, n)
 	}
 	c.length = n
 	return n
 }
 
+// reaches reports whether the states can go back to n tokens by themselves.
+func (c *Cache) reaches(n int) bool {
+	for _, s := range c.slots {
+		if s.length > n && !rewinds(s.state) {
+			return false
+		}
+		if keys, ok := s.state.(*keysAndValues); ok && !keys.reaches(n) {
+			return false
+		}
+	}
+	return true
+}
+
 // Reset empties the cache and hands its memory back at once, rather than at a later garbage collection.
 func (c *Cache) Reset() {
-	c.Truncate(0)
-	for _, s := range c.memories {
-		s.kv.Truncate(0)
+	c.dropSnapshotsAfter(0)
+	for _, s := range c.slots {
+		s.state.Release()
 	}
-	clear(c.layers)
-	clear(c.memories)
+	clear(c.slots)
+	c.length = 0
 }
 
-// Fork returns an independent copy. The two share the memory of their common tokens, so forking is cheap.
+// Fork returns an independent copy. The two share their snapshots and the keys and values of their common tokens, so
+// forking is cheap.
 func (c *Cache) Fork() *Cache {
 	fork := NewCache(c.dtype)
-	fork.length = c.length
-	for layer, kv := range c.layers {
-		fork.layers[layer] = kv.Fork()
+	fork.length, fork.snapshots = c.length, slices.Clone(c.snapshots)
+	for layer, s := range c.slots {
+		fork.slots[layer] = &slot{s.state.Fork(), s.length}
 	}
-	for layer, s := range c.memories {
-		fork.memories[layer] = projectedMemory{s.memory, s.kv.Fork()}
+	for _, s := range c.snapshots {
+		s.owners.Add(1)
 	}
 	return fork
-}
-
-// keysOf returns a layer's keys and values, ready to receive the token at the given position.
-func (c *Cache) keysOf(layer *SelfAttention, position int) *tensor.KV {
-	kv := c.layers[layer]
-	if kv == nil {
-		kv = tensor.NewKV(c.dtype)
-		c.layers[layer] = kv
-	}
-	if kv.Len() != position {
-		fail("SelfAttention", "the step starts at token %d, but the cache holds %d for this layer: "+
-			"run each layer once a step, and keep a cache to one model", position, kv.Len())
-	}
-	kv.Forget(layer.firstVisible(position))
-	return kv
 }

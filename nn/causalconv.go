@@ -58,6 +58,49 @@ func (c *CausalConv1d) Stream(x *tensor.Tensor, s *StreamState) *tensor.Tensor {
 	return c.Conv.Forward(x)
 }
 
+// Step is Forward for a language model. It maps the tokens of a step, [tokens, in], to [tokens, out], and keeps the
+// last of each sequence in its cache. The stride must be 1.
+func (c *CausalConv1d) Step(x *tensor.Tensor, step *Step) *tensor.Tensor {
+	step.checkRows("CausalConv1d", x)
+	o := c.Conv.Options
+	stride, span := causalGeometry("CausalConv1d", x.Transpose(0, 1), c.Conv.Weight, o, c.Conv.Weight.Dim(1)*cmp.Or(o.Groups, 1))
+	if stride != 1 {
+		fail("CausalConv1d", "a stride of %d does not give a row for each token", stride)
+	}
+	// One convolution serves every sequence, each behind its own past. The outputs that straddle two are dropped.
+	var pieces []*tensor.Tensor
+	var wanted []int
+	carries := StatesOf(step, c, func() *carry { return new(carry) })
+	for i, rows := range step.Split(x) {
+		if rows.Dim(0) > 0 {
+			wanted = appendRange(wanted, len(wanted)+len(pieces)*(span-1), rows.Dim(0))
+			pieces = append(pieces, c.behindPast(rows, carries[i], span-1))
+		}
+	}
+	if len(pieces) == 0 {
+		return tensor.Empty(x, tensor.F32, 0, c.Conv.Weight.Dim(0))
+	}
+	y := c.Conv.Forward(tensor.Cat(0, pieces...).Transpose(0, 1)).Transpose(0, 1)
+	if len(pieces) == 1 {
+		return y.Contiguous()
+	}
+	return y.IndexSelect(0, tensor.FromSlice(x, wanted))
+}
+
+// behindPast returns a sequence's rows behind the given number of earlier ones, and keeps as many for its next step.
+func (c *CausalConv1d) behindPast(rows *tensor.Tensor, kept *carry, past int) *tensor.Tensor {
+	switch {
+	case kept.store != nil:
+		rows = tensor.Cat(0, kept.store, rows)
+	case c.Replicate:
+		rows = rows.PadReplicate(0, past, 0)
+	default:
+		rows = rows.Pad(0, past, 0, 0)
+	}
+	kept.keep(rows.Narrow(0, rows.Dim(0)-past, past), rows.Dim(1))
+	return rows
+}
+
 // CausalConvTranspose1d is a transposed convolution that drops the end of its output, which later input would
 // add to. n positions become n×stride.
 type CausalConvTranspose1d struct {

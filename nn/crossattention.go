@@ -29,14 +29,12 @@ func (a *CrossAttention) keysOf(seq Sequence) *tensor.KV {
 	if seq.Cache == nil {
 		return a.project(seq.Memory, tensor.F32)
 	}
-	known := seq.Cache.memories[a]
+	slot := slotOf(seq.Cache, a, func() *projectedMemory { return &projectedMemory{kv: tensor.NewKV(seq.Cache.dtype)} })
+	known := stateAs[*projectedMemory]("CrossAttention", a, slot.state)
 	if known.memory != seq.Memory {
 		kv := a.project(seq.Memory, seq.Cache.dtype)
-		if known.kv != nil {
-			known.kv.Truncate(0)
-		}
-		known = projectedMemory{seq.Memory, kv}
-		seq.Cache.memories[a] = known
+		known.Release()
+		known.memory, known.kv = seq.Memory, kv
 	}
 	return known.kv
 }
@@ -50,3 +48,14 @@ func (a *CrossAttention) project(memory *tensor.Tensor, d tensor.DType) *tensor.
 	})
 	return span.KV
 }
+
+// projectedMemory is the state of a cross-attention layer: the keys and values of one memory, whatever the tokens.
+type projectedMemory struct {
+	memory *tensor.Tensor
+	kv     *tensor.KV
+}
+
+func (s *projectedMemory) Bytes() (fixed, perToken int) { return s.kv.Bytes(), 0 }
+func (s *projectedMemory) Fork() State                  { return &projectedMemory{s.memory, s.kv.Fork()} }
+func (s *projectedMemory) Rewind(int)                   {}
+func (s *projectedMemory) Release()                     { s.kv.Truncate(0) }

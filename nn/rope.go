@@ -2,6 +2,7 @@ package nn
 
 import (
 	"math"
+	"slices"
 
 	"github.com/wick/wick/tensor"
 )
@@ -11,6 +12,8 @@ type RoPE struct {
 	Frequencies []float32 // radians per position, for each pair of a head
 	Layout      tensor.RoPELayout
 	Scale       float64 // multiplies the result, as YaRN does; zero means 1
+	// Axes, if not nil, says for each pair which of three axes of positions it turns with, as in Qwen-VL's M-RoPE.
+	Axes []int
 }
 
 // NewRoPE returns the usual embeddings for the first dim elements of a head, with frequencies theta^(-2i/dim).
@@ -38,7 +41,7 @@ func (r *RoPE) Forward(x *tensor.Tensor, step *Step) *tensor.Tensor {
 
 // ForwardAt rotates x, [..., tokens, heads, headDim], to consecutive positions from the given one.
 func (r *RoPE) ForwardAt(x *tensor.Tensor, position int) *tensor.Tensor {
-	table := r.rotation(x, appendPositions(nil, position, x.Dim(-3)))
+	table := r.rotation(x, [][]int{appendRange(nil, position, x.Dim(-3))})
 	return tensor.RoPE(x, table.cos, table.sin, r.Layout)
 }
 
@@ -46,19 +49,33 @@ type rotation struct {
 	cos, sin *tensor.Tensor // [tokens, pairs]
 }
 
-func (r *RoPE) rotation(on tensor.Place, positions []int) rotation {
+func (r *RoPE) rotation(on tensor.Place, positions [][]int) rotation {
+	r.checkAxes(len(positions))
 	scale := r.Scale
 	if scale == 0 {
 		scale = 1
 	}
-	tokens, pairs := len(positions), len(r.Frequencies)
+	tokens, pairs := len(positions[0]), len(r.Frequencies)
 	cos, sin := make([]float32, tokens*pairs), make([]float32, tokens*pairs)
-	for t, position := range positions {
+	for t, position := range positions[0] {
 		for i, frequency := range r.Frequencies {
+			if len(positions) > 1 {
+				position = positions[r.Axes[i]][t]
+			}
 			// The angle is rounded to f32, as it was when the model was trained.
 			s, c := math.Sincos(float64(float32(position) * frequency))
 			cos[t*pairs+i], sin[t*pairs+i] = float32(c*scale), float32(s*scale)
 		}
 	}
 	return rotation{tensor.FromSlice(on, cos, tokens, pairs), tensor.FromSlice(on, sin, tokens, pairs)}
+}
+
+func (r *RoPE) checkAxes(given int) {
+	if r.Axes == nil && given > 1 {
+		fail("RoPE", "a sequence has positions on three axes, and the model takes them on one")
+	}
+	outside := func(axis int) bool { return axis < 0 || axis > 2 }
+	if r.Axes != nil && (len(r.Axes) != len(r.Frequencies) || slices.ContainsFunc(r.Axes, outside)) {
+		fail("RoPE", "Axes is not 0, 1 or 2 for each of %d pairs: %v", len(r.Frequencies), r.Axes)
+	}
 }

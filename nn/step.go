@@ -16,6 +16,8 @@ type Sequence struct {
 	SkipOutputs int
 	// Memory is what [CrossAttention] attends to, [length, width]: an encoder's output.
 	Memory *tensor.Tensor
+	// Inputs, if not nil, gives embeddings and positions to its tokens.
+	Inputs *Inputs
 }
 
 // Step describes one pass of a model over a ragged batch. The tokens of its sequences are the rows of one tensor,
@@ -23,9 +25,10 @@ type Sequence struct {
 type Step struct {
 	place     tensor.Place
 	sequences []Sequence
-	starts    []int // each sequence's first position
-	positions []int // each token's
-	outputs   []int // the rows whose outputs are needed
+	tokens    int
+	starts    []int   // the index of each sequence's first token
+	positions [][]int // of each token, on one axis or on three
+	outputs   []int   // the rows whose outputs are needed
 	rotations map[*RoPE]rotation
 }
 
@@ -33,6 +36,7 @@ type Step struct {
 // its former length before using it again. The step's own tensors are created in the given place, for which the
 // pass's input serves.
 func NewStep(on tensor.Place, sequences ...Sequence) *Step {
+	axes := 1
 	for i, seq := range sequences {
 		if seq.SkipOutputs < 0 || seq.SkipOutputs > seq.Tokens {
 			fail("NewStep", "sequence %d skips %d of %d tokens", i, seq.SkipOutputs, seq.Tokens)
@@ -40,8 +44,10 @@ func NewStep(on tensor.Place, sequences ...Sequence) *Step {
 		if seq.Cache != nil && slices.ContainsFunc(sequences[:i], func(s Sequence) bool { return s.Cache == seq.Cache }) {
 			fail("NewStep", "sequence %d shares its cache with an earlier one", i)
 		}
+		seq.Inputs.check(i)
+		axes = max(axes, seq.Inputs.axes())
 	}
-	s := &Step{place: on, sequences: slices.Clone(sequences), rotations: map[*RoPE]rotation{}}
+	s := &Step{place: on, sequences: slices.Clone(sequences), positions: make([][]int, axes), rotations: map[*RoPE]rotation{}}
 	for _, seq := range sequences {
 		start := 0
 		if seq.Cache != nil {
@@ -49,8 +55,11 @@ func NewStep(on tensor.Place, sequences ...Sequence) *Step {
 			seq.Cache.length += seq.Tokens
 		}
 		s.starts = append(s.starts, start)
-		s.outputs = appendPositions(s.outputs, len(s.positions)+seq.SkipOutputs, seq.Tokens-seq.SkipOutputs)
-		s.positions = appendPositions(s.positions, start, seq.Tokens)
+		s.outputs = appendRange(s.outputs, s.tokens+seq.SkipOutputs, seq.Tokens-seq.SkipOutputs)
+		for axis := range s.positions {
+			s.positions[axis] = seq.Inputs.appendPositions(s.positions[axis], axis, start, seq.Tokens)
+		}
+		s.tokens += seq.Tokens
 	}
 	return s
 }
@@ -59,17 +68,41 @@ func NewStep(on tensor.Place, sequences ...Sequence) *Step {
 func (s *Step) Sequences() []Sequence { return slices.Clone(s.sequences) }
 
 // Positions returns each token's position in its sequence, as integers of shape [tokens].
-func (s *Step) Positions() *tensor.Tensor { return tensor.FromSlice(s.place, s.positions) }
+func (s *Step) Positions() *tensor.Tensor {
+	if len(s.positions) > 1 {
+		fail("Step.Positions", "a sequence has positions on three axes, and the model takes them on one")
+	}
+	return tensor.FromSlice(s.place, s.positions[0])
+}
+
+// Split returns the rows of x, [tokens, ...], that belong to each sequence, as views.
+func (s *Step) Split(x *tensor.Tensor) []*tensor.Tensor {
+	s.check("Step.Split")
+	return x.SplitSizes(s.lengths(), 0)
+}
 
 // Outputs returns the rows of x, [tokens, width], whose outputs are needed.
 func (s *Step) Outputs(x *tensor.Tensor) *tensor.Tensor {
-	if x.Rank() != 2 || x.Dim(0) != len(s.positions) {
-		fail("Step.Outputs", "shape %v is not a row for each of %d tokens", x.Shape(), len(s.positions))
-	}
-	if len(s.outputs) == len(s.positions) {
+	s.checkRows("Step.Outputs", x)
+	if len(s.outputs) == s.tokens {
 		return x
 	}
 	return tensor.Embedding(tensor.FromSlice(x, s.outputs), x)
+}
+
+func (s *Step) lengths() []int {
+	lengths := make([]int, len(s.sequences))
+	for i, seq := range s.sequences {
+		lengths[i] = seq.Tokens
+	}
+	return lengths
+}
+
+func (s *Step) checkRows(layer string, x *tensor.Tensor) {
+	s.check(layer)
+	if x.Rank() != 2 || x.Dim(0) != s.tokens {
+		fail(layer, "shape %v is not a row for each of %d tokens", x.Shape(), s.tokens)
+	}
 }
 
 func (s *Step) check(layer string) {
@@ -78,9 +111,9 @@ func (s *Step) check(layer string) {
 	}
 }
 
-func appendPositions(positions []int, start, count int) []int {
+func appendRange(list []int, start, count int) []int {
 	for i := range count {
-		positions = append(positions, start+i)
+		list = append(list, start+i)
 	}
-	return positions
+	return list
 }

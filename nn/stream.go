@@ -4,24 +4,45 @@ import "github.com/wick/wick/tensor"
 
 // StreamState holds what causal layers remember of one signal that reaches them in pieces. Pass each piece through the
 // layers' Stream methods, each layer once; the outputs, joined, are what Forward gives for the whole signal. What
-// the layers keep is of a fixed size, and outside every scope.
+// the built-in layers keep is of a fixed size. A layer of your own keeps its [State] with [StateOf].
 //
 // The zero StreamState is at the start of a signal, and a nil *StreamState takes a piece to be a whole signal. A state
-// belongs to one goroutine at a time. It knows a layer by its address, so a copy of a layer that it has met is an error.
+// belongs to one goroutine at a time. It knows a layer by its address, and the built-in layers refuse a copy.
 type StreamState struct {
-	carries map[any]*carry // by the part of a layer that a copy of it shares
-	cache   *Cache
-	ended   bool
+	states map[any]State // by layer
+	cache  *Cache
+	ended  bool
 }
 
 // End says that the next piece, which may be empty, is the last. Strided convolutions then pad the input that
 // they have been holding back, and give its output too.
 func (s *StreamState) End() { s.ended = true }
 
+// Ended reports whether the piece under way is the last, as it always is for a nil state.
+func (s *StreamState) Ended() bool { return s == nil || s.ended }
+
+// Fork returns an independent copy, which goes on from the same point of the signal.
+func (s *StreamState) Fork() *StreamState {
+	if s == nil {
+		return nil
+	}
+	fork := &StreamState{states: make(map[any]State, len(s.states)), ended: s.ended}
+	for layer, state := range s.states {
+		fork.states[layer] = state.Fork()
+	}
+	if s.cache != nil {
+		fork.cache = s.cache.Fork()
+	}
+	return fork
+}
+
 // Reset goes back to the start of a signal.
 func (s *StreamState) Reset() {
 	if s.cache != nil {
 		s.cache.Reset()
+	}
+	for _, state := range s.states {
+		state.Release()
 	}
 	*s = StreamState{}
 }
@@ -54,24 +75,25 @@ func (s *StreamState) InPieces(x *tensor.Tensor, length int, f func(piece *tenso
 	return tensor.Cat(-1, pieces...)
 }
 
-// carry is one layer's share of a StreamState.
-type carry struct {
-	layer  Layer
-	store  *tensor.Tensor // nil before the first piece
-	length int            // how much of its last dimension is in use
-	ended  bool
+// StateOf returns a layer's state in a stream, which the layer brings up to date with each piece. layer is the pointer
+// by which the stream knows it, and create returns the state at the start of a signal. A nil stream gives a new state.
+func StateOf[S State](s *StreamState, layer any, create func() S) S {
+	checkPointer("StateOf", layer)
+	if s == nil {
+		return create()
+	}
+	if s.states[layer] == nil {
+		if s.states == nil {
+			s.states = map[any]State{}
+		}
+		s.states[layer] = create()
+	}
+	return stateAs[S]("StateOf", layer, s.states[layer])
 }
 
-// carryOf returns a layer's share. inner is a pointer that the layer holds.
+// carryOf returns a built-in layer's state. inner is a pointer that the layer holds, and so shares with a copy of it.
 func (s *StreamState) carryOf(name string, layer Layer, inner any) *carry {
-	c := s.carries[inner]
-	if c == nil {
-		if s.carries == nil {
-			s.carries = map[any]*carry{}
-		}
-		c = &carry{layer: layer}
-		s.carries[inner] = c
-	}
+	c := StateOf(s, inner, func() *carry { return &carry{layer: layer} })
 	if c.layer != layer {
 		fail(name, "this is a copy of a layer that the stream has met: pass every piece through one pointer to the layer, "+
 			"and give layers that share weights a %T each", inner)
@@ -82,16 +104,3 @@ func (s *StreamState) carryOf(name string, layer Layer, inner any) *carry {
 	c.ended = s.ended
 	return c
 }
-
-// keep replaces what is carried with x, whose last dimension is never longer than capacity.
-func (c *carry) keep(x *tensor.Tensor, capacity int) {
-	if c.store == nil {
-		shape := x.Shape()
-		shape[len(shape)-1] = capacity
-		c.store = tensor.Empty(x.Device(), tensor.F32, shape...)
-	}
-	c.length = x.Dim(-1)
-	c.recall().CopyFrom(x)
-}
-
-func (c *carry) recall() *tensor.Tensor { return c.store.Narrow(-1, 0, c.length) }

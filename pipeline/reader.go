@@ -103,7 +103,7 @@ func (r *reader) start(frame int) error {
 
 // passTokens is the size of a batch. A CPU is fastest while a layer's activations stay in its cache.
 func (r *reader) passTokens() int {
-	if dev := r.resources.device; dev.String() == "cpu" {
+	if dev := r.resources.device; dev.IsCPU() {
 		return min(256*max(dev.Threads(), 2), 4096)
 	}
 	return 16384

@@ -32,7 +32,7 @@ const scoresAtOnce = 1 << 21
 // Attention returns softmax(Scale·q·kᵀ + Mask)·v, as PyTorch's scaled_dot_product_attention does. q is
 // [..., heads, queries, headDim], k is [..., keyHeads, keys, headDim] and v is [..., keyHeads, keys, width]; the
 // result is [..., heads, queries, width]. Leading dimensions broadcast, and if keyHeads divides heads, consecutive
-// query heads share a key head. Without a mask, [KVAttention] is faster.
+// query heads share a key head. The scores are never all stored.
 func Attention(q, k, v *Tensor, opts AttentionOptions) *Tensor {
 	op := begin("Attention", q, k, v)
 	defer op.end()
@@ -44,8 +44,14 @@ func Attention(q, k, v *Tensor, opts AttentionOptions) *Tensor {
 	}
 	d := floatType(promote(q.DType(), promote(k.DType(), v.DType())))
 	wide := sumType(d)
-	q, k, v = op.convert(q, wide), shareHeads(op.convert(k, wide), q), shareHeads(op.convert(v, wide), q)
-	leading := func(t *Tensor) []int { return t.view.Shape[:t.Rank()-2] }
+	q, k, v = op.convert(q, wide), op.convert(k, wide), op.convert(v, wide)
+	leading := func(t *Tensor) []int {
+		shape := t.Shape()[:t.Rank()-2]
+		if sharesHeads(t, q) {
+			shape[len(shape)-1] = q.Dim(-3)
+		}
+		return shape
+	}
 	batch := slices.Clip(op.broadcastShape(leading(q), op.broadcastShape(leading(k), leading(v))))
 	queries, keys := q.Dim(-2), k.Dim(-2)
 	q = q.expanded(op.name, append(batch, queries, q.Dim(-1)))
@@ -61,6 +67,11 @@ func Attention(q, k, v *Tensor, opts AttentionOptions) *Tensor {
 		op.assign(out, constant(&op, d, 0))
 		return out
 	}
+	if wide == F32 && opts.suitsFused(q, k, v) {
+		Within(out, func(scope Place) { out.CopyFrom(opts.fused(scope, q, k, v)) })
+		return out
+	}
+	k, v = shareHeads(k, q), shareHeads(v, q)
 	step := max(16, scoresAtOnce/countElements(op.name, append(batch, keys)))
 	for first := 0; first < queries; first += step {
 		count := min(step, queries-first)
@@ -96,9 +107,14 @@ func (opts AttentionOptions) weights(q, k *Tensor, first int) *Tensor {
 	return scores.Softmax(-1).MaskedFill(scores.Max(-1, KeepDim).EqualScalar(hidden), 0)
 }
 
+// sharesHeads reports whether each of several heads of keys or values serves several query heads.
+func sharesHeads(t, q *Tensor) bool {
+	return t.Rank() >= 3 && q.Rank() >= 3 && t.Dim(-3) > 1 && q.Dim(-3) > t.Dim(-3) && q.Dim(-3)%t.Dim(-3) == 0
+}
+
 // shareHeads repeats each head of keys or values for the query heads that share it.
 func shareHeads(t, q *Tensor) *Tensor {
-	if t.Rank() < 3 || q.Rank() < 3 || t.Dim(-3) < 2 || q.Dim(-3) <= t.Dim(-3) || q.Dim(-3)%t.Dim(-3) != 0 {
+	if !sharesHeads(t, q) {
 		return t
 	}
 	return t.RepeatInterleave(q.Dim(-3)/t.Dim(-3), -3)

@@ -1,8 +1,6 @@
 package tensor
 
 import (
-	"cmp"
-	"math"
 	"runtime"
 	"slices"
 
@@ -13,16 +11,6 @@ import (
 type KVSpan struct {
 	Rows int
 	KV   *KV
-}
-
-// KVAttentionOptions configures [KVAttention] and [RaggedAttention].
-type KVAttentionOptions struct {
-	// Scale multiplies the scores. Zero means 1/√headDim.
-	Scale float64
-	// Causal takes a span's rows to be the last positions of its KV, and hides later positions from each.
-	Causal bool
-	// Window, if positive, limits a causal query to this many positions, counting its own.
-	Window int
 }
 
 // StoreKV appends keys and values, each [rows, heads, headDim], to the KV of every span.
@@ -65,33 +53,26 @@ func KVAttention(q *Tensor, opts KVAttentionOptions, spans ...KVSpan) *Tensor {
 	op := begin("KVAttention", q)
 	defer op.end()
 	op.checkSpans(q, spans)
-	attention := op.attention(q, opts)
+	mostRows, mostKeys := 0, 0
 	for _, s := range spans {
 		if s.Rows == 0 {
 			continue
 		}
-		if s.KV.length == 0 || opts.Causal && s.KV.length < s.Rows {
+		if s.KV.length == 0 || opts.placesQueries() && s.KV.length < s.Rows {
 			op.fail("%d queries have only %d keys", s.Rows, s.KV.length)
 		}
 		op.checkKV(q, s.KV, q.Dim(1)%s.KV.layout.Heads == 0)
 		if s.KV.first > 0 && (opts.Window == 0 || s.KV.length-s.Rows+1-opts.Window < s.KV.Oldest()) {
 			op.fail("the queries see positions before %d, which have been forgotten", s.KV.Oldest())
 		}
+		mostRows, mostKeys = max(mostRows, s.Rows), max(mostKeys, s.KV.length)
 	}
+	attention := op.attention(q, opts, len(spans), mostRows, mostKeys)
 	queries, out := op.dense(q, F32), op.result(F32, q.view.Shape...)
 	eachLayout(spans, func(layout backend.PageLayout, run []backend.Span, lo, hi int) {
 		op.backend.Attend(out.rows(lo, hi), queries.rows(lo, hi), layout, run, attention)
 	})
 	return out
-}
-
-// attention checks the options, and fills in the default scale.
-func (o *op) attention(q *Tensor, opts KVAttentionOptions) backend.Attention {
-	if opts.Window < 0 || opts.Window > 0 && !opts.Causal {
-		o.fail("a window of %d needs to be positive and causal", opts.Window)
-	}
-	scale := cmp.Or(opts.Scale, 1/math.Sqrt(float64(q.Dim(2))))
-	return backend.Attention{Scale: float32(scale), Causal: opts.Causal, Window: opts.Window}
 }
 
 func (o *op) checkSpans(t *Tensor, spans []KVSpan) {
@@ -133,7 +114,7 @@ func eachLayout(spans []KVSpan, f func(layout backend.PageLayout, run []backend.
 	run := make([]backend.Span, 0, len(spans))
 	var layout backend.PageLayout
 	lo, hi := 0, 0
-	for _, s := range spans {
+	for i, s := range spans {
 		if s.Rows == 0 {
 			continue
 		}
@@ -141,7 +122,7 @@ func eachLayout(spans []KVSpan, f func(layout backend.PageLayout, run []backend.
 			f(layout, run, lo, hi)
 			run, lo = run[len(run):], hi
 		}
-		run = append(run, backend.Span{Rows: s.Rows, Len: s.KV.length, Pages: s.KV.pages, FirstPage: s.KV.first})
+		run = append(run, backend.Span{Index: i, Rows: s.Rows, Len: s.KV.length, Pages: s.KV.pages, FirstPage: s.KV.first})
 		layout, hi = s.KV.layout, hi+s.Rows
 	}
 	if len(run) > 0 {

@@ -13,16 +13,18 @@ func RaggedAttention(q, k, v *Tensor, opts KVAttentionOptions, rows ...int) *Ten
 		return out
 	}
 	spans := make([]KVSpan, len(rows))
-	defer func() {
-		for _, s := range spans {
-			s.KV.Truncate(0)
-		}
-	}()
+	defer releaseSpans(spans)
 	for i, n := range rows {
 		spans[i] = KVSpan{n, NewKV(F32)}
 	}
 	StoreKV(k, v, spans...)
 	return KVAttention(q, opts, spans...)
+}
+
+func releaseSpans(spans []KVSpan) {
+	for _, s := range spans {
+		s.KV.Truncate(0)
+	}
 }
 
 // attendUnpaged checks the operands of RaggedAttention. It returns nil if the device needs pages to compute it.
@@ -34,11 +36,11 @@ func attendUnpaged(q, k, v *Tensor, opts KVAttentionOptions, rows []int) *Tensor
 		k.Dim(1) == 0 || q.Dim(1)%k.Dim(1) != 0 {
 		op.fail("queries %v, keys %v and values %v do not match", q.view.Shape, k.view.Shape, v.view.Shape)
 	}
-	attention := op.attention(q, opts)
 	unpaged, ok := op.backend.(backend.UnpagedAttention)
 	if !ok || q.Dim(0) == 0 || slices.Max(rows) > backend.MostUnpagedRows {
 		return nil
 	}
+	attention := op.attention(q, opts, len(rows), slices.Max(rows), slices.Max(rows))
 	queries, keys, values, out := op.dense(q, F32), op.dense(k, F32), op.dense(v, F32), op.result(F32, q.view.Shape...)
 	unpaged.AttendUnpaged(out.view, queries.view, keys.view, values.view, rows, attention)
 	return out

@@ -20,7 +20,7 @@ type Fused interface {
 	PageSize(layout PageLayout) int
 	// StoreKV writes keys and values, [rows, heads, headDim], as the last Rows positions of each span.
 	StoreKV(k, v View, layout PageLayout, spans []Span)
-	// Attend computes softmax(Scale·q·kᵀ)·v for q and dst, [rows, heads, headDim], against each span's pages.
+	// Attend computes softmax(scores)·v for q and dst, [rows, heads, headDim], against each span's pages.
 	// Consecutive query heads share a key head. Page positions from Len on hold undefined bytes.
 	Attend(dst, q View, layout PageLayout, spans []Span, o Attention)
 }
@@ -65,15 +65,22 @@ type PageLayout struct {
 
 // Span is one sequence of a ragged batch. It takes the next Rows rows of the operands.
 type Span struct {
+	Index     int // among the sequences of the batch, counting those without rows
 	Rows      int
 	Len       int       // positions in the sequence, counting those that StoreKV is writing; positive if Rows is
 	Pages     []*Buffer // position p is in Pages[p/PageTokens-FirstPage]
 	FirstPage int       // earlier pages are out of every query's window
 }
 
-// Attention says which keys a query sees. Without Causal it sees all of its span's.
+// Attention says which keys a query sees, and how they are scored. Row i of a span is at position Len-Rows+i.
+// The views are F32, or absent. A query whose every score is minus infinity gives zeros.
 type Attention struct {
-	Scale  float32
-	Causal bool // row i of a span is at position Len-Rows+i, and sees no later one
-	Window int  // if positive, a causal query sees only this many positions, counting its own
+	Scale   float32
+	Causal  bool    // a query sees no later position
+	Window  int     // if positive, a query sees only the positions that are fewer than this many away
+	SoftCap float32 // if positive, a scaled product s becomes SoftCap·tanh(s/SoftCap), before any bias
+
+	Bias         View // [span's Index, head, row of the span, key], with any strides but the last, which is 1
+	DistanceBias View // contiguous [heads, 2*reach+1], by key's position less the query's, clamped to ±reach
+	Sinks        View // contiguous [heads]: the score of one more key, whose value is zero
 }

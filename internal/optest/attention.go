@@ -45,6 +45,8 @@ func feed(layer attentionLayer, x *T, size int, sequence nn.Sequence) *T {
 func attentionLayerCases(s *suite) {
 	selfAttentionCases(s)
 	cacheCases(s)
+	scoreCases(s)
+	inputCases(s)
 
 	cross := func(in []*T) *nn.CrossAttention {
 		return &nn.CrossAttention{Query: linear(in[1]), Key: linear(in[2]), Value: linear(in[3]), Output: linear(in[4]), HeadDim: 8}

@@ -88,7 +88,7 @@ func Run(t *testing.T, dev *device.Device, types ...tensor.DType) {
 				if !ok {
 					t.Fatalf("%v is not recorded: run python tests/reference/ops.py %s", c, group)
 				}
-				if len(types) > 0 && !c.keepsTo(types, want) || c.hostOnly && dev.String() != "cpu" {
+				if len(types) > 0 && !c.keepsTo(types, want) || c.hostOnly && !dev.IsCPU() {
 					continue
 				}
 				for _, l := range layouts {

@@ -2,6 +2,7 @@ package optest
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/wick/wick/tensor"
 )
@@ -66,9 +67,33 @@ func attentionCases(s *suite) {
 	} {
 		add("d", plain, q, k, v, mask)
 	}
+	fusedAttentionCases(add)
 	// There are too many scores for one block.
 	s.add("F.scaled_dot_product_attention(a, b, c, d.bool() & torch.ones(1500, 1500).tril().bool())[::50]", func(q, k, v, mask *T) *T {
 		o := tensor.AttentionOptions{Mask: mask.Expand(1500, 1500), Causal: true}
 		return tensor.Attention(q, k, v, o).Slice(0, 0, 1500, 50)
-	}, random(1500, 2), random(1500, 2), random(1500, 2), integers(0, 4, 1500, 1).as(tensor.Bool))
+	}, random(1500, 2), random(1500, 2), random(1500, 3), integers(0, 4, 1500, 1).as(tensor.Bool))
+}
+
+// fusedAttentionCases have values as wide as their keys, and enough queries for the fused primitive.
+func fusedAttentionCases(add func(arguments string, o tensor.AttentionOptions, inputs ...input)) {
+	var plain tensor.AttentionOptions
+	causal := tensor.AttentionOptions{Causal: true}
+	for _, keys := range []int{6, 9, 3} {
+		q, k := random(2, 4, 6, 8), random(2, 4, keys, 8)
+		add("", plain, q.as(tensor.BF16), k.as(tensor.BF16), k.as(tensor.BF16))
+		add("is_causal=True", causal, q, k, k)
+		add("enable_gqa=True, scale=0.2", tensor.AttentionOptions{Scale: 0.2}, q, k.shaped(2, 2, keys, 8), k.shaped(2, 2, keys, 8))
+		add("", plain, q, k.shaped(keys, 8), k.shaped(keys, 8))
+		add("", plain, q.shaped(6, 8), k.shaped(keys, 8), k.shaped(keys, 8))
+		add("", plain, q.shaped(1, 1, 6, 8), k, k)
+		add("d", plain, q.shaped(2, 3, 1, 6, 8), k.shaped(3, 1, keys, 8), k.shaped(3, 1, keys, 8), random(2, 1, 1, 6, keys))
+		for _, mask := range []input{
+			integers(0, 2, 6, 1).as(tensor.Bool), integers(0, 2, 2, 1, 1, keys).as(tensor.Bool), random(4, 6, keys), random(1, 1, 6, keys),
+		} {
+			add("d", plain, q, k, k, mask)
+		}
+	}
+	least := -math.MaxFloat32 // Transformers' masks hide keys with it, and a query that it hides all from sees them alike.
+	add("d", plain, random(1, 2, 5, 8), random(1, 2, 7, 8), random(1, 2, 7, 8), values(0, least, -inf, 1, 0).shaped(5, 1))
 }

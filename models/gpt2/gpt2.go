@@ -95,7 +95,7 @@ func Load(p nn.Params, c *Config) *Model {
 	m := &Model{
 		positions: nn.LoadEmbedding(body.Sub("wpe"), c.context, c.hidden),
 		norm:      nn.LoadLayerNorm(body.Sub("ln_f"), c.hidden, c.epsilon),
-		info:      models.LanguageInfo{VocabSize: c.vocab, ContextLength: c.context},
+		info:      models.LanguageInfo{VocabSize: c.vocab, ContextLength: c.context, SpanWidth: c.hidden},
 	}
 	m.tokens, m.head = nn.LoadEmbeddingAndHead(body.Sub("wte"), p.Sub("lm_head"), c.vocab, c.hidden, c.tied)
 	for i := range c.layers {
@@ -107,7 +107,7 @@ func Load(p nn.Params, c *Config) *Model {
 // Forward maps the ids of a step's tokens, [tokens], to the logits of the step's outputs, [outputs, vocabulary].
 func (m *Model) Forward(ids *tensor.Tensor, step *nn.Step) *tensor.Tensor {
 	return tensor.Scoped(ids, func(ids *tensor.Tensor) *tensor.Tensor {
-		x := m.tokens.Forward(ids).Add(m.positions.Forward(step.Positions())) // [tokens, hidden]
+		x := step.Splice(m.tokens.Forward(ids)).Add(m.positions.Forward(step.Positions())) // [tokens, hidden]
 		x = tensor.Chain(x, m.blocks, func(b *block, x *tensor.Tensor) *tensor.Tensor { return b.Forward(x, step) })
 		return m.head.Forward(m.norm.Forward(x))
 	})

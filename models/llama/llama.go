@@ -94,7 +94,7 @@ type Model struct {
 // are missing or misshapen.
 func Load(p nn.Params, c *Config) *Model {
 	body, head := locate(p)
-	m := &Model{embeddingScale: 1, info: models.LanguageInfo{VocabSize: c.vocab, ContextLength: c.ContextLength}}
+	m := &Model{embeddingScale: 1, info: models.LanguageInfo{VocabSize: c.vocab, ContextLength: c.ContextLength, SpanWidth: c.hidden}}
 	m.embedding, m.head = nn.LoadEmbeddingAndHead(body.Sub("embed_tokens"), head, c.vocab, c.hidden, c.tied)
 	if c.gemma {
 		m.embeddingScale, m.logitCap = math.Sqrt(float64(c.hidden)), c.logitCap
@@ -120,7 +120,7 @@ func (m *Model) Forward(ids *tensor.Tensor, step *nn.Step) *tensor.Tensor {
 		if m.embeddingScale != 1 {
 			x = x.MulScalar(m.embeddingScale)
 		}
-		x = tensor.Chain(x, m.blocks, func(b *block, x *tensor.Tensor) *tensor.Tensor { return b.Forward(x, step) })
+		x = tensor.Chain(step.Splice(x), m.blocks, func(b *block, x *tensor.Tensor) *tensor.Tensor { return b.Forward(x, step) })
 		logits := m.head.Forward(m.norm.Forward(x))
 		if m.logitCap != 0 {
 			logits = logits.MulScalar(1 / m.logitCap).Tanh().MulScalar(m.logitCap)

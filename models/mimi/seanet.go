@@ -32,7 +32,7 @@ const (
 )
 
 func (p piecewise) Stream(x *tensor.Tensor, s *nn.StreamState) *tensor.Tensor {
-	if x.Device().String() != "cpu" {
+	if !x.Device().IsCPU() {
 		return p.layers.Stream(x, s)
 	}
 	return s.InPieces(x, p.length, p.layers.Stream)

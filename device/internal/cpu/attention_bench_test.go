@@ -20,7 +20,7 @@ func BenchmarkAttend(b *testing.B) {
 			layers := make([][]backend.Span, 30)
 			for i := range layers {
 				span := backend.Span{Rows: c.length, Len: c.length}
-				for range c.length / pageTokens {
+				for range c.length / backend.PageTokens {
 					span.Pages = append(span.Pages, cpu.AllocPooled(cpu.PageSize(layout)))
 				}
 				layers[i] = []backend.Span{span}
@@ -29,7 +29,7 @@ func BenchmarkAttend(b *testing.B) {
 			}
 			q := floatView(normals(r, c.rows*c.heads*c.group*headDim), c.rows, c.heads*c.group, headDim)
 			dst := floatView(nil, q.Shape...)
-			b.SetBytes(int64(c.length / pageTokens * cpu.PageSize(layout)))
+			b.SetBytes(int64(c.length / backend.PageTokens * cpu.PageSize(layout)))
 			for i := 0; b.Loop(); i++ {
 				cpu.Attend(dst, q, layout, layers[i%len(layers)], backend.Attention{Scale: 0.125, Causal: true})
 			}

@@ -4,6 +4,7 @@ package cpu
 import (
 	"fmt"
 
+	"github.com/wick/wick/device/internal/cpu/memory"
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/device/internal/cpu/simd"
 	"github.com/wick/wick/internal/backend"
@@ -13,8 +14,8 @@ import (
 // Backend computes on the host.
 type Backend struct {
 	pool    *pool.Pool
-	buffers bufferPool
-	weights arena
+	buffers memory.Pool
+	weights memory.Arena
 }
 
 var _ backend.Backend = (*Backend)(nil)
@@ -43,7 +44,7 @@ func (*Backend) Synchronize() {}
 
 // Close releases the idle buffers. The back end stays usable.
 func (b *Backend) Close() error {
-	b.buffers.drain()
+	b.buffers.Drain()
 	return nil
 }
 

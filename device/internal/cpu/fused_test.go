@@ -54,7 +54,7 @@ func viewOn(buf *backend.Buffer, d dtype.DType, shape ...int) backend.View {
 // floatView holds the given values, or NaNs if there are none.
 func floatView(values []float32, shape ...int) backend.View {
 	v := viewOn(nil, dtype.F32, shape...)
-	v.Buf = heapBuffer(4 * v.Len())
+	v.Buf = new(Backend).Alloc(4 * v.Len())
 	poison(v.Buf)
 	copy(floats(v), values)
 	return v
@@ -234,7 +234,7 @@ func TestAttendMatchesTheFormula(t *testing.T) {
 			everyWay(t, want, 2e-5, func(b *Backend) []float32 {
 				layout := backend.PageLayout{DType: d, Heads: c.heads, HeadDim: c.headDim}
 				var span backend.Span
-				for range round.DivUp(length, pageTokens) {
+				for range round.DivUp(length, backend.PageTokens) {
 					span.Pages = append(span.Pages, poison(b.Alloc(b.PageSize(layout))))
 				}
 				for _, span.Rows = range []int{c.past, c.rows} {

@@ -20,7 +20,7 @@ type packing struct {
 // interleave copies a quantised matrix from GGUF's layout to the one that the kernels read.
 func (b *Backend) interleave(d dtype.DType, rows, cols int, data []byte) *backend.Buffer {
 	w := qgemm.Weights{DType: d, Cols: cols, Kernels: qgemm.Active()}
-	buf := b.weights.alloc(w.Size(rows))
+	buf := b.weights.Alloc(w.Size(rows))
 	w.Data, buf.Private = buf.Host, &packing{w.Kernels, buf.Private}
 	if len(data) > 0 {
 		b.pool.Range(rows, round.Up(16*rowGrain(cols), w.Kernels.GroupRows), func(lo, hi int, _ *pool.Scratch) {

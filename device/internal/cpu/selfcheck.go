@@ -55,6 +55,6 @@ func sampleKernels() (results []float32) {
 	normed, weights := make([]float32, rows), make([]float32, rows)
 	vec.Norm(backend.LayerNorm, normed, values, nil, nil, 1e-5)
 	vec.Softmax(weights, normed, false)
-	b.buffers.drain()
+	b.buffers.Drain()
 	return slices.Concat(results, normed, weights)
 }

@@ -44,7 +44,7 @@ func (*Backend) PageSize(l backend.PageLayout) int {
 }
 
 // run is consecutive rows of one sequence.
-type run struct{ row, rows, position, length, pageZero int }
+type run struct{ row, rows, position, length, pageZero, biasRow int }
 
 type pagesArgs struct {
 	runs, table          driver.Ptr
@@ -60,12 +60,16 @@ type batch struct {
 }
 
 // newBatch cuts each span into runs of as many rows as runRows says, and leaves it out if that is zero.
-func newBatch(spans []backend.Span, runRows func(backend.Span) int) *batch {
+func newBatch(spans []backend.Span, bias backend.View, runRows func(backend.Span) int) *batch {
 	t, row := new(batch), 0
 	for _, s := range spans {
 		if step := runRows(s); step > 0 {
 			for i := 0; i < s.Rows; i += step {
-				t.runs = append(t.runs, run{row + i, min(step, s.Rows-i), s.Len - s.Rows + i, s.Len, len(t.pages) - s.FirstPage})
+				r := run{row + i, min(step, s.Rows-i), s.Len - s.Rows + i, s.Len, len(t.pages) - s.FirstPage, 0}
+				if bias.Buf != nil {
+					r.biasRow = s.Index*bias.Strides[0] + i*bias.Strides[2]
+				}
+				t.runs = append(t.runs, r)
 			}
 			for _, page := range s.Pages {
 				t.pages = append(t.pages, page.Addr)
@@ -98,7 +102,7 @@ type storeArgs struct {
 // StoreKV implements backend.Fused.
 func (b *Backend) StoreKV(k, v backend.View, layout backend.PageLayout, spans []backend.Span) {
 	defer b.begin("StoreKV").end()
-	t := newBatch(spans, func(backend.Span) int { return maxRunRows })
+	t := newBatch(spans, backend.View{}, func(backend.Span) int { return maxRunRows })
 	g := grid{len(t.runs), t.mostRows, round.DivUp(layout.Heads*round.Up(layout.HeadDim, 8), mapThreads)}
 	launch(b, kernel{"decode", "store_kv"}, g, mapThreads, storeArgs{address(k), address(v), b.stageBatch(t, layout), layout.HeadDim})
 }
@@ -110,6 +114,32 @@ type attendArgs struct {
 	scale                      float64
 	slices                     int
 	partial                    driver.Ptr
+	scoreArgs
+}
+
+type scoreArgs struct {
+	adjusted                      int
+	softCap                       float64
+	bias                          driver.Ptr
+	biasHeadStride, biasRowStride int
+	distanceBias                  driver.Ptr
+	reach                         int
+	sinks                         driver.Ptr
+}
+
+func newScoreArgs(o backend.Attention) scoreArgs {
+	args := scoreArgs{
+		adjusted: flag(o.SoftCap > 0 || o.Bias.Buf != nil || o.DistanceBias.Buf != nil),
+		softCap:  float64(o.SoftCap) * math.Log2E,
+		bias:     address(o.Bias), distanceBias: address(o.DistanceBias), sinks: address(o.Sinks),
+	}
+	if o.Bias.Buf != nil {
+		args.biasHeadStride, args.biasRowStride = o.Bias.Strides[1], o.Bias.Strides[2]
+	}
+	if o.DistanceBias.Buf != nil {
+		args.reach = o.DistanceBias.Shape[1] / 2
+	}
+	return args
 }
 
 // Attend implements backend.Fused.
@@ -121,18 +151,22 @@ func (b *Backend) Attend(dst, q backend.View, layout backend.PageLayout, spans [
 	args := attendArgs{
 		dst: address(dst), q: address(q), heads: q.Shape[1], dim: layout.HeadDim,
 		causal: flag(o.Causal), window: o.Window, scale: float64(o.Scale) * math.Log2E,
+		scoreArgs: newScoreArgs(o),
 	}
 	suitsFlash := func(s backend.Span) bool { return s.Rows >= minFlashRows && layout.HeadDim <= maxFlashDim }
-	if t := newBatch(spans, func(s backend.Span) int { return maxRunRows * flag(suitsFlash(s)) }); len(t.runs) > 0 {
+	if t := newBatch(spans, o.Bias, func(s backend.Span) int { return maxRunRows * flag(suitsFlash(s)) }); len(t.runs) > 0 {
 		b.attendRuns(args, t, layout)
 	}
-	if t := newBatch(spans, func(s backend.Span) int { return flag(!suitsFlash(s)) }); len(t.runs) > 0 {
+	if t := newBatch(spans, o.Bias, func(s backend.Span) int { return flag(!suitsFlash(s)) }); len(t.runs) > 0 {
 		b.attendRows(args, t, layout)
 	}
 }
 
 func (b *Backend) attendRuns(args attendArgs, t *batch, layout backend.PageLayout) {
 	name := fmt.Sprintf("flash%d_%v", max(32, powerOfTwo(args.dim)), layout.DType)
+	if args.adjusted != 0 {
+		name += "_adjusted"
+	}
 	args.pages = b.stageBatch(t, layout)
 	launch(b, kernel{"flash", name}, grid{len(t.runs), args.heads, 1}, attentionThreads, args)
 }

@@ -7,14 +7,43 @@ import (
 
 	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/round"
-	"github.com/wick/wick/nn"
 )
 
-// measure learns what memory costs from a cache that holds one page.
-func (s *Scheduler) measure(cache *nn.Cache) {
-	s.pageBytes, s.measured = cache.Bytes(), true
+// traits are what a model's first step shows of its caches.
+type traits struct {
+	pageBytes   int  // of a page's worth of tokens in every layer
+	fixedBytes  int  // whatever the length
+	memoryPages int  // of the memory that fixedBytes counts
+	tooLong     int  // the fewest tokens that are sure not to fit in the budget
+	snapshots   bool // whether a cache needs them to go back
+}
+
+// measure learns the traits from a sequence that has had a step.
+func (s *Scheduler) measure(seq *sequence) {
 	const beyondAnyContext = 1 << 31
-	s.tooLong = sort.Search(beyondAnyContext, func(tokens int) bool { return cache.BytesAt(tokens) > s.config.CacheBudget })
+	cache := seq.cache
+	s.fixedBytes, s.memoryPages, s.snapshots = cache.BytesAt(0), seq.memoryPages(), !cache.CanRewind()
+	s.pageBytes, s.measured = cache.BytesAt(backend.PageTokens)-s.fixedBytes, true
+	room := s.config.CacheBudget
+	if s.memoryPages > 0 {
+		room += s.fixedBytes // Another job's memory may be shorter.
+	}
+	s.tooLong = sort.Search(beyondAnyContext, func(tokens int) bool { return cache.BytesAt(tokens) > room })
+}
+
+func (seq *sequence) memoryPages() int {
+	if seq.memory == nil {
+		return 0
+	}
+	return pagesFor(seq.memory.Dim(0))
+}
+
+// fixedBytesOf returns what a sequence's cache takes whatever its length.
+func (s *Scheduler) fixedBytesOf(seq *sequence) int {
+	if s.memoryPages == 0 {
+		return s.fixedBytes
+	}
+	return s.fixedBytes / s.memoryPages * seq.memoryPages()
 }
 
 func (s *Scheduler) canNeverFit(seq *sequence) bool {
@@ -28,7 +57,7 @@ func (s *Scheduler) refuse(seq *sequence) {
 
 // hasRoom reports whether a job can start beside those that are running.
 func (s *Scheduler) hasRoom(seq *sequence) bool {
-	needed := s.bytesFor(len(seq.tokens) + 1)
+	needed := s.fixedBytesOf(seq) + s.bytesFor(len(seq.tokens)+1)
 	for _, other := range s.running {
 		// A page to spare for each keeps a job that has just given way from coming straight back.
 		needed += other.cache.Bytes() + s.growth(other, other.uncached()+backend.PageTokens)
@@ -42,6 +71,9 @@ func (s *Scheduler) fit(batch []part) []part {
 		needed := s.cacheBytes()
 		for _, p := range batch {
 			needed += s.growth(p.sequence, p.count+len(p.draft))
+			if s.needsSnapshot(p) {
+				needed += s.fixedBytes
+			}
 		}
 		if needed <= s.config.CacheBudget {
 			break
@@ -60,6 +92,10 @@ func (s *Scheduler) fit(batch []part) []part {
 		case len(batch[0].draft) > 0:
 			batch[0].draft = nil
 			continue
+		case s.snapshots && !youngest.frugal:
+			youngest.frugal = true
+			youngest.cache.Reset()
+			s.wake()
 		default:
 			s.refuse(youngest)
 		}
@@ -70,6 +106,9 @@ func (s *Scheduler) fit(batch []part) []part {
 
 // growth returns the most memory that more tokens can add to a sequence's cache.
 func (s *Scheduler) growth(seq *sequence, tokens int) int {
+	if seq.cache.Len() == 0 {
+		return max(0, s.fixedBytesOf(seq)-seq.cache.Bytes()) + s.bytesFor(tokens)
+	}
 	return s.bytesFor(seq.cache.Len()+tokens) - s.bytesFor(seq.cache.Len())
 }
 

@@ -24,7 +24,7 @@ func (s *Scheduler) deliver(seq *sequence, logits rows, draft []int) {
 }
 
 // advance gives the job its rows, up to the first that follows a wrong guess. If the job is not ready for one, that
-// row is held. The job then has no token to compute, and so sits steps out.
+// row is held. The job then sits steps out.
 func (s *Scheduler) advance(seq *sequence, logits rows, draft []int) (done bool, err error) {
 	width := s.vocab
 	if logits.greedy {
@@ -59,7 +59,8 @@ func (s *Scheduler) advance(seq *sequence, logits rows, draft []int) (done bool,
 	return done, nil
 }
 
-// keepCached drops from the cache any guesses beyond that many tokens.
+// keepCached drops from the cache any guesses beyond that many tokens. A cache that cannot rewind goes back to the
+// start of the draft, and the next step computes the right guesses again.
 func (seq *sequence) keepCached(tokens int) {
 	if seq.cache.Len() > tokens {
 		seq.cache.Truncate(tokens)

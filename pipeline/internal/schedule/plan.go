@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/nn"
 )
 
 const (
@@ -37,23 +38,24 @@ func (s *Scheduler) plan() []part {
 			if s.canNeverFit(seq) {
 				s.refuse(seq)
 			} else if leader := s.leaderOf(seq); leader != nil {
+				leader.stopAt(seq.reusable(leader, len(leader.tokens)))
 				seq = leader // It gives its turn to the job that it is waiting for.
 			} else if full = full || !s.hasRoom(seq); !full {
 				s.admit(seq)
 			}
 		}
-		if seq.cache == nil || slices.ContainsFunc(batch, func(p part) bool { return p.sequence == seq }) {
+		if seq.cache == nil || seq.held != nil || slices.ContainsFunc(batch, func(p part) bool { return p.sequence == seq }) {
 			continue
 		}
 		p := part{sequence: seq, start: seq.cache.Len(), count: 1}
 		if seq.uncached() != 1 {
-			p.count = min(seq.uncached(), allowance)
+			p.count = min(s.beforeStop(seq), allowance)
 			if seq.ScorePrompt {
 				p.count = min(p.count, max(1, maxLogits/s.vocab))
 				allowance = p.count
 			}
 			allowance -= p.count
-		} else if seq.Draft != nil {
+		} else if seq.Draft != nil && !seq.frugal {
 			p.draft = seq.Draft(seq.tokens)
 		}
 		if p.count > 0 {
@@ -73,7 +75,7 @@ func (s *Scheduler) plan() []part {
 // allowance returns how many tokens of prompts a step may have.
 func (s *Scheduler) allowance() int {
 	generating := func(seq *sequence) bool { return seq.uncached() <= 1 }
-	switch onCPU := s.device.String() == "cpu"; {
+	switch onCPU := s.device.IsCPU(); {
 	case onCPU && slices.ContainsFunc(s.running, generating):
 		return chunkShared
 	case onCPU && s.pageBytes >= largePage:
@@ -85,7 +87,10 @@ func (s *Scheduler) allowance() int {
 // leaderOf returns a running job that has yet to compute a good part of this one's start, or nil.
 func (s *Scheduler) leaderOf(seq *sequence) *sequence {
 	for _, other := range s.running {
-		if !other.Unshared && other.uncached() >= worthWaiting && seq.reusable(other.tokens)-other.cache.Len() >= worthWaiting {
+		if other.Unshared || other.uncached() < worthWaiting {
+			continue
+		}
+		if seq.reusable(other, len(other.tokens))-other.cache.Len() >= worthWaiting {
 			return other
 		}
 	}
@@ -94,12 +99,17 @@ func (s *Scheduler) leaderOf(seq *sequence) *sequence {
 
 // admit gives a waiting job a cache.
 func (s *Scheduler) admit(seq *sequence) {
-	seq.cache = s.longestPrefix(seq)
+	seq.cache = nn.NewCache(s.config.KVDType)
+	_ = contain(func() error { // If the device has no room for a fork, the job starts from nothing.
+		s.adoptPrefix(seq)
+		return nil
+	})
 	s.running = append(s.running, seq)
 	if seq.started {
 		return
 	}
 	seq.started, seq.tokens = true, slices.Clone(seq.tokens)
+	seq.stopAt(len(seq.Prompt) - 1) // for the same prompt to be asked again
 	if seq.Started != nil {
 		seq.Started(seq.cache.Len())
 	}

@@ -1,10 +1,6 @@
 package schedule
 
-import (
-	"slices"
-
-	"github.com/wick/wick/nn"
-)
+import "slices"
 
 // The caches of finished jobs are limited by number and to a share of the budget, so that a long-lived process
 // settles well below it. The latest one always stays, because a conversation goes on from there.
@@ -13,30 +9,49 @@ const (
 	finishedShare = 4
 )
 
-// reusable returns how many of the given tokens could stand in for the start of the sequence.
-func (seq *sequence) reusable(tokens []int) int { return commonPrefix(seq.tokens[:seq.wanted], tokens) }
+// agreement returns how many of the sequence's first n tokens the other has too, with the same inputs.
+func (seq *sequence) agreement(other *sequence, n int) int {
+	return seq.Inputs.agreement(other.Inputs, commonPrefix(seq.tokens[:n], other.tokens))
+}
 
-func (seq *sequence) cached() []int { return seq.tokens[:seq.cache.Len()] }
+// reusable returns how many of another's first n tokens could stand in for the start of the sequence.
+func (seq *sequence) reusable(other *sequence, n int) int {
+	return seq.agreement(other, min(n, seq.wanted))
+}
 
-// longestPrefix returns a new cache with as much of the sequence as any other cache holds.
-func (s *Scheduler) longestPrefix(seq *sequence) *nn.Cache {
-	best := nn.NewCache(s.config.KVDType)
-	var donor *sequence
+// adoptPrefix replaces the sequence's empty cache with as much of it as any other cache holds. Even with no tokens in
+// common, that may be the keys and values of its memory.
+func (s *Scheduler) adoptPrefix(seq *sequence) {
+	type offer struct {
+		*sequence
+		length int
+	}
+	var offers []offer
 	for _, other := range slices.Backward(slices.Concat(s.finished, s.running)) {
-		n := seq.reusable(other.cached())
-		if other.Unshared || n <= best.Len() {
-			continue
+		n := seq.reusable(other, other.cache.Len())
+		if !other.Unshared && (n > 0 || seq.memory != nil && seq.Inputs.MemoryHash == other.Inputs.MemoryHash) {
+			offers = append(offers, offer{other, n})
 		}
-		fork := other.cache.Fork()
-		if fork.Truncate(n) == n { // A sliding window may have moved past that point.
-			best, fork, donor = fork, best, other
+	}
+	slices.SortStableFunc(offers, func(a, b offer) int { return b.length - a.length })
+
+	var donor *sequence
+	for _, o := range offers {
+		if donor != nil && o.length <= seq.cache.Len() {
+			break
+		}
+		fork := o.cache.Fork()
+		if fork.Truncate(o.length) > seq.cache.Len() || donor == nil { // It may not be able to stop just there.
+			seq.cache, fork, donor, seq.memory = fork, seq.cache, o.sequence, o.memory
 		}
 		fork.Reset()
+	}
+	if len(offers) > 0 && offers[0].length-seq.cache.Len() >= worthWaiting {
+		seq.stopAt(offers[0].length) // A third prompt is likely to part there too.
 	}
 	if slices.Contains(s.finished, donor) {
 		s.finished = append(without(s.finished, donor), donor)
 	}
-	return best
 }
 
 // keep takes over the cache of a job that is ending, for later jobs to start from.
@@ -44,10 +59,10 @@ func (s *Scheduler) keep(seq *sequence) {
 	if seq.Unshared || seq.cache == nil || seq.cache.Len() == 0 {
 		return
 	}
-	kept := &sequence{tokens: seq.cached(), cache: seq.cache}
+	kept := &sequence{Job: Job{Inputs: seq.Inputs}, tokens: seq.tokens[:seq.cache.Len()], cache: seq.cache, memory: seq.memory}
 	seq.cache = nil
 	s.finished = slices.DeleteFunc(s.finished, func(old *sequence) bool {
-		superseded := commonPrefix(old.tokens, kept.tokens) == len(old.tokens)
+		superseded := old.agreement(kept, len(old.tokens)) == len(old.tokens)
 		if superseded {
 			old.cache.Reset()
 		}

@@ -5,9 +5,13 @@
 // the other jobs keep getting tokens. A job starts from the cached pages of any sequence that began the same way.
 // When the caches would pass their budget, those of finished jobs go first; then the youngest job gives up its cache
 // and is later computed again.
+//
+// If a model has state that cannot rewind, its caches get a snapshot before each chunk of a prompt, before the prompt's
+// last token, where two prompts part, and before a draft. A job resumes from the latest that fits, and computes the rest.
 package schedule
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime/debug"
@@ -43,6 +47,7 @@ func (c Config) Overflows(requests int) bool {
 // Job is one sequence to compute. Its functions are called on the scheduler's goroutine, and must not block.
 type Job struct {
 	Prompt []int
+	Inputs *Inputs // or nil
 	// Next receives the logits after the prompt, and then after each token that it has returned, until it is done.
 	// They are valid during the call.
 	Next func(logits []float32) (id int, done bool, err error)
@@ -88,15 +93,14 @@ type Scheduler struct {
 	woken    chan struct{} // says that a job may have become able to run
 
 	// The rest belongs to the loop.
-	requests  []*request  // oldest first
-	running   []*sequence // those that have a cache, in the order in which they got it
-	finished  []*sequence // kept for their caches, least recently used first
-	steps     int
-	pageBytes int       // of a page in every layer
-	tooLong   int       // the fewest tokens that are sure not to fit in the budget
-	measured  bool      // whether a step has shown those two
-	logits    []float32 // of the latest step; or, if it is greedy, the likeliest ids and then their logits
-	greedy    bool
+	requests []*request  // oldest first
+	running  []*sequence // those that have a cache, in the order in which they got it
+	finished []*sequence // kept for their caches, least recently used first
+	steps    int
+	measured bool // whether a step has shown the traits
+	traits
+	logits []float32 // of the latest step; or, if it is greedy, the likeliest ids and then their logits
+	greedy bool
 }
 
 // A request is the jobs that were submitted together.
@@ -115,6 +119,10 @@ type sequence struct {
 	wanted  int       // the first position whose logits the job has still to see
 	cache   *nn.Cache // of a prefix of the tokens; nil while waiting
 	started bool
+
+	memory *tensor.Tensor // the job's own, or the equal one that its cache was computed from
+	stops  []int          // the lengths at which it should have snapshots
+	frugal bool           // the budget has no room for its snapshots
 
 	preparing chan error // receives the result of Prepare's work; nil if there is none to wait for
 	held      *rows      // the logits that are waiting for that work
@@ -138,7 +146,8 @@ func (s *Scheduler) Submit(ctx context.Context, jobs ...Job) error {
 	}
 	r := &request{ctx: ctx, served: len(jobs[0].Prompt)}
 	for _, job := range jobs {
-		seq := &sequence{Job: job, request: r, tokens: job.Prompt}
+		job.Inputs = cmp.Or(job.Inputs, noInputs)
+		seq := &sequence{Job: job, request: r, tokens: job.Prompt, memory: job.Inputs.Memory}
 		if !job.ScorePrompt {
 			seq.wanted = len(job.Prompt) - 1
 		}
@@ -183,14 +192,38 @@ func (s *Scheduler) Close() {
 
 func (s *Scheduler) run() {
 	debug.SetPanicOnFault(true) // A mapped file may be cut short under us.
-	for s.collect() {
-		s.resume()
-		if batch := s.plan(); len(batch) > 0 {
-			s.publish()
-			s.step(batch)
-		} else {
-			<-s.woken
+	for {
+		err := contain(func() error {
+			for s.collect() {
+				s.work()
+			}
+			return nil
+		})
+		if err == nil {
+			return
 		}
+		s.abandon(err)
+	}
+}
+
+// work runs a step, or waits until there may be one.
+func (s *Scheduler) work() {
+	s.resume()
+	if batch := s.plan(); len(batch) > 0 {
+		s.publish(s.running)
+		s.step(batch)
+	} else {
+		<-s.woken
+	}
+}
+
+// abandon ends the running jobs after a state has panicked between steps. It leaves every cache to the collector.
+func (s *Scheduler) abandon(err error) {
+	running := s.running
+	s.running, s.finished = nil, nil
+	for _, seq := range running {
+		seq.cache = nil
+		s.end(seq, err)
 	}
 }
 
@@ -232,8 +265,8 @@ func (s *Scheduler) collect() bool {
 	return true
 }
 
-func (s *Scheduler) publish() {
-	stats := Stats{Running: min(len(s.running), s.config.MaxBatch), CacheBytes: s.cacheBytes()}
+func (s *Scheduler) publish(running []*sequence) {
+	stats := Stats{Running: min(len(running), s.config.MaxBatch), CacheBytes: bytesOf(running) + bytesOf(s.finished)}
 	s.mu.Lock()
 	s.stats = stats
 	s.mu.Unlock()
@@ -241,13 +274,13 @@ func (s *Scheduler) publish() {
 
 // end removes a job, and frees its cache unless keep has taken it.
 func (s *Scheduler) end(seq *sequence, err error) {
-	r := seq.request
-	s.running, r.jobs = without(s.running, seq), without(r.jobs, seq)
+	r, others := seq.request, without(slices.Clone(s.running), seq)
 	if seq.cache != nil {
 		seq.cache.Reset()
 		seq.cache = nil
 	}
-	s.publish()
+	s.publish(others)
+	s.running, r.jobs = others, without(r.jobs, seq) // Only now, so that abandon finds the job if a state panics.
 	s.mu.Lock()
 	if s.jobs--; len(r.jobs) == 0 {
 		s.requests = without(s.requests, r)

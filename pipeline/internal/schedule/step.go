@@ -20,13 +20,12 @@ func (s *Scheduler) step(batch []part) {
 	}
 	if err != nil {
 		for _, p := range batch {
-			p.cache.Truncate(p.start)
-			s.step([]part{p})
+			s.retry(p)
 		}
 		return
 	}
 	if !s.measured {
-		s.measure(batch[0].cache)
+		s.measure(batch[0].sequence)
 	}
 
 	logits, width := s.logits, s.vocab
@@ -42,6 +41,16 @@ func (s *Scheduler) step(batch []part) {
 	}
 }
 
+// retry runs a part of a failed step alone, after any tokens that its cache loses in going back.
+func (s *Scheduler) retry(p part) {
+	for at := p.cache.Truncate(p.start); at < p.start && p.cache != nil; at += chunkAlone {
+		s.step([]part{{sequence: p.sequence, start: at, count: min(p.start-at, chunkAlone)}})
+	}
+	if p.cache != nil {
+		s.step([]part{p})
+	}
+}
+
 // forward leaves the logits of the batch in s.logits.
 func (s *Scheduler) forward(batch []part) (err error) {
 	var ids []int
@@ -50,7 +59,13 @@ func (s *Scheduler) forward(batch []part) (err error) {
 	for i, p := range batch {
 		ids = append(append(ids, p.tokens[p.start:p.start+p.count]...), p.draft...)
 		tokens := p.count + len(p.draft)
-		sequences[i] = nn.Sequence{Tokens: tokens, Cache: p.cache, SkipOutputs: tokens - p.outputs()}
+		sequences[i] = nn.Sequence{Tokens: tokens, Cache: p.cache, SkipOutputs: tokens - p.outputs(), Memory: p.memory}
+		if p.Inputs != noInputs {
+			sequences[i].Inputs = &p.Inputs.tokens
+		}
+		if s.needsSnapshot(p) {
+			p.cache.Snapshot()
+		}
 		outputs += p.outputs()
 	}
 	tensor.Within(s.device, func(scope tensor.Place) {

@@ -91,6 +91,10 @@ DEVICE void attend_row(const AttendArgs& a) {
           for (int i = 0; i < 8; i++) scores[h] += x[i] * y[i];
         }
       }
+      if (a.adjusted) {
+#pragma unroll
+        for (int h = 0; h < Group; h++) scores[h] = a.adjustment(run, first_head + min(h, heads - 1), run.position)(scores[h], first + t);
+      }
     }
 #pragma unroll
     for (int h = 0; h < Group; h++) m.weights[h][t] = t < count ? scores[h] : -infinity();
@@ -127,7 +131,7 @@ DEVICE void attend_row(const AttendArgs& a) {
     float sum = 0;
     for (int s = 0; s < slots; s++) sum += m.sums[h][s * padded + d];
     if (a.slices == 1) {
-      a.dst[(run.row * a.heads + first_head) * dim + i] = sum / m.total[h];
+      a.dst[(run.row * a.heads + first_head) * dim + i] = sum * a.normalizer(first_head + h, m.maximum[h], m.total[h]);
     } else {
       float* partial = a.partial + ((blockIdx.x * a.heads + first_head + h) * a.slices + blockIdx.z) * (dim + 2);
       partial[d] = sum;
@@ -152,6 +156,6 @@ KERNEL(join_attention, AttendArgs, MapThreads) {
       total += weight * partial[s * stride + dim + 1];
       sum += weight * partial[s * stride + d];
     }
-    dst[d] = sum / total;
+    dst[d] = sum * a.normalizer(blockIdx.y, maximum, total);
   }
 }

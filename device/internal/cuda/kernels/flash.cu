@@ -97,13 +97,15 @@ struct Query {
   }
 
   // Turns row r of a tile's products into weights, and returns the factor by which earlier sums shrink.
-  DEVICE float weigh(float (&scores)[TileKeys / 8][4], int r, int first, float k_factor) {
+  DEVICE float weigh(float (&scores)[TileKeys / 8][4], int r, int first, float k_factor, const Adjustment* adjust) {
     float largest = maximum;
 #pragma unroll
     for (int i = 0; i < TileKeys / 4; i++) {
       float& score = scores[i / 2][2 * r + i % 2];
       int key = first + i / 2 * 8 + threadIdx.x % 4 * 2 + i % 2;
-      score = begin <= key && key < end ? score * k_factor * factor : -infinity();
+      score = score * k_factor * factor;
+      if (adjust) score = (*adjust)(score, min(key, end - 1));
+      if (key < begin || key >= end) score = -infinity();
       largest = fmaxf(largest, score);
     }
     largest = across_lanes<4>(largest, Larger());
@@ -151,8 +153,8 @@ DEVICE void multiply_values(float (&out)[Dim / 8][4], float (&weights)[TileKeys 
   }
 }
 
-// The grid is [runs, heads].
-template <int Type, int Dim>
+// The grid is [runs, heads]. Without Adjusted, the scores have no cap and no bias.
+template <int Type, int Dim, bool Adjusted>
 DEVICE void flash(const AttendArgs& a) {
   constexpr int Parts = Type == F16 ? 1 : 2;
   auto& tiles = shared<FlashMemory<Dim>>().tiles;
@@ -187,13 +189,16 @@ DEVICE void flash(const AttendArgs& a) {
       source.split(tiles, first, k_scale, v_scale);  // its own barriers come before it writes
       __syncthreads();
     }
-    if (first >= warp_end || first + TileKeys <= warp_begin) continue;
+    // Adjusting takes the registers that this shortcut would.
+    if (!Adjusted && (first >= warp_end || first + TileKeys <= warp_begin)) continue;
 
     float scores[TileKeys / 8][4] = {};
     multiply_keys<Parts>(scores, q, &tiles[turn]);
 #pragma unroll
     for (int r = 0; r < 2; r++) {
-      float shrink = rows[r].weigh(scores, r, first, inverse_of_power(k_scale)) * (v_scale * inverse_of_power(out_scale));
+      Adjustment adjust = a.adjustment(run, blockIdx.y, position(top + g + 8 * r));
+      float shrink = rows[r].weigh(scores, r, first, inverse_of_power(k_scale), Adjusted ? &adjust : nullptr);
+      shrink *= v_scale * inverse_of_power(out_scale);
 #pragma unroll
       for (int i = 0; i < Dim / 4; i++) out[i / 2][2 * r + i % 2] *= shrink;
     }
@@ -203,7 +208,7 @@ DEVICE void flash(const AttendArgs& a) {
 
 #pragma unroll
   for (int r = 0; r < 2; r++) {
-    float inverse = 1 / across_lanes<4>(rows[r].total, Plus());
+    float inverse = a.normalizer(blockIdx.y, rows[r].maximum, across_lanes<4>(rows[r].total, Plus()), WeightScale);
     int row = top + g + 8 * r;
     float* dst = a.dst + offset(row);
 #pragma unroll
@@ -214,9 +219,11 @@ DEVICE void flash(const AttendArgs& a) {
   }
 }
 
-#define FLASH(Dim)                                                             \
-  KERNEL(flash##Dim##_f16, AttendArgs, FlashThreads) { flash<F16, Dim>(a); } \
-  KERNEL(flash##Dim##_f32, AttendArgs, FlashThreads) { flash<F32, Dim>(a); }
+#define FLASH(Dim)                                                                           \
+  KERNEL(flash##Dim##_f16, AttendArgs, FlashThreads) { flash<F16, Dim, false>(a); }          \
+  KERNEL(flash##Dim##_f32, AttendArgs, FlashThreads) { flash<F32, Dim, false>(a); }          \
+  KERNEL(flash##Dim##_f16_adjusted, AttendArgs, FlashThreads) { flash<F16, Dim, true>(a); } \
+  KERNEL(flash##Dim##_f32_adjusted, AttendArgs, FlashThreads) { flash<F32, Dim, true>(a); }
 
 FLASH(32)
 FLASH(64)

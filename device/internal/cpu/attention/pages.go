@@ -1,4 +1,4 @@
-package cpu
+package attention
 
 import (
 	"github.com/wick/wick/device/internal/cpu/gemm"
@@ -33,13 +33,13 @@ func (l pageLayout) panels(page []byte, head int) (keys, values gemm.Packed) {
 		gemm.Packed{Data: data[l.keyBytes():], DType: l.DType, Stride: l.DType.Bytes(pageTokens * gemm.PanelWidth)}
 }
 
-// PageSize implements backend.Fused.
-func (*Backend) PageSize(layout backend.PageLayout) int {
+// PageSize returns the bytes in a page.
+func PageSize(layout backend.PageLayout) int {
 	return layout.Heads * pageLayout(layout).headBytes()
 }
 
-// StoreKV implements backend.Fused.
-func (b *Backend) StoreKV(k, v backend.View, layout backend.PageLayout, spans []backend.Span) {
+// Store writes keys and values, [rows, heads, headDim], as the last Rows positions of each span.
+func Store(threads *pool.Pool, k, v []float32, layout backend.PageLayout, spans []backend.Span) {
 	type piece struct {
 		span                *backend.Span
 		row, position, rows int
@@ -57,9 +57,9 @@ func (b *Backend) StoreKV(k, v backend.View, layout backend.PageLayout, spans []
 	}
 
 	l, width := pageLayout(layout), layout.Heads*layout.HeadDim
-	keys, values := gemm.Matrix{Data: floats(k), Stride: width}, gemm.Matrix{Data: floats(v), Stride: width}
-	b.pool.Run(len(pieces), func(task int, s *pool.Scratch) {
-		p := pieces[task]
+	keys, values := gemm.Matrix{Data: k, Stride: width}, gemm.Matrix{Data: v, Stride: width}
+	threads.Run(len(pieces), func(i int, s *pool.Scratch) {
+		p := pieces[i]
 		at := p.position % pageTokens
 		for head := range l.Heads {
 			keyPanels, valuePanels := l.panels(pageAt(p.span, p.position), head)

@@ -1,4 +1,4 @@
-package cpu
+package attention
 
 import (
 	"github.com/wick/wick/device/internal/cpu/gemm"

@@ -1,4 +1,4 @@
-package cpu
+package attention
 
 import (
 	"sync/atomic"
@@ -12,8 +12,8 @@ const (
 	lastKeys    = 8 * blockKeys // Those tasks take two blocks each, until so few keys are left in the span.
 )
 
-// attentionTask takes some tokens of one span and one key head, over a range of keys.
-type attentionTask struct {
+// A task takes some tokens of one span and one key head, over a range of keys.
+type task struct {
 	span         *backend.Span
 	head         int
 	row          int // of the first token, in q
@@ -31,15 +31,15 @@ type split struct {
 }
 
 // plan cuts the work into tasks, whatever the number of threads, and counts the floats in their partial results.
-func (a *attention) plan(spans []backend.Span) (tasks []attentionTask, partialSize int) {
-	tasks = make([]attentionTask, 0, len(spans)*a.Heads)
+func (a *Call) plan(spans []backend.Span) (tasks []task, partialSize int) {
+	tasks = make([]task, 0, len(spans)*a.Heads)
 	row, step := 0, max(1, taskQueries/a.group)
 	for i := range spans {
 		span := &spans[i]
 		for head := range a.Heads {
 			// Later tokens see more keys, and long tasks should start first.
 			for token := (span.Rows - 1) / step * step; token >= 0; token -= step {
-				t := attentionTask{span: span, head: head, row: row + token, position: span.Len - span.Rows + token}
+				t := task{span: span, head: head, row: row + token, position: span.Len - span.Rows + token}
 				t.tokens = min(step, span.Rows-token)
 				t.keyLo, t.keyHi = a.visible(&t, 0, t.tokens*a.group)
 				if span.Rows*a.group > fewQueries || t.keyHi-t.keyLo <= blockKeys {
@@ -55,7 +55,7 @@ func (a *attention) plan(spans []backend.Span) (tasks []attentionTask, partialSi
 }
 
 // appendParts splits a task's keys. A part starts slowly, so it is long, except where the threads should end together.
-func (a *attention) appendParts(tasks []attentionTask, partialSize int, t attentionTask) ([]attentionTask, int) {
+func (a *Call) appendParts(tasks []task, partialSize int, t task) ([]task, int) {
 	t.split = &split{first: len(tasks)}
 	end, inLaterHeads := t.keyHi, (a.Heads-1-t.head)*(t.keyHi-t.keyLo)
 	for ; t.keyLo < end; t.keyLo = t.keyHi {

@@ -1,4 +1,4 @@
-package cpu
+package memory
 
 import (
 	"sync"
@@ -14,19 +14,20 @@ const (
 	chunkSize = 128 << 20
 )
 
-// arena lays weights end to end in huge pages. Decode reads every weight once a token, and with small pages spends
+// An Arena lays weights end to end in huge pages. Decode reads every weight once a token, and with small pages spends
 // a tenth of that time on translating addresses. A chunk is collected once no buffer in it is left.
-type arena struct {
+type Arena struct {
 	mu    sync.Mutex
 	chunk weak.Pointer[backend.Buffer]
 	used  int
 }
 
-// alloc returns a zeroed buffer.
-func (a *arena) alloc(size int) *backend.Buffer {
+// Alloc returns a zeroed buffer.
+func (a *Arena) Alloc(size int) *backend.Buffer {
 	if size < leastMapped {
 		return heapBuffer(size)
 	}
+	defer mapped.collectIfDue()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	chunk := a.chunk.Value()

@@ -1,4 +1,4 @@
-package cpu
+package memory
 
 import (
 	"math/bits"
@@ -19,8 +19,8 @@ const (
 	mostSlabbed = hugePage / 4
 )
 
-// bufferPool recycles buffers by size class. The last one freed is the first reused, while it is still in cache.
-type bufferPool struct {
+// A Pool recycles buffers by size class. The last one freed is the first reused, while it is still in cache.
+type Pool struct {
 	mu    sync.Mutex
 	idle  map[int][]idleBuffer
 	made  map[int]int // how many buffers each class has needed
@@ -45,16 +45,27 @@ func sizeClass(size int) int {
 	return power
 }
 
-func (p *bufferPool) take(size int) *backend.Buffer {
-	class := sizeClass(size)
+// Take returns a buffer of at least the given size, with undefined contents.
+func (p *Pool) Take(size int) *backend.Buffer {
+	buf, fresh := p.take(sizeClass(size))
+	if fresh {
+		mapped.collectIfDue()
+	}
+	return buf
+}
+
+func (p *Pool) take(class int) (buf *backend.Buffer, fresh bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.idle == nil {
 		p.idle, p.made = map[int][]idleBuffer{}, map[int]int{}
 	}
-	if len(p.idle[class]) == 0 {
-		if p.made[class]++; p.made[class] <= manyBuffers || class < leastMapped || class > mostSlabbed {
-			return lastingBuffer(class)
+	if fresh = len(p.idle[class]) == 0; fresh {
+		if class < leastMapped {
+			return heapBuffer(class), true
+		}
+		if p.made[class]++; p.made[class] <= manyBuffers || class > mostSlabbed {
+			return mapBuffer(class), true
 		}
 		slab, memory := mapHugePages(hugePage)
 		for ; len(memory) >= class; memory = memory[class:] {
@@ -63,12 +74,13 @@ func (p *bufferPool) take(size int) *backend.Buffer {
 	}
 	stack := p.idle[class]
 	last := len(stack) - 1
-	buf := stack[last].Buffer
+	buf = stack[last].Buffer
 	p.idle[class] = slices.Delete(stack, last, last+1)
-	return buf
+	return buf, fresh
 }
 
-func (p *bufferPool) put(buf *backend.Buffer) {
+// Put takes back a buffer from Take.
+func (p *Pool) Put(buf *backend.Buffer) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.frees++
@@ -78,7 +90,8 @@ func (p *bufferPool) put(buf *backend.Buffer) {
 	}
 }
 
-func (p *bufferPool) drain() {
+// Drain releases the idle buffers.
+func (p *Pool) Drain() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.sweep(p.frees)
@@ -86,7 +99,7 @@ func (p *bufferPool) drain() {
 
 // sweep discards the buffers that have been idle since the given count of frees. Those of a slab go together or not
 // at all, because one that is in use keeps the whole slab.
-func (p *bufferPool) sweep(since int) {
+func (p *Pool) sweep(since int) {
 	for class, stack := range p.idle {
 		stale := map[*backend.Buffer]int{} // by slab
 		for _, buf := range stack {

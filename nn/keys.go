@@ -1,0 +1,76 @@
+package nn
+
+import (
+	"slices"
+
+	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/round"
+	"github.com/wick/wick/tensor"
+)
+
+// Attend is the heart of an attention layer. It adds the keys and values of the step's tokens, [tokens, keyHeads,
+// headDim], to their sequences' caches, and returns the attention of the queries, [tokens, heads, headDim], to those and
+// to the earlier ones. layer is the pointer by which caches know the layer, which calls Attend once a step.
+func (s *Step) Attend(layer any, q, k, v *tensor.Tensor, opts tensor.KVAttentionOptions) *tensor.Tensor {
+	s.check("Attend")
+	checkPointer("Attend", layer)
+	if !slices.ContainsFunc(s.sequences, func(seq Sequence) bool { return seq.Cache != nil }) {
+		return tensor.RaggedAttention(q, k, v, opts, s.lengths()...)
+	}
+	spans := make([]tensor.KVSpan, len(s.sequences))
+	defer releaseUncached(spans, s)
+	for i, seq := range s.sequences {
+		if seq.Cache == nil {
+			spans[i] = tensor.KVSpan{Rows: seq.Tokens, KV: tensor.NewKV(tensor.F32)}
+			continue
+		}
+		keys := advance(s, i, "SelfAttention", layer, func() *keysAndValues {
+			return &keysAndValues{kv: tensor.NewKV(seq.Cache.dtype)}
+		})
+		keys.window = opts.Window
+		keys.kv.Forget(keys.firstVisible(s.starts[i]))
+		spans[i] = tensor.KVSpan{Rows: seq.Tokens, KV: keys.kv}
+	}
+	tensor.StoreKV(k, v, spans...)
+	return tensor.KVAttention(q, opts, spans...)
+}
+
+// releaseUncached frees the keys and values of the sequences that have no cache to keep them in.
+func releaseUncached(spans []tensor.KVSpan, step *Step) {
+	for i, span := range spans {
+		if span.KV != nil && step.sequences[i].Cache == nil {
+			span.KV.Truncate(0)
+		}
+	}
+}
+
+// keysAndValues is the state of a self-attention layer.
+type keysAndValues struct {
+	kv     *tensor.KV
+	window int // or 0
+}
+
+func (s *keysAndValues) Bytes() (fixed, perToken int) { return 0, s.pageBytes() / backend.PageTokens }
+func (s *keysAndValues) Fork() State                  { return &keysAndValues{s.kv.Fork(), s.window} }
+func (s *keysAndValues) Rewind(n int)                 { s.kv.Truncate(n) }
+func (s *keysAndValues) Release()                     { s.kv.Truncate(0) }
+
+// pageBytes is 0 while there is no page to judge by.
+func (s *keysAndValues) pageBytes() int {
+	return s.kv.Bytes() / max(1, round.DivUp(s.kv.Len()-s.kv.Oldest(), backend.PageTokens))
+}
+
+func (s *keysAndValues) bytesAt(length int) int {
+	return s.pageBytes() * round.DivUp(length-s.firstVisible(length-1), backend.PageTokens)
+}
+
+// reaches reports whether the keys that the token at a position sees are still there.
+func (s *keysAndValues) reaches(position int) bool { return s.kv.Oldest() <= s.firstVisible(position) }
+
+// firstVisible returns the earliest position that the token at the given one attends to.
+func (s *keysAndValues) firstVisible(position int) int {
+	if s.window <= 0 {
+		return 0
+	}
+	return max(0, position+1-s.window)
+}
