@@ -55,7 +55,7 @@ func TestDecoderLayouts(t *testing.T) {
 			if layout.wrapped {
 				config = map[string]any{"model_type": "gemma3", "text_config": config}
 			}
-			c.openWith(t, config, weights, device.CPU()).checkOnePass(t)
+			c.openWith(t, config, weights, device.CPU()).CheckOnePass(t)
 		})
 	}
 }

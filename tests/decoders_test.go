@@ -9,31 +9,26 @@ import (
 	"testing"
 
 	"github.com/wick/wick/device"
+	"github.com/wick/wick/internal/testing/decodertest"
 	"github.com/wick/wick/loader"
 	"github.com/wick/wick/models"
 	"github.com/wick/wick/models/gpt2"
 	"github.com/wick/wick/models/llama"
 	"github.com/wick/wick/nn"
-	"github.com/wick/wick/tensor"
 )
 
-// Tolerances on logits, whose standard deviation is about 1.5.
 const (
-	logitTolerance = 1e-4
+	logitTolerance = decodertest.Tolerance
 	farTolerance   = 1e-3 // the last bit of a frequency, times a position in the thousands
-	f16Tolerance   = 2e-2 // keys and values rounded to 11 bits
 )
-
-// recordedEvery is the spacing of the logits that reference/decoders.py keeps of each row.
-const recordedEvery = 40
 
 func init() {
 	deviceChecks["decoders"] = func(t *testing.T, dev *device.Device) {
 		for _, c := range decoderCases() {
-			if c.Name == "far-llama" && dev.String() != "cpu" {
+			if c.Name == "far-llama" && !dev.IsCPU() {
 				continue // It takes a simulated GPU long, and the other far cases reach the thousands too.
 			}
-			t.Run(c.Name, func(t *testing.T) { c.open(t, dev).checkOnePass(t) })
+			t.Run(c.Name, func(t *testing.T) { c.open(t, dev).CheckOnePass(t) })
 		}
 	}
 }
@@ -80,66 +75,19 @@ func loadDecoder(config map[string]any, weights nn.Source, dev *device.Device, t
 	return nn.Load(weights, dev, func(p nn.Params) *llama.Model { return llama.Load(p, c) })
 }
 
-// A decoderReference is a model with what transformers computes for one sequence.
-type decoderReference struct {
-	model     models.LanguageModel
-	dev       *device.Device
-	ids       []int
-	first     int       // the first position whose logits were recorded
-	recorded  []float32 // [positions from first, columns]
-	columns   int
-	last      []float32 // every logit of the last position
-	tolerance float64
-}
-
-func (c decoderCase) open(t *testing.T, dev *device.Device) *decoderReference {
+func (c decoderCase) open(t *testing.T, dev *device.Device) *decodertest.Reference {
 	config, weights := c.files(t)
 	return c.openWith(t, config, weights, dev)
 }
 
-func (c decoderCase) openWith(t *testing.T, config map[string]any, weights nn.Source, dev *device.Device) *decoderReference {
-	want := must(loader.LoadTensors("testdata/decoders/"+c.Name+".safetensors", device.CPU()))
-	r := &decoderReference{
-		dev:       dev,
-		ids:       tensor.ToSlice[int](want["ids"]),
-		first:     want["ids"].Len() - want["logits"].Dim(0),
-		recorded:  tensor.ToSlice[float32](want["logits"]),
-		columns:   want["logits"].Dim(1),
-		last:      tensor.ToSlice[float32](want["last"]),
-		tolerance: logitTolerance,
-	}
+func (c decoderCase) openWith(t *testing.T, config map[string]any, weights nn.Source, dev *device.Device) *decodertest.Reference {
+	r := decodertest.Open(t, "testdata/decoders/"+c.Name+".safetensors", dev)
 	if strings.HasPrefix(c.Name, "far-") {
-		r.tolerance = farTolerance
+		r.Tolerance = farTolerance
 	}
 	var err error
-	if r.model, err = loadDecoder(config, weights, dev, len(r.ids)); err != nil {
+	if r.Model, err = loadDecoder(config, weights, dev, len(r.IDs)); err != nil {
 		t.Fatal(err)
 	}
 	return r
-}
-
-// forward runs one step and returns its logits.
-func (r *decoderReference) forward(ids []int, sequences ...nn.Sequence) (logits []float32) {
-	tensor.Within(r.dev, func(scope tensor.Place) {
-		x := tensor.FromSlice(scope, ids)
-		logits = tensor.ToSlice[float32](r.model.Forward(x, nn.NewStep(x, sequences...)))
-	})
-	return logits
-}
-
-// compare checks rows of logits against the reference's for positions lo up to hi.
-func (r *decoderReference) compare(t *testing.T, logits []float32, lo, hi int) {
-	t.Helper()
-	var got []float32
-	for i := 0; i < len(logits); i += recordedEvery { // The vocabulary is a multiple of the spacing.
-		got = append(got, logits[i])
-	}
-	requireWithin(t, "logits", got, r.recorded[(lo-r.first)*r.columns:(hi-r.first)*r.columns], r.tolerance)
-	if hi == len(r.ids) {
-		requireWithin(t, "last row", logits[len(logits)-len(r.last):], r.last, r.tolerance)
-	}
-}
-
-func (r *decoderReference) checkOnePass(t *testing.T) {
-	r.compare(t, r.forward(r.ids, nn.Sequence{Tokens: len(r.ids), SkipOutputs: r.first}), r.first, len(r.ids))
 }

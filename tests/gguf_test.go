@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/wick/wick/device"
+	"github.com/wick/wick/internal/testing/decodertest"
 	"github.com/wick/wick/loader"
 	"github.com/wick/wick/nn"
 	"github.com/wick/wick/tensor"
@@ -32,8 +33,8 @@ func checkpointFiles(t *testing.T, c *loader.Checkpoint) (config map[string]any,
 
 // lastLogits runs a decoder over ids in one pass.
 func lastLogits(config map[string]any, weights nn.Source, dev *device.Device, ids []int) []float32 {
-	r := decoderReference{model: must(loadDecoder(config, weights, dev, len(ids))), dev: dev}
-	return r.forward(ids, nn.Sequence{Tokens: len(ids), SkipOutputs: len(ids) - 1})
+	r := decodertest.Reference{Model: must(loadDecoder(config, weights, dev, len(ids))), Device: dev}
+	return r.Forward(ids, nn.Sequence{Tokens: len(ids), SkipOutputs: len(ids) - 1})
 }
 
 func copyCheckpoint(t *testing.T, name string) string {
@@ -110,7 +111,7 @@ func TestSavedGGUFMatchesTransformers(t *testing.T) {
 				t.Fatalf("got error %v, want %q", err, cause)
 			}
 			config, weights := checkpointFiles(t, saved)
-			c.openWith(t, config, weights, device.CPU()).checkOnePass(t)
+			c.openWith(t, config, weights, device.CPU()).CheckOnePass(t)
 			requireSameText(t, saved, original)
 		})
 	}
@@ -147,8 +148,8 @@ func checkQuantizedWeights(t *testing.T, dev *device.Device) {
 	must(0, json.Unmarshal(must(os.ReadFile("testdata/gguf/noise.json")), &peerNoise))
 	logits := func(t *testing.T, c *loader.Checkpoint) []float32 {
 		config, weights := checkpointFiles(t, c)
-		r := decoderReference{model: must(loadDecoder(config, weights, dev, 0)), dev: dev}
-		return r.forward(squareIDs(16), nn.Sequence{Tokens: 16})
+		r := decodertest.Reference{Model: must(loadDecoder(config, weights, dev, 0)), Device: dev}
+		return r.Forward(squareIDs(16), nn.Sequence{Tokens: 16})
 	}
 	for name, limit := range peerNoise {
 		t.Run(name, func(t *testing.T) {
