@@ -97,7 +97,7 @@ func (c *ChatTemplate) render(ctx context.Context, messages []Message, opts Chat
 	}
 	now := cmp.Or(opts.Now, time.Now())
 	var first error
-	for _, s := range []shape{asGiven, completed, argumentsAsText} {
+	for _, s := range shapesFor(messages, opts.Tools) {
 		variables["messages"], variables["tools"] = s.messages(messages), s.tools(opts.Tools)
 		text, err := c.compiled.Render(ctx, variables, now)
 		if err == nil || errors.Is(err, jinja.ErrLimit) || errors.Is(err, ctx.Err()) {

@@ -3,6 +3,7 @@ package tokenizer
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 
 	"github.com/wick/wick/tokenizer/internal/jinja"
 )
@@ -14,13 +15,24 @@ const (
 	// asGiven is how transformers presents them. Templates test for keys, so an empty field has none.
 	asGiven shape = iota
 
-	// completed is for a template that has failed on them, as many do on what OpenAI's API allows. The tools are
-	// always a list, each has a description and parameters, and the arguments of each call are an object.
+	// completed is for a template that has failed on them, as many do on what OpenAI's API allows. Each tool has
+	// a description and parameters, and the arguments of each call are an object.
 	completed
 
 	// argumentsAsText is completed, but for a template that wants the arguments of calls as their JSON text.
 	argumentsAsText
 )
+
+// shapesFor returns the shapes to try, in order. They differ only in tools and calls.
+func shapesFor(messages []Message, tools []Tool) []shape {
+	switch {
+	case slices.ContainsFunc(messages, func(m Message) bool { return len(m.ToolCalls) > 0 }):
+		return []shape{asGiven, completed, argumentsAsText}
+	case len(tools) > 0:
+		return []shape{asGiven, completed}
+	}
+	return []shape{asGiven}
+}
 
 func (s shape) messages(messages []Message) []any {
 	turns := make([]any, len(messages))
@@ -60,7 +72,7 @@ func (s shape) arguments(text json.RawMessage) any {
 }
 
 func (s shape) tools(tools []Tool) any {
-	if len(tools) == 0 && s == asGiven {
+	if len(tools) == 0 {
 		return nil
 	}
 	wrapped := make([]any, len(tools))

@@ -46,7 +46,7 @@ func TestTemplatesRenderAsInTransformers(t *testing.T) {
 				switch {
 				case want.Error == "" && (got != want.Text || err != nil):
 					t.Errorf("%s (%s), case %d:\n got %q, %v\nwant %q", name, saved, i, got, err, want.Text)
-				case want.Raised && (err == nil || !strings.Contains(err.Error(), want.Error)):
+				case want.Raised && folder == "testdata" && (err == nil || !strings.Contains(err.Error(), want.Error)):
 					t.Errorf("%s (%s), case %d: got %v, want %s", name, saved, i, err, want.Error)
 				}
 			}
@@ -72,6 +72,24 @@ func TestBrokenArgumentsReachTheTemplateAsText(t *testing.T) {
 	}
 }
 
+func TestTemplatesThatFailGetAnotherShape(t *testing.T) {
+	messages := []tokenizer.Message{{Role: "assistant", ToolCalls: []tokenizer.ToolCall{{Arguments: []byte(`{"a": `)}}}}
+	opts := tokenizer.ChatOptions{Tools: []tokenizer.Tool{{Name: "f"}}}
+	const arguments = "messages[0].tool_calls[0].function.arguments"
+	for source, want := range map[string]string{
+		"{{ " + arguments + ".items() | list }}":      `[('arguments', '{"a": ')]`,
+		"{{ tools[0].function.parameters | tojson }}": `{"type": "object", "properties": {}}`,
+	} {
+		if got, err := render(source, messages, opts); got != want || err != nil {
+			t.Errorf("%s: got %q, %v; want %q", source, got, err, want)
+		}
+	}
+	messages[0].ToolCalls[0].Arguments = []byte(`{"a":1}`)
+	if got, err := render("{{ '=' + "+arguments+" }}", messages, opts); got != `={"a":1}` || err != nil {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestChatErrors(t *testing.T) {
 	for _, c := range []struct {
 		source   string
@@ -81,6 +99,7 @@ func TestChatErrors(t *testing.T) {
 	}{
 		{source: "{% if x %}", messages: greeting, want: "chat template"},
 		{source: "{{ x", messages: greeting, want: "unclosed"},
+		{source: "{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}", messages: greeting, want: "over a limit"},
 		{source: "x", want: "no messages"},
 		{source: "{{ messages | nonsense }}", messages: greeting, want: "nonsense"},
 		{source: "{{ 1 | tojson(separators=[1]) }}", messages: greeting, want: "chat template"},

@@ -36,10 +36,14 @@ ROUTE = {
         "properties": {
             "stops": {"type": "array", "description": "In order", "items": {"type": "string"}},
             "fares": {"type": "object", "description": "By stop", "additionalProperties": {"type": "integer"}},
-            "note": {"type": ["string", "null"], "description": "It's optional"},
         },
         "required": ["stops"],
     },
+}
+NOTE = {
+    "name": "note",
+    "description": "Keeps a note",
+    "parameters": {"type": "object", "properties": {"text": {"type": ["string", "null"], "description": "If any"}}},
 }
 SYSTEM = {"role": "system", "content": "Be brief."}
 USER = {"role": "user", "content": " Is it {{ warm }} in <Zürich>?\u3000\n"}
@@ -77,6 +81,7 @@ CASES: list[dict[str, Any]] = [
         "Messages": [USER, {"role": "assistant", "content": "", "tool_calls": [CUT_OFF]}, RESULTS[0]],
         "Tools": [WEATHER],
     },
+    {"Messages": [USER], "Tools": [NOTE]},
 ]
 
 

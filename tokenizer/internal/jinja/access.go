@@ -44,7 +44,7 @@ func (r *renderer) attribute(owner any, name string) (any, bool) {
 	var method builtin
 	switch o := owner.(type) {
 	case undefined:
-		fail("cannot look inside %s", describe(o))
+		return o, true // A later message names the first thing that was missing.
 	case namespace:
 		return r.get(o.dict, name)
 	case *loop:
@@ -154,6 +154,9 @@ func rangeLength(start, stop, step int) uint {
 }
 
 func (r *renderer) slice(owner, start, stop, stride any) any {
+	if absent(owner) {
+		return undefined{}
+	}
 	step := 1
 	if stride != nil {
 		step = integer(stride)

@@ -18,11 +18,11 @@ func (r *renderer) compare(operator string, a, b any) bool {
 	case "not in":
 		return !r.contains(b, a)
 	}
-	order := r.order(a, b)
-	switch {
-	case isNaN(a) || isNaN(b):
+	if absent(a) || absent(b) || isNaN(a) || isNaN(b) {
 		return false
-	case order == 0:
+	}
+	order := r.order(a, b)
+	if order == 0 {
 		return strings.HasSuffix(operator, "=")
 	}
 	return (order < 0) == (operator[0] == '<')
@@ -116,7 +116,7 @@ func asList(v any) (*list, bool) {
 func (r *renderer) contains(container, v any) bool {
 	switch c := container.(type) {
 	case string, joined, markup:
-		return strings.Contains(r.text(c), r.text(v))
+		return !absent(v) && strings.Contains(r.text(c), r.text(v))
 	case *dict:
 		_, ok := r.get(c, v)
 		return ok

@@ -96,9 +96,6 @@ func (c *call) float() (float64, bool) {
 		c.spend(len(s))
 		return parseFloat(strings.TrimFunc(s, isSpace))
 	}
-	if is[undefined](c.self) {
-		return number(c.self), false
-	}
 	return asFloat(c.self)
 }
 

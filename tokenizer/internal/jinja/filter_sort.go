@@ -52,7 +52,11 @@ func sortItems(c *call) any {
 }
 
 func sortEntries(c *call) any {
-	caseMatters, by := c.flag(0, "case_sensitive"), slices.Index([]string{"key", "value"}, c.text(c.optional(1, "by", "key")))
+	if absent(c.self) {
+		return c.newList(plainList, nil)
+	}
+	caseMatters := c.flag(0, "case_sensitive")
+	by := slices.Index([]string{"key", "value"}, c.text(c.optional(1, "by", "key")))
 	if by < 0 {
 		fail(`dictsort sorts by "key" or "value"`)
 	}

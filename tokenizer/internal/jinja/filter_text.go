@@ -46,7 +46,7 @@ func (r *renderer) indentation(width any) string {
 
 func indent(c *call) any {
 	margin, first, blank := c.indentation(c.optional(0, "width", 4)), c.flag(1, "first"), c.flag(2, "blank")
-	lines := c.splitLines(c.concatenate(c.text(c.self), "\n").text, false)
+	lines := c.splitLines(c.concatenate(c.str(c.self), "\n").text, false)
 	return like(c.self, c.capture(func() {
 		for i, line := range lines {
 			if i > 0 {

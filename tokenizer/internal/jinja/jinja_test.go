@@ -67,14 +67,18 @@ func TestSnippetsRenderAsInJinja2(t *testing.T) {
 	}
 }
 
-func TestWhatTransformersRefusesButOtherEnginesRun(t *testing.T) {
-	for source, want := range map[string]string{
-		`{% set l = [1] %}{{ l.append(2) or l.insert(0, 3) or l.extend([4]) or l.pop(1) }} {{ l }}`: "1 [3, 2, 4]",
-		`{% set d = {'a': 1} %}{{ d.update(b=2) or d.pop('a') }} {{ d }}`:                           "1 {'b': 2}",
-		`{{ '{"b": 1.0, "a": [null]}' | from_json }}`:                                               "{'b': 1.0, 'a': [None]}",
+func TestWhatJinja2RefusesButTemplatesRelyOn(t *testing.T) {
+	for _, c := range [][2]string{
+		{`{{ 'a' + none + missing + 1 + [true] }} {{ missing + 1 }}`, "a1[True] 1"},
+		{`{{ missing.a[0][1:] is defined }} {{ none | length }} {{ missing | int }}`, "False 0 0"},
+		{`{{ none | list }} {{ missing | dictsort }}`, "[] []"},
+		{`{{ ['a' in none, none in 'a', missing > 0, none <= 0] | select | list }}`, "[]"},
+		{`{% set l = [1] %}{{ l.append(2) or l.insert(0, 3) or l.extend([4]) or l.pop(1) }} {{ l }}`, "1 [3, 2, 4]"},
+		{`{% set d = {'a': 1} %}{{ d.update(b=2) or d.pop('a') }} {{ d }}`, "1 {'b': 2}"},
+		{`{{ '{"b": 1.0, "a": [null]}' | from_json }}`, "{'b': 1.0, 'a': [None]}"},
 	} {
-		if got, err := render(t.Context(), source, nil); got != want || err != nil {
-			t.Errorf("%s: got %q, %v; want %q", source, got, err, want)
+		if got, err := render(t.Context(), c[0], nil); got != c[1] || err != nil {
+			t.Errorf("%s: got %q, %v; want %q", c[0], got, err, c[1])
 		}
 	}
 }
@@ -83,8 +87,8 @@ func TestErrorsNameTheLine(t *testing.T) {
 	for source, want := range map[string]string{
 		"a\n{{ x":            "line 2: unclosed {{",
 		"{# \n #}\n{% if %}": "line 3: expected an expression",
-		"{% if true %}\n\n{{ user.name }}{% endif %}": `line 3: cannot look inside the undefined "user"`,
-		"\n{{ raise_exception('My words') }}":         "My words",
+		"{% if true %}\n\n{{ user.name.strip() }}{% endif %}": `line 3: cannot call the undefined "user"`,
+		"\n{{ raise_exception('My words') }}":                 "My words",
 	} {
 		if _, err := render(t.Context(), source, nil); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", source, err, want)

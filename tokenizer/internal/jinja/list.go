@@ -58,7 +58,7 @@ func (r *renderer) grow(items []any, more ...any) []any {
 // iterate returns the items that a loop over v would meet. The caller must not change them.
 func (r *renderer) iterate(v any) []any {
 	switch v := v.(type) {
-	case undefined:
+	case nil, undefined:
 		return nil
 	case *list:
 		items := slices.Clip(v.items)

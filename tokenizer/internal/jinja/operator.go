@@ -15,6 +15,7 @@ func (r *renderer) operate(operator string, a, b any) any {
 		}
 		return r.concatenate(a, r.str(b))
 	case "+":
+		a, b = r.summand(a, b), r.summand(b, a)
 		if _, y, ok := both(asString, a, b); ok {
 			if is[markup](a) || is[markup](b) {
 				return markup(r.concatenate(r.escapeHTML(a), string(r.escapeHTML(b))).text)
@@ -37,6 +38,22 @@ func (r *renderer) operate(operator string, a, b any) any {
 		}
 	}
 	return arithmetic(operator, a, b)
+}
+
+// summand returns what v stands for when it is added to other. Jinja would fail unless both had one type. A mapping
+// still does fail beside a string, which tells the caller that a template wants a call's arguments as JSON text.
+func (r *renderer) summand(v, other any) any {
+	_, isText := asString(v)
+	_, toText := asString(other)
+	switch {
+	case toText && absent(v):
+		return ""
+	case toText && !isText && !is[*dict](v):
+		return r.str(v)
+	case absent(v) && (is[int](other) || is[float64](other)):
+		return 0
+	}
+	return v
 }
 
 // concatenate adds to the string a.

@@ -10,7 +10,7 @@ import (
 // *cycler, or one of these:
 type (
 	// undefined stands for a variable, attribute or item that does not exist. It prints as nothing, is false and is
-	// empty. Most other uses of it are errors.
+	// empty.
 	undefined struct{ name string }
 
 	// bigInt holds the digits of an integer that is too large for an int. It can be printed and compared.
@@ -111,6 +111,10 @@ func is[T any](v any) bool {
 	return ok
 }
 
+// absent reports whether v is none or undefined. Jinja fails on most uses of these, which published templates make
+// of ordinary tool schemas. Here they are empty, and neither less nor greater than anything.
+func absent(v any) bool { return v == nil || is[undefined](v) }
+
 func truth(v any) bool {
 	switch v := v.(type) {
 	case nil, undefined:
@@ -132,7 +136,7 @@ func truth(v any) bool {
 
 func (r *renderer) length(v any) int {
 	switch v := v.(type) {
-	case undefined:
+	case nil, undefined:
 		return 0
 	case *list:
 		return len(v.items)
