@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"encoding/binary"
 	"fmt"
 	"io/fs"
 	"os"
@@ -27,6 +28,26 @@ func coresAmong(root fs.FS, processors []int) int {
 		cores[string(siblings)] = true
 	}
 	return len(cores)
+}
+
+// performanceCores asks macOS for its fastest cores. They would wait for efficiency cores at the end of each operation.
+func performanceCores(sysctl func(name string) (uint32, error)) int {
+	for _, name := range []string{"hw.perflevel0.physicalcpu", "hw.physicalcpu"} { // Older systems have no levels.
+		if cores, err := sysctl(name); err == nil && cores > 0 {
+			return int(cores)
+		}
+	}
+	return runtime.NumCPU()
+}
+
+// countRecords counts Windows' SYSTEM_LOGICAL_PROCESSOR_INFORMATION_EX records, which begin with their kind and size.
+func countRecords(records []byte) (n int) {
+	const header = 8
+	for ; len(records) >= header; n++ {
+		size := int(binary.LittleEndian.Uint32(records[4:]))
+		records = records[min(max(size, header), len(records)):]
+	}
+	return n
 }
 
 // quotaCores returns the whole cores in the tightest quota on the process's cgroup and its ancestors.

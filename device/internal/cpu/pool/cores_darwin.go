@@ -2,15 +2,8 @@ package pool
 
 import (
 	"io/fs"
-	"runtime"
 
 	"golang.org/x/sys/unix"
 )
 
-func physicalCores(fs.FS) int {
-	cores, err := unix.SysctlUint32("hw.physicalcpu")
-	if err != nil {
-		return runtime.NumCPU()
-	}
-	return int(cores)
-}
+func physicalCores(fs.FS) int { return performanceCores(unix.SysctlUint32) }

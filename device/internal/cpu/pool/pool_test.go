@@ -1,6 +1,8 @@
 package pool
 
 import (
+	"encoding/binary"
+	"errors"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -144,4 +146,38 @@ func TestSiblingsCountAsOneCore(t *testing.T) {
 	if got := coresAmong(root, []int{0, 1, 2}); got != 2 {
 		t.Errorf("got %d cores, want 2", got)
 	}
+}
+
+func TestEfficiencyCoresAreLeftOut(t *testing.T) {
+	for want, values := range map[int]map[string]uint32{
+		8: {"hw.physicalcpu": 12, "hw.perflevel0.physicalcpu": 8, "hw.perflevel1.physicalcpu": 4},
+		6: {"hw.physicalcpu": 6},
+	} {
+		got := performanceCores(func(name string) (uint32, error) {
+			if value, ok := values[name]; ok {
+				return value, nil
+			}
+			return 0, errors.ErrUnsupported
+		})
+		if got != want {
+			t.Errorf("%v: got %d cores, want %d", values, got, want)
+		}
+	}
+}
+
+func FuzzCoreRecords(f *testing.F) {
+	f.Add([]byte{40, 40, 56, 0}, []byte{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 255, 255, 255, 255, 1})
+	f.Fuzz(func(t *testing.T, bodySizes, damaged []byte) {
+		var records []byte
+		for _, size := range bodySizes {
+			records = binary.LittleEndian.AppendUint32(append(records, 0, 0, 0, 0), 8+uint32(size))
+			records = append(records, make([]byte, size)...)
+		}
+		if got := countRecords(records); got != len(bodySizes) {
+			t.Errorf("got %d cores, want %d", got, len(bodySizes))
+		}
+		if got := countRecords(damaged); got > len(damaged)/8 {
+			t.Errorf("got %d cores from %d bytes", got, len(damaged))
+		}
+	})
 }
