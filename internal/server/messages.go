@@ -71,8 +71,8 @@ func (m message) convert(path string) (out pipeline.Message, err error) {
 	}
 	for i, call := range m.ToolCalls {
 		arguments := json.RawMessage(cmp.Or(call.Function.Arguments, "{}"))
-		if call.Function.Name == "" || !json.Valid(arguments) {
-			return out, badParam(fmt.Sprintf("%stool_calls[%d].function", path, i), "must have a name, and arguments that are JSON")
+		if call.Function.Name == "" {
+			return out, badParam(fmt.Sprintf("%stool_calls[%d].function", path, i), "must have a name")
 		}
 		out.ToolCalls = append(out.ToolCalls, pipeline.ToolCall{ID: call.ID, Name: call.Function.Name, Arguments: arguments})
 	}
