@@ -1,13 +1,16 @@
 package loader
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"strings"
 
+	"github.com/wick/wick/internal/textfile"
 	"github.com/wick/wick/tokenizer"
 )
 
@@ -21,6 +24,9 @@ func (c *Checkpoint) ChatTemplate(ctx context.Context) (*tokenizer.ChatTemplate,
 	source, err := c.chatSource(ctx, settings)
 	if err != nil {
 		return nil, err
+	}
+	if strings.TrimSpace(source) == "" {
+		return nil, fmt.Errorf("%s: the chat template is empty", c.name)
 	}
 	template, err := tokenizer.ParseChatTemplate(source, settings.special)
 	return template, c.named(err)
@@ -42,10 +48,10 @@ const (
 
 // chatSource looks where transformers does, in the same order.
 func (c *Checkpoint) chatSource(ctx context.Context, settings tokenizerSettings) (string, error) {
-	data, err := c.ReadFile(ctx, templateFile)
+	plain, err := c.readText(ctx, templateFile)
 	if err == nil {
-		forTools, err := c.ReadFile(ctx, toolTemplateFile)
-		return joinTemplates(string(data), string(forTools)), optional(err)
+		forTools, err := c.readText(ctx, toolTemplateFile)
+		return joinTemplates(plain, forTools), optional(err)
 	}
 	if !errors.Is(err, fs.ErrNotExist) {
 		return "", err
@@ -66,6 +72,15 @@ func (c *Checkpoint) chatSource(ctx context.Context, settings tokenizerSettings)
 		return "", absent("%s has no chat template; give it raw text to continue, or use an instruct model", c.name)
 	}
 	return joinTemplates(source, forTools), nil
+}
+
+func (c *Checkpoint) readText(ctx context.Context, name string) (string, error) {
+	data, err := c.ReadFile(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	text, err := textfile.Read(bytes.NewReader(data), name)
+	return text, c.named(err)
 }
 
 // joinTemplates returns one template that chooses between the two as transformers does. forTools may be empty.

@@ -15,10 +15,15 @@ import (
 	"github.com/wick/wick/pipeline"
 )
 
-const chatKeys = "Ctrl-C stops an answer, /clear forgets the conversation, and Ctrl-D or /exit quits."
+const chatKeys = "Ctrl-C stops an answer, /system TEXT sets the system prompt,\n" +
+	"/clear forgets the conversation, and Ctrl-D or /exit quits."
 
-// slashWord matches what was meant as a command, such as /help or /quit, and is not for the model.
-var slashWord = regexp.MustCompile(`^/[\w?]*$`)
+var (
+	systemCommand = regexp.MustCompile(`^/system(\s|$)`)
+
+	// anyCommand matches what was meant as a command, such as /help or /set x, and is not for the model.
+	anyCommand = regexp.MustCompile(`^/([\w?]+([ \t].*)?)?$`)
+)
 
 func newChatCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -43,55 +48,77 @@ func newChatCommand() *cobra.Command {
 			return err
 		}
 		defer g.Close()
-		c := conversation{cmd: cmd, generator: g, opts: sampling(), asJSON: *asJSON, messages: opening(*system)}
+		readLine, interactive := newLineReader(cmd)
+		c := conversation{
+			cmd: cmd, generator: g, opts: sampling(), asJSON: *asJSON, interactive: interactive, system: *system,
+		}
 		if c.asJSON {
 			c.opts = append(c.opts, pipeline.LogProbs(0))
 		}
-		readLine, interactive := newLineReader(cmd)
 		if interactive {
 			fmt.Fprintf(cmd.ErrOrStderr(), "%s on %s\n%s\n", model.name, describeDevice(g.Device()), chatKeys)
 		}
-		for {
-			line, err := readTurn(readLine)
-			switch command := strings.TrimSpace(line); {
-			case errors.Is(err, io.EOF) || command == "/exit":
-				return nil
-			case err != nil:
-				return err
-			case command == "/clear":
-				c.messages = opening(*system)
-			case interactive && slashWord.MatchString(command):
-				cmd.PrintErrln(chatKeys)
-			case command != "":
-				if err := c.answer(line, interactive); err != nil {
-					return err
-				}
-			}
-		}
+		return c.hold(readLine)
 	}
 	return cmd
 }
 
 type conversation struct {
-	cmd       *cobra.Command
-	generator *pipeline.Generator
-	opts      []pipeline.GenerateOption
-	asJSON    bool
-	messages  []pipeline.Message
+	cmd         *cobra.Command
+	generator   *pipeline.Generator
+	opts        []pipeline.GenerateOption
+	asJSON      bool
+	interactive bool
+
+	system string
+	turns  []pipeline.Message
+}
+
+// hold reads and answers turns until the user quits.
+func (c *conversation) hold(read lineReader) error {
+	for {
+		text, err := readTurn(read)
+		if errors.Is(err, io.EOF) || strings.TrimSpace(text) == "/exit" {
+			return nil
+		}
+		if err == nil && !c.obey(text) {
+			err = c.answer(text)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// obey carries out a command. It returns false for text that is for the model.
+func (c *conversation) obey(text string) bool {
+	switch command := strings.TrimSpace(text); {
+	case command == "":
+	case command == "/clear":
+		c.turns = nil
+	case systemCommand.MatchString(command):
+		c.system = strings.TrimSpace(strings.TrimPrefix(command, "/system"))
+	case c.interactive && anyCommand.MatchString(text):
+		c.cmd.PrintErrln(chatKeys + "\nTo send such a line to the model, begin it with a space.")
+	default:
+		return false
+	}
+	return true
 }
 
 // answer adds the user's turn and the model's. What the model had said before an interrupt stays in the conversation.
-func (c *conversation) answer(text string, interactive bool) error {
+func (c *conversation) answer(text string) error {
 	ctx, stop := signal.NotifyContext(c.cmd.Context(), os.Interrupt)
 	defer stop()
-	messages := append(c.messages, pipeline.Message{Role: "user", Content: text})
-	answer, err := printAnswer(c.cmd, c.generator.Chat(ctx, messages, c.opts...), c.asJSON)
+	turns := append(c.turns, pipeline.Message{Role: "user", Content: text})
+	pieces := c.generator.Chat(ctx, append(opening(c.system), turns...), c.opts...)
+	answer, err := printAnswer(c.cmd, wrapped(c.cmd.OutOrStdout()), pieces, c.asJSON)
 	if err == nil || answer.Text != "" {
-		c.messages = append(messages, pipeline.Message{Role: "assistant", Content: answer.Text})
+		c.turns = append(turns, pipeline.Message{Role: "assistant", Content: answer.Text})
 	}
 	var note string
 	switch {
-	case !interactive:
+	case !c.interactive:
 		return err
 	case err == nil:
 		note = describeSpeed(answer.Finish)
@@ -99,6 +126,8 @@ func (c *conversation) answer(text string, interactive bool) error {
 		note = "stopped"
 	case errors.Is(err, pipeline.ErrTooLong) || errors.Is(err, pipeline.ErrCacheBudget):
 		note = err.Error() + ", or /clear the conversation"
+	case errors.Is(err, pipeline.ErrInvalidInput) && c.system != "": // Some templates refuse a system prompt.
+		note = err.Error() + "; /system alone removes the system prompt"
 	default:
 		return err
 	}

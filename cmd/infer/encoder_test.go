@@ -104,6 +104,13 @@ func TestRerankOrdersAcrossBatches(t *testing.T) {
 	}
 }
 
+func TestTheLongestLineIsRead(t *testing.T) {
+	line := strings.Repeat(" ", maxLine-1) + "a\r\n"
+	if results := inferJSON[encoderResult](t, line+"b", "embed", "-m", tinyBERT); len(results) != 2 {
+		t.Errorf("got %d results", len(results))
+	}
+}
+
 func TestEncoderCommandsNameTheirFailures(t *testing.T) {
 	requireFailure(t, "not both", "", "embed", "-m", tinyBERT, "--file", "x", "text")
 	requireFailure(t, "missing.txt", "", "embed", "-m", tinyBERT, "--file", "missing.txt")

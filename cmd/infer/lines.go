@@ -1,14 +1,16 @@
 package main
 
 import (
-	"bufio"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+
+	"github.com/wick/wick/internal/textfile"
 )
 
 // A lineReader returns the next line that the user enters after a prompt, and whether it was pasted.
@@ -19,19 +21,10 @@ func newLineReader(cmd *cobra.Command) (read lineReader, interactive bool) {
 	if in, out := cmd.InOrStdin(), cmd.ErrOrStderr(); isTerminal(in) && isTerminal(out) {
 		return terminalReader(in.(*os.File), out.(*os.File)), true
 	}
-	lines := bufio.NewScanner(decodeText(cmd.InOrStdin()))
-	lines.Buffer(nil, maxInput)
-	lines.Split(splitAnyLines())
-	number := 0
+	lines := textfile.NewLines(cmd.InOrStdin(), "standard input", textfile.MaxSize>>20)
 	return func(string) (string, bool, error) {
-		if number++; !lines.Scan() {
-			if err := lines.Err(); err != nil {
-				return "", false, err
-			}
-			return "", false, io.EOF
-		}
-		line := lines.Text()
-		return line, false, checkLine(line, "standard input", number)
+		line, err := lines.Next()
+		return line, false, err
 	}, false
 }
 
@@ -83,6 +76,9 @@ func readTurn(read lineReader) (string, error) {
 		goesOn := pasted
 		if !pasted {
 			line, goesOn = strings.CutSuffix(line, `\`)
+		}
+		if turn.Len()+len(line) > textfile.MaxSize {
+			return "", fmt.Errorf("a turn is longer than %d MiB; give a part of it", textfile.MaxSize>>20)
 		}
 		if turn.WriteString(line + "\n"); !goesOn {
 			return strings.TrimRight(turn.String(), "\n"), nil

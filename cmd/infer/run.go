@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wick/wick/internal/textfile"
 	"github.com/wick/wick/pipeline"
 )
 
@@ -55,7 +56,7 @@ it is standard input. It becomes the user's turn of a chat, unless --raw is give
 		defer g.Close()
 
 		show := func(pieces iter.Seq2[pipeline.Piece, error]) error {
-			answer, err := printAnswer(cmd, pieces, *asJSON)
+			answer, err := printAnswer(cmd, cmd.OutOrStdout(), pieces, *asJSON)
 			if err == nil {
 				fmt.Fprintf(cmd.ErrOrStderr(), "%s, on %s\n", describeSpeed(answer.Finish), describeDevice(g.Device()))
 			}
@@ -98,7 +99,7 @@ func readPrompt(cmd *cobra.Command, args []string, raw bool) (string, error) {
 	for i, arg := range args {
 		var err error
 		if arg != "-" {
-			parts[i], err = readUTF8(strings.NewReader(arg), "the prompt")
+			parts[i], err = textfile.ReadVerbatim(strings.NewReader(arg), "the prompt")
 		} else if parts[i], err = readText(cmd, arg); !raw {
 			parts[i] = strings.TrimRight(parts[i], "\n")
 		}
@@ -112,12 +113,14 @@ func readPrompt(cmd *cobra.Command, args []string, raw bool) (string, error) {
 	return "", missing
 }
 
-// printAnswer streams an answer's text, or prints it whole as JSON. It returns as much as was generated.
-func printAnswer(cmd *cobra.Command, pieces iter.Seq2[pipeline.Piece, error], asJSON bool) (pipeline.Answer, error) {
+// printAnswer streams an answer's text to out, or prints it whole as JSON. It returns as much as was generated.
+func printAnswer(
+	cmd *cobra.Command, out io.Writer, pieces iter.Seq2[pipeline.Piece, error], asJSON bool,
+) (pipeline.Answer, error) {
 	if !asJSON {
-		answer, err := pipeline.Collect(echo(pieces, cmd.OutOrStdout()))
+		answer, err := pipeline.Collect(echo(pieces, out))
 		if (err == nil || answer.Text != "") && !strings.HasSuffix(answer.Text, "\n") {
-			fmt.Fprintln(cmd.OutOrStdout())
+			fmt.Fprintln(out)
 		}
 		return answer, err
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +10,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/wick/wick/internal/textfile"
 )
 
 const (
@@ -56,13 +57,13 @@ func (s textSource) batches(handle func(texts []string) error) error {
 		}
 		return handle(batch)
 	}
-	lines := bufio.NewScanner(decodeText(bufio.NewReaderSize(whenStalled(s.in, flush), 1<<16)))
-	lines.Buffer(nil, maxLine)
-	lines.Split(splitAnyLines())
-	number := 1
-	for ; lines.Scan() && lines.Err() == nil; number++ {
-		line := lines.Text()
-		if err := checkLine(line, s.name, number); err != nil {
+	lines := textfile.NewLines(bufio.NewReaderSize(whenStalled(s.in, flush), 1<<16), s.name, maxLine>>20)
+	for {
+		line, err := lines.Next()
+		if errors.Is(err, io.EOF) {
+			return flush()
+		}
+		if err != nil {
 			return errors.Join(flush(), err)
 		}
 		// A byte-order mark can start any line of files that were joined.
@@ -75,10 +76,6 @@ func (s textSource) batches(handle func(texts []string) error) error {
 			}
 		}
 	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return errors.Join(flush(), fmt.Errorf("line %d of %s is longer than %d MiB; put one text on each line", number, s.name, maxLine>>20))
-	}
-	return errors.Join(flush(), lines.Err())
 }
 
 // whenStalled returns a reader that calls flush if in keeps it waiting. A regular file never does, so its batches,
@@ -117,26 +114,5 @@ func (r flushingReader) Read(p []byte) (int, error) {
 				return 0, err
 			}
 		}
-	}
-}
-
-// splitAnyLines is bufio.ScanLines for LF, CRLF and CR, which searches each byte of a long line only once.
-func splitAnyLines() bufio.SplitFunc {
-	searched := 0
-	return func(data []byte, atEOF bool) (advance int, line []byte, err error) {
-		end := len(data)
-		if i := bytes.IndexAny(data[searched:], "\r\n"); i >= 0 {
-			end = searched + i
-		}
-		rest := data[end:]
-		if len(data) == 0 || !atEOF && (len(rest) == 0 || string(rest) == "\r") {
-			searched = end
-			return 0, nil, nil
-		}
-		searched = 0
-		if bytes.HasPrefix(rest, []byte("\r\n")) {
-			return end + 2, data[:end], nil
-		}
-		return min(end+1, len(data)), data[:end], nil
 	}
 }

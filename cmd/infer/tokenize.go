@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wick/wick/internal/textfile"
 	"github.com/wick/wick/loader"
 )
 
@@ -31,7 +32,7 @@ Without arguments the text is standard input, byte for byte. No weights are down
 		} else if isTerminal(in) {
 			return errors.New(`there is no text: give one, as in infer tokenize "Hello", or pipe it in`)
 		}
-		text, err := readUTF8(in, source)
+		text, err := textfile.ReadVerbatim(in, source)
 		if err != nil {
 			return err
 		}
