@@ -31,7 +31,7 @@ func run(ctx context.Context, out io.Writer, name string) error {
 	}
 	defer g.Close()
 
-	prompt := strings.Repeat("The sky is blue. ", 10)
+	prompt := strings.Repeat("The sky is blue. ", 20)
 	for range 2 {
 		answer, err := pipeline.Collect(g.Generate(ctx, prompt, pipeline.Temperature(0), pipeline.MaxTokens(12)))
 		if err != nil {

@@ -99,7 +99,7 @@ def main() -> None:
     save_file(kept, OUT / "logits.safetensors")
 
     tokenizer = Tokenizer.from_file(str(WEIGHTS / "tokenizer.json"))
-    prompt = tokenizer.encode("The sky is blue. " * 10).ids
+    prompt = tokenizer.encode("The sky is blue. " * 20).ids
     text = tokenizer.decode(greedy(model, model.embed.weight[prompt], 12))
     (OUT / "answer.json").write_text(json.dumps({"tokens": len(prompt), "text": text}) + "\n")
 
