@@ -5,6 +5,9 @@ import (
 	"github.com/wick/wick/internal/dtype"
 )
 
+// bypassCaches is read by the AVX2 kernels.
+var bypassCaches = simd.BypassCaches //nolint:unused
+
 func init() { sets[simd.AVX2], sets[simd.AVX512] = &narrow, &avx512 }
 
 var avx512 = kernels{

@@ -18,6 +18,16 @@ unit:
 	MOVQ R8, R9
 
 group:
+	CMPB       ·bypassCaches+0(SB), $0x00
+	JNE        bypass
+	PREFETCHT0 1040(DI)
+	PREFETCHT0 1104(DI)
+	PREFETCHT0 1168(DI)
+	PREFETCHT0 1232(DI)
+	PREFETCHT0 1296(DI)
+	JMP        prefetched
+
+bypass:
 	PREFETCHNTA 304(DI)
 	PREFETCHNTA 336(DI)
 	PREFETCHNTA 368(DI)
@@ -27,17 +37,19 @@ group:
 	PREFETCHNTA 496(DI)
 	PREFETCHNTA 528(DI)
 	PREFETCHNTA 560(DI)
-	VCVTPH2PS   (DI), Y8
-	VMOVDQU     16(DI), Y0
-	VMOVDQU     48(DI), Y1
-	VMOVDQU     80(DI), Y2
-	VMOVDQU     112(DI), Y3
-	VMOVDQU     144(DI), Y4
-	VMOVDQU     176(DI), Y5
-	VMOVDQU     208(DI), Y6
-	VMOVDQU     240(DI), Y7
-	MOVQ        AX, R8
-	MOVQ        tokens+16(FP), R10
+
+prefetched:
+	VCVTPH2PS (DI), Y8
+	VMOVDQU   16(DI), Y0
+	VMOVDQU   48(DI), Y1
+	VMOVDQU   80(DI), Y2
+	VMOVDQU   112(DI), Y3
+	VMOVDQU   144(DI), Y4
+	VMOVDQU   176(DI), Y5
+	VMOVDQU   208(DI), Y6
+	VMOVDQU   240(DI), Y7
+	MOVQ      AX, R8
+	MOVQ      tokens+16(FP), R10
 
 next:
 	CMPQ         R10, $0x04
@@ -281,40 +293,50 @@ unit:
 	MOVQ R8, R9
 
 group:
+	CMPB       ·bypassCaches+0(SB), $0x00
+	JNE        bypass
+	PREFETCHT0 1040(DI)
+	PREFETCHT0 1104(DI)
+	PREFETCHT0 1168(DI)
+	JMP        prefetched
+
+bypass:
 	PREFETCHNTA 304(DI)
 	PREFETCHNTA 336(DI)
 	PREFETCHNTA 368(DI)
 	PREFETCHNTA 400(DI)
 	PREFETCHNTA 432(DI)
-	VCVTPH2PS   (DI), Y8
-	VMOVDQU     16(DI), Y0
-	VMOVDQU     48(DI), Y1
-	VMOVDQU     80(DI), Y2
-	VMOVDQU     112(DI), Y3
-	VMOVDQU     words_0f0f0f0f<>+0(SB), Y11
-	VPSRLW      $0x04, Y0, Y10
-	VPAND       Y11, Y10, Y4
-	VPSRLW      $0x04, Y1, Y10
-	VPAND       Y11, Y10, Y5
-	VPSRLW      $0x04, Y2, Y10
-	VPAND       Y11, Y10, Y6
-	VPSRLW      $0x04, Y3, Y10
-	VPAND       Y11, Y10, Y7
-	VPAND       Y11, Y0, Y0
-	VPAND       Y11, Y1, Y1
-	VPAND       Y11, Y2, Y2
-	VPAND       Y11, Y3, Y3
-	VMOVDQU     words_3f2d1801_766a5d4f_a6998d81_f1d9c5b5<>+0(SB), Y10
-	VPSHUFB     Y0, Y10, Y0
-	VPSHUFB     Y1, Y10, Y1
-	VPSHUFB     Y2, Y10, Y2
-	VPSHUFB     Y3, Y10, Y3
-	VPSHUFB     Y4, Y10, Y4
-	VPSHUFB     Y5, Y10, Y5
-	VPSHUFB     Y6, Y10, Y6
-	VPSHUFB     Y7, Y10, Y7
-	MOVQ        AX, R8
-	MOVQ        tokens+16(FP), R10
+
+prefetched:
+	VCVTPH2PS (DI), Y8
+	VMOVDQU   16(DI), Y0
+	VMOVDQU   48(DI), Y1
+	VMOVDQU   80(DI), Y2
+	VMOVDQU   112(DI), Y3
+	VMOVDQU   words_0f0f0f0f<>+0(SB), Y11
+	VPSRLW    $0x04, Y0, Y10
+	VPAND     Y11, Y10, Y4
+	VPSRLW    $0x04, Y1, Y10
+	VPAND     Y11, Y10, Y5
+	VPSRLW    $0x04, Y2, Y10
+	VPAND     Y11, Y10, Y6
+	VPSRLW    $0x04, Y3, Y10
+	VPAND     Y11, Y10, Y7
+	VPAND     Y11, Y0, Y0
+	VPAND     Y11, Y1, Y1
+	VPAND     Y11, Y2, Y2
+	VPAND     Y11, Y3, Y3
+	VMOVDQU   words_3f2d1801_766a5d4f_a6998d81_f1d9c5b5<>+0(SB), Y10
+	VPSHUFB   Y0, Y10, Y0
+	VPSHUFB   Y1, Y10, Y1
+	VPSHUFB   Y2, Y10, Y2
+	VPSHUFB   Y3, Y10, Y3
+	VPSHUFB   Y4, Y10, Y4
+	VPSHUFB   Y5, Y10, Y5
+	VPSHUFB   Y6, Y10, Y6
+	VPSHUFB   Y7, Y10, Y7
+	MOVQ      AX, R8
+	MOVQ      tokens+16(FP), R10
 
 next:
 	CMPQ         R10, $0x04
@@ -568,31 +590,41 @@ unit:
 	MOVQ R8, R9
 
 group:
+	CMPB       ·bypassCaches+0(SB), $0x00
+	JNE        bypass
+	PREFETCHT0 1040(DI)
+	PREFETCHT0 1104(DI)
+	PREFETCHT0 1168(DI)
+	JMP        prefetched
+
+bypass:
 	PREFETCHNTA 304(DI)
 	PREFETCHNTA 336(DI)
 	PREFETCHNTA 368(DI)
 	PREFETCHNTA 400(DI)
 	PREFETCHNTA 432(DI)
-	VCVTPH2PS   (DI), Y8
-	VMOVDQU     16(DI), Y0
-	VMOVDQU     48(DI), Y1
-	VMOVDQU     80(DI), Y2
-	VMOVDQU     112(DI), Y3
-	VMOVDQU     words_0f0f0f0f<>+0(SB), Y11
-	VPSRLW      $0x04, Y0, Y10
-	VPAND       Y11, Y10, Y4
-	VPSRLW      $0x04, Y1, Y10
-	VPAND       Y11, Y10, Y5
-	VPSRLW      $0x04, Y2, Y10
-	VPAND       Y11, Y10, Y6
-	VPSRLW      $0x04, Y3, Y10
-	VPAND       Y11, Y10, Y7
-	VPAND       Y11, Y0, Y0
-	VPAND       Y11, Y1, Y1
-	VPAND       Y11, Y2, Y2
-	VPAND       Y11, Y3, Y3
-	MOVQ        AX, R8
-	MOVQ        tokens+16(FP), R10
+
+prefetched:
+	VCVTPH2PS (DI), Y8
+	VMOVDQU   16(DI), Y0
+	VMOVDQU   48(DI), Y1
+	VMOVDQU   80(DI), Y2
+	VMOVDQU   112(DI), Y3
+	VMOVDQU   words_0f0f0f0f<>+0(SB), Y11
+	VPSRLW    $0x04, Y0, Y10
+	VPAND     Y11, Y10, Y4
+	VPSRLW    $0x04, Y1, Y10
+	VPAND     Y11, Y10, Y5
+	VPSRLW    $0x04, Y2, Y10
+	VPAND     Y11, Y10, Y6
+	VPSRLW    $0x04, Y3, Y10
+	VPAND     Y11, Y10, Y7
+	VPAND     Y11, Y0, Y0
+	VPAND     Y11, Y1, Y1
+	VPAND     Y11, Y2, Y2
+	VPAND     Y11, Y3, Y3
+	MOVQ      AX, R8
+	MOVQ      tokens+16(FP), R10
 
 next:
 	CMPQ         R10, $0x04
@@ -791,44 +823,54 @@ unit:
 	MOVQ R8, R9
 
 group:
+	CMPB       ·bypassCaches+0(SB), $0x00
+	JNE        bypass
+	PREFETCHT0 1040(DI)
+	PREFETCHT0 1104(DI)
+	PREFETCHT0 1168(DI)
+	JMP        prefetched
+
+bypass:
 	PREFETCHNTA 304(DI)
 	PREFETCHNTA 336(DI)
 	PREFETCHNTA 368(DI)
 	PREFETCHNTA 400(DI)
 	PREFETCHNTA 432(DI)
 	PREFETCHNTA 464(DI)
-	VCVTPH2PS   (DI), Y8
-	VMOVDQU     16(DI), Y0
-	VMOVDQU     48(DI), Y1
-	VMOVDQU     80(DI), Y2
-	VMOVDQU     112(DI), Y3
-	VMOVDQU     144(DI), Y4
-	VMOVDQU     words_1f1f1f1f<>+0(SB), Y11
-	VPSRLW      $0x05, Y0, Y10
-	VPAND       words_07070707<>+0(SB), Y10, Y5
-	VPSRLW      $0x02, Y1, Y10
-	VPAND       words_18181818<>+0(SB), Y10, Y10
-	VPOR        Y10, Y5, Y5
-	VPSRLW      $0x07, Y1, Y10
-	VPAND       words_01010101<>+0(SB), Y10, Y6
-	VPSRLW      $0x04, Y2, Y10
-	VPAND       words_0e0e0e0e<>+0(SB), Y10, Y10
-	VPOR        Y10, Y6, Y6
-	VPSRLW      $0x01, Y3, Y10
-	VPAND       words_10101010<>+0(SB), Y10, Y10
-	VPOR        Y10, Y6, Y6
-	VPSRLW      $0x06, Y3, Y10
-	VPAND       words_03030303<>+0(SB), Y10, Y7
-	VPSRLW      $0x03, Y4, Y10
-	VPAND       words_1c1c1c1c<>+0(SB), Y10, Y10
-	VPOR        Y10, Y7, Y7
-	VPAND       Y11, Y0, Y0
-	VPAND       Y11, Y1, Y1
-	VPAND       Y11, Y2, Y2
-	VPAND       Y11, Y3, Y3
-	VPAND       Y11, Y4, Y4
-	MOVQ        AX, R8
-	MOVQ        tokens+16(FP), R10
+
+prefetched:
+	VCVTPH2PS (DI), Y8
+	VMOVDQU   16(DI), Y0
+	VMOVDQU   48(DI), Y1
+	VMOVDQU   80(DI), Y2
+	VMOVDQU   112(DI), Y3
+	VMOVDQU   144(DI), Y4
+	VMOVDQU   words_1f1f1f1f<>+0(SB), Y11
+	VPSRLW    $0x05, Y0, Y10
+	VPAND     words_07070707<>+0(SB), Y10, Y5
+	VPSRLW    $0x02, Y1, Y10
+	VPAND     words_18181818<>+0(SB), Y10, Y10
+	VPOR      Y10, Y5, Y5
+	VPSRLW    $0x07, Y1, Y10
+	VPAND     words_01010101<>+0(SB), Y10, Y6
+	VPSRLW    $0x04, Y2, Y10
+	VPAND     words_0e0e0e0e<>+0(SB), Y10, Y10
+	VPOR      Y10, Y6, Y6
+	VPSRLW    $0x01, Y3, Y10
+	VPAND     words_10101010<>+0(SB), Y10, Y10
+	VPOR      Y10, Y6, Y6
+	VPSRLW    $0x06, Y3, Y10
+	VPAND     words_03030303<>+0(SB), Y10, Y7
+	VPSRLW    $0x03, Y4, Y10
+	VPAND     words_1c1c1c1c<>+0(SB), Y10, Y10
+	VPOR      Y10, Y7, Y7
+	VPAND     Y11, Y0, Y0
+	VPAND     Y11, Y1, Y1
+	VPAND     Y11, Y2, Y2
+	VPAND     Y11, Y3, Y3
+	VPAND     Y11, Y4, Y4
+	MOVQ      AX, R8
+	MOVQ      tokens+16(FP), R10
 
 next:
 	CMPQ         R10, $0x04
@@ -1106,32 +1148,42 @@ unit:
 	MOVQ R8, R9
 
 group:
+	CMPB       ·bypassCaches+0(SB), $0x00
+	JNE        bypass
+	PREFETCHT0 1056(DI)
+	PREFETCHT0 1120(DI)
+	PREFETCHT0 1184(DI)
+	JMP        prefetched
+
+bypass:
 	PREFETCHNTA 320(DI)
 	PREFETCHNTA 352(DI)
 	PREFETCHNTA 384(DI)
 	PREFETCHNTA 416(DI)
 	PREFETCHNTA 448(DI)
-	VCVTPH2PS   (DI), Y8
-	VCVTPH2PS   16(DI), Y9
-	VMOVDQU     32(DI), Y0
-	VMOVDQU     64(DI), Y1
-	VMOVDQU     96(DI), Y2
-	VMOVDQU     128(DI), Y3
-	VMOVDQU     words_0f0f0f0f<>+0(SB), Y11
-	VPSRLW      $0x04, Y0, Y10
-	VPAND       Y11, Y10, Y4
-	VPSRLW      $0x04, Y1, Y10
-	VPAND       Y11, Y10, Y5
-	VPSRLW      $0x04, Y2, Y10
-	VPAND       Y11, Y10, Y6
-	VPSRLW      $0x04, Y3, Y10
-	VPAND       Y11, Y10, Y7
-	VPAND       Y11, Y0, Y0
-	VPAND       Y11, Y1, Y1
-	VPAND       Y11, Y2, Y2
-	VPAND       Y11, Y3, Y3
-	MOVQ        AX, R8
-	MOVQ        tokens+16(FP), R10
+
+prefetched:
+	VCVTPH2PS (DI), Y8
+	VCVTPH2PS 16(DI), Y9
+	VMOVDQU   32(DI), Y0
+	VMOVDQU   64(DI), Y1
+	VMOVDQU   96(DI), Y2
+	VMOVDQU   128(DI), Y3
+	VMOVDQU   words_0f0f0f0f<>+0(SB), Y11
+	VPSRLW    $0x04, Y0, Y10
+	VPAND     Y11, Y10, Y4
+	VPSRLW    $0x04, Y1, Y10
+	VPAND     Y11, Y10, Y5
+	VPSRLW    $0x04, Y2, Y10
+	VPAND     Y11, Y10, Y6
+	VPSRLW    $0x04, Y3, Y10
+	VPAND     Y11, Y10, Y7
+	VPAND     Y11, Y0, Y0
+	VPAND     Y11, Y1, Y1
+	VPAND     Y11, Y2, Y2
+	VPAND     Y11, Y3, Y3
+	MOVQ      AX, R8
+	MOVQ      tokens+16(FP), R10
 
 next:
 	CMPQ         R10, $0x04
@@ -1329,45 +1381,55 @@ unit:
 	MOVQ R8, R9
 
 group:
+	CMPB       ·bypassCaches+0(SB), $0x00
+	JNE        bypass
+	PREFETCHT0 1056(DI)
+	PREFETCHT0 1120(DI)
+	PREFETCHT0 1184(DI)
+	JMP        prefetched
+
+bypass:
 	PREFETCHNTA 320(DI)
 	PREFETCHNTA 352(DI)
 	PREFETCHNTA 384(DI)
 	PREFETCHNTA 416(DI)
 	PREFETCHNTA 448(DI)
 	PREFETCHNTA 480(DI)
-	VCVTPH2PS   (DI), Y8
-	VCVTPH2PS   16(DI), Y9
-	VMOVDQU     32(DI), Y0
-	VMOVDQU     64(DI), Y1
-	VMOVDQU     96(DI), Y2
-	VMOVDQU     128(DI), Y3
-	VMOVDQU     160(DI), Y4
-	VMOVDQU     words_1f1f1f1f<>+0(SB), Y11
-	VPSRLW      $0x05, Y0, Y10
-	VPAND       words_07070707<>+0(SB), Y10, Y5
-	VPSRLW      $0x02, Y1, Y10
-	VPAND       words_18181818<>+0(SB), Y10, Y10
-	VPOR        Y10, Y5, Y5
-	VPSRLW      $0x07, Y1, Y10
-	VPAND       words_01010101<>+0(SB), Y10, Y6
-	VPSRLW      $0x04, Y2, Y10
-	VPAND       words_0e0e0e0e<>+0(SB), Y10, Y10
-	VPOR        Y10, Y6, Y6
-	VPSRLW      $0x01, Y3, Y10
-	VPAND       words_10101010<>+0(SB), Y10, Y10
-	VPOR        Y10, Y6, Y6
-	VPSRLW      $0x06, Y3, Y10
-	VPAND       words_03030303<>+0(SB), Y10, Y7
-	VPSRLW      $0x03, Y4, Y10
-	VPAND       words_1c1c1c1c<>+0(SB), Y10, Y10
-	VPOR        Y10, Y7, Y7
-	VPAND       Y11, Y0, Y0
-	VPAND       Y11, Y1, Y1
-	VPAND       Y11, Y2, Y2
-	VPAND       Y11, Y3, Y3
-	VPAND       Y11, Y4, Y4
-	MOVQ        AX, R8
-	MOVQ        tokens+16(FP), R10
+
+prefetched:
+	VCVTPH2PS (DI), Y8
+	VCVTPH2PS 16(DI), Y9
+	VMOVDQU   32(DI), Y0
+	VMOVDQU   64(DI), Y1
+	VMOVDQU   96(DI), Y2
+	VMOVDQU   128(DI), Y3
+	VMOVDQU   160(DI), Y4
+	VMOVDQU   words_1f1f1f1f<>+0(SB), Y11
+	VPSRLW    $0x05, Y0, Y10
+	VPAND     words_07070707<>+0(SB), Y10, Y5
+	VPSRLW    $0x02, Y1, Y10
+	VPAND     words_18181818<>+0(SB), Y10, Y10
+	VPOR      Y10, Y5, Y5
+	VPSRLW    $0x07, Y1, Y10
+	VPAND     words_01010101<>+0(SB), Y10, Y6
+	VPSRLW    $0x04, Y2, Y10
+	VPAND     words_0e0e0e0e<>+0(SB), Y10, Y10
+	VPOR      Y10, Y6, Y6
+	VPSRLW    $0x01, Y3, Y10
+	VPAND     words_10101010<>+0(SB), Y10, Y10
+	VPOR      Y10, Y6, Y6
+	VPSRLW    $0x06, Y3, Y10
+	VPAND     words_03030303<>+0(SB), Y10, Y7
+	VPSRLW    $0x03, Y4, Y10
+	VPAND     words_1c1c1c1c<>+0(SB), Y10, Y10
+	VPOR      Y10, Y7, Y7
+	VPAND     Y11, Y0, Y0
+	VPAND     Y11, Y1, Y1
+	VPAND     Y11, Y2, Y2
+	VPAND     Y11, Y3, Y3
+	VPAND     Y11, Y4, Y4
+	MOVQ      AX, R8
+	MOVQ      tokens+16(FP), R10
 
 next:
 	CMPQ         R10, $0x04
@@ -1570,38 +1632,48 @@ block:
 	MOVQ R10, R11
 
 group:
+	CMPB       ·bypassCaches+0(SB), $0x00
+	JNE        bypass
+	PREFETCHT0 1056(R9)(BX*1)
+	PREFETCHT0 1120(R9)(BX*1)
+	PREFETCHT0 1184(R9)(BX*1)
+	JMP        prefetched
+
+bypass:
 	PREFETCHNTA 320(R9)(BX*1)
 	PREFETCHNTA 352(R9)(BX*1)
 	PREFETCHNTA 384(R9)(BX*1)
 	PREFETCHNTA 416(R9)(BX*1)
 	PREFETCHNTA 448(R9)(BX*1)
-	VCVTPH2PS   (R9), Y8
-	VCVTPH2PS   16(R9), Y9
-	VPMOVZXBD   32(R9)(BX*1), Y10
-	VCVTDQ2PS   Y10, Y10
-	VMULPS      Y10, Y8, Y8
-	VPMOVZXBD   40(R9)(BX*1), Y10
-	VCVTDQ2PS   Y10, Y10
-	VMULPS      Y10, Y9, Y9
-	VMOVDQU     48(R9)(BX*1), Y0
-	VMOVDQU     80(R9)(BX*1), Y1
-	VMOVDQU     112(R9)(BX*1), Y2
-	VMOVDQU     144(R9)(BX*1), Y3
-	VMOVDQU     words_0f0f0f0f<>+0(SB), Y11
-	VPSRLW      $0x04, Y0, Y10
-	VPAND       Y11, Y10, Y4
-	VPSRLW      $0x04, Y1, Y10
-	VPAND       Y11, Y10, Y5
-	VPSRLW      $0x04, Y2, Y10
-	VPAND       Y11, Y10, Y6
-	VPSRLW      $0x04, Y3, Y10
-	VPAND       Y11, Y10, Y7
-	VPAND       Y11, Y0, Y0
-	VPAND       Y11, Y1, Y1
-	VPAND       Y11, Y2, Y2
-	VPAND       Y11, Y3, Y3
-	MOVQ        AX, R10
-	MOVQ        tokens+16(FP), R12
+
+prefetched:
+	VCVTPH2PS (R9), Y8
+	VCVTPH2PS 16(R9), Y9
+	VPMOVZXBD 32(R9)(BX*1), Y10
+	VCVTDQ2PS Y10, Y10
+	VMULPS    Y10, Y8, Y8
+	VPMOVZXBD 40(R9)(BX*1), Y10
+	VCVTDQ2PS Y10, Y10
+	VMULPS    Y10, Y9, Y9
+	VMOVDQU   48(R9)(BX*1), Y0
+	VMOVDQU   80(R9)(BX*1), Y1
+	VMOVDQU   112(R9)(BX*1), Y2
+	VMOVDQU   144(R9)(BX*1), Y3
+	VMOVDQU   words_0f0f0f0f<>+0(SB), Y11
+	VPSRLW    $0x04, Y0, Y10
+	VPAND     Y11, Y10, Y4
+	VPSRLW    $0x04, Y1, Y10
+	VPAND     Y11, Y10, Y5
+	VPSRLW    $0x04, Y2, Y10
+	VPAND     Y11, Y10, Y6
+	VPSRLW    $0x04, Y3, Y10
+	VPAND     Y11, Y10, Y7
+	VPAND     Y11, Y0, Y0
+	VPAND     Y11, Y1, Y1
+	VPAND     Y11, Y2, Y2
+	VPAND     Y11, Y3, Y3
+	MOVQ      AX, R10
+	MOVQ      tokens+16(FP), R12
 
 next:
 	CMPQ         R12, $0x04
@@ -1807,51 +1879,61 @@ block:
 	MOVQ R10, R11
 
 group:
+	CMPB       ·bypassCaches+0(SB), $0x00
+	JNE        bypass
+	PREFETCHT0 1056(R9)(BX*1)
+	PREFETCHT0 1120(R9)(BX*1)
+	PREFETCHT0 1184(R9)(BX*1)
+	JMP        prefetched
+
+bypass:
 	PREFETCHNTA 320(R9)(BX*1)
 	PREFETCHNTA 352(R9)(BX*1)
 	PREFETCHNTA 384(R9)(BX*1)
 	PREFETCHNTA 416(R9)(BX*1)
 	PREFETCHNTA 448(R9)(BX*1)
 	PREFETCHNTA 480(R9)(BX*1)
-	VCVTPH2PS   (R9), Y8
-	VCVTPH2PS   16(R9), Y9
-	VPMOVZXBD   32(R9)(BX*1), Y10
-	VCVTDQ2PS   Y10, Y10
-	VMULPS      Y10, Y8, Y8
-	VPMOVZXBD   40(R9)(BX*1), Y10
-	VCVTDQ2PS   Y10, Y10
-	VMULPS      Y10, Y9, Y9
-	VMOVDQU     48(R9)(BX*1), Y0
-	VMOVDQU     80(R9)(BX*1), Y1
-	VMOVDQU     112(R9)(BX*1), Y2
-	VMOVDQU     144(R9)(BX*1), Y3
-	VMOVDQU     176(R9)(BX*1), Y4
-	VMOVDQU     words_1f1f1f1f<>+0(SB), Y11
-	VPSRLW      $0x05, Y0, Y10
-	VPAND       words_07070707<>+0(SB), Y10, Y5
-	VPSRLW      $0x02, Y1, Y10
-	VPAND       words_18181818<>+0(SB), Y10, Y10
-	VPOR        Y10, Y5, Y5
-	VPSRLW      $0x07, Y1, Y10
-	VPAND       words_01010101<>+0(SB), Y10, Y6
-	VPSRLW      $0x04, Y2, Y10
-	VPAND       words_0e0e0e0e<>+0(SB), Y10, Y10
-	VPOR        Y10, Y6, Y6
-	VPSRLW      $0x01, Y3, Y10
-	VPAND       words_10101010<>+0(SB), Y10, Y10
-	VPOR        Y10, Y6, Y6
-	VPSRLW      $0x06, Y3, Y10
-	VPAND       words_03030303<>+0(SB), Y10, Y7
-	VPSRLW      $0x03, Y4, Y10
-	VPAND       words_1c1c1c1c<>+0(SB), Y10, Y10
-	VPOR        Y10, Y7, Y7
-	VPAND       Y11, Y0, Y0
-	VPAND       Y11, Y1, Y1
-	VPAND       Y11, Y2, Y2
-	VPAND       Y11, Y3, Y3
-	VPAND       Y11, Y4, Y4
-	MOVQ        AX, R10
-	MOVQ        tokens+16(FP), R12
+
+prefetched:
+	VCVTPH2PS (R9), Y8
+	VCVTPH2PS 16(R9), Y9
+	VPMOVZXBD 32(R9)(BX*1), Y10
+	VCVTDQ2PS Y10, Y10
+	VMULPS    Y10, Y8, Y8
+	VPMOVZXBD 40(R9)(BX*1), Y10
+	VCVTDQ2PS Y10, Y10
+	VMULPS    Y10, Y9, Y9
+	VMOVDQU   48(R9)(BX*1), Y0
+	VMOVDQU   80(R9)(BX*1), Y1
+	VMOVDQU   112(R9)(BX*1), Y2
+	VMOVDQU   144(R9)(BX*1), Y3
+	VMOVDQU   176(R9)(BX*1), Y4
+	VMOVDQU   words_1f1f1f1f<>+0(SB), Y11
+	VPSRLW    $0x05, Y0, Y10
+	VPAND     words_07070707<>+0(SB), Y10, Y5
+	VPSRLW    $0x02, Y1, Y10
+	VPAND     words_18181818<>+0(SB), Y10, Y10
+	VPOR      Y10, Y5, Y5
+	VPSRLW    $0x07, Y1, Y10
+	VPAND     words_01010101<>+0(SB), Y10, Y6
+	VPSRLW    $0x04, Y2, Y10
+	VPAND     words_0e0e0e0e<>+0(SB), Y10, Y10
+	VPOR      Y10, Y6, Y6
+	VPSRLW    $0x01, Y3, Y10
+	VPAND     words_10101010<>+0(SB), Y10, Y10
+	VPOR      Y10, Y6, Y6
+	VPSRLW    $0x06, Y3, Y10
+	VPAND     words_03030303<>+0(SB), Y10, Y7
+	VPSRLW    $0x03, Y4, Y10
+	VPAND     words_1c1c1c1c<>+0(SB), Y10, Y10
+	VPOR      Y10, Y7, Y7
+	VPAND     Y11, Y0, Y0
+	VPAND     Y11, Y1, Y1
+	VPAND     Y11, Y2, Y2
+	VPAND     Y11, Y3, Y3
+	VPAND     Y11, Y4, Y4
+	MOVQ      AX, R10
+	MOVQ      tokens+16(FP), R12
 
 next:
 	CMPQ         R12, $0x04
@@ -2057,6 +2139,15 @@ block:
 	MOVQ R10, R11
 
 group:
+	CMPB       ·bypassCaches+0(SB), $0x00
+	JNE        bypass
+	PREFETCHT0 1040(R9)(BX*1)
+	PREFETCHT0 1104(R9)(BX*1)
+	PREFETCHT0 1168(R9)(BX*1)
+	PREFETCHT0 1232(R9)(BX*1)
+	JMP        prefetched
+
+bypass:
 	PREFETCHNTA 304(R9)(BX*1)
 	PREFETCHNTA 336(R9)(BX*1)
 	PREFETCHNTA 368(R9)(BX*1)
@@ -2064,44 +2155,46 @@ group:
 	PREFETCHNTA 432(R9)(BX*1)
 	PREFETCHNTA 464(R9)(BX*1)
 	PREFETCHNTA 496(R9)(BX*1)
-	VCVTPH2PS   (R9), Y8
-	VPMOVSXBD   24(R9)(BX*1), Y10
-	VCVTDQ2PS   Y10, Y10
-	VMULPS      Y10, Y8, Y9
-	VPMOVSXBD   16(R9)(BX*1), Y10
-	VCVTDQ2PS   Y10, Y10
-	VMULPS      Y10, Y8, Y8
-	VMOVDQU     32(R9)(BX*1), Y0
-	VMOVDQU     64(R9)(BX*1), Y1
-	VMOVDQU     96(R9)(BX*1), Y2
-	VMOVDQU     128(R9)(BX*1), Y3
-	VMOVDQU     160(R9)(BX*1), Y4
-	VMOVDQU     192(R9)(BX*1), Y5
-	VMOVDQU     words_3f3f3f3f<>+0(SB), Y11
-	VPSRLW      $0x06, Y0, Y10
-	VPAND       words_03030303<>+0(SB), Y10, Y6
-	VPSRLW      $0x04, Y1, Y10
-	VPAND       words_0c0c0c0c<>+0(SB), Y10, Y10
-	VPOR        Y10, Y6, Y6
-	VPSRLW      $0x02, Y2, Y10
-	VPAND       words_30303030<>+0(SB), Y10, Y10
-	VPOR        Y10, Y6, Y6
-	VPSRLW      $0x06, Y3, Y10
-	VPAND       words_03030303<>+0(SB), Y10, Y7
-	VPSRLW      $0x04, Y4, Y10
-	VPAND       words_0c0c0c0c<>+0(SB), Y10, Y10
-	VPOR        Y10, Y7, Y7
-	VPSRLW      $0x02, Y5, Y10
-	VPAND       words_30303030<>+0(SB), Y10, Y10
-	VPOR        Y10, Y7, Y7
-	VPAND       Y11, Y0, Y0
-	VPAND       Y11, Y1, Y1
-	VPAND       Y11, Y2, Y2
-	VPAND       Y11, Y3, Y3
-	VPAND       Y11, Y4, Y4
-	VPAND       Y11, Y5, Y5
-	MOVQ        AX, R10
-	MOVQ        tokens+16(FP), R12
+
+prefetched:
+	VCVTPH2PS (R9), Y8
+	VPMOVSXBD 24(R9)(BX*1), Y10
+	VCVTDQ2PS Y10, Y10
+	VMULPS    Y10, Y8, Y9
+	VPMOVSXBD 16(R9)(BX*1), Y10
+	VCVTDQ2PS Y10, Y10
+	VMULPS    Y10, Y8, Y8
+	VMOVDQU   32(R9)(BX*1), Y0
+	VMOVDQU   64(R9)(BX*1), Y1
+	VMOVDQU   96(R9)(BX*1), Y2
+	VMOVDQU   128(R9)(BX*1), Y3
+	VMOVDQU   160(R9)(BX*1), Y4
+	VMOVDQU   192(R9)(BX*1), Y5
+	VMOVDQU   words_3f3f3f3f<>+0(SB), Y11
+	VPSRLW    $0x06, Y0, Y10
+	VPAND     words_03030303<>+0(SB), Y10, Y6
+	VPSRLW    $0x04, Y1, Y10
+	VPAND     words_0c0c0c0c<>+0(SB), Y10, Y10
+	VPOR      Y10, Y6, Y6
+	VPSRLW    $0x02, Y2, Y10
+	VPAND     words_30303030<>+0(SB), Y10, Y10
+	VPOR      Y10, Y6, Y6
+	VPSRLW    $0x06, Y3, Y10
+	VPAND     words_03030303<>+0(SB), Y10, Y7
+	VPSRLW    $0x04, Y4, Y10
+	VPAND     words_0c0c0c0c<>+0(SB), Y10, Y10
+	VPOR      Y10, Y7, Y7
+	VPSRLW    $0x02, Y5, Y10
+	VPAND     words_30303030<>+0(SB), Y10, Y10
+	VPOR      Y10, Y7, Y7
+	VPAND     Y11, Y0, Y0
+	VPAND     Y11, Y1, Y1
+	VPAND     Y11, Y2, Y2
+	VPAND     Y11, Y3, Y3
+	VPAND     Y11, Y4, Y4
+	VPAND     Y11, Y5, Y5
+	MOVQ      AX, R10
+	MOVQ      tokens+16(FP), R12
 
 next:
 	CMPQ         R12, $0x02

@@ -5,16 +5,32 @@ import (
 	"github.com/wick/wick/internal/dtype"
 )
 
-func init() { sets[simd.AVX2], sets[simd.VNNI] = &narrow, &vnni }
+// bypassCaches is read by the AVX2 kernels.
+var bypassCaches = simd.BypassCaches //nolint:unused
 
-var vnni = Kernels{
-	GroupRows: 32,
-	start:     0x4b400000, // the float 1.5·2²³, whose last bit counts one: a sum is then a float without converting it
-	multiply: []kernel{
+func init() {
+	sets[simd.AVX2] = &narrow
+	sets[simd.AVXVNNI] = &Kernels{GroupRows: narrow.GroupRows, quantizeRow: quantizeRow, multiply: []kernel{
 		dtype.Q8_0: multiplyQ80VNNI, dtype.IQ4_NL: multiplyIQ4NLVNNI,
-		dtype.Q4_0: multiplyQ40VNNI, dtype.Q4_1: multiplyQ41VNNI, dtype.Q5_0: multiplyQ50VNNI, dtype.Q5_1: multiplyQ51VNNI,
+		dtype.Q4_0: multiplyQ40VNNI, dtype.Q4_1: multiplyQ41VNNI,
+		dtype.Q5_0: multiplyQ50VNNI, dtype.Q5_1: multiplyQ51VNNI,
 		dtype.Q4_K: multiplyQ4KVNNI, dtype.Q5_K: multiplyQ5KVNNI, dtype.Q6_K: multiplyQ6KVNNI,
-	},
-	quantizeRow: quantizeRowVNNI,
-	drain:       drainVNNI,
+	}}
+	sets[simd.AVX512] = wide([]kernel{
+		dtype.Q8_0: multiplyQ80AVX512, dtype.IQ4_NL: multiplyIQ4NLAVX512,
+		dtype.Q4_0: multiplyQ40AVX512, dtype.Q4_1: multiplyQ41AVX512,
+		dtype.Q5_0: multiplyQ50AVX512, dtype.Q5_1: multiplyQ51AVX512,
+		dtype.Q4_K: multiplyQ4KAVX512, dtype.Q5_K: multiplyQ5KAVX512, dtype.Q6_K: multiplyQ6KAVX512,
+	})
+	sets[simd.VNNI] = wide([]kernel{
+		dtype.Q8_0: multiplyQ80AVX512VNNI, dtype.IQ4_NL: multiplyIQ4NLAVX512VNNI,
+		dtype.Q4_0: multiplyQ40AVX512VNNI, dtype.Q4_1: multiplyQ41AVX512VNNI,
+		dtype.Q5_0: multiplyQ50AVX512VNNI, dtype.Q5_1: multiplyQ51AVX512VNNI,
+		dtype.Q4_K: multiplyQ4KAVX512VNNI, dtype.Q5_K: multiplyQ5KAVX512VNNI, dtype.Q6_K: multiplyQ6KAVX512VNNI,
+	})
+}
+
+func wide(multiply []kernel) *Kernels {
+	const start = 0x4b400000 // the float 1.5·2²³, whose last bit counts one: a sum is then a float without converting it
+	return &Kernels{GroupRows: 32, start: start, multiply: multiply, quantizeRow: quantizeRowAVX512, drain: drainAVX512}
 }

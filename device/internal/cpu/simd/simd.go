@@ -14,10 +14,11 @@ import (
 type Level uint8
 
 // Portable is plain Go, which runs anywhere and is the oracle for the other levels. On one architecture, each level
-// includes those before it.
+// includes those before it, except that AVX-512 comes with or without AVX-VNNI.
 const (
 	Portable Level = iota
 	AVX2           // with FMA and F16C
+	AVXVNNI        // AVX2 with the dot products of bytes, as in Intel's laptops
 	AVX512         // F, BW, DQ and VL
 	VNNI           // AVX-512 with the dot products of bytes
 	NEON           // with the dot-product instructions
@@ -26,8 +27,8 @@ const (
 )
 
 var (
-	names = [levels]string{"portable Go", "AVX2", "AVX-512", "AVX-512 VNNI", "NEON"}
-	caps  = [levels]string{"portable", "avx2", "avx512", "avx512vnni", "neon"} // as WICK_SIMD spells them
+	names = [levels]string{"portable Go", "AVX2", "AVX-VNNI", "AVX-512", "AVX-512 VNNI", "NEON"}
+	caps  = [levels]string{"portable", "avx2", "avxvnni", "avx512", "avx512vnni", "neon"} // as WICK_SIMD spells them
 )
 
 func (l Level) String() string { return names[l] }
@@ -47,19 +48,26 @@ func detect() []Level {
 	// Every processor with AVX2 and FMA also has F16C, which x/sys/cpu does not report.
 	case runtime.GOARCH != "amd64" || !x86.HasAVX2 || !x86.HasFMA:
 		return []Level{Portable}
-	case !x86.HasAVX512F || !x86.HasAVX512BW || !x86.HasAVX512DQ || !x86.HasAVX512VL:
-		return []Level{Portable, AVX2}
-	case !x86.HasAVX512VNNI:
-		return []Level{Portable, AVX2, AVX512}
 	}
-	return []Level{Portable, AVX2, AVX512, VNNI}
+	found := []Level{Portable, AVX2}
+	if x86.HasAVXVNNI {
+		found = append(found, AVXVNNI)
+	}
+	if x86.HasAVX512F && x86.HasAVX512BW && x86.HasAVX512DQ && x86.HasAVX512VL {
+		found = append(found, AVX512)
+		if x86.HasAVX512VNNI {
+			found = append(found, VNNI)
+		}
+	}
+	return found
 }
 
 func capped(available []Level, name string) []Level {
-	if at := slices.IndexFunc(available, func(l Level) bool { return strings.EqualFold(caps[l], name) }); at >= 0 {
-		return available[:at+1]
+	limit := slices.IndexFunc(caps[:], func(spelling string) bool { return strings.EqualFold(spelling, name) })
+	if limit < 0 {
+		return available
 	}
-	return available
+	return slices.DeleteFunc(slices.Clone(available), func(l Level) bool { return l > Level(limit) })
 }
 
 // With calls f at the given level. Nothing else may be computing.

@@ -38,24 +38,29 @@ func dot(e element, tokens int) {
 	}
 	zero(sums)
 	k := param("k")
-	repeat("line", k, 64/e.size, func() {
-		for half := range 16 / lanes {
-			for _, row := range aheadRows {
-				switch {
-				case lanes == 16:
-					PREFETCHT0(row)
-				case tokens == 1:
-					// Weights that are read once should not push the rest of the program out of cache. A busy
-					// processor drops prefetches, so each line is asked for twice.
-					PREFETCHNTA(row.Offset(32 * half))
-				case half == 0:
-					PREFETCHT0(row)
+	lines := func(name string, prefetch func(row Mem, half int)) {
+		repeat(name, k, 64/e.size, func() {
+			for half := range 16 / lanes {
+				for _, row := range aheadRows {
+					prefetch(row, half)
 				}
+				steps(4 / e.size)
 			}
-			steps(4 / e.size)
-		}
-		for _, p := range aheadPointers {
-			ADDQ(aheadStep, p)
+			for _, p := range aheadPointers {
+				ADDQ(aheadStep, p)
+			}
+		})
+	}
+	if lanes == 8 && tokens == 1 {
+		CMPB(NewDataAddr(Symbol{Name: "·bypassCaches"}, 0), U8(0))
+		JEQ(LabelRef("bypass_done"))
+		// Weights that are read once should not push the rest of the program out of cache. A busy processor drops
+		// prefetches, so each line is asked for twice.
+		lines("bypass", func(row Mem, half int) { PREFETCHNTA(row.Offset(32 * half)) })
+	}
+	lines("line", func(row Mem, half int) {
+		if half == 0 {
+			PREFETCHT0(row)
 		}
 	})
 	repeat("rest", k, lanes, func() { steps(1) })

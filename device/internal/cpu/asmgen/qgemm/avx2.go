@@ -1,13 +1,18 @@
 package main
 
 import (
+	"fmt"
+
 	. "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/ir"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
 )
 
 // avx2 takes a group of eight rows as one vector.
-type avx2 struct{}
+type avx2 struct {
+	vnni bool // AVX-VNNI
+}
 
 var (
 	words      = []VecPhysical{Y0, Y1, Y2, Y3, Y4, Y5, Y6, Y7}
@@ -21,18 +26,28 @@ func (avx2) groupRows() int { return 8 }
 
 func (avx2) several(f format) int { return len(totals) / f.halves() }
 
-func (avx2) begin(f format) {
-	if !f.minimum && f.halves() == 1 {
+func (set avx2) begin(f format) {
+	if !set.vnni && !f.minimum && f.halves() == 1 {
 		VMOVDQU(ones(), second)
 	}
 }
 
-func (avx2) prefetch(from Mem, size int) {
+func (set avx2) prefetch(from Mem, size int) {
+	if set.vnni { // AMD's processors that have it have AVX-512 too.
+		prefetchIntoCaches(from, size)
+		return
+	}
+	CMPB(NewDataAddr(Symbol{Name: "·bypassCaches"}, 0), U8(0))
+	JNE(LabelRef("bypass"))
+	prefetchIntoCaches(from, size)
+	JMP(LabelRef("prefetched"))
+	Label("bypass")
 	const distance = 288 // Prefetches from further ahead tie up the slots that the nearer ones need.
 	// A busy processor drops prefetches, so each line is asked for twice.
 	for at := 0; at < size; at += 32 {
 		PREFETCHNTA(from.Offset(distance + at))
 	}
+	Label("prefetched")
 }
 
 func (set avx2) decode(f format, unit, block Mem) {
@@ -94,18 +109,29 @@ func (avx2) decodeValues(f format, planes Mem) {
 	}
 }
 
+// dotBytes emits VPDPBUSD in its VEX form. Go's assembler knows only the EVEX one, which needs AVX-512.
+func dotBytes(signed, unsigned, total VecPhysical) {
+	rm, v, reg := uint32(signed.PhysicalIndex()), uint32(unsigned.PhysicalIndex()), uint32(total.PhysicalIndex())
+	extension := ^reg&8<<4 | 1<<6 | ^rm&8<<2 | 2 // the inverted high bits of the registers, and the map 0F38
+	operand := ^v&15<<3 | 1<<2 | 1               // 256 bits, and the prefix 66
+	Comment(fmt.Sprintf("VPDPBUSD %s, %s, %s", signed.Asm(), unsigned.Asm(), total.Asm()))
+	Instruction(&ir.Instruction{Opcode: "LONG", Operands: []Op{U32(0xc4 | extension<<8 | operand<<16 | 0x50<<24)}})
+	Instruction(&ir.Instruction{Opcode: "BYTE", Operands: []Op{U8(0xc0 | reg&7<<3 | rm&7)}})
+}
+
 func ones() Mem { return constant(0x00010001) }
 
-func (avx2) accumulate(f format, sums, x Mem, tokens int) {
+func (set avx2) accumulate(f format, sums, x Mem, tokens int) {
 	halves := f.halves()
 	each := func(body func(x Mem, token, half int, total VecPhysical)) {
 		for i, total := range totals[:tokens*halves] {
 			body(x.Offset(i/halves*blockSize), i/halves, i%halves, total)
 		}
 	}
-	// VPMADDUBSW sums pairs of products in 16 bits. Values of up to 6 bits leave room to go on adding in 16.
-	wide := f.bits == 8 || f.table
-	if wide {
+	wide := set.vnni || f.fillsBytes() // whether the totals take 32 bits from the start
+	if wide && f.minimum {
+		each(func(_ Mem, _, _ int, total VecPhysical) { VPXOR(total, total, total) })
+	} else if wide {
 		each(func(x Mem, _, half int, total VecPhysical) { VPBROADCASTD(x.Offset(f.bias(half)), total) })
 	}
 	for step := range len(words) / halves {
@@ -115,6 +141,10 @@ func (avx2) accumulate(f format, sums, x Mem, tokens int) {
 				product = total
 			}
 			VPBROADCASTD(x.Offset(4*i), product)
+			if set.vnni {
+				dotBytes(product, words[i], total)
+				return
+			}
 			VPMADDUBSW(product, words[i], product)
 			if wide {
 				VPMADDWD(second, product, product)

@@ -1,5 +1,5 @@
 // Command qgemm generates the kernels of package qgemm, which describes the layouts that they read: for AVX2, or with
-// -vnni for AVX-512 VNNI.
+// -avx512 for AVX-512; and with -vnni, for their dot products of bytes.
 package main
 
 import (
@@ -21,12 +21,16 @@ const (
 )
 
 func main() {
-	wide := flag.Bool("vnni", false, "generate for AVX-512 VNNI")
+	wide := flag.Bool("avx512", false, "generate for AVX-512")
+	vnni := flag.Bool("vnni", false, "use VPDPBUSD")
 	flag.Parse()
-	var set instructionSet = avx2{}
+	var set instructionSet = avx2{*vnni}
 	var suffix string
 	if *wide {
-		set, suffix = vnni{}, "VNNI"
+		set, suffix = avx512{*vnni}, "AVX512"
+	}
+	if *vnni {
+		suffix += "VNNI"
 	}
 	for _, f := range []format{
 		{name: "Q80", bits: 8, blocks: 1},
@@ -41,9 +45,13 @@ func main() {
 	} {
 		f.multiply(set, suffix)
 	}
-	quantizeRow(*wide)
-	if *wide {
-		vnni{}.drain()
+	switch {
+	case *vnni: // The rest is as without it.
+	case *wide:
+		quantizeRow(true)
+		avx512{}.drain()
+	default:
+		quantizeRow(false)
 	}
 	Generate()
 }

@@ -112,6 +112,10 @@ func (f format) halves() int {
 	return 1
 }
 
+// fillsBytes reports whether the decoded values take all eight bits. Smaller ones leave room to add their products
+// with activations in 16.
+func (f format) fillsBytes() bool { return f.bits == 8 || f.table }
+
 // A piece is a run of bits of a word that has no plane of its own: word |= plane >> shift & mask, in each byte.
 type piece struct {
 	word, plane, shift int
@@ -136,10 +140,17 @@ func iq4Table() Mem { return constant(0x3f2d1801, 0x766a5d4f, 0xa6998d81, 0xf1d9
 // bias returns the field of a Block that cancels the constant in this format's unsigned values.
 func (f format) bias(half int) int {
 	switch {
-	case f.bits == 8 || f.table:
+	case f.fillsBytes():
 		return blockBiases
 	case f.bits == 6:
 		return blockBiases + 12 + 4*half
 	}
 	return blockBiases + 4*(f.bits-3)
+}
+
+func prefetchIntoCaches(from Mem, size int) {
+	const distance = 1024
+	for at := 0; at < size; at += 64 {
+		PREFETCHT0(from.Offset(distance + at))
+	}
 }

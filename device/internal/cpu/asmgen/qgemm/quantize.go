@@ -12,7 +12,7 @@ import (
 func quantizeRow(wide bool) {
 	name := "quantizeRow"
 	if wide {
-		name += "VNNI"
+		name += "AVX512"
 	}
 	TEXT(name, NOSPLIT, "func(dst *int8, gap int, x *float32, blocks int)")
 	Pragma("noescape")

@@ -8,12 +8,14 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// vnni takes a group of 32 rows as two vectors, which share each broadcast of four activations.
+// avx512 takes a group of 32 rows as two vectors, which share each broadcast of four activations.
 //
 // It converts no sum to a float. A total starts from the bits of the float rounder, whose last bit counts one, so it
 // ends as the float rounder + sum. One FMA takes the rounder off as it applies the scale, and is exact but for its
 // own rounding: a scale has at most 19 bits, and the rounder two.
-type vnni struct{}
+type avx512 struct {
+	vnni bool
+}
 
 const rounder = 3 << 22
 
@@ -31,13 +33,17 @@ var (
 		{[]VecPhysical{Z16, Z17, Z18, Z19, Z20, Z21, Z22, Z23}, []VecPhysical{Z24, Z25}, []VecPhysical{Z26, Z27}, []VecPhysical{Z28, Z29}},
 	}
 	spare, sumOfX, lowBits, start = Z14, Z15, Z30, Z31
+	product                       = sumOfX // which is loaded only after the last product
 )
 
-func (vnni) groupRows() int { return 32 }
+func (avx512) groupRows() int { return 32 }
 
-func (vnni) several(format) int { return 4 }
+func (avx512) several(format) int { return 4 }
 
-func (vnni) begin(f format) {
+func (set avx512) begin(f format) {
+	if !set.vnni {
+		VPBROADCASTD(ones(), wideOnes(f))
+	}
 	if f.minimum {
 		VPBROADCASTD(constant(math.Float32bits(rounder)), start)
 	}
@@ -46,14 +52,9 @@ func (vnni) begin(f format) {
 	}
 }
 
-func (vnni) prefetch(from Mem, size int) {
-	const distance = 1024
-	for at := 0; at < size; at += 64 {
-		PREFETCHT0(from.Offset(distance + at))
-	}
-}
+func (avx512) prefetch(from Mem, size int) { prefetchIntoCaches(from, size) }
 
-func (set vnni) decode(f format, unit, block Mem) {
+func (set avx512) decode(f format, unit, block Mem) {
 	for i, v := range vectors {
 		v.decodeScales(f, unit.Offset(32*i), block.Offset(16*i))
 		v.decodeValues(f, block.Offset(f.factorsSize(set.groupRows())+64*i))
@@ -113,7 +114,7 @@ func (v lane16) decodeValues(f format, planes Mem) {
 	}
 }
 
-func (set vnni) accumulate(f format, sums, x Mem, tokens int) {
+func (set avx512) accumulate(f format, sums, x Mem, tokens int) {
 	for step := 2 / f.halves(); tokens > 0; tokens -= step {
 		set.accumulateTwo(f, sums, x, min(step, tokens))
 		sums, x = sums.Offset(128*step), x.Offset(blockSize*step)
@@ -122,28 +123,12 @@ func (set vnni) accumulate(f format, sums, x Mem, tokens int) {
 
 // accumulateTwo takes two tokens, or two halves of one. Loads limit it more than arithmetic does, so it loads nothing
 // twice.
-func (vnni) accumulateTwo(f format, sums, x Mem, tokens int) {
+func (set avx512) accumulateTwo(f format, sums, x Mem, tokens int) {
 	halves := f.halves()
-	for i := range tokens * halves {
-		first := start
-		if !f.minimum {
-			first = vectors[0].totals[i]
-			VPBROADCASTD(x.Offset(i/halves*blockSize+f.bias(i%halves)), first)
-		}
-		for _, v := range vectors {
-			if v.totals[i] != first {
-				VMOVDQA32(first, v.totals[i])
-			}
-		}
-	}
-	for step := range 8 / halves {
-		for i := range tokens * halves {
-			word := i%halves*4 + step
-			VPBROADCASTD(x.Offset(i/halves*blockSize+4*word), spare)
-			for _, v := range vectors {
-				VPDPBUSD(spare, v.words[word], v.totals[i])
-			}
-		}
+	if set.vnni || f.fillsBytes() {
+		set.sumIn32Bits(f, x, tokens)
+	} else {
+		set.sumIn16Bits(f, x, tokens)
 	}
 	for token := range tokens {
 		VBROADCASTSS(x.Offset(token*blockSize+blockScale), spare)
@@ -169,9 +154,78 @@ func (vnni) accumulateTwo(f format, sums, x Mem, tokens int) {
 	}
 }
 
+// eachWord calls body with four activations in spare, and the words and the total that they go with.
+func eachWord(f format, x Mem, tokens int, body func(step int, word, total VecPhysical)) {
+	halves := f.halves()
+	for step := range 8 / halves {
+		for i := range tokens * halves {
+			word := i%halves*4 + step
+			VPBROADCASTD(x.Offset(i/halves*blockSize+4*word), spare)
+			for _, v := range vectors {
+				body(step, v.words[word], v.totals[i])
+			}
+		}
+	}
+}
+
+// startOf returns what total i starts from, which it may load into the given register.
+func startOf(f format, x Mem, i int, into VecPhysical) VecPhysical {
+	if f.minimum {
+		return start
+	}
+	VPBROADCASTD(x.Offset(i/f.halves()*blockSize+f.bias(i%f.halves())), into)
+	return into
+}
+
+func (set avx512) sumIn32Bits(f format, x Mem, tokens int) {
+	for i := range tokens * f.halves() {
+		first := startOf(f, x, i, vectors[0].totals[i])
+		for _, v := range vectors {
+			if v.totals[i] != first {
+				VMOVDQA32(first, v.totals[i])
+			}
+		}
+	}
+	eachWord(f, x, tokens, func(_ int, word, total VecPhysical) {
+		if set.vnni {
+			VPDPBUSD(spare, word, total)
+			return
+		}
+		VPMADDUBSW(spare, word, product)
+		VPMADDWD(wideOnes(f), product, product)
+		VPADDD(product, total, total)
+	})
+}
+
+func (avx512) sumIn16Bits(f format, x Mem, tokens int) {
+	eachWord(f, x, tokens, func(step int, word, total VecPhysical) {
+		if step == 0 {
+			VPMADDUBSW(spare, word, total)
+			return
+		}
+		VPMADDUBSW(spare, word, product)
+		VPADDW(product, total, total)
+	})
+	for i := range tokens * f.halves() {
+		first := startOf(f, x, i, spare)
+		for _, v := range vectors {
+			VPMADDWD(wideOnes(f), v.totals[i], v.totals[i])
+			VPADDD(first, v.totals[i], v.totals[i])
+		}
+	}
+}
+
+// wideOnes returns the register that holds 16-bit ones without VNNI. It is one that the format has no other use for.
+func wideOnes(f format) VecPhysical {
+	if f.minimum {
+		return vectors[0].offsets[1]
+	}
+	return start
+}
+
 // drain emits the moving of a group's sums to rows of c, which leaves zeros behind.
-func (vnni) drain() {
-	TEXT("drainVNNI", NOSPLIT, "func(c *float32, cStride int, sums *float32, tokens int)")
+func (avx512) drain() {
+	TEXT("drainAVX512", NOSPLIT, "func(c *float32, cStride int, sums *float32, tokens int)")
 	Pragma("noescape")
 	c, stride, sums := param("c"), param("cStride"), param("sums")
 	VPXORD(Z0, Z0, Z0)
