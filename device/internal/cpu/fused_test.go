@@ -174,15 +174,18 @@ func TestQuantizedLinearKeepsNaN(t *testing.T) {
 }
 
 func TestInterleavingLosesNothing(t *testing.T) {
-	r, b := rand.New(rand.NewPCG(4, 4)), New(2)
+	const rows, cols = 43, 512
+	r := rand.New(rand.NewPCG(4, 4))
 	for _, d := range quantizedTypes {
-		data, exact := encode(d, normals(r, 11*512))
-		buf, _ := b.Import(d, []int{11, 512}, data, false)
-		dst := floatView(nil, 11, 512)
-		b.Copy(dst, viewOn(buf, d, 11, 512))
-		if !slices.Equal(floats(dst), exact) {
-			t.Errorf("%v: the values differ from package quant's", d)
-		}
+		t.Run(d.String(), func(t *testing.T) {
+			data, exact := encode(d, normals(r, rows*cols))
+			everyWay(t, denseOf(exact, rows, cols).RawMatrix().Data, 0, func(b *Backend) []float32 {
+				buf, _ := b.Import(d, []int{rows, cols}, data, false)
+				dst := floatView(nil, rows, cols)
+				b.Copy(dst, viewOn(buf, d, rows, cols))
+				return floats(dst)
+			})
+		})
 	}
 }
 

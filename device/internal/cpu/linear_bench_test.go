@@ -44,3 +44,19 @@ func BenchmarkLinear(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkImport repacks a matrix into fresh memory, as loading a model does.
+func BenchmarkImport(b *testing.B) {
+	const n, k = 8192, 2048
+	r, cpu := rand.New(rand.NewPCG(1, 1)), New(0)
+	for _, d := range quantizedTypes {
+		b.Run(d.String(), func(b *testing.B) {
+			row, _ := encode(d, normals(r, k))
+			data := slices.Repeat(row, n)
+			b.SetBytes(int64(len(data)))
+			for b.Loop() {
+				cpu.Import(d, []int{n, k}, data, false)
+			}
+		})
+	}
+}

@@ -24,9 +24,7 @@ func (b *Backend) interleave(d dtype.DType, rows, cols int, data []byte) *backen
 	w.Data, buf.Private = buf.Host, &packing{w.Kernels, buf.Private}
 	if len(data) > 0 {
 		b.pool.Range(rows, round.Up(16*rowGrain(cols), w.Kernels.GroupRows), func(lo, hi int, _ *pool.Scratch) {
-			for row := lo; row < hi; row++ {
-				w.WriteRow(row, data[row*d.Bytes(cols):])
-			}
+			w.WriteRows(lo, hi, data)
 		})
 	}
 	return buf

@@ -6,28 +6,55 @@ package qgemm
 func multiplyQ80(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 
 //go:noescape
+func repackQ80(group *byte, lane int, groupRows int, src *byte, stride int, units int)
+
+//go:noescape
 func multiplyIQ4NL(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+
+//go:noescape
+func repackIQ4NL(group *byte, lane int, groupRows int, src *byte, stride int, units int)
 
 //go:noescape
 func multiplyQ40(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 
 //go:noescape
+func repackQ40(group *byte, lane int, groupRows int, src *byte, stride int, units int)
+
+//go:noescape
 func multiplyQ50(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+
+//go:noescape
+func repackQ50(group *byte, lane int, groupRows int, src *byte, stride int, units int)
 
 //go:noescape
 func multiplyQ41(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 
 //go:noescape
+func repackQ41(group *byte, lane int, groupRows int, src *byte, stride int, units int)
+
+//go:noescape
 func multiplyQ51(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+
+//go:noescape
+func repackQ51(group *byte, lane int, groupRows int, src *byte, stride int, units int)
 
 //go:noescape
 func multiplyQ4K(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 
 //go:noescape
+func repackQ4K(group *byte, lane int, groupRows int, src *byte, stride int, units int)
+
+//go:noescape
 func multiplyQ5K(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 
 //go:noescape
+func repackQ5K(group *byte, lane int, groupRows int, src *byte, stride int, units int)
+
+//go:noescape
 func multiplyQ6K(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+
+//go:noescape
+func repackQ6K(group *byte, lane int, groupRows int, src *byte, stride int, units int)
 
 //go:noescape
 func quantizeRow(dst *int8, gap int, x *float32, blocks int)

@@ -277,6 +277,129 @@ DATA words_00010001<>+24(SB)/4, $0x00010001
 DATA words_00010001<>+28(SB)/4, $0x00010001
 GLOBL words_00010001<>(SB), RODATA|NOPTR, $32
 
+// func repackQ80(group *byte, lane int, groupRows int, src *byte, stride int, units int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·repackQ80(SB), NOSPLIT, $128-48
+	MOVQ group+0(FP), AX
+	MOVQ lane+8(FP), CX
+	MOVQ groupRows+16(FP), DX
+	MOVQ stride+32(FP), BX
+	MOVQ src+24(FP), DI
+	LEAQ (BX)(BX*2), SI
+	LEAQ (DI)(BX*4), R8
+	LEAQ (DI)(BX*8), R9
+	MOVQ units+40(FP), R10
+
+unit:
+	PREFETCHT1     (R9)
+	PREFETCHT1     64(R9)
+	PREFETCHT1     128(R9)
+	PREFETCHT1     192(R9)
+	PREFETCHT1     256(R9)
+	VBROADCASTI128 (DI), Y0
+	VINSERTI128    $0x01, (R8), Y0, Y0
+	VBROADCASTI128 (DI)(BX*1), Y1
+	VINSERTI128    $0x01, (R8)(BX*1), Y1, Y1
+	VBROADCASTI128 (DI)(BX*2), Y2
+	VINSERTI128    $0x01, (R8)(BX*2), Y2, Y2
+	VBROADCASTI128 (DI)(SI*1), Y3
+	VINSERTI128    $0x01, (R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPSHUFB        words_05040100_0d0c0908_07060302_0f0e0b0a<>+0(SB), Y3, Y3
+	VPERMQ         $0xd8, Y3, Y3
+	VMOVDQU        X3, (AX)(CX*2)
+	LEAQ           (AX)(DX*2), AX
+	VBROADCASTI128 2(DI), Y0
+	VINSERTI128    $0x01, 2(R8), Y0, Y0
+	VBROADCASTI128 2(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 2(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 2(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 2(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 2(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 2(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VBROADCASTI128 18(DI), Y2
+	VINSERTI128    $0x01, 18(R8), Y2, Y2
+	VBROADCASTI128 18(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 18(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 18(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 18(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 18(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 18(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y2, Y8
+	VPUNPCKHDQ     Y5, Y2, Y2
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y2, Y5
+	VPUNPCKHQDQ    Y6, Y2, Y2
+	VPXOR          words_80808080<>+0(SB), Y3, Y3
+	VPXOR          words_80808080<>+0(SB), Y4, Y4
+	VPXOR          words_80808080<>+0(SB), Y1, Y1
+	VPXOR          words_80808080<>+0(SB), Y0, Y0
+	VPXOR          words_80808080<>+0(SB), Y7, Y7
+	VPXOR          words_80808080<>+0(SB), Y8, Y8
+	VPXOR          words_80808080<>+0(SB), Y5, Y5
+	VPXOR          words_80808080<>+0(SB), Y2, Y2
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y4, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y1, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y0, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y7, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y8, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y5, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	ADDQ           $0x00000022, DI
+	ADDQ           $0x00000022, R8
+	ADDQ           $0x00000110, R9
+	DECQ           R10
+	JNZ            unit
+	VZEROUPPER
+	RET
+
+DATA words_05040100_0d0c0908_07060302_0f0e0b0a<>+0(SB)/4, $0x05040100
+DATA words_05040100_0d0c0908_07060302_0f0e0b0a<>+4(SB)/4, $0x0d0c0908
+DATA words_05040100_0d0c0908_07060302_0f0e0b0a<>+8(SB)/4, $0x07060302
+DATA words_05040100_0d0c0908_07060302_0f0e0b0a<>+12(SB)/4, $0x0f0e0b0a
+DATA words_05040100_0d0c0908_07060302_0f0e0b0a<>+16(SB)/4, $0x05040100
+DATA words_05040100_0d0c0908_07060302_0f0e0b0a<>+20(SB)/4, $0x0d0c0908
+DATA words_05040100_0d0c0908_07060302_0f0e0b0a<>+24(SB)/4, $0x07060302
+DATA words_05040100_0d0c0908_07060302_0f0e0b0a<>+28(SB)/4, $0x0f0e0b0a
+GLOBL words_05040100_0d0c0908_07060302_0f0e0b0a<>(SB), RODATA|NOPTR, $32
+
+DATA words_80808080<>+0(SB)/4, $0x80808080
+DATA words_80808080<>+4(SB)/4, $0x80808080
+DATA words_80808080<>+8(SB)/4, $0x80808080
+DATA words_80808080<>+12(SB)/4, $0x80808080
+DATA words_80808080<>+16(SB)/4, $0x80808080
+DATA words_80808080<>+20(SB)/4, $0x80808080
+DATA words_80808080<>+24(SB)/4, $0x80808080
+DATA words_80808080<>+28(SB)/4, $0x80808080
+GLOBL words_80808080<>(SB), RODATA|NOPTR, $32
+
 // func multiplyIQ4NL(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·multiplyIQ4NL(SB), NOSPLIT, $0-56
@@ -574,6 +697,109 @@ DATA words_3f2d1801_766a5d4f_a6998d81_f1d9c5b5<>+24(SB)/4, $0xa6998d81
 DATA words_3f2d1801_766a5d4f_a6998d81_f1d9c5b5<>+28(SB)/4, $0xf1d9c5b5
 GLOBL words_3f2d1801_766a5d4f_a6998d81_f1d9c5b5<>(SB), RODATA|NOPTR, $32
 
+// func repackIQ4NL(group *byte, lane int, groupRows int, src *byte, stride int, units int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·repackIQ4NL(SB), NOSPLIT, $128-48
+	MOVQ group+0(FP), AX
+	MOVQ lane+8(FP), CX
+	MOVQ groupRows+16(FP), DX
+	MOVQ stride+32(FP), BX
+	MOVQ src+24(FP), DI
+	LEAQ (BX)(BX*2), SI
+	LEAQ (DI)(BX*4), R8
+	LEAQ (DI)(BX*8), R9
+	MOVQ units+40(FP), R10
+
+unit:
+	PREFETCHT1     (R9)
+	PREFETCHT1     64(R9)
+	PREFETCHT1     128(R9)
+	VBROADCASTI128 (DI), Y0
+	VINSERTI128    $0x01, (R8), Y0, Y0
+	VBROADCASTI128 (DI)(BX*1), Y1
+	VINSERTI128    $0x01, (R8)(BX*1), Y1, Y1
+	VBROADCASTI128 (DI)(BX*2), Y2
+	VINSERTI128    $0x01, (R8)(BX*2), Y2, Y2
+	VBROADCASTI128 (DI)(SI*1), Y3
+	VINSERTI128    $0x01, (R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPSHUFB        words_05040100_0d0c0908_07060302_0f0e0b0a<>+0(SB), Y3, Y3
+	VPERMQ         $0xd8, Y3, Y3
+	VMOVDQU        X3, (AX)(CX*2)
+	LEAQ           (AX)(DX*2), AX
+	VBROADCASTI128 2(DI), Y0
+	VINSERTI128    $0x01, 2(R8), Y0, Y0
+	VBROADCASTI128 2(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 2(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 2(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 2(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 2(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 2(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y7
+	VPSRLD         $0x04, Y3, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y3
+	VPSRLD         $0x04, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VPSRLD         $0x04, Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPSRLD         $0x04, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VPSLLD         $0x04, Y3, Y3
+	VPAND          words_f0f0f0f0<>+0(SB), Y3, Y3
+	VPOR           Y3, Y2, Y2
+	VPSLLD         $0x04, Y4, Y3
+	VPAND          words_f0f0f0f0<>+0(SB), Y3, Y3
+	VPOR           Y3, Y5, Y5
+	VPSLLD         $0x04, Y1, Y1
+	VPAND          words_f0f0f0f0<>+0(SB), Y1, Y1
+	VPOR           Y1, Y6, Y6
+	VPSLLD         $0x04, Y0, Y0
+	VPAND          words_f0f0f0f0<>+0(SB), Y0, Y0
+	VPOR           Y0, Y7, Y7
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y5, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y6, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y7, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	ADDQ           $0x00000012, DI
+	ADDQ           $0x00000012, R8
+	ADDQ           $0x00000090, R9
+	DECQ           R10
+	JNZ            unit
+	VZEROUPPER
+	RET
+
+DATA words_f0f0f0f0<>+0(SB)/4, $0xf0f0f0f0
+DATA words_f0f0f0f0<>+4(SB)/4, $0xf0f0f0f0
+DATA words_f0f0f0f0<>+8(SB)/4, $0xf0f0f0f0
+DATA words_f0f0f0f0<>+12(SB)/4, $0xf0f0f0f0
+DATA words_f0f0f0f0<>+16(SB)/4, $0xf0f0f0f0
+DATA words_f0f0f0f0<>+20(SB)/4, $0xf0f0f0f0
+DATA words_f0f0f0f0<>+24(SB)/4, $0xf0f0f0f0
+DATA words_f0f0f0f0<>+28(SB)/4, $0xf0f0f0f0
+GLOBL words_f0f0f0f0<>(SB), RODATA|NOPTR, $32
+
 // func multiplyQ40(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·multiplyQ40(SB), NOSPLIT, $0-56
@@ -804,6 +1030,99 @@ done:
 	ADDQ $0x00000090, CX
 	DECQ BX
 	JNZ  unit
+	VZEROUPPER
+	RET
+
+// func repackQ40(group *byte, lane int, groupRows int, src *byte, stride int, units int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·repackQ40(SB), NOSPLIT, $128-48
+	MOVQ group+0(FP), AX
+	MOVQ lane+8(FP), CX
+	MOVQ groupRows+16(FP), DX
+	MOVQ stride+32(FP), BX
+	MOVQ src+24(FP), DI
+	LEAQ (BX)(BX*2), SI
+	LEAQ (DI)(BX*4), R8
+	LEAQ (DI)(BX*8), R9
+	MOVQ units+40(FP), R10
+
+unit:
+	PREFETCHT1     (R9)
+	PREFETCHT1     64(R9)
+	PREFETCHT1     128(R9)
+	VBROADCASTI128 (DI), Y0
+	VINSERTI128    $0x01, (R8), Y0, Y0
+	VBROADCASTI128 (DI)(BX*1), Y1
+	VINSERTI128    $0x01, (R8)(BX*1), Y1, Y1
+	VBROADCASTI128 (DI)(BX*2), Y2
+	VINSERTI128    $0x01, (R8)(BX*2), Y2, Y2
+	VBROADCASTI128 (DI)(SI*1), Y3
+	VINSERTI128    $0x01, (R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPSHUFB        words_05040100_0d0c0908_07060302_0f0e0b0a<>+0(SB), Y3, Y3
+	VPERMQ         $0xd8, Y3, Y3
+	VMOVDQU        X3, (AX)(CX*2)
+	LEAQ           (AX)(DX*2), AX
+	VBROADCASTI128 2(DI), Y0
+	VINSERTI128    $0x01, 2(R8), Y0, Y0
+	VBROADCASTI128 2(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 2(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 2(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 2(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 2(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 2(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y7
+	VPSRLD         $0x04, Y3, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y3
+	VPSRLD         $0x04, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VPSRLD         $0x04, Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPSRLD         $0x04, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VPSLLD         $0x04, Y3, Y3
+	VPAND          words_f0f0f0f0<>+0(SB), Y3, Y3
+	VPOR           Y3, Y2, Y2
+	VPSLLD         $0x04, Y4, Y3
+	VPAND          words_f0f0f0f0<>+0(SB), Y3, Y3
+	VPOR           Y3, Y5, Y5
+	VPSLLD         $0x04, Y1, Y1
+	VPAND          words_f0f0f0f0<>+0(SB), Y1, Y1
+	VPOR           Y1, Y6, Y6
+	VPSLLD         $0x04, Y0, Y0
+	VPAND          words_f0f0f0f0<>+0(SB), Y0, Y0
+	VPOR           Y0, Y7, Y7
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y5, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y6, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y7, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	ADDQ           $0x00000012, DI
+	ADDQ           $0x00000012, R8
+	ADDQ           $0x00000090, R9
+	DECQ           R10
+	JNZ            unit
 	VZEROUPPER
 	RET
 
@@ -1133,6 +1452,225 @@ DATA words_1c1c1c1c<>+24(SB)/4, $0x1c1c1c1c
 DATA words_1c1c1c1c<>+28(SB)/4, $0x1c1c1c1c
 GLOBL words_1c1c1c1c<>(SB), RODATA|NOPTR, $32
 
+// func repackQ50(group *byte, lane int, groupRows int, src *byte, stride int, units int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·repackQ50(SB), NOSPLIT, $128-48
+	MOVQ group+0(FP), AX
+	MOVQ lane+8(FP), CX
+	MOVQ groupRows+16(FP), DX
+	MOVQ stride+32(FP), BX
+	MOVQ src+24(FP), DI
+	LEAQ (BX)(BX*2), SI
+	LEAQ (DI)(BX*4), R8
+	LEAQ (DI)(BX*8), R9
+	MOVQ units+40(FP), R10
+
+unit:
+	PREFETCHT1     (R9)
+	PREFETCHT1     64(R9)
+	PREFETCHT1     128(R9)
+	VBROADCASTI128 (DI), Y0
+	VINSERTI128    $0x01, (R8), Y0, Y0
+	VBROADCASTI128 (DI)(BX*1), Y1
+	VINSERTI128    $0x01, (R8)(BX*1), Y1, Y1
+	VBROADCASTI128 (DI)(BX*2), Y2
+	VINSERTI128    $0x01, (R8)(BX*2), Y2, Y2
+	VBROADCASTI128 (DI)(SI*1), Y3
+	VINSERTI128    $0x01, (R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPSHUFB        words_05040100_0d0c0908_07060302_0f0e0b0a<>+0(SB), Y3, Y3
+	VPERMQ         $0xd8, Y3, Y3
+	VMOVDQU        X3, (AX)(CX*2)
+	LEAQ           (AX)(DX*2), AX
+	VBROADCASTI128 6(DI), Y0
+	VINSERTI128    $0x01, 6(R8), Y0, Y0
+	VBROADCASTI128 6(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 6(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 6(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 6(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 6(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 6(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y7
+	VPSRLD         $0x04, Y3, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y3
+	VPSRLD         $0x04, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VPSRLD         $0x04, Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPSRLD         $0x04, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VBROADCASTI128 2(DI), Y8
+	VINSERTI128    $0x01, 2(R8), Y8, Y8
+	VBROADCASTI128 2(DI)(BX*1), Y9
+	VINSERTI128    $0x01, 2(R8)(BX*1), Y9, Y9
+	VBROADCASTI128 2(DI)(BX*2), Y10
+	VINSERTI128    $0x01, 2(R8)(BX*2), Y10, Y10
+	VBROADCASTI128 2(DI)(SI*1), Y11
+	VINSERTI128    $0x01, 2(R8)(SI*1), Y11, Y11
+	VPUNPCKLDQ     Y9, Y8, Y12
+	VPUNPCKHDQ     Y9, Y8, Y8
+	VPUNPCKLDQ     Y11, Y10, Y9
+	VPUNPCKHDQ     Y11, Y10, Y10
+	VPUNPCKLQDQ    Y9, Y12, Y11
+	VPUNPCKHQDQ    Y9, Y12, Y12
+	VPUNPCKLQDQ    Y10, Y8, Y9
+	VPUNPCKHQDQ    Y10, Y8, Y8
+	VPAND          words_0000000f<>+0(SB), Y11, Y8
+	VPMULLD        words_02040810<>+0(SB), Y8, Y8
+	VPAND          words_10101010<>+0(SB), Y8, Y8
+	VPOR           Y8, Y2, Y2
+	VPSRLD         $0x04, Y11, Y8
+	VPAND          words_0000000f<>+0(SB), Y8, Y8
+	VPMULLD        words_02040810<>+0(SB), Y8, Y8
+	VPAND          words_10101010<>+0(SB), Y8, Y8
+	VPOR           Y8, Y5, Y5
+	VPSRLD         $0x08, Y11, Y8
+	VPAND          words_0000000f<>+0(SB), Y8, Y8
+	VPMULLD        words_02040810<>+0(SB), Y8, Y8
+	VPAND          words_10101010<>+0(SB), Y8, Y8
+	VPOR           Y8, Y6, Y6
+	VPSRLD         $0x0c, Y11, Y8
+	VPAND          words_0000000f<>+0(SB), Y8, Y8
+	VPMULLD        words_02040810<>+0(SB), Y8, Y8
+	VPAND          words_10101010<>+0(SB), Y8, Y8
+	VPOR           Y8, Y7, Y7
+	VPSRLD         $0x10, Y11, Y8
+	VPAND          words_0000000f<>+0(SB), Y8, Y8
+	VPMULLD        words_02040810<>+0(SB), Y8, Y8
+	VPAND          words_10101010<>+0(SB), Y8, Y8
+	VPOR           Y8, Y3, Y3
+	VPSRLD         $0x14, Y11, Y8
+	VPAND          words_0000000f<>+0(SB), Y8, Y8
+	VPMULLD        words_02040810<>+0(SB), Y8, Y8
+	VPAND          words_10101010<>+0(SB), Y8, Y8
+	VPOR           Y8, Y4, Y4
+	VPSRLD         $0x18, Y11, Y8
+	VPAND          words_0000000f<>+0(SB), Y8, Y8
+	VPMULLD        words_02040810<>+0(SB), Y8, Y8
+	VPAND          words_10101010<>+0(SB), Y8, Y8
+	VPOR           Y8, Y1, Y1
+	VPSRLD         $0x1c, Y11, Y8
+	VPAND          words_0000000f<>+0(SB), Y8, Y8
+	VPMULLD        words_02040810<>+0(SB), Y8, Y8
+	VPAND          words_10101010<>+0(SB), Y8, Y8
+	VPOR           Y8, Y0, Y0
+	VPSLLD         $0x05, Y4, Y8
+	VPAND          words_e0e0e0e0<>+0(SB), Y8, Y8
+	VPOR           Y8, Y2, Y2
+	VPSLLD         $0x02, Y4, Y4
+	VPAND          words_60606060<>+0(SB), Y4, Y4
+	VPOR           Y4, Y5, Y5
+	VPSLLD         $0x07, Y1, Y4
+	VPAND          words_80808080<>+0(SB), Y4, Y4
+	VPOR           Y4, Y5, Y5
+	VPSLLD         $0x04, Y1, Y4
+	VPAND          words_e0e0e0e0<>+0(SB), Y4, Y4
+	VPOR           Y4, Y6, Y6
+	VPSLLD         $0x01, Y1, Y1
+	VPAND          words_20202020<>+0(SB), Y1, Y1
+	VPOR           Y1, Y7, Y7
+	VPSLLD         $0x06, Y0, Y1
+	VPAND          words_c0c0c0c0<>+0(SB), Y1, Y1
+	VPOR           Y1, Y7, Y7
+	VPSLLD         $0x03, Y0, Y0
+	VPAND          words_e0e0e0e0<>+0(SB), Y0, Y0
+	VPOR           Y0, Y3, Y3
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y5, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y6, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y7, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	ADDQ           $0x00000016, DI
+	ADDQ           $0x00000016, R8
+	ADDQ           $0x000000b0, R9
+	DECQ           R10
+	JNZ            unit
+	VZEROUPPER
+	RET
+
+DATA words_0000000f<>+0(SB)/4, $0x0000000f
+DATA words_0000000f<>+4(SB)/4, $0x0000000f
+DATA words_0000000f<>+8(SB)/4, $0x0000000f
+DATA words_0000000f<>+12(SB)/4, $0x0000000f
+DATA words_0000000f<>+16(SB)/4, $0x0000000f
+DATA words_0000000f<>+20(SB)/4, $0x0000000f
+DATA words_0000000f<>+24(SB)/4, $0x0000000f
+DATA words_0000000f<>+28(SB)/4, $0x0000000f
+GLOBL words_0000000f<>(SB), RODATA|NOPTR, $32
+
+DATA words_02040810<>+0(SB)/4, $0x02040810
+DATA words_02040810<>+4(SB)/4, $0x02040810
+DATA words_02040810<>+8(SB)/4, $0x02040810
+DATA words_02040810<>+12(SB)/4, $0x02040810
+DATA words_02040810<>+16(SB)/4, $0x02040810
+DATA words_02040810<>+20(SB)/4, $0x02040810
+DATA words_02040810<>+24(SB)/4, $0x02040810
+DATA words_02040810<>+28(SB)/4, $0x02040810
+GLOBL words_02040810<>(SB), RODATA|NOPTR, $32
+
+DATA words_e0e0e0e0<>+0(SB)/4, $0xe0e0e0e0
+DATA words_e0e0e0e0<>+4(SB)/4, $0xe0e0e0e0
+DATA words_e0e0e0e0<>+8(SB)/4, $0xe0e0e0e0
+DATA words_e0e0e0e0<>+12(SB)/4, $0xe0e0e0e0
+DATA words_e0e0e0e0<>+16(SB)/4, $0xe0e0e0e0
+DATA words_e0e0e0e0<>+20(SB)/4, $0xe0e0e0e0
+DATA words_e0e0e0e0<>+24(SB)/4, $0xe0e0e0e0
+DATA words_e0e0e0e0<>+28(SB)/4, $0xe0e0e0e0
+GLOBL words_e0e0e0e0<>(SB), RODATA|NOPTR, $32
+
+DATA words_60606060<>+0(SB)/4, $0x60606060
+DATA words_60606060<>+4(SB)/4, $0x60606060
+DATA words_60606060<>+8(SB)/4, $0x60606060
+DATA words_60606060<>+12(SB)/4, $0x60606060
+DATA words_60606060<>+16(SB)/4, $0x60606060
+DATA words_60606060<>+20(SB)/4, $0x60606060
+DATA words_60606060<>+24(SB)/4, $0x60606060
+DATA words_60606060<>+28(SB)/4, $0x60606060
+GLOBL words_60606060<>(SB), RODATA|NOPTR, $32
+
+DATA words_20202020<>+0(SB)/4, $0x20202020
+DATA words_20202020<>+4(SB)/4, $0x20202020
+DATA words_20202020<>+8(SB)/4, $0x20202020
+DATA words_20202020<>+12(SB)/4, $0x20202020
+DATA words_20202020<>+16(SB)/4, $0x20202020
+DATA words_20202020<>+20(SB)/4, $0x20202020
+DATA words_20202020<>+24(SB)/4, $0x20202020
+DATA words_20202020<>+28(SB)/4, $0x20202020
+GLOBL words_20202020<>(SB), RODATA|NOPTR, $32
+
+DATA words_c0c0c0c0<>+0(SB)/4, $0xc0c0c0c0
+DATA words_c0c0c0c0<>+4(SB)/4, $0xc0c0c0c0
+DATA words_c0c0c0c0<>+8(SB)/4, $0xc0c0c0c0
+DATA words_c0c0c0c0<>+12(SB)/4, $0xc0c0c0c0
+DATA words_c0c0c0c0<>+16(SB)/4, $0xc0c0c0c0
+DATA words_c0c0c0c0<>+20(SB)/4, $0xc0c0c0c0
+DATA words_c0c0c0c0<>+24(SB)/4, $0xc0c0c0c0
+DATA words_c0c0c0c0<>+28(SB)/4, $0xc0c0c0c0
+GLOBL words_c0c0c0c0<>(SB), RODATA|NOPTR, $32
+
 // func multiplyQ41(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·multiplyQ41(SB), NOSPLIT, $0-56
@@ -1363,6 +1901,101 @@ done:
 	ADDQ $0x000000a0, CX
 	DECQ BX
 	JNZ  unit
+	VZEROUPPER
+	RET
+
+// func repackQ41(group *byte, lane int, groupRows int, src *byte, stride int, units int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·repackQ41(SB), NOSPLIT, $128-48
+	MOVQ group+0(FP), AX
+	MOVQ lane+8(FP), CX
+	MOVQ groupRows+16(FP), DX
+	MOVQ stride+32(FP), BX
+	MOVQ src+24(FP), DI
+	LEAQ (BX)(BX*2), SI
+	LEAQ (DI)(BX*4), R8
+	LEAQ (DI)(BX*8), R9
+	MOVQ units+40(FP), R10
+
+unit:
+	PREFETCHT1     (R9)
+	PREFETCHT1     64(R9)
+	PREFETCHT1     128(R9)
+	VBROADCASTI128 (DI), Y0
+	VINSERTI128    $0x01, (R8), Y0, Y0
+	VBROADCASTI128 (DI)(BX*1), Y1
+	VINSERTI128    $0x01, (R8)(BX*1), Y1, Y1
+	VBROADCASTI128 (DI)(BX*2), Y2
+	VINSERTI128    $0x01, (R8)(BX*2), Y2, Y2
+	VBROADCASTI128 (DI)(SI*1), Y3
+	VINSERTI128    $0x01, (R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPSHUFB        words_05040100_0d0c0908_07060302_0f0e0b0a<>+0(SB), Y3, Y3
+	VPERMQ         $0xd8, Y3, Y3
+	VMOVDQU        X3, (AX)(CX*2)
+	LEAQ           (AX)(DX*2), AX
+	VEXTRACTI128   $0x01, Y3, (AX)(CX*2)
+	LEAQ           (AX)(DX*2), AX
+	VBROADCASTI128 4(DI), Y0
+	VINSERTI128    $0x01, 4(R8), Y0, Y0
+	VBROADCASTI128 4(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 4(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 4(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 4(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 4(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 4(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y7
+	VPSRLD         $0x04, Y3, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y3
+	VPSRLD         $0x04, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VPSRLD         $0x04, Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPSRLD         $0x04, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VPSLLD         $0x04, Y3, Y3
+	VPAND          words_f0f0f0f0<>+0(SB), Y3, Y3
+	VPOR           Y3, Y2, Y2
+	VPSLLD         $0x04, Y4, Y3
+	VPAND          words_f0f0f0f0<>+0(SB), Y3, Y3
+	VPOR           Y3, Y5, Y5
+	VPSLLD         $0x04, Y1, Y1
+	VPAND          words_f0f0f0f0<>+0(SB), Y1, Y1
+	VPOR           Y1, Y6, Y6
+	VPSLLD         $0x04, Y0, Y0
+	VPAND          words_f0f0f0f0<>+0(SB), Y0, Y0
+	VPOR           Y0, Y7, Y7
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y5, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y6, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y7, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	ADDQ           $0x00000014, DI
+	ADDQ           $0x00000014, R8
+	ADDQ           $0x000000a0, R9
+	DECQ           R10
+	JNZ            unit
 	VZEROUPPER
 	RET
 
@@ -1612,6 +2245,167 @@ done:
 	VZEROUPPER
 	RET
 
+// func repackQ51(group *byte, lane int, groupRows int, src *byte, stride int, units int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·repackQ51(SB), NOSPLIT, $128-48
+	MOVQ group+0(FP), AX
+	MOVQ lane+8(FP), CX
+	MOVQ groupRows+16(FP), DX
+	MOVQ stride+32(FP), BX
+	MOVQ src+24(FP), DI
+	LEAQ (BX)(BX*2), SI
+	LEAQ (DI)(BX*4), R8
+	LEAQ (DI)(BX*8), R9
+	MOVQ units+40(FP), R10
+
+unit:
+	PREFETCHT1     (R9)
+	PREFETCHT1     64(R9)
+	PREFETCHT1     128(R9)
+	VBROADCASTI128 (DI), Y0
+	VINSERTI128    $0x01, (R8), Y0, Y0
+	VBROADCASTI128 (DI)(BX*1), Y1
+	VINSERTI128    $0x01, (R8)(BX*1), Y1, Y1
+	VBROADCASTI128 (DI)(BX*2), Y2
+	VINSERTI128    $0x01, (R8)(BX*2), Y2, Y2
+	VBROADCASTI128 (DI)(SI*1), Y3
+	VINSERTI128    $0x01, (R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPSHUFB        words_05040100_0d0c0908_07060302_0f0e0b0a<>+0(SB), Y3, Y3
+	VPERMQ         $0xd8, Y3, Y3
+	VMOVDQU        X3, (AX)(CX*2)
+	LEAQ           (AX)(DX*2), AX
+	VEXTRACTI128   $0x01, Y3, (AX)(CX*2)
+	LEAQ           (AX)(DX*2), AX
+	VBROADCASTI128 8(DI), Y0
+	VINSERTI128    $0x01, 8(R8), Y0, Y0
+	VBROADCASTI128 8(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 8(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 8(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 8(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 8(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 8(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y7
+	VPSRLD         $0x04, Y3, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y3
+	VPSRLD         $0x04, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VPSRLD         $0x04, Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPSRLD         $0x04, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VBROADCASTI128 4(DI), Y8
+	VINSERTI128    $0x01, 4(R8), Y8, Y8
+	VBROADCASTI128 4(DI)(BX*1), Y9
+	VINSERTI128    $0x01, 4(R8)(BX*1), Y9, Y9
+	VBROADCASTI128 4(DI)(BX*2), Y10
+	VINSERTI128    $0x01, 4(R8)(BX*2), Y10, Y10
+	VBROADCASTI128 4(DI)(SI*1), Y11
+	VINSERTI128    $0x01, 4(R8)(SI*1), Y11, Y11
+	VPUNPCKLDQ     Y9, Y8, Y12
+	VPUNPCKHDQ     Y9, Y8, Y8
+	VPUNPCKLDQ     Y11, Y10, Y9
+	VPUNPCKHDQ     Y11, Y10, Y10
+	VPUNPCKLQDQ    Y9, Y12, Y11
+	VPUNPCKHQDQ    Y9, Y12, Y12
+	VPUNPCKLQDQ    Y10, Y8, Y9
+	VPUNPCKHQDQ    Y10, Y8, Y8
+	VPAND          words_0000000f<>+0(SB), Y11, Y8
+	VPMULLD        words_02040810<>+0(SB), Y8, Y8
+	VPAND          words_10101010<>+0(SB), Y8, Y8
+	VPOR           Y8, Y2, Y2
+	VPSRLD         $0x04, Y11, Y8
+	VPAND          words_0000000f<>+0(SB), Y8, Y8
+	VPMULLD        words_02040810<>+0(SB), Y8, Y8
+	VPAND          words_10101010<>+0(SB), Y8, Y8
+	VPOR           Y8, Y5, Y5
+	VPSRLD         $0x08, Y11, Y8
+	VPAND          words_0000000f<>+0(SB), Y8, Y8
+	VPMULLD        words_02040810<>+0(SB), Y8, Y8
+	VPAND          words_10101010<>+0(SB), Y8, Y8
+	VPOR           Y8, Y6, Y6
+	VPSRLD         $0x0c, Y11, Y8
+	VPAND          words_0000000f<>+0(SB), Y8, Y8
+	VPMULLD        words_02040810<>+0(SB), Y8, Y8
+	VPAND          words_10101010<>+0(SB), Y8, Y8
+	VPOR           Y8, Y7, Y7
+	VPSRLD         $0x10, Y11, Y8
+	VPAND          words_0000000f<>+0(SB), Y8, Y8
+	VPMULLD        words_02040810<>+0(SB), Y8, Y8
+	VPAND          words_10101010<>+0(SB), Y8, Y8
+	VPOR           Y8, Y3, Y3
+	VPSRLD         $0x14, Y11, Y8
+	VPAND          words_0000000f<>+0(SB), Y8, Y8
+	VPMULLD        words_02040810<>+0(SB), Y8, Y8
+	VPAND          words_10101010<>+0(SB), Y8, Y8
+	VPOR           Y8, Y4, Y4
+	VPSRLD         $0x18, Y11, Y8
+	VPAND          words_0000000f<>+0(SB), Y8, Y8
+	VPMULLD        words_02040810<>+0(SB), Y8, Y8
+	VPAND          words_10101010<>+0(SB), Y8, Y8
+	VPOR           Y8, Y1, Y1
+	VPSRLD         $0x1c, Y11, Y8
+	VPAND          words_0000000f<>+0(SB), Y8, Y8
+	VPMULLD        words_02040810<>+0(SB), Y8, Y8
+	VPAND          words_10101010<>+0(SB), Y8, Y8
+	VPOR           Y8, Y0, Y0
+	VPSLLD         $0x05, Y4, Y8
+	VPAND          words_e0e0e0e0<>+0(SB), Y8, Y8
+	VPOR           Y8, Y2, Y2
+	VPSLLD         $0x02, Y4, Y4
+	VPAND          words_60606060<>+0(SB), Y4, Y4
+	VPOR           Y4, Y5, Y5
+	VPSLLD         $0x07, Y1, Y4
+	VPAND          words_80808080<>+0(SB), Y4, Y4
+	VPOR           Y4, Y5, Y5
+	VPSLLD         $0x04, Y1, Y4
+	VPAND          words_e0e0e0e0<>+0(SB), Y4, Y4
+	VPOR           Y4, Y6, Y6
+	VPSLLD         $0x01, Y1, Y1
+	VPAND          words_20202020<>+0(SB), Y1, Y1
+	VPOR           Y1, Y7, Y7
+	VPSLLD         $0x06, Y0, Y1
+	VPAND          words_c0c0c0c0<>+0(SB), Y1, Y1
+	VPOR           Y1, Y7, Y7
+	VPSLLD         $0x03, Y0, Y0
+	VPAND          words_e0e0e0e0<>+0(SB), Y0, Y0
+	VPOR           Y0, Y3, Y3
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y5, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y6, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y7, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	ADDQ           $0x00000018, DI
+	ADDQ           $0x00000018, R8
+	ADDQ           $0x000000c0, R9
+	DECQ           R10
+	JNZ            unit
+	VZEROUPPER
+	RET
+
 // func multiplyQ4K(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·multiplyQ4K(SB), NOSPLIT, $0-56
@@ -1858,6 +2652,692 @@ done:
 	JNZ  unit
 	VZEROUPPER
 	RET
+
+// func repackQ4K(group *byte, lane int, groupRows int, src *byte, stride int, units int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·repackQ4K(SB), NOSPLIT, $128-48
+	MOVQ group+0(FP), AX
+	MOVQ lane+8(FP), CX
+	MOVQ groupRows+16(FP), DX
+	MOVQ stride+32(FP), BX
+	MOVQ src+24(FP), DI
+	LEAQ (BX)(BX*2), SI
+	LEAQ (DI)(BX*4), R8
+	LEAQ (DI)(BX*8), R9
+	MOVQ units+40(FP), R10
+
+unit:
+	PREFETCHT1     (R9)
+	PREFETCHT1     64(R9)
+	PREFETCHT1     128(R9)
+	PREFETCHT1     192(R9)
+	PREFETCHT1     256(R9)
+	PREFETCHT1     320(R9)
+	PREFETCHT1     384(R9)
+	PREFETCHT1     448(R9)
+	PREFETCHT1     512(R9)
+	PREFETCHT1     576(R9)
+	PREFETCHT1     640(R9)
+	PREFETCHT1     704(R9)
+	PREFETCHT1     768(R9)
+	PREFETCHT1     832(R9)
+	PREFETCHT1     896(R9)
+	PREFETCHT1     960(R9)
+	PREFETCHT1     1024(R9)
+	PREFETCHT1     1088(R9)
+	VBROADCASTI128 (DI), Y0
+	VINSERTI128    $0x01, (R8), Y0, Y0
+	VBROADCASTI128 (DI)(BX*1), Y1
+	VINSERTI128    $0x01, (R8)(BX*1), Y1, Y1
+	VBROADCASTI128 (DI)(BX*2), Y2
+	VINSERTI128    $0x01, (R8)(BX*2), Y2, Y2
+	VBROADCASTI128 (DI)(SI*1), Y3
+	VINSERTI128    $0x01, (R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPSHUFB        words_05040100_0d0c0908_07060302_0f0e0b0a<>+0(SB), Y3, Y3
+	VPERMQ         $0xd8, Y3, Y3
+	VMOVDQU        X3, (AX)(CX*2)
+	LEAQ           (AX)(DX*2), AX
+	VEXTRACTI128   $0x01, Y3, (AX)(CX*2)
+	LEAQ           (AX)(DX*2), AX
+	VPAND          words_3f3f3f3f<>+0(SB), Y4, Y2
+	VPAND          words_3f3f3f3f<>+0(SB), Y1, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y5
+	VPSRLD         $0x04, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VPSRLD         $0x02, Y4, Y4
+	VPAND          words_30303030<>+0(SB), Y4, Y4
+	VPSRLD         $0x02, Y1, Y1
+	VPAND          words_30303030<>+0(SB), Y1, Y1
+	VPOR           Y4, Y5, Y5
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        words_00000000_00000004_00000001_00000005_00000002_00000006_00000003_00000007<>+0(SB), Y1
+	VPSHUFB        words_0c080400_0d090501_0e0a0602_0f0b0703<>+0(SB), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VMOVDQU        Y2, (SP)
+	VPSHUFB        words_0c080400_0d090501_0e0a0602_0f0b0703<>+0(SB), Y5, Y5
+	VPERMD         Y5, Y1, Y5
+	VMOVDQU        Y5, 32(SP)
+	VPSHUFB        words_0c080400_0d090501_0e0a0602_0f0b0703<>+0(SB), Y3, Y3
+	VPERMD         Y3, Y1, Y3
+	VMOVDQU        Y3, 64(SP)
+	VPSHUFB        words_0c080400_0d090501_0e0a0602_0f0b0703<>+0(SB), Y0, Y0
+	VPERMD         Y0, Y1, Y0
+	VMOVDQU        Y0, 96(SP)
+	MOVQ           (SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	MOVQ           64(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	VBROADCASTI128 16(DI), Y0
+	VINSERTI128    $0x01, 16(R8), Y0, Y0
+	VBROADCASTI128 16(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 16(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 16(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 16(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 16(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 16(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VBROADCASTI128 32(DI), Y4
+	VINSERTI128    $0x01, 32(R8), Y4, Y4
+	VBROADCASTI128 32(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 32(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 32(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 32(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 32(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 32(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y7, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y8, Y7
+	VPAND          words_0f0f0f0f<>+0(SB), Y5, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VPSLLD         $0x04, Y6, Y6
+	VPAND          words_f0f0f0f0<>+0(SB), Y6, Y6
+	VPOR           Y6, Y2, Y2
+	VPSLLD         $0x04, Y7, Y6
+	VPAND          words_f0f0f0f0<>+0(SB), Y6, Y6
+	VPOR           Y6, Y3, Y3
+	VPSLLD         $0x04, Y5, Y5
+	VPAND          words_f0f0f0f0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPSLLD         $0x04, Y4, Y4
+	VPAND          words_f0f0f0f0<>+0(SB), Y4, Y4
+	VPOR           Y4, Y0, Y0
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y1, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y0, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	MOVQ           8(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	MOVQ           72(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	VBROADCASTI128 16(DI), Y0
+	VINSERTI128    $0x01, 16(R8), Y0, Y0
+	VBROADCASTI128 16(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 16(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 16(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 16(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 16(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 16(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPSRLD         $0x04, Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y2, Y2
+	VPSRLD         $0x04, Y4, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y3
+	VPSRLD         $0x04, Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPSRLD         $0x04, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VBROADCASTI128 32(DI), Y4
+	VINSERTI128    $0x01, 32(R8), Y4, Y4
+	VBROADCASTI128 32(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 32(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 32(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 32(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 32(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 32(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPSRLD         $0x04, Y7, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y6, Y6
+	VPSRLD         $0x04, Y8, Y7
+	VPAND          words_0f0f0f0f<>+0(SB), Y7, Y7
+	VPSRLD         $0x04, Y5, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y5, Y5
+	VPSRLD         $0x04, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VPSLLD         $0x04, Y6, Y6
+	VPAND          words_f0f0f0f0<>+0(SB), Y6, Y6
+	VPOR           Y6, Y2, Y2
+	VPSLLD         $0x04, Y7, Y6
+	VPAND          words_f0f0f0f0<>+0(SB), Y6, Y6
+	VPOR           Y6, Y3, Y3
+	VPSLLD         $0x04, Y5, Y5
+	VPAND          words_f0f0f0f0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPSLLD         $0x04, Y4, Y4
+	VPAND          words_f0f0f0f0<>+0(SB), Y4, Y4
+	VPOR           Y4, Y0, Y0
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y1, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y0, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	MOVQ           16(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	MOVQ           80(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	VBROADCASTI128 48(DI), Y0
+	VINSERTI128    $0x01, 48(R8), Y0, Y0
+	VBROADCASTI128 48(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 48(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 48(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 48(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 48(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 48(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VBROADCASTI128 64(DI), Y4
+	VINSERTI128    $0x01, 64(R8), Y4, Y4
+	VBROADCASTI128 64(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 64(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 64(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 64(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 64(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 64(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y7, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y8, Y7
+	VPAND          words_0f0f0f0f<>+0(SB), Y5, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VPSLLD         $0x04, Y6, Y6
+	VPAND          words_f0f0f0f0<>+0(SB), Y6, Y6
+	VPOR           Y6, Y2, Y2
+	VPSLLD         $0x04, Y7, Y6
+	VPAND          words_f0f0f0f0<>+0(SB), Y6, Y6
+	VPOR           Y6, Y3, Y3
+	VPSLLD         $0x04, Y5, Y5
+	VPAND          words_f0f0f0f0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPSLLD         $0x04, Y4, Y4
+	VPAND          words_f0f0f0f0<>+0(SB), Y4, Y4
+	VPOR           Y4, Y0, Y0
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y1, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y0, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	MOVQ           24(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	MOVQ           88(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	VBROADCASTI128 48(DI), Y0
+	VINSERTI128    $0x01, 48(R8), Y0, Y0
+	VBROADCASTI128 48(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 48(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 48(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 48(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 48(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 48(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPSRLD         $0x04, Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y2, Y2
+	VPSRLD         $0x04, Y4, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y3
+	VPSRLD         $0x04, Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPSRLD         $0x04, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VBROADCASTI128 64(DI), Y4
+	VINSERTI128    $0x01, 64(R8), Y4, Y4
+	VBROADCASTI128 64(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 64(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 64(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 64(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 64(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 64(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPSRLD         $0x04, Y7, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y6, Y6
+	VPSRLD         $0x04, Y8, Y7
+	VPAND          words_0f0f0f0f<>+0(SB), Y7, Y7
+	VPSRLD         $0x04, Y5, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y5, Y5
+	VPSRLD         $0x04, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VPSLLD         $0x04, Y6, Y6
+	VPAND          words_f0f0f0f0<>+0(SB), Y6, Y6
+	VPOR           Y6, Y2, Y2
+	VPSLLD         $0x04, Y7, Y6
+	VPAND          words_f0f0f0f0<>+0(SB), Y6, Y6
+	VPOR           Y6, Y3, Y3
+	VPSLLD         $0x04, Y5, Y5
+	VPAND          words_f0f0f0f0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPSLLD         $0x04, Y4, Y4
+	VPAND          words_f0f0f0f0<>+0(SB), Y4, Y4
+	VPOR           Y4, Y0, Y0
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y1, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y0, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	MOVQ           32(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	MOVQ           96(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	VBROADCASTI128 80(DI), Y0
+	VINSERTI128    $0x01, 80(R8), Y0, Y0
+	VBROADCASTI128 80(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 80(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 80(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 80(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 80(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 80(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VBROADCASTI128 96(DI), Y4
+	VINSERTI128    $0x01, 96(R8), Y4, Y4
+	VBROADCASTI128 96(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 96(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 96(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 96(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 96(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 96(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y7, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y8, Y7
+	VPAND          words_0f0f0f0f<>+0(SB), Y5, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VPSLLD         $0x04, Y6, Y6
+	VPAND          words_f0f0f0f0<>+0(SB), Y6, Y6
+	VPOR           Y6, Y2, Y2
+	VPSLLD         $0x04, Y7, Y6
+	VPAND          words_f0f0f0f0<>+0(SB), Y6, Y6
+	VPOR           Y6, Y3, Y3
+	VPSLLD         $0x04, Y5, Y5
+	VPAND          words_f0f0f0f0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPSLLD         $0x04, Y4, Y4
+	VPAND          words_f0f0f0f0<>+0(SB), Y4, Y4
+	VPOR           Y4, Y0, Y0
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y1, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y0, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	MOVQ           40(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	MOVQ           104(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	VBROADCASTI128 80(DI), Y0
+	VINSERTI128    $0x01, 80(R8), Y0, Y0
+	VBROADCASTI128 80(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 80(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 80(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 80(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 80(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 80(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPSRLD         $0x04, Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y2, Y2
+	VPSRLD         $0x04, Y4, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y3
+	VPSRLD         $0x04, Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPSRLD         $0x04, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VBROADCASTI128 96(DI), Y4
+	VINSERTI128    $0x01, 96(R8), Y4, Y4
+	VBROADCASTI128 96(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 96(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 96(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 96(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 96(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 96(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPSRLD         $0x04, Y7, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y6, Y6
+	VPSRLD         $0x04, Y8, Y7
+	VPAND          words_0f0f0f0f<>+0(SB), Y7, Y7
+	VPSRLD         $0x04, Y5, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y5, Y5
+	VPSRLD         $0x04, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VPSLLD         $0x04, Y6, Y6
+	VPAND          words_f0f0f0f0<>+0(SB), Y6, Y6
+	VPOR           Y6, Y2, Y2
+	VPSLLD         $0x04, Y7, Y6
+	VPAND          words_f0f0f0f0<>+0(SB), Y6, Y6
+	VPOR           Y6, Y3, Y3
+	VPSLLD         $0x04, Y5, Y5
+	VPAND          words_f0f0f0f0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPSLLD         $0x04, Y4, Y4
+	VPAND          words_f0f0f0f0<>+0(SB), Y4, Y4
+	VPOR           Y4, Y0, Y0
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y1, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y0, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	MOVQ           48(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	MOVQ           112(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	VBROADCASTI128 112(DI), Y0
+	VINSERTI128    $0x01, 112(R8), Y0, Y0
+	VBROADCASTI128 112(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 112(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 112(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 112(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 112(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 112(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VBROADCASTI128 128(DI), Y4
+	VINSERTI128    $0x01, 128(R8), Y4, Y4
+	VBROADCASTI128 128(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 128(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 128(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 128(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 128(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 128(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y7, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y8, Y7
+	VPAND          words_0f0f0f0f<>+0(SB), Y5, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VPSLLD         $0x04, Y6, Y6
+	VPAND          words_f0f0f0f0<>+0(SB), Y6, Y6
+	VPOR           Y6, Y2, Y2
+	VPSLLD         $0x04, Y7, Y6
+	VPAND          words_f0f0f0f0<>+0(SB), Y6, Y6
+	VPOR           Y6, Y3, Y3
+	VPSLLD         $0x04, Y5, Y5
+	VPAND          words_f0f0f0f0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPSLLD         $0x04, Y4, Y4
+	VPAND          words_f0f0f0f0<>+0(SB), Y4, Y4
+	VPOR           Y4, Y0, Y0
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y1, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y0, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	MOVQ           56(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	MOVQ           120(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	VBROADCASTI128 112(DI), Y0
+	VINSERTI128    $0x01, 112(R8), Y0, Y0
+	VBROADCASTI128 112(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 112(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 112(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 112(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 112(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 112(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPSRLD         $0x04, Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y2, Y2
+	VPSRLD         $0x04, Y4, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y3
+	VPSRLD         $0x04, Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPSRLD         $0x04, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VBROADCASTI128 128(DI), Y4
+	VINSERTI128    $0x01, 128(R8), Y4, Y4
+	VBROADCASTI128 128(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 128(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 128(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 128(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 128(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 128(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPSRLD         $0x04, Y7, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y6, Y6
+	VPSRLD         $0x04, Y8, Y7
+	VPAND          words_0f0f0f0f<>+0(SB), Y7, Y7
+	VPSRLD         $0x04, Y5, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y5, Y5
+	VPSRLD         $0x04, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VPSLLD         $0x04, Y6, Y6
+	VPAND          words_f0f0f0f0<>+0(SB), Y6, Y6
+	VPOR           Y6, Y2, Y2
+	VPSLLD         $0x04, Y7, Y6
+	VPAND          words_f0f0f0f0<>+0(SB), Y6, Y6
+	VPOR           Y6, Y3, Y3
+	VPSLLD         $0x04, Y5, Y5
+	VPAND          words_f0f0f0f0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPSLLD         $0x04, Y4, Y4
+	VPAND          words_f0f0f0f0<>+0(SB), Y4, Y4
+	VPOR           Y4, Y0, Y0
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y1, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y0, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	ADDQ           $0x00000090, DI
+	ADDQ           $0x00000090, R8
+	ADDQ           $0x00000480, R9
+	DECQ           R10
+	JNZ            unit
+	VZEROUPPER
+	RET
+
+DATA words_3f3f3f3f<>+0(SB)/4, $0x3f3f3f3f
+DATA words_3f3f3f3f<>+4(SB)/4, $0x3f3f3f3f
+DATA words_3f3f3f3f<>+8(SB)/4, $0x3f3f3f3f
+DATA words_3f3f3f3f<>+12(SB)/4, $0x3f3f3f3f
+DATA words_3f3f3f3f<>+16(SB)/4, $0x3f3f3f3f
+DATA words_3f3f3f3f<>+20(SB)/4, $0x3f3f3f3f
+DATA words_3f3f3f3f<>+24(SB)/4, $0x3f3f3f3f
+DATA words_3f3f3f3f<>+28(SB)/4, $0x3f3f3f3f
+GLOBL words_3f3f3f3f<>(SB), RODATA|NOPTR, $32
+
+DATA words_30303030<>+0(SB)/4, $0x30303030
+DATA words_30303030<>+4(SB)/4, $0x30303030
+DATA words_30303030<>+8(SB)/4, $0x30303030
+DATA words_30303030<>+12(SB)/4, $0x30303030
+DATA words_30303030<>+16(SB)/4, $0x30303030
+DATA words_30303030<>+20(SB)/4, $0x30303030
+DATA words_30303030<>+24(SB)/4, $0x30303030
+DATA words_30303030<>+28(SB)/4, $0x30303030
+GLOBL words_30303030<>(SB), RODATA|NOPTR, $32
+
+DATA words_00000000_00000004_00000001_00000005_00000002_00000006_00000003_00000007<>+0(SB)/4, $0x00000000
+DATA words_00000000_00000004_00000001_00000005_00000002_00000006_00000003_00000007<>+4(SB)/4, $0x00000004
+DATA words_00000000_00000004_00000001_00000005_00000002_00000006_00000003_00000007<>+8(SB)/4, $0x00000001
+DATA words_00000000_00000004_00000001_00000005_00000002_00000006_00000003_00000007<>+12(SB)/4, $0x00000005
+DATA words_00000000_00000004_00000001_00000005_00000002_00000006_00000003_00000007<>+16(SB)/4, $0x00000002
+DATA words_00000000_00000004_00000001_00000005_00000002_00000006_00000003_00000007<>+20(SB)/4, $0x00000006
+DATA words_00000000_00000004_00000001_00000005_00000002_00000006_00000003_00000007<>+24(SB)/4, $0x00000003
+DATA words_00000000_00000004_00000001_00000005_00000002_00000006_00000003_00000007<>+28(SB)/4, $0x00000007
+GLOBL words_00000000_00000004_00000001_00000005_00000002_00000006_00000003_00000007<>(SB), RODATA|NOPTR, $32
+
+DATA words_0c080400_0d090501_0e0a0602_0f0b0703<>+0(SB)/4, $0x0c080400
+DATA words_0c080400_0d090501_0e0a0602_0f0b0703<>+4(SB)/4, $0x0d090501
+DATA words_0c080400_0d090501_0e0a0602_0f0b0703<>+8(SB)/4, $0x0e0a0602
+DATA words_0c080400_0d090501_0e0a0602_0f0b0703<>+12(SB)/4, $0x0f0b0703
+DATA words_0c080400_0d090501_0e0a0602_0f0b0703<>+16(SB)/4, $0x0c080400
+DATA words_0c080400_0d090501_0e0a0602_0f0b0703<>+20(SB)/4, $0x0d090501
+DATA words_0c080400_0d090501_0e0a0602_0f0b0703<>+24(SB)/4, $0x0e0a0602
+DATA words_0c080400_0d090501_0e0a0602_0f0b0703<>+28(SB)/4, $0x0f0b0703
+GLOBL words_0c080400_0d090501_0e0a0602_0f0b0703<>(SB), RODATA|NOPTR, $32
 
 // func multiplyQ5K(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
@@ -2119,6 +3599,1184 @@ done:
 	VZEROUPPER
 	RET
 
+// func repackQ5K(group *byte, lane int, groupRows int, src *byte, stride int, units int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·repackQ5K(SB), NOSPLIT, $128-48
+	MOVQ group+0(FP), AX
+	MOVQ lane+8(FP), CX
+	MOVQ groupRows+16(FP), DX
+	MOVQ stride+32(FP), BX
+	MOVQ src+24(FP), DI
+	LEAQ (BX)(BX*2), SI
+	LEAQ (DI)(BX*4), R8
+	LEAQ (DI)(BX*8), R9
+	MOVQ units+40(FP), R10
+
+unit:
+	PREFETCHT1     (R9)
+	PREFETCHT1     64(R9)
+	PREFETCHT1     128(R9)
+	PREFETCHT1     192(R9)
+	PREFETCHT1     256(R9)
+	PREFETCHT1     320(R9)
+	PREFETCHT1     384(R9)
+	PREFETCHT1     448(R9)
+	PREFETCHT1     512(R9)
+	PREFETCHT1     576(R9)
+	PREFETCHT1     640(R9)
+	PREFETCHT1     704(R9)
+	PREFETCHT1     768(R9)
+	PREFETCHT1     832(R9)
+	PREFETCHT1     896(R9)
+	PREFETCHT1     960(R9)
+	PREFETCHT1     1024(R9)
+	PREFETCHT1     1088(R9)
+	PREFETCHT1     1152(R9)
+	PREFETCHT1     1216(R9)
+	PREFETCHT1     1280(R9)
+	PREFETCHT1     1344(R9)
+	VBROADCASTI128 (DI), Y0
+	VINSERTI128    $0x01, (R8), Y0, Y0
+	VBROADCASTI128 (DI)(BX*1), Y1
+	VINSERTI128    $0x01, (R8)(BX*1), Y1, Y1
+	VBROADCASTI128 (DI)(BX*2), Y2
+	VINSERTI128    $0x01, (R8)(BX*2), Y2, Y2
+	VBROADCASTI128 (DI)(SI*1), Y3
+	VINSERTI128    $0x01, (R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPSHUFB        words_05040100_0d0c0908_07060302_0f0e0b0a<>+0(SB), Y3, Y3
+	VPERMQ         $0xd8, Y3, Y3
+	VMOVDQU        X3, (AX)(CX*2)
+	LEAQ           (AX)(DX*2), AX
+	VEXTRACTI128   $0x01, Y3, (AX)(CX*2)
+	LEAQ           (AX)(DX*2), AX
+	VPAND          words_3f3f3f3f<>+0(SB), Y4, Y2
+	VPAND          words_3f3f3f3f<>+0(SB), Y1, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y5
+	VPSRLD         $0x04, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VPSRLD         $0x02, Y4, Y4
+	VPAND          words_30303030<>+0(SB), Y4, Y4
+	VPSRLD         $0x02, Y1, Y1
+	VPAND          words_30303030<>+0(SB), Y1, Y1
+	VPOR           Y4, Y5, Y5
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        words_00000000_00000004_00000001_00000005_00000002_00000006_00000003_00000007<>+0(SB), Y1
+	VPSHUFB        words_0c080400_0d090501_0e0a0602_0f0b0703<>+0(SB), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VMOVDQU        Y2, (SP)
+	VPSHUFB        words_0c080400_0d090501_0e0a0602_0f0b0703<>+0(SB), Y5, Y5
+	VPERMD         Y5, Y1, Y5
+	VMOVDQU        Y5, 32(SP)
+	VPSHUFB        words_0c080400_0d090501_0e0a0602_0f0b0703<>+0(SB), Y3, Y3
+	VPERMD         Y3, Y1, Y3
+	VMOVDQU        Y3, 64(SP)
+	VPSHUFB        words_0c080400_0d090501_0e0a0602_0f0b0703<>+0(SB), Y0, Y0
+	VPERMD         Y0, Y1, Y0
+	VMOVDQU        Y0, 96(SP)
+	MOVQ           (SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	MOVQ           64(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	VBROADCASTI128 48(DI), Y0
+	VINSERTI128    $0x01, 48(R8), Y0, Y0
+	VBROADCASTI128 48(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 48(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 48(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 48(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 48(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 48(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VBROADCASTI128 16(DI), Y4
+	VINSERTI128    $0x01, 16(R8), Y4, Y4
+	VBROADCASTI128 16(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 16(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 16(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 16(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 16(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 16(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPSLLD         $0x04, Y7, Y6
+	VPAND          words_10101010<>+0(SB), Y6, Y6
+	VPSLLD         $0x04, Y8, Y7
+	VPAND          words_10101010<>+0(SB), Y7, Y7
+	VPSLLD         $0x04, Y5, Y5
+	VPAND          words_10101010<>+0(SB), Y5, Y5
+	VPSLLD         $0x04, Y4, Y4
+	VPAND          words_10101010<>+0(SB), Y4, Y4
+	VPOR           Y6, Y2, Y2
+	VPOR           Y7, Y3, Y3
+	VPOR           Y5, Y1, Y1
+	VPOR           Y4, Y0, Y0
+	VBROADCASTI128 64(DI), Y4
+	VINSERTI128    $0x01, 64(R8), Y4, Y4
+	VBROADCASTI128 64(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 64(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 64(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 64(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 64(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 64(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y7, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y8, Y7
+	VPAND          words_0f0f0f0f<>+0(SB), Y5, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VBROADCASTI128 32(DI), Y8
+	VINSERTI128    $0x01, 32(R8), Y8, Y8
+	VBROADCASTI128 32(DI)(BX*1), Y9
+	VINSERTI128    $0x01, 32(R8)(BX*1), Y9, Y9
+	VBROADCASTI128 32(DI)(BX*2), Y10
+	VINSERTI128    $0x01, 32(R8)(BX*2), Y10, Y10
+	VBROADCASTI128 32(DI)(SI*1), Y11
+	VINSERTI128    $0x01, 32(R8)(SI*1), Y11, Y11
+	VPUNPCKLDQ     Y9, Y8, Y12
+	VPUNPCKHDQ     Y9, Y8, Y8
+	VPUNPCKLDQ     Y11, Y10, Y9
+	VPUNPCKHDQ     Y11, Y10, Y10
+	VPUNPCKLQDQ    Y9, Y12, Y11
+	VPUNPCKHQDQ    Y9, Y12, Y12
+	VPUNPCKLQDQ    Y10, Y8, Y9
+	VPUNPCKHQDQ    Y10, Y8, Y8
+	VPSLLD         $0x04, Y11, Y10
+	VPAND          words_10101010<>+0(SB), Y10, Y10
+	VPSLLD         $0x04, Y12, Y11
+	VPAND          words_10101010<>+0(SB), Y11, Y11
+	VPSLLD         $0x04, Y9, Y9
+	VPAND          words_10101010<>+0(SB), Y9, Y9
+	VPSLLD         $0x04, Y8, Y8
+	VPAND          words_10101010<>+0(SB), Y8, Y8
+	VPOR           Y10, Y6, Y6
+	VPOR           Y11, Y7, Y7
+	VPOR           Y9, Y5, Y5
+	VPOR           Y8, Y4, Y4
+	VPSLLD         $0x05, Y7, Y8
+	VPAND          words_e0e0e0e0<>+0(SB), Y8, Y8
+	VPOR           Y8, Y2, Y2
+	VPSLLD         $0x02, Y7, Y7
+	VPAND          words_60606060<>+0(SB), Y7, Y7
+	VPOR           Y7, Y3, Y3
+	VPSLLD         $0x07, Y5, Y7
+	VPAND          words_80808080<>+0(SB), Y7, Y7
+	VPOR           Y7, Y3, Y3
+	VPSLLD         $0x04, Y5, Y7
+	VPAND          words_e0e0e0e0<>+0(SB), Y7, Y7
+	VPOR           Y7, Y1, Y1
+	VPSLLD         $0x01, Y5, Y5
+	VPAND          words_20202020<>+0(SB), Y5, Y5
+	VPOR           Y5, Y0, Y0
+	VPSLLD         $0x06, Y4, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y0, Y0
+	VPSLLD         $0x03, Y4, Y4
+	VPAND          words_e0e0e0e0<>+0(SB), Y4, Y4
+	VPOR           Y4, Y6, Y6
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y1, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y0, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y6, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	MOVQ           8(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	MOVQ           72(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	VBROADCASTI128 48(DI), Y0
+	VINSERTI128    $0x01, 48(R8), Y0, Y0
+	VBROADCASTI128 48(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 48(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 48(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 48(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 48(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 48(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPSRLD         $0x04, Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y2, Y2
+	VPSRLD         $0x04, Y4, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y3
+	VPSRLD         $0x04, Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPSRLD         $0x04, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VBROADCASTI128 16(DI), Y4
+	VINSERTI128    $0x01, 16(R8), Y4, Y4
+	VBROADCASTI128 16(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 16(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 16(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 16(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 16(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 16(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPSLLD         $0x03, Y7, Y6
+	VPAND          words_10101010<>+0(SB), Y6, Y6
+	VPSLLD         $0x03, Y8, Y7
+	VPAND          words_10101010<>+0(SB), Y7, Y7
+	VPSLLD         $0x03, Y5, Y5
+	VPAND          words_10101010<>+0(SB), Y5, Y5
+	VPSLLD         $0x03, Y4, Y4
+	VPAND          words_10101010<>+0(SB), Y4, Y4
+	VPOR           Y6, Y2, Y2
+	VPOR           Y7, Y3, Y3
+	VPOR           Y5, Y1, Y1
+	VPOR           Y4, Y0, Y0
+	VBROADCASTI128 64(DI), Y4
+	VINSERTI128    $0x01, 64(R8), Y4, Y4
+	VBROADCASTI128 64(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 64(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 64(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 64(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 64(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 64(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPSRLD         $0x04, Y7, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y6, Y6
+	VPSRLD         $0x04, Y8, Y7
+	VPAND          words_0f0f0f0f<>+0(SB), Y7, Y7
+	VPSRLD         $0x04, Y5, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y5, Y5
+	VPSRLD         $0x04, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VBROADCASTI128 32(DI), Y8
+	VINSERTI128    $0x01, 32(R8), Y8, Y8
+	VBROADCASTI128 32(DI)(BX*1), Y9
+	VINSERTI128    $0x01, 32(R8)(BX*1), Y9, Y9
+	VBROADCASTI128 32(DI)(BX*2), Y10
+	VINSERTI128    $0x01, 32(R8)(BX*2), Y10, Y10
+	VBROADCASTI128 32(DI)(SI*1), Y11
+	VINSERTI128    $0x01, 32(R8)(SI*1), Y11, Y11
+	VPUNPCKLDQ     Y9, Y8, Y12
+	VPUNPCKHDQ     Y9, Y8, Y8
+	VPUNPCKLDQ     Y11, Y10, Y9
+	VPUNPCKHDQ     Y11, Y10, Y10
+	VPUNPCKLQDQ    Y9, Y12, Y11
+	VPUNPCKHQDQ    Y9, Y12, Y12
+	VPUNPCKLQDQ    Y10, Y8, Y9
+	VPUNPCKHQDQ    Y10, Y8, Y8
+	VPSLLD         $0x03, Y11, Y10
+	VPAND          words_10101010<>+0(SB), Y10, Y10
+	VPSLLD         $0x03, Y12, Y11
+	VPAND          words_10101010<>+0(SB), Y11, Y11
+	VPSLLD         $0x03, Y9, Y9
+	VPAND          words_10101010<>+0(SB), Y9, Y9
+	VPSLLD         $0x03, Y8, Y8
+	VPAND          words_10101010<>+0(SB), Y8, Y8
+	VPOR           Y10, Y6, Y6
+	VPOR           Y11, Y7, Y7
+	VPOR           Y9, Y5, Y5
+	VPOR           Y8, Y4, Y4
+	VPSLLD         $0x05, Y7, Y8
+	VPAND          words_e0e0e0e0<>+0(SB), Y8, Y8
+	VPOR           Y8, Y2, Y2
+	VPSLLD         $0x02, Y7, Y7
+	VPAND          words_60606060<>+0(SB), Y7, Y7
+	VPOR           Y7, Y3, Y3
+	VPSLLD         $0x07, Y5, Y7
+	VPAND          words_80808080<>+0(SB), Y7, Y7
+	VPOR           Y7, Y3, Y3
+	VPSLLD         $0x04, Y5, Y7
+	VPAND          words_e0e0e0e0<>+0(SB), Y7, Y7
+	VPOR           Y7, Y1, Y1
+	VPSLLD         $0x01, Y5, Y5
+	VPAND          words_20202020<>+0(SB), Y5, Y5
+	VPOR           Y5, Y0, Y0
+	VPSLLD         $0x06, Y4, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y0, Y0
+	VPSLLD         $0x03, Y4, Y4
+	VPAND          words_e0e0e0e0<>+0(SB), Y4, Y4
+	VPOR           Y4, Y6, Y6
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y1, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y0, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y6, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	MOVQ           16(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	MOVQ           80(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	VBROADCASTI128 80(DI), Y0
+	VINSERTI128    $0x01, 80(R8), Y0, Y0
+	VBROADCASTI128 80(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 80(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 80(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 80(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 80(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 80(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VBROADCASTI128 16(DI), Y4
+	VINSERTI128    $0x01, 16(R8), Y4, Y4
+	VBROADCASTI128 16(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 16(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 16(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 16(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 16(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 16(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPSLLD         $0x02, Y7, Y6
+	VPAND          words_10101010<>+0(SB), Y6, Y6
+	VPSLLD         $0x02, Y8, Y7
+	VPAND          words_10101010<>+0(SB), Y7, Y7
+	VPSLLD         $0x02, Y5, Y5
+	VPAND          words_10101010<>+0(SB), Y5, Y5
+	VPSLLD         $0x02, Y4, Y4
+	VPAND          words_10101010<>+0(SB), Y4, Y4
+	VPOR           Y6, Y2, Y2
+	VPOR           Y7, Y3, Y3
+	VPOR           Y5, Y1, Y1
+	VPOR           Y4, Y0, Y0
+	VBROADCASTI128 96(DI), Y4
+	VINSERTI128    $0x01, 96(R8), Y4, Y4
+	VBROADCASTI128 96(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 96(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 96(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 96(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 96(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 96(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y7, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y8, Y7
+	VPAND          words_0f0f0f0f<>+0(SB), Y5, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VBROADCASTI128 32(DI), Y8
+	VINSERTI128    $0x01, 32(R8), Y8, Y8
+	VBROADCASTI128 32(DI)(BX*1), Y9
+	VINSERTI128    $0x01, 32(R8)(BX*1), Y9, Y9
+	VBROADCASTI128 32(DI)(BX*2), Y10
+	VINSERTI128    $0x01, 32(R8)(BX*2), Y10, Y10
+	VBROADCASTI128 32(DI)(SI*1), Y11
+	VINSERTI128    $0x01, 32(R8)(SI*1), Y11, Y11
+	VPUNPCKLDQ     Y9, Y8, Y12
+	VPUNPCKHDQ     Y9, Y8, Y8
+	VPUNPCKLDQ     Y11, Y10, Y9
+	VPUNPCKHDQ     Y11, Y10, Y10
+	VPUNPCKLQDQ    Y9, Y12, Y11
+	VPUNPCKHQDQ    Y9, Y12, Y12
+	VPUNPCKLQDQ    Y10, Y8, Y9
+	VPUNPCKHQDQ    Y10, Y8, Y8
+	VPSLLD         $0x02, Y11, Y10
+	VPAND          words_10101010<>+0(SB), Y10, Y10
+	VPSLLD         $0x02, Y12, Y11
+	VPAND          words_10101010<>+0(SB), Y11, Y11
+	VPSLLD         $0x02, Y9, Y9
+	VPAND          words_10101010<>+0(SB), Y9, Y9
+	VPSLLD         $0x02, Y8, Y8
+	VPAND          words_10101010<>+0(SB), Y8, Y8
+	VPOR           Y10, Y6, Y6
+	VPOR           Y11, Y7, Y7
+	VPOR           Y9, Y5, Y5
+	VPOR           Y8, Y4, Y4
+	VPSLLD         $0x05, Y7, Y8
+	VPAND          words_e0e0e0e0<>+0(SB), Y8, Y8
+	VPOR           Y8, Y2, Y2
+	VPSLLD         $0x02, Y7, Y7
+	VPAND          words_60606060<>+0(SB), Y7, Y7
+	VPOR           Y7, Y3, Y3
+	VPSLLD         $0x07, Y5, Y7
+	VPAND          words_80808080<>+0(SB), Y7, Y7
+	VPOR           Y7, Y3, Y3
+	VPSLLD         $0x04, Y5, Y7
+	VPAND          words_e0e0e0e0<>+0(SB), Y7, Y7
+	VPOR           Y7, Y1, Y1
+	VPSLLD         $0x01, Y5, Y5
+	VPAND          words_20202020<>+0(SB), Y5, Y5
+	VPOR           Y5, Y0, Y0
+	VPSLLD         $0x06, Y4, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y0, Y0
+	VPSLLD         $0x03, Y4, Y4
+	VPAND          words_e0e0e0e0<>+0(SB), Y4, Y4
+	VPOR           Y4, Y6, Y6
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y1, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y0, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y6, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	MOVQ           24(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	MOVQ           88(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	VBROADCASTI128 80(DI), Y0
+	VINSERTI128    $0x01, 80(R8), Y0, Y0
+	VBROADCASTI128 80(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 80(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 80(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 80(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 80(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 80(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPSRLD         $0x04, Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y2, Y2
+	VPSRLD         $0x04, Y4, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y3
+	VPSRLD         $0x04, Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPSRLD         $0x04, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VBROADCASTI128 16(DI), Y4
+	VINSERTI128    $0x01, 16(R8), Y4, Y4
+	VBROADCASTI128 16(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 16(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 16(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 16(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 16(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 16(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPSLLD         $0x01, Y7, Y6
+	VPAND          words_10101010<>+0(SB), Y6, Y6
+	VPSLLD         $0x01, Y8, Y7
+	VPAND          words_10101010<>+0(SB), Y7, Y7
+	VPSLLD         $0x01, Y5, Y5
+	VPAND          words_10101010<>+0(SB), Y5, Y5
+	VPSLLD         $0x01, Y4, Y4
+	VPAND          words_10101010<>+0(SB), Y4, Y4
+	VPOR           Y6, Y2, Y2
+	VPOR           Y7, Y3, Y3
+	VPOR           Y5, Y1, Y1
+	VPOR           Y4, Y0, Y0
+	VBROADCASTI128 96(DI), Y4
+	VINSERTI128    $0x01, 96(R8), Y4, Y4
+	VBROADCASTI128 96(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 96(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 96(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 96(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 96(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 96(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPSRLD         $0x04, Y7, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y6, Y6
+	VPSRLD         $0x04, Y8, Y7
+	VPAND          words_0f0f0f0f<>+0(SB), Y7, Y7
+	VPSRLD         $0x04, Y5, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y5, Y5
+	VPSRLD         $0x04, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VBROADCASTI128 32(DI), Y8
+	VINSERTI128    $0x01, 32(R8), Y8, Y8
+	VBROADCASTI128 32(DI)(BX*1), Y9
+	VINSERTI128    $0x01, 32(R8)(BX*1), Y9, Y9
+	VBROADCASTI128 32(DI)(BX*2), Y10
+	VINSERTI128    $0x01, 32(R8)(BX*2), Y10, Y10
+	VBROADCASTI128 32(DI)(SI*1), Y11
+	VINSERTI128    $0x01, 32(R8)(SI*1), Y11, Y11
+	VPUNPCKLDQ     Y9, Y8, Y12
+	VPUNPCKHDQ     Y9, Y8, Y8
+	VPUNPCKLDQ     Y11, Y10, Y9
+	VPUNPCKHDQ     Y11, Y10, Y10
+	VPUNPCKLQDQ    Y9, Y12, Y11
+	VPUNPCKHQDQ    Y9, Y12, Y12
+	VPUNPCKLQDQ    Y10, Y8, Y9
+	VPUNPCKHQDQ    Y10, Y8, Y8
+	VPSLLD         $0x01, Y11, Y10
+	VPAND          words_10101010<>+0(SB), Y10, Y10
+	VPSLLD         $0x01, Y12, Y11
+	VPAND          words_10101010<>+0(SB), Y11, Y11
+	VPSLLD         $0x01, Y9, Y9
+	VPAND          words_10101010<>+0(SB), Y9, Y9
+	VPSLLD         $0x01, Y8, Y8
+	VPAND          words_10101010<>+0(SB), Y8, Y8
+	VPOR           Y10, Y6, Y6
+	VPOR           Y11, Y7, Y7
+	VPOR           Y9, Y5, Y5
+	VPOR           Y8, Y4, Y4
+	VPSLLD         $0x05, Y7, Y8
+	VPAND          words_e0e0e0e0<>+0(SB), Y8, Y8
+	VPOR           Y8, Y2, Y2
+	VPSLLD         $0x02, Y7, Y7
+	VPAND          words_60606060<>+0(SB), Y7, Y7
+	VPOR           Y7, Y3, Y3
+	VPSLLD         $0x07, Y5, Y7
+	VPAND          words_80808080<>+0(SB), Y7, Y7
+	VPOR           Y7, Y3, Y3
+	VPSLLD         $0x04, Y5, Y7
+	VPAND          words_e0e0e0e0<>+0(SB), Y7, Y7
+	VPOR           Y7, Y1, Y1
+	VPSLLD         $0x01, Y5, Y5
+	VPAND          words_20202020<>+0(SB), Y5, Y5
+	VPOR           Y5, Y0, Y0
+	VPSLLD         $0x06, Y4, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y0, Y0
+	VPSLLD         $0x03, Y4, Y4
+	VPAND          words_e0e0e0e0<>+0(SB), Y4, Y4
+	VPOR           Y4, Y6, Y6
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y1, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y0, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y6, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	MOVQ           32(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	MOVQ           96(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	VBROADCASTI128 112(DI), Y0
+	VINSERTI128    $0x01, 112(R8), Y0, Y0
+	VBROADCASTI128 112(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 112(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 112(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 112(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 112(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 112(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VBROADCASTI128 16(DI), Y4
+	VINSERTI128    $0x01, 16(R8), Y4, Y4
+	VBROADCASTI128 16(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 16(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 16(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 16(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 16(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 16(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPAND          words_10101010<>+0(SB), Y7, Y6
+	VPAND          words_10101010<>+0(SB), Y8, Y7
+	VPAND          words_10101010<>+0(SB), Y5, Y5
+	VPAND          words_10101010<>+0(SB), Y4, Y4
+	VPOR           Y6, Y2, Y2
+	VPOR           Y7, Y3, Y3
+	VPOR           Y5, Y1, Y1
+	VPOR           Y4, Y0, Y0
+	VBROADCASTI128 128(DI), Y4
+	VINSERTI128    $0x01, 128(R8), Y4, Y4
+	VBROADCASTI128 128(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 128(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 128(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 128(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 128(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 128(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y7, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y8, Y7
+	VPAND          words_0f0f0f0f<>+0(SB), Y5, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VBROADCASTI128 32(DI), Y8
+	VINSERTI128    $0x01, 32(R8), Y8, Y8
+	VBROADCASTI128 32(DI)(BX*1), Y9
+	VINSERTI128    $0x01, 32(R8)(BX*1), Y9, Y9
+	VBROADCASTI128 32(DI)(BX*2), Y10
+	VINSERTI128    $0x01, 32(R8)(BX*2), Y10, Y10
+	VBROADCASTI128 32(DI)(SI*1), Y11
+	VINSERTI128    $0x01, 32(R8)(SI*1), Y11, Y11
+	VPUNPCKLDQ     Y9, Y8, Y12
+	VPUNPCKHDQ     Y9, Y8, Y8
+	VPUNPCKLDQ     Y11, Y10, Y9
+	VPUNPCKHDQ     Y11, Y10, Y10
+	VPUNPCKLQDQ    Y9, Y12, Y11
+	VPUNPCKHQDQ    Y9, Y12, Y12
+	VPUNPCKLQDQ    Y10, Y8, Y9
+	VPUNPCKHQDQ    Y10, Y8, Y8
+	VPAND          words_10101010<>+0(SB), Y11, Y10
+	VPAND          words_10101010<>+0(SB), Y12, Y11
+	VPAND          words_10101010<>+0(SB), Y9, Y9
+	VPAND          words_10101010<>+0(SB), Y8, Y8
+	VPOR           Y10, Y6, Y6
+	VPOR           Y11, Y7, Y7
+	VPOR           Y9, Y5, Y5
+	VPOR           Y8, Y4, Y4
+	VPSLLD         $0x05, Y7, Y8
+	VPAND          words_e0e0e0e0<>+0(SB), Y8, Y8
+	VPOR           Y8, Y2, Y2
+	VPSLLD         $0x02, Y7, Y7
+	VPAND          words_60606060<>+0(SB), Y7, Y7
+	VPOR           Y7, Y3, Y3
+	VPSLLD         $0x07, Y5, Y7
+	VPAND          words_80808080<>+0(SB), Y7, Y7
+	VPOR           Y7, Y3, Y3
+	VPSLLD         $0x04, Y5, Y7
+	VPAND          words_e0e0e0e0<>+0(SB), Y7, Y7
+	VPOR           Y7, Y1, Y1
+	VPSLLD         $0x01, Y5, Y5
+	VPAND          words_20202020<>+0(SB), Y5, Y5
+	VPOR           Y5, Y0, Y0
+	VPSLLD         $0x06, Y4, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y0, Y0
+	VPSLLD         $0x03, Y4, Y4
+	VPAND          words_e0e0e0e0<>+0(SB), Y4, Y4
+	VPOR           Y4, Y6, Y6
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y1, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y0, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y6, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	MOVQ           40(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	MOVQ           104(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	VBROADCASTI128 112(DI), Y0
+	VINSERTI128    $0x01, 112(R8), Y0, Y0
+	VBROADCASTI128 112(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 112(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 112(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 112(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 112(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 112(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPSRLD         $0x04, Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y2, Y2
+	VPSRLD         $0x04, Y4, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y3
+	VPSRLD         $0x04, Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPSRLD         $0x04, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VBROADCASTI128 16(DI), Y4
+	VINSERTI128    $0x01, 16(R8), Y4, Y4
+	VBROADCASTI128 16(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 16(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 16(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 16(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 16(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 16(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPSRLD         $0x01, Y7, Y6
+	VPAND          words_10101010<>+0(SB), Y6, Y6
+	VPSRLD         $0x01, Y8, Y7
+	VPAND          words_10101010<>+0(SB), Y7, Y7
+	VPSRLD         $0x01, Y5, Y5
+	VPAND          words_10101010<>+0(SB), Y5, Y5
+	VPSRLD         $0x01, Y4, Y4
+	VPAND          words_10101010<>+0(SB), Y4, Y4
+	VPOR           Y6, Y2, Y2
+	VPOR           Y7, Y3, Y3
+	VPOR           Y5, Y1, Y1
+	VPOR           Y4, Y0, Y0
+	VBROADCASTI128 128(DI), Y4
+	VINSERTI128    $0x01, 128(R8), Y4, Y4
+	VBROADCASTI128 128(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 128(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 128(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 128(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 128(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 128(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPSRLD         $0x04, Y7, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y6, Y6
+	VPSRLD         $0x04, Y8, Y7
+	VPAND          words_0f0f0f0f<>+0(SB), Y7, Y7
+	VPSRLD         $0x04, Y5, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y5, Y5
+	VPSRLD         $0x04, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VBROADCASTI128 32(DI), Y8
+	VINSERTI128    $0x01, 32(R8), Y8, Y8
+	VBROADCASTI128 32(DI)(BX*1), Y9
+	VINSERTI128    $0x01, 32(R8)(BX*1), Y9, Y9
+	VBROADCASTI128 32(DI)(BX*2), Y10
+	VINSERTI128    $0x01, 32(R8)(BX*2), Y10, Y10
+	VBROADCASTI128 32(DI)(SI*1), Y11
+	VINSERTI128    $0x01, 32(R8)(SI*1), Y11, Y11
+	VPUNPCKLDQ     Y9, Y8, Y12
+	VPUNPCKHDQ     Y9, Y8, Y8
+	VPUNPCKLDQ     Y11, Y10, Y9
+	VPUNPCKHDQ     Y11, Y10, Y10
+	VPUNPCKLQDQ    Y9, Y12, Y11
+	VPUNPCKHQDQ    Y9, Y12, Y12
+	VPUNPCKLQDQ    Y10, Y8, Y9
+	VPUNPCKHQDQ    Y10, Y8, Y8
+	VPSRLD         $0x01, Y11, Y10
+	VPAND          words_10101010<>+0(SB), Y10, Y10
+	VPSRLD         $0x01, Y12, Y11
+	VPAND          words_10101010<>+0(SB), Y11, Y11
+	VPSRLD         $0x01, Y9, Y9
+	VPAND          words_10101010<>+0(SB), Y9, Y9
+	VPSRLD         $0x01, Y8, Y8
+	VPAND          words_10101010<>+0(SB), Y8, Y8
+	VPOR           Y10, Y6, Y6
+	VPOR           Y11, Y7, Y7
+	VPOR           Y9, Y5, Y5
+	VPOR           Y8, Y4, Y4
+	VPSLLD         $0x05, Y7, Y8
+	VPAND          words_e0e0e0e0<>+0(SB), Y8, Y8
+	VPOR           Y8, Y2, Y2
+	VPSLLD         $0x02, Y7, Y7
+	VPAND          words_60606060<>+0(SB), Y7, Y7
+	VPOR           Y7, Y3, Y3
+	VPSLLD         $0x07, Y5, Y7
+	VPAND          words_80808080<>+0(SB), Y7, Y7
+	VPOR           Y7, Y3, Y3
+	VPSLLD         $0x04, Y5, Y7
+	VPAND          words_e0e0e0e0<>+0(SB), Y7, Y7
+	VPOR           Y7, Y1, Y1
+	VPSLLD         $0x01, Y5, Y5
+	VPAND          words_20202020<>+0(SB), Y5, Y5
+	VPOR           Y5, Y0, Y0
+	VPSLLD         $0x06, Y4, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y0, Y0
+	VPSLLD         $0x03, Y4, Y4
+	VPAND          words_e0e0e0e0<>+0(SB), Y4, Y4
+	VPOR           Y4, Y6, Y6
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y1, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y0, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y6, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	MOVQ           48(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	MOVQ           112(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	VBROADCASTI128 144(DI), Y0
+	VINSERTI128    $0x01, 144(R8), Y0, Y0
+	VBROADCASTI128 144(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 144(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 144(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 144(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 144(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 144(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VBROADCASTI128 16(DI), Y4
+	VINSERTI128    $0x01, 16(R8), Y4, Y4
+	VBROADCASTI128 16(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 16(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 16(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 16(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 16(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 16(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPSRLD         $0x02, Y7, Y6
+	VPAND          words_10101010<>+0(SB), Y6, Y6
+	VPSRLD         $0x02, Y8, Y7
+	VPAND          words_10101010<>+0(SB), Y7, Y7
+	VPSRLD         $0x02, Y5, Y5
+	VPAND          words_10101010<>+0(SB), Y5, Y5
+	VPSRLD         $0x02, Y4, Y4
+	VPAND          words_10101010<>+0(SB), Y4, Y4
+	VPOR           Y6, Y2, Y2
+	VPOR           Y7, Y3, Y3
+	VPOR           Y5, Y1, Y1
+	VPOR           Y4, Y0, Y0
+	VBROADCASTI128 160(DI), Y4
+	VINSERTI128    $0x01, 160(R8), Y4, Y4
+	VBROADCASTI128 160(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 160(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 160(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 160(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 160(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 160(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y7, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y8, Y7
+	VPAND          words_0f0f0f0f<>+0(SB), Y5, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VBROADCASTI128 32(DI), Y8
+	VINSERTI128    $0x01, 32(R8), Y8, Y8
+	VBROADCASTI128 32(DI)(BX*1), Y9
+	VINSERTI128    $0x01, 32(R8)(BX*1), Y9, Y9
+	VBROADCASTI128 32(DI)(BX*2), Y10
+	VINSERTI128    $0x01, 32(R8)(BX*2), Y10, Y10
+	VBROADCASTI128 32(DI)(SI*1), Y11
+	VINSERTI128    $0x01, 32(R8)(SI*1), Y11, Y11
+	VPUNPCKLDQ     Y9, Y8, Y12
+	VPUNPCKHDQ     Y9, Y8, Y8
+	VPUNPCKLDQ     Y11, Y10, Y9
+	VPUNPCKHDQ     Y11, Y10, Y10
+	VPUNPCKLQDQ    Y9, Y12, Y11
+	VPUNPCKHQDQ    Y9, Y12, Y12
+	VPUNPCKLQDQ    Y10, Y8, Y9
+	VPUNPCKHQDQ    Y10, Y8, Y8
+	VPSRLD         $0x02, Y11, Y10
+	VPAND          words_10101010<>+0(SB), Y10, Y10
+	VPSRLD         $0x02, Y12, Y11
+	VPAND          words_10101010<>+0(SB), Y11, Y11
+	VPSRLD         $0x02, Y9, Y9
+	VPAND          words_10101010<>+0(SB), Y9, Y9
+	VPSRLD         $0x02, Y8, Y8
+	VPAND          words_10101010<>+0(SB), Y8, Y8
+	VPOR           Y10, Y6, Y6
+	VPOR           Y11, Y7, Y7
+	VPOR           Y9, Y5, Y5
+	VPOR           Y8, Y4, Y4
+	VPSLLD         $0x05, Y7, Y8
+	VPAND          words_e0e0e0e0<>+0(SB), Y8, Y8
+	VPOR           Y8, Y2, Y2
+	VPSLLD         $0x02, Y7, Y7
+	VPAND          words_60606060<>+0(SB), Y7, Y7
+	VPOR           Y7, Y3, Y3
+	VPSLLD         $0x07, Y5, Y7
+	VPAND          words_80808080<>+0(SB), Y7, Y7
+	VPOR           Y7, Y3, Y3
+	VPSLLD         $0x04, Y5, Y7
+	VPAND          words_e0e0e0e0<>+0(SB), Y7, Y7
+	VPOR           Y7, Y1, Y1
+	VPSLLD         $0x01, Y5, Y5
+	VPAND          words_20202020<>+0(SB), Y5, Y5
+	VPOR           Y5, Y0, Y0
+	VPSLLD         $0x06, Y4, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y0, Y0
+	VPSLLD         $0x03, Y4, Y4
+	VPAND          words_e0e0e0e0<>+0(SB), Y4, Y4
+	VPOR           Y4, Y6, Y6
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y1, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y0, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y6, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	MOVQ           56(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	MOVQ           120(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	VBROADCASTI128 144(DI), Y0
+	VINSERTI128    $0x01, 144(R8), Y0, Y0
+	VBROADCASTI128 144(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 144(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 144(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 144(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 144(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 144(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPSRLD         $0x04, Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y2, Y2
+	VPSRLD         $0x04, Y4, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y3
+	VPSRLD         $0x04, Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPSRLD         $0x04, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VBROADCASTI128 16(DI), Y4
+	VINSERTI128    $0x01, 16(R8), Y4, Y4
+	VBROADCASTI128 16(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 16(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 16(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 16(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 16(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 16(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPSRLD         $0x03, Y7, Y6
+	VPAND          words_10101010<>+0(SB), Y6, Y6
+	VPSRLD         $0x03, Y8, Y7
+	VPAND          words_10101010<>+0(SB), Y7, Y7
+	VPSRLD         $0x03, Y5, Y5
+	VPAND          words_10101010<>+0(SB), Y5, Y5
+	VPSRLD         $0x03, Y4, Y4
+	VPAND          words_10101010<>+0(SB), Y4, Y4
+	VPOR           Y6, Y2, Y2
+	VPOR           Y7, Y3, Y3
+	VPOR           Y5, Y1, Y1
+	VPOR           Y4, Y0, Y0
+	VBROADCASTI128 160(DI), Y4
+	VINSERTI128    $0x01, 160(R8), Y4, Y4
+	VBROADCASTI128 160(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 160(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 160(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 160(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 160(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 160(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPSRLD         $0x04, Y7, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y6, Y6
+	VPSRLD         $0x04, Y8, Y7
+	VPAND          words_0f0f0f0f<>+0(SB), Y7, Y7
+	VPSRLD         $0x04, Y5, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y5, Y5
+	VPSRLD         $0x04, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VBROADCASTI128 32(DI), Y8
+	VINSERTI128    $0x01, 32(R8), Y8, Y8
+	VBROADCASTI128 32(DI)(BX*1), Y9
+	VINSERTI128    $0x01, 32(R8)(BX*1), Y9, Y9
+	VBROADCASTI128 32(DI)(BX*2), Y10
+	VINSERTI128    $0x01, 32(R8)(BX*2), Y10, Y10
+	VBROADCASTI128 32(DI)(SI*1), Y11
+	VINSERTI128    $0x01, 32(R8)(SI*1), Y11, Y11
+	VPUNPCKLDQ     Y9, Y8, Y12
+	VPUNPCKHDQ     Y9, Y8, Y8
+	VPUNPCKLDQ     Y11, Y10, Y9
+	VPUNPCKHDQ     Y11, Y10, Y10
+	VPUNPCKLQDQ    Y9, Y12, Y11
+	VPUNPCKHQDQ    Y9, Y12, Y12
+	VPUNPCKLQDQ    Y10, Y8, Y9
+	VPUNPCKHQDQ    Y10, Y8, Y8
+	VPSRLD         $0x03, Y11, Y10
+	VPAND          words_10101010<>+0(SB), Y10, Y10
+	VPSRLD         $0x03, Y12, Y11
+	VPAND          words_10101010<>+0(SB), Y11, Y11
+	VPSRLD         $0x03, Y9, Y9
+	VPAND          words_10101010<>+0(SB), Y9, Y9
+	VPSRLD         $0x03, Y8, Y8
+	VPAND          words_10101010<>+0(SB), Y8, Y8
+	VPOR           Y10, Y6, Y6
+	VPOR           Y11, Y7, Y7
+	VPOR           Y9, Y5, Y5
+	VPOR           Y8, Y4, Y4
+	VPSLLD         $0x05, Y7, Y8
+	VPAND          words_e0e0e0e0<>+0(SB), Y8, Y8
+	VPOR           Y8, Y2, Y2
+	VPSLLD         $0x02, Y7, Y7
+	VPAND          words_60606060<>+0(SB), Y7, Y7
+	VPOR           Y7, Y3, Y3
+	VPSLLD         $0x07, Y5, Y7
+	VPAND          words_80808080<>+0(SB), Y7, Y7
+	VPOR           Y7, Y3, Y3
+	VPSLLD         $0x04, Y5, Y7
+	VPAND          words_e0e0e0e0<>+0(SB), Y7, Y7
+	VPOR           Y7, Y1, Y1
+	VPSLLD         $0x01, Y5, Y5
+	VPAND          words_20202020<>+0(SB), Y5, Y5
+	VPOR           Y5, Y0, Y0
+	VPSLLD         $0x06, Y4, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y0, Y0
+	VPSLLD         $0x03, Y4, Y4
+	VPAND          words_e0e0e0e0<>+0(SB), Y4, Y4
+	VPOR           Y4, Y6, Y6
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y1, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y0, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y6, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	ADDQ           $0x000000b0, DI
+	ADDQ           $0x000000b0, R8
+	ADDQ           $0x00000580, R9
+	DECQ           R10
+	JNZ            unit
+	VZEROUPPER
+	RET
+
 // func multiplyQ6K(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·multiplyQ6K(SB), NOSPLIT, $0-56
@@ -2330,16 +4988,6 @@ done:
 	VZEROUPPER
 	RET
 
-DATA words_3f3f3f3f<>+0(SB)/4, $0x3f3f3f3f
-DATA words_3f3f3f3f<>+4(SB)/4, $0x3f3f3f3f
-DATA words_3f3f3f3f<>+8(SB)/4, $0x3f3f3f3f
-DATA words_3f3f3f3f<>+12(SB)/4, $0x3f3f3f3f
-DATA words_3f3f3f3f<>+16(SB)/4, $0x3f3f3f3f
-DATA words_3f3f3f3f<>+20(SB)/4, $0x3f3f3f3f
-DATA words_3f3f3f3f<>+24(SB)/4, $0x3f3f3f3f
-DATA words_3f3f3f3f<>+28(SB)/4, $0x3f3f3f3f
-GLOBL words_3f3f3f3f<>(SB), RODATA|NOPTR, $32
-
 DATA words_0c0c0c0c<>+0(SB)/4, $0x0c0c0c0c
 DATA words_0c0c0c0c<>+4(SB)/4, $0x0c0c0c0c
 DATA words_0c0c0c0c<>+8(SB)/4, $0x0c0c0c0c
@@ -2350,15 +4998,1175 @@ DATA words_0c0c0c0c<>+24(SB)/4, $0x0c0c0c0c
 DATA words_0c0c0c0c<>+28(SB)/4, $0x0c0c0c0c
 GLOBL words_0c0c0c0c<>(SB), RODATA|NOPTR, $32
 
-DATA words_30303030<>+0(SB)/4, $0x30303030
-DATA words_30303030<>+4(SB)/4, $0x30303030
-DATA words_30303030<>+8(SB)/4, $0x30303030
-DATA words_30303030<>+12(SB)/4, $0x30303030
-DATA words_30303030<>+16(SB)/4, $0x30303030
-DATA words_30303030<>+20(SB)/4, $0x30303030
-DATA words_30303030<>+24(SB)/4, $0x30303030
-DATA words_30303030<>+28(SB)/4, $0x30303030
-GLOBL words_30303030<>(SB), RODATA|NOPTR, $32
+// func repackQ6K(group *byte, lane int, groupRows int, src *byte, stride int, units int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·repackQ6K(SB), NOSPLIT, $128-48
+	MOVQ group+0(FP), AX
+	MOVQ lane+8(FP), CX
+	MOVQ groupRows+16(FP), DX
+	MOVQ stride+32(FP), BX
+	MOVQ src+24(FP), DI
+	LEAQ (BX)(BX*2), SI
+	LEAQ (DI)(BX*4), R8
+	LEAQ (DI)(BX*8), R9
+	MOVQ units+40(FP), R10
+
+unit:
+	PREFETCHT1     (R9)
+	PREFETCHT1     64(R9)
+	PREFETCHT1     128(R9)
+	PREFETCHT1     192(R9)
+	PREFETCHT1     256(R9)
+	PREFETCHT1     320(R9)
+	PREFETCHT1     384(R9)
+	PREFETCHT1     448(R9)
+	PREFETCHT1     512(R9)
+	PREFETCHT1     576(R9)
+	PREFETCHT1     640(R9)
+	PREFETCHT1     704(R9)
+	PREFETCHT1     768(R9)
+	PREFETCHT1     832(R9)
+	PREFETCHT1     896(R9)
+	PREFETCHT1     960(R9)
+	PREFETCHT1     1024(R9)
+	PREFETCHT1     1088(R9)
+	PREFETCHT1     1152(R9)
+	PREFETCHT1     1216(R9)
+	PREFETCHT1     1280(R9)
+	PREFETCHT1     1344(R9)
+	PREFETCHT1     1408(R9)
+	PREFETCHT1     1472(R9)
+	PREFETCHT1     1536(R9)
+	PREFETCHT1     1600(R9)
+	PREFETCHT1     1664(R9)
+	VBROADCASTI128 194(DI), Y0
+	VINSERTI128    $0x01, 194(R8), Y0, Y0
+	VBROADCASTI128 194(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 194(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 194(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 194(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 194(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 194(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPSHUFB        words_05040100_0d0c0908_07060302_0f0e0b0a<>+0(SB), Y0, Y0
+	VPERMQ         $0xd8, Y0, Y0
+	VEXTRACTI128   $0x01, Y0, (AX)(CX*2)
+	LEAQ           (AX)(DX*2), AX
+	VBROADCASTI128 192(DI), Y0
+	VINSERTI128    $0x01, 192(R8), Y0, Y0
+	VBROADCASTI128 192(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 192(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 192(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 192(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 192(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 192(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VMOVDQU        words_00000000_00000004_00000001_00000005_00000002_00000006_00000003_00000007<>+0(SB), Y2
+	VPSHUFB        words_0c080400_0d090501_0e0a0602_0f0b0703<>+0(SB), Y3, Y3
+	VPERMD         Y3, Y2, Y3
+	VMOVDQU        Y3, (SP)
+	VPSHUFB        words_0c080400_0d090501_0e0a0602_0f0b0703<>+0(SB), Y4, Y4
+	VPERMD         Y4, Y2, Y4
+	VMOVDQU        Y4, 32(SP)
+	VPSHUFB        words_0c080400_0d090501_0e0a0602_0f0b0703<>+0(SB), Y1, Y1
+	VPERMD         Y1, Y2, Y1
+	VMOVDQU        Y1, 64(SP)
+	VPSHUFB        words_0c080400_0d090501_0e0a0602_0f0b0703<>+0(SB), Y0, Y0
+	VPERMD         Y0, Y2, Y0
+	VMOVDQU        Y0, 96(SP)
+	MOVQ           (SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	MOVQ           8(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	VBROADCASTI128 (DI), Y0
+	VINSERTI128    $0x01, (R8), Y0, Y0
+	VBROADCASTI128 (DI)(BX*1), Y1
+	VINSERTI128    $0x01, (R8)(BX*1), Y1, Y1
+	VBROADCASTI128 (DI)(BX*2), Y2
+	VINSERTI128    $0x01, (R8)(BX*2), Y2, Y2
+	VBROADCASTI128 (DI)(SI*1), Y3
+	VINSERTI128    $0x01, (R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VBROADCASTI128 128(DI), Y4
+	VINSERTI128    $0x01, 128(R8), Y4, Y4
+	VBROADCASTI128 128(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 128(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 128(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 128(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 128(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 128(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPSLLD         $0x04, Y7, Y6
+	VPAND          words_30303030<>+0(SB), Y6, Y6
+	VPSLLD         $0x04, Y8, Y7
+	VPAND          words_30303030<>+0(SB), Y7, Y7
+	VPSLLD         $0x04, Y5, Y5
+	VPAND          words_30303030<>+0(SB), Y5, Y5
+	VPSLLD         $0x04, Y4, Y4
+	VPAND          words_30303030<>+0(SB), Y4, Y4
+	VPOR           Y6, Y2, Y2
+	VPOR           Y7, Y3, Y3
+	VPOR           Y5, Y1, Y1
+	VPOR           Y4, Y0, Y0
+	VBROADCASTI128 16(DI), Y4
+	VINSERTI128    $0x01, 16(R8), Y4, Y4
+	VBROADCASTI128 16(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 16(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 16(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 16(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 16(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 16(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y7, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y8, Y7
+	VPAND          words_0f0f0f0f<>+0(SB), Y5, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VBROADCASTI128 144(DI), Y8
+	VINSERTI128    $0x01, 144(R8), Y8, Y8
+	VBROADCASTI128 144(DI)(BX*1), Y9
+	VINSERTI128    $0x01, 144(R8)(BX*1), Y9, Y9
+	VBROADCASTI128 144(DI)(BX*2), Y10
+	VINSERTI128    $0x01, 144(R8)(BX*2), Y10, Y10
+	VBROADCASTI128 144(DI)(SI*1), Y11
+	VINSERTI128    $0x01, 144(R8)(SI*1), Y11, Y11
+	VPUNPCKLDQ     Y9, Y8, Y12
+	VPUNPCKHDQ     Y9, Y8, Y8
+	VPUNPCKLDQ     Y11, Y10, Y9
+	VPUNPCKHDQ     Y11, Y10, Y10
+	VPUNPCKLQDQ    Y9, Y12, Y11
+	VPUNPCKHQDQ    Y9, Y12, Y12
+	VPUNPCKLQDQ    Y10, Y8, Y9
+	VPUNPCKHQDQ    Y10, Y8, Y8
+	VPSLLD         $0x04, Y11, Y10
+	VPAND          words_30303030<>+0(SB), Y10, Y10
+	VPSLLD         $0x04, Y12, Y11
+	VPAND          words_30303030<>+0(SB), Y11, Y11
+	VPSLLD         $0x04, Y9, Y9
+	VPAND          words_30303030<>+0(SB), Y9, Y9
+	VPSLLD         $0x04, Y8, Y8
+	VPAND          words_30303030<>+0(SB), Y8, Y8
+	VPOR           Y10, Y6, Y6
+	VPOR           Y11, Y7, Y7
+	VPOR           Y9, Y5, Y5
+	VPOR           Y8, Y4, Y4
+	VPSLLD         $0x06, Y5, Y8
+	VPAND          words_c0c0c0c0<>+0(SB), Y8, Y8
+	VPOR           Y8, Y2, Y2
+	VPSLLD         $0x04, Y5, Y8
+	VPAND          words_c0c0c0c0<>+0(SB), Y8, Y8
+	VPOR           Y8, Y3, Y3
+	VPSLLD         $0x02, Y5, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPSLLD         $0x06, Y4, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y0, Y0
+	VPSLLD         $0x04, Y4, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y6, Y6
+	VPSLLD         $0x02, Y4, Y4
+	VPAND          words_c0c0c0c0<>+0(SB), Y4, Y4
+	VPOR           Y4, Y7, Y7
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y1, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y0, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y6, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y7, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	MOVQ           16(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	MOVQ           24(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	VBROADCASTI128 32(DI), Y0
+	VINSERTI128    $0x01, 32(R8), Y0, Y0
+	VBROADCASTI128 32(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 32(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 32(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 32(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 32(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 32(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VBROADCASTI128 128(DI), Y4
+	VINSERTI128    $0x01, 128(R8), Y4, Y4
+	VBROADCASTI128 128(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 128(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 128(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 128(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 128(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 128(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPSLLD         $0x02, Y7, Y6
+	VPAND          words_30303030<>+0(SB), Y6, Y6
+	VPSLLD         $0x02, Y8, Y7
+	VPAND          words_30303030<>+0(SB), Y7, Y7
+	VPSLLD         $0x02, Y5, Y5
+	VPAND          words_30303030<>+0(SB), Y5, Y5
+	VPSLLD         $0x02, Y4, Y4
+	VPAND          words_30303030<>+0(SB), Y4, Y4
+	VPOR           Y6, Y2, Y2
+	VPOR           Y7, Y3, Y3
+	VPOR           Y5, Y1, Y1
+	VPOR           Y4, Y0, Y0
+	VBROADCASTI128 48(DI), Y4
+	VINSERTI128    $0x01, 48(R8), Y4, Y4
+	VBROADCASTI128 48(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 48(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 48(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 48(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 48(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 48(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y7, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y8, Y7
+	VPAND          words_0f0f0f0f<>+0(SB), Y5, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VBROADCASTI128 144(DI), Y8
+	VINSERTI128    $0x01, 144(R8), Y8, Y8
+	VBROADCASTI128 144(DI)(BX*1), Y9
+	VINSERTI128    $0x01, 144(R8)(BX*1), Y9, Y9
+	VBROADCASTI128 144(DI)(BX*2), Y10
+	VINSERTI128    $0x01, 144(R8)(BX*2), Y10, Y10
+	VBROADCASTI128 144(DI)(SI*1), Y11
+	VINSERTI128    $0x01, 144(R8)(SI*1), Y11, Y11
+	VPUNPCKLDQ     Y9, Y8, Y12
+	VPUNPCKHDQ     Y9, Y8, Y8
+	VPUNPCKLDQ     Y11, Y10, Y9
+	VPUNPCKHDQ     Y11, Y10, Y10
+	VPUNPCKLQDQ    Y9, Y12, Y11
+	VPUNPCKHQDQ    Y9, Y12, Y12
+	VPUNPCKLQDQ    Y10, Y8, Y9
+	VPUNPCKHQDQ    Y10, Y8, Y8
+	VPSLLD         $0x02, Y11, Y10
+	VPAND          words_30303030<>+0(SB), Y10, Y10
+	VPSLLD         $0x02, Y12, Y11
+	VPAND          words_30303030<>+0(SB), Y11, Y11
+	VPSLLD         $0x02, Y9, Y9
+	VPAND          words_30303030<>+0(SB), Y9, Y9
+	VPSLLD         $0x02, Y8, Y8
+	VPAND          words_30303030<>+0(SB), Y8, Y8
+	VPOR           Y10, Y6, Y6
+	VPOR           Y11, Y7, Y7
+	VPOR           Y9, Y5, Y5
+	VPOR           Y8, Y4, Y4
+	VPSLLD         $0x06, Y5, Y8
+	VPAND          words_c0c0c0c0<>+0(SB), Y8, Y8
+	VPOR           Y8, Y2, Y2
+	VPSLLD         $0x04, Y5, Y8
+	VPAND          words_c0c0c0c0<>+0(SB), Y8, Y8
+	VPOR           Y8, Y3, Y3
+	VPSLLD         $0x02, Y5, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPSLLD         $0x06, Y4, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y0, Y0
+	VPSLLD         $0x04, Y4, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y6, Y6
+	VPSLLD         $0x02, Y4, Y4
+	VPAND          words_c0c0c0c0<>+0(SB), Y4, Y4
+	VPOR           Y4, Y7, Y7
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y1, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y0, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y6, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y7, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	MOVQ           32(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	MOVQ           40(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	VBROADCASTI128 (DI), Y0
+	VINSERTI128    $0x01, (R8), Y0, Y0
+	VBROADCASTI128 (DI)(BX*1), Y1
+	VINSERTI128    $0x01, (R8)(BX*1), Y1, Y1
+	VBROADCASTI128 (DI)(BX*2), Y2
+	VINSERTI128    $0x01, (R8)(BX*2), Y2, Y2
+	VBROADCASTI128 (DI)(SI*1), Y3
+	VINSERTI128    $0x01, (R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPSRLD         $0x04, Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y2, Y2
+	VPSRLD         $0x04, Y4, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y3
+	VPSRLD         $0x04, Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPSRLD         $0x04, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VBROADCASTI128 128(DI), Y4
+	VINSERTI128    $0x01, 128(R8), Y4, Y4
+	VBROADCASTI128 128(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 128(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 128(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 128(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 128(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 128(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPAND          words_30303030<>+0(SB), Y7, Y6
+	VPAND          words_30303030<>+0(SB), Y8, Y7
+	VPAND          words_30303030<>+0(SB), Y5, Y5
+	VPAND          words_30303030<>+0(SB), Y4, Y4
+	VPOR           Y6, Y2, Y2
+	VPOR           Y7, Y3, Y3
+	VPOR           Y5, Y1, Y1
+	VPOR           Y4, Y0, Y0
+	VBROADCASTI128 16(DI), Y4
+	VINSERTI128    $0x01, 16(R8), Y4, Y4
+	VBROADCASTI128 16(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 16(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 16(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 16(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 16(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 16(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPSRLD         $0x04, Y7, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y6, Y6
+	VPSRLD         $0x04, Y8, Y7
+	VPAND          words_0f0f0f0f<>+0(SB), Y7, Y7
+	VPSRLD         $0x04, Y5, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y5, Y5
+	VPSRLD         $0x04, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VBROADCASTI128 144(DI), Y8
+	VINSERTI128    $0x01, 144(R8), Y8, Y8
+	VBROADCASTI128 144(DI)(BX*1), Y9
+	VINSERTI128    $0x01, 144(R8)(BX*1), Y9, Y9
+	VBROADCASTI128 144(DI)(BX*2), Y10
+	VINSERTI128    $0x01, 144(R8)(BX*2), Y10, Y10
+	VBROADCASTI128 144(DI)(SI*1), Y11
+	VINSERTI128    $0x01, 144(R8)(SI*1), Y11, Y11
+	VPUNPCKLDQ     Y9, Y8, Y12
+	VPUNPCKHDQ     Y9, Y8, Y8
+	VPUNPCKLDQ     Y11, Y10, Y9
+	VPUNPCKHDQ     Y11, Y10, Y10
+	VPUNPCKLQDQ    Y9, Y12, Y11
+	VPUNPCKHQDQ    Y9, Y12, Y12
+	VPUNPCKLQDQ    Y10, Y8, Y9
+	VPUNPCKHQDQ    Y10, Y8, Y8
+	VPAND          words_30303030<>+0(SB), Y11, Y10
+	VPAND          words_30303030<>+0(SB), Y12, Y11
+	VPAND          words_30303030<>+0(SB), Y9, Y9
+	VPAND          words_30303030<>+0(SB), Y8, Y8
+	VPOR           Y10, Y6, Y6
+	VPOR           Y11, Y7, Y7
+	VPOR           Y9, Y5, Y5
+	VPOR           Y8, Y4, Y4
+	VPSLLD         $0x06, Y5, Y8
+	VPAND          words_c0c0c0c0<>+0(SB), Y8, Y8
+	VPOR           Y8, Y2, Y2
+	VPSLLD         $0x04, Y5, Y8
+	VPAND          words_c0c0c0c0<>+0(SB), Y8, Y8
+	VPOR           Y8, Y3, Y3
+	VPSLLD         $0x02, Y5, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPSLLD         $0x06, Y4, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y0, Y0
+	VPSLLD         $0x04, Y4, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y6, Y6
+	VPSLLD         $0x02, Y4, Y4
+	VPAND          words_c0c0c0c0<>+0(SB), Y4, Y4
+	VPOR           Y4, Y7, Y7
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y1, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y0, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y6, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y7, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	MOVQ           48(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	MOVQ           56(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	VBROADCASTI128 32(DI), Y0
+	VINSERTI128    $0x01, 32(R8), Y0, Y0
+	VBROADCASTI128 32(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 32(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 32(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 32(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 32(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 32(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPSRLD         $0x04, Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y2, Y2
+	VPSRLD         $0x04, Y4, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y3
+	VPSRLD         $0x04, Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPSRLD         $0x04, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VBROADCASTI128 128(DI), Y4
+	VINSERTI128    $0x01, 128(R8), Y4, Y4
+	VBROADCASTI128 128(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 128(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 128(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 128(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 128(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 128(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPSRLD         $0x02, Y7, Y6
+	VPAND          words_30303030<>+0(SB), Y6, Y6
+	VPSRLD         $0x02, Y8, Y7
+	VPAND          words_30303030<>+0(SB), Y7, Y7
+	VPSRLD         $0x02, Y5, Y5
+	VPAND          words_30303030<>+0(SB), Y5, Y5
+	VPSRLD         $0x02, Y4, Y4
+	VPAND          words_30303030<>+0(SB), Y4, Y4
+	VPOR           Y6, Y2, Y2
+	VPOR           Y7, Y3, Y3
+	VPOR           Y5, Y1, Y1
+	VPOR           Y4, Y0, Y0
+	VBROADCASTI128 48(DI), Y4
+	VINSERTI128    $0x01, 48(R8), Y4, Y4
+	VBROADCASTI128 48(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 48(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 48(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 48(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 48(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 48(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPSRLD         $0x04, Y7, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y6, Y6
+	VPSRLD         $0x04, Y8, Y7
+	VPAND          words_0f0f0f0f<>+0(SB), Y7, Y7
+	VPSRLD         $0x04, Y5, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y5, Y5
+	VPSRLD         $0x04, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VBROADCASTI128 144(DI), Y8
+	VINSERTI128    $0x01, 144(R8), Y8, Y8
+	VBROADCASTI128 144(DI)(BX*1), Y9
+	VINSERTI128    $0x01, 144(R8)(BX*1), Y9, Y9
+	VBROADCASTI128 144(DI)(BX*2), Y10
+	VINSERTI128    $0x01, 144(R8)(BX*2), Y10, Y10
+	VBROADCASTI128 144(DI)(SI*1), Y11
+	VINSERTI128    $0x01, 144(R8)(SI*1), Y11, Y11
+	VPUNPCKLDQ     Y9, Y8, Y12
+	VPUNPCKHDQ     Y9, Y8, Y8
+	VPUNPCKLDQ     Y11, Y10, Y9
+	VPUNPCKHDQ     Y11, Y10, Y10
+	VPUNPCKLQDQ    Y9, Y12, Y11
+	VPUNPCKHQDQ    Y9, Y12, Y12
+	VPUNPCKLQDQ    Y10, Y8, Y9
+	VPUNPCKHQDQ    Y10, Y8, Y8
+	VPSRLD         $0x02, Y11, Y10
+	VPAND          words_30303030<>+0(SB), Y10, Y10
+	VPSRLD         $0x02, Y12, Y11
+	VPAND          words_30303030<>+0(SB), Y11, Y11
+	VPSRLD         $0x02, Y9, Y9
+	VPAND          words_30303030<>+0(SB), Y9, Y9
+	VPSRLD         $0x02, Y8, Y8
+	VPAND          words_30303030<>+0(SB), Y8, Y8
+	VPOR           Y10, Y6, Y6
+	VPOR           Y11, Y7, Y7
+	VPOR           Y9, Y5, Y5
+	VPOR           Y8, Y4, Y4
+	VPSLLD         $0x06, Y5, Y8
+	VPAND          words_c0c0c0c0<>+0(SB), Y8, Y8
+	VPOR           Y8, Y2, Y2
+	VPSLLD         $0x04, Y5, Y8
+	VPAND          words_c0c0c0c0<>+0(SB), Y8, Y8
+	VPOR           Y8, Y3, Y3
+	VPSLLD         $0x02, Y5, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPSLLD         $0x06, Y4, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y0, Y0
+	VPSLLD         $0x04, Y4, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y6, Y6
+	VPSLLD         $0x02, Y4, Y4
+	VPAND          words_c0c0c0c0<>+0(SB), Y4, Y4
+	VPOR           Y4, Y7, Y7
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y1, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y0, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y6, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y7, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	MOVQ           64(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	MOVQ           72(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	VBROADCASTI128 64(DI), Y0
+	VINSERTI128    $0x01, 64(R8), Y0, Y0
+	VBROADCASTI128 64(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 64(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 64(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 64(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 64(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 64(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VBROADCASTI128 160(DI), Y4
+	VINSERTI128    $0x01, 160(R8), Y4, Y4
+	VBROADCASTI128 160(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 160(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 160(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 160(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 160(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 160(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPSLLD         $0x04, Y7, Y6
+	VPAND          words_30303030<>+0(SB), Y6, Y6
+	VPSLLD         $0x04, Y8, Y7
+	VPAND          words_30303030<>+0(SB), Y7, Y7
+	VPSLLD         $0x04, Y5, Y5
+	VPAND          words_30303030<>+0(SB), Y5, Y5
+	VPSLLD         $0x04, Y4, Y4
+	VPAND          words_30303030<>+0(SB), Y4, Y4
+	VPOR           Y6, Y2, Y2
+	VPOR           Y7, Y3, Y3
+	VPOR           Y5, Y1, Y1
+	VPOR           Y4, Y0, Y0
+	VBROADCASTI128 80(DI), Y4
+	VINSERTI128    $0x01, 80(R8), Y4, Y4
+	VBROADCASTI128 80(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 80(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 80(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 80(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 80(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 80(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y7, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y8, Y7
+	VPAND          words_0f0f0f0f<>+0(SB), Y5, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VBROADCASTI128 176(DI), Y8
+	VINSERTI128    $0x01, 176(R8), Y8, Y8
+	VBROADCASTI128 176(DI)(BX*1), Y9
+	VINSERTI128    $0x01, 176(R8)(BX*1), Y9, Y9
+	VBROADCASTI128 176(DI)(BX*2), Y10
+	VINSERTI128    $0x01, 176(R8)(BX*2), Y10, Y10
+	VBROADCASTI128 176(DI)(SI*1), Y11
+	VINSERTI128    $0x01, 176(R8)(SI*1), Y11, Y11
+	VPUNPCKLDQ     Y9, Y8, Y12
+	VPUNPCKHDQ     Y9, Y8, Y8
+	VPUNPCKLDQ     Y11, Y10, Y9
+	VPUNPCKHDQ     Y11, Y10, Y10
+	VPUNPCKLQDQ    Y9, Y12, Y11
+	VPUNPCKHQDQ    Y9, Y12, Y12
+	VPUNPCKLQDQ    Y10, Y8, Y9
+	VPUNPCKHQDQ    Y10, Y8, Y8
+	VPSLLD         $0x04, Y11, Y10
+	VPAND          words_30303030<>+0(SB), Y10, Y10
+	VPSLLD         $0x04, Y12, Y11
+	VPAND          words_30303030<>+0(SB), Y11, Y11
+	VPSLLD         $0x04, Y9, Y9
+	VPAND          words_30303030<>+0(SB), Y9, Y9
+	VPSLLD         $0x04, Y8, Y8
+	VPAND          words_30303030<>+0(SB), Y8, Y8
+	VPOR           Y10, Y6, Y6
+	VPOR           Y11, Y7, Y7
+	VPOR           Y9, Y5, Y5
+	VPOR           Y8, Y4, Y4
+	VPSLLD         $0x06, Y5, Y8
+	VPAND          words_c0c0c0c0<>+0(SB), Y8, Y8
+	VPOR           Y8, Y2, Y2
+	VPSLLD         $0x04, Y5, Y8
+	VPAND          words_c0c0c0c0<>+0(SB), Y8, Y8
+	VPOR           Y8, Y3, Y3
+	VPSLLD         $0x02, Y5, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPSLLD         $0x06, Y4, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y0, Y0
+	VPSLLD         $0x04, Y4, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y6, Y6
+	VPSLLD         $0x02, Y4, Y4
+	VPAND          words_c0c0c0c0<>+0(SB), Y4, Y4
+	VPOR           Y4, Y7, Y7
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y1, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y0, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y6, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y7, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	MOVQ           80(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	MOVQ           88(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	VBROADCASTI128 96(DI), Y0
+	VINSERTI128    $0x01, 96(R8), Y0, Y0
+	VBROADCASTI128 96(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 96(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 96(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 96(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 96(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 96(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VBROADCASTI128 160(DI), Y4
+	VINSERTI128    $0x01, 160(R8), Y4, Y4
+	VBROADCASTI128 160(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 160(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 160(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 160(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 160(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 160(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPSLLD         $0x02, Y7, Y6
+	VPAND          words_30303030<>+0(SB), Y6, Y6
+	VPSLLD         $0x02, Y8, Y7
+	VPAND          words_30303030<>+0(SB), Y7, Y7
+	VPSLLD         $0x02, Y5, Y5
+	VPAND          words_30303030<>+0(SB), Y5, Y5
+	VPSLLD         $0x02, Y4, Y4
+	VPAND          words_30303030<>+0(SB), Y4, Y4
+	VPOR           Y6, Y2, Y2
+	VPOR           Y7, Y3, Y3
+	VPOR           Y5, Y1, Y1
+	VPOR           Y4, Y0, Y0
+	VBROADCASTI128 112(DI), Y4
+	VINSERTI128    $0x01, 112(R8), Y4, Y4
+	VBROADCASTI128 112(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 112(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 112(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 112(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 112(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 112(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y7, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y8, Y7
+	VPAND          words_0f0f0f0f<>+0(SB), Y5, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VBROADCASTI128 176(DI), Y8
+	VINSERTI128    $0x01, 176(R8), Y8, Y8
+	VBROADCASTI128 176(DI)(BX*1), Y9
+	VINSERTI128    $0x01, 176(R8)(BX*1), Y9, Y9
+	VBROADCASTI128 176(DI)(BX*2), Y10
+	VINSERTI128    $0x01, 176(R8)(BX*2), Y10, Y10
+	VBROADCASTI128 176(DI)(SI*1), Y11
+	VINSERTI128    $0x01, 176(R8)(SI*1), Y11, Y11
+	VPUNPCKLDQ     Y9, Y8, Y12
+	VPUNPCKHDQ     Y9, Y8, Y8
+	VPUNPCKLDQ     Y11, Y10, Y9
+	VPUNPCKHDQ     Y11, Y10, Y10
+	VPUNPCKLQDQ    Y9, Y12, Y11
+	VPUNPCKHQDQ    Y9, Y12, Y12
+	VPUNPCKLQDQ    Y10, Y8, Y9
+	VPUNPCKHQDQ    Y10, Y8, Y8
+	VPSLLD         $0x02, Y11, Y10
+	VPAND          words_30303030<>+0(SB), Y10, Y10
+	VPSLLD         $0x02, Y12, Y11
+	VPAND          words_30303030<>+0(SB), Y11, Y11
+	VPSLLD         $0x02, Y9, Y9
+	VPAND          words_30303030<>+0(SB), Y9, Y9
+	VPSLLD         $0x02, Y8, Y8
+	VPAND          words_30303030<>+0(SB), Y8, Y8
+	VPOR           Y10, Y6, Y6
+	VPOR           Y11, Y7, Y7
+	VPOR           Y9, Y5, Y5
+	VPOR           Y8, Y4, Y4
+	VPSLLD         $0x06, Y5, Y8
+	VPAND          words_c0c0c0c0<>+0(SB), Y8, Y8
+	VPOR           Y8, Y2, Y2
+	VPSLLD         $0x04, Y5, Y8
+	VPAND          words_c0c0c0c0<>+0(SB), Y8, Y8
+	VPOR           Y8, Y3, Y3
+	VPSLLD         $0x02, Y5, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPSLLD         $0x06, Y4, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y0, Y0
+	VPSLLD         $0x04, Y4, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y6, Y6
+	VPSLLD         $0x02, Y4, Y4
+	VPAND          words_c0c0c0c0<>+0(SB), Y4, Y4
+	VPOR           Y4, Y7, Y7
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y1, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y0, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y6, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y7, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	MOVQ           96(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	MOVQ           104(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	VBROADCASTI128 64(DI), Y0
+	VINSERTI128    $0x01, 64(R8), Y0, Y0
+	VBROADCASTI128 64(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 64(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 64(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 64(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 64(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 64(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPSRLD         $0x04, Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y2, Y2
+	VPSRLD         $0x04, Y4, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y3
+	VPSRLD         $0x04, Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPSRLD         $0x04, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VBROADCASTI128 160(DI), Y4
+	VINSERTI128    $0x01, 160(R8), Y4, Y4
+	VBROADCASTI128 160(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 160(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 160(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 160(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 160(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 160(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPAND          words_30303030<>+0(SB), Y7, Y6
+	VPAND          words_30303030<>+0(SB), Y8, Y7
+	VPAND          words_30303030<>+0(SB), Y5, Y5
+	VPAND          words_30303030<>+0(SB), Y4, Y4
+	VPOR           Y6, Y2, Y2
+	VPOR           Y7, Y3, Y3
+	VPOR           Y5, Y1, Y1
+	VPOR           Y4, Y0, Y0
+	VBROADCASTI128 80(DI), Y4
+	VINSERTI128    $0x01, 80(R8), Y4, Y4
+	VBROADCASTI128 80(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 80(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 80(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 80(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 80(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 80(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPSRLD         $0x04, Y7, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y6, Y6
+	VPSRLD         $0x04, Y8, Y7
+	VPAND          words_0f0f0f0f<>+0(SB), Y7, Y7
+	VPSRLD         $0x04, Y5, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y5, Y5
+	VPSRLD         $0x04, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VBROADCASTI128 176(DI), Y8
+	VINSERTI128    $0x01, 176(R8), Y8, Y8
+	VBROADCASTI128 176(DI)(BX*1), Y9
+	VINSERTI128    $0x01, 176(R8)(BX*1), Y9, Y9
+	VBROADCASTI128 176(DI)(BX*2), Y10
+	VINSERTI128    $0x01, 176(R8)(BX*2), Y10, Y10
+	VBROADCASTI128 176(DI)(SI*1), Y11
+	VINSERTI128    $0x01, 176(R8)(SI*1), Y11, Y11
+	VPUNPCKLDQ     Y9, Y8, Y12
+	VPUNPCKHDQ     Y9, Y8, Y8
+	VPUNPCKLDQ     Y11, Y10, Y9
+	VPUNPCKHDQ     Y11, Y10, Y10
+	VPUNPCKLQDQ    Y9, Y12, Y11
+	VPUNPCKHQDQ    Y9, Y12, Y12
+	VPUNPCKLQDQ    Y10, Y8, Y9
+	VPUNPCKHQDQ    Y10, Y8, Y8
+	VPAND          words_30303030<>+0(SB), Y11, Y10
+	VPAND          words_30303030<>+0(SB), Y12, Y11
+	VPAND          words_30303030<>+0(SB), Y9, Y9
+	VPAND          words_30303030<>+0(SB), Y8, Y8
+	VPOR           Y10, Y6, Y6
+	VPOR           Y11, Y7, Y7
+	VPOR           Y9, Y5, Y5
+	VPOR           Y8, Y4, Y4
+	VPSLLD         $0x06, Y5, Y8
+	VPAND          words_c0c0c0c0<>+0(SB), Y8, Y8
+	VPOR           Y8, Y2, Y2
+	VPSLLD         $0x04, Y5, Y8
+	VPAND          words_c0c0c0c0<>+0(SB), Y8, Y8
+	VPOR           Y8, Y3, Y3
+	VPSLLD         $0x02, Y5, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPSLLD         $0x06, Y4, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y0, Y0
+	VPSLLD         $0x04, Y4, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y6, Y6
+	VPSLLD         $0x02, Y4, Y4
+	VPAND          words_c0c0c0c0<>+0(SB), Y4, Y4
+	VPOR           Y4, Y7, Y7
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y1, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y0, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y6, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y7, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	MOVQ           112(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	MOVQ           120(SP), R11
+	MOVQ           R11, (AX)(CX*1)
+	LEAQ           (AX)(DX*1), AX
+	VBROADCASTI128 96(DI), Y0
+	VINSERTI128    $0x01, 96(R8), Y0, Y0
+	VBROADCASTI128 96(DI)(BX*1), Y1
+	VINSERTI128    $0x01, 96(R8)(BX*1), Y1, Y1
+	VBROADCASTI128 96(DI)(BX*2), Y2
+	VINSERTI128    $0x01, 96(R8)(BX*2), Y2, Y2
+	VBROADCASTI128 96(DI)(SI*1), Y3
+	VINSERTI128    $0x01, 96(R8)(SI*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y3, Y2, Y1
+	VPUNPCKHDQ     Y3, Y2, Y2
+	VPUNPCKLQDQ    Y1, Y4, Y3
+	VPUNPCKHQDQ    Y1, Y4, Y4
+	VPUNPCKLQDQ    Y2, Y0, Y1
+	VPUNPCKHQDQ    Y2, Y0, Y0
+	VPSRLD         $0x04, Y3, Y2
+	VPAND          words_0f0f0f0f<>+0(SB), Y2, Y2
+	VPSRLD         $0x04, Y4, Y3
+	VPAND          words_0f0f0f0f<>+0(SB), Y3, Y3
+	VPSRLD         $0x04, Y1, Y1
+	VPAND          words_0f0f0f0f<>+0(SB), Y1, Y1
+	VPSRLD         $0x04, Y0, Y0
+	VPAND          words_0f0f0f0f<>+0(SB), Y0, Y0
+	VBROADCASTI128 160(DI), Y4
+	VINSERTI128    $0x01, 160(R8), Y4, Y4
+	VBROADCASTI128 160(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 160(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 160(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 160(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 160(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 160(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPSRLD         $0x02, Y7, Y6
+	VPAND          words_30303030<>+0(SB), Y6, Y6
+	VPSRLD         $0x02, Y8, Y7
+	VPAND          words_30303030<>+0(SB), Y7, Y7
+	VPSRLD         $0x02, Y5, Y5
+	VPAND          words_30303030<>+0(SB), Y5, Y5
+	VPSRLD         $0x02, Y4, Y4
+	VPAND          words_30303030<>+0(SB), Y4, Y4
+	VPOR           Y6, Y2, Y2
+	VPOR           Y7, Y3, Y3
+	VPOR           Y5, Y1, Y1
+	VPOR           Y4, Y0, Y0
+	VBROADCASTI128 112(DI), Y4
+	VINSERTI128    $0x01, 112(R8), Y4, Y4
+	VBROADCASTI128 112(DI)(BX*1), Y5
+	VINSERTI128    $0x01, 112(R8)(BX*1), Y5, Y5
+	VBROADCASTI128 112(DI)(BX*2), Y6
+	VINSERTI128    $0x01, 112(R8)(BX*2), Y6, Y6
+	VBROADCASTI128 112(DI)(SI*1), Y7
+	VINSERTI128    $0x01, 112(R8)(SI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKLDQ     Y7, Y6, Y5
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPUNPCKLQDQ    Y5, Y8, Y7
+	VPUNPCKHQDQ    Y5, Y8, Y8
+	VPUNPCKLQDQ    Y6, Y4, Y5
+	VPUNPCKHQDQ    Y6, Y4, Y4
+	VPSRLD         $0x04, Y7, Y6
+	VPAND          words_0f0f0f0f<>+0(SB), Y6, Y6
+	VPSRLD         $0x04, Y8, Y7
+	VPAND          words_0f0f0f0f<>+0(SB), Y7, Y7
+	VPSRLD         $0x04, Y5, Y5
+	VPAND          words_0f0f0f0f<>+0(SB), Y5, Y5
+	VPSRLD         $0x04, Y4, Y4
+	VPAND          words_0f0f0f0f<>+0(SB), Y4, Y4
+	VBROADCASTI128 176(DI), Y8
+	VINSERTI128    $0x01, 176(R8), Y8, Y8
+	VBROADCASTI128 176(DI)(BX*1), Y9
+	VINSERTI128    $0x01, 176(R8)(BX*1), Y9, Y9
+	VBROADCASTI128 176(DI)(BX*2), Y10
+	VINSERTI128    $0x01, 176(R8)(BX*2), Y10, Y10
+	VBROADCASTI128 176(DI)(SI*1), Y11
+	VINSERTI128    $0x01, 176(R8)(SI*1), Y11, Y11
+	VPUNPCKLDQ     Y9, Y8, Y12
+	VPUNPCKHDQ     Y9, Y8, Y8
+	VPUNPCKLDQ     Y11, Y10, Y9
+	VPUNPCKHDQ     Y11, Y10, Y10
+	VPUNPCKLQDQ    Y9, Y12, Y11
+	VPUNPCKHQDQ    Y9, Y12, Y12
+	VPUNPCKLQDQ    Y10, Y8, Y9
+	VPUNPCKHQDQ    Y10, Y8, Y8
+	VPSRLD         $0x02, Y11, Y10
+	VPAND          words_30303030<>+0(SB), Y10, Y10
+	VPSRLD         $0x02, Y12, Y11
+	VPAND          words_30303030<>+0(SB), Y11, Y11
+	VPSRLD         $0x02, Y9, Y9
+	VPAND          words_30303030<>+0(SB), Y9, Y9
+	VPSRLD         $0x02, Y8, Y8
+	VPAND          words_30303030<>+0(SB), Y8, Y8
+	VPOR           Y10, Y6, Y6
+	VPOR           Y11, Y7, Y7
+	VPOR           Y9, Y5, Y5
+	VPOR           Y8, Y4, Y4
+	VPSLLD         $0x06, Y5, Y8
+	VPAND          words_c0c0c0c0<>+0(SB), Y8, Y8
+	VPOR           Y8, Y2, Y2
+	VPSLLD         $0x04, Y5, Y8
+	VPAND          words_c0c0c0c0<>+0(SB), Y8, Y8
+	VPOR           Y8, Y3, Y3
+	VPSLLD         $0x02, Y5, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPSLLD         $0x06, Y4, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y0, Y0
+	VPSLLD         $0x04, Y4, Y5
+	VPAND          words_c0c0c0c0<>+0(SB), Y5, Y5
+	VPOR           Y5, Y6, Y6
+	VPSLLD         $0x02, Y4, Y4
+	VPAND          words_c0c0c0c0<>+0(SB), Y4, Y4
+	VPOR           Y4, Y7, Y7
+	VMOVDQU        Y2, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y3, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y1, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y0, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y6, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	VMOVDQU        Y7, (AX)(CX*4)
+	LEAQ           (AX)(DX*4), AX
+	ADDQ           $0x000000d2, DI
+	ADDQ           $0x000000d2, R8
+	ADDQ           $0x00000690, R9
+	DECQ           R10
+	JNZ            unit
+	VZEROUPPER
+	RET
 
 // func quantizeRow(dst *int8, gap int, x *float32, blocks int)
 // Requires: AVX, AVX2
@@ -2444,16 +6252,6 @@ DATA words_42fe0000<>+20(SB)/4, $0x42fe0000
 DATA words_42fe0000<>+24(SB)/4, $0x42fe0000
 DATA words_42fe0000<>+28(SB)/4, $0x42fe0000
 GLOBL words_42fe0000<>(SB), RODATA|NOPTR, $32
-
-DATA words_00000000_00000004_00000001_00000005_00000002_00000006_00000003_00000007<>+0(SB)/4, $0x00000000
-DATA words_00000000_00000004_00000001_00000005_00000002_00000006_00000003_00000007<>+4(SB)/4, $0x00000004
-DATA words_00000000_00000004_00000001_00000005_00000002_00000006_00000003_00000007<>+8(SB)/4, $0x00000001
-DATA words_00000000_00000004_00000001_00000005_00000002_00000006_00000003_00000007<>+12(SB)/4, $0x00000005
-DATA words_00000000_00000004_00000001_00000005_00000002_00000006_00000003_00000007<>+16(SB)/4, $0x00000002
-DATA words_00000000_00000004_00000001_00000005_00000002_00000006_00000003_00000007<>+20(SB)/4, $0x00000006
-DATA words_00000000_00000004_00000001_00000005_00000002_00000006_00000003_00000007<>+24(SB)/4, $0x00000003
-DATA words_00000000_00000004_00000001_00000005_00000002_00000006_00000003_00000007<>+28(SB)/4, $0x00000007
-GLOBL words_00000000_00000004_00000001_00000005_00000002_00000006_00000003_00000007<>(SB), RODATA|NOPTR, $32
 
 DATA words_7fffffff<>+0(SB)/4, $0x7fffffff
 DATA words_7fffffff<>+4(SB)/4, $0x7fffffff

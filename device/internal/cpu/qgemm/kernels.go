@@ -7,8 +7,9 @@ type Kernels struct {
 	// GroupRows is the number of rows of weights that are interleaved.
 	GroupRows int
 
-	start       int32    // what integer sums start from
-	multiply    []kernel // by the type of the weights
+	start       int32      // what integer sums start from
+	multiply    []kernel   // by the type of the weights
+	repack      []repacker // likewise
 	quantizeRow func(dst *int8, gap int, x *float32, blocks int)
 	drain       func(c *float32, cStride int, sums *float32, tokens int) // scatter for a whole group, by a stride in bytes
 }
@@ -16,6 +17,11 @@ type Kernels struct {
 // A kernel adds to sums, [groups][tokens][GroupRows], the products of a tile of x with groups of weights that start
 // stride bytes apart and have the given number of units.
 type kernel func(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
+
+// A repacker writes repackRows rows of GGUF blocks, which start stride bytes apart, to a group from the given lane on.
+type repacker func(group *byte, lane, groupRows int, src *byte, stride, units int)
+
+const repackRows = 8
 
 // sets gains the architecture's own in init.
 var sets = simd.Sets[Kernels]{simd.Portable: {GroupRows: 8}}

@@ -8,9 +8,16 @@ import (
 // bypassCaches is read by the AVX2 kernels.
 var bypassCaches = simd.BypassCaches //nolint:unused
 
+var repackers = []repacker{
+	dtype.Q8_0: repackQ80, dtype.IQ4_NL: repackIQ4NL,
+	dtype.Q4_0: repackQ40, dtype.Q4_1: repackQ41, dtype.Q5_0: repackQ50, dtype.Q5_1: repackQ51,
+	dtype.Q4_K: repackQ4K, dtype.Q5_K: repackQ5K, dtype.Q6_K: repackQ6K,
+}
+
 func init() {
+	narrow.repack = repackers
 	sets[simd.AVX2] = &narrow
-	sets[simd.AVXVNNI] = &Kernels{GroupRows: narrow.GroupRows, quantizeRow: quantizeRow, multiply: []kernel{
+	sets[simd.AVXVNNI] = &Kernels{GroupRows: narrow.GroupRows, repack: repackers, quantizeRow: quantizeRow, multiply: []kernel{
 		dtype.Q8_0: multiplyQ80VNNI, dtype.IQ4_NL: multiplyIQ4NLVNNI,
 		dtype.Q4_0: multiplyQ40VNNI, dtype.Q4_1: multiplyQ41VNNI,
 		dtype.Q5_0: multiplyQ50VNNI, dtype.Q5_1: multiplyQ51VNNI,
@@ -32,5 +39,7 @@ func init() {
 
 func wide(multiply []kernel) *Kernels {
 	const start = 0x4b400000 // the float 1.5·2²³, whose last bit counts one: a sum is then a float without converting it
-	return &Kernels{GroupRows: 32, start: start, multiply: multiply, quantizeRow: quantizeRowAVX512, drain: drainAVX512}
+	return &Kernels{
+		GroupRows: 32, start: start, multiply: multiply, repack: repackers, quantizeRow: quantizeRowAVX512, drain: drainAVX512,
+	}
 }

@@ -14,8 +14,20 @@ type values [4]uint64
 
 const eachByte = 0x0101010101010101
 
-// WriteRow stores a row that is given as GGUF blocks, whose layouts package quant describes.
-func (w Weights) WriteRow(row int, src []byte) {
+// WriteRows stores the rows in [lo, hi) of a matrix that is given as GGUF blocks, whose layouts package quant
+// describes. lo is the first row of a group.
+func (w Weights) WriteRows(lo, hi int, matrix []byte) {
+	stride, width := w.DType.Bytes(w.Cols), w.Kernels.GroupRows
+	for ; w.Kernels.repack != nil && lo+repackRows <= hi; lo += repackRows {
+		group, src := w.Data[lo/width*w.groupSize():][:w.groupSize()], matrix[lo*stride:][:repackRows*stride]
+		w.Kernels.repack[w.DType](&group[0], lo%width, width, &src[0], stride, w.Cols/w.DType.BlockLen())
+	}
+	for ; lo < hi; lo++ {
+		w.writeRow(lo, matrix[lo*stride:])
+	}
+}
+
+func (w Weights) writeRow(row int, src []byte) {
 	f, lane, srcSize := w.layout(), row%w.Kernels.GroupRows, w.DType.Bytes(w.DType.BlockLen())
 	unit := w.Data[row/f.rows*w.groupSize():]
 	for range w.Cols / w.DType.BlockLen() {

@@ -43,7 +43,9 @@ func main() {
 		{name: "Q5K", bits: 5, blocks: 8, minimum: true},
 		{name: "Q6K", bits: 6, blocks: 8},
 	} {
-		f.multiply(set, suffix)
+		if f.multiply(set, suffix); suffix == "" {
+			f.repack()
+		}
 	}
 	switch {
 	case *vnni: // The rest is as without it.
