@@ -43,6 +43,9 @@ func cutBlocks(rows int, widths []int, threads int) []block {
 		bands = round.DivUp(2*threads, strips)
 	}
 	height := round.Up(round.DivUp(rows, bands), tileRows)
+	if strips*round.DivUp(rows, height) < threads { // An idle thread costs more than a partly filled tile.
+		height = round.Up(round.DivUp(rows, bands), qgemm.TileRows)
+	}
 	left := strips * round.DivUp(rows, height)
 
 	var blocks []block

@@ -29,8 +29,8 @@ func everyWay(t *testing.T, want []float64, tolerance float64, compute func(b *B
 				t.Fatalf("%v: element %d is %g, want %g", simd.Active, i, got[i], want[i])
 			}
 		}
-		if !slices.Equal(got, compute(New(3))) {
-			t.Fatalf("%v: three threads give another result than one", simd.Active)
+		if !slices.Equal(got, compute(New(3))) || !slices.Equal(got, compute(New(64))) {
+			t.Fatalf("%v: more threads give another result than one", simd.Active)
 		}
 	}
 }

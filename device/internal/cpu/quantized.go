@@ -49,8 +49,13 @@ func (b *Backend) dequantize(dst, src backend.View) {
 func (b *Backend) quantizeRows(in *input, kernels *qgemm.Kernels) *backend.Buffer {
 	perRow := in.cols / qgemm.BlockLen
 	buf := b.AllocPooled(in.rows * perRow * int(unsafe.Sizeof(qgemm.Block{})))
-	b.pool.Range(in.rows, qgemm.TileRows, func(lo, hi int, _ *pool.Scratch) {
-		kernels.QuantizeTile(raw.As[qgemm.Block](buf.Host)[lo*perRow:], in.From(lo, 0), hi-lo, in.cols)
+	// A batch of streams is a single tile, so tiles are cut along their columns too.
+	width := round.DivUp(rowGrain(min(in.rows, qgemm.TileRows)), qgemm.BlockLen) // in blocks
+	strips := round.DivUp(perRow, width)
+	b.pool.Run(round.DivUp(in.rows, qgemm.TileRows)*strips, func(task int, _ *pool.Scratch) {
+		row, first := task/strips*qgemm.TileRows, task%strips*width
+		rows, cols := min(qgemm.TileRows, in.rows-row), min(width, perRow-first)*qgemm.BlockLen
+		kernels.QuantizeTile(raw.As[qgemm.Block](buf.Host)[row*perRow+first*rows:], in.From(row, first*qgemm.BlockLen), rows, cols)
 	})
 	return buf
 }

@@ -43,7 +43,7 @@ func Unpaged(dst, q, k, v backend.View, o backend.Attention) *Call {
 
 // Run computes the attention of the given spans.
 func (a *Call) Run(threads *pool.Pool, buffers *memory.Pool, spans []backend.Span) {
-	tasks, partialSize := a.plan(spans)
+	tasks, partialSize := a.plan(spans, threads.Threads())
 	buf := buffers.Take(4 * partialSize)
 	defer buffers.Put(buf)
 	a.tasks, a.partials = tasks, raw.As[float32](buf.Host)

@@ -58,10 +58,15 @@ func Store(threads *pool.Pool, k, v []float32, layout backend.PageLayout, spans 
 
 	l, width := pageLayout(layout), layout.Heads*layout.HeadDim
 	keys, values := gemm.Matrix{Data: k, Stride: width}, gemm.Matrix{Data: v, Stride: width}
-	threads.Run(len(pieces), func(i int, s *pool.Scratch) {
-		p := pieces[i]
+	heads := l.Heads                     // in a task
+	if len(pieces) < threads.Threads() { // Even one token's keys fall in a cache line for every element or two.
+		heads = round.DivUp(512, l.HeadDim)
+	}
+	bands := round.DivUp(l.Heads, heads)
+	threads.Run(len(pieces)*bands, func(i int, s *pool.Scratch) {
+		p, first := pieces[i/bands], i%bands*heads
 		at := p.position % pageTokens
-		for head := range l.Heads {
+		for head := first; head < min(first+heads, l.Heads); head++ {
 			keyPanels, valuePanels := l.panels(pageAt(p.span, p.position), head)
 			l.storeKeys(keyPanels.From(at/gemm.PanelWidth, 0), at%gemm.PanelWidth, keys.From(p.row, head*l.HeadDim), p.rows, s)
 			l.storeValues(valuePanels.From(0, at*gemm.PanelWidth), values.From(p.row, head*l.HeadDim), p.rows, s)

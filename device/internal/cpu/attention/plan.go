@@ -3,11 +3,13 @@ package attention
 import (
 	"sync/atomic"
 
+	"github.com/wick/wick/device/internal/cpu/gemm"
 	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/round"
 )
 
 const (
-	taskQueries = 96            // queries in a task, which share each block of keys while it is in cache
+	taskQueries = 96            // the most queries in a task, which share each block of keys while it is in cache
 	fewQueries  = 24            // a span with no more for each key head has its keys split between tasks
 	lastKeys    = 8 * blockKeys // Those tasks take two blocks each, until so few keys are left in the span.
 )
@@ -30,10 +32,11 @@ type split struct {
 	ended        atomic.Int32
 }
 
-// plan cuts the work into tasks, whatever the number of threads, and counts the floats in their partial results.
-func (a *Call) plan(spans []backend.Span) (tasks []task, partialSize int) {
+// plan cuts the work into tasks, and counts the floats in their partial results. The number of threads decides how
+// the queries are cut, but not how the keys are, which would change the result.
+func (a *Call) plan(spans []backend.Span, threads int) (tasks []task, partialSize int) {
 	tasks = make([]task, 0, len(spans)*a.Heads)
-	row, step := 0, max(1, taskQueries/a.group)
+	row, step := 0, a.tokensPerTask(spans, threads)
 	for i := range spans {
 		span := &spans[i]
 		for head := range a.Heads {
@@ -52,6 +55,15 @@ func (a *Call) plan(spans []backend.Span) (tasks []task, partialSize int) {
 		row += span.Rows
 	}
 	return tasks, partialSize
+}
+
+func (a *Call) tokensPerTask(spans []backend.Span, threads int) int {
+	queries := 0
+	for _, span := range spans {
+		queries += span.Rows * a.Heads * a.group
+	}
+	share := round.Up(queries/(2*threads), gemm.TileRows)
+	return max(1, min(max(share, fewQueries), taskQueries)/a.group)
 }
 
 // appendParts splits a task's keys. A part starts slowly, so it is long, except where the threads should end together.
