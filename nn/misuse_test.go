@@ -27,8 +27,12 @@ func TestMisusedLayersNameTheCause(t *testing.T) {
 		{"2 tokens", func() { nn.NewStep(x, nn.Sequence{Tokens: 2, SkipOutputs: 1}).Outputs(x) }},
 		{"-2 elements", func() { nn.NewRoPE(-2, 100) }},
 		{"theta 0", func() { nn.NewRoPE(4, 0) }},
-		{"four gates", func() { lstm(ones(3, 2), ones(3, 1)).Forward(x) }},
-		{"four gates", func() { lstm(ones(1, 2), ones(4, 1)).Forward(x) }},
+		{"4 gates", func() { lstm(ones(3, 2), ones(3, 1)).Forward(x) }},
+		{"4 gates", func() { lstm(ones(1, 2), ones(4, 1)).Forward(x) }},
+		{"3 gates", func() { (&nn.GRU{Layers: []nn.GRUCell{{Input: square, Hidden: square}}}).Forward(x) }},
+		{"layer is nil", func() { (&nn.GRU{Layers: []nn.GRUCell{{Input: square}}}).Forward(x) }},
+		{"0 layers", func() { new(nn.GRU).Forward(x) }},
+		{"cannot stream", func() { (&nn.GRU{Reverse: []nn.GRUCell{{}}}).Stream(x, new(nn.StreamState)) }},
 		{"2 channels", func() { (&nn.CausalConv1d{Conv: &nn.Conv1d{Weight: ones(1, 2, 2)}}).Forward(ones(3, 0)) }},
 		{"2 channels", func() {
 			(&nn.CausalConvTranspose1d{Conv: &nn.ConvTranspose1d{Weight: ones(2, 1, 2)}}).Forward(ones(3, 0))

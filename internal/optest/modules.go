@@ -28,8 +28,9 @@ func load[Layer any](c checkpoint, dev *device.Device, build func(nn.Params) Lay
 func moduleCases(s *suite) {
 	weightNormCases(s)
 	for _, x := range []input{random(9, 2, 3), random(9, 3), random(1, 1, 3), random(4, 0, 3), random(4, 2, 5)} {
-		for _, m := range []lstmModule{{1, 1, false}, {2, 1, true}, {2, 2, true}} {
-			m.addCases(s, x)
+		for _, m := range []recurrentModule{{1, 1, false}, {2, 1, true}, {2, 2, true}} {
+			m.addLSTMCases(s, x)
+			m.addGRUCases(s, x)
 		}
 	}
 	s.add("F.linear(F.linear(a, b).tanh(), b).relu()", func(a, b *T) *T {
@@ -59,34 +60,63 @@ func weightNormCases(s *suite) {
 	}
 }
 
-// lstmModule is an LSTM from 3 inputs to 4 hidden units, whose weights are cut from one tensor in PyTorch's order.
-type lstmModule struct {
+// recurrentModule has 3 inputs and 4 hidden units. Its weights are cut from one tensor, in PyTorch's order.
+type recurrentModule struct {
 	layers, directions int
 	bias               bool
 }
 
-func (m lstmModule) addCases(s *suite, x input) {
+var recurrentWeights = random(800).times(0.5)
+
+// torch returns the Python that makes the module m of a class, with the weights b.
+func (m recurrentModule) torch(class string) string {
 	truth := map[bool]string{false: "False", true: "True"}
-	module := fmt.Sprintf(`
-		m = torch.nn.LSTM(3, 4, %d, bias=%s, bidirectional=%s)
+	return fmt.Sprintf(`
+		m = torch.nn.%s(3, 4, %d, bias=%s, bidirectional=%s)
 		torch.nn.utils.vector_to_parameters(b, m.parameters())
-		`, m.layers, truth[m.bias], truth[m.directions == 2])
-	weights := random(800).times(0.5)
-	state := random(slices.Concat([]int{m.layers * m.directions}, x.shape[1:len(x.shape)-1], []int{4})...)
-	s.add(module+"y, state = m(a, (c, d))\n\t\t[y, *state]", func(a, b, c, d *T) []*T {
-		y, state := m.load(b).Run(a, nn.LSTMState{H: c, C: d})
+		`, class, m.layers, truth[m.bias], truth[m.directions == 2])
+}
+
+func (m recurrentModule) state(x input) input {
+	return random(slices.Concat([]int{m.layers * m.directions}, x.shape[1:len(x.shape)-1], []int{4})...)
+}
+
+func (m recurrentModule) addLSTMCases(s *suite, x input) {
+	lstm := func(flat *T) *nn.LSTM {
+		return load(m.cut(flat, 4), flat.Device(), func(p nn.Params) *nn.LSTM { return nn.LoadLSTM(p, 3, 4, m.layers) })
+	}
+	s.add(m.torch("LSTM")+"y, state = m(a, (c, d))\n\t\t[y, *state]", func(a, b, c, d *T) []*T {
+		y, state := lstm(b).Run(a, nn.LSTMState{H: c, C: d})
 		return []*T{y, state.H, state.C}
-	}, x, weights, state, state)
+	}, x, recurrentWeights, m.state(x), m.state(x))
 	if m.directions == 1 {
-		s.add(module+"[m(a)[0]] * 2", func(a, b *T) (*T, *T) { return wholeAndStreamed(m.load(b), a, 0) }, x, weights)
+		streamed := func(a, b *T) (*T, *T) { return wholeAndStreamed(lstm(b), a, 0) }
+		s.add(m.torch("LSTM")+"[m(a)[0]] * 2", streamed, x, recurrentWeights)
 	}
 }
 
-func (m lstmModule) load(flat *T) *nn.LSTM {
-	c, used := checkpoint{}, 0
+func (m recurrentModule) addGRUCases(s *suite, x input) {
+	gru := func(flat *T) *nn.GRU {
+		return load(m.cut(flat, 3), flat.Device(), func(p nn.Params) *nn.GRU { return nn.LoadGRU(p, 3, 4, m.layers) })
+	}
+	for _, state := range []input{m.state(x), random(5, 4)} {
+		s.add(m.torch("GRU")+"[*m(a, c), c]", func(a, b, c *T) []*T {
+			y, state := gru(b).Run(a, c)
+			return []*T{y, state, c}
+		}, x, recurrentWeights, state)
+	}
+	if m.directions == 1 {
+		streamed := func(a, b *T) (*T, *T) { return wholeAndStreamed(gru(b), a, 0) }
+		s.add(m.torch("GRU")+"[m(a)[0]] * 2", streamed, x, recurrentWeights)
+	}
+}
+
+// cut makes the checkpoint of a module with the given number of gates.
+func (m recurrentModule) cut(flat *T, gates int) checkpoint {
+	c, rows, used := checkpoint{}, 4*gates, 0
 	take := func(name string, width int) {
-		c[name] = flat.Narrow(0, used, 16*width).Reshape(16, width).Squeeze(1)
-		used += 16 * width
+		c[name] = flat.Narrow(0, used, rows*width).Reshape(rows, width).Squeeze(1)
+		used += rows * width
 	}
 	for layer, in := 0, 3; layer < m.layers; layer, in = layer+1, 4*m.directions {
 		for _, direction := range []string{"", "_reverse"}[:m.directions] {
@@ -99,5 +129,5 @@ func (m lstmModule) load(flat *T) *nn.LSTM {
 			}
 		}
 	}
-	return load(c, flat.Device(), func(p nn.Params) *nn.LSTM { return nn.LoadLSTM(p, 3, 4, m.layers) })
+	return c
 }
