@@ -48,12 +48,32 @@ func (t *Tensor) ScatterAdd(dim int, index, src *Tensor) *Tensor {
 func (t *Tensor) IndexAdd(dim int, index, src *Tensor) *Tensor {
 	op := begin("IndexAdd", t, index, src)
 	defer op.end()
-	dst, src := t.atLeastVector(), src.atLeastVector()
-	axis := dst.axis(op.name, dim)
-	if !equalBut(axis, dst.view.Shape, src.view.Shape) || src.Dim(axis) != index.Len() {
-		op.fail("source %v does not match %v and index %v in dimension %d", src.view.Shape, t.view.Shape, index.view.Shape, dim)
+	return op.scatter(t, dim, op.sliceIndices(t, dim, index, src), src, true)
+}
+
+// IndexAddInPlace is [Tensor.IndexAdd] on t itself. For F32, F64 and I64 it touches only the slices that index names.
+// After an index that is out of range, some of the others may have been added.
+func (t *Tensor) IndexAddInPlace(dim int, index, src *Tensor) {
+	op := begin("IndexAddInPlace", t, index, src)
+	defer op.end()
+	op.checkWritable(t)
+	index = op.sliceIndices(t, dim, op.apart(index, t), src)
+	if t.DType() == sumType(t.DType()) && src.DType() == t.DType() {
+		op.scatterInto(t, dim, index, op.apart(src, t), true)
+	} else {
+		op.assign(t, op.scatter(t, dim, index, src, true))
 	}
-	return op.scatter(t, axis, op.spread(index, dst, axis), src, true)
+}
+
+// sliceIndices checks that src has a slice of t for each index, and returns an index for each of its elements.
+func (o *op) sliceIndices(t *Tensor, dim int, index, src *Tensor) *Tensor {
+	dst, src := t.atLeastVector(), src.atLeastVector()
+	axis := dst.axis(o.name, dim)
+	if !equalBut(axis, dst.view.Shape, src.view.Shape) || src.Dim(axis) != index.Len() {
+		o.fail("source %v does not match %v and index %v in dimension %d",
+			src.view.Shape, t.view.Shape, index.view.Shape, dim)
+	}
+	return o.spread(index, dst, axis)
 }
 
 func (o *op) gather(axis int, dst, src, index *Tensor) {
@@ -71,14 +91,19 @@ func (o *op) scatter(t *Tensor, dim int, index, src *Tensor, add bool) *Tensor {
 		d = sumType(d)
 	}
 	out := o.copyAs(t, d)
-	dst, index := out.atLeastVector(), index.atLeastVector()
+	o.scatterInto(out, dim, index, src, add)
+	return o.dense(out, t.DType())
+}
+
+// scatterInto changes dst, which shares no storage with the other operands.
+func (o *op) scatterInto(dst *Tensor, dim int, index, src *Tensor, add bool) {
+	dst, index = dst.atLeastVector(), index.atLeastVector()
 	axis := dst.axis(o.name, dim)
 	dst, src = o.corner(dst, index, axis), o.corner(src.atLeastVector(), index, -1)
-	src = o.convert(src, d)
+	src = o.convert(src, dst.DType())
 	if o.indexesAny(index, dst, axis) {
 		o.backend.Scatter(o.name, dst.Transpose(axis, -1).view, src.Transpose(axis, -1).view, index.Transpose(axis, -1).view, add)
 	}
-	return o.dense(out, t.DType())
 }
 
 // indexesAny reports whether there is work to do, and refuses indices into nothing.

@@ -35,6 +35,8 @@ func indexingCases(s *suite) {
 	sliceIndexCases(s, 0, random(), zero, random())
 	sliceIndexCases(s, 0, random(2, 3), zero, random(1, 3))
 	sliceIndexCases(s, 0, random(2, 3), zero.shaped(0), random(0, 3))
+	indexAddInPlaceCases(s)
+	nonZeroCases(s)
 
 	for _, in := range []input{
 		holes, holes.as(tensor.F64), values(0, 0, -1, 0).times(-1), values(0, -1e-50, 0), random(), random(0, 3), random(3, 0),
@@ -54,6 +56,41 @@ func elementIndexCases(s *suite, dim int, a, index, src input) {
 func sliceIndexCases(s *suite, dim int, a, index, src input) {
 	s.move(func(a, b *T) *T { return a.IndexSelect(dim, b) }, on(a, index), "a.index_select(%d, b)", dim)
 	s.add(fmt.Sprintf("a.index_add(%d, b, c)", dim), func(a, b, c *T) *T { return a.IndexAdd(dim, b, c) }, a, index, src)
+	s.add(fmt.Sprintf("a.index_add_(%d, b, c)", dim), func(a, b, c *T) *T {
+		a.IndexAddInPlace(dim, b, c)
+		return a
+	}, a, index, src)
+}
+
+// indexAddInPlaceCases are those in which it matters that the target is not a copy.
+func indexAddInPlaceCases(s *suite) {
+	s.add("a[1:, 2:].index_add_(0, b, c)\na", func(a, b, c *T) *T {
+		a.Narrow(0, 1, 3).Narrow(1, 2, 38).IndexAddInPlace(0, b, c)
+		return a
+	}, random(4, 40), integers(0, 3, 7), random(7, 38))
+	s.add("a.index_add_(0, a.clone(), a.clone())", func(a *T) *T {
+		a.IndexAddInPlace(0, a, a)
+		return a
+	}, values(1, 2, 3, 3, 0).as(tensor.I64))
+	s.add("a.expand(2, 3).index_add_(0, b, c)", func(a, b, c *T) *T {
+		a.Expand(2, 3).IndexAddInPlace(0, b, c)
+		return a
+	}, random(3), integers(0, 2, 1), random(1, 3))
+	sliceIndexCases(s, 0, random(3), integers(0, 3, 2), random(2).as(tensor.F16))
+}
+
+func nonZeroCases(s *suite) {
+	inputs := []input{
+		holes, values(0, -1e-50, 1e-40, 0.5), values(0).shaped(), values(2).shaped(), values(0, 0),
+		random(0), random(2, 0, 3), integers(0, 2, 3, 1, 4, 2), integers(0, 2, 5, 1),
+		values(0, 256, 1<<32).as(tensor.I64),
+	}
+	for _, d := range torchTypes {
+		inputs = append(inputs, integers(-1, 2, 3, 5).as(d))
+	}
+	for _, in := range inputs {
+		s.add("a.nonzero()", (*T).NonZero, in)
+	}
 }
 
 // PyTorch's topk breaks ties in no stated way, so its stable sort is the reference for both operations.

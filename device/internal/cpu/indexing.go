@@ -4,7 +4,9 @@ import (
 	"slices"
 
 	"github.com/wick/wick/device/internal/cpu/pool"
+	"github.com/wick/wick/device/internal/cpu/portable"
 	"github.com/wick/wick/device/internal/cpu/strided"
+	"github.com/wick/wick/device/internal/cpu/vec"
 	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/dtype"
 	"github.com/wick/wick/internal/fault"
@@ -22,11 +24,11 @@ func (b *Backend) Scatter(op string, dst, src, index backend.View, add bool) {
 	case !add:
 		bySize(dst.DType, scatter[uint8], scatter[uint16], scatter[uint32], scatter[uint64])(b, op, dst, src, index)
 	case dst.DType == dtype.F32:
-		scatterAdd[float32](b, op, dst, src, index)
+		scatterAdd(b, op, dst, src, index, vec.Binary)
 	case dst.DType == dtype.F64:
-		scatterAdd[float64](b, op, dst, src, index)
+		scatterAdd(b, op, dst, src, index, portable.BinaryFloat[float64])
 	default:
-		scatterAdd[int64](b, op, dst, src, index)
+		scatterAdd(b, op, dst, src, index, portable.BinaryInteger[int64])
 	}
 }
 
@@ -63,14 +65,14 @@ func scatter[T any](b *Backend, op string, dst, src, index backend.View) {
 	})
 }
 
-func scatterAdd[T int64 | float32 | float64](b *Backend, op string, dst, src, index backend.View) {
+func scatterAdd[T portable.Number](
+	b *Backend, op string, dst, src, index backend.View, binary func(op backend.BinaryOp, dst, a, b []T),
+) {
 	to, from := raw.As[T](dst.Buf.Host), raw.As[T](src.Buf.Host)
 	b.eachIndexed(op, true, src, dst, index, func(r indexedRun) {
 		if r.isBlock() {
 			sums := to[r.place(0):][:r.len]
-			for i, term := range from[r.plain.at:][:len(sums)] {
-				sums[i] += term
-			}
+			binary(backend.Add, sums, sums, from[r.plain.at:])
 			return
 		}
 		for i := range r.len {
