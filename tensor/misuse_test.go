@@ -63,6 +63,8 @@ func (a *arguments) value(of reflect.Type) reflect.Value {
 		v.SetFloat(pick(a, 0, 1, -1, 0.5, 3, 1e300, math.Inf(1), math.Inf(-1), math.NaN()))
 	case reflect.Bool:
 		v.SetBool(a.IntN(2) == 0)
+	case reflect.String:
+		v.SetString(pick(a, "...", "...,...", "...->", "...i,...i", "i...,...j->ji...", "ii...", "ij,jk,...->k", "."))
 	case reflect.Slice:
 		for range a.IntN(4) {
 			v.Set(reflect.Append(v, a.value(of.Elem())))
@@ -112,8 +114,9 @@ func TestEveryMisuseIsAnError(t *testing.T) {
 	operations := map[string]reflect.Value{}
 	for _, f := range []any{
 		tensor.Attention, tensor.Arange[int], tensor.Cat, tensor.CausalMask, tensor.Conv1d, tensor.ConvTranspose1d,
-		tensor.Embedding, tensor.FromBytes, tensor.Full[float64], tensor.GatedLinear, tensor.GroupNorm, tensor.Item[int],
-		tensor.LayerNorm, tensor.Linear, tensor.Linears, tensor.RMSNorm, tensor.RoPE, tensor.Stack, tensor.Where,
+		tensor.Einsum, tensor.Embedding, tensor.FromBytes, tensor.Full[float64], tensor.GatedLinear, tensor.GroupNorm,
+		tensor.Item[int], tensor.LayerNorm, tensor.Linear, tensor.Linears, tensor.RMSNorm, tensor.RoPE, tensor.Stack,
+		tensor.Where,
 	} {
 		v := reflect.ValueOf(f)
 		operations[fmt.Sprint(runtime.FuncForPC(v.Pointer()).Name(), v.Type())] = v
@@ -134,6 +137,16 @@ func TestReadingAVastBroadcastIsAnError(t *testing.T) {
 	vast := tensor.Ones(device.CPU(), tensor.F64, 1).Expand(1 << 48)
 	wantError(t, "out of memory", func() { tensor.ToSlice[float64](vast) })
 	wantError(t, "out of memory", func() { vast.Bytes() })
+}
+
+func TestMisuseNamesTheCause(t *testing.T) {
+	x := tensor.Ones(device.CPU(), tensor.F32, 2, 3)
+	wantError(t, "no operands", func() { tensor.Einsum("") })
+	wantError(t, "is for 2 operands, not 1", func() { tensor.Einsum("ij,jk", x) })
+	wantError(t, "j is 2 in shape [2 3], and 3 before", func() { tensor.Einsum("ij,jk", x, x) })
+	wantError(t, "stray '1'", func() { tensor.Einsum("i1", x) })
+	wantError(t, "not a positive number", func() { x.Normalize(0, 1, 1e-12) })
+	wantError(t, "only for Var and Std", func() { x.Mean(tensor.Biased) })
 }
 
 func TestAnUnknownRoPELayoutIsRefused(t *testing.T) {

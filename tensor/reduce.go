@@ -71,6 +71,9 @@ func foldType(f backend.ReduceOp, d DType) DType {
 
 // fold reduces an operand to a tensor of a wide type, and says how many elements went into each of its own.
 func (o *op) fold(f backend.ReduceOp, t *Tensor, dims []int) (out *Tensor, n int) {
+	if slices.Contains(dims, Biased) {
+		o.fail("Biased is only for Var and Std")
+	}
 	x := t.atLeastVector()
 	axes := x.distinctAxes(o.name, slices.DeleteFunc(slices.Clone(dims), func(dim int) bool { return dim == KeepDim }))
 	var folded, kept, shape []int
