@@ -30,6 +30,10 @@ func (t *Tensor) Minimum(u *Tensor) *Tensor { return t.binary("Minimum", backend
 // Maximum returns the greater of t and u, or NaN where either is.
 func (t *Tensor) Maximum(u *Tensor) *Tensor { return t.binary("Maximum", backend.Maximum, u) }
 
+// Atan2 returns the angle of the point (u, t), from -π to π: the arctangent of t / u, in the quadrant of their signs.
+// Integers give F32.
+func (t *Tensor) Atan2(u *Tensor) *Tensor { return t.binary("Atan2", backend.Atan2, u) }
+
 // AddScalar returns t + s. Like every operation with a scalar it keeps t's type, except that integers give F32
 // when s is not a whole number, and that Bool counts as I64.
 func (t *Tensor) AddScalar(s float64) *Tensor { return t.binaryScalar("AddScalar", backend.Add, s) }
@@ -110,7 +114,7 @@ func (o *op) combineScalar(f backend.BinaryOp, t *Tensor, s float64) *Tensor {
 // operandType returns the type in which f takes operands that have been promoted to d.
 func (o *op) operandType(f backend.BinaryOp, d DType) DType {
 	switch f {
-	case backend.Div:
+	case backend.Div, backend.Atan2:
 		return floatType(d)
 	case backend.Sub, backend.FloorDiv, backend.Remainder, backend.Pow:
 		if d == Bool {

@@ -38,14 +38,29 @@ func (t *Tensor) Rsqrt() *Tensor { return t.unary("Rsqrt", backend.Rsqrt) }
 // Exp returns e to the power of each element.
 func (t *Tensor) Exp() *Tensor { return t.unary("Exp", backend.Exp) }
 
+// Expm1 returns exp(t) - 1, accurately also near 0.
+func (t *Tensor) Expm1() *Tensor { return t.unary("Expm1", backend.Expm1) }
+
 // Log returns the natural logarithm of each element.
 func (t *Tensor) Log() *Tensor { return t.unary("Log", backend.Log) }
+
+// Log1p returns log(1 + t), accurately also near 0.
+func (t *Tensor) Log1p() *Tensor { return t.unary("Log1p", backend.Log1p) }
 
 // Sin returns the sine of each element, in radians.
 func (t *Tensor) Sin() *Tensor { return t.unary("Sin", backend.Sin) }
 
 // Cos returns the cosine of each element, in radians.
 func (t *Tensor) Cos() *Tensor { return t.unary("Cos", backend.Cos) }
+
+// Asin returns the arcsine of each element, from -π/2 to π/2.
+func (t *Tensor) Asin() *Tensor { return t.unary("Asin", backend.Asin) }
+
+// Acos returns the arccosine of each element, from 0 to π.
+func (t *Tensor) Acos() *Tensor { return t.unary("Acos", backend.Acos) }
+
+// Atan returns the arctangent of each element, from -π/2 to π/2.
+func (t *Tensor) Atan() *Tensor { return t.unary("Atan", backend.Atan) }
 
 // Tanh returns the hyperbolic tangent of each element.
 func (t *Tensor) Tanh() *Tensor { return t.unary("Tanh", backend.Tanh) }
@@ -64,6 +79,16 @@ func (t *Tensor) Round() *Tensor { return t.unary("Round", backend.Round) }
 
 // Sigmoid returns 1 / (1 + exp(-t)).
 func (t *Tensor) Sigmoid() *Tensor { return t.unary("Sigmoid", backend.Sigmoid) }
+
+// Softplus returns log(1 + exp(t)), and above 20 t itself, as PyTorch does by default.
+func (t *Tensor) Softplus() *Tensor { return t.unary("Softplus", backend.Softplus) }
+
+// LeakyReLU returns t where it is positive, and slope * t elsewhere. PyTorch's default slope is 0.01.
+func (t *Tensor) LeakyReLU(slope float64) *Tensor {
+	op := begin("LeakyReLU", t)
+	defer op.end()
+	return op.apply(backend.Unary{Op: backend.LeakyReLU, Alpha: slope}, t)
+}
 
 // ELU returns t where it is positive, and alpha * (exp(t) - 1) elsewhere.
 func (t *Tensor) ELU(alpha float64) *Tensor {

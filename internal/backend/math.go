@@ -66,18 +66,25 @@ const (
 	Sqrt
 	Rsqrt
 	Exp
+	Expm1
 	Log
+	Log1p
 	Sin
 	Cos
+	Asin
+	Acos
+	Atan
 	Tanh
 	Erf
 	Floor
 	Ceil
 	Round // halves go to even
 	Sigmoid
-	ScaleAdd // x*Alpha + Beta
-	Clamp    // min(max(x, Alpha), Beta)
-	ELU      // x if x > 0, else Alpha*(exp(x)-1)
+	Softplus  // log(1 + exp(x)), or x if x > 20
+	ScaleAdd  // x*Alpha + Beta
+	Clamp     // min(max(x, Alpha), Beta)
+	LeakyReLU // x if x > 0, else Alpha*x
+	ELU       // x if x > 0, else Alpha*(exp(x)-1)
 	UnaryReLU
 	UnarySiLU
 	UnaryGELU
@@ -103,6 +110,7 @@ const (
 	Pow       // an integer to a negative power is 0, unless it is 1 or -1
 	Minimum   // NaN if either is
 	Maximum   // NaN if either is
+	Atan2     // floats only
 	And       // bitwise, so not for floats
 	Or
 	Xor

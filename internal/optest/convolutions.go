@@ -2,6 +2,7 @@ package optest
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 
 	"github.com/wick/wick/nn"
@@ -50,6 +51,33 @@ func convolutionCases(s *suite) {
 	s.add("F.conv1d(F.pad(a, (4, 2)), b, stride=2)", func(a, b *T) *T { return tensor.Conv1d(a, b, nil, uneven) }, random(2, 6), random(3, 2, 3))
 	s.add("F.conv_transpose1d(a, b, stride=2)[:, 4:-2]", func(a, b *T) *T { return tensor.ConvTranspose1d(a, b, nil, uneven) }, random(2, 6), random(2, 3, 3))
 	causalCases(s)
+	depthwiseCases(s)
+}
+
+// depthwiseCases have one input channel in each group.
+func depthwiseCases(s *suite) {
+	for _, g := range []struct{ length, kernel, stride, dilation, padding int }{
+		{4, 4, 1, 1, 0}, {3, 3, 1, 1, 0}, {1, 4, 1, 1, 3}, {5, 2, 1, 3, 1}, {20, 31, 1, 1, 15}, {2, 3, 2, 1, 20}, // short
+		{67, 1, 1, 1, 0}, {67, 2, 1, 1, 1}, {67, 3, 1, 1, 2}, {67, 4, 1, 1, 0}, {67, 7, 1, 3, 9}, {66, 31, 1, 1, 15},
+		{70, 5, 2, 1, 2}, {70, 4, 3, 2, 0}, {70, 2, 5, 1, 1}, {2, 3, 1, 1, 40}, {2, 3, 2, 1, 70}, {70, 70, 1, 1, 0},
+		{20, 3, 1, 5000, 5000},
+	} {
+		o := tensor.ConvOptions{Groups: 3, Stride: g.stride, Dilation: g.dilation, Padding: g.padding}
+		for _, out := range []int{3, 6} {
+			s.conv(o, random(2, 3, g.length), random(out, 1, g.kernel).times(0.5), random(out))
+		}
+	}
+	wide := tensor.ConvOptions{Groups: 19, Stride: 1, Dilation: 1}
+	s.conv(wide, random(2, 19, 12), random(38, 1, 3), random(38))
+	// There are several blocks of positions, and several tasks of channels.
+	for _, c := range []struct{ channels, length, stride int }{
+		{2, 5000, 1}, {2, 9000, 2}, {5000, 1, 1}, {700, 30, 1}, {100, 70, 1},
+	} {
+		o := tensor.ConvOptions{Groups: c.channels, Stride: c.stride, PadLeft: 3}
+		s.add(fmt.Sprintf("F.conv1d(F.pad(a, (3, 0)), b, None, %d, 0, 1, %d).flatten()[::37]", c.stride, c.channels),
+			func(a, b *T) *T { return tensor.Conv1d(a, b, nil, o).Flatten(0, -1).Slice(0, 0, math.MaxInt, 37) },
+			random(2, c.channels, c.length), random(c.channels, 1, 4))
+	}
 }
 
 func (s *suite) conv(o tensor.ConvOptions, inputs ...input) {

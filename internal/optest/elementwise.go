@@ -19,6 +19,7 @@ var (
 
 func elementwiseCases(s *suite) {
 	unaryCases(s)
+	delicateCases(s)
 	binaryCases(s)
 	scalarCases(s)
 	exactCases(s)
@@ -33,6 +34,8 @@ func unaryCases(s *suite) {
 		"a.reciprocal()": (*T).Recip, "a.sqrt()": (*T).Sqrt, "a.rsqrt()": (*T).Rsqrt,
 		"a.exp()": (*T).Exp, "a.log()": (*T).Log, "a.sin()": (*T).Sin, "a.cos()": (*T).Cos,
 		"a.tanh()": (*T).Tanh, "a.erf()": (*T).Erf, "a.sigmoid()": (*T).Sigmoid, "a.relu()": tensor.ReLU.Forward,
+		"a.expm1()": (*T).Expm1, "a.log1p()": (*T).Log1p,
+		"a.asin()": (*T).Asin, "a.acos()": (*T).Acos, "a.atan()": (*T).Atan,
 		"a.floor()": (*T).Floor, "a.ceil()": (*T).Ceil, "a.round()": (*T).Round,
 		"a * 3 + -2":         func(a *T) *T { return a.ScaleAdd(3, -2) },
 		"a * 0.5 + 1":        func(a *T) *T { return a.ScaleAdd(0.5, 1) },
@@ -48,6 +51,9 @@ func unaryCases(s *suite) {
 		s.add(torch, wick, integers(-5, 6, 7))
 	}
 	functions["F.elu(a, 0.7)"] = func(a *T) *T { return a.ELU(0.7) }
+	functions["F.leaky_relu(a, 0.2)"] = func(a *T) *T { return a.LeakyReLU(0.2) }
+	functions["F.leaky_relu(a, -3)"] = func(a *T) *T { return a.LeakyReLU(-3) }
+	functions["F.softplus(a)"] = (*T).Softplus
 	functions["F.silu(a)"] = tensor.SiLU.Forward
 	functions["F.gelu(a, approximate='tanh')"] = tensor.GELUTanh.Forward
 	functions["F.gelu(a).where(a != inf, inf)"] = tensor.GELU.Forward // PyTorch's own kernels disagree at infinity.
@@ -64,10 +70,31 @@ func unaryCases(s *suite) {
 	s.add("a.abs()", (*T).Abs, values(-128, 127).as(tensor.I8))
 }
 
+// delicateCases are the arguments at which a plain formula loses its digits. Tolerances are absolute for small results,
+// so those are scaled up.
+func delicateCases(s *suite) {
+	for _, d := range []tensor.DType{tensor.F32, tensor.F64} {
+		tiny := values(1e-30, -1e-12, 1e-8, -3e-7, 1e-5, -1e-3, 0.1).as(d)
+		for name, wick := range map[string]func(*T) *T{
+			"expm1": (*T).Expm1, "log1p": (*T).Log1p, "asin": (*T).Asin, "atan": (*T).Atan,
+		} {
+			s.add(fmt.Sprintf("a.%s() / a", name), func(a *T) *T { return wick(a).Div(a) }, tiny)
+		}
+		s.add("F.softplus(a) / a.exp()", func(a *T) *T { return a.Softplus().Div(a.Exp()) }, values(-5, -17, -40, -80).as(d))
+		s.add("F.softplus(a)", (*T).Softplus, values(15, 19.9, 20.1, 89, 1e30).as(d))
+		s.add("a.expm1()", (*T).Expm1, values(87.9, 88.1, 88.7, 88.8).as(d))
+		nearOne := values(1-1e-8, 1-1e-7, 1-1e-4, -1+1e-8, -1+1e-7, 1+1e-7).as(d)
+		s.add("a.asin()", (*T).Asin, nearOne)
+		s.add("a.acos() * 1000", func(a *T) *T { return a.Acos().MulScalar(1000) }, nearOne)
+		signed := values(0, math.Copysign(0, -1), 1e-300, -1e-300, -1e300, 1).as(d)
+		s.add("a.atan2(b)", (*T).Atan2, signed.shaped(6, 1), signed)
+	}
+}
+
 var arithmetic = map[string]func(a, b *T) *T{
 	"a + b": (*T).Add, "a - b": (*T).Sub, "a * b": (*T).Mul, "a / b": (*T).Div,
 	"a // b": (*T).FloorDiv, "a % b": (*T).Remainder, "a ** b": (*T).Pow,
-	"torch.minimum(a, b)": (*T).Minimum, "torch.maximum(a, b)": (*T).Maximum,
+	"torch.minimum(a, b)": (*T).Minimum, "torch.maximum(a, b)": (*T).Maximum, "a.atan2(b)": (*T).Atan2,
 	"a == b": (*T).Equal, "a != b": (*T).NotEqual, "a < b": (*T).Less,
 	"a <= b": (*T).LessEqual, "a > b": (*T).Greater, "a >= b": (*T).GreaterEqual,
 }

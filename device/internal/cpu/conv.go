@@ -42,6 +42,10 @@ func (c *convolution) group(i int) (dst, x gemm.Matrix, weight, bias []float32) 
 func (b *Backend) Conv1d(dst, x, weight, bias backend.View, geometry backend.Conv) {
 	c := newConvolution(dst, x, weight, bias, geometry)
 	groups, depth := x.Shape[0]*c.Groups, c.in*c.taps
+	if c.isDepthwise() {
+		b.depthwise(c, x.Shape[0])
+		return
+	}
 	if c.outLength <= dotRows && depth%gemm.DotStep == 0 && c.Groups == 1 {
 		b.convShort(c, groups)
 		return
@@ -123,6 +127,13 @@ func (b *Backend) convShort(c *convolution, batches int) {
 func sample(buffer, x []float32, start, step int) []float32 {
 	if step == 1 && start >= 0 && start+len(buffer) <= len(x) {
 		return x[start:][:len(buffer)]
+	}
+	if step == 1 {
+		before := min(max(-start, 0), len(buffer))
+		inside := copy(buffer[before:], x[min(max(start, 0), len(x)):])
+		clear(buffer[:before])
+		clear(buffer[before+inside:])
+		return buffer
 	}
 	for i := range buffer {
 		if uint(start) < uint(len(x)) {

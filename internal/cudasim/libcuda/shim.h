@@ -28,6 +28,7 @@ struct alignas(16) float4 { float x, y, z, w; };
 // <cmath> would take longer to compile than most kernels.
 extern "C" {
 float expf(float), exp2f(float), expm1f(float), logf(float), sinf(float), cosf(float), tanhf(float), erff(float);
+float log1pf(float), asinf(float), acosf(float), atanf(float), atan2f(float, float);
 float sqrtf(float), fabsf(float), floorf(float), ceilf(float), rintf(float);
 float fmodf(float, float), copysignf(float, float);
 double pow(double, double);

@@ -16,6 +16,9 @@ func BinaryFloat[T Float](op backend.BinaryOp, dst, a, b []T) {
 		zip(dst, a, b, func(x, y T) T { return withSignOf(y, truncatedRemainder(x, y)) })
 	case backend.Pow:
 		zip(dst, a, b, func(x, y T) T { return T(pow(float64(x), float64(y))) })
+	case backend.Atan2:
+		// math.Atan2 takes the sign from the quotient, which loses it if it underflows.
+		zip(dst, a, b, func(y, x T) T { return T(math.Copysign(math.Atan2(float64(y), float64(x)), float64(y))) })
 	default:
 		arithmetic(op, dst, a, b)
 	}

@@ -24,20 +24,36 @@ var functions = [backend.UnaryOps]func(float64) float64{
 	backend.Sqrt:      math.Sqrt,
 	backend.Rsqrt:     func(x float64) float64 { return 1 / math.Sqrt(x) },
 	backend.Exp:       math.Exp,
+	backend.Expm1:     math.Expm1,
 	backend.Log:       math.Log,
+	backend.Log1p:     math.Log1p,
 	backend.Sin:       math.Sin,
 	backend.Cos:       math.Cos,
+	backend.Asin:      func(x float64) float64 { return math.Atan2(x, otherLeg(x)) },
+	backend.Acos:      func(x float64) float64 { return math.Atan2(otherLeg(x), x) },
+	backend.Atan:      math.Atan,
 	backend.Tanh:      math.Tanh,
 	backend.Erf:       math.Erf,
 	backend.Floor:     math.Floor,
 	backend.Ceil:      math.Ceil,
 	backend.Round:     math.RoundToEven,
 	backend.Sigmoid:   func(x float64) float64 { return 1 / (1 + math.Exp(-x)) },
+	backend.Softplus:  softplus,
 	backend.UnarySiLU: func(x float64) float64 { return x / (1 + math.Exp(-x)) },
 	backend.UnaryGELU: func(x float64) float64 { return x / 2 * math.Erfc(-x/math.Sqrt2) },
 	backend.UnaryGELUTanh: func(x float64) float64 {
 		return x / (1 + math.Exp(-GELUTanhScale*(x+GELUTanhCubic*x*x*x))) // (1 + tanh(y)) / 2 is sigmoid(2y)
 	},
+}
+
+// otherLeg returns √(1 - x²). math.Asin and math.Acos square x first, which loses half the digits near 1.
+func otherLeg(x float64) float64 { return math.Sqrt((1 - x) * (1 + x)) }
+
+func softplus(x float64) float64 {
+	if x > 20 {
+		return x
+	}
+	return math.Log1p(math.Exp(x))
 }
 
 // The approximate GELU is x·sigmoid(GELUTanhScale·(x + GELUTanhCubic·x³)).
@@ -62,6 +78,13 @@ func UnaryFloat[T Float](f backend.Unary, dst, src []T) {
 	case backend.UnaryReLU:
 		for i, x := range src {
 			dst[i] = max(x, 0)
+		}
+	case backend.LeakyReLU:
+		for i, x := range src {
+			if x <= 0 {
+				x *= alpha
+			}
+			dst[i] = x
 		}
 	case backend.ELU:
 		for i, x := range src {

@@ -9,6 +9,9 @@ func scaleAddAVX2(dst []float32, src []float32, alpha float32, beta float32)
 func clampAVX2(dst []float32, src []float32, alpha float32, beta float32)
 
 //go:noescape
+func leakyReLUAVX2(dst []float32, src []float32, alpha float32, beta float32)
+
+//go:noescape
 func eluAVX2(dst []float32, src []float32, alpha float32, beta float32)
 
 //go:noescape
@@ -30,13 +33,28 @@ func rsqrtAVX2(dst []float32, src []float32, alpha float32, beta float32)
 func expAVX2(dst []float32, src []float32, alpha float32, beta float32)
 
 //go:noescape
+func expm1AVX2(dst []float32, src []float32, alpha float32, beta float32)
+
+//go:noescape
 func logAVX2(dst []float32, src []float32, alpha float32, beta float32)
+
+//go:noescape
+func log1pAVX2(dst []float32, src []float32, alpha float32, beta float32)
 
 //go:noescape
 func sinAVX2(dst []float32, src []float32, alpha float32, beta float32)
 
 //go:noescape
 func cosAVX2(dst []float32, src []float32, alpha float32, beta float32)
+
+//go:noescape
+func asinAVX2(dst []float32, src []float32, alpha float32, beta float32)
+
+//go:noescape
+func acosAVX2(dst []float32, src []float32, alpha float32, beta float32)
+
+//go:noescape
+func atanAVX2(dst []float32, src []float32, alpha float32, beta float32)
 
 //go:noescape
 func tanhAVX2(dst []float32, src []float32, alpha float32, beta float32)
@@ -55,6 +73,9 @@ func roundAVX2(dst []float32, src []float32, alpha float32, beta float32)
 
 //go:noescape
 func sigmoidAVX2(dst []float32, src []float32, alpha float32, beta float32)
+
+//go:noescape
+func softplusAVX2(dst []float32, src []float32, alpha float32, beta float32)
 
 //go:noescape
 func reluAVX2(dst []float32, src []float32, alpha float32, beta float32)
@@ -94,6 +115,9 @@ func minimumAVX2(dst []float32, a []float32, b []float32)
 
 //go:noescape
 func maximumAVX2(dst []float32, a []float32, b []float32)
+
+//go:noescape
+func atan2AVX2(dst []float32, a []float32, b []float32)
 
 //go:noescape
 func equalAVX2(dst []bool, a []float32, b []float32)
@@ -136,6 +160,21 @@ func fillAVX2(dst []float32, x float32)
 
 //go:noescape
 func standardizeAVX2(dst []float32, src []float32, center float32, scale float32)
+
+//go:noescape
+func taps1AVX2(dst []float32, a []float32, b []float32, c []float32, d []float32, wa float32, wb float32, wc float32, wd float32, bias float32)
+
+//go:noescape
+func taps2AVX2(dst []float32, a []float32, b []float32, c []float32, d []float32, wa float32, wb float32, wc float32, wd float32, bias float32)
+
+//go:noescape
+func taps3AVX2(dst []float32, a []float32, b []float32, c []float32, d []float32, wa float32, wb float32, wc float32, wd float32, bias float32)
+
+//go:noescape
+func taps4AVX2(dst []float32, a []float32, b []float32, c []float32, d []float32, wa float32, wb float32, wc float32, wd float32, bias float32)
+
+//go:noescape
+func moreTapsAVX2(dst []float32, a []float32, b []float32, c []float32, d []float32, wa float32, wb float32, wc float32, wd float32, bias float32)
 
 //go:noescape
 func widenF16AVX2(dst []float32, src []uint16)

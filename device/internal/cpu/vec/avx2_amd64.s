@@ -130,6 +130,67 @@ done:
 	VZEROUPPER
 	RET
 
+// func leakyReLUAVX2(dst []float32, src []float32, alpha float32, beta float32)
+// Requires: AVX, AVX2
+TEXT ·leakyReLUAVX2(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         src_base+24(FP), CX
+	VBROADCASTSS alpha+48(FP), Y0
+	VBROADCASTSS beta+52(FP), Y1
+	MOVQ         dst_len+8(FP), BX
+	XORQ         DX, DX
+	JMP          severalCheck
+
+several:
+	VMOVUPS   (CX)(DX*4), Y1
+	VMOVUPS   32(CX)(DX*4), Y2
+	VMOVUPS   64(CX)(DX*4), Y3
+	VMOVUPS   96(CX)(DX*4), Y4
+	VMULPS    Y0, Y1, Y5
+	VMULPS    Y0, Y2, Y6
+	VMULPS    Y0, Y3, Y7
+	VMULPS    Y0, Y4, Y8
+	VBLENDVPS Y1, Y5, Y1, Y1
+	VBLENDVPS Y2, Y6, Y2, Y2
+	VBLENDVPS Y3, Y7, Y3, Y3
+	VBLENDVPS Y4, Y8, Y4, Y4
+	VMOVUPS   Y1, (AX)(DX*4)
+	VMOVUPS   Y2, 32(AX)(DX*4)
+	VMOVUPS   Y3, 64(AX)(DX*4)
+	VMOVUPS   Y4, 96(AX)(DX*4)
+	ADDQ      $0x20, DX
+	SUBQ      $0x20, BX
+
+severalCheck:
+	CMPQ BX, $0x20
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS   (CX)(DX*4), Y1
+	VMULPS    Y0, Y1, Y2
+	VBLENDVPS Y1, Y2, Y1, Y1
+	VMOVUPS   Y1, (AX)(DX*4)
+	ADDQ      $0x08, DX
+	SUBQ      $0x08, BX
+
+singleCheck:
+	CMPQ         BX, $0x08
+	JGE          single
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constant0<>+0(SB), Y1, Y1
+	VMASKMOVPS   (CX)(DX*4), Y1, Y2
+	VMULPS       Y0, Y2, Y0
+	VBLENDVPS    Y2, Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done:
+	VZEROUPPER
+	RET
+
 // func eluAVX2(dst []float32, src []float32, alpha float32, beta float32)
 // Requires: AVX, AVX2, FMA3
 TEXT ·eluAVX2(SB), NOSPLIT, $0-56
@@ -753,9 +814,9 @@ DATA constant17<>+16(SB)/8, $0x000000fe000000fe
 DATA constant17<>+24(SB)/8, $0x000000fe000000fe
 GLOBL constant17<>(SB), RODATA|NOPTR, $32
 
-// func logAVX2(dst []float32, src []float32, alpha float32, beta float32)
+// func expm1AVX2(dst []float32, src []float32, alpha float32, beta float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·logAVX2(SB), NOSPLIT, $0-56
+TEXT ·expm1AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), AX
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), BX
@@ -765,54 +826,50 @@ TEXT ·logAVX2(SB), NOSPLIT, $0-56
 several:
 	VMOVUPS     (CX)(DX*4), Y0
 	VMOVUPS     32(CX)(DX*4), Y1
-	VPSUBD      constant18<>+0(SB), Y0, Y2
-	VPSUBD      constant18<>+0(SB), Y1, Y3
-	VPSRAD      $0x17, Y2, Y2
-	VPSRAD      $0x17, Y3, Y3
-	VPSLLD      $0x17, Y2, Y4
-	VPSLLD      $0x17, Y3, Y5
-	VPSUBD      Y4, Y0, Y4
-	VPSUBD      Y5, Y1, Y5
-	VSUBPS      constant11<>+0(SB), Y4, Y4
-	VSUBPS      constant11<>+0(SB), Y5, Y5
-	VMOVUPS     constant19<>+0(SB), Y6
-	VMOVUPS     constant19<>+0(SB), Y7
-	VFMADD213PS constant20<>+0(SB), Y4, Y6
-	VFMADD213PS constant20<>+0(SB), Y5, Y7
-	VFMADD213PS constant21<>+0(SB), Y4, Y6
-	VFMADD213PS constant21<>+0(SB), Y5, Y7
-	VFMADD213PS constant22<>+0(SB), Y4, Y6
-	VFMADD213PS constant22<>+0(SB), Y5, Y7
-	VFMADD213PS constant23<>+0(SB), Y4, Y6
-	VFMADD213PS constant23<>+0(SB), Y5, Y7
-	VFMADD213PS constant24<>+0(SB), Y4, Y6
-	VFMADD213PS constant24<>+0(SB), Y5, Y7
-	VFMADD213PS constant25<>+0(SB), Y4, Y6
-	VFMADD213PS constant25<>+0(SB), Y5, Y7
-	VFMADD213PS constant26<>+0(SB), Y4, Y6
-	VFMADD213PS constant26<>+0(SB), Y5, Y7
-	VMULPS      Y6, Y4, Y6
-	VMULPS      Y7, Y5, Y7
-	VMOVUPS     Y6, Y6
-	VFMADD213PS Y4, Y4, Y6
-	VMOVUPS     Y7, Y4
-	VFMADD213PS Y5, Y5, Y4
-	VCVTDQ2PS   Y2, Y2
-	VCVTDQ2PS   Y3, Y3
-	VCMPPS      $0x11, constant27<>+0(SB), Y0, Y5
-	VCMPPS      $0x11, constant27<>+0(SB), Y1, Y7
-	VANDPS      constant12<>+0(SB), Y0, Y0
-	VANDPS      constant12<>+0(SB), Y1, Y1
-	VCMPPS      $0x16, constant28<>+0(SB), Y0, Y0
-	VCMPPS      $0x16, constant28<>+0(SB), Y1, Y1
-	VORPS       Y0, Y5, Y0
-	VORPS       Y1, Y7, Y1
-	VORPS       Y0, Y6, Y0
-	VORPS       Y1, Y4, Y1
-	VMOVUPS     Y0, Y0
-	VFMADD231PS constant29<>+0(SB), Y2, Y0
-	VMOVUPS     Y1, Y1
-	VFMADD231PS constant29<>+0(SB), Y3, Y1
+	VMOVUPS     constant1<>+0(SB), Y2
+	VMAXPS      Y0, Y2, Y2
+	VMOVUPS     constant1<>+0(SB), Y3
+	VMAXPS      Y1, Y3, Y3
+	VMOVUPS     constant4<>+0(SB), Y4
+	VFMADD231PS constant3<>+0(SB), Y2, Y4
+	VMOVUPS     constant4<>+0(SB), Y5
+	VFMADD231PS constant3<>+0(SB), Y3, Y5
+	VSUBPS      constant4<>+0(SB), Y4, Y6
+	VSUBPS      constant4<>+0(SB), Y5, Y7
+	VMOVUPS     Y2, Y2
+	VFMADD231PS constant5<>+0(SB), Y6, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD231PS constant5<>+0(SB), Y7, Y3
+	VPSLLD      $0x17, Y4, Y4
+	VPSLLD      $0x17, Y5, Y5
+	VMOVUPS     constant6<>+0(SB), Y6
+	VMOVUPS     constant6<>+0(SB), Y7
+	VFMADD213PS constant7<>+0(SB), Y2, Y6
+	VFMADD213PS constant7<>+0(SB), Y3, Y7
+	VFMADD213PS constant8<>+0(SB), Y2, Y6
+	VFMADD213PS constant8<>+0(SB), Y3, Y7
+	VFMADD213PS constant9<>+0(SB), Y2, Y6
+	VFMADD213PS constant9<>+0(SB), Y3, Y7
+	VFMADD213PS constant10<>+0(SB), Y2, Y6
+	VFMADD213PS constant10<>+0(SB), Y3, Y7
+	VFMADD213PS constant11<>+0(SB), Y2, Y6
+	VFMADD213PS constant11<>+0(SB), Y3, Y7
+	VMULPS      Y6, Y2, Y2
+	VMULPS      Y7, Y3, Y3
+	VSUBPS      constant11<>+0(SB), Y4, Y6
+	VSUBPS      constant11<>+0(SB), Y5, Y7
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y6, Y4, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD213PS Y7, Y5, Y3
+	VANDPS      constant18<>+0(SB), Y0, Y4
+	VANDPS      constant18<>+0(SB), Y1, Y5
+	VORPS       Y4, Y2, Y2
+	VORPS       Y5, Y3, Y3
+	VCMPPS      $0x1e, constant19<>+0(SB), Y0, Y0
+	VCMPPS      $0x1e, constant19<>+0(SB), Y1, Y1
+	VORPS       Y0, Y2, Y0
+	VORPS       Y1, Y3, Y1
 	VMOVUPS     Y0, (AX)(DX*4)
 	VMOVUPS     Y1, 32(AX)(DX*4)
 	ADDQ        $0x10, DX
@@ -825,30 +882,28 @@ severalCheck:
 
 single:
 	VMOVUPS     (CX)(DX*4), Y0
-	VPSUBD      constant18<>+0(SB), Y0, Y1
-	VPSRAD      $0x17, Y1, Y1
-	VPSLLD      $0x17, Y1, Y2
-	VPSUBD      Y2, Y0, Y2
-	VSUBPS      constant11<>+0(SB), Y2, Y2
-	VMOVUPS     constant19<>+0(SB), Y3
-	VFMADD213PS constant20<>+0(SB), Y2, Y3
-	VFMADD213PS constant21<>+0(SB), Y2, Y3
-	VFMADD213PS constant22<>+0(SB), Y2, Y3
-	VFMADD213PS constant23<>+0(SB), Y2, Y3
-	VFMADD213PS constant24<>+0(SB), Y2, Y3
-	VFMADD213PS constant25<>+0(SB), Y2, Y3
-	VFMADD213PS constant26<>+0(SB), Y2, Y3
-	VMULPS      Y3, Y2, Y3
-	VMOVUPS     Y3, Y3
-	VFMADD213PS Y2, Y2, Y3
-	VCVTDQ2PS   Y1, Y1
-	VCMPPS      $0x11, constant27<>+0(SB), Y0, Y2
-	VANDPS      constant12<>+0(SB), Y0, Y0
-	VCMPPS      $0x16, constant28<>+0(SB), Y0, Y0
-	VORPS       Y0, Y2, Y0
-	VORPS       Y0, Y3, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PS constant29<>+0(SB), Y1, Y0
+	VMOVUPS     constant1<>+0(SB), Y1
+	VMAXPS      Y0, Y1, Y1
+	VMOVUPS     constant4<>+0(SB), Y2
+	VFMADD231PS constant3<>+0(SB), Y1, Y2
+	VSUBPS      constant4<>+0(SB), Y2, Y3
+	VMOVUPS     Y1, Y1
+	VFMADD231PS constant5<>+0(SB), Y3, Y1
+	VPSLLD      $0x17, Y2, Y2
+	VMOVUPS     constant6<>+0(SB), Y3
+	VFMADD213PS constant7<>+0(SB), Y1, Y3
+	VFMADD213PS constant8<>+0(SB), Y1, Y3
+	VFMADD213PS constant9<>+0(SB), Y1, Y3
+	VFMADD213PS constant10<>+0(SB), Y1, Y3
+	VFMADD213PS constant11<>+0(SB), Y1, Y3
+	VMULPS      Y3, Y1, Y1
+	VSUBPS      constant11<>+0(SB), Y2, Y3
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y3, Y2, Y1
+	VANDPS      constant18<>+0(SB), Y0, Y2
+	VORPS       Y2, Y1, Y1
+	VCMPPS      $0x1e, constant19<>+0(SB), Y0, Y0
+	VORPS       Y0, Y1, Y0
 	VMOVUPS     Y0, (AX)(DX*4)
 	ADDQ        $0x08, DX
 	SUBQ        $0x08, BX
@@ -862,107 +917,423 @@ singleCheck:
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constant0<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(DX*4), Y0, Y1
-	VPSUBD       constant18<>+0(SB), Y1, Y2
-	VPSRAD       $0x17, Y2, Y2
-	VPSLLD       $0x17, Y2, Y3
-	VPSUBD       Y3, Y1, Y3
-	VSUBPS       constant11<>+0(SB), Y3, Y3
-	VMOVUPS      constant19<>+0(SB), Y4
-	VFMADD213PS  constant20<>+0(SB), Y3, Y4
-	VFMADD213PS  constant21<>+0(SB), Y3, Y4
-	VFMADD213PS  constant22<>+0(SB), Y3, Y4
-	VFMADD213PS  constant23<>+0(SB), Y3, Y4
-	VFMADD213PS  constant24<>+0(SB), Y3, Y4
-	VFMADD213PS  constant25<>+0(SB), Y3, Y4
-	VFMADD213PS  constant26<>+0(SB), Y3, Y4
-	VMULPS       Y4, Y3, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PS  Y3, Y3, Y4
-	VCVTDQ2PS    Y2, Y2
-	VCMPPS       $0x11, constant27<>+0(SB), Y1, Y3
-	VANDPS       constant12<>+0(SB), Y1, Y1
-	VCMPPS       $0x16, constant28<>+0(SB), Y1, Y1
-	VORPS        Y1, Y3, Y1
-	VORPS        Y1, Y4, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PS  constant29<>+0(SB), Y2, Y1
+	VMOVUPS      constant1<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y2
+	VMOVUPS      constant4<>+0(SB), Y3
+	VFMADD231PS  constant3<>+0(SB), Y2, Y3
+	VSUBPS       constant4<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFMADD231PS  constant5<>+0(SB), Y4, Y2
+	VPSLLD       $0x17, Y3, Y3
+	VMOVUPS      constant6<>+0(SB), Y4
+	VFMADD213PS  constant7<>+0(SB), Y2, Y4
+	VFMADD213PS  constant8<>+0(SB), Y2, Y4
+	VFMADD213PS  constant9<>+0(SB), Y2, Y4
+	VFMADD213PS  constant10<>+0(SB), Y2, Y4
+	VFMADD213PS  constant11<>+0(SB), Y2, Y4
+	VMULPS       Y4, Y2, Y2
+	VSUBPS       constant11<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFMADD213PS  Y4, Y3, Y2
+	VANDPS       constant18<>+0(SB), Y1, Y3
+	VORPS        Y3, Y2, Y2
+	VCMPPS       $0x1e, constant19<>+0(SB), Y1, Y1
+	VORPS        Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(DX*4)
 
 done:
 	VZEROUPPER
 	RET
 
-DATA constant18<>+0(SB)/8, $0x3f3504f33f3504f3
-DATA constant18<>+8(SB)/8, $0x3f3504f33f3504f3
-DATA constant18<>+16(SB)/8, $0x3f3504f33f3504f3
-DATA constant18<>+24(SB)/8, $0x3f3504f33f3504f3
+DATA constant18<>+0(SB)/8, $0x8000000080000000
+DATA constant18<>+8(SB)/8, $0x8000000080000000
+DATA constant18<>+16(SB)/8, $0x8000000080000000
+DATA constant18<>+24(SB)/8, $0x8000000080000000
 GLOBL constant18<>(SB), RODATA|NOPTR, $32
 
-DATA constant19<>+0(SB)/8, $0x3db471043db47104
-DATA constant19<>+8(SB)/8, $0x3db471043db47104
-DATA constant19<>+16(SB)/8, $0x3db471043db47104
-DATA constant19<>+24(SB)/8, $0x3db471043db47104
+DATA constant19<>+0(SB)/8, $0x42b0000042b00000
+DATA constant19<>+8(SB)/8, $0x42b0000042b00000
+DATA constant19<>+16(SB)/8, $0x42b0000042b00000
+DATA constant19<>+24(SB)/8, $0x42b0000042b00000
 GLOBL constant19<>(SB), RODATA|NOPTR, $32
 
-DATA constant20<>+0(SB)/8, $0xbe12e3e5be12e3e5
-DATA constant20<>+8(SB)/8, $0xbe12e3e5be12e3e5
-DATA constant20<>+16(SB)/8, $0xbe12e3e5be12e3e5
-DATA constant20<>+24(SB)/8, $0xbe12e3e5be12e3e5
+// func logAVX2(dst []float32, src []float32, alpha float32, beta float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·logAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), BX
+	XORQ DX, DX
+	JMP  severalCheck
+
+several:
+	VMOVUPS     (CX)(DX*4), Y0
+	VMOVUPS     32(CX)(DX*4), Y1
+	VPSUBD      constant20<>+0(SB), Y0, Y2
+	VPSUBD      constant20<>+0(SB), Y1, Y3
+	VPSRAD      $0x17, Y2, Y2
+	VPSRAD      $0x17, Y3, Y3
+	VPSLLD      $0x17, Y2, Y4
+	VPSLLD      $0x17, Y3, Y5
+	VPSUBD      Y4, Y0, Y4
+	VPSUBD      Y5, Y1, Y5
+	VSUBPS      constant11<>+0(SB), Y4, Y4
+	VSUBPS      constant11<>+0(SB), Y5, Y5
+	VMOVUPS     constant21<>+0(SB), Y6
+	VMOVUPS     constant21<>+0(SB), Y7
+	VFMADD213PS constant22<>+0(SB), Y4, Y6
+	VFMADD213PS constant22<>+0(SB), Y5, Y7
+	VFMADD213PS constant23<>+0(SB), Y4, Y6
+	VFMADD213PS constant23<>+0(SB), Y5, Y7
+	VFMADD213PS constant24<>+0(SB), Y4, Y6
+	VFMADD213PS constant24<>+0(SB), Y5, Y7
+	VFMADD213PS constant25<>+0(SB), Y4, Y6
+	VFMADD213PS constant25<>+0(SB), Y5, Y7
+	VFMADD213PS constant26<>+0(SB), Y4, Y6
+	VFMADD213PS constant26<>+0(SB), Y5, Y7
+	VFMADD213PS constant27<>+0(SB), Y4, Y6
+	VFMADD213PS constant27<>+0(SB), Y5, Y7
+	VFMADD213PS constant28<>+0(SB), Y4, Y6
+	VFMADD213PS constant28<>+0(SB), Y5, Y7
+	VMULPS      Y6, Y4, Y6
+	VMULPS      Y7, Y5, Y7
+	VMOVUPS     Y6, Y6
+	VFMADD213PS Y4, Y4, Y6
+	VMOVUPS     Y7, Y4
+	VFMADD213PS Y5, Y5, Y4
+	VCVTDQ2PS   Y2, Y2
+	VCVTDQ2PS   Y3, Y3
+	VCMPPS      $0x11, constant29<>+0(SB), Y0, Y5
+	VCMPPS      $0x11, constant29<>+0(SB), Y1, Y7
+	VANDPS      constant12<>+0(SB), Y0, Y0
+	VANDPS      constant12<>+0(SB), Y1, Y1
+	VCMPPS      $0x16, constant30<>+0(SB), Y0, Y0
+	VCMPPS      $0x16, constant30<>+0(SB), Y1, Y1
+	VORPS       Y0, Y5, Y0
+	VORPS       Y1, Y7, Y1
+	VORPS       Y0, Y6, Y0
+	VORPS       Y1, Y4, Y1
+	VMOVUPS     Y0, Y0
+	VFMADD231PS constant31<>+0(SB), Y2, Y0
+	VMOVUPS     Y1, Y1
+	VFMADD231PS constant31<>+0(SB), Y3, Y1
+	VMOVUPS     Y0, (AX)(DX*4)
+	VMOVUPS     Y1, 32(AX)(DX*4)
+	ADDQ        $0x10, DX
+	SUBQ        $0x10, BX
+
+severalCheck:
+	CMPQ BX, $0x10
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS     (CX)(DX*4), Y0
+	VPSUBD      constant20<>+0(SB), Y0, Y1
+	VPSRAD      $0x17, Y1, Y1
+	VPSLLD      $0x17, Y1, Y2
+	VPSUBD      Y2, Y0, Y2
+	VSUBPS      constant11<>+0(SB), Y2, Y2
+	VMOVUPS     constant21<>+0(SB), Y3
+	VFMADD213PS constant22<>+0(SB), Y2, Y3
+	VFMADD213PS constant23<>+0(SB), Y2, Y3
+	VFMADD213PS constant24<>+0(SB), Y2, Y3
+	VFMADD213PS constant25<>+0(SB), Y2, Y3
+	VFMADD213PS constant26<>+0(SB), Y2, Y3
+	VFMADD213PS constant27<>+0(SB), Y2, Y3
+	VFMADD213PS constant28<>+0(SB), Y2, Y3
+	VMULPS      Y3, Y2, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PS Y2, Y2, Y3
+	VCVTDQ2PS   Y1, Y1
+	VCMPPS      $0x11, constant29<>+0(SB), Y0, Y2
+	VANDPS      constant12<>+0(SB), Y0, Y0
+	VCMPPS      $0x16, constant30<>+0(SB), Y0, Y0
+	VORPS       Y0, Y2, Y0
+	VORPS       Y0, Y3, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PS constant31<>+0(SB), Y1, Y0
+	VMOVUPS     Y0, (AX)(DX*4)
+	ADDQ        $0x08, DX
+	SUBQ        $0x08, BX
+
+singleCheck:
+	CMPQ         BX, $0x08
+	JGE          single
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constant0<>+0(SB), Y0, Y0
+	VMASKMOVPS   (CX)(DX*4), Y0, Y1
+	VPSUBD       constant20<>+0(SB), Y1, Y2
+	VPSRAD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y2, Y3
+	VPSUBD       Y3, Y1, Y3
+	VSUBPS       constant11<>+0(SB), Y3, Y3
+	VMOVUPS      constant21<>+0(SB), Y4
+	VFMADD213PS  constant22<>+0(SB), Y3, Y4
+	VFMADD213PS  constant23<>+0(SB), Y3, Y4
+	VFMADD213PS  constant24<>+0(SB), Y3, Y4
+	VFMADD213PS  constant25<>+0(SB), Y3, Y4
+	VFMADD213PS  constant26<>+0(SB), Y3, Y4
+	VFMADD213PS  constant27<>+0(SB), Y3, Y4
+	VFMADD213PS  constant28<>+0(SB), Y3, Y4
+	VMULPS       Y4, Y3, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PS  Y3, Y3, Y4
+	VCVTDQ2PS    Y2, Y2
+	VCMPPS       $0x11, constant29<>+0(SB), Y1, Y3
+	VANDPS       constant12<>+0(SB), Y1, Y1
+	VCMPPS       $0x16, constant30<>+0(SB), Y1, Y1
+	VORPS        Y1, Y3, Y1
+	VORPS        Y1, Y4, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  constant31<>+0(SB), Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DX*4)
+
+done:
+	VZEROUPPER
+	RET
+
+DATA constant20<>+0(SB)/8, $0x3f3504f33f3504f3
+DATA constant20<>+8(SB)/8, $0x3f3504f33f3504f3
+DATA constant20<>+16(SB)/8, $0x3f3504f33f3504f3
+DATA constant20<>+24(SB)/8, $0x3f3504f33f3504f3
 GLOBL constant20<>(SB), RODATA|NOPTR, $32
 
-DATA constant21<>+0(SB)/8, $0x3e18a3ec3e18a3ec
-DATA constant21<>+8(SB)/8, $0x3e18a3ec3e18a3ec
-DATA constant21<>+16(SB)/8, $0x3e18a3ec3e18a3ec
-DATA constant21<>+24(SB)/8, $0x3e18a3ec3e18a3ec
+DATA constant21<>+0(SB)/8, $0x3db471043db47104
+DATA constant21<>+8(SB)/8, $0x3db471043db47104
+DATA constant21<>+16(SB)/8, $0x3db471043db47104
+DATA constant21<>+24(SB)/8, $0x3db471043db47104
 GLOBL constant21<>(SB), RODATA|NOPTR, $32
 
-DATA constant22<>+0(SB)/8, $0xbe299ddcbe299ddc
-DATA constant22<>+8(SB)/8, $0xbe299ddcbe299ddc
-DATA constant22<>+16(SB)/8, $0xbe299ddcbe299ddc
-DATA constant22<>+24(SB)/8, $0xbe299ddcbe299ddc
+DATA constant22<>+0(SB)/8, $0xbe12e3e5be12e3e5
+DATA constant22<>+8(SB)/8, $0xbe12e3e5be12e3e5
+DATA constant22<>+16(SB)/8, $0xbe12e3e5be12e3e5
+DATA constant22<>+24(SB)/8, $0xbe12e3e5be12e3e5
 GLOBL constant22<>(SB), RODATA|NOPTR, $32
 
-DATA constant23<>+0(SB)/8, $0x3e4c6ad43e4c6ad4
-DATA constant23<>+8(SB)/8, $0x3e4c6ad43e4c6ad4
-DATA constant23<>+16(SB)/8, $0x3e4c6ad43e4c6ad4
-DATA constant23<>+24(SB)/8, $0x3e4c6ad43e4c6ad4
+DATA constant23<>+0(SB)/8, $0x3e18a3ec3e18a3ec
+DATA constant23<>+8(SB)/8, $0x3e18a3ec3e18a3ec
+DATA constant23<>+16(SB)/8, $0x3e18a3ec3e18a3ec
+DATA constant23<>+24(SB)/8, $0x3e18a3ec3e18a3ec
 GLOBL constant23<>(SB), RODATA|NOPTR, $32
 
-DATA constant24<>+0(SB)/8, $0xbe8002bbbe8002bb
-DATA constant24<>+8(SB)/8, $0xbe8002bbbe8002bb
-DATA constant24<>+16(SB)/8, $0xbe8002bbbe8002bb
-DATA constant24<>+24(SB)/8, $0xbe8002bbbe8002bb
+DATA constant24<>+0(SB)/8, $0xbe299ddcbe299ddc
+DATA constant24<>+8(SB)/8, $0xbe299ddcbe299ddc
+DATA constant24<>+16(SB)/8, $0xbe299ddcbe299ddc
+DATA constant24<>+24(SB)/8, $0xbe299ddcbe299ddc
 GLOBL constant24<>(SB), RODATA|NOPTR, $32
 
-DATA constant25<>+0(SB)/8, $0x3eaaab773eaaab77
-DATA constant25<>+8(SB)/8, $0x3eaaab773eaaab77
-DATA constant25<>+16(SB)/8, $0x3eaaab773eaaab77
-DATA constant25<>+24(SB)/8, $0x3eaaab773eaaab77
+DATA constant25<>+0(SB)/8, $0x3e4c6ad43e4c6ad4
+DATA constant25<>+8(SB)/8, $0x3e4c6ad43e4c6ad4
+DATA constant25<>+16(SB)/8, $0x3e4c6ad43e4c6ad4
+DATA constant25<>+24(SB)/8, $0x3e4c6ad43e4c6ad4
 GLOBL constant25<>(SB), RODATA|NOPTR, $32
 
-DATA constant26<>+0(SB)/8, $0xbefffffcbefffffc
-DATA constant26<>+8(SB)/8, $0xbefffffcbefffffc
-DATA constant26<>+16(SB)/8, $0xbefffffcbefffffc
-DATA constant26<>+24(SB)/8, $0xbefffffcbefffffc
+DATA constant26<>+0(SB)/8, $0xbe8002bbbe8002bb
+DATA constant26<>+8(SB)/8, $0xbe8002bbbe8002bb
+DATA constant26<>+16(SB)/8, $0xbe8002bbbe8002bb
+DATA constant26<>+24(SB)/8, $0xbe8002bbbe8002bb
 GLOBL constant26<>(SB), RODATA|NOPTR, $32
 
-DATA constant27<>+0(SB)/8, $0x0080000000800000
-DATA constant27<>+8(SB)/8, $0x0080000000800000
-DATA constant27<>+16(SB)/8, $0x0080000000800000
-DATA constant27<>+24(SB)/8, $0x0080000000800000
+DATA constant27<>+0(SB)/8, $0x3eaaab773eaaab77
+DATA constant27<>+8(SB)/8, $0x3eaaab773eaaab77
+DATA constant27<>+16(SB)/8, $0x3eaaab773eaaab77
+DATA constant27<>+24(SB)/8, $0x3eaaab773eaaab77
 GLOBL constant27<>(SB), RODATA|NOPTR, $32
 
-DATA constant28<>+0(SB)/8, $0x7f7fffff7f7fffff
-DATA constant28<>+8(SB)/8, $0x7f7fffff7f7fffff
-DATA constant28<>+16(SB)/8, $0x7f7fffff7f7fffff
-DATA constant28<>+24(SB)/8, $0x7f7fffff7f7fffff
+DATA constant28<>+0(SB)/8, $0xbefffffcbefffffc
+DATA constant28<>+8(SB)/8, $0xbefffffcbefffffc
+DATA constant28<>+16(SB)/8, $0xbefffffcbefffffc
+DATA constant28<>+24(SB)/8, $0xbefffffcbefffffc
 GLOBL constant28<>(SB), RODATA|NOPTR, $32
 
-DATA constant29<>+0(SB)/8, $0x3f3172183f317218
-DATA constant29<>+8(SB)/8, $0x3f3172183f317218
-DATA constant29<>+16(SB)/8, $0x3f3172183f317218
-DATA constant29<>+24(SB)/8, $0x3f3172183f317218
+DATA constant29<>+0(SB)/8, $0x0080000000800000
+DATA constant29<>+8(SB)/8, $0x0080000000800000
+DATA constant29<>+16(SB)/8, $0x0080000000800000
+DATA constant29<>+24(SB)/8, $0x0080000000800000
 GLOBL constant29<>(SB), RODATA|NOPTR, $32
+
+DATA constant30<>+0(SB)/8, $0x7f7fffff7f7fffff
+DATA constant30<>+8(SB)/8, $0x7f7fffff7f7fffff
+DATA constant30<>+16(SB)/8, $0x7f7fffff7f7fffff
+DATA constant30<>+24(SB)/8, $0x7f7fffff7f7fffff
+GLOBL constant30<>(SB), RODATA|NOPTR, $32
+
+DATA constant31<>+0(SB)/8, $0x3f3172183f317218
+DATA constant31<>+8(SB)/8, $0x3f3172183f317218
+DATA constant31<>+16(SB)/8, $0x3f3172183f317218
+DATA constant31<>+24(SB)/8, $0x3f3172183f317218
+GLOBL constant31<>(SB), RODATA|NOPTR, $32
+
+// func log1pAVX2(dst []float32, src []float32, alpha float32, beta float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·log1pAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), BX
+	XORQ DX, DX
+	JMP  severalCheck
+
+several:
+	VMOVUPS     (CX)(DX*4), Y0
+	VMOVUPS     32(CX)(DX*4), Y1
+	VADDPS      constant11<>+0(SB), Y0, Y2
+	VADDPS      constant11<>+0(SB), Y1, Y3
+	VPSUBD      constant20<>+0(SB), Y2, Y4
+	VPSUBD      constant20<>+0(SB), Y3, Y5
+	VPSRAD      $0x17, Y4, Y4
+	VPSRAD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y4, Y6
+	VPSLLD      $0x17, Y5, Y7
+	VPSUBD      Y6, Y2, Y6
+	VPSUBD      Y7, Y3, Y7
+	VSUBPS      constant11<>+0(SB), Y6, Y6
+	VSUBPS      constant11<>+0(SB), Y7, Y7
+	VMOVUPS     constant21<>+0(SB), Y8
+	VMOVUPS     constant21<>+0(SB), Y9
+	VFMADD213PS constant22<>+0(SB), Y6, Y8
+	VFMADD213PS constant22<>+0(SB), Y7, Y9
+	VFMADD213PS constant23<>+0(SB), Y6, Y8
+	VFMADD213PS constant23<>+0(SB), Y7, Y9
+	VFMADD213PS constant24<>+0(SB), Y6, Y8
+	VFMADD213PS constant24<>+0(SB), Y7, Y9
+	VFMADD213PS constant25<>+0(SB), Y6, Y8
+	VFMADD213PS constant25<>+0(SB), Y7, Y9
+	VFMADD213PS constant26<>+0(SB), Y6, Y8
+	VFMADD213PS constant26<>+0(SB), Y7, Y9
+	VFMADD213PS constant27<>+0(SB), Y6, Y8
+	VFMADD213PS constant27<>+0(SB), Y7, Y9
+	VFMADD213PS constant28<>+0(SB), Y6, Y8
+	VFMADD213PS constant28<>+0(SB), Y7, Y9
+	VMULPS      Y8, Y6, Y8
+	VMULPS      Y9, Y7, Y9
+	VMOVUPS     Y8, Y8
+	VFMADD213PS Y6, Y6, Y8
+	VMOVUPS     Y9, Y6
+	VFMADD213PS Y7, Y7, Y6
+	VCVTDQ2PS   Y4, Y4
+	VCVTDQ2PS   Y5, Y5
+	VCMPPS      $0x11, constant29<>+0(SB), Y2, Y7
+	VCMPPS      $0x11, constant29<>+0(SB), Y3, Y9
+	VANDPS      constant12<>+0(SB), Y2, Y10
+	VANDPS      constant12<>+0(SB), Y3, Y11
+	VCMPPS      $0x16, constant30<>+0(SB), Y10, Y10
+	VCMPPS      $0x16, constant30<>+0(SB), Y11, Y11
+	VORPS       Y10, Y7, Y7
+	VORPS       Y11, Y9, Y9
+	VORPS       Y7, Y8, Y7
+	VORPS       Y9, Y6, Y6
+	VMOVUPS     Y7, Y7
+	VFMADD231PS constant31<>+0(SB), Y4, Y7
+	VMOVUPS     Y6, Y4
+	VFMADD231PS constant31<>+0(SB), Y5, Y4
+	VSUBPS      constant11<>+0(SB), Y2, Y5
+	VSUBPS      constant11<>+0(SB), Y3, Y6
+	VSUBPS      Y5, Y0, Y5
+	VSUBPS      Y6, Y1, Y6
+	VDIVPS      Y2, Y5, Y2
+	VDIVPS      Y3, Y6, Y3
+	VADDPS      Y2, Y7, Y2
+	VADDPS      Y3, Y4, Y3
+	VANDPS      constant18<>+0(SB), Y0, Y0
+	VANDPS      constant18<>+0(SB), Y1, Y1
+	VORPS       Y0, Y2, Y0
+	VORPS       Y1, Y3, Y1
+	VMOVUPS     Y0, (AX)(DX*4)
+	VMOVUPS     Y1, 32(AX)(DX*4)
+	ADDQ        $0x10, DX
+	SUBQ        $0x10, BX
+
+severalCheck:
+	CMPQ BX, $0x10
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS     (CX)(DX*4), Y0
+	VADDPS      constant11<>+0(SB), Y0, Y1
+	VPSUBD      constant20<>+0(SB), Y1, Y2
+	VPSRAD      $0x17, Y2, Y2
+	VPSLLD      $0x17, Y2, Y3
+	VPSUBD      Y3, Y1, Y3
+	VSUBPS      constant11<>+0(SB), Y3, Y3
+	VMOVUPS     constant21<>+0(SB), Y4
+	VFMADD213PS constant22<>+0(SB), Y3, Y4
+	VFMADD213PS constant23<>+0(SB), Y3, Y4
+	VFMADD213PS constant24<>+0(SB), Y3, Y4
+	VFMADD213PS constant25<>+0(SB), Y3, Y4
+	VFMADD213PS constant26<>+0(SB), Y3, Y4
+	VFMADD213PS constant27<>+0(SB), Y3, Y4
+	VFMADD213PS constant28<>+0(SB), Y3, Y4
+	VMULPS      Y4, Y3, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y3, Y3, Y4
+	VCVTDQ2PS   Y2, Y2
+	VCMPPS      $0x11, constant29<>+0(SB), Y1, Y3
+	VANDPS      constant12<>+0(SB), Y1, Y5
+	VCMPPS      $0x16, constant30<>+0(SB), Y5, Y5
+	VORPS       Y5, Y3, Y3
+	VORPS       Y3, Y4, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD231PS constant31<>+0(SB), Y2, Y3
+	VSUBPS      constant11<>+0(SB), Y1, Y2
+	VSUBPS      Y2, Y0, Y2
+	VDIVPS      Y1, Y2, Y1
+	VADDPS      Y1, Y3, Y1
+	VANDPS      constant18<>+0(SB), Y0, Y0
+	VORPS       Y0, Y1, Y0
+	VMOVUPS     Y0, (AX)(DX*4)
+	ADDQ        $0x08, DX
+	SUBQ        $0x08, BX
+
+singleCheck:
+	CMPQ         BX, $0x08
+	JGE          single
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constant0<>+0(SB), Y0, Y0
+	VMASKMOVPS   (CX)(DX*4), Y0, Y1
+	VADDPS       constant11<>+0(SB), Y1, Y2
+	VPSUBD       constant20<>+0(SB), Y2, Y3
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y4
+	VPSUBD       Y4, Y2, Y4
+	VSUBPS       constant11<>+0(SB), Y4, Y4
+	VMOVUPS      constant21<>+0(SB), Y5
+	VFMADD213PS  constant22<>+0(SB), Y4, Y5
+	VFMADD213PS  constant23<>+0(SB), Y4, Y5
+	VFMADD213PS  constant24<>+0(SB), Y4, Y5
+	VFMADD213PS  constant25<>+0(SB), Y4, Y5
+	VFMADD213PS  constant26<>+0(SB), Y4, Y5
+	VFMADD213PS  constant27<>+0(SB), Y4, Y5
+	VFMADD213PS  constant28<>+0(SB), Y4, Y5
+	VMULPS       Y5, Y4, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD213PS  Y4, Y4, Y5
+	VCVTDQ2PS    Y3, Y3
+	VCMPPS       $0x11, constant29<>+0(SB), Y2, Y4
+	VANDPS       constant12<>+0(SB), Y2, Y6
+	VCMPPS       $0x16, constant30<>+0(SB), Y6, Y6
+	VORPS        Y6, Y4, Y4
+	VORPS        Y4, Y5, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD231PS  constant31<>+0(SB), Y3, Y4
+	VSUBPS       constant11<>+0(SB), Y2, Y3
+	VSUBPS       Y3, Y1, Y3
+	VDIVPS       Y2, Y3, Y2
+	VADDPS       Y2, Y4, Y2
+	VANDPS       constant18<>+0(SB), Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DX*4)
+
+done:
+	VZEROUPPER
+	RET
 
 // func sinAVX2(dst []float32, src []float32, alpha float32, beta float32)
 // Requires: AVX, AVX2, FMA3
@@ -977,39 +1348,39 @@ several:
 	VMOVUPS     (CX)(DX*4), Y0
 	VMOVUPS     32(CX)(DX*4), Y1
 	VMOVUPS     constant2<>+0(SB), Y2
-	VFMADD231PS constant30<>+0(SB), Y0, Y2
+	VFMADD231PS constant32<>+0(SB), Y0, Y2
 	VMOVUPS     constant2<>+0(SB), Y3
-	VFMADD231PS constant30<>+0(SB), Y1, Y3
-	VADDPS      constant31<>+0(SB), Y2, Y2
-	VADDPS      constant31<>+0(SB), Y3, Y3
-	VSUBPS      constant31<>+0(SB), Y2, Y4
-	VSUBPS      constant31<>+0(SB), Y3, Y5
+	VFMADD231PS constant32<>+0(SB), Y1, Y3
+	VADDPS      constant33<>+0(SB), Y2, Y2
+	VADDPS      constant33<>+0(SB), Y3, Y3
+	VSUBPS      constant33<>+0(SB), Y2, Y4
+	VSUBPS      constant33<>+0(SB), Y3, Y5
 	VSUBPS      constant2<>+0(SB), Y4, Y4
 	VSUBPS      constant2<>+0(SB), Y5, Y5
 	VMOVUPS     Y0, Y6
-	VFMADD231PS constant32<>+0(SB), Y4, Y6
-	VMOVUPS     Y1, Y7
-	VFMADD231PS constant32<>+0(SB), Y5, Y7
-	VMOVUPS     Y6, Y6
-	VFMADD231PS constant33<>+0(SB), Y4, Y6
-	VMOVUPS     Y7, Y7
-	VFMADD231PS constant33<>+0(SB), Y5, Y7
-	VMOVUPS     Y6, Y6
 	VFMADD231PS constant34<>+0(SB), Y4, Y6
+	VMOVUPS     Y1, Y7
+	VFMADD231PS constant34<>+0(SB), Y5, Y7
+	VMOVUPS     Y6, Y6
+	VFMADD231PS constant35<>+0(SB), Y4, Y6
+	VMOVUPS     Y7, Y7
+	VFMADD231PS constant35<>+0(SB), Y5, Y7
+	VMOVUPS     Y6, Y6
+	VFMADD231PS constant36<>+0(SB), Y4, Y6
 	VMOVUPS     Y7, Y4
-	VFMADD231PS constant34<>+0(SB), Y5, Y4
+	VFMADD231PS constant36<>+0(SB), Y5, Y4
 	VMULPS      Y6, Y6, Y5
 	VMULPS      Y4, Y4, Y7
-	VMOVUPS     constant35<>+0(SB), Y8
-	VMOVUPS     constant35<>+0(SB), Y9
-	VFMADD213PS constant36<>+0(SB), Y5, Y8
-	VFMADD213PS constant36<>+0(SB), Y7, Y9
-	VFMADD213PS constant37<>+0(SB), Y5, Y8
-	VFMADD213PS constant37<>+0(SB), Y7, Y9
+	VMOVUPS     constant37<>+0(SB), Y8
+	VMOVUPS     constant37<>+0(SB), Y9
 	VFMADD213PS constant38<>+0(SB), Y5, Y8
 	VFMADD213PS constant38<>+0(SB), Y7, Y9
 	VFMADD213PS constant39<>+0(SB), Y5, Y8
 	VFMADD213PS constant39<>+0(SB), Y7, Y9
+	VFMADD213PS constant40<>+0(SB), Y5, Y8
+	VFMADD213PS constant40<>+0(SB), Y7, Y9
+	VFMADD213PS constant41<>+0(SB), Y5, Y8
+	VFMADD213PS constant41<>+0(SB), Y7, Y9
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y9, Y7, Y7
 	VMOVUPS     Y5, Y5
@@ -1030,8 +1401,8 @@ several:
 	VXORPS      Y3, Y5, Y3
 	VANDPS      constant12<>+0(SB), Y0, Y0
 	VANDPS      constant12<>+0(SB), Y1, Y1
-	VCMPPS      $0x16, constant40<>+0(SB), Y0, Y0
-	VCMPPS      $0x16, constant40<>+0(SB), Y1, Y1
+	VCMPPS      $0x16, constant42<>+0(SB), Y0, Y0
+	VCMPPS      $0x16, constant42<>+0(SB), Y1, Y1
 	VORPS       Y0, Y2, Y0
 	VORPS       Y1, Y3, Y1
 	VMOVUPS     Y0, (AX)(DX*4)
@@ -1047,22 +1418,22 @@ severalCheck:
 single:
 	VMOVUPS     (CX)(DX*4), Y0
 	VMOVUPS     constant2<>+0(SB), Y1
-	VFMADD231PS constant30<>+0(SB), Y0, Y1
-	VADDPS      constant31<>+0(SB), Y1, Y1
-	VSUBPS      constant31<>+0(SB), Y1, Y2
+	VFMADD231PS constant32<>+0(SB), Y0, Y1
+	VADDPS      constant33<>+0(SB), Y1, Y1
+	VSUBPS      constant33<>+0(SB), Y1, Y2
 	VSUBPS      constant2<>+0(SB), Y2, Y2
 	VMOVUPS     Y0, Y3
-	VFMADD231PS constant32<>+0(SB), Y2, Y3
-	VMOVUPS     Y3, Y3
-	VFMADD231PS constant33<>+0(SB), Y2, Y3
-	VMOVUPS     Y3, Y3
 	VFMADD231PS constant34<>+0(SB), Y2, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD231PS constant35<>+0(SB), Y2, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD231PS constant36<>+0(SB), Y2, Y3
 	VMULPS      Y3, Y3, Y2
-	VMOVUPS     constant35<>+0(SB), Y4
-	VFMADD213PS constant36<>+0(SB), Y2, Y4
-	VFMADD213PS constant37<>+0(SB), Y2, Y4
+	VMOVUPS     constant37<>+0(SB), Y4
 	VFMADD213PS constant38<>+0(SB), Y2, Y4
 	VFMADD213PS constant39<>+0(SB), Y2, Y4
+	VFMADD213PS constant40<>+0(SB), Y2, Y4
+	VFMADD213PS constant41<>+0(SB), Y2, Y4
 	VMULPS      Y4, Y2, Y2
 	VMOVUPS     Y2, Y2
 	VFMADD213PS Y3, Y3, Y2
@@ -1073,7 +1444,7 @@ single:
 	VPSLLD      $0x1f, Y1, Y1
 	VXORPS      Y1, Y2, Y1
 	VANDPS      constant12<>+0(SB), Y0, Y0
-	VCMPPS      $0x16, constant40<>+0(SB), Y0, Y0
+	VCMPPS      $0x16, constant42<>+0(SB), Y0, Y0
 	VORPS       Y0, Y1, Y0
 	VMOVUPS     Y0, (AX)(DX*4)
 	ADDQ        $0x08, DX
@@ -1089,22 +1460,22 @@ singleCheck:
 	VPCMPGTD     constant0<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(DX*4), Y0, Y1
 	VMOVUPS      constant2<>+0(SB), Y2
-	VFMADD231PS  constant30<>+0(SB), Y1, Y2
-	VADDPS       constant31<>+0(SB), Y2, Y2
-	VSUBPS       constant31<>+0(SB), Y2, Y3
+	VFMADD231PS  constant32<>+0(SB), Y1, Y2
+	VADDPS       constant33<>+0(SB), Y2, Y2
+	VSUBPS       constant33<>+0(SB), Y2, Y3
 	VSUBPS       constant2<>+0(SB), Y3, Y3
 	VMOVUPS      Y1, Y4
-	VFMADD231PS  constant32<>+0(SB), Y3, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD231PS  constant33<>+0(SB), Y3, Y4
-	VMOVUPS      Y4, Y4
 	VFMADD231PS  constant34<>+0(SB), Y3, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD231PS  constant35<>+0(SB), Y3, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD231PS  constant36<>+0(SB), Y3, Y4
 	VMULPS       Y4, Y4, Y3
-	VMOVUPS      constant35<>+0(SB), Y5
-	VFMADD213PS  constant36<>+0(SB), Y3, Y5
-	VFMADD213PS  constant37<>+0(SB), Y3, Y5
+	VMOVUPS      constant37<>+0(SB), Y5
 	VFMADD213PS  constant38<>+0(SB), Y3, Y5
 	VFMADD213PS  constant39<>+0(SB), Y3, Y5
+	VFMADD213PS  constant40<>+0(SB), Y3, Y5
+	VFMADD213PS  constant41<>+0(SB), Y3, Y5
 	VMULPS       Y5, Y3, Y3
 	VMOVUPS      Y3, Y3
 	VFMADD213PS  Y4, Y4, Y3
@@ -1115,7 +1486,7 @@ singleCheck:
 	VPSLLD       $0x1f, Y2, Y2
 	VXORPS       Y2, Y3, Y2
 	VANDPS       constant12<>+0(SB), Y1, Y1
-	VCMPPS       $0x16, constant40<>+0(SB), Y1, Y1
+	VCMPPS       $0x16, constant42<>+0(SB), Y1, Y1
 	VORPS        Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(DX*4)
 
@@ -1123,71 +1494,71 @@ done:
 	VZEROUPPER
 	RET
 
-DATA constant30<>+0(SB)/8, $0x3ea2f9833ea2f983
-DATA constant30<>+8(SB)/8, $0x3ea2f9833ea2f983
-DATA constant30<>+16(SB)/8, $0x3ea2f9833ea2f983
-DATA constant30<>+24(SB)/8, $0x3ea2f9833ea2f983
-GLOBL constant30<>(SB), RODATA|NOPTR, $32
-
-DATA constant31<>+0(SB)/8, $0x4b4000004b400000
-DATA constant31<>+8(SB)/8, $0x4b4000004b400000
-DATA constant31<>+16(SB)/8, $0x4b4000004b400000
-DATA constant31<>+24(SB)/8, $0x4b4000004b400000
-GLOBL constant31<>(SB), RODATA|NOPTR, $32
-
-DATA constant32<>+0(SB)/8, $0xc0490fdbc0490fdb
-DATA constant32<>+8(SB)/8, $0xc0490fdbc0490fdb
-DATA constant32<>+16(SB)/8, $0xc0490fdbc0490fdb
-DATA constant32<>+24(SB)/8, $0xc0490fdbc0490fdb
+DATA constant32<>+0(SB)/8, $0x3ea2f9833ea2f983
+DATA constant32<>+8(SB)/8, $0x3ea2f9833ea2f983
+DATA constant32<>+16(SB)/8, $0x3ea2f9833ea2f983
+DATA constant32<>+24(SB)/8, $0x3ea2f9833ea2f983
 GLOBL constant32<>(SB), RODATA|NOPTR, $32
 
-DATA constant33<>+0(SB)/8, $0x33bbbd2e33bbbd2e
-DATA constant33<>+8(SB)/8, $0x33bbbd2e33bbbd2e
-DATA constant33<>+16(SB)/8, $0x33bbbd2e33bbbd2e
-DATA constant33<>+24(SB)/8, $0x33bbbd2e33bbbd2e
+DATA constant33<>+0(SB)/8, $0x4b4000004b400000
+DATA constant33<>+8(SB)/8, $0x4b4000004b400000
+DATA constant33<>+16(SB)/8, $0x4b4000004b400000
+DATA constant33<>+24(SB)/8, $0x4b4000004b400000
 GLOBL constant33<>(SB), RODATA|NOPTR, $32
 
-DATA constant34<>+0(SB)/8, $0x27772ced27772ced
-DATA constant34<>+8(SB)/8, $0x27772ced27772ced
-DATA constant34<>+16(SB)/8, $0x27772ced27772ced
-DATA constant34<>+24(SB)/8, $0x27772ced27772ced
+DATA constant34<>+0(SB)/8, $0xc0490fdbc0490fdb
+DATA constant34<>+8(SB)/8, $0xc0490fdbc0490fdb
+DATA constant34<>+16(SB)/8, $0xc0490fdbc0490fdb
+DATA constant34<>+24(SB)/8, $0xc0490fdbc0490fdb
 GLOBL constant34<>(SB), RODATA|NOPTR, $32
 
-DATA constant35<>+0(SB)/8, $0xb2cd08deb2cd08de
-DATA constant35<>+8(SB)/8, $0xb2cd08deb2cd08de
-DATA constant35<>+16(SB)/8, $0xb2cd08deb2cd08de
-DATA constant35<>+24(SB)/8, $0xb2cd08deb2cd08de
+DATA constant35<>+0(SB)/8, $0x33bbbd2e33bbbd2e
+DATA constant35<>+8(SB)/8, $0x33bbbd2e33bbbd2e
+DATA constant35<>+16(SB)/8, $0x33bbbd2e33bbbd2e
+DATA constant35<>+24(SB)/8, $0x33bbbd2e33bbbd2e
 GLOBL constant35<>(SB), RODATA|NOPTR, $32
 
-DATA constant36<>+0(SB)/8, $0x3638b69c3638b69c
-DATA constant36<>+8(SB)/8, $0x3638b69c3638b69c
-DATA constant36<>+16(SB)/8, $0x3638b69c3638b69c
-DATA constant36<>+24(SB)/8, $0x3638b69c3638b69c
+DATA constant36<>+0(SB)/8, $0x27772ced27772ced
+DATA constant36<>+8(SB)/8, $0x27772ced27772ced
+DATA constant36<>+16(SB)/8, $0x27772ced27772ced
+DATA constant36<>+24(SB)/8, $0x27772ced27772ced
 GLOBL constant36<>(SB), RODATA|NOPTR, $32
 
-DATA constant37<>+0(SB)/8, $0xb9500be3b9500be3
-DATA constant37<>+8(SB)/8, $0xb9500be3b9500be3
-DATA constant37<>+16(SB)/8, $0xb9500be3b9500be3
-DATA constant37<>+24(SB)/8, $0xb9500be3b9500be3
+DATA constant37<>+0(SB)/8, $0xb2cd08deb2cd08de
+DATA constant37<>+8(SB)/8, $0xb2cd08deb2cd08de
+DATA constant37<>+16(SB)/8, $0xb2cd08deb2cd08de
+DATA constant37<>+24(SB)/8, $0xb2cd08deb2cd08de
 GLOBL constant37<>(SB), RODATA|NOPTR, $32
 
-DATA constant38<>+0(SB)/8, $0x3c0888863c088886
-DATA constant38<>+8(SB)/8, $0x3c0888863c088886
-DATA constant38<>+16(SB)/8, $0x3c0888863c088886
-DATA constant38<>+24(SB)/8, $0x3c0888863c088886
+DATA constant38<>+0(SB)/8, $0x3638b69c3638b69c
+DATA constant38<>+8(SB)/8, $0x3638b69c3638b69c
+DATA constant38<>+16(SB)/8, $0x3638b69c3638b69c
+DATA constant38<>+24(SB)/8, $0x3638b69c3638b69c
 GLOBL constant38<>(SB), RODATA|NOPTR, $32
 
-DATA constant39<>+0(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constant39<>+8(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constant39<>+16(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constant39<>+24(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constant39<>+0(SB)/8, $0xb9500be3b9500be3
+DATA constant39<>+8(SB)/8, $0xb9500be3b9500be3
+DATA constant39<>+16(SB)/8, $0xb9500be3b9500be3
+DATA constant39<>+24(SB)/8, $0xb9500be3b9500be3
 GLOBL constant39<>(SB), RODATA|NOPTR, $32
 
-DATA constant40<>+0(SB)/8, $0x4880000048800000
-DATA constant40<>+8(SB)/8, $0x4880000048800000
-DATA constant40<>+16(SB)/8, $0x4880000048800000
-DATA constant40<>+24(SB)/8, $0x4880000048800000
+DATA constant40<>+0(SB)/8, $0x3c0888863c088886
+DATA constant40<>+8(SB)/8, $0x3c0888863c088886
+DATA constant40<>+16(SB)/8, $0x3c0888863c088886
+DATA constant40<>+24(SB)/8, $0x3c0888863c088886
 GLOBL constant40<>(SB), RODATA|NOPTR, $32
+
+DATA constant41<>+0(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constant41<>+8(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constant41<>+16(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constant41<>+24(SB)/8, $0xbe2aaaabbe2aaaab
+GLOBL constant41<>(SB), RODATA|NOPTR, $32
+
+DATA constant42<>+0(SB)/8, $0x4880000048800000
+DATA constant42<>+8(SB)/8, $0x4880000048800000
+DATA constant42<>+16(SB)/8, $0x4880000048800000
+DATA constant42<>+24(SB)/8, $0x4880000048800000
+GLOBL constant42<>(SB), RODATA|NOPTR, $32
 
 // func cosAVX2(dst []float32, src []float32, alpha float32, beta float32)
 // Requires: AVX, AVX2, FMA3
@@ -1201,40 +1572,40 @@ TEXT ·cosAVX2(SB), NOSPLIT, $0-56
 several:
 	VMOVUPS     (CX)(DX*4), Y0
 	VMOVUPS     32(CX)(DX*4), Y1
-	VMOVUPS     constant41<>+0(SB), Y2
-	VFMADD231PS constant30<>+0(SB), Y0, Y2
-	VMOVUPS     constant41<>+0(SB), Y3
-	VFMADD231PS constant30<>+0(SB), Y1, Y3
-	VADDPS      constant31<>+0(SB), Y2, Y2
-	VADDPS      constant31<>+0(SB), Y3, Y3
-	VSUBPS      constant31<>+0(SB), Y2, Y4
-	VSUBPS      constant31<>+0(SB), Y3, Y5
-	VSUBPS      constant41<>+0(SB), Y4, Y4
-	VSUBPS      constant41<>+0(SB), Y5, Y5
+	VMOVUPS     constant43<>+0(SB), Y2
+	VFMADD231PS constant32<>+0(SB), Y0, Y2
+	VMOVUPS     constant43<>+0(SB), Y3
+	VFMADD231PS constant32<>+0(SB), Y1, Y3
+	VADDPS      constant33<>+0(SB), Y2, Y2
+	VADDPS      constant33<>+0(SB), Y3, Y3
+	VSUBPS      constant33<>+0(SB), Y2, Y4
+	VSUBPS      constant33<>+0(SB), Y3, Y5
+	VSUBPS      constant43<>+0(SB), Y4, Y4
+	VSUBPS      constant43<>+0(SB), Y5, Y5
 	VMOVUPS     Y0, Y6
-	VFMADD231PS constant32<>+0(SB), Y4, Y6
-	VMOVUPS     Y1, Y7
-	VFMADD231PS constant32<>+0(SB), Y5, Y7
-	VMOVUPS     Y6, Y6
-	VFMADD231PS constant33<>+0(SB), Y4, Y6
-	VMOVUPS     Y7, Y7
-	VFMADD231PS constant33<>+0(SB), Y5, Y7
-	VMOVUPS     Y6, Y6
 	VFMADD231PS constant34<>+0(SB), Y4, Y6
+	VMOVUPS     Y1, Y7
+	VFMADD231PS constant34<>+0(SB), Y5, Y7
+	VMOVUPS     Y6, Y6
+	VFMADD231PS constant35<>+0(SB), Y4, Y6
+	VMOVUPS     Y7, Y7
+	VFMADD231PS constant35<>+0(SB), Y5, Y7
+	VMOVUPS     Y6, Y6
+	VFMADD231PS constant36<>+0(SB), Y4, Y6
 	VMOVUPS     Y7, Y4
-	VFMADD231PS constant34<>+0(SB), Y5, Y4
+	VFMADD231PS constant36<>+0(SB), Y5, Y4
 	VMULPS      Y6, Y6, Y5
 	VMULPS      Y4, Y4, Y7
-	VMOVUPS     constant35<>+0(SB), Y8
-	VMOVUPS     constant35<>+0(SB), Y9
-	VFMADD213PS constant36<>+0(SB), Y5, Y8
-	VFMADD213PS constant36<>+0(SB), Y7, Y9
-	VFMADD213PS constant37<>+0(SB), Y5, Y8
-	VFMADD213PS constant37<>+0(SB), Y7, Y9
+	VMOVUPS     constant37<>+0(SB), Y8
+	VMOVUPS     constant37<>+0(SB), Y9
 	VFMADD213PS constant38<>+0(SB), Y5, Y8
 	VFMADD213PS constant38<>+0(SB), Y7, Y9
 	VFMADD213PS constant39<>+0(SB), Y5, Y8
 	VFMADD213PS constant39<>+0(SB), Y7, Y9
+	VFMADD213PS constant40<>+0(SB), Y5, Y8
+	VFMADD213PS constant40<>+0(SB), Y7, Y9
+	VFMADD213PS constant41<>+0(SB), Y5, Y8
+	VFMADD213PS constant41<>+0(SB), Y7, Y9
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y9, Y7, Y7
 	VMOVUPS     Y5, Y5
@@ -1255,8 +1626,8 @@ several:
 	VXORPS      Y3, Y5, Y3
 	VANDPS      constant12<>+0(SB), Y0, Y0
 	VANDPS      constant12<>+0(SB), Y1, Y1
-	VCMPPS      $0x16, constant40<>+0(SB), Y0, Y0
-	VCMPPS      $0x16, constant40<>+0(SB), Y1, Y1
+	VCMPPS      $0x16, constant42<>+0(SB), Y0, Y0
+	VCMPPS      $0x16, constant42<>+0(SB), Y1, Y1
 	VORPS       Y0, Y2, Y0
 	VORPS       Y1, Y3, Y1
 	VMOVUPS     Y0, (AX)(DX*4)
@@ -1271,23 +1642,23 @@ severalCheck:
 
 single:
 	VMOVUPS     (CX)(DX*4), Y0
-	VMOVUPS     constant41<>+0(SB), Y1
-	VFMADD231PS constant30<>+0(SB), Y0, Y1
-	VADDPS      constant31<>+0(SB), Y1, Y1
-	VSUBPS      constant31<>+0(SB), Y1, Y2
-	VSUBPS      constant41<>+0(SB), Y2, Y2
+	VMOVUPS     constant43<>+0(SB), Y1
+	VFMADD231PS constant32<>+0(SB), Y0, Y1
+	VADDPS      constant33<>+0(SB), Y1, Y1
+	VSUBPS      constant33<>+0(SB), Y1, Y2
+	VSUBPS      constant43<>+0(SB), Y2, Y2
 	VMOVUPS     Y0, Y3
-	VFMADD231PS constant32<>+0(SB), Y2, Y3
-	VMOVUPS     Y3, Y3
-	VFMADD231PS constant33<>+0(SB), Y2, Y3
-	VMOVUPS     Y3, Y3
 	VFMADD231PS constant34<>+0(SB), Y2, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD231PS constant35<>+0(SB), Y2, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD231PS constant36<>+0(SB), Y2, Y3
 	VMULPS      Y3, Y3, Y2
-	VMOVUPS     constant35<>+0(SB), Y4
-	VFMADD213PS constant36<>+0(SB), Y2, Y4
-	VFMADD213PS constant37<>+0(SB), Y2, Y4
+	VMOVUPS     constant37<>+0(SB), Y4
 	VFMADD213PS constant38<>+0(SB), Y2, Y4
 	VFMADD213PS constant39<>+0(SB), Y2, Y4
+	VFMADD213PS constant40<>+0(SB), Y2, Y4
+	VFMADD213PS constant41<>+0(SB), Y2, Y4
 	VMULPS      Y4, Y2, Y2
 	VMOVUPS     Y2, Y2
 	VFMADD213PS Y3, Y3, Y2
@@ -1298,7 +1669,7 @@ single:
 	VPSLLD      $0x1f, Y1, Y1
 	VXORPS      Y1, Y2, Y1
 	VANDPS      constant12<>+0(SB), Y0, Y0
-	VCMPPS      $0x16, constant40<>+0(SB), Y0, Y0
+	VCMPPS      $0x16, constant42<>+0(SB), Y0, Y0
 	VORPS       Y0, Y1, Y0
 	VMOVUPS     Y0, (AX)(DX*4)
 	ADDQ        $0x08, DX
@@ -1313,23 +1684,23 @@ singleCheck:
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constant0<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(DX*4), Y0, Y1
-	VMOVUPS      constant41<>+0(SB), Y2
-	VFMADD231PS  constant30<>+0(SB), Y1, Y2
-	VADDPS       constant31<>+0(SB), Y2, Y2
-	VSUBPS       constant31<>+0(SB), Y2, Y3
-	VSUBPS       constant41<>+0(SB), Y3, Y3
+	VMOVUPS      constant43<>+0(SB), Y2
+	VFMADD231PS  constant32<>+0(SB), Y1, Y2
+	VADDPS       constant33<>+0(SB), Y2, Y2
+	VSUBPS       constant33<>+0(SB), Y2, Y3
+	VSUBPS       constant43<>+0(SB), Y3, Y3
 	VMOVUPS      Y1, Y4
-	VFMADD231PS  constant32<>+0(SB), Y3, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD231PS  constant33<>+0(SB), Y3, Y4
-	VMOVUPS      Y4, Y4
 	VFMADD231PS  constant34<>+0(SB), Y3, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD231PS  constant35<>+0(SB), Y3, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD231PS  constant36<>+0(SB), Y3, Y4
 	VMULPS       Y4, Y4, Y3
-	VMOVUPS      constant35<>+0(SB), Y5
-	VFMADD213PS  constant36<>+0(SB), Y3, Y5
-	VFMADD213PS  constant37<>+0(SB), Y3, Y5
+	VMOVUPS      constant37<>+0(SB), Y5
 	VFMADD213PS  constant38<>+0(SB), Y3, Y5
 	VFMADD213PS  constant39<>+0(SB), Y3, Y5
+	VFMADD213PS  constant40<>+0(SB), Y3, Y5
+	VFMADD213PS  constant41<>+0(SB), Y3, Y5
 	VMULPS       Y5, Y3, Y3
 	VMOVUPS      Y3, Y3
 	VFMADD213PS  Y4, Y4, Y3
@@ -1340,7 +1711,7 @@ singleCheck:
 	VPSLLD       $0x1f, Y2, Y2
 	VXORPS       Y2, Y3, Y2
 	VANDPS       constant12<>+0(SB), Y1, Y1
-	VCMPPS       $0x16, constant40<>+0(SB), Y1, Y1
+	VCMPPS       $0x16, constant42<>+0(SB), Y1, Y1
 	VORPS        Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(DX*4)
 
@@ -1348,11 +1719,528 @@ done:
 	VZEROUPPER
 	RET
 
-DATA constant41<>+0(SB)/8, $0x3f0000003f000000
-DATA constant41<>+8(SB)/8, $0x3f0000003f000000
-DATA constant41<>+16(SB)/8, $0x3f0000003f000000
-DATA constant41<>+24(SB)/8, $0x3f0000003f000000
-GLOBL constant41<>(SB), RODATA|NOPTR, $32
+DATA constant43<>+0(SB)/8, $0x3f0000003f000000
+DATA constant43<>+8(SB)/8, $0x3f0000003f000000
+DATA constant43<>+16(SB)/8, $0x3f0000003f000000
+DATA constant43<>+24(SB)/8, $0x3f0000003f000000
+GLOBL constant43<>(SB), RODATA|NOPTR, $32
+
+// func asinAVX2(dst []float32, src []float32, alpha float32, beta float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·asinAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), BX
+	XORQ DX, DX
+	JMP  severalCheck
+
+several:
+	VMOVUPS     (CX)(DX*4), Y0
+	VMOVUPS     32(CX)(DX*4), Y1
+	VANDPS      constant12<>+0(SB), Y0, Y2
+	VANDPS      constant12<>+0(SB), Y1, Y3
+	VCMPPS      $0x1e, constant43<>+0(SB), Y2, Y4
+	VCMPPS      $0x1e, constant43<>+0(SB), Y3, Y5
+	VMOVUPS     constant43<>+0(SB), Y6
+	VFMADD231PS constant44<>+0(SB), Y2, Y6
+	VMOVUPS     constant43<>+0(SB), Y7
+	VFMADD231PS constant44<>+0(SB), Y3, Y7
+	VSQRTPS     Y6, Y6
+	VSQRTPS     Y7, Y7
+	VBLENDVPS   Y4, Y6, Y2, Y2
+	VBLENDVPS   Y5, Y7, Y3, Y3
+	VMULPS      Y2, Y2, Y6
+	VMULPS      Y3, Y3, Y7
+	VMOVUPS     constant45<>+0(SB), Y8
+	VMOVUPS     constant45<>+0(SB), Y9
+	VFMADD213PS constant46<>+0(SB), Y6, Y8
+	VFMADD213PS constant46<>+0(SB), Y7, Y9
+	VFMADD213PS constant47<>+0(SB), Y6, Y8
+	VFMADD213PS constant47<>+0(SB), Y7, Y9
+	VFMADD213PS constant48<>+0(SB), Y6, Y8
+	VFMADD213PS constant48<>+0(SB), Y7, Y9
+	VFMADD213PS constant49<>+0(SB), Y6, Y8
+	VFMADD213PS constant49<>+0(SB), Y7, Y9
+	VMULPS      Y8, Y6, Y6
+	VMULPS      Y9, Y7, Y7
+	VMOVUPS     Y6, Y6
+	VFMADD213PS Y2, Y2, Y6
+	VMOVUPS     Y7, Y2
+	VFMADD213PS Y3, Y3, Y2
+	VANDPS      Y4, Y6, Y3
+	VANDPS      Y5, Y2, Y7
+	VADDPS      Y3, Y6, Y3
+	VADDPS      Y7, Y2, Y2
+	VMOVUPS     constant50<>+0(SB), Y6
+	VSUBPS      Y3, Y6, Y6
+	VMOVUPS     constant50<>+0(SB), Y7
+	VSUBPS      Y2, Y7, Y7
+	VBLENDVPS   Y4, Y6, Y3, Y3
+	VBLENDVPS   Y5, Y7, Y2, Y2
+	VANDPS      constant18<>+0(SB), Y0, Y0
+	VANDPS      constant18<>+0(SB), Y1, Y1
+	VORPS       Y0, Y3, Y0
+	VORPS       Y1, Y2, Y1
+	VMOVUPS     Y0, (AX)(DX*4)
+	VMOVUPS     Y1, 32(AX)(DX*4)
+	ADDQ        $0x10, DX
+	SUBQ        $0x10, BX
+
+severalCheck:
+	CMPQ BX, $0x10
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS     (CX)(DX*4), Y0
+	VANDPS      constant12<>+0(SB), Y0, Y1
+	VCMPPS      $0x1e, constant43<>+0(SB), Y1, Y2
+	VMOVUPS     constant43<>+0(SB), Y3
+	VFMADD231PS constant44<>+0(SB), Y1, Y3
+	VSQRTPS     Y3, Y3
+	VBLENDVPS   Y2, Y3, Y1, Y1
+	VMULPS      Y1, Y1, Y3
+	VMOVUPS     constant45<>+0(SB), Y4
+	VFMADD213PS constant46<>+0(SB), Y3, Y4
+	VFMADD213PS constant47<>+0(SB), Y3, Y4
+	VFMADD213PS constant48<>+0(SB), Y3, Y4
+	VFMADD213PS constant49<>+0(SB), Y3, Y4
+	VMULPS      Y4, Y3, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PS Y1, Y1, Y3
+	VANDPS      Y2, Y3, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     constant50<>+0(SB), Y3
+	VSUBPS      Y1, Y3, Y3
+	VBLENDVPS   Y2, Y3, Y1, Y1
+	VANDPS      constant18<>+0(SB), Y0, Y0
+	VORPS       Y0, Y1, Y0
+	VMOVUPS     Y0, (AX)(DX*4)
+	ADDQ        $0x08, DX
+	SUBQ        $0x08, BX
+
+singleCheck:
+	CMPQ         BX, $0x08
+	JGE          single
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constant0<>+0(SB), Y0, Y0
+	VMASKMOVPS   (CX)(DX*4), Y0, Y1
+	VANDPS       constant12<>+0(SB), Y1, Y2
+	VCMPPS       $0x1e, constant43<>+0(SB), Y2, Y3
+	VMOVUPS      constant43<>+0(SB), Y4
+	VFMADD231PS  constant44<>+0(SB), Y2, Y4
+	VSQRTPS      Y4, Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VMULPS       Y2, Y2, Y4
+	VMOVUPS      constant45<>+0(SB), Y5
+	VFMADD213PS  constant46<>+0(SB), Y4, Y5
+	VFMADD213PS  constant47<>+0(SB), Y4, Y5
+	VFMADD213PS  constant48<>+0(SB), Y4, Y5
+	VFMADD213PS  constant49<>+0(SB), Y4, Y5
+	VMULPS       Y5, Y4, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PS  Y2, Y2, Y4
+	VANDPS       Y3, Y4, Y2
+	VADDPS       Y2, Y4, Y2
+	VMOVUPS      constant50<>+0(SB), Y4
+	VSUBPS       Y2, Y4, Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VANDPS       constant18<>+0(SB), Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DX*4)
+
+done:
+	VZEROUPPER
+	RET
+
+DATA constant44<>+0(SB)/8, $0xbf000000bf000000
+DATA constant44<>+8(SB)/8, $0xbf000000bf000000
+DATA constant44<>+16(SB)/8, $0xbf000000bf000000
+DATA constant44<>+24(SB)/8, $0xbf000000bf000000
+GLOBL constant44<>(SB), RODATA|NOPTR, $32
+
+DATA constant45<>+0(SB)/8, $0x3d28e9dc3d28e9dc
+DATA constant45<>+8(SB)/8, $0x3d28e9dc3d28e9dc
+DATA constant45<>+16(SB)/8, $0x3d28e9dc3d28e9dc
+DATA constant45<>+24(SB)/8, $0x3d28e9dc3d28e9dc
+GLOBL constant45<>(SB), RODATA|NOPTR, $32
+
+DATA constant46<>+0(SB)/8, $0x3ccaee623ccaee62
+DATA constant46<>+8(SB)/8, $0x3ccaee623ccaee62
+DATA constant46<>+16(SB)/8, $0x3ccaee623ccaee62
+DATA constant46<>+24(SB)/8, $0x3ccaee623ccaee62
+GLOBL constant46<>(SB), RODATA|NOPTR, $32
+
+DATA constant47<>+0(SB)/8, $0x3d39b42a3d39b42a
+DATA constant47<>+8(SB)/8, $0x3d39b42a3d39b42a
+DATA constant47<>+16(SB)/8, $0x3d39b42a3d39b42a
+DATA constant47<>+24(SB)/8, $0x3d39b42a3d39b42a
+GLOBL constant47<>(SB), RODATA|NOPTR, $32
+
+DATA constant48<>+0(SB)/8, $0x3d99873e3d99873e
+DATA constant48<>+8(SB)/8, $0x3d99873e3d99873e
+DATA constant48<>+16(SB)/8, $0x3d99873e3d99873e
+DATA constant48<>+24(SB)/8, $0x3d99873e3d99873e
+GLOBL constant48<>(SB), RODATA|NOPTR, $32
+
+DATA constant49<>+0(SB)/8, $0x3e2aaacc3e2aaacc
+DATA constant49<>+8(SB)/8, $0x3e2aaacc3e2aaacc
+DATA constant49<>+16(SB)/8, $0x3e2aaacc3e2aaacc
+DATA constant49<>+24(SB)/8, $0x3e2aaacc3e2aaacc
+GLOBL constant49<>(SB), RODATA|NOPTR, $32
+
+DATA constant50<>+0(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constant50<>+8(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constant50<>+16(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constant50<>+24(SB)/8, $0x3fc90fdb3fc90fdb
+GLOBL constant50<>(SB), RODATA|NOPTR, $32
+
+// func acosAVX2(dst []float32, src []float32, alpha float32, beta float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·acosAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), BX
+	XORQ DX, DX
+	JMP  severalCheck
+
+several:
+	VMOVUPS     (CX)(DX*4), Y0
+	VMOVUPS     32(CX)(DX*4), Y1
+	VANDPS      constant12<>+0(SB), Y0, Y2
+	VANDPS      constant12<>+0(SB), Y1, Y3
+	VCMPPS      $0x1e, constant43<>+0(SB), Y2, Y4
+	VCMPPS      $0x1e, constant43<>+0(SB), Y3, Y5
+	VMOVUPS     constant43<>+0(SB), Y6
+	VFMADD231PS constant44<>+0(SB), Y2, Y6
+	VMOVUPS     constant43<>+0(SB), Y7
+	VFMADD231PS constant44<>+0(SB), Y3, Y7
+	VSQRTPS     Y6, Y6
+	VSQRTPS     Y7, Y7
+	VBLENDVPS   Y4, Y6, Y2, Y2
+	VBLENDVPS   Y5, Y7, Y3, Y3
+	VMULPS      Y2, Y2, Y6
+	VMULPS      Y3, Y3, Y7
+	VMOVUPS     constant45<>+0(SB), Y8
+	VMOVUPS     constant45<>+0(SB), Y9
+	VFMADD213PS constant46<>+0(SB), Y6, Y8
+	VFMADD213PS constant46<>+0(SB), Y7, Y9
+	VFMADD213PS constant47<>+0(SB), Y6, Y8
+	VFMADD213PS constant47<>+0(SB), Y7, Y9
+	VFMADD213PS constant48<>+0(SB), Y6, Y8
+	VFMADD213PS constant48<>+0(SB), Y7, Y9
+	VFMADD213PS constant49<>+0(SB), Y6, Y8
+	VFMADD213PS constant49<>+0(SB), Y7, Y9
+	VMULPS      Y8, Y6, Y6
+	VMULPS      Y9, Y7, Y7
+	VMOVUPS     Y6, Y6
+	VFMADD213PS Y2, Y2, Y6
+	VMOVUPS     Y7, Y2
+	VFMADD213PS Y3, Y3, Y2
+	VANDPS      Y4, Y6, Y3
+	VANDPS      Y5, Y2, Y7
+	VADDPS      Y3, Y6, Y3
+	VADDPS      Y7, Y2, Y2
+	VANDPS      constant18<>+0(SB), Y0, Y6
+	VANDPS      constant18<>+0(SB), Y1, Y7
+	VORPS       Y6, Y3, Y3
+	VORPS       Y7, Y2, Y2
+	VCMPPS      $0x11, constant2<>+0(SB), Y0, Y0
+	VCMPPS      $0x11, constant2<>+0(SB), Y1, Y1
+	VANDPS      constant51<>+0(SB), Y0, Y0
+	VANDPS      constant51<>+0(SB), Y1, Y1
+	VADDPS      Y0, Y3, Y0
+	VADDPS      Y1, Y2, Y1
+	VMOVUPS     constant50<>+0(SB), Y6
+	VSUBPS      Y3, Y6, Y3
+	VMOVUPS     constant50<>+0(SB), Y6
+	VSUBPS      Y2, Y6, Y2
+	VBLENDVPS   Y4, Y0, Y3, Y0
+	VBLENDVPS   Y5, Y1, Y2, Y1
+	VMOVUPS     Y0, (AX)(DX*4)
+	VMOVUPS     Y1, 32(AX)(DX*4)
+	ADDQ        $0x10, DX
+	SUBQ        $0x10, BX
+
+severalCheck:
+	CMPQ BX, $0x10
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS     (CX)(DX*4), Y0
+	VANDPS      constant12<>+0(SB), Y0, Y1
+	VCMPPS      $0x1e, constant43<>+0(SB), Y1, Y2
+	VMOVUPS     constant43<>+0(SB), Y3
+	VFMADD231PS constant44<>+0(SB), Y1, Y3
+	VSQRTPS     Y3, Y3
+	VBLENDVPS   Y2, Y3, Y1, Y1
+	VMULPS      Y1, Y1, Y3
+	VMOVUPS     constant45<>+0(SB), Y4
+	VFMADD213PS constant46<>+0(SB), Y3, Y4
+	VFMADD213PS constant47<>+0(SB), Y3, Y4
+	VFMADD213PS constant48<>+0(SB), Y3, Y4
+	VFMADD213PS constant49<>+0(SB), Y3, Y4
+	VMULPS      Y4, Y3, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PS Y1, Y1, Y3
+	VANDPS      Y2, Y3, Y1
+	VADDPS      Y1, Y3, Y1
+	VANDPS      constant18<>+0(SB), Y0, Y3
+	VORPS       Y3, Y1, Y1
+	VCMPPS      $0x11, constant2<>+0(SB), Y0, Y0
+	VANDPS      constant51<>+0(SB), Y0, Y0
+	VADDPS      Y0, Y1, Y0
+	VMOVUPS     constant50<>+0(SB), Y3
+	VSUBPS      Y1, Y3, Y1
+	VBLENDVPS   Y2, Y0, Y1, Y0
+	VMOVUPS     Y0, (AX)(DX*4)
+	ADDQ        $0x08, DX
+	SUBQ        $0x08, BX
+
+singleCheck:
+	CMPQ         BX, $0x08
+	JGE          single
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constant0<>+0(SB), Y0, Y0
+	VMASKMOVPS   (CX)(DX*4), Y0, Y1
+	VANDPS       constant12<>+0(SB), Y1, Y2
+	VCMPPS       $0x1e, constant43<>+0(SB), Y2, Y3
+	VMOVUPS      constant43<>+0(SB), Y4
+	VFMADD231PS  constant44<>+0(SB), Y2, Y4
+	VSQRTPS      Y4, Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VMULPS       Y2, Y2, Y4
+	VMOVUPS      constant45<>+0(SB), Y5
+	VFMADD213PS  constant46<>+0(SB), Y4, Y5
+	VFMADD213PS  constant47<>+0(SB), Y4, Y5
+	VFMADD213PS  constant48<>+0(SB), Y4, Y5
+	VFMADD213PS  constant49<>+0(SB), Y4, Y5
+	VMULPS       Y5, Y4, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PS  Y2, Y2, Y4
+	VANDPS       Y3, Y4, Y2
+	VADDPS       Y2, Y4, Y2
+	VANDPS       constant18<>+0(SB), Y1, Y4
+	VORPS        Y4, Y2, Y2
+	VCMPPS       $0x11, constant2<>+0(SB), Y1, Y1
+	VANDPS       constant51<>+0(SB), Y1, Y1
+	VADDPS       Y1, Y2, Y1
+	VMOVUPS      constant50<>+0(SB), Y4
+	VSUBPS       Y2, Y4, Y2
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DX*4)
+
+done:
+	VZEROUPPER
+	RET
+
+DATA constant51<>+0(SB)/8, $0x40490fdb40490fdb
+DATA constant51<>+8(SB)/8, $0x40490fdb40490fdb
+DATA constant51<>+16(SB)/8, $0x40490fdb40490fdb
+DATA constant51<>+24(SB)/8, $0x40490fdb40490fdb
+GLOBL constant51<>(SB), RODATA|NOPTR, $32
+
+// func atanAVX2(dst []float32, src []float32, alpha float32, beta float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·atanAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), BX
+	XORQ DX, DX
+	JMP  severalCheck
+
+several:
+	VMOVUPS     (CX)(DX*4), Y0
+	VMOVUPS     32(CX)(DX*4), Y1
+	VANDPS      constant12<>+0(SB), Y0, Y2
+	VANDPS      constant12<>+0(SB), Y1, Y3
+	VMINPS      constant11<>+0(SB), Y2, Y4
+	VMINPS      constant11<>+0(SB), Y3, Y5
+	VCMPPS      $0x03, constant11<>+0(SB), Y2, Y6
+	VCMPPS      $0x03, constant11<>+0(SB), Y3, Y7
+	VORPS       Y6, Y4, Y4
+	VORPS       Y7, Y5, Y5
+	VMAXPS      constant11<>+0(SB), Y2, Y6
+	VMAXPS      constant11<>+0(SB), Y3, Y7
+	VCMPPS      $0x03, constant11<>+0(SB), Y2, Y8
+	VCMPPS      $0x03, constant11<>+0(SB), Y3, Y9
+	VORPS       Y8, Y6, Y6
+	VORPS       Y9, Y7, Y7
+	VDIVPS      Y6, Y4, Y4
+	VDIVPS      Y7, Y5, Y5
+	VMULPS      Y4, Y4, Y6
+	VMULPS      Y5, Y5, Y7
+	VMOVUPS     constant52<>+0(SB), Y8
+	VMOVUPS     constant52<>+0(SB), Y9
+	VFMADD213PS constant53<>+0(SB), Y6, Y8
+	VFMADD213PS constant53<>+0(SB), Y7, Y9
+	VFMADD213PS constant54<>+0(SB), Y6, Y8
+	VFMADD213PS constant54<>+0(SB), Y7, Y9
+	VFMADD213PS constant55<>+0(SB), Y6, Y8
+	VFMADD213PS constant55<>+0(SB), Y7, Y9
+	VFMADD213PS constant56<>+0(SB), Y6, Y8
+	VFMADD213PS constant56<>+0(SB), Y7, Y9
+	VFMADD213PS constant57<>+0(SB), Y6, Y8
+	VFMADD213PS constant57<>+0(SB), Y7, Y9
+	VFMADD213PS constant58<>+0(SB), Y6, Y8
+	VFMADD213PS constant58<>+0(SB), Y7, Y9
+	VFMADD213PS constant59<>+0(SB), Y6, Y8
+	VFMADD213PS constant59<>+0(SB), Y7, Y9
+	VMULPS      Y8, Y6, Y6
+	VMULPS      Y9, Y7, Y7
+	VMOVUPS     Y6, Y6
+	VFMADD213PS Y4, Y4, Y6
+	VMOVUPS     Y7, Y4
+	VFMADD213PS Y5, Y5, Y4
+	VCMPPS      $0x1e, constant11<>+0(SB), Y2, Y2
+	VCMPPS      $0x1e, constant11<>+0(SB), Y3, Y3
+	VMOVUPS     constant50<>+0(SB), Y5
+	VSUBPS      Y6, Y5, Y5
+	VMOVUPS     constant50<>+0(SB), Y7
+	VSUBPS      Y4, Y7, Y7
+	VBLENDVPS   Y2, Y5, Y6, Y2
+	VBLENDVPS   Y3, Y7, Y4, Y3
+	VANDPS      constant18<>+0(SB), Y0, Y0
+	VANDPS      constant18<>+0(SB), Y1, Y1
+	VORPS       Y0, Y2, Y0
+	VORPS       Y1, Y3, Y1
+	VMOVUPS     Y0, (AX)(DX*4)
+	VMOVUPS     Y1, 32(AX)(DX*4)
+	ADDQ        $0x10, DX
+	SUBQ        $0x10, BX
+
+severalCheck:
+	CMPQ BX, $0x10
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS     (CX)(DX*4), Y0
+	VANDPS      constant12<>+0(SB), Y0, Y1
+	VMINPS      constant11<>+0(SB), Y1, Y2
+	VCMPPS      $0x03, constant11<>+0(SB), Y1, Y3
+	VORPS       Y3, Y2, Y2
+	VMAXPS      constant11<>+0(SB), Y1, Y3
+	VCMPPS      $0x03, constant11<>+0(SB), Y1, Y4
+	VORPS       Y4, Y3, Y3
+	VDIVPS      Y3, Y2, Y2
+	VMULPS      Y2, Y2, Y3
+	VMOVUPS     constant52<>+0(SB), Y4
+	VFMADD213PS constant53<>+0(SB), Y3, Y4
+	VFMADD213PS constant54<>+0(SB), Y3, Y4
+	VFMADD213PS constant55<>+0(SB), Y3, Y4
+	VFMADD213PS constant56<>+0(SB), Y3, Y4
+	VFMADD213PS constant57<>+0(SB), Y3, Y4
+	VFMADD213PS constant58<>+0(SB), Y3, Y4
+	VFMADD213PS constant59<>+0(SB), Y3, Y4
+	VMULPS      Y4, Y3, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PS Y2, Y2, Y3
+	VCMPPS      $0x1e, constant11<>+0(SB), Y1, Y1
+	VMOVUPS     constant50<>+0(SB), Y2
+	VSUBPS      Y3, Y2, Y2
+	VBLENDVPS   Y1, Y2, Y3, Y1
+	VANDPS      constant18<>+0(SB), Y0, Y0
+	VORPS       Y0, Y1, Y0
+	VMOVUPS     Y0, (AX)(DX*4)
+	ADDQ        $0x08, DX
+	SUBQ        $0x08, BX
+
+singleCheck:
+	CMPQ         BX, $0x08
+	JGE          single
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constant0<>+0(SB), Y0, Y0
+	VMASKMOVPS   (CX)(DX*4), Y0, Y1
+	VANDPS       constant12<>+0(SB), Y1, Y2
+	VMINPS       constant11<>+0(SB), Y2, Y3
+	VCMPPS       $0x03, constant11<>+0(SB), Y2, Y4
+	VORPS        Y4, Y3, Y3
+	VMAXPS       constant11<>+0(SB), Y2, Y4
+	VCMPPS       $0x03, constant11<>+0(SB), Y2, Y5
+	VORPS        Y5, Y4, Y4
+	VDIVPS       Y4, Y3, Y3
+	VMULPS       Y3, Y3, Y4
+	VMOVUPS      constant52<>+0(SB), Y5
+	VFMADD213PS  constant53<>+0(SB), Y4, Y5
+	VFMADD213PS  constant54<>+0(SB), Y4, Y5
+	VFMADD213PS  constant55<>+0(SB), Y4, Y5
+	VFMADD213PS  constant56<>+0(SB), Y4, Y5
+	VFMADD213PS  constant57<>+0(SB), Y4, Y5
+	VFMADD213PS  constant58<>+0(SB), Y4, Y5
+	VFMADD213PS  constant59<>+0(SB), Y4, Y5
+	VMULPS       Y5, Y4, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PS  Y3, Y3, Y4
+	VCMPPS       $0x1e, constant11<>+0(SB), Y2, Y2
+	VMOVUPS      constant50<>+0(SB), Y3
+	VSUBPS       Y4, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VANDPS       constant18<>+0(SB), Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DX*4)
+
+done:
+	VZEROUPPER
+	RET
+
+DATA constant52<>+0(SB)/8, $0x3b4459263b445926
+DATA constant52<>+8(SB)/8, $0x3b4459263b445926
+DATA constant52<>+16(SB)/8, $0x3b4459263b445926
+DATA constant52<>+24(SB)/8, $0x3b4459263b445926
+GLOBL constant52<>(SB), RODATA|NOPTR, $32
+
+DATA constant53<>+0(SB)/8, $0xbc88a90bbc88a90b
+DATA constant53<>+8(SB)/8, $0xbc88a90bbc88a90b
+DATA constant53<>+16(SB)/8, $0xbc88a90bbc88a90b
+DATA constant53<>+24(SB)/8, $0xbc88a90bbc88a90b
+GLOBL constant53<>(SB), RODATA|NOPTR, $32
+
+DATA constant54<>+0(SB)/8, $0x3d3331173d333117
+DATA constant54<>+8(SB)/8, $0x3d3331173d333117
+DATA constant54<>+16(SB)/8, $0x3d3331173d333117
+DATA constant54<>+24(SB)/8, $0x3d3331173d333117
+GLOBL constant54<>(SB), RODATA|NOPTR, $32
+
+DATA constant55<>+0(SB)/8, $0xbd9ba735bd9ba735
+DATA constant55<>+8(SB)/8, $0xbd9ba735bd9ba735
+DATA constant55<>+16(SB)/8, $0xbd9ba735bd9ba735
+DATA constant55<>+24(SB)/8, $0xbd9ba735bd9ba735
+GLOBL constant55<>(SB), RODATA|NOPTR, $32
+
+DATA constant56<>+0(SB)/8, $0x3ddaeee83ddaeee8
+DATA constant56<>+8(SB)/8, $0x3ddaeee83ddaeee8
+DATA constant56<>+16(SB)/8, $0x3ddaeee83ddaeee8
+DATA constant56<>+24(SB)/8, $0x3ddaeee83ddaeee8
+GLOBL constant56<>(SB), RODATA|NOPTR, $32
+
+DATA constant57<>+0(SB)/8, $0xbe1196d6be1196d6
+DATA constant57<>+8(SB)/8, $0xbe1196d6be1196d6
+DATA constant57<>+16(SB)/8, $0xbe1196d6be1196d6
+DATA constant57<>+24(SB)/8, $0xbe1196d6be1196d6
+GLOBL constant57<>(SB), RODATA|NOPTR, $32
+
+DATA constant58<>+0(SB)/8, $0x3e4cbed93e4cbed9
+DATA constant58<>+8(SB)/8, $0x3e4cbed93e4cbed9
+DATA constant58<>+16(SB)/8, $0x3e4cbed93e4cbed9
+DATA constant58<>+24(SB)/8, $0x3e4cbed93e4cbed9
+GLOBL constant58<>(SB), RODATA|NOPTR, $32
+
+DATA constant59<>+0(SB)/8, $0xbeaaaa7dbeaaaa7d
+DATA constant59<>+8(SB)/8, $0xbeaaaa7dbeaaaa7d
+DATA constant59<>+16(SB)/8, $0xbeaaaa7dbeaaaa7d
+DATA constant59<>+24(SB)/8, $0xbeaaaa7dbeaaaa7d
+GLOBL constant59<>(SB), RODATA|NOPTR, $32
 
 // func tanhAVX2(dst []float32, src []float32, alpha float32, beta float32)
 // Requires: AVX, AVX2, FMA3
@@ -1370,11 +2258,11 @@ several:
 	VANDPS      constant12<>+0(SB), Y0, Y3
 	VANDPS      constant12<>+0(SB), Y1, Y4
 	VANDPS      constant12<>+0(SB), Y2, Y5
-	VMOVUPS     constant42<>+0(SB), Y6
+	VMOVUPS     constant60<>+0(SB), Y6
 	VMINPS      Y3, Y6, Y3
-	VMOVUPS     constant42<>+0(SB), Y6
+	VMOVUPS     constant60<>+0(SB), Y6
 	VMINPS      Y4, Y6, Y4
-	VMOVUPS     constant42<>+0(SB), Y6
+	VMOVUPS     constant60<>+0(SB), Y6
 	VMINPS      Y5, Y6, Y5
 	VADDPS      Y3, Y3, Y3
 	VADDPS      Y4, Y4, Y4
@@ -1427,15 +2315,15 @@ several:
 	VFMADD213PS Y10, Y7, Y4
 	VMOVUPS     Y5, Y5
 	VFMADD213PS Y11, Y8, Y5
-	VADDPS      constant43<>+0(SB), Y3, Y6
-	VADDPS      constant43<>+0(SB), Y4, Y7
-	VADDPS      constant43<>+0(SB), Y5, Y8
+	VADDPS      constant61<>+0(SB), Y3, Y6
+	VADDPS      constant61<>+0(SB), Y4, Y7
+	VADDPS      constant61<>+0(SB), Y5, Y8
 	VDIVPS      Y6, Y3, Y3
 	VDIVPS      Y7, Y4, Y4
 	VDIVPS      Y8, Y5, Y5
-	VANDPS      constant44<>+0(SB), Y0, Y0
-	VANDPS      constant44<>+0(SB), Y1, Y1
-	VANDPS      constant44<>+0(SB), Y2, Y2
+	VANDPS      constant18<>+0(SB), Y0, Y0
+	VANDPS      constant18<>+0(SB), Y1, Y1
+	VANDPS      constant18<>+0(SB), Y2, Y2
 	VORPS       Y0, Y3, Y0
 	VORPS       Y1, Y4, Y1
 	VORPS       Y2, Y5, Y2
@@ -1453,7 +2341,7 @@ severalCheck:
 single:
 	VMOVUPS     (CX)(DX*4), Y0
 	VANDPS      constant12<>+0(SB), Y0, Y1
-	VMOVUPS     constant42<>+0(SB), Y2
+	VMOVUPS     constant60<>+0(SB), Y2
 	VMINPS      Y1, Y2, Y1
 	VADDPS      Y1, Y1, Y1
 	VMOVUPS     constant4<>+0(SB), Y2
@@ -1472,9 +2360,9 @@ single:
 	VSUBPS      constant11<>+0(SB), Y2, Y3
 	VMOVUPS     Y1, Y1
 	VFMADD213PS Y3, Y2, Y1
-	VADDPS      constant43<>+0(SB), Y1, Y2
+	VADDPS      constant61<>+0(SB), Y1, Y2
 	VDIVPS      Y2, Y1, Y1
-	VANDPS      constant44<>+0(SB), Y0, Y0
+	VANDPS      constant18<>+0(SB), Y0, Y0
 	VORPS       Y0, Y1, Y0
 	VMOVUPS     Y0, (AX)(DX*4)
 	ADDQ        $0x08, DX
@@ -1490,7 +2378,7 @@ singleCheck:
 	VPCMPGTD     constant0<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(DX*4), Y0, Y1
 	VANDPS       constant12<>+0(SB), Y1, Y2
-	VMOVUPS      constant42<>+0(SB), Y3
+	VMOVUPS      constant60<>+0(SB), Y3
 	VMINPS       Y2, Y3, Y2
 	VADDPS       Y2, Y2, Y2
 	VMOVUPS      constant4<>+0(SB), Y3
@@ -1509,9 +2397,9 @@ singleCheck:
 	VSUBPS       constant11<>+0(SB), Y3, Y4
 	VMOVUPS      Y2, Y2
 	VFMADD213PS  Y4, Y3, Y2
-	VADDPS       constant43<>+0(SB), Y2, Y3
+	VADDPS       constant61<>+0(SB), Y2, Y3
 	VDIVPS       Y3, Y2, Y2
-	VANDPS       constant44<>+0(SB), Y1, Y1
+	VANDPS       constant18<>+0(SB), Y1, Y1
 	VORPS        Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(DX*4)
 
@@ -1519,23 +2407,17 @@ done:
 	VZEROUPPER
 	RET
 
-DATA constant42<>+0(SB)/8, $0x4120000041200000
-DATA constant42<>+8(SB)/8, $0x4120000041200000
-DATA constant42<>+16(SB)/8, $0x4120000041200000
-DATA constant42<>+24(SB)/8, $0x4120000041200000
-GLOBL constant42<>(SB), RODATA|NOPTR, $32
+DATA constant60<>+0(SB)/8, $0x4120000041200000
+DATA constant60<>+8(SB)/8, $0x4120000041200000
+DATA constant60<>+16(SB)/8, $0x4120000041200000
+DATA constant60<>+24(SB)/8, $0x4120000041200000
+GLOBL constant60<>(SB), RODATA|NOPTR, $32
 
-DATA constant43<>+0(SB)/8, $0x4000000040000000
-DATA constant43<>+8(SB)/8, $0x4000000040000000
-DATA constant43<>+16(SB)/8, $0x4000000040000000
-DATA constant43<>+24(SB)/8, $0x4000000040000000
-GLOBL constant43<>(SB), RODATA|NOPTR, $32
-
-DATA constant44<>+0(SB)/8, $0x8000000080000000
-DATA constant44<>+8(SB)/8, $0x8000000080000000
-DATA constant44<>+16(SB)/8, $0x8000000080000000
-DATA constant44<>+24(SB)/8, $0x8000000080000000
-GLOBL constant44<>(SB), RODATA|NOPTR, $32
+DATA constant61<>+0(SB)/8, $0x4000000040000000
+DATA constant61<>+8(SB)/8, $0x4000000040000000
+DATA constant61<>+16(SB)/8, $0x4000000040000000
+DATA constant61<>+24(SB)/8, $0x4000000040000000
+GLOBL constant61<>(SB), RODATA|NOPTR, $32
 
 // func erfAVX2(dst []float32, src []float32, alpha float32, beta float32)
 // Requires: AVX, AVX2, FMA3
@@ -1553,36 +2435,36 @@ several:
 	VANDPS      constant12<>+0(SB), Y0, Y3
 	VANDPS      constant12<>+0(SB), Y1, Y4
 	VANDPS      constant12<>+0(SB), Y2, Y5
-	VMOVUPS     constant45<>+0(SB), Y6
+	VMOVUPS     constant62<>+0(SB), Y6
 	VMINPS      Y3, Y6, Y3
-	VMOVUPS     constant45<>+0(SB), Y6
+	VMOVUPS     constant62<>+0(SB), Y6
 	VMINPS      Y4, Y6, Y4
-	VMOVUPS     constant45<>+0(SB), Y6
+	VMOVUPS     constant62<>+0(SB), Y6
 	VMINPS      Y5, Y6, Y5
-	VMOVUPS     constant46<>+0(SB), Y6
-	VMOVUPS     constant46<>+0(SB), Y7
-	VMOVUPS     constant46<>+0(SB), Y8
-	VFMADD213PS constant47<>+0(SB), Y3, Y6
-	VFMADD213PS constant47<>+0(SB), Y4, Y7
-	VFMADD213PS constant47<>+0(SB), Y5, Y8
-	VFMADD213PS constant48<>+0(SB), Y3, Y6
-	VFMADD213PS constant48<>+0(SB), Y4, Y7
-	VFMADD213PS constant48<>+0(SB), Y5, Y8
-	VFMADD213PS constant49<>+0(SB), Y3, Y6
-	VFMADD213PS constant49<>+0(SB), Y4, Y7
-	VFMADD213PS constant49<>+0(SB), Y5, Y8
-	VFMADD213PS constant50<>+0(SB), Y3, Y6
-	VFMADD213PS constant50<>+0(SB), Y4, Y7
-	VFMADD213PS constant50<>+0(SB), Y5, Y8
-	VFMADD213PS constant51<>+0(SB), Y3, Y6
-	VFMADD213PS constant51<>+0(SB), Y4, Y7
-	VFMADD213PS constant51<>+0(SB), Y5, Y8
-	VFMADD213PS constant52<>+0(SB), Y3, Y6
-	VFMADD213PS constant52<>+0(SB), Y4, Y7
-	VFMADD213PS constant52<>+0(SB), Y5, Y8
-	VFMADD213PS constant53<>+0(SB), Y3, Y6
-	VFMADD213PS constant53<>+0(SB), Y4, Y7
-	VFMADD213PS constant53<>+0(SB), Y5, Y8
+	VMOVUPS     constant63<>+0(SB), Y6
+	VMOVUPS     constant63<>+0(SB), Y7
+	VMOVUPS     constant63<>+0(SB), Y8
+	VFMADD213PS constant64<>+0(SB), Y3, Y6
+	VFMADD213PS constant64<>+0(SB), Y4, Y7
+	VFMADD213PS constant64<>+0(SB), Y5, Y8
+	VFMADD213PS constant65<>+0(SB), Y3, Y6
+	VFMADD213PS constant65<>+0(SB), Y4, Y7
+	VFMADD213PS constant65<>+0(SB), Y5, Y8
+	VFMADD213PS constant66<>+0(SB), Y3, Y6
+	VFMADD213PS constant66<>+0(SB), Y4, Y7
+	VFMADD213PS constant66<>+0(SB), Y5, Y8
+	VFMADD213PS constant67<>+0(SB), Y3, Y6
+	VFMADD213PS constant67<>+0(SB), Y4, Y7
+	VFMADD213PS constant67<>+0(SB), Y5, Y8
+	VFMADD213PS constant68<>+0(SB), Y3, Y6
+	VFMADD213PS constant68<>+0(SB), Y4, Y7
+	VFMADD213PS constant68<>+0(SB), Y5, Y8
+	VFMADD213PS constant69<>+0(SB), Y3, Y6
+	VFMADD213PS constant69<>+0(SB), Y4, Y7
+	VFMADD213PS constant69<>+0(SB), Y5, Y8
+	VFMADD213PS constant70<>+0(SB), Y3, Y6
+	VFMADD213PS constant70<>+0(SB), Y4, Y7
+	VFMADD213PS constant70<>+0(SB), Y5, Y8
 	VMULPS      Y6, Y3, Y3
 	VMULPS      Y7, Y4, Y4
 	VMULPS      Y8, Y5, Y5
@@ -1604,24 +2486,24 @@ several:
 	VPSLLD      $0x17, Y6, Y6
 	VPSLLD      $0x17, Y7, Y7
 	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     constant54<>+0(SB), Y9
-	VMOVUPS     constant54<>+0(SB), Y10
-	VMOVUPS     constant54<>+0(SB), Y11
-	VFMADD213PS constant55<>+0(SB), Y3, Y9
-	VFMADD213PS constant55<>+0(SB), Y4, Y10
-	VFMADD213PS constant55<>+0(SB), Y5, Y11
-	VFMADD213PS constant56<>+0(SB), Y3, Y9
-	VFMADD213PS constant56<>+0(SB), Y4, Y10
-	VFMADD213PS constant56<>+0(SB), Y5, Y11
-	VFMADD213PS constant57<>+0(SB), Y3, Y9
-	VFMADD213PS constant57<>+0(SB), Y4, Y10
-	VFMADD213PS constant57<>+0(SB), Y5, Y11
-	VFMADD213PS constant58<>+0(SB), Y3, Y9
-	VFMADD213PS constant58<>+0(SB), Y4, Y10
-	VFMADD213PS constant58<>+0(SB), Y5, Y11
-	VFMADD213PS constant29<>+0(SB), Y3, Y9
-	VFMADD213PS constant29<>+0(SB), Y4, Y10
-	VFMADD213PS constant29<>+0(SB), Y5, Y11
+	VMOVUPS     constant71<>+0(SB), Y9
+	VMOVUPS     constant71<>+0(SB), Y10
+	VMOVUPS     constant71<>+0(SB), Y11
+	VFMADD213PS constant72<>+0(SB), Y3, Y9
+	VFMADD213PS constant72<>+0(SB), Y4, Y10
+	VFMADD213PS constant72<>+0(SB), Y5, Y11
+	VFMADD213PS constant73<>+0(SB), Y3, Y9
+	VFMADD213PS constant73<>+0(SB), Y4, Y10
+	VFMADD213PS constant73<>+0(SB), Y5, Y11
+	VFMADD213PS constant74<>+0(SB), Y3, Y9
+	VFMADD213PS constant74<>+0(SB), Y4, Y10
+	VFMADD213PS constant74<>+0(SB), Y5, Y11
+	VFMADD213PS constant75<>+0(SB), Y3, Y9
+	VFMADD213PS constant75<>+0(SB), Y4, Y10
+	VFMADD213PS constant75<>+0(SB), Y5, Y11
+	VFMADD213PS constant31<>+0(SB), Y3, Y9
+	VFMADD213PS constant31<>+0(SB), Y4, Y10
+	VFMADD213PS constant31<>+0(SB), Y5, Y11
 	VMULPS      Y9, Y3, Y3
 	VMULPS      Y10, Y4, Y4
 	VMULPS      Y11, Y5, Y5
@@ -1637,9 +2519,9 @@ several:
 	VANDPS      constant12<>+0(SB), Y3, Y3
 	VANDPS      constant12<>+0(SB), Y4, Y4
 	VANDPS      constant12<>+0(SB), Y5, Y5
-	VANDPS      constant44<>+0(SB), Y0, Y0
-	VANDPS      constant44<>+0(SB), Y1, Y1
-	VANDPS      constant44<>+0(SB), Y2, Y2
+	VANDPS      constant18<>+0(SB), Y0, Y0
+	VANDPS      constant18<>+0(SB), Y1, Y1
+	VANDPS      constant18<>+0(SB), Y2, Y2
 	VORPS       Y0, Y3, Y0
 	VORPS       Y1, Y4, Y1
 	VORPS       Y2, Y5, Y2
@@ -1657,16 +2539,16 @@ severalCheck:
 single:
 	VMOVUPS     (CX)(DX*4), Y0
 	VANDPS      constant12<>+0(SB), Y0, Y1
-	VMOVUPS     constant45<>+0(SB), Y2
+	VMOVUPS     constant62<>+0(SB), Y2
 	VMINPS      Y1, Y2, Y1
-	VMOVUPS     constant46<>+0(SB), Y2
-	VFMADD213PS constant47<>+0(SB), Y1, Y2
-	VFMADD213PS constant48<>+0(SB), Y1, Y2
-	VFMADD213PS constant49<>+0(SB), Y1, Y2
-	VFMADD213PS constant50<>+0(SB), Y1, Y2
-	VFMADD213PS constant51<>+0(SB), Y1, Y2
-	VFMADD213PS constant52<>+0(SB), Y1, Y2
-	VFMADD213PS constant53<>+0(SB), Y1, Y2
+	VMOVUPS     constant63<>+0(SB), Y2
+	VFMADD213PS constant64<>+0(SB), Y1, Y2
+	VFMADD213PS constant65<>+0(SB), Y1, Y2
+	VFMADD213PS constant66<>+0(SB), Y1, Y2
+	VFMADD213PS constant67<>+0(SB), Y1, Y2
+	VFMADD213PS constant68<>+0(SB), Y1, Y2
+	VFMADD213PS constant69<>+0(SB), Y1, Y2
+	VFMADD213PS constant70<>+0(SB), Y1, Y2
 	VMULPS      Y2, Y1, Y1
 	VMOVUPS     constant4<>+0(SB), Y2
 	VFMADD231PS constant11<>+0(SB), Y1, Y2
@@ -1674,18 +2556,18 @@ single:
 	VMOVUPS     Y1, Y1
 	VFMADD231PS constant13<>+0(SB), Y3, Y1
 	VPSLLD      $0x17, Y2, Y2
-	VMOVUPS     constant54<>+0(SB), Y3
-	VFMADD213PS constant55<>+0(SB), Y1, Y3
-	VFMADD213PS constant56<>+0(SB), Y1, Y3
-	VFMADD213PS constant57<>+0(SB), Y1, Y3
-	VFMADD213PS constant58<>+0(SB), Y1, Y3
-	VFMADD213PS constant29<>+0(SB), Y1, Y3
+	VMOVUPS     constant71<>+0(SB), Y3
+	VFMADD213PS constant72<>+0(SB), Y1, Y3
+	VFMADD213PS constant73<>+0(SB), Y1, Y3
+	VFMADD213PS constant74<>+0(SB), Y1, Y3
+	VFMADD213PS constant75<>+0(SB), Y1, Y3
+	VFMADD213PS constant31<>+0(SB), Y1, Y3
 	VMULPS      Y3, Y1, Y1
 	VSUBPS      constant11<>+0(SB), Y2, Y3
 	VMOVUPS     Y1, Y1
 	VFMADD213PS Y3, Y2, Y1
 	VANDPS      constant12<>+0(SB), Y1, Y1
-	VANDPS      constant44<>+0(SB), Y0, Y0
+	VANDPS      constant18<>+0(SB), Y0, Y0
 	VORPS       Y0, Y1, Y0
 	VMOVUPS     Y0, (AX)(DX*4)
 	ADDQ        $0x08, DX
@@ -1701,16 +2583,16 @@ singleCheck:
 	VPCMPGTD     constant0<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(DX*4), Y0, Y1
 	VANDPS       constant12<>+0(SB), Y1, Y2
-	VMOVUPS      constant45<>+0(SB), Y3
+	VMOVUPS      constant62<>+0(SB), Y3
 	VMINPS       Y2, Y3, Y2
-	VMOVUPS      constant46<>+0(SB), Y3
-	VFMADD213PS  constant47<>+0(SB), Y2, Y3
-	VFMADD213PS  constant48<>+0(SB), Y2, Y3
-	VFMADD213PS  constant49<>+0(SB), Y2, Y3
-	VFMADD213PS  constant50<>+0(SB), Y2, Y3
-	VFMADD213PS  constant51<>+0(SB), Y2, Y3
-	VFMADD213PS  constant52<>+0(SB), Y2, Y3
-	VFMADD213PS  constant53<>+0(SB), Y2, Y3
+	VMOVUPS      constant63<>+0(SB), Y3
+	VFMADD213PS  constant64<>+0(SB), Y2, Y3
+	VFMADD213PS  constant65<>+0(SB), Y2, Y3
+	VFMADD213PS  constant66<>+0(SB), Y2, Y3
+	VFMADD213PS  constant67<>+0(SB), Y2, Y3
+	VFMADD213PS  constant68<>+0(SB), Y2, Y3
+	VFMADD213PS  constant69<>+0(SB), Y2, Y3
+	VFMADD213PS  constant70<>+0(SB), Y2, Y3
 	VMULPS       Y3, Y2, Y2
 	VMOVUPS      constant4<>+0(SB), Y3
 	VFMADD231PS  constant11<>+0(SB), Y2, Y3
@@ -1718,18 +2600,18 @@ singleCheck:
 	VMOVUPS      Y2, Y2
 	VFMADD231PS  constant13<>+0(SB), Y4, Y2
 	VPSLLD       $0x17, Y3, Y3
-	VMOVUPS      constant54<>+0(SB), Y4
-	VFMADD213PS  constant55<>+0(SB), Y2, Y4
-	VFMADD213PS  constant56<>+0(SB), Y2, Y4
-	VFMADD213PS  constant57<>+0(SB), Y2, Y4
-	VFMADD213PS  constant58<>+0(SB), Y2, Y4
-	VFMADD213PS  constant29<>+0(SB), Y2, Y4
+	VMOVUPS      constant71<>+0(SB), Y4
+	VFMADD213PS  constant72<>+0(SB), Y2, Y4
+	VFMADD213PS  constant73<>+0(SB), Y2, Y4
+	VFMADD213PS  constant74<>+0(SB), Y2, Y4
+	VFMADD213PS  constant75<>+0(SB), Y2, Y4
+	VFMADD213PS  constant31<>+0(SB), Y2, Y4
 	VMULPS       Y4, Y2, Y2
 	VSUBPS       constant11<>+0(SB), Y3, Y4
 	VMOVUPS      Y2, Y2
 	VFMADD213PS  Y4, Y3, Y2
 	VANDPS       constant12<>+0(SB), Y2, Y2
-	VANDPS       constant44<>+0(SB), Y1, Y1
+	VANDPS       constant18<>+0(SB), Y1, Y1
 	VORPS        Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(DX*4)
 
@@ -1737,89 +2619,89 @@ done:
 	VZEROUPPER
 	RET
 
-DATA constant45<>+0(SB)/8, $0x4080000040800000
-DATA constant45<>+8(SB)/8, $0x4080000040800000
-DATA constant45<>+16(SB)/8, $0x4080000040800000
-DATA constant45<>+24(SB)/8, $0x4080000040800000
-GLOBL constant45<>(SB), RODATA|NOPTR, $32
+DATA constant62<>+0(SB)/8, $0x4080000040800000
+DATA constant62<>+8(SB)/8, $0x4080000040800000
+DATA constant62<>+16(SB)/8, $0x4080000040800000
+DATA constant62<>+24(SB)/8, $0x4080000040800000
+GLOBL constant62<>(SB), RODATA|NOPTR, $32
 
-DATA constant46<>+0(SB)/8, $0xb8334a30b8334a30
-DATA constant46<>+8(SB)/8, $0xb8334a30b8334a30
-DATA constant46<>+16(SB)/8, $0xb8334a30b8334a30
-DATA constant46<>+24(SB)/8, $0xb8334a30b8334a30
-GLOBL constant46<>(SB), RODATA|NOPTR, $32
+DATA constant63<>+0(SB)/8, $0xb8334a30b8334a30
+DATA constant63<>+8(SB)/8, $0xb8334a30b8334a30
+DATA constant63<>+16(SB)/8, $0xb8334a30b8334a30
+DATA constant63<>+24(SB)/8, $0xb8334a30b8334a30
+GLOBL constant63<>(SB), RODATA|NOPTR, $32
 
-DATA constant47<>+0(SB)/8, $0x39e9a1a939e9a1a9
-DATA constant47<>+8(SB)/8, $0x39e9a1a939e9a1a9
-DATA constant47<>+16(SB)/8, $0x39e9a1a939e9a1a9
-DATA constant47<>+24(SB)/8, $0x39e9a1a939e9a1a9
-GLOBL constant47<>(SB), RODATA|NOPTR, $32
+DATA constant64<>+0(SB)/8, $0x39e9a1a939e9a1a9
+DATA constant64<>+8(SB)/8, $0x39e9a1a939e9a1a9
+DATA constant64<>+16(SB)/8, $0x39e9a1a939e9a1a9
+DATA constant64<>+24(SB)/8, $0x39e9a1a939e9a1a9
+GLOBL constant64<>(SB), RODATA|NOPTR, $32
 
-DATA constant48<>+0(SB)/8, $0xbacb1913bacb1913
-DATA constant48<>+8(SB)/8, $0xbacb1913bacb1913
-DATA constant48<>+16(SB)/8, $0xbacb1913bacb1913
-DATA constant48<>+24(SB)/8, $0xbacb1913bacb1913
-GLOBL constant48<>(SB), RODATA|NOPTR, $32
+DATA constant65<>+0(SB)/8, $0xbacb1913bacb1913
+DATA constant65<>+8(SB)/8, $0xbacb1913bacb1913
+DATA constant65<>+16(SB)/8, $0xbacb1913bacb1913
+DATA constant65<>+24(SB)/8, $0xbacb1913bacb1913
+GLOBL constant65<>(SB), RODATA|NOPTR, $32
 
-DATA constant49<>+0(SB)/8, $0xba1ca2f7ba1ca2f7
-DATA constant49<>+8(SB)/8, $0xba1ca2f7ba1ca2f7
-DATA constant49<>+16(SB)/8, $0xba1ca2f7ba1ca2f7
-DATA constant49<>+24(SB)/8, $0xba1ca2f7ba1ca2f7
-GLOBL constant49<>(SB), RODATA|NOPTR, $32
+DATA constant66<>+0(SB)/8, $0xba1ca2f7ba1ca2f7
+DATA constant66<>+8(SB)/8, $0xba1ca2f7ba1ca2f7
+DATA constant66<>+16(SB)/8, $0xba1ca2f7ba1ca2f7
+DATA constant66<>+24(SB)/8, $0xba1ca2f7ba1ca2f7
+GLOBL constant66<>(SB), RODATA|NOPTR, $32
 
-DATA constant50<>+0(SB)/8, $0x3ce5c5e93ce5c5e9
-DATA constant50<>+8(SB)/8, $0x3ce5c5e93ce5c5e9
-DATA constant50<>+16(SB)/8, $0x3ce5c5e93ce5c5e9
-DATA constant50<>+24(SB)/8, $0x3ce5c5e93ce5c5e9
-GLOBL constant50<>(SB), RODATA|NOPTR, $32
+DATA constant67<>+0(SB)/8, $0x3ce5c5e93ce5c5e9
+DATA constant67<>+8(SB)/8, $0x3ce5c5e93ce5c5e9
+DATA constant67<>+16(SB)/8, $0x3ce5c5e93ce5c5e9
+DATA constant67<>+24(SB)/8, $0x3ce5c5e93ce5c5e9
+GLOBL constant67<>(SB), RODATA|NOPTR, $32
 
-DATA constant51<>+0(SB)/8, $0xbe17ef9cbe17ef9c
-DATA constant51<>+8(SB)/8, $0xbe17ef9cbe17ef9c
-DATA constant51<>+16(SB)/8, $0xbe17ef9cbe17ef9c
-DATA constant51<>+24(SB)/8, $0xbe17ef9cbe17ef9c
-GLOBL constant51<>(SB), RODATA|NOPTR, $32
+DATA constant68<>+0(SB)/8, $0xbe17ef9cbe17ef9c
+DATA constant68<>+8(SB)/8, $0xbe17ef9cbe17ef9c
+DATA constant68<>+16(SB)/8, $0xbe17ef9cbe17ef9c
+DATA constant68<>+24(SB)/8, $0xbe17ef9cbe17ef9c
+GLOBL constant68<>(SB), RODATA|NOPTR, $32
 
-DATA constant52<>+0(SB)/8, $0xbf6b1ed6bf6b1ed6
-DATA constant52<>+8(SB)/8, $0xbf6b1ed6bf6b1ed6
-DATA constant52<>+16(SB)/8, $0xbf6b1ed6bf6b1ed6
-DATA constant52<>+24(SB)/8, $0xbf6b1ed6bf6b1ed6
-GLOBL constant52<>(SB), RODATA|NOPTR, $32
+DATA constant69<>+0(SB)/8, $0xbf6b1ed6bf6b1ed6
+DATA constant69<>+8(SB)/8, $0xbf6b1ed6bf6b1ed6
+DATA constant69<>+16(SB)/8, $0xbf6b1ed6bf6b1ed6
+DATA constant69<>+24(SB)/8, $0xbf6b1ed6bf6b1ed6
+GLOBL constant69<>(SB), RODATA|NOPTR, $32
 
-DATA constant53<>+0(SB)/8, $0xbfd05f43bfd05f43
-DATA constant53<>+8(SB)/8, $0xbfd05f43bfd05f43
-DATA constant53<>+16(SB)/8, $0xbfd05f43bfd05f43
-DATA constant53<>+24(SB)/8, $0xbfd05f43bfd05f43
-GLOBL constant53<>(SB), RODATA|NOPTR, $32
+DATA constant70<>+0(SB)/8, $0xbfd05f43bfd05f43
+DATA constant70<>+8(SB)/8, $0xbfd05f43bfd05f43
+DATA constant70<>+16(SB)/8, $0xbfd05f43bfd05f43
+DATA constant70<>+24(SB)/8, $0xbfd05f43bfd05f43
+GLOBL constant70<>(SB), RODATA|NOPTR, $32
 
-DATA constant54<>+0(SB)/8, $0x3921053a3921053a
-DATA constant54<>+8(SB)/8, $0x3921053a3921053a
-DATA constant54<>+16(SB)/8, $0x3921053a3921053a
-DATA constant54<>+24(SB)/8, $0x3921053a3921053a
-GLOBL constant54<>(SB), RODATA|NOPTR, $32
+DATA constant71<>+0(SB)/8, $0x3921053a3921053a
+DATA constant71<>+8(SB)/8, $0x3921053a3921053a
+DATA constant71<>+16(SB)/8, $0x3921053a3921053a
+DATA constant71<>+24(SB)/8, $0x3921053a3921053a
+GLOBL constant71<>(SB), RODATA|NOPTR, $32
 
-DATA constant55<>+0(SB)/8, $0x3aaf9bc63aaf9bc6
-DATA constant55<>+8(SB)/8, $0x3aaf9bc63aaf9bc6
-DATA constant55<>+16(SB)/8, $0x3aaf9bc63aaf9bc6
-DATA constant55<>+24(SB)/8, $0x3aaf9bc63aaf9bc6
-GLOBL constant55<>(SB), RODATA|NOPTR, $32
+DATA constant72<>+0(SB)/8, $0x3aaf9bc63aaf9bc6
+DATA constant72<>+8(SB)/8, $0x3aaf9bc63aaf9bc6
+DATA constant72<>+16(SB)/8, $0x3aaf9bc63aaf9bc6
+DATA constant72<>+24(SB)/8, $0x3aaf9bc63aaf9bc6
+GLOBL constant72<>(SB), RODATA|NOPTR, $32
 
-DATA constant56<>+0(SB)/8, $0x3c1d96943c1d9694
-DATA constant56<>+8(SB)/8, $0x3c1d96943c1d9694
-DATA constant56<>+16(SB)/8, $0x3c1d96943c1d9694
-DATA constant56<>+24(SB)/8, $0x3c1d96943c1d9694
-GLOBL constant56<>(SB), RODATA|NOPTR, $32
+DATA constant73<>+0(SB)/8, $0x3c1d96943c1d9694
+DATA constant73<>+8(SB)/8, $0x3c1d96943c1d9694
+DATA constant73<>+16(SB)/8, $0x3c1d96943c1d9694
+DATA constant73<>+24(SB)/8, $0x3c1d96943c1d9694
+GLOBL constant73<>(SB), RODATA|NOPTR, $32
 
-DATA constant57<>+0(SB)/8, $0x3d63577e3d63577e
-DATA constant57<>+8(SB)/8, $0x3d63577e3d63577e
-DATA constant57<>+16(SB)/8, $0x3d63577e3d63577e
-DATA constant57<>+24(SB)/8, $0x3d63577e3d63577e
-GLOBL constant57<>(SB), RODATA|NOPTR, $32
+DATA constant74<>+0(SB)/8, $0x3d63577e3d63577e
+DATA constant74<>+8(SB)/8, $0x3d63577e3d63577e
+DATA constant74<>+16(SB)/8, $0x3d63577e3d63577e
+DATA constant74<>+24(SB)/8, $0x3d63577e3d63577e
+GLOBL constant74<>(SB), RODATA|NOPTR, $32
 
-DATA constant58<>+0(SB)/8, $0x3e75fdee3e75fdee
-DATA constant58<>+8(SB)/8, $0x3e75fdee3e75fdee
-DATA constant58<>+16(SB)/8, $0x3e75fdee3e75fdee
-DATA constant58<>+24(SB)/8, $0x3e75fdee3e75fdee
-GLOBL constant58<>(SB), RODATA|NOPTR, $32
+DATA constant75<>+0(SB)/8, $0x3e75fdee3e75fdee
+DATA constant75<>+8(SB)/8, $0x3e75fdee3e75fdee
+DATA constant75<>+16(SB)/8, $0x3e75fdee3e75fdee
+DATA constant75<>+24(SB)/8, $0x3e75fdee3e75fdee
+GLOBL constant75<>(SB), RODATA|NOPTR, $32
 
 // func floorAVX2(dst []float32, src []float32, alpha float32, beta float32)
 // Requires: AVX, AVX2
@@ -1994,17 +2876,17 @@ several:
 	VMOVUPS     32(CX)(DX*4), Y1
 	VMOVUPS     64(CX)(DX*4), Y2
 	VMOVUPS     96(CX)(DX*4), Y3
-	VXORPS      constant44<>+0(SB), Y0, Y0
-	VXORPS      constant44<>+0(SB), Y1, Y1
-	VXORPS      constant44<>+0(SB), Y2, Y2
-	VXORPS      constant44<>+0(SB), Y3, Y3
-	VMOVUPS     constant59<>+0(SB), Y4
+	VXORPS      constant18<>+0(SB), Y0, Y0
+	VXORPS      constant18<>+0(SB), Y1, Y1
+	VXORPS      constant18<>+0(SB), Y2, Y2
+	VXORPS      constant18<>+0(SB), Y3, Y3
+	VMOVUPS     constant76<>+0(SB), Y4
 	VMAXPS      Y0, Y4, Y0
-	VMOVUPS     constant59<>+0(SB), Y4
+	VMOVUPS     constant76<>+0(SB), Y4
 	VMAXPS      Y1, Y4, Y1
-	VMOVUPS     constant59<>+0(SB), Y4
+	VMOVUPS     constant76<>+0(SB), Y4
 	VMAXPS      Y2, Y4, Y2
-	VMOVUPS     constant59<>+0(SB), Y4
+	VMOVUPS     constant76<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
 	VMOVUPS     constant15<>+0(SB), Y4
 	VMINPS      Y0, Y4, Y0
@@ -2014,18 +2896,18 @@ several:
 	VMINPS      Y2, Y4, Y2
 	VMOVUPS     constant15<>+0(SB), Y4
 	VMINPS      Y3, Y4, Y3
-	VMOVUPS     constant60<>+0(SB), Y4
+	VMOVUPS     constant77<>+0(SB), Y4
 	VFMADD231PS constant3<>+0(SB), Y0, Y4
-	VMOVUPS     constant60<>+0(SB), Y5
+	VMOVUPS     constant77<>+0(SB), Y5
 	VFMADD231PS constant3<>+0(SB), Y1, Y5
-	VMOVUPS     constant60<>+0(SB), Y6
+	VMOVUPS     constant77<>+0(SB), Y6
 	VFMADD231PS constant3<>+0(SB), Y2, Y6
-	VMOVUPS     constant60<>+0(SB), Y7
+	VMOVUPS     constant77<>+0(SB), Y7
 	VFMADD231PS constant3<>+0(SB), Y3, Y7
-	VSUBPS      constant60<>+0(SB), Y4, Y8
-	VSUBPS      constant60<>+0(SB), Y5, Y9
-	VSUBPS      constant60<>+0(SB), Y6, Y10
-	VSUBPS      constant60<>+0(SB), Y7, Y11
+	VSUBPS      constant77<>+0(SB), Y4, Y8
+	VSUBPS      constant77<>+0(SB), Y5, Y9
+	VSUBPS      constant77<>+0(SB), Y6, Y10
+	VSUBPS      constant77<>+0(SB), Y7, Y11
 	VMOVUPS     Y0, Y0
 	VFMADD231PS constant5<>+0(SB), Y8, Y0
 	VMOVUPS     Y1, Y1
@@ -2038,30 +2920,30 @@ several:
 	VPSLLD      $0x17, Y5, Y5
 	VPSLLD      $0x17, Y6, Y6
 	VPSLLD      $0x17, Y7, Y7
-	VMOVUPS     constant61<>+0(SB), Y8
-	VMOVUPS     constant61<>+0(SB), Y9
-	VMOVUPS     constant61<>+0(SB), Y10
-	VMOVUPS     constant61<>+0(SB), Y11
-	VFMADD213PS constant62<>+0(SB), Y0, Y8
-	VFMADD213PS constant62<>+0(SB), Y1, Y9
-	VFMADD213PS constant62<>+0(SB), Y2, Y10
-	VFMADD213PS constant62<>+0(SB), Y3, Y11
-	VFMADD213PS constant63<>+0(SB), Y0, Y8
-	VFMADD213PS constant63<>+0(SB), Y1, Y9
-	VFMADD213PS constant63<>+0(SB), Y2, Y10
-	VFMADD213PS constant63<>+0(SB), Y3, Y11
-	VFMADD213PS constant64<>+0(SB), Y0, Y8
-	VFMADD213PS constant64<>+0(SB), Y1, Y9
-	VFMADD213PS constant64<>+0(SB), Y2, Y10
-	VFMADD213PS constant64<>+0(SB), Y3, Y11
-	VFMADD213PS constant65<>+0(SB), Y0, Y8
-	VFMADD213PS constant65<>+0(SB), Y1, Y9
-	VFMADD213PS constant65<>+0(SB), Y2, Y10
-	VFMADD213PS constant65<>+0(SB), Y3, Y11
-	VFMADD213PS constant43<>+0(SB), Y0, Y8
-	VFMADD213PS constant43<>+0(SB), Y1, Y9
-	VFMADD213PS constant43<>+0(SB), Y2, Y10
-	VFMADD213PS constant43<>+0(SB), Y3, Y11
+	VMOVUPS     constant78<>+0(SB), Y8
+	VMOVUPS     constant78<>+0(SB), Y9
+	VMOVUPS     constant78<>+0(SB), Y10
+	VMOVUPS     constant78<>+0(SB), Y11
+	VFMADD213PS constant79<>+0(SB), Y0, Y8
+	VFMADD213PS constant79<>+0(SB), Y1, Y9
+	VFMADD213PS constant79<>+0(SB), Y2, Y10
+	VFMADD213PS constant79<>+0(SB), Y3, Y11
+	VFMADD213PS constant80<>+0(SB), Y0, Y8
+	VFMADD213PS constant80<>+0(SB), Y1, Y9
+	VFMADD213PS constant80<>+0(SB), Y2, Y10
+	VFMADD213PS constant80<>+0(SB), Y3, Y11
+	VFMADD213PS constant81<>+0(SB), Y0, Y8
+	VFMADD213PS constant81<>+0(SB), Y1, Y9
+	VFMADD213PS constant81<>+0(SB), Y2, Y10
+	VFMADD213PS constant81<>+0(SB), Y3, Y11
+	VFMADD213PS constant82<>+0(SB), Y0, Y8
+	VFMADD213PS constant82<>+0(SB), Y1, Y9
+	VFMADD213PS constant82<>+0(SB), Y2, Y10
+	VFMADD213PS constant82<>+0(SB), Y3, Y11
+	VFMADD213PS constant61<>+0(SB), Y0, Y8
+	VFMADD213PS constant61<>+0(SB), Y1, Y9
+	VFMADD213PS constant61<>+0(SB), Y2, Y10
+	VFMADD213PS constant61<>+0(SB), Y3, Y11
 	VMULPS      Y4, Y8, Y0
 	VMULPS      Y5, Y9, Y1
 	VMULPS      Y6, Y10, Y2
@@ -2092,23 +2974,23 @@ severalCheck:
 
 single:
 	VMOVUPS     (CX)(DX*4), Y0
-	VXORPS      constant44<>+0(SB), Y0, Y0
-	VMOVUPS     constant59<>+0(SB), Y1
+	VXORPS      constant18<>+0(SB), Y0, Y0
+	VMOVUPS     constant76<>+0(SB), Y1
 	VMAXPS      Y0, Y1, Y0
 	VMOVUPS     constant15<>+0(SB), Y1
 	VMINPS      Y0, Y1, Y0
-	VMOVUPS     constant60<>+0(SB), Y1
+	VMOVUPS     constant77<>+0(SB), Y1
 	VFMADD231PS constant3<>+0(SB), Y0, Y1
-	VSUBPS      constant60<>+0(SB), Y1, Y2
+	VSUBPS      constant77<>+0(SB), Y1, Y2
 	VMOVUPS     Y0, Y0
 	VFMADD231PS constant5<>+0(SB), Y2, Y0
 	VPSLLD      $0x17, Y1, Y1
-	VMOVUPS     constant61<>+0(SB), Y2
-	VFMADD213PS constant62<>+0(SB), Y0, Y2
-	VFMADD213PS constant63<>+0(SB), Y0, Y2
-	VFMADD213PS constant64<>+0(SB), Y0, Y2
-	VFMADD213PS constant65<>+0(SB), Y0, Y2
-	VFMADD213PS constant43<>+0(SB), Y0, Y2
+	VMOVUPS     constant78<>+0(SB), Y2
+	VFMADD213PS constant79<>+0(SB), Y0, Y2
+	VFMADD213PS constant80<>+0(SB), Y0, Y2
+	VFMADD213PS constant81<>+0(SB), Y0, Y2
+	VFMADD213PS constant82<>+0(SB), Y0, Y2
+	VFMADD213PS constant61<>+0(SB), Y0, Y2
 	VMULPS      Y1, Y2, Y0
 	VADDPS      constant11<>+0(SB), Y0, Y0
 	VMOVUPS     constant11<>+0(SB), Y1
@@ -2126,23 +3008,23 @@ singleCheck:
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constant0<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(DX*4), Y0, Y1
-	VXORPS       constant44<>+0(SB), Y1, Y1
-	VMOVUPS      constant59<>+0(SB), Y2
+	VXORPS       constant18<>+0(SB), Y1, Y1
+	VMOVUPS      constant76<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMOVUPS      constant15<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
-	VMOVUPS      constant60<>+0(SB), Y2
+	VMOVUPS      constant77<>+0(SB), Y2
 	VFMADD231PS  constant3<>+0(SB), Y1, Y2
-	VSUBPS       constant60<>+0(SB), Y2, Y3
+	VSUBPS       constant77<>+0(SB), Y2, Y3
 	VMOVUPS      Y1, Y1
 	VFMADD231PS  constant5<>+0(SB), Y3, Y1
 	VPSLLD       $0x17, Y2, Y2
-	VMOVUPS      constant61<>+0(SB), Y3
-	VFMADD213PS  constant62<>+0(SB), Y1, Y3
-	VFMADD213PS  constant63<>+0(SB), Y1, Y3
-	VFMADD213PS  constant64<>+0(SB), Y1, Y3
-	VFMADD213PS  constant65<>+0(SB), Y1, Y3
-	VFMADD213PS  constant43<>+0(SB), Y1, Y3
+	VMOVUPS      constant78<>+0(SB), Y3
+	VFMADD213PS  constant79<>+0(SB), Y1, Y3
+	VFMADD213PS  constant80<>+0(SB), Y1, Y3
+	VFMADD213PS  constant81<>+0(SB), Y1, Y3
+	VFMADD213PS  constant82<>+0(SB), Y1, Y3
+	VFMADD213PS  constant61<>+0(SB), Y1, Y3
 	VMULPS       Y2, Y3, Y1
 	VADDPS       constant11<>+0(SB), Y1, Y1
 	VMOVUPS      constant11<>+0(SB), Y2
@@ -2153,47 +3035,301 @@ done:
 	VZEROUPPER
 	RET
 
-DATA constant59<>+0(SB)/8, $0xc2ae999ac2ae999a
-DATA constant59<>+8(SB)/8, $0xc2ae999ac2ae999a
-DATA constant59<>+16(SB)/8, $0xc2ae999ac2ae999a
-DATA constant59<>+24(SB)/8, $0xc2ae999ac2ae999a
-GLOBL constant59<>(SB), RODATA|NOPTR, $32
+DATA constant76<>+0(SB)/8, $0xc2ae999ac2ae999a
+DATA constant76<>+8(SB)/8, $0xc2ae999ac2ae999a
+DATA constant76<>+16(SB)/8, $0xc2ae999ac2ae999a
+DATA constant76<>+24(SB)/8, $0xc2ae999ac2ae999a
+GLOBL constant76<>(SB), RODATA|NOPTR, $32
 
-DATA constant60<>+0(SB)/8, $0x4b40007e4b40007e
-DATA constant60<>+8(SB)/8, $0x4b40007e4b40007e
-DATA constant60<>+16(SB)/8, $0x4b40007e4b40007e
-DATA constant60<>+24(SB)/8, $0x4b40007e4b40007e
-GLOBL constant60<>(SB), RODATA|NOPTR, $32
+DATA constant77<>+0(SB)/8, $0x4b40007e4b40007e
+DATA constant77<>+8(SB)/8, $0x4b40007e4b40007e
+DATA constant77<>+16(SB)/8, $0x4b40007e4b40007e
+DATA constant77<>+24(SB)/8, $0x4b40007e4b40007e
+GLOBL constant77<>(SB), RODATA|NOPTR, $32
 
-DATA constant61<>+0(SB)/8, $0x3c87817e3c87817e
-DATA constant61<>+8(SB)/8, $0x3c87817e3c87817e
-DATA constant61<>+16(SB)/8, $0x3c87817e3c87817e
-DATA constant61<>+24(SB)/8, $0x3c87817e3c87817e
-GLOBL constant61<>(SB), RODATA|NOPTR, $32
+DATA constant78<>+0(SB)/8, $0x3c87817e3c87817e
+DATA constant78<>+8(SB)/8, $0x3c87817e3c87817e
+DATA constant78<>+16(SB)/8, $0x3c87817e3c87817e
+DATA constant78<>+24(SB)/8, $0x3c87817e3c87817e
+GLOBL constant78<>(SB), RODATA|NOPTR, $32
 
-DATA constant62<>+0(SB)/8, $0x3dab9aea3dab9aea
-DATA constant62<>+8(SB)/8, $0x3dab9aea3dab9aea
-DATA constant62<>+16(SB)/8, $0x3dab9aea3dab9aea
-DATA constant62<>+24(SB)/8, $0x3dab9aea3dab9aea
-GLOBL constant62<>(SB), RODATA|NOPTR, $32
+DATA constant79<>+0(SB)/8, $0x3dab9aea3dab9aea
+DATA constant79<>+8(SB)/8, $0x3dab9aea3dab9aea
+DATA constant79<>+16(SB)/8, $0x3dab9aea3dab9aea
+DATA constant79<>+24(SB)/8, $0x3dab9aea3dab9aea
+GLOBL constant79<>(SB), RODATA|NOPTR, $32
 
-DATA constant63<>+0(SB)/8, $0x3eaaadf93eaaadf9
-DATA constant63<>+8(SB)/8, $0x3eaaadf93eaaadf9
-DATA constant63<>+16(SB)/8, $0x3eaaadf93eaaadf9
-DATA constant63<>+24(SB)/8, $0x3eaaadf93eaaadf9
-GLOBL constant63<>(SB), RODATA|NOPTR, $32
+DATA constant80<>+0(SB)/8, $0x3eaaadf93eaaadf9
+DATA constant80<>+8(SB)/8, $0x3eaaadf93eaaadf9
+DATA constant80<>+16(SB)/8, $0x3eaaadf93eaaadf9
+DATA constant80<>+24(SB)/8, $0x3eaaadf93eaaadf9
+GLOBL constant80<>(SB), RODATA|NOPTR, $32
 
-DATA constant64<>+0(SB)/8, $0x3f7ffeeb3f7ffeeb
-DATA constant64<>+8(SB)/8, $0x3f7ffeeb3f7ffeeb
-DATA constant64<>+16(SB)/8, $0x3f7ffeeb3f7ffeeb
-DATA constant64<>+24(SB)/8, $0x3f7ffeeb3f7ffeeb
-GLOBL constant64<>(SB), RODATA|NOPTR, $32
+DATA constant81<>+0(SB)/8, $0x3f7ffeeb3f7ffeeb
+DATA constant81<>+8(SB)/8, $0x3f7ffeeb3f7ffeeb
+DATA constant81<>+16(SB)/8, $0x3f7ffeeb3f7ffeeb
+DATA constant81<>+24(SB)/8, $0x3f7ffeeb3f7ffeeb
+GLOBL constant81<>(SB), RODATA|NOPTR, $32
 
-DATA constant65<>+0(SB)/8, $0x3ffffffa3ffffffa
-DATA constant65<>+8(SB)/8, $0x3ffffffa3ffffffa
-DATA constant65<>+16(SB)/8, $0x3ffffffa3ffffffa
-DATA constant65<>+24(SB)/8, $0x3ffffffa3ffffffa
-GLOBL constant65<>(SB), RODATA|NOPTR, $32
+DATA constant82<>+0(SB)/8, $0x3ffffffa3ffffffa
+DATA constant82<>+8(SB)/8, $0x3ffffffa3ffffffa
+DATA constant82<>+16(SB)/8, $0x3ffffffa3ffffffa
+DATA constant82<>+24(SB)/8, $0x3ffffffa3ffffffa
+GLOBL constant82<>(SB), RODATA|NOPTR, $32
+
+// func softplusAVX2(dst []float32, src []float32, alpha float32, beta float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·softplusAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), BX
+	XORQ DX, DX
+	JMP  severalCheck
+
+several:
+	VMOVUPS     (CX)(DX*4), Y0
+	VMOVUPS     32(CX)(DX*4), Y1
+	VMOVUPS     64(CX)(DX*4), Y2
+	VANDPS      constant12<>+0(SB), Y0, Y3
+	VANDPS      constant12<>+0(SB), Y1, Y4
+	VANDPS      constant12<>+0(SB), Y2, Y5
+	VXORPS      constant18<>+0(SB), Y3, Y3
+	VXORPS      constant18<>+0(SB), Y4, Y4
+	VXORPS      constant18<>+0(SB), Y5, Y5
+	VMOVUPS     constant76<>+0(SB), Y6
+	VMAXPS      Y3, Y6, Y3
+	VMOVUPS     constant76<>+0(SB), Y6
+	VMAXPS      Y4, Y6, Y4
+	VMOVUPS     constant76<>+0(SB), Y6
+	VMAXPS      Y5, Y6, Y5
+	VMOVUPS     constant77<>+0(SB), Y6
+	VFMADD231PS constant3<>+0(SB), Y3, Y6
+	VMOVUPS     constant77<>+0(SB), Y7
+	VFMADD231PS constant3<>+0(SB), Y4, Y7
+	VMOVUPS     constant77<>+0(SB), Y8
+	VFMADD231PS constant3<>+0(SB), Y5, Y8
+	VSUBPS      constant77<>+0(SB), Y6, Y9
+	VSUBPS      constant77<>+0(SB), Y7, Y10
+	VSUBPS      constant77<>+0(SB), Y8, Y11
+	VMOVUPS     Y3, Y3
+	VFMADD231PS constant5<>+0(SB), Y9, Y3
+	VMOVUPS     Y4, Y4
+	VFMADD231PS constant5<>+0(SB), Y10, Y4
+	VMOVUPS     Y5, Y5
+	VFMADD231PS constant5<>+0(SB), Y11, Y5
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VMOVUPS     constant78<>+0(SB), Y9
+	VMOVUPS     constant78<>+0(SB), Y10
+	VMOVUPS     constant78<>+0(SB), Y11
+	VFMADD213PS constant79<>+0(SB), Y3, Y9
+	VFMADD213PS constant79<>+0(SB), Y4, Y10
+	VFMADD213PS constant79<>+0(SB), Y5, Y11
+	VFMADD213PS constant80<>+0(SB), Y3, Y9
+	VFMADD213PS constant80<>+0(SB), Y4, Y10
+	VFMADD213PS constant80<>+0(SB), Y5, Y11
+	VFMADD213PS constant81<>+0(SB), Y3, Y9
+	VFMADD213PS constant81<>+0(SB), Y4, Y10
+	VFMADD213PS constant81<>+0(SB), Y5, Y11
+	VFMADD213PS constant82<>+0(SB), Y3, Y9
+	VFMADD213PS constant82<>+0(SB), Y4, Y10
+	VFMADD213PS constant82<>+0(SB), Y5, Y11
+	VFMADD213PS constant61<>+0(SB), Y3, Y9
+	VFMADD213PS constant61<>+0(SB), Y4, Y10
+	VFMADD213PS constant61<>+0(SB), Y5, Y11
+	VMULPS      Y6, Y9, Y3
+	VMULPS      Y7, Y10, Y4
+	VMULPS      Y8, Y11, Y5
+	VMOVUPS     constant83<>+0(SB), Y6
+	VMOVUPS     constant83<>+0(SB), Y7
+	VMOVUPS     constant83<>+0(SB), Y8
+	VFMADD213PS constant84<>+0(SB), Y3, Y6
+	VFMADD213PS constant84<>+0(SB), Y4, Y7
+	VFMADD213PS constant84<>+0(SB), Y5, Y8
+	VFMADD213PS constant85<>+0(SB), Y3, Y6
+	VFMADD213PS constant85<>+0(SB), Y4, Y7
+	VFMADD213PS constant85<>+0(SB), Y5, Y8
+	VFMADD213PS constant86<>+0(SB), Y3, Y6
+	VFMADD213PS constant86<>+0(SB), Y4, Y7
+	VFMADD213PS constant86<>+0(SB), Y5, Y8
+	VFMADD213PS constant87<>+0(SB), Y3, Y6
+	VFMADD213PS constant87<>+0(SB), Y4, Y7
+	VFMADD213PS constant87<>+0(SB), Y5, Y8
+	VFMADD213PS constant88<>+0(SB), Y3, Y6
+	VFMADD213PS constant88<>+0(SB), Y4, Y7
+	VFMADD213PS constant88<>+0(SB), Y5, Y8
+	VFMADD213PS constant89<>+0(SB), Y3, Y6
+	VFMADD213PS constant89<>+0(SB), Y4, Y7
+	VFMADD213PS constant89<>+0(SB), Y5, Y8
+	VFMADD213PS constant90<>+0(SB), Y3, Y6
+	VFMADD213PS constant90<>+0(SB), Y4, Y7
+	VFMADD213PS constant90<>+0(SB), Y5, Y8
+	VFMADD213PS constant91<>+0(SB), Y3, Y6
+	VFMADD213PS constant91<>+0(SB), Y4, Y7
+	VFMADD213PS constant91<>+0(SB), Y5, Y8
+	VFMADD213PS constant11<>+0(SB), Y3, Y6
+	VFMADD213PS constant11<>+0(SB), Y4, Y7
+	VFMADD213PS constant11<>+0(SB), Y5, Y8
+	VMOVUPS     constant2<>+0(SB), Y9
+	VMAXPS      Y0, Y9, Y0
+	VMOVUPS     constant2<>+0(SB), Y9
+	VMAXPS      Y1, Y9, Y1
+	VMOVUPS     constant2<>+0(SB), Y9
+	VMAXPS      Y2, Y9, Y2
+	VMOVUPS     Y6, Y6
+	VFMADD213PS Y0, Y3, Y6
+	VMOVUPS     Y7, Y0
+	VFMADD213PS Y1, Y4, Y0
+	VMOVUPS     Y8, Y1
+	VFMADD213PS Y2, Y5, Y1
+	VMOVUPS     Y6, (AX)(DX*4)
+	VMOVUPS     Y0, 32(AX)(DX*4)
+	VMOVUPS     Y1, 64(AX)(DX*4)
+	ADDQ        $0x18, DX
+	SUBQ        $0x18, BX
+
+severalCheck:
+	CMPQ BX, $0x18
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS     (CX)(DX*4), Y0
+	VANDPS      constant12<>+0(SB), Y0, Y1
+	VXORPS      constant18<>+0(SB), Y1, Y1
+	VMOVUPS     constant76<>+0(SB), Y2
+	VMAXPS      Y1, Y2, Y1
+	VMOVUPS     constant77<>+0(SB), Y2
+	VFMADD231PS constant3<>+0(SB), Y1, Y2
+	VSUBPS      constant77<>+0(SB), Y2, Y3
+	VMOVUPS     Y1, Y1
+	VFMADD231PS constant5<>+0(SB), Y3, Y1
+	VPSLLD      $0x17, Y2, Y2
+	VMOVUPS     constant78<>+0(SB), Y3
+	VFMADD213PS constant79<>+0(SB), Y1, Y3
+	VFMADD213PS constant80<>+0(SB), Y1, Y3
+	VFMADD213PS constant81<>+0(SB), Y1, Y3
+	VFMADD213PS constant82<>+0(SB), Y1, Y3
+	VFMADD213PS constant61<>+0(SB), Y1, Y3
+	VMULPS      Y2, Y3, Y1
+	VMOVUPS     constant83<>+0(SB), Y2
+	VFMADD213PS constant84<>+0(SB), Y1, Y2
+	VFMADD213PS constant85<>+0(SB), Y1, Y2
+	VFMADD213PS constant86<>+0(SB), Y1, Y2
+	VFMADD213PS constant87<>+0(SB), Y1, Y2
+	VFMADD213PS constant88<>+0(SB), Y1, Y2
+	VFMADD213PS constant89<>+0(SB), Y1, Y2
+	VFMADD213PS constant90<>+0(SB), Y1, Y2
+	VFMADD213PS constant91<>+0(SB), Y1, Y2
+	VFMADD213PS constant11<>+0(SB), Y1, Y2
+	VMOVUPS     constant2<>+0(SB), Y3
+	VMAXPS      Y0, Y3, Y0
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y0, Y1, Y2
+	VMOVUPS     Y2, (AX)(DX*4)
+	ADDQ        $0x08, DX
+	SUBQ        $0x08, BX
+
+singleCheck:
+	CMPQ         BX, $0x08
+	JGE          single
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constant0<>+0(SB), Y0, Y0
+	VMASKMOVPS   (CX)(DX*4), Y0, Y1
+	VANDPS       constant12<>+0(SB), Y1, Y2
+	VXORPS       constant18<>+0(SB), Y2, Y2
+	VMOVUPS      constant76<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VMOVUPS      constant77<>+0(SB), Y3
+	VFMADD231PS  constant3<>+0(SB), Y2, Y3
+	VSUBPS       constant77<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFMADD231PS  constant5<>+0(SB), Y4, Y2
+	VPSLLD       $0x17, Y3, Y3
+	VMOVUPS      constant78<>+0(SB), Y4
+	VFMADD213PS  constant79<>+0(SB), Y2, Y4
+	VFMADD213PS  constant80<>+0(SB), Y2, Y4
+	VFMADD213PS  constant81<>+0(SB), Y2, Y4
+	VFMADD213PS  constant82<>+0(SB), Y2, Y4
+	VFMADD213PS  constant61<>+0(SB), Y2, Y4
+	VMULPS       Y3, Y4, Y2
+	VMOVUPS      constant83<>+0(SB), Y3
+	VFMADD213PS  constant84<>+0(SB), Y2, Y3
+	VFMADD213PS  constant85<>+0(SB), Y2, Y3
+	VFMADD213PS  constant86<>+0(SB), Y2, Y3
+	VFMADD213PS  constant87<>+0(SB), Y2, Y3
+	VFMADD213PS  constant88<>+0(SB), Y2, Y3
+	VFMADD213PS  constant89<>+0(SB), Y2, Y3
+	VFMADD213PS  constant90<>+0(SB), Y2, Y3
+	VFMADD213PS  constant91<>+0(SB), Y2, Y3
+	VFMADD213PS  constant11<>+0(SB), Y2, Y3
+	VMOVUPS      constant2<>+0(SB), Y4
+	VMAXPS       Y1, Y4, Y1
+	VMOVUPS      Y3, Y3
+	VFMADD213PS  Y1, Y2, Y3
+	VMASKMOVPS   Y3, Y0, (AX)(DX*4)
+
+done:
+	VZEROUPPER
+	RET
+
+DATA constant83<>+0(SB)/8, $0xbb5568f7bb5568f7
+DATA constant83<>+8(SB)/8, $0xbb5568f7bb5568f7
+DATA constant83<>+16(SB)/8, $0xbb5568f7bb5568f7
+DATA constant83<>+24(SB)/8, $0xbb5568f7bb5568f7
+GLOBL constant83<>(SB), RODATA|NOPTR, $32
+
+DATA constant84<>+0(SB)/8, $0x3ca314583ca31458
+DATA constant84<>+8(SB)/8, $0x3ca314583ca31458
+DATA constant84<>+16(SB)/8, $0x3ca314583ca31458
+DATA constant84<>+24(SB)/8, $0x3ca314583ca31458
+GLOBL constant84<>(SB), RODATA|NOPTR, $32
+
+DATA constant85<>+0(SB)/8, $0xbd69bc27bd69bc27
+DATA constant85<>+8(SB)/8, $0xbd69bc27bd69bc27
+DATA constant85<>+16(SB)/8, $0xbd69bc27bd69bc27
+DATA constant85<>+24(SB)/8, $0xbd69bc27bd69bc27
+GLOBL constant85<>(SB), RODATA|NOPTR, $32
+
+DATA constant86<>+0(SB)/8, $0x3dd961513dd96151
+DATA constant86<>+8(SB)/8, $0x3dd961513dd96151
+DATA constant86<>+16(SB)/8, $0x3dd961513dd96151
+DATA constant86<>+24(SB)/8, $0x3dd961513dd96151
+GLOBL constant86<>(SB), RODATA|NOPTR, $32
+
+DATA constant87<>+0(SB)/8, $0xbe1ccb21be1ccb21
+DATA constant87<>+8(SB)/8, $0xbe1ccb21be1ccb21
+DATA constant87<>+16(SB)/8, $0xbe1ccb21be1ccb21
+DATA constant87<>+24(SB)/8, $0xbe1ccb21be1ccb21
+GLOBL constant87<>(SB), RODATA|NOPTR, $32
+
+DATA constant88<>+0(SB)/8, $0x3e4981013e498101
+DATA constant88<>+8(SB)/8, $0x3e4981013e498101
+DATA constant88<>+16(SB)/8, $0x3e4981013e498101
+DATA constant88<>+24(SB)/8, $0x3e4981013e498101
+GLOBL constant88<>(SB), RODATA|NOPTR, $32
+
+DATA constant89<>+0(SB)/8, $0xbe7f88e1be7f88e1
+DATA constant89<>+8(SB)/8, $0xbe7f88e1be7f88e1
+DATA constant89<>+16(SB)/8, $0xbe7f88e1be7f88e1
+DATA constant89<>+24(SB)/8, $0xbe7f88e1be7f88e1
+GLOBL constant89<>(SB), RODATA|NOPTR, $32
+
+DATA constant90<>+0(SB)/8, $0x3eaaa64e3eaaa64e
+DATA constant90<>+8(SB)/8, $0x3eaaa64e3eaaa64e
+DATA constant90<>+16(SB)/8, $0x3eaaa64e3eaaa64e
+DATA constant90<>+24(SB)/8, $0x3eaaa64e3eaaa64e
+GLOBL constant90<>(SB), RODATA|NOPTR, $32
+
+DATA constant91<>+0(SB)/8, $0xbeffffe0beffffe0
+DATA constant91<>+8(SB)/8, $0xbeffffe0beffffe0
+DATA constant91<>+16(SB)/8, $0xbeffffe0beffffe0
+DATA constant91<>+24(SB)/8, $0xbeffffe0beffffe0
+GLOBL constant91<>(SB), RODATA|NOPTR, $32
 
 // func reluAVX2(dst []float32, src []float32, alpha float32, beta float32)
 // Requires: AVX, AVX2
@@ -2267,14 +3403,14 @@ several:
 	VMOVUPS     (CX)(DX*4), Y0
 	VMOVUPS     32(CX)(DX*4), Y1
 	VMOVUPS     64(CX)(DX*4), Y2
-	VXORPS      constant44<>+0(SB), Y0, Y3
-	VXORPS      constant44<>+0(SB), Y1, Y4
-	VXORPS      constant44<>+0(SB), Y2, Y5
-	VMOVUPS     constant59<>+0(SB), Y6
+	VXORPS      constant18<>+0(SB), Y0, Y3
+	VXORPS      constant18<>+0(SB), Y1, Y4
+	VXORPS      constant18<>+0(SB), Y2, Y5
+	VMOVUPS     constant76<>+0(SB), Y6
 	VMAXPS      Y3, Y6, Y3
-	VMOVUPS     constant59<>+0(SB), Y6
+	VMOVUPS     constant76<>+0(SB), Y6
 	VMAXPS      Y4, Y6, Y4
-	VMOVUPS     constant59<>+0(SB), Y6
+	VMOVUPS     constant76<>+0(SB), Y6
 	VMAXPS      Y5, Y6, Y5
 	VMOVUPS     constant15<>+0(SB), Y6
 	VMINPS      Y3, Y6, Y3
@@ -2282,15 +3418,15 @@ several:
 	VMINPS      Y4, Y6, Y4
 	VMOVUPS     constant15<>+0(SB), Y6
 	VMINPS      Y5, Y6, Y5
-	VMOVUPS     constant60<>+0(SB), Y6
+	VMOVUPS     constant77<>+0(SB), Y6
 	VFMADD231PS constant3<>+0(SB), Y3, Y6
-	VMOVUPS     constant60<>+0(SB), Y7
+	VMOVUPS     constant77<>+0(SB), Y7
 	VFMADD231PS constant3<>+0(SB), Y4, Y7
-	VMOVUPS     constant60<>+0(SB), Y8
+	VMOVUPS     constant77<>+0(SB), Y8
 	VFMADD231PS constant3<>+0(SB), Y5, Y8
-	VSUBPS      constant60<>+0(SB), Y6, Y9
-	VSUBPS      constant60<>+0(SB), Y7, Y10
-	VSUBPS      constant60<>+0(SB), Y8, Y11
+	VSUBPS      constant77<>+0(SB), Y6, Y9
+	VSUBPS      constant77<>+0(SB), Y7, Y10
+	VSUBPS      constant77<>+0(SB), Y8, Y11
 	VMOVUPS     Y3, Y3
 	VFMADD231PS constant5<>+0(SB), Y9, Y3
 	VMOVUPS     Y4, Y4
@@ -2300,24 +3436,24 @@ several:
 	VPSLLD      $0x17, Y6, Y6
 	VPSLLD      $0x17, Y7, Y7
 	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     constant61<>+0(SB), Y9
-	VMOVUPS     constant61<>+0(SB), Y10
-	VMOVUPS     constant61<>+0(SB), Y11
-	VFMADD213PS constant62<>+0(SB), Y3, Y9
-	VFMADD213PS constant62<>+0(SB), Y4, Y10
-	VFMADD213PS constant62<>+0(SB), Y5, Y11
-	VFMADD213PS constant63<>+0(SB), Y3, Y9
-	VFMADD213PS constant63<>+0(SB), Y4, Y10
-	VFMADD213PS constant63<>+0(SB), Y5, Y11
-	VFMADD213PS constant64<>+0(SB), Y3, Y9
-	VFMADD213PS constant64<>+0(SB), Y4, Y10
-	VFMADD213PS constant64<>+0(SB), Y5, Y11
-	VFMADD213PS constant65<>+0(SB), Y3, Y9
-	VFMADD213PS constant65<>+0(SB), Y4, Y10
-	VFMADD213PS constant65<>+0(SB), Y5, Y11
-	VFMADD213PS constant43<>+0(SB), Y3, Y9
-	VFMADD213PS constant43<>+0(SB), Y4, Y10
-	VFMADD213PS constant43<>+0(SB), Y5, Y11
+	VMOVUPS     constant78<>+0(SB), Y9
+	VMOVUPS     constant78<>+0(SB), Y10
+	VMOVUPS     constant78<>+0(SB), Y11
+	VFMADD213PS constant79<>+0(SB), Y3, Y9
+	VFMADD213PS constant79<>+0(SB), Y4, Y10
+	VFMADD213PS constant79<>+0(SB), Y5, Y11
+	VFMADD213PS constant80<>+0(SB), Y3, Y9
+	VFMADD213PS constant80<>+0(SB), Y4, Y10
+	VFMADD213PS constant80<>+0(SB), Y5, Y11
+	VFMADD213PS constant81<>+0(SB), Y3, Y9
+	VFMADD213PS constant81<>+0(SB), Y4, Y10
+	VFMADD213PS constant81<>+0(SB), Y5, Y11
+	VFMADD213PS constant82<>+0(SB), Y3, Y9
+	VFMADD213PS constant82<>+0(SB), Y4, Y10
+	VFMADD213PS constant82<>+0(SB), Y5, Y11
+	VFMADD213PS constant61<>+0(SB), Y3, Y9
+	VFMADD213PS constant61<>+0(SB), Y4, Y10
+	VFMADD213PS constant61<>+0(SB), Y5, Y11
 	VMULPS      Y6, Y9, Y3
 	VMULPS      Y7, Y10, Y4
 	VMULPS      Y8, Y11, Y5
@@ -2340,23 +3476,23 @@ severalCheck:
 
 single:
 	VMOVUPS     (CX)(DX*4), Y0
-	VXORPS      constant44<>+0(SB), Y0, Y1
-	VMOVUPS     constant59<>+0(SB), Y2
+	VXORPS      constant18<>+0(SB), Y0, Y1
+	VMOVUPS     constant76<>+0(SB), Y2
 	VMAXPS      Y1, Y2, Y1
 	VMOVUPS     constant15<>+0(SB), Y2
 	VMINPS      Y1, Y2, Y1
-	VMOVUPS     constant60<>+0(SB), Y2
+	VMOVUPS     constant77<>+0(SB), Y2
 	VFMADD231PS constant3<>+0(SB), Y1, Y2
-	VSUBPS      constant60<>+0(SB), Y2, Y3
+	VSUBPS      constant77<>+0(SB), Y2, Y3
 	VMOVUPS     Y1, Y1
 	VFMADD231PS constant5<>+0(SB), Y3, Y1
 	VPSLLD      $0x17, Y2, Y2
-	VMOVUPS     constant61<>+0(SB), Y3
-	VFMADD213PS constant62<>+0(SB), Y1, Y3
-	VFMADD213PS constant63<>+0(SB), Y1, Y3
-	VFMADD213PS constant64<>+0(SB), Y1, Y3
-	VFMADD213PS constant65<>+0(SB), Y1, Y3
-	VFMADD213PS constant43<>+0(SB), Y1, Y3
+	VMOVUPS     constant78<>+0(SB), Y3
+	VFMADD213PS constant79<>+0(SB), Y1, Y3
+	VFMADD213PS constant80<>+0(SB), Y1, Y3
+	VFMADD213PS constant81<>+0(SB), Y1, Y3
+	VFMADD213PS constant82<>+0(SB), Y1, Y3
+	VFMADD213PS constant61<>+0(SB), Y1, Y3
 	VMULPS      Y2, Y3, Y1
 	VADDPS      constant11<>+0(SB), Y1, Y1
 	VDIVPS      Y1, Y0, Y0
@@ -2373,23 +3509,23 @@ singleCheck:
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constant0<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(DX*4), Y0, Y1
-	VXORPS       constant44<>+0(SB), Y1, Y2
-	VMOVUPS      constant59<>+0(SB), Y3
+	VXORPS       constant18<>+0(SB), Y1, Y2
+	VMOVUPS      constant76<>+0(SB), Y3
 	VMAXPS       Y2, Y3, Y2
 	VMOVUPS      constant15<>+0(SB), Y3
 	VMINPS       Y2, Y3, Y2
-	VMOVUPS      constant60<>+0(SB), Y3
+	VMOVUPS      constant77<>+0(SB), Y3
 	VFMADD231PS  constant3<>+0(SB), Y2, Y3
-	VSUBPS       constant60<>+0(SB), Y3, Y4
+	VSUBPS       constant77<>+0(SB), Y3, Y4
 	VMOVUPS      Y2, Y2
 	VFMADD231PS  constant5<>+0(SB), Y4, Y2
 	VPSLLD       $0x17, Y3, Y3
-	VMOVUPS      constant61<>+0(SB), Y4
-	VFMADD213PS  constant62<>+0(SB), Y2, Y4
-	VFMADD213PS  constant63<>+0(SB), Y2, Y4
-	VFMADD213PS  constant64<>+0(SB), Y2, Y4
-	VFMADD213PS  constant65<>+0(SB), Y2, Y4
-	VFMADD213PS  constant43<>+0(SB), Y2, Y4
+	VMOVUPS      constant78<>+0(SB), Y4
+	VFMADD213PS  constant79<>+0(SB), Y2, Y4
+	VFMADD213PS  constant80<>+0(SB), Y2, Y4
+	VFMADD213PS  constant81<>+0(SB), Y2, Y4
+	VFMADD213PS  constant82<>+0(SB), Y2, Y4
+	VFMADD213PS  constant61<>+0(SB), Y2, Y4
 	VMULPS       Y3, Y4, Y2
 	VADDPS       constant11<>+0(SB), Y2, Y2
 	VDIVPS       Y2, Y1, Y1
@@ -2415,45 +3551,45 @@ several:
 	VANDPS      constant12<>+0(SB), Y0, Y3
 	VANDPS      constant12<>+0(SB), Y1, Y4
 	VANDPS      constant12<>+0(SB), Y2, Y5
-	VMINPS      constant66<>+0(SB), Y3, Y3
-	VMINPS      constant66<>+0(SB), Y4, Y4
-	VMINPS      constant66<>+0(SB), Y5, Y5
-	VMOVUPS     constant67<>+0(SB), Y6
-	VMOVUPS     constant67<>+0(SB), Y7
-	VMOVUPS     constant67<>+0(SB), Y8
-	VFMADD213PS constant68<>+0(SB), Y3, Y6
-	VFMADD213PS constant68<>+0(SB), Y4, Y7
-	VFMADD213PS constant68<>+0(SB), Y5, Y8
-	VFMADD213PS constant69<>+0(SB), Y3, Y6
-	VFMADD213PS constant69<>+0(SB), Y4, Y7
-	VFMADD213PS constant69<>+0(SB), Y5, Y8
-	VFMADD213PS constant70<>+0(SB), Y3, Y6
-	VFMADD213PS constant70<>+0(SB), Y4, Y7
-	VFMADD213PS constant70<>+0(SB), Y5, Y8
-	VFMADD213PS constant71<>+0(SB), Y3, Y6
-	VFMADD213PS constant71<>+0(SB), Y4, Y7
-	VFMADD213PS constant71<>+0(SB), Y5, Y8
-	VFMADD213PS constant72<>+0(SB), Y3, Y6
-	VFMADD213PS constant72<>+0(SB), Y4, Y7
-	VFMADD213PS constant72<>+0(SB), Y5, Y8
-	VFMADD213PS constant73<>+0(SB), Y3, Y6
-	VFMADD213PS constant73<>+0(SB), Y4, Y7
-	VFMADD213PS constant73<>+0(SB), Y5, Y8
-	VFMADD213PS constant74<>+0(SB), Y3, Y6
-	VFMADD213PS constant74<>+0(SB), Y4, Y7
-	VFMADD213PS constant74<>+0(SB), Y5, Y8
-	VFMADD213PS constant75<>+0(SB), Y3, Y6
-	VFMADD213PS constant75<>+0(SB), Y4, Y7
-	VFMADD213PS constant75<>+0(SB), Y5, Y8
-	VMOVUPS     constant60<>+0(SB), Y3
+	VMINPS      constant92<>+0(SB), Y3, Y3
+	VMINPS      constant92<>+0(SB), Y4, Y4
+	VMINPS      constant92<>+0(SB), Y5, Y5
+	VMOVUPS     constant93<>+0(SB), Y6
+	VMOVUPS     constant93<>+0(SB), Y7
+	VMOVUPS     constant93<>+0(SB), Y8
+	VFMADD213PS constant94<>+0(SB), Y3, Y6
+	VFMADD213PS constant94<>+0(SB), Y4, Y7
+	VFMADD213PS constant94<>+0(SB), Y5, Y8
+	VFMADD213PS constant95<>+0(SB), Y3, Y6
+	VFMADD213PS constant95<>+0(SB), Y4, Y7
+	VFMADD213PS constant95<>+0(SB), Y5, Y8
+	VFMADD213PS constant96<>+0(SB), Y3, Y6
+	VFMADD213PS constant96<>+0(SB), Y4, Y7
+	VFMADD213PS constant96<>+0(SB), Y5, Y8
+	VFMADD213PS constant97<>+0(SB), Y3, Y6
+	VFMADD213PS constant97<>+0(SB), Y4, Y7
+	VFMADD213PS constant97<>+0(SB), Y5, Y8
+	VFMADD213PS constant98<>+0(SB), Y3, Y6
+	VFMADD213PS constant98<>+0(SB), Y4, Y7
+	VFMADD213PS constant98<>+0(SB), Y5, Y8
+	VFMADD213PS constant99<>+0(SB), Y3, Y6
+	VFMADD213PS constant99<>+0(SB), Y4, Y7
+	VFMADD213PS constant99<>+0(SB), Y5, Y8
+	VFMADD213PS constant100<>+0(SB), Y3, Y6
+	VFMADD213PS constant100<>+0(SB), Y4, Y7
+	VFMADD213PS constant100<>+0(SB), Y5, Y8
+	VFMADD213PS constant101<>+0(SB), Y3, Y6
+	VFMADD213PS constant101<>+0(SB), Y4, Y7
+	VFMADD213PS constant101<>+0(SB), Y5, Y8
+	VMOVUPS     constant77<>+0(SB), Y3
 	VFMADD231PS constant11<>+0(SB), Y6, Y3
-	VMOVUPS     constant60<>+0(SB), Y4
+	VMOVUPS     constant77<>+0(SB), Y4
 	VFMADD231PS constant11<>+0(SB), Y7, Y4
-	VMOVUPS     constant60<>+0(SB), Y5
+	VMOVUPS     constant77<>+0(SB), Y5
 	VFMADD231PS constant11<>+0(SB), Y8, Y5
-	VSUBPS      constant60<>+0(SB), Y3, Y9
-	VSUBPS      constant60<>+0(SB), Y4, Y10
-	VSUBPS      constant60<>+0(SB), Y5, Y11
+	VSUBPS      constant77<>+0(SB), Y3, Y9
+	VSUBPS      constant77<>+0(SB), Y4, Y10
+	VSUBPS      constant77<>+0(SB), Y5, Y11
 	VMOVUPS     Y6, Y6
 	VFMADD231PS constant13<>+0(SB), Y9, Y6
 	VMOVUPS     Y7, Y7
@@ -2463,33 +3599,33 @@ several:
 	VPSLLD      $0x17, Y3, Y3
 	VPSLLD      $0x17, Y4, Y4
 	VPSLLD      $0x17, Y5, Y5
-	VMOVUPS     constant76<>+0(SB), Y9
-	VMOVUPS     constant76<>+0(SB), Y10
-	VMOVUPS     constant76<>+0(SB), Y11
-	VFMADD213PS constant77<>+0(SB), Y6, Y9
-	VFMADD213PS constant77<>+0(SB), Y7, Y10
-	VFMADD213PS constant77<>+0(SB), Y8, Y11
-	VFMADD213PS constant78<>+0(SB), Y6, Y9
-	VFMADD213PS constant78<>+0(SB), Y7, Y10
-	VFMADD213PS constant78<>+0(SB), Y8, Y11
-	VFMADD213PS constant79<>+0(SB), Y6, Y9
-	VFMADD213PS constant79<>+0(SB), Y7, Y10
-	VFMADD213PS constant79<>+0(SB), Y8, Y11
-	VFMADD213PS constant80<>+0(SB), Y6, Y9
-	VFMADD213PS constant80<>+0(SB), Y7, Y10
-	VFMADD213PS constant80<>+0(SB), Y8, Y11
-	VFMADD213PS constant43<>+0(SB), Y6, Y9
-	VFMADD213PS constant43<>+0(SB), Y7, Y10
-	VFMADD213PS constant43<>+0(SB), Y8, Y11
+	VMOVUPS     constant102<>+0(SB), Y9
+	VMOVUPS     constant102<>+0(SB), Y10
+	VMOVUPS     constant102<>+0(SB), Y11
+	VFMADD213PS constant103<>+0(SB), Y6, Y9
+	VFMADD213PS constant103<>+0(SB), Y7, Y10
+	VFMADD213PS constant103<>+0(SB), Y8, Y11
+	VFMADD213PS constant104<>+0(SB), Y6, Y9
+	VFMADD213PS constant104<>+0(SB), Y7, Y10
+	VFMADD213PS constant104<>+0(SB), Y8, Y11
+	VFMADD213PS constant105<>+0(SB), Y6, Y9
+	VFMADD213PS constant105<>+0(SB), Y7, Y10
+	VFMADD213PS constant105<>+0(SB), Y8, Y11
+	VFMADD213PS constant106<>+0(SB), Y6, Y9
+	VFMADD213PS constant106<>+0(SB), Y7, Y10
+	VFMADD213PS constant106<>+0(SB), Y8, Y11
+	VFMADD213PS constant61<>+0(SB), Y6, Y9
+	VFMADD213PS constant61<>+0(SB), Y7, Y10
+	VFMADD213PS constant61<>+0(SB), Y8, Y11
 	VMULPS      Y3, Y9, Y3
 	VMULPS      Y4, Y10, Y4
 	VMULPS      Y5, Y11, Y5
 	VANDPS      constant12<>+0(SB), Y0, Y6
 	VANDPS      constant12<>+0(SB), Y1, Y7
 	VANDPS      constant12<>+0(SB), Y2, Y8
-	VCMPPS      $0x11, constant66<>+0(SB), Y6, Y6
-	VCMPPS      $0x11, constant66<>+0(SB), Y7, Y7
-	VCMPPS      $0x11, constant66<>+0(SB), Y8, Y8
+	VCMPPS      $0x11, constant92<>+0(SB), Y6, Y6
+	VCMPPS      $0x11, constant92<>+0(SB), Y7, Y7
+	VCMPPS      $0x11, constant92<>+0(SB), Y8, Y8
 	VANDPS      Y6, Y3, Y3
 	VANDPS      Y7, Y4, Y4
 	VANDPS      Y8, Y5, Y5
@@ -2519,31 +3655,31 @@ severalCheck:
 single:
 	VMOVUPS     (CX)(DX*4), Y0
 	VANDPS      constant12<>+0(SB), Y0, Y1
-	VMINPS      constant66<>+0(SB), Y1, Y1
-	VMOVUPS     constant67<>+0(SB), Y2
-	VFMADD213PS constant68<>+0(SB), Y1, Y2
-	VFMADD213PS constant69<>+0(SB), Y1, Y2
-	VFMADD213PS constant70<>+0(SB), Y1, Y2
-	VFMADD213PS constant71<>+0(SB), Y1, Y2
-	VFMADD213PS constant72<>+0(SB), Y1, Y2
-	VFMADD213PS constant73<>+0(SB), Y1, Y2
-	VFMADD213PS constant74<>+0(SB), Y1, Y2
-	VFMADD213PS constant75<>+0(SB), Y1, Y2
-	VMOVUPS     constant60<>+0(SB), Y1
+	VMINPS      constant92<>+0(SB), Y1, Y1
+	VMOVUPS     constant93<>+0(SB), Y2
+	VFMADD213PS constant94<>+0(SB), Y1, Y2
+	VFMADD213PS constant95<>+0(SB), Y1, Y2
+	VFMADD213PS constant96<>+0(SB), Y1, Y2
+	VFMADD213PS constant97<>+0(SB), Y1, Y2
+	VFMADD213PS constant98<>+0(SB), Y1, Y2
+	VFMADD213PS constant99<>+0(SB), Y1, Y2
+	VFMADD213PS constant100<>+0(SB), Y1, Y2
+	VFMADD213PS constant101<>+0(SB), Y1, Y2
+	VMOVUPS     constant77<>+0(SB), Y1
 	VFMADD231PS constant11<>+0(SB), Y2, Y1
-	VSUBPS      constant60<>+0(SB), Y1, Y3
+	VSUBPS      constant77<>+0(SB), Y1, Y3
 	VMOVUPS     Y2, Y2
 	VFMADD231PS constant13<>+0(SB), Y3, Y2
 	VPSLLD      $0x17, Y1, Y1
-	VMOVUPS     constant76<>+0(SB), Y3
-	VFMADD213PS constant77<>+0(SB), Y2, Y3
-	VFMADD213PS constant78<>+0(SB), Y2, Y3
-	VFMADD213PS constant79<>+0(SB), Y2, Y3
-	VFMADD213PS constant80<>+0(SB), Y2, Y3
-	VFMADD213PS constant43<>+0(SB), Y2, Y3
+	VMOVUPS     constant102<>+0(SB), Y3
+	VFMADD213PS constant103<>+0(SB), Y2, Y3
+	VFMADD213PS constant104<>+0(SB), Y2, Y3
+	VFMADD213PS constant105<>+0(SB), Y2, Y3
+	VFMADD213PS constant106<>+0(SB), Y2, Y3
+	VFMADD213PS constant61<>+0(SB), Y2, Y3
 	VMULPS      Y1, Y3, Y1
 	VANDPS      constant12<>+0(SB), Y0, Y2
-	VCMPPS      $0x11, constant66<>+0(SB), Y2, Y2
+	VCMPPS      $0x11, constant92<>+0(SB), Y2, Y2
 	VANDPS      Y2, Y1, Y1
 	VMOVUPS     constant11<>+0(SB), Y2
 	VSUBPS      Y1, Y2, Y2
@@ -2563,31 +3699,31 @@ singleCheck:
 	VPCMPGTD     constant0<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(DX*4), Y0, Y1
 	VANDPS       constant12<>+0(SB), Y1, Y2
-	VMINPS       constant66<>+0(SB), Y2, Y2
-	VMOVUPS      constant67<>+0(SB), Y3
-	VFMADD213PS  constant68<>+0(SB), Y2, Y3
-	VFMADD213PS  constant69<>+0(SB), Y2, Y3
-	VFMADD213PS  constant70<>+0(SB), Y2, Y3
-	VFMADD213PS  constant71<>+0(SB), Y2, Y3
-	VFMADD213PS  constant72<>+0(SB), Y2, Y3
-	VFMADD213PS  constant73<>+0(SB), Y2, Y3
-	VFMADD213PS  constant74<>+0(SB), Y2, Y3
-	VFMADD213PS  constant75<>+0(SB), Y2, Y3
-	VMOVUPS      constant60<>+0(SB), Y2
+	VMINPS       constant92<>+0(SB), Y2, Y2
+	VMOVUPS      constant93<>+0(SB), Y3
+	VFMADD213PS  constant94<>+0(SB), Y2, Y3
+	VFMADD213PS  constant95<>+0(SB), Y2, Y3
+	VFMADD213PS  constant96<>+0(SB), Y2, Y3
+	VFMADD213PS  constant97<>+0(SB), Y2, Y3
+	VFMADD213PS  constant98<>+0(SB), Y2, Y3
+	VFMADD213PS  constant99<>+0(SB), Y2, Y3
+	VFMADD213PS  constant100<>+0(SB), Y2, Y3
+	VFMADD213PS  constant101<>+0(SB), Y2, Y3
+	VMOVUPS      constant77<>+0(SB), Y2
 	VFMADD231PS  constant11<>+0(SB), Y3, Y2
-	VSUBPS       constant60<>+0(SB), Y2, Y4
+	VSUBPS       constant77<>+0(SB), Y2, Y4
 	VMOVUPS      Y3, Y3
 	VFMADD231PS  constant13<>+0(SB), Y4, Y3
 	VPSLLD       $0x17, Y2, Y2
-	VMOVUPS      constant76<>+0(SB), Y4
-	VFMADD213PS  constant77<>+0(SB), Y3, Y4
-	VFMADD213PS  constant78<>+0(SB), Y3, Y4
-	VFMADD213PS  constant79<>+0(SB), Y3, Y4
-	VFMADD213PS  constant80<>+0(SB), Y3, Y4
-	VFMADD213PS  constant43<>+0(SB), Y3, Y4
+	VMOVUPS      constant102<>+0(SB), Y4
+	VFMADD213PS  constant103<>+0(SB), Y3, Y4
+	VFMADD213PS  constant104<>+0(SB), Y3, Y4
+	VFMADD213PS  constant105<>+0(SB), Y3, Y4
+	VFMADD213PS  constant106<>+0(SB), Y3, Y4
+	VFMADD213PS  constant61<>+0(SB), Y3, Y4
 	VMULPS       Y2, Y4, Y2
 	VANDPS       constant12<>+0(SB), Y1, Y3
-	VCMPPS       $0x11, constant66<>+0(SB), Y3, Y3
+	VCMPPS       $0x11, constant92<>+0(SB), Y3, Y3
 	VANDPS       Y3, Y2, Y2
 	VMOVUPS      constant11<>+0(SB), Y3
 	VSUBPS       Y2, Y3, Y3
@@ -2599,95 +3735,95 @@ done:
 	VZEROUPPER
 	RET
 
-DATA constant66<>+0(SB)/8, $0x40c0000040c00000
-DATA constant66<>+8(SB)/8, $0x40c0000040c00000
-DATA constant66<>+16(SB)/8, $0x40c0000040c00000
-DATA constant66<>+24(SB)/8, $0x40c0000040c00000
-GLOBL constant66<>(SB), RODATA|NOPTR, $32
+DATA constant92<>+0(SB)/8, $0x40c0000040c00000
+DATA constant92<>+8(SB)/8, $0x40c0000040c00000
+DATA constant92<>+16(SB)/8, $0x40c0000040c00000
+DATA constant92<>+24(SB)/8, $0x40c0000040c00000
+GLOBL constant92<>(SB), RODATA|NOPTR, $32
 
-DATA constant67<>+0(SB)/8, $0xb5b3ab8db5b3ab8d
-DATA constant67<>+8(SB)/8, $0xb5b3ab8db5b3ab8d
-DATA constant67<>+16(SB)/8, $0xb5b3ab8db5b3ab8d
-DATA constant67<>+24(SB)/8, $0xb5b3ab8db5b3ab8d
-GLOBL constant67<>(SB), RODATA|NOPTR, $32
+DATA constant93<>+0(SB)/8, $0xb5b3ab8db5b3ab8d
+DATA constant93<>+8(SB)/8, $0xb5b3ab8db5b3ab8d
+DATA constant93<>+16(SB)/8, $0xb5b3ab8db5b3ab8d
+DATA constant93<>+24(SB)/8, $0xb5b3ab8db5b3ab8d
+GLOBL constant93<>(SB), RODATA|NOPTR, $32
 
-DATA constant68<>+0(SB)/8, $0x37b735c037b735c0
-DATA constant68<>+8(SB)/8, $0x37b735c037b735c0
-DATA constant68<>+16(SB)/8, $0x37b735c037b735c0
-DATA constant68<>+24(SB)/8, $0x37b735c037b735c0
-GLOBL constant68<>(SB), RODATA|NOPTR, $32
+DATA constant94<>+0(SB)/8, $0x37b735c037b735c0
+DATA constant94<>+8(SB)/8, $0x37b735c037b735c0
+DATA constant94<>+16(SB)/8, $0x37b735c037b735c0
+DATA constant94<>+24(SB)/8, $0x37b735c037b735c0
+GLOBL constant94<>(SB), RODATA|NOPTR, $32
 
-DATA constant69<>+0(SB)/8, $0xb8dc0a23b8dc0a23
-DATA constant69<>+8(SB)/8, $0xb8dc0a23b8dc0a23
-DATA constant69<>+16(SB)/8, $0xb8dc0a23b8dc0a23
-DATA constant69<>+24(SB)/8, $0xb8dc0a23b8dc0a23
-GLOBL constant69<>(SB), RODATA|NOPTR, $32
+DATA constant95<>+0(SB)/8, $0xb8dc0a23b8dc0a23
+DATA constant95<>+8(SB)/8, $0xb8dc0a23b8dc0a23
+DATA constant95<>+16(SB)/8, $0xb8dc0a23b8dc0a23
+DATA constant95<>+24(SB)/8, $0xb8dc0a23b8dc0a23
+GLOBL constant95<>(SB), RODATA|NOPTR, $32
 
-DATA constant70<>+0(SB)/8, $0xb9abc7b9b9abc7b9
-DATA constant70<>+8(SB)/8, $0xb9abc7b9b9abc7b9
-DATA constant70<>+16(SB)/8, $0xb9abc7b9b9abc7b9
-DATA constant70<>+24(SB)/8, $0xb9abc7b9b9abc7b9
-GLOBL constant70<>(SB), RODATA|NOPTR, $32
+DATA constant96<>+0(SB)/8, $0xb9abc7b9b9abc7b9
+DATA constant96<>+8(SB)/8, $0xb9abc7b9b9abc7b9
+DATA constant96<>+16(SB)/8, $0xb9abc7b9b9abc7b9
+DATA constant96<>+24(SB)/8, $0xb9abc7b9b9abc7b9
+GLOBL constant96<>(SB), RODATA|NOPTR, $32
 
-DATA constant71<>+0(SB)/8, $0x3bef5c0e3bef5c0e
-DATA constant71<>+8(SB)/8, $0x3bef5c0e3bef5c0e
-DATA constant71<>+16(SB)/8, $0x3bef5c0e3bef5c0e
-DATA constant71<>+24(SB)/8, $0x3bef5c0e3bef5c0e
-GLOBL constant71<>(SB), RODATA|NOPTR, $32
+DATA constant97<>+0(SB)/8, $0x3bef5c0e3bef5c0e
+DATA constant97<>+8(SB)/8, $0x3bef5c0e3bef5c0e
+DATA constant97<>+16(SB)/8, $0x3bef5c0e3bef5c0e
+DATA constant97<>+24(SB)/8, $0x3bef5c0e3bef5c0e
+GLOBL constant97<>(SB), RODATA|NOPTR, $32
 
-DATA constant72<>+0(SB)/8, $0xbd57af8cbd57af8c
-DATA constant72<>+8(SB)/8, $0xbd57af8cbd57af8c
-DATA constant72<>+16(SB)/8, $0xbd57af8cbd57af8c
-DATA constant72<>+24(SB)/8, $0xbd57af8cbd57af8c
-GLOBL constant72<>(SB), RODATA|NOPTR, $32
+DATA constant98<>+0(SB)/8, $0xbd57af8cbd57af8c
+DATA constant98<>+8(SB)/8, $0xbd57af8cbd57af8c
+DATA constant98<>+16(SB)/8, $0xbd57af8cbd57af8c
+DATA constant98<>+24(SB)/8, $0xbd57af8cbd57af8c
+GLOBL constant98<>(SB), RODATA|NOPTR, $32
 
-DATA constant73<>+0(SB)/8, $0xbeeb1688beeb1688
-DATA constant73<>+8(SB)/8, $0xbeeb1688beeb1688
-DATA constant73<>+16(SB)/8, $0xbeeb1688beeb1688
-DATA constant73<>+24(SB)/8, $0xbeeb1688beeb1688
-GLOBL constant73<>(SB), RODATA|NOPTR, $32
+DATA constant99<>+0(SB)/8, $0xbeeb1688beeb1688
+DATA constant99<>+8(SB)/8, $0xbeeb1688beeb1688
+DATA constant99<>+16(SB)/8, $0xbeeb1688beeb1688
+DATA constant99<>+24(SB)/8, $0xbeeb1688beeb1688
+GLOBL constant99<>(SB), RODATA|NOPTR, $32
 
-DATA constant74<>+0(SB)/8, $0xbf93579fbf93579f
-DATA constant74<>+8(SB)/8, $0xbf93579fbf93579f
-DATA constant74<>+16(SB)/8, $0xbf93579fbf93579f
-DATA constant74<>+24(SB)/8, $0xbf93579fbf93579f
-GLOBL constant74<>(SB), RODATA|NOPTR, $32
+DATA constant100<>+0(SB)/8, $0xbf93579fbf93579f
+DATA constant100<>+8(SB)/8, $0xbf93579fbf93579f
+DATA constant100<>+16(SB)/8, $0xbf93579fbf93579f
+DATA constant100<>+24(SB)/8, $0xbf93579fbf93579f
+GLOBL constant100<>(SB), RODATA|NOPTR, $32
 
-DATA constant75<>+0(SB)/8, $0xbf7ffffebf7ffffe
-DATA constant75<>+8(SB)/8, $0xbf7ffffebf7ffffe
-DATA constant75<>+16(SB)/8, $0xbf7ffffebf7ffffe
-DATA constant75<>+24(SB)/8, $0xbf7ffffebf7ffffe
-GLOBL constant75<>(SB), RODATA|NOPTR, $32
+DATA constant101<>+0(SB)/8, $0xbf7ffffebf7ffffe
+DATA constant101<>+8(SB)/8, $0xbf7ffffebf7ffffe
+DATA constant101<>+16(SB)/8, $0xbf7ffffebf7ffffe
+DATA constant101<>+24(SB)/8, $0xbf7ffffebf7ffffe
+GLOBL constant101<>(SB), RODATA|NOPTR, $32
 
-DATA constant76<>+0(SB)/8, $0x3b2d734c3b2d734c
-DATA constant76<>+8(SB)/8, $0x3b2d734c3b2d734c
-DATA constant76<>+16(SB)/8, $0x3b2d734c3b2d734c
-DATA constant76<>+24(SB)/8, $0x3b2d734c3b2d734c
-GLOBL constant76<>(SB), RODATA|NOPTR, $32
+DATA constant102<>+0(SB)/8, $0x3b2d734c3b2d734c
+DATA constant102<>+8(SB)/8, $0x3b2d734c3b2d734c
+DATA constant102<>+16(SB)/8, $0x3b2d734c3b2d734c
+DATA constant102<>+24(SB)/8, $0x3b2d734c3b2d734c
+GLOBL constant102<>(SB), RODATA|NOPTR, $32
 
-DATA constant77<>+0(SB)/8, $0x3c9e73303c9e7330
-DATA constant77<>+8(SB)/8, $0x3c9e73303c9e7330
-DATA constant77<>+16(SB)/8, $0x3c9e73303c9e7330
-DATA constant77<>+24(SB)/8, $0x3c9e73303c9e7330
-GLOBL constant77<>(SB), RODATA|NOPTR, $32
+DATA constant103<>+0(SB)/8, $0x3c9e73303c9e7330
+DATA constant103<>+8(SB)/8, $0x3c9e73303c9e7330
+DATA constant103<>+16(SB)/8, $0x3c9e73303c9e7330
+DATA constant103<>+24(SB)/8, $0x3c9e73303c9e7330
+GLOBL constant103<>(SB), RODATA|NOPTR, $32
 
-DATA constant78<>+0(SB)/8, $0x3de35cae3de35cae
-DATA constant78<>+8(SB)/8, $0x3de35cae3de35cae
-DATA constant78<>+16(SB)/8, $0x3de35cae3de35cae
-DATA constant78<>+24(SB)/8, $0x3de35cae3de35cae
-GLOBL constant78<>(SB), RODATA|NOPTR, $32
+DATA constant104<>+0(SB)/8, $0x3de35cae3de35cae
+DATA constant104<>+8(SB)/8, $0x3de35cae3de35cae
+DATA constant104<>+16(SB)/8, $0x3de35cae3de35cae
+DATA constant104<>+24(SB)/8, $0x3de35cae3de35cae
+GLOBL constant104<>(SB), RODATA|NOPTR, $32
 
-DATA constant79<>+0(SB)/8, $0x3ef5fce63ef5fce6
-DATA constant79<>+8(SB)/8, $0x3ef5fce63ef5fce6
-DATA constant79<>+16(SB)/8, $0x3ef5fce63ef5fce6
-DATA constant79<>+24(SB)/8, $0x3ef5fce63ef5fce6
-GLOBL constant79<>(SB), RODATA|NOPTR, $32
+DATA constant105<>+0(SB)/8, $0x3ef5fce63ef5fce6
+DATA constant105<>+8(SB)/8, $0x3ef5fce63ef5fce6
+DATA constant105<>+16(SB)/8, $0x3ef5fce63ef5fce6
+DATA constant105<>+24(SB)/8, $0x3ef5fce63ef5fce6
+GLOBL constant105<>(SB), RODATA|NOPTR, $32
 
-DATA constant80<>+0(SB)/8, $0x3fb172143fb17214
-DATA constant80<>+8(SB)/8, $0x3fb172143fb17214
-DATA constant80<>+16(SB)/8, $0x3fb172143fb17214
-DATA constant80<>+24(SB)/8, $0x3fb172143fb17214
-GLOBL constant80<>(SB), RODATA|NOPTR, $32
+DATA constant106<>+0(SB)/8, $0x3fb172143fb17214
+DATA constant106<>+8(SB)/8, $0x3fb172143fb17214
+DATA constant106<>+16(SB)/8, $0x3fb172143fb17214
+DATA constant106<>+24(SB)/8, $0x3fb172143fb17214
+GLOBL constant106<>(SB), RODATA|NOPTR, $32
 
 // func geluTanhAVX2(dst []float32, src []float32, alpha float32, beta float32)
 // Requires: AVX, AVX2, FMA3
@@ -2705,20 +3841,20 @@ several:
 	VMULPS      Y0, Y0, Y3
 	VMULPS      Y1, Y1, Y4
 	VMULPS      Y2, Y2, Y5
-	VMOVUPS     constant81<>+0(SB), Y6
-	VMOVUPS     constant81<>+0(SB), Y7
-	VMOVUPS     constant81<>+0(SB), Y8
-	VFMADD213PS constant82<>+0(SB), Y3, Y6
-	VFMADD213PS constant82<>+0(SB), Y4, Y7
-	VFMADD213PS constant82<>+0(SB), Y5, Y8
+	VMOVUPS     constant107<>+0(SB), Y6
+	VMOVUPS     constant107<>+0(SB), Y7
+	VMOVUPS     constant107<>+0(SB), Y8
+	VFMADD213PS constant108<>+0(SB), Y3, Y6
+	VFMADD213PS constant108<>+0(SB), Y4, Y7
+	VFMADD213PS constant108<>+0(SB), Y5, Y8
 	VMULPS      Y6, Y0, Y3
 	VMULPS      Y7, Y1, Y4
 	VMULPS      Y8, Y2, Y5
-	VMOVUPS     constant59<>+0(SB), Y6
+	VMOVUPS     constant76<>+0(SB), Y6
 	VMAXPS      Y3, Y6, Y3
-	VMOVUPS     constant59<>+0(SB), Y6
+	VMOVUPS     constant76<>+0(SB), Y6
 	VMAXPS      Y4, Y6, Y4
-	VMOVUPS     constant59<>+0(SB), Y6
+	VMOVUPS     constant76<>+0(SB), Y6
 	VMAXPS      Y5, Y6, Y5
 	VMOVUPS     constant15<>+0(SB), Y6
 	VMINPS      Y3, Y6, Y3
@@ -2726,15 +3862,15 @@ several:
 	VMINPS      Y4, Y6, Y4
 	VMOVUPS     constant15<>+0(SB), Y6
 	VMINPS      Y5, Y6, Y5
-	VMOVUPS     constant60<>+0(SB), Y6
+	VMOVUPS     constant77<>+0(SB), Y6
 	VFMADD231PS constant3<>+0(SB), Y3, Y6
-	VMOVUPS     constant60<>+0(SB), Y7
+	VMOVUPS     constant77<>+0(SB), Y7
 	VFMADD231PS constant3<>+0(SB), Y4, Y7
-	VMOVUPS     constant60<>+0(SB), Y8
+	VMOVUPS     constant77<>+0(SB), Y8
 	VFMADD231PS constant3<>+0(SB), Y5, Y8
-	VSUBPS      constant60<>+0(SB), Y6, Y9
-	VSUBPS      constant60<>+0(SB), Y7, Y10
-	VSUBPS      constant60<>+0(SB), Y8, Y11
+	VSUBPS      constant77<>+0(SB), Y6, Y9
+	VSUBPS      constant77<>+0(SB), Y7, Y10
+	VSUBPS      constant77<>+0(SB), Y8, Y11
 	VMOVUPS     Y3, Y3
 	VFMADD231PS constant5<>+0(SB), Y9, Y3
 	VMOVUPS     Y4, Y4
@@ -2744,24 +3880,24 @@ several:
 	VPSLLD      $0x17, Y6, Y6
 	VPSLLD      $0x17, Y7, Y7
 	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     constant61<>+0(SB), Y9
-	VMOVUPS     constant61<>+0(SB), Y10
-	VMOVUPS     constant61<>+0(SB), Y11
-	VFMADD213PS constant62<>+0(SB), Y3, Y9
-	VFMADD213PS constant62<>+0(SB), Y4, Y10
-	VFMADD213PS constant62<>+0(SB), Y5, Y11
-	VFMADD213PS constant63<>+0(SB), Y3, Y9
-	VFMADD213PS constant63<>+0(SB), Y4, Y10
-	VFMADD213PS constant63<>+0(SB), Y5, Y11
-	VFMADD213PS constant64<>+0(SB), Y3, Y9
-	VFMADD213PS constant64<>+0(SB), Y4, Y10
-	VFMADD213PS constant64<>+0(SB), Y5, Y11
-	VFMADD213PS constant65<>+0(SB), Y3, Y9
-	VFMADD213PS constant65<>+0(SB), Y4, Y10
-	VFMADD213PS constant65<>+0(SB), Y5, Y11
-	VFMADD213PS constant43<>+0(SB), Y3, Y9
-	VFMADD213PS constant43<>+0(SB), Y4, Y10
-	VFMADD213PS constant43<>+0(SB), Y5, Y11
+	VMOVUPS     constant78<>+0(SB), Y9
+	VMOVUPS     constant78<>+0(SB), Y10
+	VMOVUPS     constant78<>+0(SB), Y11
+	VFMADD213PS constant79<>+0(SB), Y3, Y9
+	VFMADD213PS constant79<>+0(SB), Y4, Y10
+	VFMADD213PS constant79<>+0(SB), Y5, Y11
+	VFMADD213PS constant80<>+0(SB), Y3, Y9
+	VFMADD213PS constant80<>+0(SB), Y4, Y10
+	VFMADD213PS constant80<>+0(SB), Y5, Y11
+	VFMADD213PS constant81<>+0(SB), Y3, Y9
+	VFMADD213PS constant81<>+0(SB), Y4, Y10
+	VFMADD213PS constant81<>+0(SB), Y5, Y11
+	VFMADD213PS constant82<>+0(SB), Y3, Y9
+	VFMADD213PS constant82<>+0(SB), Y4, Y10
+	VFMADD213PS constant82<>+0(SB), Y5, Y11
+	VFMADD213PS constant61<>+0(SB), Y3, Y9
+	VFMADD213PS constant61<>+0(SB), Y4, Y10
+	VFMADD213PS constant61<>+0(SB), Y5, Y11
 	VMULPS      Y6, Y9, Y3
 	VMULPS      Y7, Y10, Y4
 	VMULPS      Y8, Y11, Y5
@@ -2785,25 +3921,25 @@ severalCheck:
 single:
 	VMOVUPS     (CX)(DX*4), Y0
 	VMULPS      Y0, Y0, Y1
-	VMOVUPS     constant81<>+0(SB), Y2
-	VFMADD213PS constant82<>+0(SB), Y1, Y2
+	VMOVUPS     constant107<>+0(SB), Y2
+	VFMADD213PS constant108<>+0(SB), Y1, Y2
 	VMULPS      Y2, Y0, Y1
-	VMOVUPS     constant59<>+0(SB), Y2
+	VMOVUPS     constant76<>+0(SB), Y2
 	VMAXPS      Y1, Y2, Y1
 	VMOVUPS     constant15<>+0(SB), Y2
 	VMINPS      Y1, Y2, Y1
-	VMOVUPS     constant60<>+0(SB), Y2
+	VMOVUPS     constant77<>+0(SB), Y2
 	VFMADD231PS constant3<>+0(SB), Y1, Y2
-	VSUBPS      constant60<>+0(SB), Y2, Y3
+	VSUBPS      constant77<>+0(SB), Y2, Y3
 	VMOVUPS     Y1, Y1
 	VFMADD231PS constant5<>+0(SB), Y3, Y1
 	VPSLLD      $0x17, Y2, Y2
-	VMOVUPS     constant61<>+0(SB), Y3
-	VFMADD213PS constant62<>+0(SB), Y1, Y3
-	VFMADD213PS constant63<>+0(SB), Y1, Y3
-	VFMADD213PS constant64<>+0(SB), Y1, Y3
-	VFMADD213PS constant65<>+0(SB), Y1, Y3
-	VFMADD213PS constant43<>+0(SB), Y1, Y3
+	VMOVUPS     constant78<>+0(SB), Y3
+	VFMADD213PS constant79<>+0(SB), Y1, Y3
+	VFMADD213PS constant80<>+0(SB), Y1, Y3
+	VFMADD213PS constant81<>+0(SB), Y1, Y3
+	VFMADD213PS constant82<>+0(SB), Y1, Y3
+	VFMADD213PS constant61<>+0(SB), Y1, Y3
 	VMULPS      Y2, Y3, Y1
 	VADDPS      constant11<>+0(SB), Y1, Y1
 	VDIVPS      Y1, Y0, Y0
@@ -2821,25 +3957,25 @@ singleCheck:
 	VPCMPGTD     constant0<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(DX*4), Y0, Y1
 	VMULPS       Y1, Y1, Y2
-	VMOVUPS      constant81<>+0(SB), Y3
-	VFMADD213PS  constant82<>+0(SB), Y2, Y3
+	VMOVUPS      constant107<>+0(SB), Y3
+	VFMADD213PS  constant108<>+0(SB), Y2, Y3
 	VMULPS       Y3, Y1, Y2
-	VMOVUPS      constant59<>+0(SB), Y3
+	VMOVUPS      constant76<>+0(SB), Y3
 	VMAXPS       Y2, Y3, Y2
 	VMOVUPS      constant15<>+0(SB), Y3
 	VMINPS       Y2, Y3, Y2
-	VMOVUPS      constant60<>+0(SB), Y3
+	VMOVUPS      constant77<>+0(SB), Y3
 	VFMADD231PS  constant3<>+0(SB), Y2, Y3
-	VSUBPS       constant60<>+0(SB), Y3, Y4
+	VSUBPS       constant77<>+0(SB), Y3, Y4
 	VMOVUPS      Y2, Y2
 	VFMADD231PS  constant5<>+0(SB), Y4, Y2
 	VPSLLD       $0x17, Y3, Y3
-	VMOVUPS      constant61<>+0(SB), Y4
-	VFMADD213PS  constant62<>+0(SB), Y2, Y4
-	VFMADD213PS  constant63<>+0(SB), Y2, Y4
-	VFMADD213PS  constant64<>+0(SB), Y2, Y4
-	VFMADD213PS  constant65<>+0(SB), Y2, Y4
-	VFMADD213PS  constant43<>+0(SB), Y2, Y4
+	VMOVUPS      constant78<>+0(SB), Y4
+	VFMADD213PS  constant79<>+0(SB), Y2, Y4
+	VFMADD213PS  constant80<>+0(SB), Y2, Y4
+	VFMADD213PS  constant81<>+0(SB), Y2, Y4
+	VFMADD213PS  constant82<>+0(SB), Y2, Y4
+	VFMADD213PS  constant61<>+0(SB), Y2, Y4
 	VMULPS       Y3, Y4, Y2
 	VADDPS       constant11<>+0(SB), Y2, Y2
 	VDIVPS       Y2, Y1, Y1
@@ -2849,17 +3985,17 @@ done:
 	VZEROUPPER
 	RET
 
-DATA constant81<>+0(SB)/8, $0xbd922279bd922279
-DATA constant81<>+8(SB)/8, $0xbd922279bd922279
-DATA constant81<>+16(SB)/8, $0xbd922279bd922279
-DATA constant81<>+24(SB)/8, $0xbd922279bd922279
-GLOBL constant81<>(SB), RODATA|NOPTR, $32
+DATA constant107<>+0(SB)/8, $0xbd922279bd922279
+DATA constant107<>+8(SB)/8, $0xbd922279bd922279
+DATA constant107<>+16(SB)/8, $0xbd922279bd922279
+DATA constant107<>+24(SB)/8, $0xbd922279bd922279
+GLOBL constant107<>(SB), RODATA|NOPTR, $32
 
-DATA constant82<>+0(SB)/8, $0xbfcc422abfcc422a
-DATA constant82<>+8(SB)/8, $0xbfcc422abfcc422a
-DATA constant82<>+16(SB)/8, $0xbfcc422abfcc422a
-DATA constant82<>+24(SB)/8, $0xbfcc422abfcc422a
-GLOBL constant82<>(SB), RODATA|NOPTR, $32
+DATA constant108<>+0(SB)/8, $0xbfcc422abfcc422a
+DATA constant108<>+8(SB)/8, $0xbfcc422abfcc422a
+DATA constant108<>+16(SB)/8, $0xbfcc422abfcc422a
+DATA constant108<>+24(SB)/8, $0xbfcc422abfcc422a
+GLOBL constant108<>(SB), RODATA|NOPTR, $32
 
 // func addAVX2(dst []float32, a []float32, b []float32)
 // Requires: AVX, AVX2
@@ -3095,8 +4231,8 @@ several:
 	VDIVPS      Y3, Y1, Y5
 	VROUNDPS    $0x09, Y4, Y4
 	VROUNDPS    $0x09, Y5, Y5
-	VXORPS      constant44<>+0(SB), Y4, Y6
-	VXORPS      constant44<>+0(SB), Y5, Y7
+	VXORPS      constant18<>+0(SB), Y4, Y6
+	VXORPS      constant18<>+0(SB), Y5, Y7
 	VMOVUPS     Y6, Y6
 	VFMADD213PS Y0, Y2, Y6
 	VMOVUPS     Y7, Y0
@@ -3113,12 +4249,12 @@ several:
 	VBLENDVPS   Y2, Y7, Y5, Y2
 	VANDPS      constant12<>+0(SB), Y1, Y3
 	VANDPS      constant12<>+0(SB), Y2, Y4
-	VCMPPS      $0x16, constant83<>+0(SB), Y3, Y3
-	VCMPPS      $0x16, constant83<>+0(SB), Y4, Y4
+	VCMPPS      $0x16, constant109<>+0(SB), Y3, Y3
+	VCMPPS      $0x16, constant109<>+0(SB), Y4, Y4
 	VANDPS      constant12<>+0(SB), Y6, Y5
 	VANDPS      constant12<>+0(SB), Y0, Y0
-	VCMPPS      $0x16, constant28<>+0(SB), Y5, Y5
-	VCMPPS      $0x16, constant28<>+0(SB), Y0, Y0
+	VCMPPS      $0x16, constant30<>+0(SB), Y5, Y5
+	VCMPPS      $0x16, constant30<>+0(SB), Y0, Y0
 	VORPS       Y5, Y3, Y3
 	VORPS       Y0, Y4, Y0
 	VORPS       Y3, Y1, Y1
@@ -3138,7 +4274,7 @@ single:
 	VMOVUPS     (DX)(BX*4), Y1
 	VDIVPS      Y1, Y0, Y2
 	VROUNDPS    $0x09, Y2, Y2
-	VXORPS      constant44<>+0(SB), Y2, Y3
+	VXORPS      constant18<>+0(SB), Y2, Y3
 	VMOVUPS     Y3, Y3
 	VFMADD213PS Y0, Y1, Y3
 	VXORPS      Y1, Y3, Y0
@@ -3147,9 +4283,9 @@ single:
 	VSUBPS      constant11<>+0(SB), Y2, Y1
 	VBLENDVPS   Y0, Y1, Y2, Y0
 	VANDPS      constant12<>+0(SB), Y0, Y1
-	VCMPPS      $0x16, constant83<>+0(SB), Y1, Y1
+	VCMPPS      $0x16, constant109<>+0(SB), Y1, Y1
 	VANDPS      constant12<>+0(SB), Y3, Y2
-	VCMPPS      $0x16, constant28<>+0(SB), Y2, Y2
+	VCMPPS      $0x16, constant30<>+0(SB), Y2, Y2
 	VORPS       Y2, Y1, Y1
 	VORPS       Y1, Y0, Y0
 	VMOVUPS     Y0, (AX)(BX*4)
@@ -3168,7 +4304,7 @@ singleCheck:
 	VMASKMOVPS   (DX)(BX*4), Y0, Y2
 	VDIVPS       Y2, Y1, Y3
 	VROUNDPS     $0x09, Y3, Y3
-	VXORPS       constant44<>+0(SB), Y3, Y4
+	VXORPS       constant18<>+0(SB), Y3, Y4
 	VMOVUPS      Y4, Y4
 	VFMADD213PS  Y1, Y2, Y4
 	VXORPS       Y2, Y4, Y1
@@ -3177,9 +4313,9 @@ singleCheck:
 	VSUBPS       constant11<>+0(SB), Y3, Y2
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VANDPS       constant12<>+0(SB), Y1, Y2
-	VCMPPS       $0x16, constant83<>+0(SB), Y2, Y2
+	VCMPPS       $0x16, constant109<>+0(SB), Y2, Y2
 	VANDPS       constant12<>+0(SB), Y4, Y3
-	VCMPPS       $0x16, constant28<>+0(SB), Y3, Y3
+	VCMPPS       $0x16, constant30<>+0(SB), Y3, Y3
 	VORPS        Y3, Y2, Y2
 	VORPS        Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
@@ -3188,11 +4324,11 @@ done:
 	VZEROUPPER
 	RET
 
-DATA constant83<>+0(SB)/8, $0x4a8000004a800000
-DATA constant83<>+8(SB)/8, $0x4a8000004a800000
-DATA constant83<>+16(SB)/8, $0x4a8000004a800000
-DATA constant83<>+24(SB)/8, $0x4a8000004a800000
-GLOBL constant83<>(SB), RODATA|NOPTR, $32
+DATA constant109<>+0(SB)/8, $0x4a8000004a800000
+DATA constant109<>+8(SB)/8, $0x4a8000004a800000
+DATA constant109<>+16(SB)/8, $0x4a8000004a800000
+DATA constant109<>+24(SB)/8, $0x4a8000004a800000
+GLOBL constant109<>(SB), RODATA|NOPTR, $32
 
 // func remainderAVX2(dst []float32, a []float32, b []float32)
 // Requires: AVX, AVX2, FMA3
@@ -3213,8 +4349,8 @@ several:
 	VDIVPS      Y3, Y1, Y5
 	VROUNDPS    $0x09, Y4, Y4
 	VROUNDPS    $0x09, Y5, Y5
-	VXORPS      constant44<>+0(SB), Y4, Y6
-	VXORPS      constant44<>+0(SB), Y5, Y7
+	VXORPS      constant18<>+0(SB), Y4, Y6
+	VXORPS      constant18<>+0(SB), Y5, Y7
 	VMOVUPS     Y6, Y6
 	VFMADD213PS Y0, Y2, Y6
 	VMOVUPS     Y7, Y7
@@ -3231,18 +4367,18 @@ several:
 	VBLENDVPS   Y9, Y11, Y5, Y5
 	VANDPS      constant12<>+0(SB), Y4, Y8
 	VANDPS      constant12<>+0(SB), Y5, Y9
-	VCMPPS      $0x16, constant83<>+0(SB), Y8, Y8
-	VCMPPS      $0x16, constant83<>+0(SB), Y9, Y9
+	VCMPPS      $0x16, constant109<>+0(SB), Y8, Y8
+	VCMPPS      $0x16, constant109<>+0(SB), Y9, Y9
 	VANDPS      constant12<>+0(SB), Y6, Y6
 	VANDPS      constant12<>+0(SB), Y7, Y7
-	VCMPPS      $0x16, constant28<>+0(SB), Y6, Y6
-	VCMPPS      $0x16, constant28<>+0(SB), Y7, Y7
+	VCMPPS      $0x16, constant30<>+0(SB), Y6, Y6
+	VCMPPS      $0x16, constant30<>+0(SB), Y7, Y7
 	VORPS       Y6, Y8, Y6
 	VORPS       Y7, Y9, Y7
 	VORPS       Y6, Y4, Y4
 	VORPS       Y7, Y5, Y5
-	VXORPS      constant44<>+0(SB), Y4, Y4
-	VXORPS      constant44<>+0(SB), Y5, Y5
+	VXORPS      constant18<>+0(SB), Y4, Y4
+	VXORPS      constant18<>+0(SB), Y5, Y5
 	VMOVUPS     Y4, Y4
 	VFMADD213PS Y0, Y2, Y4
 	VMOVUPS     Y5, Y0
@@ -3262,7 +4398,7 @@ single:
 	VMOVUPS     (DX)(BX*4), Y1
 	VDIVPS      Y1, Y0, Y2
 	VROUNDPS    $0x09, Y2, Y2
-	VXORPS      constant44<>+0(SB), Y2, Y3
+	VXORPS      constant18<>+0(SB), Y2, Y3
 	VMOVUPS     Y3, Y3
 	VFMADD213PS Y0, Y1, Y3
 	VXORPS      Y1, Y3, Y4
@@ -3271,12 +4407,12 @@ single:
 	VSUBPS      constant11<>+0(SB), Y2, Y5
 	VBLENDVPS   Y4, Y5, Y2, Y2
 	VANDPS      constant12<>+0(SB), Y2, Y4
-	VCMPPS      $0x16, constant83<>+0(SB), Y4, Y4
+	VCMPPS      $0x16, constant109<>+0(SB), Y4, Y4
 	VANDPS      constant12<>+0(SB), Y3, Y3
-	VCMPPS      $0x16, constant28<>+0(SB), Y3, Y3
+	VCMPPS      $0x16, constant30<>+0(SB), Y3, Y3
 	VORPS       Y3, Y4, Y3
 	VORPS       Y3, Y2, Y2
-	VXORPS      constant44<>+0(SB), Y2, Y2
+	VXORPS      constant18<>+0(SB), Y2, Y2
 	VMOVUPS     Y2, Y2
 	VFMADD213PS Y0, Y1, Y2
 	VMOVUPS     Y2, (AX)(BX*4)
@@ -3295,7 +4431,7 @@ singleCheck:
 	VMASKMOVPS   (DX)(BX*4), Y0, Y2
 	VDIVPS       Y2, Y1, Y3
 	VROUNDPS     $0x09, Y3, Y3
-	VXORPS       constant44<>+0(SB), Y3, Y4
+	VXORPS       constant18<>+0(SB), Y3, Y4
 	VMOVUPS      Y4, Y4
 	VFMADD213PS  Y1, Y2, Y4
 	VXORPS       Y2, Y4, Y5
@@ -3304,12 +4440,12 @@ singleCheck:
 	VSUBPS       constant11<>+0(SB), Y3, Y6
 	VBLENDVPS    Y5, Y6, Y3, Y3
 	VANDPS       constant12<>+0(SB), Y3, Y5
-	VCMPPS       $0x16, constant83<>+0(SB), Y5, Y5
+	VCMPPS       $0x16, constant109<>+0(SB), Y5, Y5
 	VANDPS       constant12<>+0(SB), Y4, Y4
-	VCMPPS       $0x16, constant28<>+0(SB), Y4, Y4
+	VCMPPS       $0x16, constant30<>+0(SB), Y4, Y4
 	VORPS        Y4, Y5, Y4
 	VORPS        Y4, Y3, Y3
-	VXORPS       constant44<>+0(SB), Y3, Y3
+	VXORPS       constant18<>+0(SB), Y3, Y3
 	VMOVUPS      Y3, Y3
 	VFMADD213PS  Y1, Y2, Y3
 	VMASKMOVPS   Y3, Y0, (AX)(BX*4)
@@ -3332,48 +4468,48 @@ single:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     (DX)(BX*4), Y1
 	VANDPS      constant12<>+0(SB), Y0, Y2
-	VPSUBD      constant18<>+0(SB), Y2, Y3
+	VPSUBD      constant20<>+0(SB), Y2, Y3
 	VPSRAD      $0x17, Y3, Y3
 	VPSLLD      $0x17, Y3, Y4
 	VPSUBD      Y4, Y2, Y4
 	VSUBPS      constant11<>+0(SB), Y4, Y4
-	VMOVUPS     constant19<>+0(SB), Y5
-	VFMADD213PS constant20<>+0(SB), Y4, Y5
-	VFMADD213PS constant21<>+0(SB), Y4, Y5
+	VMOVUPS     constant21<>+0(SB), Y5
 	VFMADD213PS constant22<>+0(SB), Y4, Y5
 	VFMADD213PS constant23<>+0(SB), Y4, Y5
 	VFMADD213PS constant24<>+0(SB), Y4, Y5
 	VFMADD213PS constant25<>+0(SB), Y4, Y5
 	VFMADD213PS constant26<>+0(SB), Y4, Y5
+	VFMADD213PS constant27<>+0(SB), Y4, Y5
+	VFMADD213PS constant28<>+0(SB), Y4, Y5
 	VMULPS      Y5, Y4, Y5
 	VMOVUPS     Y5, Y5
 	VFMADD213PS Y4, Y4, Y5
 	VCVTDQ2PS   Y3, Y3
-	VCMPPS      $0x11, constant27<>+0(SB), Y2, Y4
+	VCMPPS      $0x11, constant29<>+0(SB), Y2, Y4
 	VANDPS      constant12<>+0(SB), Y2, Y2
-	VCMPPS      $0x16, constant28<>+0(SB), Y2, Y2
+	VCMPPS      $0x16, constant30<>+0(SB), Y2, Y2
 	VORPS       Y2, Y4, Y2
 	VORPS       Y2, Y5, Y2
 	VMULPS      constant3<>+0(SB), Y2, Y2
 	VADDPS      Y2, Y3, Y4
 	VMULPS      Y4, Y1, Y4
 	VROUNDPS    $0x08, Y4, Y4
-	VXORPS      constant44<>+0(SB), Y4, Y5
+	VXORPS      constant18<>+0(SB), Y4, Y5
 	VMOVUPS     Y1, Y6
 	VFMADD213PS Y5, Y3, Y6
 	VMOVUPS     Y1, Y3
 	VFMADD213PS Y6, Y2, Y3
-	VMOVUPS     constant54<>+0(SB), Y2
-	VFMADD213PS constant55<>+0(SB), Y3, Y2
-	VFMADD213PS constant56<>+0(SB), Y3, Y2
-	VFMADD213PS constant57<>+0(SB), Y3, Y2
-	VFMADD213PS constant58<>+0(SB), Y3, Y2
-	VFMADD213PS constant29<>+0(SB), Y3, Y2
+	VMOVUPS     constant71<>+0(SB), Y2
+	VFMADD213PS constant72<>+0(SB), Y3, Y2
+	VFMADD213PS constant73<>+0(SB), Y3, Y2
+	VFMADD213PS constant74<>+0(SB), Y3, Y2
+	VFMADD213PS constant75<>+0(SB), Y3, Y2
+	VFMADD213PS constant31<>+0(SB), Y3, Y2
 	VFMADD213PS constant11<>+0(SB), Y3, Y2
 	VCVTPS2DQ   Y4, Y3
 	VPSLLD      $0x17, Y3, Y3
 	VPADDD      Y3, Y2, Y2
-	VMULPS      constant84<>+0(SB), Y1, Y3
+	VMULPS      constant110<>+0(SB), Y1, Y3
 	VROUNDPS    $0x08, Y3, Y5
 	VCMPPS      $0x00, Y5, Y3, Y5
 	VCMPPS      $0x1e, constant2<>+0(SB), Y1, Y6
@@ -3419,9 +4555,9 @@ single:
 	VPSLLD      $0x01, Y3, Y3
 	VBLENDVPS   Y5, Y6, Y2, Y2
 	VANDPS      constant12<>+0(SB), Y4, Y3
-	VCMPPS      $0x16, constant85<>+0(SB), Y3, Y3
+	VCMPPS      $0x16, constant111<>+0(SB), Y3, Y3
 	VANDPS      constant12<>+0(SB), Y1, Y4
-	VCMPPS      $0x16, constant84<>+0(SB), Y4, Y4
+	VCMPPS      $0x16, constant110<>+0(SB), Y4, Y4
 	VORPS       Y4, Y3, Y3
 	VORPS       Y3, Y2, Y2
 	VCVTPS2DQ   Y1, Y3
@@ -3447,48 +4583,48 @@ singleCheck:
 	VMASKMOVPS   (CX)(BX*4), Y0, Y1
 	VMASKMOVPS   (DX)(BX*4), Y0, Y2
 	VANDPS       constant12<>+0(SB), Y1, Y3
-	VPSUBD       constant18<>+0(SB), Y3, Y4
+	VPSUBD       constant20<>+0(SB), Y3, Y4
 	VPSRAD       $0x17, Y4, Y4
 	VPSLLD       $0x17, Y4, Y5
 	VPSUBD       Y5, Y3, Y5
 	VSUBPS       constant11<>+0(SB), Y5, Y5
-	VMOVUPS      constant19<>+0(SB), Y6
-	VFMADD213PS  constant20<>+0(SB), Y5, Y6
-	VFMADD213PS  constant21<>+0(SB), Y5, Y6
+	VMOVUPS      constant21<>+0(SB), Y6
 	VFMADD213PS  constant22<>+0(SB), Y5, Y6
 	VFMADD213PS  constant23<>+0(SB), Y5, Y6
 	VFMADD213PS  constant24<>+0(SB), Y5, Y6
 	VFMADD213PS  constant25<>+0(SB), Y5, Y6
 	VFMADD213PS  constant26<>+0(SB), Y5, Y6
+	VFMADD213PS  constant27<>+0(SB), Y5, Y6
+	VFMADD213PS  constant28<>+0(SB), Y5, Y6
 	VMULPS       Y6, Y5, Y6
 	VMOVUPS      Y6, Y6
 	VFMADD213PS  Y5, Y5, Y6
 	VCVTDQ2PS    Y4, Y4
-	VCMPPS       $0x11, constant27<>+0(SB), Y3, Y5
+	VCMPPS       $0x11, constant29<>+0(SB), Y3, Y5
 	VANDPS       constant12<>+0(SB), Y3, Y3
-	VCMPPS       $0x16, constant28<>+0(SB), Y3, Y3
+	VCMPPS       $0x16, constant30<>+0(SB), Y3, Y3
 	VORPS        Y3, Y5, Y3
 	VORPS        Y3, Y6, Y3
 	VMULPS       constant3<>+0(SB), Y3, Y3
 	VADDPS       Y3, Y4, Y5
 	VMULPS       Y5, Y2, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VXORPS       constant44<>+0(SB), Y5, Y6
+	VXORPS       constant18<>+0(SB), Y5, Y6
 	VMOVUPS      Y2, Y7
 	VFMADD213PS  Y6, Y4, Y7
 	VMOVUPS      Y2, Y4
 	VFMADD213PS  Y7, Y3, Y4
-	VMOVUPS      constant54<>+0(SB), Y3
-	VFMADD213PS  constant55<>+0(SB), Y4, Y3
-	VFMADD213PS  constant56<>+0(SB), Y4, Y3
-	VFMADD213PS  constant57<>+0(SB), Y4, Y3
-	VFMADD213PS  constant58<>+0(SB), Y4, Y3
-	VFMADD213PS  constant29<>+0(SB), Y4, Y3
+	VMOVUPS      constant71<>+0(SB), Y3
+	VFMADD213PS  constant72<>+0(SB), Y4, Y3
+	VFMADD213PS  constant73<>+0(SB), Y4, Y3
+	VFMADD213PS  constant74<>+0(SB), Y4, Y3
+	VFMADD213PS  constant75<>+0(SB), Y4, Y3
+	VFMADD213PS  constant31<>+0(SB), Y4, Y3
 	VFMADD213PS  constant11<>+0(SB), Y4, Y3
 	VCVTPS2DQ    Y5, Y4
 	VPSLLD       $0x17, Y4, Y4
 	VPADDD       Y4, Y3, Y3
-	VMULPS       constant84<>+0(SB), Y2, Y4
+	VMULPS       constant110<>+0(SB), Y2, Y4
 	VROUNDPS     $0x08, Y4, Y6
 	VCMPPS       $0x00, Y6, Y4, Y6
 	VCMPPS       $0x1e, constant2<>+0(SB), Y2, Y7
@@ -3534,9 +4670,9 @@ singleCheck:
 	VPSLLD       $0x01, Y4, Y4
 	VBLENDVPS    Y6, Y7, Y3, Y3
 	VANDPS       constant12<>+0(SB), Y5, Y4
-	VCMPPS       $0x16, constant85<>+0(SB), Y4, Y4
+	VCMPPS       $0x16, constant111<>+0(SB), Y4, Y4
 	VANDPS       constant12<>+0(SB), Y2, Y5
-	VCMPPS       $0x16, constant84<>+0(SB), Y5, Y5
+	VCMPPS       $0x16, constant110<>+0(SB), Y5, Y5
 	VORPS        Y5, Y4, Y4
 	VORPS        Y4, Y3, Y3
 	VCVTPS2DQ    Y2, Y4
@@ -3553,17 +4689,17 @@ done:
 	VZEROUPPER
 	RET
 
-DATA constant84<>+0(SB)/8, $0x4100000041000000
-DATA constant84<>+8(SB)/8, $0x4100000041000000
-DATA constant84<>+16(SB)/8, $0x4100000041000000
-DATA constant84<>+24(SB)/8, $0x4100000041000000
-GLOBL constant84<>(SB), RODATA|NOPTR, $32
+DATA constant110<>+0(SB)/8, $0x4100000041000000
+DATA constant110<>+8(SB)/8, $0x4100000041000000
+DATA constant110<>+16(SB)/8, $0x4100000041000000
+DATA constant110<>+24(SB)/8, $0x4100000041000000
+GLOBL constant110<>(SB), RODATA|NOPTR, $32
 
-DATA constant85<>+0(SB)/8, $0x42fa000042fa0000
-DATA constant85<>+8(SB)/8, $0x42fa000042fa0000
-DATA constant85<>+16(SB)/8, $0x42fa000042fa0000
-DATA constant85<>+24(SB)/8, $0x42fa000042fa0000
-GLOBL constant85<>(SB), RODATA|NOPTR, $32
+DATA constant111<>+0(SB)/8, $0x42fa000042fa0000
+DATA constant111<>+8(SB)/8, $0x42fa000042fa0000
+DATA constant111<>+16(SB)/8, $0x42fa000042fa0000
+DATA constant111<>+24(SB)/8, $0x42fa000042fa0000
+GLOBL constant111<>(SB), RODATA|NOPTR, $32
 
 // func minimumAVX2(dst []float32, a []float32, b []float32)
 // Requires: AVX, AVX2
@@ -3679,6 +4815,99 @@ singleCheck:
 	VMAXPS       Y2, Y1, Y3
 	VCMPPS       $0x03, Y2, Y1, Y1
 	VORPS        Y1, Y3, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+
+done:
+	VZEROUPPER
+	RET
+
+// func atan2AVX2(dst []float32, a []float32, b []float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·atan2AVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), SI
+	XORQ BX, BX
+	JMP  singleCheck
+
+single:
+	VMOVUPS     (CX)(BX*4), Y0
+	VMOVUPS     (DX)(BX*4), Y1
+	VANDPS      constant12<>+0(SB), Y0, Y2
+	VANDPS      constant12<>+0(SB), Y1, Y3
+	VMINPS      Y3, Y2, Y4
+	VCMPPS      $0x03, Y3, Y2, Y5
+	VORPS       Y5, Y4, Y4
+	VMAXPS      Y3, Y2, Y5
+	VCMPPS      $0x03, Y3, Y2, Y6
+	VORPS       Y6, Y5, Y5
+	VDIVPS      Y5, Y4, Y4
+	VMULPS      Y4, Y4, Y5
+	VMOVUPS     constant52<>+0(SB), Y6
+	VFMADD213PS constant53<>+0(SB), Y5, Y6
+	VFMADD213PS constant54<>+0(SB), Y5, Y6
+	VFMADD213PS constant55<>+0(SB), Y5, Y6
+	VFMADD213PS constant56<>+0(SB), Y5, Y6
+	VFMADD213PS constant57<>+0(SB), Y5, Y6
+	VFMADD213PS constant58<>+0(SB), Y5, Y6
+	VFMADD213PS constant59<>+0(SB), Y5, Y6
+	VMULPS      Y6, Y5, Y5
+	VMOVUPS     Y5, Y5
+	VFMADD213PS Y4, Y4, Y5
+	VCMPPS      $0x1e, Y3, Y2, Y2
+	VMOVUPS     constant50<>+0(SB), Y3
+	VSUBPS      Y5, Y3, Y3
+	VBLENDVPS   Y2, Y3, Y5, Y2
+	VMOVUPS     constant51<>+0(SB), Y3
+	VSUBPS      Y2, Y3, Y3
+	VBLENDVPS   Y1, Y3, Y2, Y1
+	VANDPS      constant18<>+0(SB), Y0, Y0
+	VORPS       Y0, Y1, Y0
+	VMOVUPS     Y0, (AX)(BX*4)
+	ADDQ        $0x08, BX
+	SUBQ        $0x08, SI
+
+singleCheck:
+	CMPQ         SI, $0x08
+	JGE          single
+	TESTQ        SI, SI
+	JZ           done
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constant0<>+0(SB), Y0, Y0
+	VMASKMOVPS   (CX)(BX*4), Y0, Y1
+	VMASKMOVPS   (DX)(BX*4), Y0, Y2
+	VANDPS       constant12<>+0(SB), Y1, Y3
+	VANDPS       constant12<>+0(SB), Y2, Y4
+	VMINPS       Y4, Y3, Y5
+	VCMPPS       $0x03, Y4, Y3, Y6
+	VORPS        Y6, Y5, Y5
+	VMAXPS       Y4, Y3, Y6
+	VCMPPS       $0x03, Y4, Y3, Y7
+	VORPS        Y7, Y6, Y6
+	VDIVPS       Y6, Y5, Y5
+	VMULPS       Y5, Y5, Y6
+	VMOVUPS      constant52<>+0(SB), Y7
+	VFMADD213PS  constant53<>+0(SB), Y6, Y7
+	VFMADD213PS  constant54<>+0(SB), Y6, Y7
+	VFMADD213PS  constant55<>+0(SB), Y6, Y7
+	VFMADD213PS  constant56<>+0(SB), Y6, Y7
+	VFMADD213PS  constant57<>+0(SB), Y6, Y7
+	VFMADD213PS  constant58<>+0(SB), Y6, Y7
+	VFMADD213PS  constant59<>+0(SB), Y6, Y7
+	VMULPS       Y7, Y6, Y6
+	VMOVUPS      Y6, Y6
+	VFMADD213PS  Y5, Y5, Y6
+	VCMPPS       $0x1e, Y4, Y3, Y3
+	VMOVUPS      constant50<>+0(SB), Y4
+	VSUBPS       Y6, Y4, Y4
+	VBLENDVPS    Y3, Y4, Y6, Y3
+	VMOVUPS      constant51<>+0(SB), Y4
+	VSUBPS       Y3, Y4, Y4
+	VBLENDVPS    Y2, Y4, Y3, Y2
+	VANDPS       constant18<>+0(SB), Y1, Y1
+	VORPS        Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
 
 done:
@@ -4141,7 +5370,7 @@ done:
 // Requires: AVX, AVX2
 TEXT ·minAVX2(SB), NOSPLIT, $0-28
 	MOVQ    src_base+0(FP), AX
-	VMOVUPS constant86<>+0(SB), Y0
+	VMOVUPS constant112<>+0(SB), Y0
 	MOVQ    src_len+8(FP), DX
 	XORQ    CX, CX
 	JMP     severalCheck
@@ -4206,7 +5435,7 @@ singleCheck:
 	VPBROADCASTD X1, Y1
 	VPCMPGTD     constant0<>+0(SB), Y1, Y1
 	VMASKMOVPS   (AX)(CX*4), Y1, Y2
-	VMOVUPS      constant86<>+0(SB), Y3
+	VMOVUPS      constant112<>+0(SB), Y3
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VMINPS       Y1, Y0, Y2
 	VCMPPS       $0x03, Y1, Y0, Y0
@@ -4230,17 +5459,17 @@ done:
 	VZEROUPPER
 	RET
 
-DATA constant86<>+0(SB)/8, $0x7f8000007f800000
-DATA constant86<>+8(SB)/8, $0x7f8000007f800000
-DATA constant86<>+16(SB)/8, $0x7f8000007f800000
-DATA constant86<>+24(SB)/8, $0x7f8000007f800000
-GLOBL constant86<>(SB), RODATA|NOPTR, $32
+DATA constant112<>+0(SB)/8, $0x7f8000007f800000
+DATA constant112<>+8(SB)/8, $0x7f8000007f800000
+DATA constant112<>+16(SB)/8, $0x7f8000007f800000
+DATA constant112<>+24(SB)/8, $0x7f8000007f800000
+GLOBL constant112<>(SB), RODATA|NOPTR, $32
 
 // func maxAVX2(src []float32) float32
 // Requires: AVX, AVX2
 TEXT ·maxAVX2(SB), NOSPLIT, $0-28
 	MOVQ    src_base+0(FP), AX
-	VMOVUPS constant87<>+0(SB), Y0
+	VMOVUPS constant113<>+0(SB), Y0
 	MOVQ    src_len+8(FP), DX
 	XORQ    CX, CX
 	JMP     severalCheck
@@ -4305,7 +5534,7 @@ singleCheck:
 	VPBROADCASTD X1, Y1
 	VPCMPGTD     constant0<>+0(SB), Y1, Y1
 	VMASKMOVPS   (AX)(CX*4), Y1, Y2
-	VMOVUPS      constant87<>+0(SB), Y3
+	VMOVUPS      constant113<>+0(SB), Y3
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VMAXPS       Y1, Y0, Y2
 	VCMPPS       $0x03, Y1, Y0, Y0
@@ -4329,11 +5558,11 @@ done:
 	VZEROUPPER
 	RET
 
-DATA constant87<>+0(SB)/8, $0xff800000ff800000
-DATA constant87<>+8(SB)/8, $0xff800000ff800000
-DATA constant87<>+16(SB)/8, $0xff800000ff800000
-DATA constant87<>+24(SB)/8, $0xff800000ff800000
-GLOBL constant87<>(SB), RODATA|NOPTR, $32
+DATA constant113<>+0(SB)/8, $0xff800000ff800000
+DATA constant113<>+8(SB)/8, $0xff800000ff800000
+DATA constant113<>+16(SB)/8, $0xff800000ff800000
+DATA constant113<>+24(SB)/8, $0xff800000ff800000
+GLOBL constant113<>(SB), RODATA|NOPTR, $32
 
 // func expSumAVX2(dst []float32, src []float32, shift float32) float32
 // Requires: AVX, AVX2, FMA3
@@ -4355,26 +5584,26 @@ several:
 	VSUBPS      Y0, Y3, Y3
 	VSUBPS      Y0, Y4, Y4
 	VSUBPS      Y0, Y5, Y5
-	VMOVUPS     constant59<>+0(SB), Y6
+	VMOVUPS     constant76<>+0(SB), Y6
 	VMAXPS      Y2, Y6, Y2
-	VMOVUPS     constant59<>+0(SB), Y6
+	VMOVUPS     constant76<>+0(SB), Y6
 	VMAXPS      Y3, Y6, Y3
-	VMOVUPS     constant59<>+0(SB), Y6
+	VMOVUPS     constant76<>+0(SB), Y6
 	VMAXPS      Y4, Y6, Y4
-	VMOVUPS     constant59<>+0(SB), Y6
+	VMOVUPS     constant76<>+0(SB), Y6
 	VMAXPS      Y5, Y6, Y5
-	VMOVUPS     constant60<>+0(SB), Y6
+	VMOVUPS     constant77<>+0(SB), Y6
 	VFMADD231PS constant3<>+0(SB), Y2, Y6
-	VMOVUPS     constant60<>+0(SB), Y7
+	VMOVUPS     constant77<>+0(SB), Y7
 	VFMADD231PS constant3<>+0(SB), Y3, Y7
-	VMOVUPS     constant60<>+0(SB), Y8
+	VMOVUPS     constant77<>+0(SB), Y8
 	VFMADD231PS constant3<>+0(SB), Y4, Y8
-	VMOVUPS     constant60<>+0(SB), Y9
+	VMOVUPS     constant77<>+0(SB), Y9
 	VFMADD231PS constant3<>+0(SB), Y5, Y9
-	VSUBPS      constant60<>+0(SB), Y6, Y10
-	VSUBPS      constant60<>+0(SB), Y7, Y11
-	VSUBPS      constant60<>+0(SB), Y8, Y12
-	VSUBPS      constant60<>+0(SB), Y9, Y13
+	VSUBPS      constant77<>+0(SB), Y6, Y10
+	VSUBPS      constant77<>+0(SB), Y7, Y11
+	VSUBPS      constant77<>+0(SB), Y8, Y12
+	VSUBPS      constant77<>+0(SB), Y9, Y13
 	VMOVUPS     Y2, Y2
 	VFMADD231PS constant5<>+0(SB), Y10, Y2
 	VMOVUPS     Y3, Y3
@@ -4387,30 +5616,30 @@ several:
 	VPSLLD      $0x17, Y7, Y7
 	VPSLLD      $0x17, Y8, Y8
 	VPSLLD      $0x17, Y9, Y9
-	VMOVUPS     constant61<>+0(SB), Y10
-	VMOVUPS     constant61<>+0(SB), Y11
-	VMOVUPS     constant61<>+0(SB), Y12
-	VMOVUPS     constant61<>+0(SB), Y13
-	VFMADD213PS constant62<>+0(SB), Y2, Y10
-	VFMADD213PS constant62<>+0(SB), Y3, Y11
-	VFMADD213PS constant62<>+0(SB), Y4, Y12
-	VFMADD213PS constant62<>+0(SB), Y5, Y13
-	VFMADD213PS constant63<>+0(SB), Y2, Y10
-	VFMADD213PS constant63<>+0(SB), Y3, Y11
-	VFMADD213PS constant63<>+0(SB), Y4, Y12
-	VFMADD213PS constant63<>+0(SB), Y5, Y13
-	VFMADD213PS constant64<>+0(SB), Y2, Y10
-	VFMADD213PS constant64<>+0(SB), Y3, Y11
-	VFMADD213PS constant64<>+0(SB), Y4, Y12
-	VFMADD213PS constant64<>+0(SB), Y5, Y13
-	VFMADD213PS constant65<>+0(SB), Y2, Y10
-	VFMADD213PS constant65<>+0(SB), Y3, Y11
-	VFMADD213PS constant65<>+0(SB), Y4, Y12
-	VFMADD213PS constant65<>+0(SB), Y5, Y13
-	VFMADD213PS constant43<>+0(SB), Y2, Y10
-	VFMADD213PS constant43<>+0(SB), Y3, Y11
-	VFMADD213PS constant43<>+0(SB), Y4, Y12
-	VFMADD213PS constant43<>+0(SB), Y5, Y13
+	VMOVUPS     constant78<>+0(SB), Y10
+	VMOVUPS     constant78<>+0(SB), Y11
+	VMOVUPS     constant78<>+0(SB), Y12
+	VMOVUPS     constant78<>+0(SB), Y13
+	VFMADD213PS constant79<>+0(SB), Y2, Y10
+	VFMADD213PS constant79<>+0(SB), Y3, Y11
+	VFMADD213PS constant79<>+0(SB), Y4, Y12
+	VFMADD213PS constant79<>+0(SB), Y5, Y13
+	VFMADD213PS constant80<>+0(SB), Y2, Y10
+	VFMADD213PS constant80<>+0(SB), Y3, Y11
+	VFMADD213PS constant80<>+0(SB), Y4, Y12
+	VFMADD213PS constant80<>+0(SB), Y5, Y13
+	VFMADD213PS constant81<>+0(SB), Y2, Y10
+	VFMADD213PS constant81<>+0(SB), Y3, Y11
+	VFMADD213PS constant81<>+0(SB), Y4, Y12
+	VFMADD213PS constant81<>+0(SB), Y5, Y13
+	VFMADD213PS constant82<>+0(SB), Y2, Y10
+	VFMADD213PS constant82<>+0(SB), Y3, Y11
+	VFMADD213PS constant82<>+0(SB), Y4, Y12
+	VFMADD213PS constant82<>+0(SB), Y5, Y13
+	VFMADD213PS constant61<>+0(SB), Y2, Y10
+	VFMADD213PS constant61<>+0(SB), Y3, Y11
+	VFMADD213PS constant61<>+0(SB), Y4, Y12
+	VFMADD213PS constant61<>+0(SB), Y5, Y13
 	VMULPS      Y6, Y10, Y2
 	VMULPS      Y7, Y11, Y3
 	VMULPS      Y8, Y12, Y4
@@ -4435,20 +5664,20 @@ severalCheck:
 single:
 	VMOVUPS     (CX)(DX*4), Y2
 	VSUBPS      Y0, Y2, Y2
-	VMOVUPS     constant59<>+0(SB), Y3
+	VMOVUPS     constant76<>+0(SB), Y3
 	VMAXPS      Y2, Y3, Y2
-	VMOVUPS     constant60<>+0(SB), Y3
+	VMOVUPS     constant77<>+0(SB), Y3
 	VFMADD231PS constant3<>+0(SB), Y2, Y3
-	VSUBPS      constant60<>+0(SB), Y3, Y4
+	VSUBPS      constant77<>+0(SB), Y3, Y4
 	VMOVUPS     Y2, Y2
 	VFMADD231PS constant5<>+0(SB), Y4, Y2
 	VPSLLD      $0x17, Y3, Y3
-	VMOVUPS     constant61<>+0(SB), Y4
-	VFMADD213PS constant62<>+0(SB), Y2, Y4
-	VFMADD213PS constant63<>+0(SB), Y2, Y4
-	VFMADD213PS constant64<>+0(SB), Y2, Y4
-	VFMADD213PS constant65<>+0(SB), Y2, Y4
-	VFMADD213PS constant43<>+0(SB), Y2, Y4
+	VMOVUPS     constant78<>+0(SB), Y4
+	VFMADD213PS constant79<>+0(SB), Y2, Y4
+	VFMADD213PS constant80<>+0(SB), Y2, Y4
+	VFMADD213PS constant81<>+0(SB), Y2, Y4
+	VFMADD213PS constant82<>+0(SB), Y2, Y4
+	VFMADD213PS constant61<>+0(SB), Y2, Y4
 	VMULPS      Y3, Y4, Y2
 	VMOVUPS     Y2, (AX)(DX*4)
 	VADDPS      Y2, Y1, Y1
@@ -4466,20 +5695,20 @@ singleCheck:
 	VPCMPGTD     constant0<>+0(SB), Y2, Y2
 	VMASKMOVPS   (CX)(DX*4), Y2, Y3
 	VSUBPS       Y0, Y3, Y0
-	VMOVUPS      constant59<>+0(SB), Y3
+	VMOVUPS      constant76<>+0(SB), Y3
 	VMAXPS       Y0, Y3, Y0
-	VMOVUPS      constant60<>+0(SB), Y3
+	VMOVUPS      constant77<>+0(SB), Y3
 	VFMADD231PS  constant3<>+0(SB), Y0, Y3
-	VSUBPS       constant60<>+0(SB), Y3, Y4
+	VSUBPS       constant77<>+0(SB), Y3, Y4
 	VMOVUPS      Y0, Y0
 	VFMADD231PS  constant5<>+0(SB), Y4, Y0
 	VPSLLD       $0x17, Y3, Y3
-	VMOVUPS      constant61<>+0(SB), Y4
-	VFMADD213PS  constant62<>+0(SB), Y0, Y4
-	VFMADD213PS  constant63<>+0(SB), Y0, Y4
-	VFMADD213PS  constant64<>+0(SB), Y0, Y4
-	VFMADD213PS  constant65<>+0(SB), Y0, Y4
-	VFMADD213PS  constant43<>+0(SB), Y0, Y4
+	VMOVUPS      constant78<>+0(SB), Y4
+	VFMADD213PS  constant79<>+0(SB), Y0, Y4
+	VFMADD213PS  constant80<>+0(SB), Y0, Y4
+	VFMADD213PS  constant81<>+0(SB), Y0, Y4
+	VFMADD213PS  constant82<>+0(SB), Y0, Y4
+	VFMADD213PS  constant61<>+0(SB), Y0, Y4
 	VMULPS       Y3, Y4, Y0
 	VMASKMOVPS   Y0, Y2, (AX)(DX*4)
 	VMOVUPS      constant2<>+0(SB), Y3
@@ -4664,6 +5893,401 @@ done:
 	VZEROUPPER
 	RET
 
+// func taps1AVX2(dst []float32, a []float32, b []float32, c []float32, d []float32, wa float32, wb float32, wc float32, wd float32, bias float32)
+// Requires: AVX, AVX2
+TEXT ·taps1AVX2(SB), NOSPLIT, $0-140
+	MOVQ         dst_base+0(FP), AX
+	VBROADCASTSS bias+136(FP), Y0
+	MOVQ         a_base+24(FP), CX
+	VBROADCASTSS wa+120(FP), Y1
+	MOVQ         dst_len+8(FP), BX
+	XORQ         DX, DX
+	JMP          severalCheck
+
+several:
+	VMOVUPS (CX)(DX*4), Y2
+	VMOVUPS 32(CX)(DX*4), Y3
+	VMULPS  Y1, Y2, Y2
+	VMULPS  Y1, Y3, Y3
+	VADDPS  Y2, Y0, Y2
+	VADDPS  Y3, Y0, Y3
+	VMOVUPS Y2, (AX)(DX*4)
+	VMOVUPS Y3, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, BX
+
+severalCheck:
+	CMPQ BX, $0x10
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS (CX)(DX*4), Y2
+	VMULPS  Y1, Y2, Y2
+	VADDPS  Y2, Y0, Y2
+	VMOVUPS Y2, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, BX
+
+singleCheck:
+	CMPQ         BX, $0x08
+	JGE          single
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constant0<>+0(SB), Y2, Y2
+	VMASKMOVPS   (CX)(DX*4), Y2, Y3
+	VMULPS       Y1, Y3, Y1
+	VADDPS       Y1, Y0, Y0
+	VMASKMOVPS   Y0, Y2, (AX)(DX*4)
+
+done:
+	VZEROUPPER
+	RET
+
+// func taps2AVX2(dst []float32, a []float32, b []float32, c []float32, d []float32, wa float32, wb float32, wc float32, wd float32, bias float32)
+// Requires: AVX, AVX2
+TEXT ·taps2AVX2(SB), NOSPLIT, $0-140
+	MOVQ         dst_base+0(FP), AX
+	VBROADCASTSS bias+136(FP), Y0
+	MOVQ         a_base+24(FP), CX
+	VBROADCASTSS wa+120(FP), Y1
+	MOVQ         b_base+48(FP), DX
+	VBROADCASTSS wb+124(FP), Y2
+	MOVQ         dst_len+8(FP), SI
+	XORQ         BX, BX
+	JMP          severalCheck
+
+several:
+	VMOVUPS (CX)(BX*4), Y3
+	VMOVUPS 32(CX)(BX*4), Y4
+	VMULPS  Y1, Y3, Y3
+	VMULPS  Y1, Y4, Y4
+	VADDPS  Y3, Y0, Y3
+	VADDPS  Y4, Y0, Y4
+	VMOVUPS (DX)(BX*4), Y5
+	VMOVUPS 32(DX)(BX*4), Y6
+	VMULPS  Y2, Y5, Y5
+	VMULPS  Y2, Y6, Y6
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	VMOVUPS Y3, (AX)(BX*4)
+	VMOVUPS Y4, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, SI
+
+severalCheck:
+	CMPQ SI, $0x10
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS (CX)(BX*4), Y3
+	VMULPS  Y1, Y3, Y3
+	VADDPS  Y3, Y0, Y3
+	VMOVUPS (DX)(BX*4), Y4
+	VMULPS  Y2, Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, SI
+
+singleCheck:
+	CMPQ         SI, $0x08
+	JGE          single
+	TESTQ        SI, SI
+	JZ           done
+	VMOVQ        SI, X3
+	VPBROADCASTD X3, Y3
+	VPCMPGTD     constant0<>+0(SB), Y3, Y3
+	VMASKMOVPS   (CX)(BX*4), Y3, Y4
+	VMULPS       Y1, Y4, Y1
+	VADDPS       Y1, Y0, Y0
+	VMASKMOVPS   (DX)(BX*4), Y3, Y1
+	VMULPS       Y2, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VMASKMOVPS   Y0, Y3, (AX)(BX*4)
+
+done:
+	VZEROUPPER
+	RET
+
+// func taps3AVX2(dst []float32, a []float32, b []float32, c []float32, d []float32, wa float32, wb float32, wc float32, wd float32, bias float32)
+// Requires: AVX, AVX2
+TEXT ·taps3AVX2(SB), NOSPLIT, $0-140
+	MOVQ         dst_base+0(FP), AX
+	VBROADCASTSS bias+136(FP), Y0
+	MOVQ         a_base+24(FP), CX
+	VBROADCASTSS wa+120(FP), Y1
+	MOVQ         b_base+48(FP), DX
+	VBROADCASTSS wb+124(FP), Y2
+	MOVQ         c_base+72(FP), BX
+	VBROADCASTSS wc+128(FP), Y3
+	MOVQ         dst_len+8(FP), DI
+	XORQ         SI, SI
+	JMP          severalCheck
+
+several:
+	VMOVUPS (CX)(SI*4), Y4
+	VMOVUPS 32(CX)(SI*4), Y5
+	VMULPS  Y1, Y4, Y4
+	VMULPS  Y1, Y5, Y5
+	VADDPS  Y4, Y0, Y4
+	VADDPS  Y5, Y0, Y5
+	VMOVUPS (DX)(SI*4), Y6
+	VMOVUPS 32(DX)(SI*4), Y7
+	VMULPS  Y2, Y6, Y6
+	VMULPS  Y2, Y7, Y7
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y7, Y5, Y5
+	VMOVUPS (BX)(SI*4), Y6
+	VMOVUPS 32(BX)(SI*4), Y7
+	VMULPS  Y3, Y6, Y6
+	VMULPS  Y3, Y7, Y7
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y7, Y5, Y5
+	VMOVUPS Y4, (AX)(SI*4)
+	VMOVUPS Y5, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, DI
+
+severalCheck:
+	CMPQ DI, $0x10
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS (CX)(SI*4), Y4
+	VMULPS  Y1, Y4, Y4
+	VADDPS  Y4, Y0, Y4
+	VMOVUPS (DX)(SI*4), Y5
+	VMULPS  Y2, Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VMOVUPS (BX)(SI*4), Y5
+	VMULPS  Y3, Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VMOVUPS Y4, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, DI
+
+singleCheck:
+	CMPQ         DI, $0x08
+	JGE          single
+	TESTQ        DI, DI
+	JZ           done
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Y4
+	VPCMPGTD     constant0<>+0(SB), Y4, Y4
+	VMASKMOVPS   (CX)(SI*4), Y4, Y5
+	VMULPS       Y1, Y5, Y1
+	VADDPS       Y1, Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y4, Y1
+	VMULPS       Y2, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VMASKMOVPS   (BX)(SI*4), Y4, Y1
+	VMULPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VMASKMOVPS   Y0, Y4, (AX)(SI*4)
+
+done:
+	VZEROUPPER
+	RET
+
+// func taps4AVX2(dst []float32, a []float32, b []float32, c []float32, d []float32, wa float32, wb float32, wc float32, wd float32, bias float32)
+// Requires: AVX, AVX2
+TEXT ·taps4AVX2(SB), NOSPLIT, $0-140
+	MOVQ         dst_base+0(FP), AX
+	VBROADCASTSS bias+136(FP), Y0
+	MOVQ         a_base+24(FP), CX
+	VBROADCASTSS wa+120(FP), Y1
+	MOVQ         b_base+48(FP), DX
+	VBROADCASTSS wb+124(FP), Y2
+	MOVQ         c_base+72(FP), BX
+	VBROADCASTSS wc+128(FP), Y3
+	MOVQ         d_base+96(FP), SI
+	VBROADCASTSS wd+132(FP), Y4
+	MOVQ         dst_len+8(FP), R8
+	XORQ         DI, DI
+	JMP          severalCheck
+
+several:
+	VMOVUPS (CX)(DI*4), Y5
+	VMOVUPS 32(CX)(DI*4), Y6
+	VMULPS  Y1, Y5, Y5
+	VMULPS  Y1, Y6, Y6
+	VADDPS  Y5, Y0, Y5
+	VADDPS  Y6, Y0, Y6
+	VMOVUPS (DX)(DI*4), Y7
+	VMOVUPS 32(DX)(DI*4), Y8
+	VMULPS  Y2, Y7, Y7
+	VMULPS  Y2, Y8, Y8
+	VADDPS  Y7, Y5, Y5
+	VADDPS  Y8, Y6, Y6
+	VMOVUPS (BX)(DI*4), Y7
+	VMOVUPS 32(BX)(DI*4), Y8
+	VMULPS  Y3, Y7, Y7
+	VMULPS  Y3, Y8, Y8
+	VADDPS  Y7, Y5, Y5
+	VADDPS  Y8, Y6, Y6
+	VMOVUPS (SI)(DI*4), Y7
+	VMOVUPS 32(SI)(DI*4), Y8
+	VMULPS  Y4, Y7, Y7
+	VMULPS  Y4, Y8, Y8
+	VADDPS  Y7, Y5, Y5
+	VADDPS  Y8, Y6, Y6
+	VMOVUPS Y5, (AX)(DI*4)
+	VMOVUPS Y6, 32(AX)(DI*4)
+	ADDQ    $0x10, DI
+	SUBQ    $0x10, R8
+
+severalCheck:
+	CMPQ R8, $0x10
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS (CX)(DI*4), Y5
+	VMULPS  Y1, Y5, Y5
+	VADDPS  Y5, Y0, Y5
+	VMOVUPS (DX)(DI*4), Y6
+	VMULPS  Y2, Y6, Y6
+	VADDPS  Y6, Y5, Y5
+	VMOVUPS (BX)(DI*4), Y6
+	VMULPS  Y3, Y6, Y6
+	VADDPS  Y6, Y5, Y5
+	VMOVUPS (SI)(DI*4), Y6
+	VMULPS  Y4, Y6, Y6
+	VADDPS  Y6, Y5, Y5
+	VMOVUPS Y5, (AX)(DI*4)
+	ADDQ    $0x08, DI
+	SUBQ    $0x08, R8
+
+singleCheck:
+	CMPQ         R8, $0x08
+	JGE          single
+	TESTQ        R8, R8
+	JZ           done
+	VMOVQ        R8, X5
+	VPBROADCASTD X5, Y5
+	VPCMPGTD     constant0<>+0(SB), Y5, Y5
+	VMASKMOVPS   (CX)(DI*4), Y5, Y6
+	VMULPS       Y1, Y6, Y1
+	VADDPS       Y1, Y0, Y0
+	VMASKMOVPS   (DX)(DI*4), Y5, Y1
+	VMULPS       Y2, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VMASKMOVPS   (BX)(DI*4), Y5, Y1
+	VMULPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VMASKMOVPS   (SI)(DI*4), Y5, Y1
+	VMULPS       Y4, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VMASKMOVPS   Y0, Y5, (AX)(DI*4)
+
+done:
+	VZEROUPPER
+	RET
+
+// func moreTapsAVX2(dst []float32, a []float32, b []float32, c []float32, d []float32, wa float32, wb float32, wc float32, wd float32, bias float32)
+// Requires: AVX, AVX2
+TEXT ·moreTapsAVX2(SB), NOSPLIT, $0-140
+	MOVQ         dst_base+0(FP), AX
+	VBROADCASTSS bias+136(FP), Y0
+	MOVQ         a_base+24(FP), CX
+	VBROADCASTSS wa+120(FP), Y0
+	MOVQ         b_base+48(FP), DX
+	VBROADCASTSS wb+124(FP), Y1
+	MOVQ         c_base+72(FP), BX
+	VBROADCASTSS wc+128(FP), Y2
+	MOVQ         d_base+96(FP), SI
+	VBROADCASTSS wd+132(FP), Y3
+	MOVQ         dst_len+8(FP), R8
+	XORQ         DI, DI
+	JMP          severalCheck
+
+several:
+	VMOVUPS (AX)(DI*4), Y4
+	VMOVUPS 32(AX)(DI*4), Y5
+	VMOVUPS (CX)(DI*4), Y6
+	VMOVUPS 32(CX)(DI*4), Y7
+	VMULPS  Y0, Y6, Y6
+	VMULPS  Y0, Y7, Y7
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y7, Y5, Y5
+	VMOVUPS (DX)(DI*4), Y6
+	VMOVUPS 32(DX)(DI*4), Y7
+	VMULPS  Y1, Y6, Y6
+	VMULPS  Y1, Y7, Y7
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y7, Y5, Y5
+	VMOVUPS (BX)(DI*4), Y6
+	VMOVUPS 32(BX)(DI*4), Y7
+	VMULPS  Y2, Y6, Y6
+	VMULPS  Y2, Y7, Y7
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y7, Y5, Y5
+	VMOVUPS (SI)(DI*4), Y6
+	VMOVUPS 32(SI)(DI*4), Y7
+	VMULPS  Y3, Y6, Y6
+	VMULPS  Y3, Y7, Y7
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y7, Y5, Y5
+	VMOVUPS Y4, (AX)(DI*4)
+	VMOVUPS Y5, 32(AX)(DI*4)
+	ADDQ    $0x10, DI
+	SUBQ    $0x10, R8
+
+severalCheck:
+	CMPQ R8, $0x10
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS (AX)(DI*4), Y4
+	VMOVUPS (CX)(DI*4), Y5
+	VMULPS  Y0, Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VMOVUPS (DX)(DI*4), Y5
+	VMULPS  Y1, Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VMOVUPS (BX)(DI*4), Y5
+	VMULPS  Y2, Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VMOVUPS (SI)(DI*4), Y5
+	VMULPS  Y3, Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VMOVUPS Y4, (AX)(DI*4)
+	ADDQ    $0x08, DI
+	SUBQ    $0x08, R8
+
+singleCheck:
+	CMPQ         R8, $0x08
+	JGE          single
+	TESTQ        R8, R8
+	JZ           done
+	VMOVQ        R8, X4
+	VPBROADCASTD X4, Y4
+	VPCMPGTD     constant0<>+0(SB), Y4, Y4
+	VMASKMOVPS   (AX)(DI*4), Y4, Y5
+	VMASKMOVPS   (CX)(DI*4), Y4, Y6
+	VMULPS       Y0, Y6, Y0
+	VADDPS       Y0, Y5, Y0
+	VMASKMOVPS   (DX)(DI*4), Y4, Y5
+	VMULPS       Y1, Y5, Y1
+	VADDPS       Y1, Y0, Y0
+	VMASKMOVPS   (BX)(DI*4), Y4, Y1
+	VMULPS       Y2, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VMASKMOVPS   (SI)(DI*4), Y4, Y1
+	VMULPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VMASKMOVPS   Y0, Y4, (AX)(DI*4)
+
+done:
+	VZEROUPPER
+	RET
+
 // func widenF16AVX2(dst []float32, src []uint16)
 // Requires: AVX, F16C
 TEXT ·widenF16AVX2(SB), NOSPLIT, $0-48
@@ -4795,22 +6419,22 @@ several:
 	VMOVUPS      (CX)(DX*4), Y0
 	VMOVUPS      32(CX)(DX*4), Y1
 	VPSRLD       $0x10, Y0, Y2
-	VANDPS       constant88<>+0(SB), Y2, Y2
-	VPADDD       constant89<>+0(SB), Y0, Y3
+	VANDPS       constant114<>+0(SB), Y2, Y2
+	VPADDD       constant115<>+0(SB), Y0, Y3
 	VPADDD       Y2, Y3, Y2
 	VPSRLD       $0x10, Y2, Y2
 	VCMPPS       $0x03, Y0, Y0, Y0
-	VBLENDVPS    Y0, constant90<>+0(SB), Y2, Y0
+	VBLENDVPS    Y0, constant116<>+0(SB), Y2, Y0
 	VEXTRACTI128 $0x01, Y0, X2
 	VPACKUSDW    X2, X0, X2
 	VMOVUPS      X2, (AX)(DX*2)
 	VPSRLD       $0x10, Y1, Y0
-	VANDPS       constant88<>+0(SB), Y0, Y0
-	VPADDD       constant89<>+0(SB), Y1, Y2
+	VANDPS       constant114<>+0(SB), Y0, Y0
+	VPADDD       constant115<>+0(SB), Y1, Y2
 	VPADDD       Y0, Y2, Y0
 	VPSRLD       $0x10, Y0, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
-	VBLENDVPS    Y1, constant90<>+0(SB), Y0, Y0
+	VBLENDVPS    Y1, constant116<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VMOVUPS      X1, 16(AX)(DX*2)
@@ -4825,12 +6449,12 @@ severalCheck:
 single:
 	VMOVUPS      (CX)(DX*4), Y0
 	VPSRLD       $0x10, Y0, Y1
-	VANDPS       constant88<>+0(SB), Y1, Y1
-	VPADDD       constant89<>+0(SB), Y0, Y2
+	VANDPS       constant114<>+0(SB), Y1, Y1
+	VPADDD       constant115<>+0(SB), Y0, Y2
 	VPADDD       Y1, Y2, Y1
 	VPSRLD       $0x10, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y0
-	VBLENDVPS    Y0, constant90<>+0(SB), Y1, Y0
+	VBLENDVPS    Y0, constant116<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VMOVUPS      X1, (AX)(DX*2)
@@ -4843,23 +6467,23 @@ singleCheck:
 	VZEROUPPER
 	RET
 
-DATA constant88<>+0(SB)/8, $0x0000000100000001
-DATA constant88<>+8(SB)/8, $0x0000000100000001
-DATA constant88<>+16(SB)/8, $0x0000000100000001
-DATA constant88<>+24(SB)/8, $0x0000000100000001
-GLOBL constant88<>(SB), RODATA|NOPTR, $32
+DATA constant114<>+0(SB)/8, $0x0000000100000001
+DATA constant114<>+8(SB)/8, $0x0000000100000001
+DATA constant114<>+16(SB)/8, $0x0000000100000001
+DATA constant114<>+24(SB)/8, $0x0000000100000001
+GLOBL constant114<>(SB), RODATA|NOPTR, $32
 
-DATA constant89<>+0(SB)/8, $0x00007fff00007fff
-DATA constant89<>+8(SB)/8, $0x00007fff00007fff
-DATA constant89<>+16(SB)/8, $0x00007fff00007fff
-DATA constant89<>+24(SB)/8, $0x00007fff00007fff
-GLOBL constant89<>(SB), RODATA|NOPTR, $32
+DATA constant115<>+0(SB)/8, $0x00007fff00007fff
+DATA constant115<>+8(SB)/8, $0x00007fff00007fff
+DATA constant115<>+16(SB)/8, $0x00007fff00007fff
+DATA constant115<>+24(SB)/8, $0x00007fff00007fff
+GLOBL constant115<>(SB), RODATA|NOPTR, $32
 
-DATA constant90<>+0(SB)/8, $0x00007fc000007fc0
-DATA constant90<>+8(SB)/8, $0x00007fc000007fc0
-DATA constant90<>+16(SB)/8, $0x00007fc000007fc0
-DATA constant90<>+24(SB)/8, $0x00007fc000007fc0
-GLOBL constant90<>(SB), RODATA|NOPTR, $32
+DATA constant116<>+0(SB)/8, $0x00007fc000007fc0
+DATA constant116<>+8(SB)/8, $0x00007fc000007fc0
+DATA constant116<>+16(SB)/8, $0x00007fc000007fc0
+DATA constant116<>+24(SB)/8, $0x00007fc000007fc0
+GLOBL constant116<>(SB), RODATA|NOPTR, $32
 
 // func transposeAVX2(dst *float32, src *float32, dstStride int, srcStride int, tiles int)
 // Requires: AVX

@@ -9,6 +9,9 @@ func scaleAddAVX512(dst []float32, src []float32, alpha float32, beta float32)
 func clampAVX512(dst []float32, src []float32, alpha float32, beta float32)
 
 //go:noescape
+func leakyReLUAVX512(dst []float32, src []float32, alpha float32, beta float32)
+
+//go:noescape
 func eluAVX512(dst []float32, src []float32, alpha float32, beta float32)
 
 //go:noescape
@@ -30,13 +33,28 @@ func rsqrtAVX512(dst []float32, src []float32, alpha float32, beta float32)
 func expAVX512(dst []float32, src []float32, alpha float32, beta float32)
 
 //go:noescape
+func expm1AVX512(dst []float32, src []float32, alpha float32, beta float32)
+
+//go:noescape
 func logAVX512(dst []float32, src []float32, alpha float32, beta float32)
+
+//go:noescape
+func log1pAVX512(dst []float32, src []float32, alpha float32, beta float32)
 
 //go:noescape
 func sinAVX512(dst []float32, src []float32, alpha float32, beta float32)
 
 //go:noescape
 func cosAVX512(dst []float32, src []float32, alpha float32, beta float32)
+
+//go:noescape
+func asinAVX512(dst []float32, src []float32, alpha float32, beta float32)
+
+//go:noescape
+func acosAVX512(dst []float32, src []float32, alpha float32, beta float32)
+
+//go:noescape
+func atanAVX512(dst []float32, src []float32, alpha float32, beta float32)
 
 //go:noescape
 func tanhAVX512(dst []float32, src []float32, alpha float32, beta float32)
@@ -55,6 +73,9 @@ func roundAVX512(dst []float32, src []float32, alpha float32, beta float32)
 
 //go:noescape
 func sigmoidAVX512(dst []float32, src []float32, alpha float32, beta float32)
+
+//go:noescape
+func softplusAVX512(dst []float32, src []float32, alpha float32, beta float32)
 
 //go:noescape
 func reluAVX512(dst []float32, src []float32, alpha float32, beta float32)
@@ -94,6 +115,9 @@ func minimumAVX512(dst []float32, a []float32, b []float32)
 
 //go:noescape
 func maximumAVX512(dst []float32, a []float32, b []float32)
+
+//go:noescape
+func atan2AVX512(dst []float32, a []float32, b []float32)
 
 //go:noescape
 func equalAVX512(dst []bool, a []float32, b []float32)
@@ -136,6 +160,21 @@ func fillAVX512(dst []float32, x float32)
 
 //go:noescape
 func standardizeAVX512(dst []float32, src []float32, center float32, scale float32)
+
+//go:noescape
+func taps1AVX512(dst []float32, a []float32, b []float32, c []float32, d []float32, wa float32, wb float32, wc float32, wd float32, bias float32)
+
+//go:noescape
+func taps2AVX512(dst []float32, a []float32, b []float32, c []float32, d []float32, wa float32, wb float32, wc float32, wd float32, bias float32)
+
+//go:noescape
+func taps3AVX512(dst []float32, a []float32, b []float32, c []float32, d []float32, wa float32, wb float32, wc float32, wd float32, bias float32)
+
+//go:noescape
+func taps4AVX512(dst []float32, a []float32, b []float32, c []float32, d []float32, wa float32, wb float32, wc float32, wd float32, bias float32)
+
+//go:noescape
+func moreTapsAVX512(dst []float32, a []float32, b []float32, c []float32, d []float32, wa float32, wb float32, wc float32, wd float32, bias float32)
 
 //go:noescape
 func widenF16AVX512(dst []float32, src []uint16)

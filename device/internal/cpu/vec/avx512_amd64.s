@@ -126,6 +126,74 @@ done:
 	VZEROUPPER
 	RET
 
+// func leakyReLUAVX512(dst []float32, src []float32, alpha float32, beta float32)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·leakyReLUAVX512(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         src_base+24(FP), CX
+	VBROADCASTSS alpha+48(FP), Z0
+	VBROADCASTSS beta+52(FP), Z1
+	MOVQ         dst_len+8(FP), BX
+	XORQ         DX, DX
+	JMP          severalCheck
+
+several:
+	VMOVUPS   (CX)(DX*4), Z1
+	VMOVUPS   64(CX)(DX*4), Z8
+	VMOVUPS   128(CX)(DX*4), Z9
+	VMOVUPS   192(CX)(DX*4), Z10
+	VMULPS    Z0, Z1, Z11
+	VMULPS    Z0, Z8, Z12
+	VMULPS    Z0, Z9, Z13
+	VMULPS    Z0, Z10, Z14
+	VPMOVD2M  Z1, K1
+	VBLENDMPS Z11, Z1, K1, Z2
+	VPMOVD2M  Z8, K1
+	VBLENDMPS Z12, Z8, K1, Z3
+	VPMOVD2M  Z9, K1
+	VBLENDMPS Z13, Z9, K1, Z4
+	VPMOVD2M  Z10, K1
+	VBLENDMPS Z14, Z10, K1, Z5
+	VMOVUPS   Z2, (AX)(DX*4)
+	VMOVUPS   Z3, 64(AX)(DX*4)
+	VMOVUPS   Z4, 128(AX)(DX*4)
+	VMOVUPS   Z5, 192(AX)(DX*4)
+	ADDQ      $0x40, DX
+	SUBQ      $0x40, BX
+
+severalCheck:
+	CMPQ BX, $0x40
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS   (CX)(DX*4), Z1
+	VMULPS    Z0, Z1, Z2
+	VPMOVD2M  Z1, K1
+	VBLENDMPS Z2, Z1, K1, Z6
+	VMOVUPS   Z6, (AX)(DX*4)
+	ADDQ      $0x10, DX
+	SUBQ      $0x10, BX
+
+singleCheck:
+	CMPQ      BX, $0x10
+	JGE       single
+	TESTQ     BX, BX
+	JZ        done
+	XORQ      SI, SI
+	BTSQ      BX, SI
+	DECQ      SI
+	KMOVQ     SI, K1
+	VMOVUPS.Z (CX)(DX*4), K1, Z1
+	VMULPS    Z0, Z1, Z0
+	VPMOVD2M  Z1, K2
+	VBLENDMPS Z0, Z1, K2, Z7
+	VMOVUPS   Z7, K1, (AX)(DX*4)
+
+done:
+	VZEROUPPER
+	RET
+
 // func eluAVX512(dst []float32, src []float32, alpha float32, beta float32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·eluAVX512(SB), NOSPLIT, $0-56
@@ -795,6 +863,187 @@ GLOBL constant15<>(SB), RODATA|NOPTR, $4
 DATA constant16<>+0(SB)/4, $0x000000fe
 GLOBL constant16<>(SB), RODATA|NOPTR, $4
 
+// func expm1AVX512(dst []float32, src []float32, alpha float32, beta float32)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·expm1AVX512(SB), NOSPLIT, $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), BX
+	XORQ DX, DX
+	JMP  severalCheck
+
+several:
+	VMOVUPS      (CX)(DX*4), Z0
+	VMOVUPS      64(CX)(DX*4), Z1
+	VBROADCASTSS constant0<>+0(SB), Z2
+	VMAXPS       Z0, Z2, Z3
+	VMAXPS       Z1, Z2, Z2
+	VBROADCASTSS constant2<>+0(SB), Z4
+	VBROADCASTSS constant3<>+0(SB), Z5
+	VMOVUPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VMOVUPS      Z2, Z7
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constant3<>+0(SB), Z4
+	VSUBPS       Z4, Z6, Z5
+	VSUBPS       Z4, Z7, Z4
+	VBROADCASTSS constant4<>+0(SB), Z8
+	VMOVUPS      Z5, Z5
+	VFMADD213PS  Z3, Z8, Z5
+	VMOVUPS      Z4, Z3
+	VFMADD213PS  Z2, Z8, Z3
+	VPSLLD       $0x17, Z6, Z2
+	VPSLLD       $0x17, Z7, Z4
+	VBROADCASTSS constant5<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VBROADCASTSS constant5<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VBROADCASTSS constant6<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VFMADD213PS  Z8, Z3, Z7
+	VBROADCASTSS constant7<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VFMADD213PS  Z8, Z3, Z7
+	VBROADCASTSS constant8<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VFMADD213PS  Z8, Z3, Z7
+	VBROADCASTSS constant9<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VFMADD213PS  Z8, Z3, Z7
+	VBROADCASTSS constant10<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VFMADD213PS  Z8, Z3, Z7
+	VMULPS       Z6, Z5, Z5
+	VMULPS       Z7, Z3, Z3
+	VBROADCASTSS constant10<>+0(SB), Z6
+	VSUBPS       Z6, Z2, Z7
+	VSUBPS       Z6, Z4, Z6
+	VMOVUPS      Z5, Z5
+	VFMADD213PS  Z7, Z2, Z5
+	VMOVUPS      Z3, Z2
+	VFMADD213PS  Z6, Z4, Z2
+	VBROADCASTSS constant17<>+0(SB), Z3
+	VANDPS       Z3, Z0, Z4
+	VANDPS       Z3, Z1, Z3
+	VORPS        Z4, Z5, Z4
+	VORPS        Z3, Z2, Z2
+	VBROADCASTSS constant18<>+0(SB), Z3
+	VCMPPS       $0x1e, Z3, Z0, K1
+	VPMOVM2D     K1, Z0
+	VCMPPS       $0x1e, Z3, Z1, K1
+	VPMOVM2D     K1, Z1
+	VORPS        Z0, Z4, Z0
+	VORPS        Z1, Z2, Z1
+	VMOVUPS      Z0, (AX)(DX*4)
+	VMOVUPS      Z1, 64(AX)(DX*4)
+	ADDQ         $0x20, DX
+	SUBQ         $0x20, BX
+
+severalCheck:
+	CMPQ BX, $0x20
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS      (CX)(DX*4), Z0
+	VBROADCASTSS constant0<>+0(SB), Z1
+	VMAXPS       Z0, Z1, Z1
+	VBROADCASTSS constant2<>+0(SB), Z2
+	VBROADCASTSS constant3<>+0(SB), Z3
+	VMOVUPS      Z1, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constant3<>+0(SB), Z2
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constant4<>+0(SB), Z3
+	VMOVUPS      Z2, Z2
+	VFMADD213PS  Z1, Z3, Z2
+	VPSLLD       $0x17, Z4, Z1
+	VBROADCASTSS constant5<>+0(SB), Z3
+	VMOVUPS      Z3, Z3
+	VBROADCASTSS constant6<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constant7<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constant8<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constant9<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constant10<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VMULPS       Z3, Z2, Z2
+	VBROADCASTSS constant10<>+0(SB), Z3
+	VSUBPS       Z3, Z1, Z3
+	VMOVUPS      Z2, Z2
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constant17<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VORPS        Z1, Z2, Z1
+	VBROADCASTSS constant18<>+0(SB), Z2
+	VCMPPS       $0x1e, Z2, Z0, K1
+	VPMOVM2D     K1, Z0
+	VORPS        Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(DX*4)
+	ADDQ         $0x10, DX
+	SUBQ         $0x10, BX
+
+singleCheck:
+	CMPQ         BX, $0x10
+	JGE          single
+	TESTQ        BX, BX
+	JZ           done
+	XORQ         SI, SI
+	BTSQ         BX, SI
+	DECQ         SI
+	KMOVQ        SI, K1
+	VMOVUPS.Z    (CX)(DX*4), K1, Z0
+	VBROADCASTSS constant0<>+0(SB), Z1
+	VMAXPS       Z0, Z1, Z1
+	VBROADCASTSS constant2<>+0(SB), Z2
+	VBROADCASTSS constant3<>+0(SB), Z3
+	VMOVUPS      Z1, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constant3<>+0(SB), Z2
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constant4<>+0(SB), Z3
+	VMOVUPS      Z2, Z2
+	VFMADD213PS  Z1, Z3, Z2
+	VPSLLD       $0x17, Z4, Z1
+	VBROADCASTSS constant5<>+0(SB), Z3
+	VMOVUPS      Z3, Z3
+	VBROADCASTSS constant6<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constant7<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constant8<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constant9<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constant10<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VMULPS       Z3, Z2, Z2
+	VBROADCASTSS constant10<>+0(SB), Z3
+	VSUBPS       Z3, Z1, Z3
+	VMOVUPS      Z2, Z2
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constant17<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VORPS        Z1, Z2, Z1
+	VBROADCASTSS constant18<>+0(SB), Z2
+	VCMPPS       $0x1e, Z2, Z0, K2
+	VPMOVM2D     K2, Z0
+	VORPS        Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(DX*4)
+
+done:
+	VZEROUPPER
+	RET
+
+DATA constant17<>+0(SB)/4, $0x80000000
+GLOBL constant17<>(SB), RODATA|NOPTR, $4
+
+DATA constant18<>+0(SB)/4, $0x42b00000
+GLOBL constant18<>(SB), RODATA|NOPTR, $4
+
 // func logAVX512(dst []float32, src []float32, alpha float32, beta float32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·logAVX512(SB), NOSPLIT, $0-56
@@ -807,7 +1056,7 @@ TEXT ·logAVX512(SB), NOSPLIT, $0-56
 several:
 	VMOVUPS      (CX)(DX*4), Z0
 	VMOVUPS      64(CX)(DX*4), Z1
-	VBROADCASTSS constant17<>+0(SB), Z2
+	VBROADCASTSS constant19<>+0(SB), Z2
 	VPSUBD       Z2, Z0, Z3
 	VPSUBD       Z2, Z1, Z2
 	VPSRAD       $0x17, Z3, Z3
@@ -819,16 +1068,10 @@ several:
 	VBROADCASTSS constant10<>+0(SB), Z6
 	VSUBPS       Z6, Z4, Z4
 	VSUBPS       Z6, Z5, Z5
-	VBROADCASTSS constant18<>+0(SB), Z6
+	VBROADCASTSS constant20<>+0(SB), Z6
 	VMOVUPS      Z6, Z6
-	VBROADCASTSS constant18<>+0(SB), Z7
+	VBROADCASTSS constant20<>+0(SB), Z7
 	VMOVUPS      Z7, Z7
-	VBROADCASTSS constant19<>+0(SB), Z8
-	VFMADD213PS  Z8, Z4, Z6
-	VFMADD213PS  Z8, Z5, Z7
-	VBROADCASTSS constant20<>+0(SB), Z8
-	VFMADD213PS  Z8, Z4, Z6
-	VFMADD213PS  Z8, Z5, Z7
 	VBROADCASTSS constant21<>+0(SB), Z8
 	VFMADD213PS  Z8, Z4, Z6
 	VFMADD213PS  Z8, Z5, Z7
@@ -844,6 +1087,12 @@ several:
 	VBROADCASTSS constant25<>+0(SB), Z8
 	VFMADD213PS  Z8, Z4, Z6
 	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS constant26<>+0(SB), Z8
+	VFMADD213PS  Z8, Z4, Z6
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS constant27<>+0(SB), Z8
+	VFMADD213PS  Z8, Z4, Z6
+	VFMADD213PS  Z8, Z5, Z7
 	VMULPS       Z6, Z4, Z6
 	VMULPS       Z7, Z5, Z7
 	VMOVUPS      Z6, Z6
@@ -852,7 +1101,7 @@ several:
 	VFMADD213PS  Z5, Z5, Z4
 	VCVTDQ2PS    Z3, Z3
 	VCVTDQ2PS    Z2, Z2
-	VBROADCASTSS constant26<>+0(SB), Z5
+	VBROADCASTSS constant28<>+0(SB), Z5
 	VCMPPS       $0x11, Z5, Z0, K1
 	VPMOVM2D     K1, Z7
 	VCMPPS       $0x11, Z5, Z1, K1
@@ -860,7 +1109,7 @@ several:
 	VBROADCASTSS constant11<>+0(SB), Z8
 	VANDPS       Z8, Z0, Z0
 	VANDPS       Z8, Z1, Z1
-	VBROADCASTSS constant27<>+0(SB), Z8
+	VBROADCASTSS constant29<>+0(SB), Z8
 	VCMPPS       $0x16, Z8, Z0, K1
 	VPMOVM2D     K1, Z0
 	VCMPPS       $0x16, Z8, Z1, K1
@@ -869,7 +1118,7 @@ several:
 	VORPS        Z1, Z5, Z1
 	VORPS        Z0, Z6, Z0
 	VORPS        Z1, Z4, Z1
-	VBROADCASTSS constant28<>+0(SB), Z4
+	VBROADCASTSS constant30<>+0(SB), Z4
 	VMOVUPS      Z3, Z3
 	VFMADD213PS  Z0, Z4, Z3
 	VMOVUPS      Z2, Z0
@@ -886,19 +1135,15 @@ severalCheck:
 
 single:
 	VMOVUPS      (CX)(DX*4), Z0
-	VBROADCASTSS constant17<>+0(SB), Z1
+	VBROADCASTSS constant19<>+0(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
 	VPSLLD       $0x17, Z1, Z2
 	VPSUBD       Z2, Z0, Z2
 	VBROADCASTSS constant10<>+0(SB), Z3
 	VSUBPS       Z3, Z2, Z2
-	VBROADCASTSS constant18<>+0(SB), Z3
+	VBROADCASTSS constant20<>+0(SB), Z3
 	VMOVUPS      Z3, Z3
-	VBROADCASTSS constant19<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant20<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
 	VBROADCASTSS constant21<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
 	VBROADCASTSS constant22<>+0(SB), Z4
@@ -909,21 +1154,25 @@ single:
 	VFMADD213PS  Z4, Z2, Z3
 	VBROADCASTSS constant25<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constant26<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constant27<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
 	VMULPS       Z3, Z2, Z3
 	VMOVUPS      Z3, Z3
 	VFMADD213PS  Z2, Z2, Z3
 	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constant26<>+0(SB), Z2
+	VBROADCASTSS constant28<>+0(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VPMOVM2D     K1, Z2
 	VBROADCASTSS constant11<>+0(SB), Z4
 	VANDPS       Z4, Z0, Z0
-	VBROADCASTSS constant27<>+0(SB), Z4
+	VBROADCASTSS constant29<>+0(SB), Z4
 	VCMPPS       $0x16, Z4, Z0, K1
 	VPMOVM2D     K1, Z0
 	VORPS        Z0, Z2, Z0
 	VORPS        Z0, Z3, Z0
-	VBROADCASTSS constant28<>+0(SB), Z2
+	VBROADCASTSS constant30<>+0(SB), Z2
 	VMOVUPS      Z1, Z1
 	VFMADD213PS  Z0, Z2, Z1
 	VMOVUPS      Z1, (AX)(DX*4)
@@ -940,19 +1189,15 @@ singleCheck:
 	DECQ         SI
 	KMOVQ        SI, K1
 	VMOVUPS.Z    (CX)(DX*4), K1, Z0
-	VBROADCASTSS constant17<>+0(SB), Z1
+	VBROADCASTSS constant19<>+0(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
 	VPSLLD       $0x17, Z1, Z2
 	VPSUBD       Z2, Z0, Z2
 	VBROADCASTSS constant10<>+0(SB), Z3
 	VSUBPS       Z3, Z2, Z2
-	VBROADCASTSS constant18<>+0(SB), Z3
+	VBROADCASTSS constant20<>+0(SB), Z3
 	VMOVUPS      Z3, Z3
-	VBROADCASTSS constant19<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant20<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
 	VBROADCASTSS constant21<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
 	VBROADCASTSS constant22<>+0(SB), Z4
@@ -963,21 +1208,25 @@ singleCheck:
 	VFMADD213PS  Z4, Z2, Z3
 	VBROADCASTSS constant25<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constant26<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constant27<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
 	VMULPS       Z3, Z2, Z3
 	VMOVUPS      Z3, Z3
 	VFMADD213PS  Z2, Z2, Z3
 	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constant26<>+0(SB), Z2
+	VBROADCASTSS constant28<>+0(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K2
 	VPMOVM2D     K2, Z2
 	VBROADCASTSS constant11<>+0(SB), Z4
 	VANDPS       Z4, Z0, Z0
-	VBROADCASTSS constant27<>+0(SB), Z4
+	VBROADCASTSS constant29<>+0(SB), Z4
 	VCMPPS       $0x16, Z4, Z0, K2
 	VPMOVM2D     K2, Z0
 	VORPS        Z0, Z2, Z0
 	VORPS        Z0, Z3, Z0
-	VBROADCASTSS constant28<>+0(SB), Z2
+	VBROADCASTSS constant30<>+0(SB), Z2
 	VMOVUPS      Z1, Z1
 	VFMADD213PS  Z0, Z2, Z1
 	VMOVUPS      Z1, K1, (AX)(DX*4)
@@ -986,41 +1235,269 @@ done:
 	VZEROUPPER
 	RET
 
-DATA constant17<>+0(SB)/4, $0x3f3504f3
-GLOBL constant17<>(SB), RODATA|NOPTR, $4
-
-DATA constant18<>+0(SB)/4, $0x3db47104
-GLOBL constant18<>(SB), RODATA|NOPTR, $4
-
-DATA constant19<>+0(SB)/4, $0xbe12e3e5
+DATA constant19<>+0(SB)/4, $0x3f3504f3
 GLOBL constant19<>(SB), RODATA|NOPTR, $4
 
-DATA constant20<>+0(SB)/4, $0x3e18a3ec
+DATA constant20<>+0(SB)/4, $0x3db47104
 GLOBL constant20<>(SB), RODATA|NOPTR, $4
 
-DATA constant21<>+0(SB)/4, $0xbe299ddc
+DATA constant21<>+0(SB)/4, $0xbe12e3e5
 GLOBL constant21<>(SB), RODATA|NOPTR, $4
 
-DATA constant22<>+0(SB)/4, $0x3e4c6ad4
+DATA constant22<>+0(SB)/4, $0x3e18a3ec
 GLOBL constant22<>(SB), RODATA|NOPTR, $4
 
-DATA constant23<>+0(SB)/4, $0xbe8002bb
+DATA constant23<>+0(SB)/4, $0xbe299ddc
 GLOBL constant23<>(SB), RODATA|NOPTR, $4
 
-DATA constant24<>+0(SB)/4, $0x3eaaab77
+DATA constant24<>+0(SB)/4, $0x3e4c6ad4
 GLOBL constant24<>(SB), RODATA|NOPTR, $4
 
-DATA constant25<>+0(SB)/4, $0xbefffffc
+DATA constant25<>+0(SB)/4, $0xbe8002bb
 GLOBL constant25<>(SB), RODATA|NOPTR, $4
 
-DATA constant26<>+0(SB)/4, $0x00800000
+DATA constant26<>+0(SB)/4, $0x3eaaab77
 GLOBL constant26<>(SB), RODATA|NOPTR, $4
 
-DATA constant27<>+0(SB)/4, $0x7f7fffff
+DATA constant27<>+0(SB)/4, $0xbefffffc
 GLOBL constant27<>(SB), RODATA|NOPTR, $4
 
-DATA constant28<>+0(SB)/4, $0x3f317218
+DATA constant28<>+0(SB)/4, $0x00800000
 GLOBL constant28<>(SB), RODATA|NOPTR, $4
+
+DATA constant29<>+0(SB)/4, $0x7f7fffff
+GLOBL constant29<>(SB), RODATA|NOPTR, $4
+
+DATA constant30<>+0(SB)/4, $0x3f317218
+GLOBL constant30<>(SB), RODATA|NOPTR, $4
+
+// func log1pAVX512(dst []float32, src []float32, alpha float32, beta float32)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·log1pAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), BX
+	XORQ DX, DX
+	JMP  severalCheck
+
+several:
+	VMOVUPS      (CX)(DX*4), Z0
+	VMOVUPS      64(CX)(DX*4), Z1
+	VBROADCASTSS constant10<>+0(SB), Z2
+	VADDPS       Z2, Z0, Z3
+	VADDPS       Z2, Z1, Z2
+	VBROADCASTSS constant19<>+0(SB), Z4
+	VPSUBD       Z4, Z3, Z5
+	VPSUBD       Z4, Z2, Z4
+	VPSRAD       $0x17, Z5, Z5
+	VPSRAD       $0x17, Z4, Z4
+	VPSLLD       $0x17, Z5, Z6
+	VPSLLD       $0x17, Z4, Z7
+	VPSUBD       Z6, Z3, Z6
+	VPSUBD       Z7, Z2, Z7
+	VBROADCASTSS constant10<>+0(SB), Z8
+	VSUBPS       Z8, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VBROADCASTSS constant20<>+0(SB), Z8
+	VMOVUPS      Z8, Z8
+	VBROADCASTSS constant20<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VBROADCASTSS constant21<>+0(SB), Z10
+	VFMADD213PS  Z10, Z6, Z8
+	VFMADD213PS  Z10, Z7, Z9
+	VBROADCASTSS constant22<>+0(SB), Z10
+	VFMADD213PS  Z10, Z6, Z8
+	VFMADD213PS  Z10, Z7, Z9
+	VBROADCASTSS constant23<>+0(SB), Z10
+	VFMADD213PS  Z10, Z6, Z8
+	VFMADD213PS  Z10, Z7, Z9
+	VBROADCASTSS constant24<>+0(SB), Z10
+	VFMADD213PS  Z10, Z6, Z8
+	VFMADD213PS  Z10, Z7, Z9
+	VBROADCASTSS constant25<>+0(SB), Z10
+	VFMADD213PS  Z10, Z6, Z8
+	VFMADD213PS  Z10, Z7, Z9
+	VBROADCASTSS constant26<>+0(SB), Z10
+	VFMADD213PS  Z10, Z6, Z8
+	VFMADD213PS  Z10, Z7, Z9
+	VBROADCASTSS constant27<>+0(SB), Z10
+	VFMADD213PS  Z10, Z6, Z8
+	VFMADD213PS  Z10, Z7, Z9
+	VMULPS       Z8, Z6, Z8
+	VMULPS       Z9, Z7, Z9
+	VMOVUPS      Z8, Z8
+	VFMADD213PS  Z6, Z6, Z8
+	VMOVUPS      Z9, Z6
+	VFMADD213PS  Z7, Z7, Z6
+	VCVTDQ2PS    Z5, Z5
+	VCVTDQ2PS    Z4, Z4
+	VBROADCASTSS constant28<>+0(SB), Z7
+	VCMPPS       $0x11, Z7, Z3, K1
+	VPMOVM2D     K1, Z9
+	VCMPPS       $0x11, Z7, Z2, K1
+	VPMOVM2D     K1, Z7
+	VBROADCASTSS constant11<>+0(SB), Z10
+	VANDPS       Z10, Z3, Z11
+	VANDPS       Z10, Z2, Z10
+	VBROADCASTSS constant29<>+0(SB), Z12
+	VCMPPS       $0x16, Z12, Z11, K1
+	VPMOVM2D     K1, Z11
+	VCMPPS       $0x16, Z12, Z10, K1
+	VPMOVM2D     K1, Z10
+	VORPS        Z11, Z9, Z9
+	VORPS        Z10, Z7, Z7
+	VORPS        Z9, Z8, Z8
+	VORPS        Z7, Z6, Z6
+	VBROADCASTSS constant30<>+0(SB), Z7
+	VMOVUPS      Z5, Z5
+	VFMADD213PS  Z8, Z7, Z5
+	VMOVUPS      Z4, Z4
+	VFMADD213PS  Z6, Z7, Z4
+	VBROADCASTSS constant10<>+0(SB), Z6
+	VSUBPS       Z6, Z3, Z7
+	VSUBPS       Z6, Z2, Z6
+	VSUBPS       Z7, Z0, Z7
+	VSUBPS       Z6, Z1, Z6
+	VDIVPS       Z3, Z7, Z3
+	VDIVPS       Z2, Z6, Z2
+	VADDPS       Z3, Z5, Z3
+	VADDPS       Z2, Z4, Z2
+	VBROADCASTSS constant17<>+0(SB), Z4
+	VANDPS       Z4, Z0, Z0
+	VANDPS       Z4, Z1, Z1
+	VORPS        Z0, Z3, Z0
+	VORPS        Z1, Z2, Z1
+	VMOVUPS      Z0, (AX)(DX*4)
+	VMOVUPS      Z1, 64(AX)(DX*4)
+	ADDQ         $0x20, DX
+	SUBQ         $0x20, BX
+
+severalCheck:
+	CMPQ BX, $0x20
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS      (CX)(DX*4), Z0
+	VBROADCASTSS constant10<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z1
+	VBROADCASTSS constant19<>+0(SB), Z2
+	VPSUBD       Z2, Z1, Z2
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
+	VPSUBD       Z3, Z1, Z3
+	VBROADCASTSS constant10<>+0(SB), Z4
+	VSUBPS       Z4, Z3, Z3
+	VBROADCASTSS constant20<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VBROADCASTSS constant21<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS constant22<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS constant23<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS constant24<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS constant25<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS constant26<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS constant27<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VMULPS       Z4, Z3, Z4
+	VMOVUPS      Z4, Z4
+	VFMADD213PS  Z3, Z3, Z4
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constant28<>+0(SB), Z3
+	VCMPPS       $0x11, Z3, Z1, K1
+	VPMOVM2D     K1, Z3
+	VBROADCASTSS constant11<>+0(SB), Z5
+	VANDPS       Z5, Z1, Z5
+	VBROADCASTSS constant29<>+0(SB), Z6
+	VCMPPS       $0x16, Z6, Z5, K1
+	VPMOVM2D     K1, Z5
+	VORPS        Z5, Z3, Z3
+	VORPS        Z3, Z4, Z3
+	VBROADCASTSS constant30<>+0(SB), Z4
+	VMOVUPS      Z2, Z2
+	VFMADD213PS  Z3, Z4, Z2
+	VBROADCASTSS constant10<>+0(SB), Z3
+	VSUBPS       Z3, Z1, Z3
+	VSUBPS       Z3, Z0, Z3
+	VDIVPS       Z1, Z3, Z1
+	VADDPS       Z1, Z2, Z1
+	VBROADCASTSS constant17<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VORPS        Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(DX*4)
+	ADDQ         $0x10, DX
+	SUBQ         $0x10, BX
+
+singleCheck:
+	CMPQ         BX, $0x10
+	JGE          single
+	TESTQ        BX, BX
+	JZ           done
+	XORQ         SI, SI
+	BTSQ         BX, SI
+	DECQ         SI
+	KMOVQ        SI, K1
+	VMOVUPS.Z    (CX)(DX*4), K1, Z0
+	VBROADCASTSS constant10<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z1
+	VBROADCASTSS constant19<>+0(SB), Z2
+	VPSUBD       Z2, Z1, Z2
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
+	VPSUBD       Z3, Z1, Z3
+	VBROADCASTSS constant10<>+0(SB), Z4
+	VSUBPS       Z4, Z3, Z3
+	VBROADCASTSS constant20<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VBROADCASTSS constant21<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS constant22<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS constant23<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS constant24<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS constant25<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS constant26<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS constant27<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VMULPS       Z4, Z3, Z4
+	VMOVUPS      Z4, Z4
+	VFMADD213PS  Z3, Z3, Z4
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constant28<>+0(SB), Z3
+	VCMPPS       $0x11, Z3, Z1, K2
+	VPMOVM2D     K2, Z3
+	VBROADCASTSS constant11<>+0(SB), Z5
+	VANDPS       Z5, Z1, Z5
+	VBROADCASTSS constant29<>+0(SB), Z6
+	VCMPPS       $0x16, Z6, Z5, K2
+	VPMOVM2D     K2, Z5
+	VORPS        Z5, Z3, Z3
+	VORPS        Z3, Z4, Z3
+	VBROADCASTSS constant30<>+0(SB), Z4
+	VMOVUPS      Z2, Z2
+	VFMADD213PS  Z3, Z4, Z2
+	VBROADCASTSS constant10<>+0(SB), Z3
+	VSUBPS       Z3, Z1, Z3
+	VSUBPS       Z3, Z0, Z3
+	VDIVPS       Z1, Z3, Z1
+	VADDPS       Z1, Z2, Z1
+	VBROADCASTSS constant17<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VORPS        Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(DX*4)
+
+done:
+	VZEROUPPER
+	RET
 
 // func sinAVX512(dst []float32, src []float32, alpha float32, beta float32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
@@ -1034,52 +1511,52 @@ TEXT ·sinAVX512(SB), NOSPLIT, $0-56
 several:
 	VMOVUPS      (CX)(DX*4), Z0
 	VMOVUPS      64(CX)(DX*4), Z1
-	VBROADCASTSS constant29<>+0(SB), Z2
+	VBROADCASTSS constant31<>+0(SB), Z2
 	VBROADCASTSS constant1<>+0(SB), Z3
 	VMOVUPS      Z0, Z4
 	VFMADD213PS  Z3, Z2, Z4
 	VMOVUPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constant30<>+0(SB), Z2
+	VBROADCASTSS constant32<>+0(SB), Z2
 	VADDPS       Z2, Z4, Z3
 	VADDPS       Z2, Z5, Z2
-	VBROADCASTSS constant30<>+0(SB), Z4
+	VBROADCASTSS constant32<>+0(SB), Z4
 	VSUBPS       Z4, Z3, Z5
 	VSUBPS       Z4, Z2, Z4
 	VBROADCASTSS constant1<>+0(SB), Z6
 	VSUBPS       Z6, Z5, Z5
 	VSUBPS       Z6, Z4, Z4
-	VBROADCASTSS constant31<>+0(SB), Z6
+	VBROADCASTSS constant33<>+0(SB), Z6
 	VMOVUPS      Z5, Z7
 	VFMADD213PS  Z0, Z6, Z7
 	VMOVUPS      Z4, Z8
 	VFMADD213PS  Z1, Z6, Z8
-	VBROADCASTSS constant32<>+0(SB), Z6
+	VBROADCASTSS constant34<>+0(SB), Z6
 	VMOVUPS      Z5, Z9
 	VFMADD213PS  Z7, Z6, Z9
 	VMOVUPS      Z4, Z7
 	VFMADD213PS  Z8, Z6, Z7
-	VBROADCASTSS constant33<>+0(SB), Z6
+	VBROADCASTSS constant35<>+0(SB), Z6
 	VMOVUPS      Z5, Z5
 	VFMADD213PS  Z9, Z6, Z5
 	VMOVUPS      Z4, Z4
 	VFMADD213PS  Z7, Z6, Z4
 	VMULPS       Z5, Z5, Z6
 	VMULPS       Z4, Z4, Z7
-	VBROADCASTSS constant34<>+0(SB), Z8
+	VBROADCASTSS constant36<>+0(SB), Z8
 	VMOVUPS      Z8, Z8
-	VBROADCASTSS constant34<>+0(SB), Z9
+	VBROADCASTSS constant36<>+0(SB), Z9
 	VMOVUPS      Z9, Z9
-	VBROADCASTSS constant35<>+0(SB), Z10
-	VFMADD213PS  Z10, Z6, Z8
-	VFMADD213PS  Z10, Z7, Z9
-	VBROADCASTSS constant36<>+0(SB), Z10
-	VFMADD213PS  Z10, Z6, Z8
-	VFMADD213PS  Z10, Z7, Z9
 	VBROADCASTSS constant37<>+0(SB), Z10
 	VFMADD213PS  Z10, Z6, Z8
 	VFMADD213PS  Z10, Z7, Z9
 	VBROADCASTSS constant38<>+0(SB), Z10
+	VFMADD213PS  Z10, Z6, Z8
+	VFMADD213PS  Z10, Z7, Z9
+	VBROADCASTSS constant39<>+0(SB), Z10
+	VFMADD213PS  Z10, Z6, Z8
+	VFMADD213PS  Z10, Z7, Z9
+	VBROADCASTSS constant40<>+0(SB), Z10
 	VFMADD213PS  Z10, Z6, Z8
 	VFMADD213PS  Z10, Z7, Z9
 	VMULPS       Z8, Z6, Z6
@@ -1101,7 +1578,7 @@ several:
 	VBROADCASTSS constant11<>+0(SB), Z4
 	VANDPS       Z4, Z0, Z0
 	VANDPS       Z4, Z1, Z1
-	VBROADCASTSS constant39<>+0(SB), Z4
+	VBROADCASTSS constant41<>+0(SB), Z4
 	VCMPPS       $0x16, Z4, Z0, K1
 	VPMOVM2D     K1, Z0
 	VCMPPS       $0x16, Z4, Z1, K1
@@ -1120,35 +1597,35 @@ severalCheck:
 
 single:
 	VMOVUPS      (CX)(DX*4), Z0
-	VBROADCASTSS constant29<>+0(SB), Z1
+	VBROADCASTSS constant31<>+0(SB), Z1
 	VBROADCASTSS constant1<>+0(SB), Z2
 	VMOVUPS      Z0, Z3
 	VFMADD213PS  Z2, Z1, Z3
-	VBROADCASTSS constant30<>+0(SB), Z1
+	VBROADCASTSS constant32<>+0(SB), Z1
 	VADDPS       Z1, Z3, Z1
-	VBROADCASTSS constant30<>+0(SB), Z2
+	VBROADCASTSS constant32<>+0(SB), Z2
 	VSUBPS       Z2, Z1, Z2
 	VBROADCASTSS constant1<>+0(SB), Z3
 	VSUBPS       Z3, Z2, Z2
-	VBROADCASTSS constant31<>+0(SB), Z3
+	VBROADCASTSS constant33<>+0(SB), Z3
 	VMOVUPS      Z2, Z4
 	VFMADD213PS  Z0, Z3, Z4
-	VBROADCASTSS constant32<>+0(SB), Z3
+	VBROADCASTSS constant34<>+0(SB), Z3
 	VMOVUPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constant33<>+0(SB), Z3
+	VBROADCASTSS constant35<>+0(SB), Z3
 	VMOVUPS      Z2, Z2
 	VFMADD213PS  Z5, Z3, Z2
 	VMULPS       Z2, Z2, Z3
-	VBROADCASTSS constant34<>+0(SB), Z4
+	VBROADCASTSS constant36<>+0(SB), Z4
 	VMOVUPS      Z4, Z4
-	VBROADCASTSS constant35<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constant36<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
 	VBROADCASTSS constant37<>+0(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
 	VBROADCASTSS constant38<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS constant39<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS constant40<>+0(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
 	VMULPS       Z4, Z3, Z3
 	VMOVUPS      Z3, Z3
@@ -1161,7 +1638,7 @@ single:
 	VXORPS       Z1, Z2, Z1
 	VBROADCASTSS constant11<>+0(SB), Z2
 	VANDPS       Z2, Z0, Z0
-	VBROADCASTSS constant39<>+0(SB), Z2
+	VBROADCASTSS constant41<>+0(SB), Z2
 	VCMPPS       $0x16, Z2, Z0, K1
 	VPMOVM2D     K1, Z0
 	VORPS        Z0, Z1, Z0
@@ -1179,35 +1656,35 @@ singleCheck:
 	DECQ         SI
 	KMOVQ        SI, K1
 	VMOVUPS.Z    (CX)(DX*4), K1, Z0
-	VBROADCASTSS constant29<>+0(SB), Z1
+	VBROADCASTSS constant31<>+0(SB), Z1
 	VBROADCASTSS constant1<>+0(SB), Z2
 	VMOVUPS      Z0, Z3
 	VFMADD213PS  Z2, Z1, Z3
-	VBROADCASTSS constant30<>+0(SB), Z1
+	VBROADCASTSS constant32<>+0(SB), Z1
 	VADDPS       Z1, Z3, Z1
-	VBROADCASTSS constant30<>+0(SB), Z2
+	VBROADCASTSS constant32<>+0(SB), Z2
 	VSUBPS       Z2, Z1, Z2
 	VBROADCASTSS constant1<>+0(SB), Z3
 	VSUBPS       Z3, Z2, Z2
-	VBROADCASTSS constant31<>+0(SB), Z3
+	VBROADCASTSS constant33<>+0(SB), Z3
 	VMOVUPS      Z2, Z4
 	VFMADD213PS  Z0, Z3, Z4
-	VBROADCASTSS constant32<>+0(SB), Z3
+	VBROADCASTSS constant34<>+0(SB), Z3
 	VMOVUPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constant33<>+0(SB), Z3
+	VBROADCASTSS constant35<>+0(SB), Z3
 	VMOVUPS      Z2, Z2
 	VFMADD213PS  Z5, Z3, Z2
 	VMULPS       Z2, Z2, Z3
-	VBROADCASTSS constant34<>+0(SB), Z4
+	VBROADCASTSS constant36<>+0(SB), Z4
 	VMOVUPS      Z4, Z4
-	VBROADCASTSS constant35<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constant36<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
 	VBROADCASTSS constant37<>+0(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
 	VBROADCASTSS constant38<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS constant39<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS constant40<>+0(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
 	VMULPS       Z4, Z3, Z3
 	VMOVUPS      Z3, Z3
@@ -1220,7 +1697,7 @@ singleCheck:
 	VXORPS       Z1, Z2, Z1
 	VBROADCASTSS constant11<>+0(SB), Z2
 	VANDPS       Z2, Z0, Z0
-	VBROADCASTSS constant39<>+0(SB), Z2
+	VBROADCASTSS constant41<>+0(SB), Z2
 	VCMPPS       $0x16, Z2, Z0, K2
 	VPMOVM2D     K2, Z0
 	VORPS        Z0, Z1, Z0
@@ -1230,38 +1707,38 @@ done:
 	VZEROUPPER
 	RET
 
-DATA constant29<>+0(SB)/4, $0x3ea2f983
-GLOBL constant29<>(SB), RODATA|NOPTR, $4
-
-DATA constant30<>+0(SB)/4, $0x4b400000
-GLOBL constant30<>(SB), RODATA|NOPTR, $4
-
-DATA constant31<>+0(SB)/4, $0xc0490fdb
+DATA constant31<>+0(SB)/4, $0x3ea2f983
 GLOBL constant31<>(SB), RODATA|NOPTR, $4
 
-DATA constant32<>+0(SB)/4, $0x33bbbd2e
+DATA constant32<>+0(SB)/4, $0x4b400000
 GLOBL constant32<>(SB), RODATA|NOPTR, $4
 
-DATA constant33<>+0(SB)/4, $0x27772ced
+DATA constant33<>+0(SB)/4, $0xc0490fdb
 GLOBL constant33<>(SB), RODATA|NOPTR, $4
 
-DATA constant34<>+0(SB)/4, $0xb2cd08de
+DATA constant34<>+0(SB)/4, $0x33bbbd2e
 GLOBL constant34<>(SB), RODATA|NOPTR, $4
 
-DATA constant35<>+0(SB)/4, $0x3638b69c
+DATA constant35<>+0(SB)/4, $0x27772ced
 GLOBL constant35<>(SB), RODATA|NOPTR, $4
 
-DATA constant36<>+0(SB)/4, $0xb9500be3
+DATA constant36<>+0(SB)/4, $0xb2cd08de
 GLOBL constant36<>(SB), RODATA|NOPTR, $4
 
-DATA constant37<>+0(SB)/4, $0x3c088886
+DATA constant37<>+0(SB)/4, $0x3638b69c
 GLOBL constant37<>(SB), RODATA|NOPTR, $4
 
-DATA constant38<>+0(SB)/4, $0xbe2aaaab
+DATA constant38<>+0(SB)/4, $0xb9500be3
 GLOBL constant38<>(SB), RODATA|NOPTR, $4
 
-DATA constant39<>+0(SB)/4, $0x48800000
+DATA constant39<>+0(SB)/4, $0x3c088886
 GLOBL constant39<>(SB), RODATA|NOPTR, $4
+
+DATA constant40<>+0(SB)/4, $0xbe2aaaab
+GLOBL constant40<>(SB), RODATA|NOPTR, $4
+
+DATA constant41<>+0(SB)/4, $0x48800000
+GLOBL constant41<>(SB), RODATA|NOPTR, $4
 
 // func cosAVX512(dst []float32, src []float32, alpha float32, beta float32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
@@ -1275,52 +1752,52 @@ TEXT ·cosAVX512(SB), NOSPLIT, $0-56
 several:
 	VMOVUPS      (CX)(DX*4), Z0
 	VMOVUPS      64(CX)(DX*4), Z1
-	VBROADCASTSS constant29<>+0(SB), Z2
-	VBROADCASTSS constant40<>+0(SB), Z3
+	VBROADCASTSS constant31<>+0(SB), Z2
+	VBROADCASTSS constant42<>+0(SB), Z3
 	VMOVUPS      Z0, Z4
 	VFMADD213PS  Z3, Z2, Z4
 	VMOVUPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constant30<>+0(SB), Z2
+	VBROADCASTSS constant32<>+0(SB), Z2
 	VADDPS       Z2, Z4, Z3
 	VADDPS       Z2, Z5, Z2
-	VBROADCASTSS constant30<>+0(SB), Z4
+	VBROADCASTSS constant32<>+0(SB), Z4
 	VSUBPS       Z4, Z3, Z5
 	VSUBPS       Z4, Z2, Z4
-	VBROADCASTSS constant40<>+0(SB), Z6
+	VBROADCASTSS constant42<>+0(SB), Z6
 	VSUBPS       Z6, Z5, Z5
 	VSUBPS       Z6, Z4, Z4
-	VBROADCASTSS constant31<>+0(SB), Z6
+	VBROADCASTSS constant33<>+0(SB), Z6
 	VMOVUPS      Z5, Z7
 	VFMADD213PS  Z0, Z6, Z7
 	VMOVUPS      Z4, Z8
 	VFMADD213PS  Z1, Z6, Z8
-	VBROADCASTSS constant32<>+0(SB), Z6
+	VBROADCASTSS constant34<>+0(SB), Z6
 	VMOVUPS      Z5, Z9
 	VFMADD213PS  Z7, Z6, Z9
 	VMOVUPS      Z4, Z7
 	VFMADD213PS  Z8, Z6, Z7
-	VBROADCASTSS constant33<>+0(SB), Z6
+	VBROADCASTSS constant35<>+0(SB), Z6
 	VMOVUPS      Z5, Z5
 	VFMADD213PS  Z9, Z6, Z5
 	VMOVUPS      Z4, Z4
 	VFMADD213PS  Z7, Z6, Z4
 	VMULPS       Z5, Z5, Z6
 	VMULPS       Z4, Z4, Z7
-	VBROADCASTSS constant34<>+0(SB), Z8
+	VBROADCASTSS constant36<>+0(SB), Z8
 	VMOVUPS      Z8, Z8
-	VBROADCASTSS constant34<>+0(SB), Z9
+	VBROADCASTSS constant36<>+0(SB), Z9
 	VMOVUPS      Z9, Z9
-	VBROADCASTSS constant35<>+0(SB), Z10
-	VFMADD213PS  Z10, Z6, Z8
-	VFMADD213PS  Z10, Z7, Z9
-	VBROADCASTSS constant36<>+0(SB), Z10
-	VFMADD213PS  Z10, Z6, Z8
-	VFMADD213PS  Z10, Z7, Z9
 	VBROADCASTSS constant37<>+0(SB), Z10
 	VFMADD213PS  Z10, Z6, Z8
 	VFMADD213PS  Z10, Z7, Z9
 	VBROADCASTSS constant38<>+0(SB), Z10
+	VFMADD213PS  Z10, Z6, Z8
+	VFMADD213PS  Z10, Z7, Z9
+	VBROADCASTSS constant39<>+0(SB), Z10
+	VFMADD213PS  Z10, Z6, Z8
+	VFMADD213PS  Z10, Z7, Z9
+	VBROADCASTSS constant40<>+0(SB), Z10
 	VFMADD213PS  Z10, Z6, Z8
 	VFMADD213PS  Z10, Z7, Z9
 	VMULPS       Z8, Z6, Z6
@@ -1342,7 +1819,7 @@ several:
 	VBROADCASTSS constant11<>+0(SB), Z4
 	VANDPS       Z4, Z0, Z0
 	VANDPS       Z4, Z1, Z1
-	VBROADCASTSS constant39<>+0(SB), Z4
+	VBROADCASTSS constant41<>+0(SB), Z4
 	VCMPPS       $0x16, Z4, Z0, K1
 	VPMOVM2D     K1, Z0
 	VCMPPS       $0x16, Z4, Z1, K1
@@ -1361,35 +1838,35 @@ severalCheck:
 
 single:
 	VMOVUPS      (CX)(DX*4), Z0
-	VBROADCASTSS constant29<>+0(SB), Z1
-	VBROADCASTSS constant40<>+0(SB), Z2
+	VBROADCASTSS constant31<>+0(SB), Z1
+	VBROADCASTSS constant42<>+0(SB), Z2
 	VMOVUPS      Z0, Z3
 	VFMADD213PS  Z2, Z1, Z3
-	VBROADCASTSS constant30<>+0(SB), Z1
+	VBROADCASTSS constant32<>+0(SB), Z1
 	VADDPS       Z1, Z3, Z1
-	VBROADCASTSS constant30<>+0(SB), Z2
+	VBROADCASTSS constant32<>+0(SB), Z2
 	VSUBPS       Z2, Z1, Z2
-	VBROADCASTSS constant40<>+0(SB), Z3
+	VBROADCASTSS constant42<>+0(SB), Z3
 	VSUBPS       Z3, Z2, Z2
-	VBROADCASTSS constant31<>+0(SB), Z3
+	VBROADCASTSS constant33<>+0(SB), Z3
 	VMOVUPS      Z2, Z4
 	VFMADD213PS  Z0, Z3, Z4
-	VBROADCASTSS constant32<>+0(SB), Z3
+	VBROADCASTSS constant34<>+0(SB), Z3
 	VMOVUPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constant33<>+0(SB), Z3
+	VBROADCASTSS constant35<>+0(SB), Z3
 	VMOVUPS      Z2, Z2
 	VFMADD213PS  Z5, Z3, Z2
 	VMULPS       Z2, Z2, Z3
-	VBROADCASTSS constant34<>+0(SB), Z4
+	VBROADCASTSS constant36<>+0(SB), Z4
 	VMOVUPS      Z4, Z4
-	VBROADCASTSS constant35<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constant36<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
 	VBROADCASTSS constant37<>+0(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
 	VBROADCASTSS constant38<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS constant39<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS constant40<>+0(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
 	VMULPS       Z4, Z3, Z3
 	VMOVUPS      Z3, Z3
@@ -1402,7 +1879,7 @@ single:
 	VXORPS       Z1, Z2, Z1
 	VBROADCASTSS constant11<>+0(SB), Z2
 	VANDPS       Z2, Z0, Z0
-	VBROADCASTSS constant39<>+0(SB), Z2
+	VBROADCASTSS constant41<>+0(SB), Z2
 	VCMPPS       $0x16, Z2, Z0, K1
 	VPMOVM2D     K1, Z0
 	VORPS        Z0, Z1, Z0
@@ -1420,35 +1897,35 @@ singleCheck:
 	DECQ         SI
 	KMOVQ        SI, K1
 	VMOVUPS.Z    (CX)(DX*4), K1, Z0
-	VBROADCASTSS constant29<>+0(SB), Z1
-	VBROADCASTSS constant40<>+0(SB), Z2
+	VBROADCASTSS constant31<>+0(SB), Z1
+	VBROADCASTSS constant42<>+0(SB), Z2
 	VMOVUPS      Z0, Z3
 	VFMADD213PS  Z2, Z1, Z3
-	VBROADCASTSS constant30<>+0(SB), Z1
+	VBROADCASTSS constant32<>+0(SB), Z1
 	VADDPS       Z1, Z3, Z1
-	VBROADCASTSS constant30<>+0(SB), Z2
+	VBROADCASTSS constant32<>+0(SB), Z2
 	VSUBPS       Z2, Z1, Z2
-	VBROADCASTSS constant40<>+0(SB), Z3
+	VBROADCASTSS constant42<>+0(SB), Z3
 	VSUBPS       Z3, Z2, Z2
-	VBROADCASTSS constant31<>+0(SB), Z3
+	VBROADCASTSS constant33<>+0(SB), Z3
 	VMOVUPS      Z2, Z4
 	VFMADD213PS  Z0, Z3, Z4
-	VBROADCASTSS constant32<>+0(SB), Z3
+	VBROADCASTSS constant34<>+0(SB), Z3
 	VMOVUPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constant33<>+0(SB), Z3
+	VBROADCASTSS constant35<>+0(SB), Z3
 	VMOVUPS      Z2, Z2
 	VFMADD213PS  Z5, Z3, Z2
 	VMULPS       Z2, Z2, Z3
-	VBROADCASTSS constant34<>+0(SB), Z4
+	VBROADCASTSS constant36<>+0(SB), Z4
 	VMOVUPS      Z4, Z4
-	VBROADCASTSS constant35<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constant36<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
 	VBROADCASTSS constant37<>+0(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
 	VBROADCASTSS constant38<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS constant39<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS constant40<>+0(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
 	VMULPS       Z4, Z3, Z3
 	VMOVUPS      Z3, Z3
@@ -1461,7 +1938,7 @@ singleCheck:
 	VXORPS       Z1, Z2, Z1
 	VBROADCASTSS constant11<>+0(SB), Z2
 	VANDPS       Z2, Z0, Z0
-	VBROADCASTSS constant39<>+0(SB), Z2
+	VBROADCASTSS constant41<>+0(SB), Z2
 	VCMPPS       $0x16, Z2, Z0, K2
 	VPMOVM2D     K2, Z0
 	VORPS        Z0, Z1, Z0
@@ -1471,8 +1948,623 @@ done:
 	VZEROUPPER
 	RET
 
-DATA constant40<>+0(SB)/4, $0x3f000000
-GLOBL constant40<>(SB), RODATA|NOPTR, $4
+DATA constant42<>+0(SB)/4, $0x3f000000
+GLOBL constant42<>(SB), RODATA|NOPTR, $4
+
+// func asinAVX512(dst []float32, src []float32, alpha float32, beta float32)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·asinAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), BX
+	XORQ DX, DX
+	JMP  severalCheck
+
+several:
+	VMOVUPS      (CX)(DX*4), Z0
+	VMOVUPS      64(CX)(DX*4), Z1
+	VBROADCASTSS constant11<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z3
+	VANDPS       Z2, Z1, Z2
+	VBROADCASTSS constant42<>+0(SB), Z12
+	VCMPPS       $0x1e, Z12, Z3, K1
+	VPMOVM2D     K1, Z13
+	VCMPPS       $0x1e, Z12, Z2, K1
+	VPMOVM2D     K1, Z12
+	VBROADCASTSS constant43<>+0(SB), Z14
+	VBROADCASTSS constant42<>+0(SB), Z15
+	VMOVUPS      Z3, Z16
+	VFMADD213PS  Z15, Z14, Z16
+	VMOVUPS      Z2, Z17
+	VFMADD213PS  Z15, Z14, Z17
+	VSQRTPS      Z16, Z14
+	VSQRTPS      Z17, Z15
+	VPMOVD2M     Z13, K1
+	VBLENDMPS    Z14, Z3, K1, Z4
+	VPMOVD2M     Z12, K1
+	VBLENDMPS    Z15, Z2, K1, Z5
+	VMULPS       Z4, Z4, Z2
+	VMULPS       Z5, Z5, Z3
+	VBROADCASTSS constant44<>+0(SB), Z14
+	VMOVUPS      Z14, Z14
+	VBROADCASTSS constant44<>+0(SB), Z15
+	VMOVUPS      Z15, Z15
+	VBROADCASTSS constant45<>+0(SB), Z16
+	VFMADD213PS  Z16, Z2, Z14
+	VFMADD213PS  Z16, Z3, Z15
+	VBROADCASTSS constant46<>+0(SB), Z16
+	VFMADD213PS  Z16, Z2, Z14
+	VFMADD213PS  Z16, Z3, Z15
+	VBROADCASTSS constant47<>+0(SB), Z16
+	VFMADD213PS  Z16, Z2, Z14
+	VFMADD213PS  Z16, Z3, Z15
+	VBROADCASTSS constant48<>+0(SB), Z16
+	VFMADD213PS  Z16, Z2, Z14
+	VFMADD213PS  Z16, Z3, Z15
+	VMULPS       Z14, Z2, Z2
+	VMULPS       Z15, Z3, Z3
+	VMOVUPS      Z2, Z2
+	VFMADD213PS  Z4, Z4, Z2
+	VMOVUPS      Z3, Z3
+	VFMADD213PS  Z5, Z5, Z3
+	VANDPS       Z13, Z2, Z14
+	VANDPS       Z12, Z3, Z15
+	VADDPS       Z14, Z2, Z2
+	VADDPS       Z15, Z3, Z3
+	VBROADCASTSS constant49<>+0(SB), Z14
+	VSUBPS       Z2, Z14, Z15
+	VSUBPS       Z3, Z14, Z14
+	VPMOVD2M     Z13, K1
+	VBLENDMPS    Z15, Z2, K1, Z6
+	VPMOVD2M     Z12, K1
+	VBLENDMPS    Z14, Z3, K1, Z7
+	VBROADCASTSS constant17<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VANDPS       Z2, Z1, Z1
+	VORPS        Z0, Z6, Z0
+	VORPS        Z1, Z7, Z1
+	VMOVUPS      Z0, (AX)(DX*4)
+	VMOVUPS      Z1, 64(AX)(DX*4)
+	ADDQ         $0x20, DX
+	SUBQ         $0x20, BX
+
+severalCheck:
+	CMPQ BX, $0x20
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS      (CX)(DX*4), Z0
+	VBROADCASTSS constant11<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VBROADCASTSS constant42<>+0(SB), Z2
+	VCMPPS       $0x1e, Z2, Z1, K1
+	VPMOVM2D     K1, Z2
+	VBROADCASTSS constant43<>+0(SB), Z3
+	VBROADCASTSS constant42<>+0(SB), Z4
+	VMOVUPS      Z1, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VSQRTPS      Z5, Z3
+	VPMOVD2M     Z2, K1
+	VBLENDMPS    Z3, Z1, K1, Z8
+	VMULPS       Z8, Z8, Z1
+	VBROADCASTSS constant44<>+0(SB), Z3
+	VMOVUPS      Z3, Z3
+	VBROADCASTSS constant45<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS constant46<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS constant47<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS constant48<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VMULPS       Z3, Z1, Z1
+	VMOVUPS      Z1, Z1
+	VFMADD213PS  Z8, Z8, Z1
+	VANDPS       Z2, Z1, Z3
+	VADDPS       Z3, Z1, Z1
+	VBROADCASTSS constant49<>+0(SB), Z3
+	VSUBPS       Z1, Z3, Z3
+	VPMOVD2M     Z2, K1
+	VBLENDMPS    Z3, Z1, K1, Z9
+	VBROADCASTSS constant17<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VORPS        Z0, Z9, Z0
+	VMOVUPS      Z0, (AX)(DX*4)
+	ADDQ         $0x10, DX
+	SUBQ         $0x10, BX
+
+singleCheck:
+	CMPQ         BX, $0x10
+	JGE          single
+	TESTQ        BX, BX
+	JZ           done
+	XORQ         SI, SI
+	BTSQ         BX, SI
+	DECQ         SI
+	KMOVQ        SI, K1
+	VMOVUPS.Z    (CX)(DX*4), K1, Z0
+	VBROADCASTSS constant11<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VBROADCASTSS constant42<>+0(SB), Z2
+	VCMPPS       $0x1e, Z2, Z1, K2
+	VPMOVM2D     K2, Z2
+	VBROADCASTSS constant43<>+0(SB), Z3
+	VBROADCASTSS constant42<>+0(SB), Z4
+	VMOVUPS      Z1, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VSQRTPS      Z5, Z3
+	VPMOVD2M     Z2, K2
+	VBLENDMPS    Z3, Z1, K2, Z10
+	VMULPS       Z10, Z10, Z1
+	VBROADCASTSS constant44<>+0(SB), Z3
+	VMOVUPS      Z3, Z3
+	VBROADCASTSS constant45<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS constant46<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS constant47<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS constant48<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VMULPS       Z3, Z1, Z1
+	VMOVUPS      Z1, Z1
+	VFMADD213PS  Z10, Z10, Z1
+	VANDPS       Z2, Z1, Z3
+	VADDPS       Z3, Z1, Z1
+	VBROADCASTSS constant49<>+0(SB), Z3
+	VSUBPS       Z1, Z3, Z3
+	VPMOVD2M     Z2, K2
+	VBLENDMPS    Z3, Z1, K2, Z11
+	VBROADCASTSS constant17<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VORPS        Z0, Z11, Z0
+	VMOVUPS      Z0, K1, (AX)(DX*4)
+
+done:
+	VZEROUPPER
+	RET
+
+DATA constant43<>+0(SB)/4, $0xbf000000
+GLOBL constant43<>(SB), RODATA|NOPTR, $4
+
+DATA constant44<>+0(SB)/4, $0x3d28e9dc
+GLOBL constant44<>(SB), RODATA|NOPTR, $4
+
+DATA constant45<>+0(SB)/4, $0x3ccaee62
+GLOBL constant45<>(SB), RODATA|NOPTR, $4
+
+DATA constant46<>+0(SB)/4, $0x3d39b42a
+GLOBL constant46<>(SB), RODATA|NOPTR, $4
+
+DATA constant47<>+0(SB)/4, $0x3d99873e
+GLOBL constant47<>(SB), RODATA|NOPTR, $4
+
+DATA constant48<>+0(SB)/4, $0x3e2aaacc
+GLOBL constant48<>(SB), RODATA|NOPTR, $4
+
+DATA constant49<>+0(SB)/4, $0x3fc90fdb
+GLOBL constant49<>(SB), RODATA|NOPTR, $4
+
+// func acosAVX512(dst []float32, src []float32, alpha float32, beta float32)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·acosAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), BX
+	XORQ DX, DX
+	JMP  severalCheck
+
+several:
+	VMOVUPS      (CX)(DX*4), Z0
+	VMOVUPS      64(CX)(DX*4), Z1
+	VBROADCASTSS constant11<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z3
+	VANDPS       Z2, Z1, Z2
+	VBROADCASTSS constant42<>+0(SB), Z12
+	VCMPPS       $0x1e, Z12, Z3, K1
+	VPMOVM2D     K1, Z13
+	VCMPPS       $0x1e, Z12, Z2, K1
+	VPMOVM2D     K1, Z12
+	VBROADCASTSS constant43<>+0(SB), Z14
+	VBROADCASTSS constant42<>+0(SB), Z15
+	VMOVUPS      Z3, Z16
+	VFMADD213PS  Z15, Z14, Z16
+	VMOVUPS      Z2, Z17
+	VFMADD213PS  Z15, Z14, Z17
+	VSQRTPS      Z16, Z14
+	VSQRTPS      Z17, Z15
+	VPMOVD2M     Z13, K1
+	VBLENDMPS    Z14, Z3, K1, Z4
+	VPMOVD2M     Z12, K1
+	VBLENDMPS    Z15, Z2, K1, Z5
+	VMULPS       Z4, Z4, Z2
+	VMULPS       Z5, Z5, Z3
+	VBROADCASTSS constant44<>+0(SB), Z14
+	VMOVUPS      Z14, Z14
+	VBROADCASTSS constant44<>+0(SB), Z15
+	VMOVUPS      Z15, Z15
+	VBROADCASTSS constant45<>+0(SB), Z16
+	VFMADD213PS  Z16, Z2, Z14
+	VFMADD213PS  Z16, Z3, Z15
+	VBROADCASTSS constant46<>+0(SB), Z16
+	VFMADD213PS  Z16, Z2, Z14
+	VFMADD213PS  Z16, Z3, Z15
+	VBROADCASTSS constant47<>+0(SB), Z16
+	VFMADD213PS  Z16, Z2, Z14
+	VFMADD213PS  Z16, Z3, Z15
+	VBROADCASTSS constant48<>+0(SB), Z16
+	VFMADD213PS  Z16, Z2, Z14
+	VFMADD213PS  Z16, Z3, Z15
+	VMULPS       Z14, Z2, Z2
+	VMULPS       Z15, Z3, Z3
+	VMOVUPS      Z2, Z2
+	VFMADD213PS  Z4, Z4, Z2
+	VMOVUPS      Z3, Z3
+	VFMADD213PS  Z5, Z5, Z3
+	VANDPS       Z13, Z2, Z14
+	VANDPS       Z12, Z3, Z15
+	VADDPS       Z14, Z2, Z2
+	VADDPS       Z15, Z3, Z3
+	VBROADCASTSS constant17<>+0(SB), Z14
+	VANDPS       Z14, Z0, Z15
+	VANDPS       Z14, Z1, Z14
+	VORPS        Z15, Z2, Z2
+	VORPS        Z14, Z3, Z3
+	VBROADCASTSS constant1<>+0(SB), Z14
+	VCMPPS       $0x11, Z14, Z0, K1
+	VPMOVM2D     K1, Z0
+	VCMPPS       $0x11, Z14, Z1, K1
+	VPMOVM2D     K1, Z1
+	VBROADCASTSS constant50<>+0(SB), Z14
+	VANDPS       Z14, Z0, Z0
+	VANDPS       Z14, Z1, Z1
+	VADDPS       Z0, Z2, Z0
+	VADDPS       Z1, Z3, Z1
+	VBROADCASTSS constant49<>+0(SB), Z14
+	VSUBPS       Z2, Z14, Z2
+	VSUBPS       Z3, Z14, Z3
+	VPMOVD2M     Z13, K1
+	VBLENDMPS    Z0, Z2, K1, Z6
+	VPMOVD2M     Z12, K1
+	VBLENDMPS    Z1, Z3, K1, Z7
+	VMOVUPS      Z6, (AX)(DX*4)
+	VMOVUPS      Z7, 64(AX)(DX*4)
+	ADDQ         $0x20, DX
+	SUBQ         $0x20, BX
+
+severalCheck:
+	CMPQ BX, $0x20
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS      (CX)(DX*4), Z0
+	VBROADCASTSS constant11<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VBROADCASTSS constant42<>+0(SB), Z2
+	VCMPPS       $0x1e, Z2, Z1, K1
+	VPMOVM2D     K1, Z2
+	VBROADCASTSS constant43<>+0(SB), Z3
+	VBROADCASTSS constant42<>+0(SB), Z4
+	VMOVUPS      Z1, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VSQRTPS      Z5, Z3
+	VPMOVD2M     Z2, K1
+	VBLENDMPS    Z3, Z1, K1, Z8
+	VMULPS       Z8, Z8, Z1
+	VBROADCASTSS constant44<>+0(SB), Z3
+	VMOVUPS      Z3, Z3
+	VBROADCASTSS constant45<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS constant46<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS constant47<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS constant48<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VMULPS       Z3, Z1, Z1
+	VMOVUPS      Z1, Z1
+	VFMADD213PS  Z8, Z8, Z1
+	VANDPS       Z2, Z1, Z3
+	VADDPS       Z3, Z1, Z1
+	VBROADCASTSS constant17<>+0(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VORPS        Z3, Z1, Z1
+	VBROADCASTSS constant1<>+0(SB), Z3
+	VCMPPS       $0x11, Z3, Z0, K1
+	VPMOVM2D     K1, Z0
+	VBROADCASTSS constant50<>+0(SB), Z3
+	VANDPS       Z3, Z0, Z0
+	VADDPS       Z0, Z1, Z0
+	VBROADCASTSS constant49<>+0(SB), Z3
+	VSUBPS       Z1, Z3, Z1
+	VPMOVD2M     Z2, K1
+	VBLENDMPS    Z0, Z1, K1, Z9
+	VMOVUPS      Z9, (AX)(DX*4)
+	ADDQ         $0x10, DX
+	SUBQ         $0x10, BX
+
+singleCheck:
+	CMPQ         BX, $0x10
+	JGE          single
+	TESTQ        BX, BX
+	JZ           done
+	XORQ         SI, SI
+	BTSQ         BX, SI
+	DECQ         SI
+	KMOVQ        SI, K1
+	VMOVUPS.Z    (CX)(DX*4), K1, Z0
+	VBROADCASTSS constant11<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VBROADCASTSS constant42<>+0(SB), Z2
+	VCMPPS       $0x1e, Z2, Z1, K2
+	VPMOVM2D     K2, Z2
+	VBROADCASTSS constant43<>+0(SB), Z3
+	VBROADCASTSS constant42<>+0(SB), Z4
+	VMOVUPS      Z1, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VSQRTPS      Z5, Z3
+	VPMOVD2M     Z2, K2
+	VBLENDMPS    Z3, Z1, K2, Z10
+	VMULPS       Z10, Z10, Z1
+	VBROADCASTSS constant44<>+0(SB), Z3
+	VMOVUPS      Z3, Z3
+	VBROADCASTSS constant45<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS constant46<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS constant47<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS constant48<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VMULPS       Z3, Z1, Z1
+	VMOVUPS      Z1, Z1
+	VFMADD213PS  Z10, Z10, Z1
+	VANDPS       Z2, Z1, Z3
+	VADDPS       Z3, Z1, Z1
+	VBROADCASTSS constant17<>+0(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VORPS        Z3, Z1, Z1
+	VBROADCASTSS constant1<>+0(SB), Z3
+	VCMPPS       $0x11, Z3, Z0, K2
+	VPMOVM2D     K2, Z0
+	VBROADCASTSS constant50<>+0(SB), Z3
+	VANDPS       Z3, Z0, Z0
+	VADDPS       Z0, Z1, Z0
+	VBROADCASTSS constant49<>+0(SB), Z3
+	VSUBPS       Z1, Z3, Z1
+	VPMOVD2M     Z2, K2
+	VBLENDMPS    Z0, Z1, K2, Z11
+	VMOVUPS      Z11, K1, (AX)(DX*4)
+
+done:
+	VZEROUPPER
+	RET
+
+DATA constant50<>+0(SB)/4, $0x40490fdb
+GLOBL constant50<>(SB), RODATA|NOPTR, $4
+
+// func atanAVX512(dst []float32, src []float32, alpha float32, beta float32)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·atanAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), BX
+	XORQ DX, DX
+	JMP  severalCheck
+
+several:
+	VMOVUPS      (CX)(DX*4), Z0
+	VMOVUPS      64(CX)(DX*4), Z1
+	VBROADCASTSS constant11<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z3
+	VANDPS       Z2, Z1, Z2
+	VBROADCASTSS constant10<>+0(SB), Z8
+	VMINPS       Z8, Z3, Z9
+	VMINPS       Z8, Z2, Z10
+	VCMPPS       $0x03, Z8, Z3, K1
+	VPMOVM2D     K1, Z11
+	VCMPPS       $0x03, Z8, Z2, K1
+	VPMOVM2D     K1, Z12
+	VORPS        Z11, Z9, Z9
+	VORPS        Z12, Z10, Z10
+	VMAXPS       Z8, Z3, Z11
+	VMAXPS       Z8, Z2, Z12
+	VCMPPS       $0x03, Z8, Z3, K1
+	VPMOVM2D     K1, Z13
+	VCMPPS       $0x03, Z8, Z2, K1
+	VPMOVM2D     K1, Z14
+	VORPS        Z13, Z11, Z11
+	VORPS        Z14, Z12, Z12
+	VDIVPS       Z11, Z9, Z9
+	VDIVPS       Z12, Z10, Z10
+	VMULPS       Z9, Z9, Z11
+	VMULPS       Z10, Z10, Z12
+	VBROADCASTSS constant51<>+0(SB), Z13
+	VMOVUPS      Z13, Z13
+	VBROADCASTSS constant51<>+0(SB), Z14
+	VMOVUPS      Z14, Z14
+	VBROADCASTSS constant52<>+0(SB), Z15
+	VFMADD213PS  Z15, Z11, Z13
+	VFMADD213PS  Z15, Z12, Z14
+	VBROADCASTSS constant53<>+0(SB), Z15
+	VFMADD213PS  Z15, Z11, Z13
+	VFMADD213PS  Z15, Z12, Z14
+	VBROADCASTSS constant54<>+0(SB), Z15
+	VFMADD213PS  Z15, Z11, Z13
+	VFMADD213PS  Z15, Z12, Z14
+	VBROADCASTSS constant55<>+0(SB), Z15
+	VFMADD213PS  Z15, Z11, Z13
+	VFMADD213PS  Z15, Z12, Z14
+	VBROADCASTSS constant56<>+0(SB), Z15
+	VFMADD213PS  Z15, Z11, Z13
+	VFMADD213PS  Z15, Z12, Z14
+	VBROADCASTSS constant57<>+0(SB), Z15
+	VFMADD213PS  Z15, Z11, Z13
+	VFMADD213PS  Z15, Z12, Z14
+	VBROADCASTSS constant58<>+0(SB), Z15
+	VFMADD213PS  Z15, Z11, Z13
+	VFMADD213PS  Z15, Z12, Z14
+	VMULPS       Z13, Z11, Z11
+	VMULPS       Z14, Z12, Z12
+	VMOVUPS      Z11, Z11
+	VFMADD213PS  Z9, Z9, Z11
+	VMOVUPS      Z12, Z9
+	VFMADD213PS  Z10, Z10, Z9
+	VCMPPS       $0x1e, Z8, Z3, K1
+	VPMOVM2D     K1, Z3
+	VCMPPS       $0x1e, Z8, Z2, K1
+	VPMOVM2D     K1, Z2
+	VBROADCASTSS constant49<>+0(SB), Z8
+	VSUBPS       Z11, Z8, Z10
+	VSUBPS       Z9, Z8, Z8
+	VPMOVD2M     Z3, K1
+	VBLENDMPS    Z10, Z11, K1, Z4
+	VPMOVD2M     Z2, K1
+	VBLENDMPS    Z8, Z9, K1, Z5
+	VBROADCASTSS constant17<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VANDPS       Z2, Z1, Z1
+	VORPS        Z0, Z4, Z0
+	VORPS        Z1, Z5, Z1
+	VMOVUPS      Z0, (AX)(DX*4)
+	VMOVUPS      Z1, 64(AX)(DX*4)
+	ADDQ         $0x20, DX
+	SUBQ         $0x20, BX
+
+severalCheck:
+	CMPQ BX, $0x20
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS      (CX)(DX*4), Z0
+	VBROADCASTSS constant11<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VBROADCASTSS constant10<>+0(SB), Z2
+	VMINPS       Z2, Z1, Z3
+	VCMPPS       $0x03, Z2, Z1, K1
+	VPMOVM2D     K1, Z4
+	VORPS        Z4, Z3, Z3
+	VMAXPS       Z2, Z1, Z4
+	VCMPPS       $0x03, Z2, Z1, K1
+	VPMOVM2D     K1, Z5
+	VORPS        Z5, Z4, Z4
+	VDIVPS       Z4, Z3, Z3
+	VMULPS       Z3, Z3, Z4
+	VBROADCASTSS constant51<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VBROADCASTSS constant52<>+0(SB), Z8
+	VFMADD213PS  Z8, Z4, Z5
+	VBROADCASTSS constant53<>+0(SB), Z8
+	VFMADD213PS  Z8, Z4, Z5
+	VBROADCASTSS constant54<>+0(SB), Z8
+	VFMADD213PS  Z8, Z4, Z5
+	VBROADCASTSS constant55<>+0(SB), Z8
+	VFMADD213PS  Z8, Z4, Z5
+	VBROADCASTSS constant56<>+0(SB), Z8
+	VFMADD213PS  Z8, Z4, Z5
+	VBROADCASTSS constant57<>+0(SB), Z8
+	VFMADD213PS  Z8, Z4, Z5
+	VBROADCASTSS constant58<>+0(SB), Z8
+	VFMADD213PS  Z8, Z4, Z5
+	VMULPS       Z5, Z4, Z4
+	VMOVUPS      Z4, Z4
+	VFMADD213PS  Z3, Z3, Z4
+	VCMPPS       $0x1e, Z2, Z1, K1
+	VPMOVM2D     K1, Z1
+	VBROADCASTSS constant49<>+0(SB), Z2
+	VSUBPS       Z4, Z2, Z2
+	VPMOVD2M     Z1, K1
+	VBLENDMPS    Z2, Z4, K1, Z6
+	VBROADCASTSS constant17<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VORPS        Z0, Z6, Z0
+	VMOVUPS      Z0, (AX)(DX*4)
+	ADDQ         $0x10, DX
+	SUBQ         $0x10, BX
+
+singleCheck:
+	CMPQ         BX, $0x10
+	JGE          single
+	TESTQ        BX, BX
+	JZ           done
+	XORQ         SI, SI
+	BTSQ         BX, SI
+	DECQ         SI
+	KMOVQ        SI, K1
+	VMOVUPS.Z    (CX)(DX*4), K1, Z0
+	VBROADCASTSS constant11<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VBROADCASTSS constant10<>+0(SB), Z2
+	VMINPS       Z2, Z1, Z3
+	VCMPPS       $0x03, Z2, Z1, K2
+	VPMOVM2D     K2, Z4
+	VORPS        Z4, Z3, Z3
+	VMAXPS       Z2, Z1, Z4
+	VCMPPS       $0x03, Z2, Z1, K2
+	VPMOVM2D     K2, Z5
+	VORPS        Z5, Z4, Z4
+	VDIVPS       Z4, Z3, Z3
+	VMULPS       Z3, Z3, Z4
+	VBROADCASTSS constant51<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VBROADCASTSS constant52<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS constant53<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS constant54<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS constant55<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS constant56<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS constant57<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS constant58<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VMULPS       Z5, Z4, Z4
+	VMOVUPS      Z4, Z4
+	VFMADD213PS  Z3, Z3, Z4
+	VCMPPS       $0x1e, Z2, Z1, K2
+	VPMOVM2D     K2, Z1
+	VBROADCASTSS constant49<>+0(SB), Z2
+	VSUBPS       Z4, Z2, Z2
+	VPMOVD2M     Z1, K2
+	VBLENDMPS    Z2, Z4, K2, Z7
+	VBROADCASTSS constant17<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VORPS        Z0, Z7, Z0
+	VMOVUPS      Z0, K1, (AX)(DX*4)
+
+done:
+	VZEROUPPER
+	RET
+
+DATA constant51<>+0(SB)/4, $0x3b445926
+GLOBL constant51<>(SB), RODATA|NOPTR, $4
+
+DATA constant52<>+0(SB)/4, $0xbc88a90b
+GLOBL constant52<>(SB), RODATA|NOPTR, $4
+
+DATA constant53<>+0(SB)/4, $0x3d333117
+GLOBL constant53<>(SB), RODATA|NOPTR, $4
+
+DATA constant54<>+0(SB)/4, $0xbd9ba735
+GLOBL constant54<>(SB), RODATA|NOPTR, $4
+
+DATA constant55<>+0(SB)/4, $0x3ddaeee8
+GLOBL constant55<>(SB), RODATA|NOPTR, $4
+
+DATA constant56<>+0(SB)/4, $0xbe1196d6
+GLOBL constant56<>(SB), RODATA|NOPTR, $4
+
+DATA constant57<>+0(SB)/4, $0x3e4cbed9
+GLOBL constant57<>(SB), RODATA|NOPTR, $4
+
+DATA constant58<>+0(SB)/4, $0xbeaaaa7d
+GLOBL constant58<>(SB), RODATA|NOPTR, $4
 
 // func tanhAVX512(dst []float32, src []float32, alpha float32, beta float32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
@@ -1487,7 +2579,7 @@ several:
 	VMOVUPS      (CX)(DX*4), Z0
 	VMOVUPS      64(CX)(DX*4), Z1
 	VMOVUPS      128(CX)(DX*4), Z2
-	VBROADCASTSS constant41<>+0(SB), Z3
+	VBROADCASTSS constant59<>+0(SB), Z3
 	VBROADCASTSS constant11<>+0(SB), Z4
 	VANDPS       Z4, Z0, Z5
 	VANDPS       Z4, Z1, Z6
@@ -1559,14 +2651,14 @@ several:
 	VFMADD213PS  Z11, Z6, Z3
 	VMOVUPS      Z5, Z4
 	VFMADD213PS  Z9, Z8, Z4
-	VBROADCASTSS constant42<>+0(SB), Z5
+	VBROADCASTSS constant60<>+0(SB), Z5
 	VADDPS       Z5, Z7, Z6
 	VADDPS       Z5, Z3, Z8
 	VADDPS       Z5, Z4, Z5
 	VDIVPS       Z6, Z7, Z6
 	VDIVPS       Z8, Z3, Z3
 	VDIVPS       Z5, Z4, Z4
-	VBROADCASTSS constant43<>+0(SB), Z5
+	VBROADCASTSS constant17<>+0(SB), Z5
 	VANDPS       Z5, Z0, Z0
 	VANDPS       Z5, Z1, Z1
 	VANDPS       Z5, Z2, Z2
@@ -1586,7 +2678,7 @@ severalCheck:
 
 single:
 	VMOVUPS      (CX)(DX*4), Z0
-	VBROADCASTSS constant41<>+0(SB), Z1
+	VBROADCASTSS constant59<>+0(SB), Z1
 	VBROADCASTSS constant11<>+0(SB), Z2
 	VANDPS       Z2, Z0, Z2
 	VMINPS       Z2, Z1, Z1
@@ -1618,10 +2710,10 @@ single:
 	VSUBPS       Z3, Z1, Z3
 	VMOVUPS      Z2, Z2
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant42<>+0(SB), Z1
+	VBROADCASTSS constant60<>+0(SB), Z1
 	VADDPS       Z1, Z2, Z1
 	VDIVPS       Z1, Z2, Z1
-	VBROADCASTSS constant43<>+0(SB), Z2
+	VBROADCASTSS constant17<>+0(SB), Z2
 	VANDPS       Z2, Z0, Z0
 	VORPS        Z0, Z1, Z0
 	VMOVUPS      Z0, (AX)(DX*4)
@@ -1638,7 +2730,7 @@ singleCheck:
 	DECQ         SI
 	KMOVQ        SI, K1
 	VMOVUPS.Z    (CX)(DX*4), K1, Z0
-	VBROADCASTSS constant41<>+0(SB), Z1
+	VBROADCASTSS constant59<>+0(SB), Z1
 	VBROADCASTSS constant11<>+0(SB), Z2
 	VANDPS       Z2, Z0, Z2
 	VMINPS       Z2, Z1, Z1
@@ -1670,10 +2762,10 @@ singleCheck:
 	VSUBPS       Z3, Z1, Z3
 	VMOVUPS      Z2, Z2
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant42<>+0(SB), Z1
+	VBROADCASTSS constant60<>+0(SB), Z1
 	VADDPS       Z1, Z2, Z1
 	VDIVPS       Z1, Z2, Z1
-	VBROADCASTSS constant43<>+0(SB), Z2
+	VBROADCASTSS constant17<>+0(SB), Z2
 	VANDPS       Z2, Z0, Z0
 	VORPS        Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (AX)(DX*4)
@@ -1682,14 +2774,11 @@ done:
 	VZEROUPPER
 	RET
 
-DATA constant41<>+0(SB)/4, $0x41200000
-GLOBL constant41<>(SB), RODATA|NOPTR, $4
+DATA constant59<>+0(SB)/4, $0x41200000
+GLOBL constant59<>(SB), RODATA|NOPTR, $4
 
-DATA constant42<>+0(SB)/4, $0x40000000
-GLOBL constant42<>(SB), RODATA|NOPTR, $4
-
-DATA constant43<>+0(SB)/4, $0x80000000
-GLOBL constant43<>(SB), RODATA|NOPTR, $4
+DATA constant60<>+0(SB)/4, $0x40000000
+GLOBL constant60<>(SB), RODATA|NOPTR, $4
 
 // func erfAVX512(dst []float32, src []float32, alpha float32, beta float32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
@@ -1704,7 +2793,7 @@ several:
 	VMOVUPS      (CX)(DX*4), Z0
 	VMOVUPS      64(CX)(DX*4), Z1
 	VMOVUPS      128(CX)(DX*4), Z2
-	VBROADCASTSS constant44<>+0(SB), Z3
+	VBROADCASTSS constant61<>+0(SB), Z3
 	VBROADCASTSS constant11<>+0(SB), Z4
 	VANDPS       Z4, Z0, Z5
 	VANDPS       Z4, Z1, Z6
@@ -1712,37 +2801,37 @@ several:
 	VMINPS       Z5, Z3, Z5
 	VMINPS       Z6, Z3, Z6
 	VMINPS       Z4, Z3, Z3
-	VBROADCASTSS constant45<>+0(SB), Z4
+	VBROADCASTSS constant62<>+0(SB), Z4
 	VMOVUPS      Z4, Z4
-	VBROADCASTSS constant45<>+0(SB), Z7
+	VBROADCASTSS constant62<>+0(SB), Z7
 	VMOVUPS      Z7, Z7
-	VBROADCASTSS constant45<>+0(SB), Z8
+	VBROADCASTSS constant62<>+0(SB), Z8
 	VMOVUPS      Z8, Z8
-	VBROADCASTSS constant46<>+0(SB), Z9
+	VBROADCASTSS constant63<>+0(SB), Z9
 	VFMADD213PS  Z9, Z5, Z4
 	VFMADD213PS  Z9, Z6, Z7
 	VFMADD213PS  Z9, Z3, Z8
-	VBROADCASTSS constant47<>+0(SB), Z9
+	VBROADCASTSS constant64<>+0(SB), Z9
 	VFMADD213PS  Z9, Z5, Z4
 	VFMADD213PS  Z9, Z6, Z7
 	VFMADD213PS  Z9, Z3, Z8
-	VBROADCASTSS constant48<>+0(SB), Z9
+	VBROADCASTSS constant65<>+0(SB), Z9
 	VFMADD213PS  Z9, Z5, Z4
 	VFMADD213PS  Z9, Z6, Z7
 	VFMADD213PS  Z9, Z3, Z8
-	VBROADCASTSS constant49<>+0(SB), Z9
+	VBROADCASTSS constant66<>+0(SB), Z9
 	VFMADD213PS  Z9, Z5, Z4
 	VFMADD213PS  Z9, Z6, Z7
 	VFMADD213PS  Z9, Z3, Z8
-	VBROADCASTSS constant50<>+0(SB), Z9
+	VBROADCASTSS constant67<>+0(SB), Z9
 	VFMADD213PS  Z9, Z5, Z4
 	VFMADD213PS  Z9, Z6, Z7
 	VFMADD213PS  Z9, Z3, Z8
-	VBROADCASTSS constant51<>+0(SB), Z9
+	VBROADCASTSS constant68<>+0(SB), Z9
 	VFMADD213PS  Z9, Z5, Z4
 	VFMADD213PS  Z9, Z6, Z7
 	VFMADD213PS  Z9, Z3, Z8
-	VBROADCASTSS constant52<>+0(SB), Z9
+	VBROADCASTSS constant69<>+0(SB), Z9
 	VFMADD213PS  Z9, Z5, Z4
 	VFMADD213PS  Z9, Z6, Z7
 	VFMADD213PS  Z9, Z3, Z8
@@ -1771,29 +2860,29 @@ several:
 	VPSLLD       $0x17, Z8, Z3
 	VPSLLD       $0x17, Z9, Z6
 	VPSLLD       $0x17, Z10, Z8
-	VBROADCASTSS constant53<>+0(SB), Z9
+	VBROADCASTSS constant70<>+0(SB), Z9
 	VMOVUPS      Z9, Z9
-	VBROADCASTSS constant53<>+0(SB), Z10
+	VBROADCASTSS constant70<>+0(SB), Z10
 	VMOVUPS      Z10, Z10
-	VBROADCASTSS constant53<>+0(SB), Z11
+	VBROADCASTSS constant70<>+0(SB), Z11
 	VMOVUPS      Z11, Z11
-	VBROADCASTSS constant54<>+0(SB), Z12
+	VBROADCASTSS constant71<>+0(SB), Z12
 	VFMADD213PS  Z12, Z7, Z9
 	VFMADD213PS  Z12, Z4, Z10
 	VFMADD213PS  Z12, Z5, Z11
-	VBROADCASTSS constant55<>+0(SB), Z12
+	VBROADCASTSS constant72<>+0(SB), Z12
 	VFMADD213PS  Z12, Z7, Z9
 	VFMADD213PS  Z12, Z4, Z10
 	VFMADD213PS  Z12, Z5, Z11
-	VBROADCASTSS constant56<>+0(SB), Z12
+	VBROADCASTSS constant73<>+0(SB), Z12
 	VFMADD213PS  Z12, Z7, Z9
 	VFMADD213PS  Z12, Z4, Z10
 	VFMADD213PS  Z12, Z5, Z11
-	VBROADCASTSS constant57<>+0(SB), Z12
+	VBROADCASTSS constant74<>+0(SB), Z12
 	VFMADD213PS  Z12, Z7, Z9
 	VFMADD213PS  Z12, Z4, Z10
 	VFMADD213PS  Z12, Z5, Z11
-	VBROADCASTSS constant28<>+0(SB), Z12
+	VBROADCASTSS constant30<>+0(SB), Z12
 	VFMADD213PS  Z12, Z7, Z9
 	VFMADD213PS  Z12, Z4, Z10
 	VFMADD213PS  Z12, Z5, Z11
@@ -1814,7 +2903,7 @@ several:
 	VANDPS       Z5, Z7, Z6
 	VANDPS       Z5, Z3, Z3
 	VANDPS       Z5, Z4, Z4
-	VBROADCASTSS constant43<>+0(SB), Z5
+	VBROADCASTSS constant17<>+0(SB), Z5
 	VANDPS       Z5, Z0, Z0
 	VANDPS       Z5, Z1, Z1
 	VANDPS       Z5, Z2, Z2
@@ -1834,25 +2923,25 @@ severalCheck:
 
 single:
 	VMOVUPS      (CX)(DX*4), Z0
-	VBROADCASTSS constant44<>+0(SB), Z1
+	VBROADCASTSS constant61<>+0(SB), Z1
 	VBROADCASTSS constant11<>+0(SB), Z2
 	VANDPS       Z2, Z0, Z2
 	VMINPS       Z2, Z1, Z1
-	VBROADCASTSS constant45<>+0(SB), Z2
+	VBROADCASTSS constant62<>+0(SB), Z2
 	VMOVUPS      Z2, Z2
-	VBROADCASTSS constant46<>+0(SB), Z3
+	VBROADCASTSS constant63<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant47<>+0(SB), Z3
+	VBROADCASTSS constant64<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant48<>+0(SB), Z3
+	VBROADCASTSS constant65<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant49<>+0(SB), Z3
+	VBROADCASTSS constant66<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant50<>+0(SB), Z3
+	VBROADCASTSS constant67<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant51<>+0(SB), Z3
+	VBROADCASTSS constant68<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant52<>+0(SB), Z3
+	VBROADCASTSS constant69<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
 	VMULPS       Z2, Z1, Z1
 	VBROADCASTSS constant10<>+0(SB), Z2
@@ -1865,17 +2954,17 @@ single:
 	VMOVUPS      Z2, Z2
 	VFMADD213PS  Z1, Z3, Z2
 	VPSLLD       $0x17, Z4, Z1
-	VBROADCASTSS constant53<>+0(SB), Z3
+	VBROADCASTSS constant70<>+0(SB), Z3
 	VMOVUPS      Z3, Z3
-	VBROADCASTSS constant54<>+0(SB), Z4
+	VBROADCASTSS constant71<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant55<>+0(SB), Z4
+	VBROADCASTSS constant72<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant56<>+0(SB), Z4
+	VBROADCASTSS constant73<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant57<>+0(SB), Z4
+	VBROADCASTSS constant74<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant28<>+0(SB), Z4
+	VBROADCASTSS constant30<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
 	VMULPS       Z3, Z2, Z2
 	VBROADCASTSS constant10<>+0(SB), Z3
@@ -1884,7 +2973,7 @@ single:
 	VFMADD213PS  Z3, Z1, Z2
 	VBROADCASTSS constant11<>+0(SB), Z1
 	VANDPS       Z1, Z2, Z1
-	VBROADCASTSS constant43<>+0(SB), Z2
+	VBROADCASTSS constant17<>+0(SB), Z2
 	VANDPS       Z2, Z0, Z0
 	VORPS        Z0, Z1, Z0
 	VMOVUPS      Z0, (AX)(DX*4)
@@ -1901,25 +2990,25 @@ singleCheck:
 	DECQ         SI
 	KMOVQ        SI, K1
 	VMOVUPS.Z    (CX)(DX*4), K1, Z0
-	VBROADCASTSS constant44<>+0(SB), Z1
+	VBROADCASTSS constant61<>+0(SB), Z1
 	VBROADCASTSS constant11<>+0(SB), Z2
 	VANDPS       Z2, Z0, Z2
 	VMINPS       Z2, Z1, Z1
-	VBROADCASTSS constant45<>+0(SB), Z2
+	VBROADCASTSS constant62<>+0(SB), Z2
 	VMOVUPS      Z2, Z2
-	VBROADCASTSS constant46<>+0(SB), Z3
+	VBROADCASTSS constant63<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant47<>+0(SB), Z3
+	VBROADCASTSS constant64<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant48<>+0(SB), Z3
+	VBROADCASTSS constant65<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant49<>+0(SB), Z3
+	VBROADCASTSS constant66<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant50<>+0(SB), Z3
+	VBROADCASTSS constant67<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant51<>+0(SB), Z3
+	VBROADCASTSS constant68<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant52<>+0(SB), Z3
+	VBROADCASTSS constant69<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
 	VMULPS       Z2, Z1, Z1
 	VBROADCASTSS constant10<>+0(SB), Z2
@@ -1932,17 +3021,17 @@ singleCheck:
 	VMOVUPS      Z2, Z2
 	VFMADD213PS  Z1, Z3, Z2
 	VPSLLD       $0x17, Z4, Z1
-	VBROADCASTSS constant53<>+0(SB), Z3
+	VBROADCASTSS constant70<>+0(SB), Z3
 	VMOVUPS      Z3, Z3
-	VBROADCASTSS constant54<>+0(SB), Z4
+	VBROADCASTSS constant71<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant55<>+0(SB), Z4
+	VBROADCASTSS constant72<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant56<>+0(SB), Z4
+	VBROADCASTSS constant73<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant57<>+0(SB), Z4
+	VBROADCASTSS constant74<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant28<>+0(SB), Z4
+	VBROADCASTSS constant30<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
 	VMULPS       Z3, Z2, Z2
 	VBROADCASTSS constant10<>+0(SB), Z3
@@ -1951,7 +3040,7 @@ singleCheck:
 	VFMADD213PS  Z3, Z1, Z2
 	VBROADCASTSS constant11<>+0(SB), Z1
 	VANDPS       Z1, Z2, Z1
-	VBROADCASTSS constant43<>+0(SB), Z2
+	VBROADCASTSS constant17<>+0(SB), Z2
 	VANDPS       Z2, Z0, Z0
 	VORPS        Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (AX)(DX*4)
@@ -1960,47 +3049,47 @@ done:
 	VZEROUPPER
 	RET
 
-DATA constant44<>+0(SB)/4, $0x40800000
-GLOBL constant44<>(SB), RODATA|NOPTR, $4
+DATA constant61<>+0(SB)/4, $0x40800000
+GLOBL constant61<>(SB), RODATA|NOPTR, $4
 
-DATA constant45<>+0(SB)/4, $0xb8334a30
-GLOBL constant45<>(SB), RODATA|NOPTR, $4
+DATA constant62<>+0(SB)/4, $0xb8334a30
+GLOBL constant62<>(SB), RODATA|NOPTR, $4
 
-DATA constant46<>+0(SB)/4, $0x39e9a1a9
-GLOBL constant46<>(SB), RODATA|NOPTR, $4
+DATA constant63<>+0(SB)/4, $0x39e9a1a9
+GLOBL constant63<>(SB), RODATA|NOPTR, $4
 
-DATA constant47<>+0(SB)/4, $0xbacb1913
-GLOBL constant47<>(SB), RODATA|NOPTR, $4
+DATA constant64<>+0(SB)/4, $0xbacb1913
+GLOBL constant64<>(SB), RODATA|NOPTR, $4
 
-DATA constant48<>+0(SB)/4, $0xba1ca2f7
-GLOBL constant48<>(SB), RODATA|NOPTR, $4
+DATA constant65<>+0(SB)/4, $0xba1ca2f7
+GLOBL constant65<>(SB), RODATA|NOPTR, $4
 
-DATA constant49<>+0(SB)/4, $0x3ce5c5e9
-GLOBL constant49<>(SB), RODATA|NOPTR, $4
+DATA constant66<>+0(SB)/4, $0x3ce5c5e9
+GLOBL constant66<>(SB), RODATA|NOPTR, $4
 
-DATA constant50<>+0(SB)/4, $0xbe17ef9c
-GLOBL constant50<>(SB), RODATA|NOPTR, $4
+DATA constant67<>+0(SB)/4, $0xbe17ef9c
+GLOBL constant67<>(SB), RODATA|NOPTR, $4
 
-DATA constant51<>+0(SB)/4, $0xbf6b1ed6
-GLOBL constant51<>(SB), RODATA|NOPTR, $4
+DATA constant68<>+0(SB)/4, $0xbf6b1ed6
+GLOBL constant68<>(SB), RODATA|NOPTR, $4
 
-DATA constant52<>+0(SB)/4, $0xbfd05f43
-GLOBL constant52<>(SB), RODATA|NOPTR, $4
+DATA constant69<>+0(SB)/4, $0xbfd05f43
+GLOBL constant69<>(SB), RODATA|NOPTR, $4
 
-DATA constant53<>+0(SB)/4, $0x3921053a
-GLOBL constant53<>(SB), RODATA|NOPTR, $4
+DATA constant70<>+0(SB)/4, $0x3921053a
+GLOBL constant70<>(SB), RODATA|NOPTR, $4
 
-DATA constant54<>+0(SB)/4, $0x3aaf9bc6
-GLOBL constant54<>(SB), RODATA|NOPTR, $4
+DATA constant71<>+0(SB)/4, $0x3aaf9bc6
+GLOBL constant71<>(SB), RODATA|NOPTR, $4
 
-DATA constant55<>+0(SB)/4, $0x3c1d9694
-GLOBL constant55<>(SB), RODATA|NOPTR, $4
+DATA constant72<>+0(SB)/4, $0x3c1d9694
+GLOBL constant72<>(SB), RODATA|NOPTR, $4
 
-DATA constant56<>+0(SB)/4, $0x3d63577e
-GLOBL constant56<>(SB), RODATA|NOPTR, $4
+DATA constant73<>+0(SB)/4, $0x3d63577e
+GLOBL constant73<>(SB), RODATA|NOPTR, $4
 
-DATA constant57<>+0(SB)/4, $0x3e75fdee
-GLOBL constant57<>(SB), RODATA|NOPTR, $4
+DATA constant74<>+0(SB)/4, $0x3e75fdee
+GLOBL constant74<>(SB), RODATA|NOPTR, $4
 
 // func floorAVX512(dst []float32, src []float32, alpha float32, beta float32)
 // Requires: AVX, AVX512BW, AVX512F
@@ -2179,12 +3268,12 @@ several:
 	VMOVUPS      128(CX)(DX*4), Z2
 	VMOVUPS      192(CX)(DX*4), Z3
 	VBROADCASTSS constant10<>+0(SB), Z4
-	VBROADCASTSS constant43<>+0(SB), Z5
+	VBROADCASTSS constant17<>+0(SB), Z5
 	VXORPS       Z5, Z0, Z0
 	VXORPS       Z5, Z1, Z1
 	VXORPS       Z5, Z2, Z2
 	VXORPS       Z5, Z3, Z3
-	VBROADCASTSS constant58<>+0(SB), Z5
+	VBROADCASTSS constant75<>+0(SB), Z5
 	VBROADCASTSS constant14<>+0(SB), Z6
 	VMAXPS       Z0, Z5, Z0
 	VMAXPS       Z1, Z5, Z1
@@ -2195,7 +3284,7 @@ several:
 	VMINPS       Z2, Z6, Z2
 	VMINPS       Z3, Z6, Z3
 	VBROADCASTSS constant2<>+0(SB), Z5
-	VBROADCASTSS constant59<>+0(SB), Z6
+	VBROADCASTSS constant76<>+0(SB), Z6
 	VMOVUPS      Z0, Z7
 	VFMADD213PS  Z6, Z5, Z7
 	VMOVUPS      Z1, Z8
@@ -2204,7 +3293,7 @@ several:
 	VFMADD213PS  Z6, Z5, Z9
 	VMOVUPS      Z3, Z10
 	VFMADD213PS  Z6, Z5, Z10
-	VBROADCASTSS constant59<>+0(SB), Z5
+	VBROADCASTSS constant76<>+0(SB), Z5
 	VSUBPS       Z5, Z7, Z6
 	VSUBPS       Z5, Z8, Z11
 	VSUBPS       Z5, Z9, Z12
@@ -2222,35 +3311,35 @@ several:
 	VPSLLD       $0x17, Z8, Z5
 	VPSLLD       $0x17, Z9, Z7
 	VPSLLD       $0x17, Z10, Z8
-	VBROADCASTSS constant60<>+0(SB), Z9
+	VBROADCASTSS constant77<>+0(SB), Z9
 	VMOVUPS      Z9, Z9
-	VBROADCASTSS constant60<>+0(SB), Z10
+	VBROADCASTSS constant77<>+0(SB), Z10
 	VMOVUPS      Z10, Z10
-	VBROADCASTSS constant60<>+0(SB), Z11
+	VBROADCASTSS constant77<>+0(SB), Z11
 	VMOVUPS      Z11, Z11
-	VBROADCASTSS constant60<>+0(SB), Z12
+	VBROADCASTSS constant77<>+0(SB), Z12
 	VMOVUPS      Z12, Z12
-	VBROADCASTSS constant61<>+0(SB), Z13
+	VBROADCASTSS constant78<>+0(SB), Z13
 	VFMADD213PS  Z13, Z6, Z9
 	VFMADD213PS  Z13, Z0, Z10
 	VFMADD213PS  Z13, Z1, Z11
 	VFMADD213PS  Z13, Z2, Z12
-	VBROADCASTSS constant62<>+0(SB), Z13
+	VBROADCASTSS constant79<>+0(SB), Z13
 	VFMADD213PS  Z13, Z6, Z9
 	VFMADD213PS  Z13, Z0, Z10
 	VFMADD213PS  Z13, Z1, Z11
 	VFMADD213PS  Z13, Z2, Z12
-	VBROADCASTSS constant63<>+0(SB), Z13
+	VBROADCASTSS constant80<>+0(SB), Z13
 	VFMADD213PS  Z13, Z6, Z9
 	VFMADD213PS  Z13, Z0, Z10
 	VFMADD213PS  Z13, Z1, Z11
 	VFMADD213PS  Z13, Z2, Z12
-	VBROADCASTSS constant64<>+0(SB), Z13
+	VBROADCASTSS constant81<>+0(SB), Z13
 	VFMADD213PS  Z13, Z6, Z9
 	VFMADD213PS  Z13, Z0, Z10
 	VFMADD213PS  Z13, Z1, Z11
 	VFMADD213PS  Z13, Z2, Z12
-	VBROADCASTSS constant42<>+0(SB), Z13
+	VBROADCASTSS constant60<>+0(SB), Z13
 	VFMADD213PS  Z13, Z6, Z9
 	VFMADD213PS  Z13, Z0, Z10
 	VFMADD213PS  Z13, Z1, Z11
@@ -2283,33 +3372,33 @@ severalCheck:
 single:
 	VMOVUPS      (CX)(DX*4), Z0
 	VBROADCASTSS constant10<>+0(SB), Z1
-	VBROADCASTSS constant43<>+0(SB), Z2
+	VBROADCASTSS constant17<>+0(SB), Z2
 	VXORPS       Z2, Z0, Z0
-	VBROADCASTSS constant58<>+0(SB), Z2
+	VBROADCASTSS constant75<>+0(SB), Z2
 	VBROADCASTSS constant14<>+0(SB), Z3
 	VMAXPS       Z0, Z2, Z0
 	VMINPS       Z0, Z3, Z0
 	VBROADCASTSS constant2<>+0(SB), Z2
-	VBROADCASTSS constant59<>+0(SB), Z3
+	VBROADCASTSS constant76<>+0(SB), Z3
 	VMOVUPS      Z0, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constant59<>+0(SB), Z2
+	VBROADCASTSS constant76<>+0(SB), Z2
 	VSUBPS       Z2, Z4, Z2
 	VBROADCASTSS constant4<>+0(SB), Z3
 	VMOVUPS      Z2, Z2
 	VFMADD213PS  Z0, Z3, Z2
 	VPSLLD       $0x17, Z4, Z0
-	VBROADCASTSS constant60<>+0(SB), Z3
+	VBROADCASTSS constant77<>+0(SB), Z3
 	VMOVUPS      Z3, Z3
-	VBROADCASTSS constant61<>+0(SB), Z4
+	VBROADCASTSS constant78<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant62<>+0(SB), Z4
+	VBROADCASTSS constant79<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant63<>+0(SB), Z4
+	VBROADCASTSS constant80<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant64<>+0(SB), Z4
+	VBROADCASTSS constant81<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant42<>+0(SB), Z4
+	VBROADCASTSS constant60<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
 	VMULPS       Z0, Z3, Z0
 	VBROADCASTSS constant10<>+0(SB), Z2
@@ -2330,33 +3419,33 @@ singleCheck:
 	KMOVQ        SI, K1
 	VMOVUPS.Z    (CX)(DX*4), K1, Z0
 	VBROADCASTSS constant10<>+0(SB), Z1
-	VBROADCASTSS constant43<>+0(SB), Z2
+	VBROADCASTSS constant17<>+0(SB), Z2
 	VXORPS       Z2, Z0, Z0
-	VBROADCASTSS constant58<>+0(SB), Z2
+	VBROADCASTSS constant75<>+0(SB), Z2
 	VBROADCASTSS constant14<>+0(SB), Z3
 	VMAXPS       Z0, Z2, Z0
 	VMINPS       Z0, Z3, Z0
 	VBROADCASTSS constant2<>+0(SB), Z2
-	VBROADCASTSS constant59<>+0(SB), Z3
+	VBROADCASTSS constant76<>+0(SB), Z3
 	VMOVUPS      Z0, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constant59<>+0(SB), Z2
+	VBROADCASTSS constant76<>+0(SB), Z2
 	VSUBPS       Z2, Z4, Z2
 	VBROADCASTSS constant4<>+0(SB), Z3
 	VMOVUPS      Z2, Z2
 	VFMADD213PS  Z0, Z3, Z2
 	VPSLLD       $0x17, Z4, Z0
-	VBROADCASTSS constant60<>+0(SB), Z3
+	VBROADCASTSS constant77<>+0(SB), Z3
 	VMOVUPS      Z3, Z3
-	VBROADCASTSS constant61<>+0(SB), Z4
+	VBROADCASTSS constant78<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant62<>+0(SB), Z4
+	VBROADCASTSS constant79<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant63<>+0(SB), Z4
+	VBROADCASTSS constant80<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant64<>+0(SB), Z4
+	VBROADCASTSS constant81<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant42<>+0(SB), Z4
+	VBROADCASTSS constant60<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
 	VMULPS       Z0, Z3, Z0
 	VBROADCASTSS constant10<>+0(SB), Z2
@@ -2368,26 +3457,320 @@ done:
 	VZEROUPPER
 	RET
 
-DATA constant58<>+0(SB)/4, $0xc2ae999a
-GLOBL constant58<>(SB), RODATA|NOPTR, $4
+DATA constant75<>+0(SB)/4, $0xc2ae999a
+GLOBL constant75<>(SB), RODATA|NOPTR, $4
 
-DATA constant59<>+0(SB)/4, $0x4b40007e
-GLOBL constant59<>(SB), RODATA|NOPTR, $4
+DATA constant76<>+0(SB)/4, $0x4b40007e
+GLOBL constant76<>(SB), RODATA|NOPTR, $4
 
-DATA constant60<>+0(SB)/4, $0x3c87817e
-GLOBL constant60<>(SB), RODATA|NOPTR, $4
+DATA constant77<>+0(SB)/4, $0x3c87817e
+GLOBL constant77<>(SB), RODATA|NOPTR, $4
 
-DATA constant61<>+0(SB)/4, $0x3dab9aea
-GLOBL constant61<>(SB), RODATA|NOPTR, $4
+DATA constant78<>+0(SB)/4, $0x3dab9aea
+GLOBL constant78<>(SB), RODATA|NOPTR, $4
 
-DATA constant62<>+0(SB)/4, $0x3eaaadf9
-GLOBL constant62<>(SB), RODATA|NOPTR, $4
+DATA constant79<>+0(SB)/4, $0x3eaaadf9
+GLOBL constant79<>(SB), RODATA|NOPTR, $4
 
-DATA constant63<>+0(SB)/4, $0x3f7ffeeb
-GLOBL constant63<>(SB), RODATA|NOPTR, $4
+DATA constant80<>+0(SB)/4, $0x3f7ffeeb
+GLOBL constant80<>(SB), RODATA|NOPTR, $4
 
-DATA constant64<>+0(SB)/4, $0x3ffffffa
-GLOBL constant64<>(SB), RODATA|NOPTR, $4
+DATA constant81<>+0(SB)/4, $0x3ffffffa
+GLOBL constant81<>(SB), RODATA|NOPTR, $4
+
+// func softplusAVX512(dst []float32, src []float32, alpha float32, beta float32)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·softplusAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), BX
+	XORQ DX, DX
+	JMP  severalCheck
+
+several:
+	VMOVUPS      (CX)(DX*4), Z0
+	VMOVUPS      64(CX)(DX*4), Z1
+	VMOVUPS      128(CX)(DX*4), Z2
+	VBROADCASTSS constant75<>+0(SB), Z3
+	VBROADCASTSS constant11<>+0(SB), Z4
+	VANDPS       Z4, Z0, Z5
+	VANDPS       Z4, Z1, Z6
+	VANDPS       Z4, Z2, Z4
+	VBROADCASTSS constant17<>+0(SB), Z7
+	VXORPS       Z7, Z5, Z5
+	VXORPS       Z7, Z6, Z6
+	VXORPS       Z7, Z4, Z4
+	VMAXPS       Z5, Z3, Z5
+	VMAXPS       Z6, Z3, Z6
+	VMAXPS       Z4, Z3, Z3
+	VBROADCASTSS constant2<>+0(SB), Z4
+	VBROADCASTSS constant76<>+0(SB), Z7
+	VMOVUPS      Z5, Z8
+	VFMADD213PS  Z7, Z4, Z8
+	VMOVUPS      Z6, Z9
+	VFMADD213PS  Z7, Z4, Z9
+	VMOVUPS      Z3, Z10
+	VFMADD213PS  Z7, Z4, Z10
+	VBROADCASTSS constant76<>+0(SB), Z4
+	VSUBPS       Z4, Z8, Z7
+	VSUBPS       Z4, Z9, Z11
+	VSUBPS       Z4, Z10, Z4
+	VBROADCASTSS constant4<>+0(SB), Z12
+	VMOVUPS      Z7, Z7
+	VFMADD213PS  Z5, Z12, Z7
+	VMOVUPS      Z11, Z5
+	VFMADD213PS  Z6, Z12, Z5
+	VMOVUPS      Z4, Z4
+	VFMADD213PS  Z3, Z12, Z4
+	VPSLLD       $0x17, Z8, Z3
+	VPSLLD       $0x17, Z9, Z6
+	VPSLLD       $0x17, Z10, Z8
+	VBROADCASTSS constant77<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VBROADCASTSS constant77<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VBROADCASTSS constant77<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VBROADCASTSS constant78<>+0(SB), Z12
+	VFMADD213PS  Z12, Z7, Z9
+	VFMADD213PS  Z12, Z5, Z10
+	VFMADD213PS  Z12, Z4, Z11
+	VBROADCASTSS constant79<>+0(SB), Z12
+	VFMADD213PS  Z12, Z7, Z9
+	VFMADD213PS  Z12, Z5, Z10
+	VFMADD213PS  Z12, Z4, Z11
+	VBROADCASTSS constant80<>+0(SB), Z12
+	VFMADD213PS  Z12, Z7, Z9
+	VFMADD213PS  Z12, Z5, Z10
+	VFMADD213PS  Z12, Z4, Z11
+	VBROADCASTSS constant81<>+0(SB), Z12
+	VFMADD213PS  Z12, Z7, Z9
+	VFMADD213PS  Z12, Z5, Z10
+	VFMADD213PS  Z12, Z4, Z11
+	VBROADCASTSS constant60<>+0(SB), Z12
+	VFMADD213PS  Z12, Z7, Z9
+	VFMADD213PS  Z12, Z5, Z10
+	VFMADD213PS  Z12, Z4, Z11
+	VMULPS       Z3, Z9, Z3
+	VMULPS       Z6, Z10, Z4
+	VMULPS       Z8, Z11, Z5
+	VBROADCASTSS constant82<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VBROADCASTSS constant82<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VBROADCASTSS constant82<>+0(SB), Z8
+	VMOVUPS      Z8, Z8
+	VBROADCASTSS constant83<>+0(SB), Z9
+	VFMADD213PS  Z9, Z3, Z6
+	VFMADD213PS  Z9, Z4, Z7
+	VFMADD213PS  Z9, Z5, Z8
+	VBROADCASTSS constant84<>+0(SB), Z9
+	VFMADD213PS  Z9, Z3, Z6
+	VFMADD213PS  Z9, Z4, Z7
+	VFMADD213PS  Z9, Z5, Z8
+	VBROADCASTSS constant85<>+0(SB), Z9
+	VFMADD213PS  Z9, Z3, Z6
+	VFMADD213PS  Z9, Z4, Z7
+	VFMADD213PS  Z9, Z5, Z8
+	VBROADCASTSS constant86<>+0(SB), Z9
+	VFMADD213PS  Z9, Z3, Z6
+	VFMADD213PS  Z9, Z4, Z7
+	VFMADD213PS  Z9, Z5, Z8
+	VBROADCASTSS constant87<>+0(SB), Z9
+	VFMADD213PS  Z9, Z3, Z6
+	VFMADD213PS  Z9, Z4, Z7
+	VFMADD213PS  Z9, Z5, Z8
+	VBROADCASTSS constant88<>+0(SB), Z9
+	VFMADD213PS  Z9, Z3, Z6
+	VFMADD213PS  Z9, Z4, Z7
+	VFMADD213PS  Z9, Z5, Z8
+	VBROADCASTSS constant89<>+0(SB), Z9
+	VFMADD213PS  Z9, Z3, Z6
+	VFMADD213PS  Z9, Z4, Z7
+	VFMADD213PS  Z9, Z5, Z8
+	VBROADCASTSS constant90<>+0(SB), Z9
+	VFMADD213PS  Z9, Z3, Z6
+	VFMADD213PS  Z9, Z4, Z7
+	VFMADD213PS  Z9, Z5, Z8
+	VBROADCASTSS constant10<>+0(SB), Z9
+	VFMADD213PS  Z9, Z3, Z6
+	VFMADD213PS  Z9, Z4, Z7
+	VFMADD213PS  Z9, Z5, Z8
+	VBROADCASTSS constant1<>+0(SB), Z9
+	VMAXPS       Z0, Z9, Z0
+	VMAXPS       Z1, Z9, Z1
+	VMAXPS       Z2, Z9, Z2
+	VMOVUPS      Z6, Z6
+	VFMADD213PS  Z0, Z3, Z6
+	VMOVUPS      Z7, Z0
+	VFMADD213PS  Z1, Z4, Z0
+	VMOVUPS      Z8, Z1
+	VFMADD213PS  Z2, Z5, Z1
+	VMOVUPS      Z6, (AX)(DX*4)
+	VMOVUPS      Z0, 64(AX)(DX*4)
+	VMOVUPS      Z1, 128(AX)(DX*4)
+	ADDQ         $0x30, DX
+	SUBQ         $0x30, BX
+
+severalCheck:
+	CMPQ BX, $0x30
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS      (CX)(DX*4), Z0
+	VBROADCASTSS constant75<>+0(SB), Z1
+	VBROADCASTSS constant11<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VBROADCASTSS constant17<>+0(SB), Z3
+	VXORPS       Z3, Z2, Z2
+	VMAXPS       Z2, Z1, Z1
+	VBROADCASTSS constant2<>+0(SB), Z2
+	VBROADCASTSS constant76<>+0(SB), Z3
+	VMOVUPS      Z1, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constant76<>+0(SB), Z2
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constant4<>+0(SB), Z3
+	VMOVUPS      Z2, Z2
+	VFMADD213PS  Z1, Z3, Z2
+	VPSLLD       $0x17, Z4, Z1
+	VBROADCASTSS constant77<>+0(SB), Z3
+	VMOVUPS      Z3, Z3
+	VBROADCASTSS constant78<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constant79<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constant80<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constant81<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constant60<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VMULPS       Z1, Z3, Z1
+	VBROADCASTSS constant82<>+0(SB), Z2
+	VMOVUPS      Z2, Z2
+	VBROADCASTSS constant83<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constant84<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constant85<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constant86<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constant87<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constant88<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constant89<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constant90<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constant10<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constant1<>+0(SB), Z3
+	VMAXPS       Z0, Z3, Z0
+	VMOVUPS      Z2, Z2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVUPS      Z2, (AX)(DX*4)
+	ADDQ         $0x10, DX
+	SUBQ         $0x10, BX
+
+singleCheck:
+	CMPQ         BX, $0x10
+	JGE          single
+	TESTQ        BX, BX
+	JZ           done
+	XORQ         SI, SI
+	BTSQ         BX, SI
+	DECQ         SI
+	KMOVQ        SI, K1
+	VMOVUPS.Z    (CX)(DX*4), K1, Z0
+	VBROADCASTSS constant75<>+0(SB), Z1
+	VBROADCASTSS constant11<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VBROADCASTSS constant17<>+0(SB), Z3
+	VXORPS       Z3, Z2, Z2
+	VMAXPS       Z2, Z1, Z1
+	VBROADCASTSS constant2<>+0(SB), Z2
+	VBROADCASTSS constant76<>+0(SB), Z3
+	VMOVUPS      Z1, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constant76<>+0(SB), Z2
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constant4<>+0(SB), Z3
+	VMOVUPS      Z2, Z2
+	VFMADD213PS  Z1, Z3, Z2
+	VPSLLD       $0x17, Z4, Z1
+	VBROADCASTSS constant77<>+0(SB), Z3
+	VMOVUPS      Z3, Z3
+	VBROADCASTSS constant78<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constant79<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constant80<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constant81<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constant60<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VMULPS       Z1, Z3, Z1
+	VBROADCASTSS constant82<>+0(SB), Z2
+	VMOVUPS      Z2, Z2
+	VBROADCASTSS constant83<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constant84<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constant85<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constant86<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constant87<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constant88<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constant89<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constant90<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constant10<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constant1<>+0(SB), Z3
+	VMAXPS       Z0, Z3, Z0
+	VMOVUPS      Z2, Z2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVUPS      Z2, K1, (AX)(DX*4)
+
+done:
+	VZEROUPPER
+	RET
+
+DATA constant82<>+0(SB)/4, $0xbb5568f7
+GLOBL constant82<>(SB), RODATA|NOPTR, $4
+
+DATA constant83<>+0(SB)/4, $0x3ca31458
+GLOBL constant83<>(SB), RODATA|NOPTR, $4
+
+DATA constant84<>+0(SB)/4, $0xbd69bc27
+GLOBL constant84<>(SB), RODATA|NOPTR, $4
+
+DATA constant85<>+0(SB)/4, $0x3dd96151
+GLOBL constant85<>(SB), RODATA|NOPTR, $4
+
+DATA constant86<>+0(SB)/4, $0xbe1ccb21
+GLOBL constant86<>(SB), RODATA|NOPTR, $4
+
+DATA constant87<>+0(SB)/4, $0x3e498101
+GLOBL constant87<>(SB), RODATA|NOPTR, $4
+
+DATA constant88<>+0(SB)/4, $0xbe7f88e1
+GLOBL constant88<>(SB), RODATA|NOPTR, $4
+
+DATA constant89<>+0(SB)/4, $0x3eaaa64e
+GLOBL constant89<>(SB), RODATA|NOPTR, $4
+
+DATA constant90<>+0(SB)/4, $0xbeffffe0
+GLOBL constant90<>(SB), RODATA|NOPTR, $4
 
 // func reluAVX512(dst []float32, src []float32, alpha float32, beta float32)
 // Requires: AVX, AVX512BW, AVX512F
@@ -2459,11 +3842,11 @@ several:
 	VMOVUPS      (CX)(DX*4), Z0
 	VMOVUPS      64(CX)(DX*4), Z1
 	VMOVUPS      128(CX)(DX*4), Z2
-	VBROADCASTSS constant43<>+0(SB), Z3
+	VBROADCASTSS constant17<>+0(SB), Z3
 	VXORPS       Z3, Z0, Z4
 	VXORPS       Z3, Z1, Z5
 	VXORPS       Z3, Z2, Z3
-	VBROADCASTSS constant58<>+0(SB), Z6
+	VBROADCASTSS constant75<>+0(SB), Z6
 	VBROADCASTSS constant14<>+0(SB), Z7
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
@@ -2472,14 +3855,14 @@ several:
 	VMINPS       Z5, Z7, Z5
 	VMINPS       Z3, Z7, Z3
 	VBROADCASTSS constant2<>+0(SB), Z6
-	VBROADCASTSS constant59<>+0(SB), Z7
+	VBROADCASTSS constant76<>+0(SB), Z7
 	VMOVUPS      Z4, Z8
 	VFMADD213PS  Z7, Z6, Z8
 	VMOVUPS      Z5, Z9
 	VFMADD213PS  Z7, Z6, Z9
 	VMOVUPS      Z3, Z10
 	VFMADD213PS  Z7, Z6, Z10
-	VBROADCASTSS constant59<>+0(SB), Z6
+	VBROADCASTSS constant76<>+0(SB), Z6
 	VSUBPS       Z6, Z8, Z7
 	VSUBPS       Z6, Z9, Z11
 	VSUBPS       Z6, Z10, Z6
@@ -2493,29 +3876,29 @@ several:
 	VPSLLD       $0x17, Z8, Z3
 	VPSLLD       $0x17, Z9, Z6
 	VPSLLD       $0x17, Z10, Z8
-	VBROADCASTSS constant60<>+0(SB), Z9
+	VBROADCASTSS constant77<>+0(SB), Z9
 	VMOVUPS      Z9, Z9
-	VBROADCASTSS constant60<>+0(SB), Z10
+	VBROADCASTSS constant77<>+0(SB), Z10
 	VMOVUPS      Z10, Z10
-	VBROADCASTSS constant60<>+0(SB), Z11
+	VBROADCASTSS constant77<>+0(SB), Z11
 	VMOVUPS      Z11, Z11
-	VBROADCASTSS constant61<>+0(SB), Z12
+	VBROADCASTSS constant78<>+0(SB), Z12
 	VFMADD213PS  Z12, Z7, Z9
 	VFMADD213PS  Z12, Z4, Z10
 	VFMADD213PS  Z12, Z5, Z11
-	VBROADCASTSS constant62<>+0(SB), Z12
+	VBROADCASTSS constant79<>+0(SB), Z12
 	VFMADD213PS  Z12, Z7, Z9
 	VFMADD213PS  Z12, Z4, Z10
 	VFMADD213PS  Z12, Z5, Z11
-	VBROADCASTSS constant63<>+0(SB), Z12
+	VBROADCASTSS constant80<>+0(SB), Z12
 	VFMADD213PS  Z12, Z7, Z9
 	VFMADD213PS  Z12, Z4, Z10
 	VFMADD213PS  Z12, Z5, Z11
-	VBROADCASTSS constant64<>+0(SB), Z12
+	VBROADCASTSS constant81<>+0(SB), Z12
 	VFMADD213PS  Z12, Z7, Z9
 	VFMADD213PS  Z12, Z4, Z10
 	VFMADD213PS  Z12, Z5, Z11
-	VBROADCASTSS constant42<>+0(SB), Z12
+	VBROADCASTSS constant60<>+0(SB), Z12
 	VFMADD213PS  Z12, Z7, Z9
 	VFMADD213PS  Z12, Z4, Z10
 	VFMADD213PS  Z12, Z5, Z11
@@ -2542,33 +3925,33 @@ severalCheck:
 
 single:
 	VMOVUPS      (CX)(DX*4), Z0
-	VBROADCASTSS constant43<>+0(SB), Z1
+	VBROADCASTSS constant17<>+0(SB), Z1
 	VXORPS       Z1, Z0, Z1
-	VBROADCASTSS constant58<>+0(SB), Z2
+	VBROADCASTSS constant75<>+0(SB), Z2
 	VBROADCASTSS constant14<>+0(SB), Z3
 	VMAXPS       Z1, Z2, Z1
 	VMINPS       Z1, Z3, Z1
 	VBROADCASTSS constant2<>+0(SB), Z2
-	VBROADCASTSS constant59<>+0(SB), Z3
+	VBROADCASTSS constant76<>+0(SB), Z3
 	VMOVUPS      Z1, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constant59<>+0(SB), Z2
+	VBROADCASTSS constant76<>+0(SB), Z2
 	VSUBPS       Z2, Z4, Z2
 	VBROADCASTSS constant4<>+0(SB), Z3
 	VMOVUPS      Z2, Z2
 	VFMADD213PS  Z1, Z3, Z2
 	VPSLLD       $0x17, Z4, Z1
-	VBROADCASTSS constant60<>+0(SB), Z3
+	VBROADCASTSS constant77<>+0(SB), Z3
 	VMOVUPS      Z3, Z3
-	VBROADCASTSS constant61<>+0(SB), Z4
+	VBROADCASTSS constant78<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant62<>+0(SB), Z4
+	VBROADCASTSS constant79<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant63<>+0(SB), Z4
+	VBROADCASTSS constant80<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant64<>+0(SB), Z4
+	VBROADCASTSS constant81<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant42<>+0(SB), Z4
+	VBROADCASTSS constant60<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
 	VMULPS       Z1, Z3, Z1
 	VBROADCASTSS constant10<>+0(SB), Z2
@@ -2588,33 +3971,33 @@ singleCheck:
 	DECQ         SI
 	KMOVQ        SI, K1
 	VMOVUPS.Z    (CX)(DX*4), K1, Z0
-	VBROADCASTSS constant43<>+0(SB), Z1
+	VBROADCASTSS constant17<>+0(SB), Z1
 	VXORPS       Z1, Z0, Z1
-	VBROADCASTSS constant58<>+0(SB), Z2
+	VBROADCASTSS constant75<>+0(SB), Z2
 	VBROADCASTSS constant14<>+0(SB), Z3
 	VMAXPS       Z1, Z2, Z1
 	VMINPS       Z1, Z3, Z1
 	VBROADCASTSS constant2<>+0(SB), Z2
-	VBROADCASTSS constant59<>+0(SB), Z3
+	VBROADCASTSS constant76<>+0(SB), Z3
 	VMOVUPS      Z1, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constant59<>+0(SB), Z2
+	VBROADCASTSS constant76<>+0(SB), Z2
 	VSUBPS       Z2, Z4, Z2
 	VBROADCASTSS constant4<>+0(SB), Z3
 	VMOVUPS      Z2, Z2
 	VFMADD213PS  Z1, Z3, Z2
 	VPSLLD       $0x17, Z4, Z1
-	VBROADCASTSS constant60<>+0(SB), Z3
+	VBROADCASTSS constant77<>+0(SB), Z3
 	VMOVUPS      Z3, Z3
-	VBROADCASTSS constant61<>+0(SB), Z4
+	VBROADCASTSS constant78<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant62<>+0(SB), Z4
+	VBROADCASTSS constant79<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant63<>+0(SB), Z4
+	VBROADCASTSS constant80<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant64<>+0(SB), Z4
+	VBROADCASTSS constant81<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant42<>+0(SB), Z4
+	VBROADCASTSS constant60<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
 	VMULPS       Z1, Z3, Z1
 	VBROADCASTSS constant10<>+0(SB), Z2
@@ -2643,57 +4026,57 @@ several:
 	VANDPS       Z3, Z0, Z4
 	VANDPS       Z3, Z1, Z5
 	VANDPS       Z3, Z2, Z3
-	VBROADCASTSS constant65<>+0(SB), Z11
+	VBROADCASTSS constant91<>+0(SB), Z11
 	VMINPS       Z11, Z4, Z4
 	VMINPS       Z11, Z5, Z5
 	VMINPS       Z11, Z3, Z3
-	VBROADCASTSS constant66<>+0(SB), Z11
+	VBROADCASTSS constant92<>+0(SB), Z11
 	VMOVUPS      Z11, Z11
-	VBROADCASTSS constant66<>+0(SB), Z12
+	VBROADCASTSS constant92<>+0(SB), Z12
 	VMOVUPS      Z12, Z12
-	VBROADCASTSS constant66<>+0(SB), Z13
+	VBROADCASTSS constant92<>+0(SB), Z13
 	VMOVUPS      Z13, Z13
-	VBROADCASTSS constant67<>+0(SB), Z14
+	VBROADCASTSS constant93<>+0(SB), Z14
 	VFMADD213PS  Z14, Z4, Z11
 	VFMADD213PS  Z14, Z5, Z12
 	VFMADD213PS  Z14, Z3, Z13
-	VBROADCASTSS constant68<>+0(SB), Z14
+	VBROADCASTSS constant94<>+0(SB), Z14
 	VFMADD213PS  Z14, Z4, Z11
 	VFMADD213PS  Z14, Z5, Z12
 	VFMADD213PS  Z14, Z3, Z13
-	VBROADCASTSS constant69<>+0(SB), Z14
+	VBROADCASTSS constant95<>+0(SB), Z14
 	VFMADD213PS  Z14, Z4, Z11
 	VFMADD213PS  Z14, Z5, Z12
 	VFMADD213PS  Z14, Z3, Z13
-	VBROADCASTSS constant70<>+0(SB), Z14
+	VBROADCASTSS constant96<>+0(SB), Z14
 	VFMADD213PS  Z14, Z4, Z11
 	VFMADD213PS  Z14, Z5, Z12
 	VFMADD213PS  Z14, Z3, Z13
-	VBROADCASTSS constant71<>+0(SB), Z14
+	VBROADCASTSS constant97<>+0(SB), Z14
 	VFMADD213PS  Z14, Z4, Z11
 	VFMADD213PS  Z14, Z5, Z12
 	VFMADD213PS  Z14, Z3, Z13
-	VBROADCASTSS constant72<>+0(SB), Z14
+	VBROADCASTSS constant98<>+0(SB), Z14
 	VFMADD213PS  Z14, Z4, Z11
 	VFMADD213PS  Z14, Z5, Z12
 	VFMADD213PS  Z14, Z3, Z13
-	VBROADCASTSS constant73<>+0(SB), Z14
+	VBROADCASTSS constant99<>+0(SB), Z14
 	VFMADD213PS  Z14, Z4, Z11
 	VFMADD213PS  Z14, Z5, Z12
 	VFMADD213PS  Z14, Z3, Z13
-	VBROADCASTSS constant74<>+0(SB), Z14
+	VBROADCASTSS constant100<>+0(SB), Z14
 	VFMADD213PS  Z14, Z4, Z11
 	VFMADD213PS  Z14, Z5, Z12
 	VFMADD213PS  Z14, Z3, Z13
 	VBROADCASTSS constant10<>+0(SB), Z3
-	VBROADCASTSS constant59<>+0(SB), Z4
+	VBROADCASTSS constant76<>+0(SB), Z4
 	VMOVUPS      Z11, Z5
 	VFMADD213PS  Z4, Z3, Z5
 	VMOVUPS      Z12, Z14
 	VFMADD213PS  Z4, Z3, Z14
 	VMOVUPS      Z13, Z15
 	VFMADD213PS  Z4, Z3, Z15
-	VBROADCASTSS constant59<>+0(SB), Z3
+	VBROADCASTSS constant76<>+0(SB), Z3
 	VSUBPS       Z3, Z5, Z4
 	VSUBPS       Z3, Z14, Z16
 	VSUBPS       Z3, Z15, Z3
@@ -2707,29 +4090,29 @@ several:
 	VPSLLD       $0x17, Z5, Z5
 	VPSLLD       $0x17, Z14, Z12
 	VPSLLD       $0x17, Z15, Z13
-	VBROADCASTSS constant75<>+0(SB), Z14
+	VBROADCASTSS constant101<>+0(SB), Z14
 	VMOVUPS      Z14, Z14
-	VBROADCASTSS constant75<>+0(SB), Z15
+	VBROADCASTSS constant101<>+0(SB), Z15
 	VMOVUPS      Z15, Z15
-	VBROADCASTSS constant75<>+0(SB), Z16
+	VBROADCASTSS constant101<>+0(SB), Z16
 	VMOVUPS      Z16, Z16
-	VBROADCASTSS constant76<>+0(SB), Z17
+	VBROADCASTSS constant102<>+0(SB), Z17
 	VFMADD213PS  Z17, Z4, Z14
 	VFMADD213PS  Z17, Z11, Z15
 	VFMADD213PS  Z17, Z3, Z16
-	VBROADCASTSS constant77<>+0(SB), Z17
+	VBROADCASTSS constant103<>+0(SB), Z17
 	VFMADD213PS  Z17, Z4, Z14
 	VFMADD213PS  Z17, Z11, Z15
 	VFMADD213PS  Z17, Z3, Z16
-	VBROADCASTSS constant78<>+0(SB), Z17
+	VBROADCASTSS constant104<>+0(SB), Z17
 	VFMADD213PS  Z17, Z4, Z14
 	VFMADD213PS  Z17, Z11, Z15
 	VFMADD213PS  Z17, Z3, Z16
-	VBROADCASTSS constant79<>+0(SB), Z17
+	VBROADCASTSS constant105<>+0(SB), Z17
 	VFMADD213PS  Z17, Z4, Z14
 	VFMADD213PS  Z17, Z11, Z15
 	VFMADD213PS  Z17, Z3, Z16
-	VBROADCASTSS constant42<>+0(SB), Z17
+	VBROADCASTSS constant60<>+0(SB), Z17
 	VFMADD213PS  Z17, Z4, Z14
 	VFMADD213PS  Z17, Z11, Z15
 	VFMADD213PS  Z17, Z3, Z16
@@ -2740,7 +4123,7 @@ several:
 	VANDPS       Z11, Z0, Z12
 	VANDPS       Z11, Z1, Z13
 	VANDPS       Z11, Z2, Z11
-	VBROADCASTSS constant65<>+0(SB), Z14
+	VBROADCASTSS constant91<>+0(SB), Z14
 	VCMPPS       $0x11, Z14, Z12, K1
 	VPMOVM2D     K1, Z12
 	VCMPPS       $0x11, Z14, Z13, K1
@@ -2778,52 +4161,52 @@ single:
 	VMOVUPS      (CX)(DX*4), Z0
 	VBROADCASTSS constant11<>+0(SB), Z1
 	VANDPS       Z1, Z0, Z1
-	VBROADCASTSS constant65<>+0(SB), Z2
+	VBROADCASTSS constant91<>+0(SB), Z2
 	VMINPS       Z2, Z1, Z1
-	VBROADCASTSS constant66<>+0(SB), Z2
+	VBROADCASTSS constant92<>+0(SB), Z2
 	VMOVUPS      Z2, Z2
-	VBROADCASTSS constant67<>+0(SB), Z3
+	VBROADCASTSS constant93<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant68<>+0(SB), Z3
+	VBROADCASTSS constant94<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant69<>+0(SB), Z3
+	VBROADCASTSS constant95<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant70<>+0(SB), Z3
+	VBROADCASTSS constant96<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant71<>+0(SB), Z3
+	VBROADCASTSS constant97<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant72<>+0(SB), Z3
+	VBROADCASTSS constant98<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant73<>+0(SB), Z3
+	VBROADCASTSS constant99<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant74<>+0(SB), Z3
+	VBROADCASTSS constant100<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
 	VBROADCASTSS constant10<>+0(SB), Z1
-	VBROADCASTSS constant59<>+0(SB), Z3
+	VBROADCASTSS constant76<>+0(SB), Z3
 	VMOVUPS      Z2, Z4
 	VFMADD213PS  Z3, Z1, Z4
-	VBROADCASTSS constant59<>+0(SB), Z1
+	VBROADCASTSS constant76<>+0(SB), Z1
 	VSUBPS       Z1, Z4, Z1
 	VBROADCASTSS constant12<>+0(SB), Z3
 	VMOVUPS      Z1, Z1
 	VFMADD213PS  Z2, Z3, Z1
 	VPSLLD       $0x17, Z4, Z2
-	VBROADCASTSS constant75<>+0(SB), Z3
+	VBROADCASTSS constant101<>+0(SB), Z3
 	VMOVUPS      Z3, Z3
-	VBROADCASTSS constant76<>+0(SB), Z4
+	VBROADCASTSS constant102<>+0(SB), Z4
 	VFMADD213PS  Z4, Z1, Z3
-	VBROADCASTSS constant77<>+0(SB), Z4
+	VBROADCASTSS constant103<>+0(SB), Z4
 	VFMADD213PS  Z4, Z1, Z3
-	VBROADCASTSS constant78<>+0(SB), Z4
+	VBROADCASTSS constant104<>+0(SB), Z4
 	VFMADD213PS  Z4, Z1, Z3
-	VBROADCASTSS constant79<>+0(SB), Z4
+	VBROADCASTSS constant105<>+0(SB), Z4
 	VFMADD213PS  Z4, Z1, Z3
-	VBROADCASTSS constant42<>+0(SB), Z4
+	VBROADCASTSS constant60<>+0(SB), Z4
 	VFMADD213PS  Z4, Z1, Z3
 	VMULPS       Z2, Z3, Z1
 	VBROADCASTSS constant11<>+0(SB), Z2
 	VANDPS       Z2, Z0, Z2
-	VBROADCASTSS constant65<>+0(SB), Z3
+	VBROADCASTSS constant91<>+0(SB), Z3
 	VCMPPS       $0x11, Z3, Z2, K1
 	VPMOVM2D     K1, Z2
 	VANDPS       Z2, Z1, Z1
@@ -2848,52 +4231,52 @@ singleCheck:
 	VMOVUPS.Z    (CX)(DX*4), K1, Z0
 	VBROADCASTSS constant11<>+0(SB), Z1
 	VANDPS       Z1, Z0, Z1
-	VBROADCASTSS constant65<>+0(SB), Z2
+	VBROADCASTSS constant91<>+0(SB), Z2
 	VMINPS       Z2, Z1, Z1
-	VBROADCASTSS constant66<>+0(SB), Z2
+	VBROADCASTSS constant92<>+0(SB), Z2
 	VMOVUPS      Z2, Z2
-	VBROADCASTSS constant67<>+0(SB), Z3
+	VBROADCASTSS constant93<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant68<>+0(SB), Z3
+	VBROADCASTSS constant94<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant69<>+0(SB), Z3
+	VBROADCASTSS constant95<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant70<>+0(SB), Z3
+	VBROADCASTSS constant96<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant71<>+0(SB), Z3
+	VBROADCASTSS constant97<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant72<>+0(SB), Z3
+	VBROADCASTSS constant98<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant73<>+0(SB), Z3
+	VBROADCASTSS constant99<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constant74<>+0(SB), Z3
+	VBROADCASTSS constant100<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
 	VBROADCASTSS constant10<>+0(SB), Z1
-	VBROADCASTSS constant59<>+0(SB), Z3
+	VBROADCASTSS constant76<>+0(SB), Z3
 	VMOVUPS      Z2, Z4
 	VFMADD213PS  Z3, Z1, Z4
-	VBROADCASTSS constant59<>+0(SB), Z1
+	VBROADCASTSS constant76<>+0(SB), Z1
 	VSUBPS       Z1, Z4, Z1
 	VBROADCASTSS constant12<>+0(SB), Z3
 	VMOVUPS      Z1, Z1
 	VFMADD213PS  Z2, Z3, Z1
 	VPSLLD       $0x17, Z4, Z2
-	VBROADCASTSS constant75<>+0(SB), Z3
+	VBROADCASTSS constant101<>+0(SB), Z3
 	VMOVUPS      Z3, Z3
-	VBROADCASTSS constant76<>+0(SB), Z4
+	VBROADCASTSS constant102<>+0(SB), Z4
 	VFMADD213PS  Z4, Z1, Z3
-	VBROADCASTSS constant77<>+0(SB), Z4
+	VBROADCASTSS constant103<>+0(SB), Z4
 	VFMADD213PS  Z4, Z1, Z3
-	VBROADCASTSS constant78<>+0(SB), Z4
+	VBROADCASTSS constant104<>+0(SB), Z4
 	VFMADD213PS  Z4, Z1, Z3
-	VBROADCASTSS constant79<>+0(SB), Z4
+	VBROADCASTSS constant105<>+0(SB), Z4
 	VFMADD213PS  Z4, Z1, Z3
-	VBROADCASTSS constant42<>+0(SB), Z4
+	VBROADCASTSS constant60<>+0(SB), Z4
 	VFMADD213PS  Z4, Z1, Z3
 	VMULPS       Z2, Z3, Z1
 	VBROADCASTSS constant11<>+0(SB), Z2
 	VANDPS       Z2, Z0, Z2
-	VBROADCASTSS constant65<>+0(SB), Z3
+	VBROADCASTSS constant91<>+0(SB), Z3
 	VCMPPS       $0x11, Z3, Z2, K2
 	VPMOVM2D     K2, Z2
 	VANDPS       Z2, Z1, Z1
@@ -2908,50 +4291,50 @@ done:
 	VZEROUPPER
 	RET
 
-DATA constant65<>+0(SB)/4, $0x40c00000
-GLOBL constant65<>(SB), RODATA|NOPTR, $4
+DATA constant91<>+0(SB)/4, $0x40c00000
+GLOBL constant91<>(SB), RODATA|NOPTR, $4
 
-DATA constant66<>+0(SB)/4, $0xb5b3ab8d
-GLOBL constant66<>(SB), RODATA|NOPTR, $4
+DATA constant92<>+0(SB)/4, $0xb5b3ab8d
+GLOBL constant92<>(SB), RODATA|NOPTR, $4
 
-DATA constant67<>+0(SB)/4, $0x37b735c0
-GLOBL constant67<>(SB), RODATA|NOPTR, $4
+DATA constant93<>+0(SB)/4, $0x37b735c0
+GLOBL constant93<>(SB), RODATA|NOPTR, $4
 
-DATA constant68<>+0(SB)/4, $0xb8dc0a23
-GLOBL constant68<>(SB), RODATA|NOPTR, $4
+DATA constant94<>+0(SB)/4, $0xb8dc0a23
+GLOBL constant94<>(SB), RODATA|NOPTR, $4
 
-DATA constant69<>+0(SB)/4, $0xb9abc7b9
-GLOBL constant69<>(SB), RODATA|NOPTR, $4
+DATA constant95<>+0(SB)/4, $0xb9abc7b9
+GLOBL constant95<>(SB), RODATA|NOPTR, $4
 
-DATA constant70<>+0(SB)/4, $0x3bef5c0e
-GLOBL constant70<>(SB), RODATA|NOPTR, $4
+DATA constant96<>+0(SB)/4, $0x3bef5c0e
+GLOBL constant96<>(SB), RODATA|NOPTR, $4
 
-DATA constant71<>+0(SB)/4, $0xbd57af8c
-GLOBL constant71<>(SB), RODATA|NOPTR, $4
+DATA constant97<>+0(SB)/4, $0xbd57af8c
+GLOBL constant97<>(SB), RODATA|NOPTR, $4
 
-DATA constant72<>+0(SB)/4, $0xbeeb1688
-GLOBL constant72<>(SB), RODATA|NOPTR, $4
+DATA constant98<>+0(SB)/4, $0xbeeb1688
+GLOBL constant98<>(SB), RODATA|NOPTR, $4
 
-DATA constant73<>+0(SB)/4, $0xbf93579f
-GLOBL constant73<>(SB), RODATA|NOPTR, $4
+DATA constant99<>+0(SB)/4, $0xbf93579f
+GLOBL constant99<>(SB), RODATA|NOPTR, $4
 
-DATA constant74<>+0(SB)/4, $0xbf7ffffe
-GLOBL constant74<>(SB), RODATA|NOPTR, $4
+DATA constant100<>+0(SB)/4, $0xbf7ffffe
+GLOBL constant100<>(SB), RODATA|NOPTR, $4
 
-DATA constant75<>+0(SB)/4, $0x3b2d734c
-GLOBL constant75<>(SB), RODATA|NOPTR, $4
+DATA constant101<>+0(SB)/4, $0x3b2d734c
+GLOBL constant101<>(SB), RODATA|NOPTR, $4
 
-DATA constant76<>+0(SB)/4, $0x3c9e7330
-GLOBL constant76<>(SB), RODATA|NOPTR, $4
+DATA constant102<>+0(SB)/4, $0x3c9e7330
+GLOBL constant102<>(SB), RODATA|NOPTR, $4
 
-DATA constant77<>+0(SB)/4, $0x3de35cae
-GLOBL constant77<>(SB), RODATA|NOPTR, $4
+DATA constant103<>+0(SB)/4, $0x3de35cae
+GLOBL constant103<>(SB), RODATA|NOPTR, $4
 
-DATA constant78<>+0(SB)/4, $0x3ef5fce6
-GLOBL constant78<>(SB), RODATA|NOPTR, $4
+DATA constant104<>+0(SB)/4, $0x3ef5fce6
+GLOBL constant104<>(SB), RODATA|NOPTR, $4
 
-DATA constant79<>+0(SB)/4, $0x3fb17214
-GLOBL constant79<>(SB), RODATA|NOPTR, $4
+DATA constant105<>+0(SB)/4, $0x3fb17214
+GLOBL constant105<>(SB), RODATA|NOPTR, $4
 
 // func geluTanhAVX512(dst []float32, src []float32, alpha float32, beta float32)
 // Requires: AVX, AVX512BW, AVX512F
@@ -2969,20 +4352,20 @@ several:
 	VMULPS       Z0, Z0, Z3
 	VMULPS       Z1, Z1, Z4
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constant80<>+0(SB), Z6
+	VBROADCASTSS constant106<>+0(SB), Z6
 	VMOVUPS      Z6, Z6
-	VBROADCASTSS constant80<>+0(SB), Z7
+	VBROADCASTSS constant106<>+0(SB), Z7
 	VMOVUPS      Z7, Z7
-	VBROADCASTSS constant80<>+0(SB), Z8
+	VBROADCASTSS constant106<>+0(SB), Z8
 	VMOVUPS      Z8, Z8
-	VBROADCASTSS constant81<>+0(SB), Z9
+	VBROADCASTSS constant107<>+0(SB), Z9
 	VFMADD213PS  Z9, Z3, Z6
 	VFMADD213PS  Z9, Z4, Z7
 	VFMADD213PS  Z9, Z5, Z8
 	VMULPS       Z6, Z0, Z3
 	VMULPS       Z7, Z1, Z4
 	VMULPS       Z8, Z2, Z5
-	VBROADCASTSS constant58<>+0(SB), Z6
+	VBROADCASTSS constant75<>+0(SB), Z6
 	VBROADCASTSS constant14<>+0(SB), Z7
 	VMAXPS       Z3, Z6, Z3
 	VMAXPS       Z4, Z6, Z4
@@ -2991,14 +4374,14 @@ several:
 	VMINPS       Z4, Z7, Z4
 	VMINPS       Z5, Z7, Z5
 	VBROADCASTSS constant2<>+0(SB), Z6
-	VBROADCASTSS constant59<>+0(SB), Z7
+	VBROADCASTSS constant76<>+0(SB), Z7
 	VMOVUPS      Z3, Z8
 	VFMADD213PS  Z7, Z6, Z8
 	VMOVUPS      Z4, Z9
 	VFMADD213PS  Z7, Z6, Z9
 	VMOVUPS      Z5, Z10
 	VFMADD213PS  Z7, Z6, Z10
-	VBROADCASTSS constant59<>+0(SB), Z6
+	VBROADCASTSS constant76<>+0(SB), Z6
 	VSUBPS       Z6, Z8, Z7
 	VSUBPS       Z6, Z9, Z11
 	VSUBPS       Z6, Z10, Z6
@@ -3012,29 +4395,29 @@ several:
 	VPSLLD       $0x17, Z8, Z5
 	VPSLLD       $0x17, Z9, Z6
 	VPSLLD       $0x17, Z10, Z8
-	VBROADCASTSS constant60<>+0(SB), Z9
+	VBROADCASTSS constant77<>+0(SB), Z9
 	VMOVUPS      Z9, Z9
-	VBROADCASTSS constant60<>+0(SB), Z10
+	VBROADCASTSS constant77<>+0(SB), Z10
 	VMOVUPS      Z10, Z10
-	VBROADCASTSS constant60<>+0(SB), Z11
+	VBROADCASTSS constant77<>+0(SB), Z11
 	VMOVUPS      Z11, Z11
-	VBROADCASTSS constant61<>+0(SB), Z12
+	VBROADCASTSS constant78<>+0(SB), Z12
 	VFMADD213PS  Z12, Z7, Z9
 	VFMADD213PS  Z12, Z3, Z10
 	VFMADD213PS  Z12, Z4, Z11
-	VBROADCASTSS constant62<>+0(SB), Z12
+	VBROADCASTSS constant79<>+0(SB), Z12
 	VFMADD213PS  Z12, Z7, Z9
 	VFMADD213PS  Z12, Z3, Z10
 	VFMADD213PS  Z12, Z4, Z11
-	VBROADCASTSS constant63<>+0(SB), Z12
+	VBROADCASTSS constant80<>+0(SB), Z12
 	VFMADD213PS  Z12, Z7, Z9
 	VFMADD213PS  Z12, Z3, Z10
 	VFMADD213PS  Z12, Z4, Z11
-	VBROADCASTSS constant64<>+0(SB), Z12
+	VBROADCASTSS constant81<>+0(SB), Z12
 	VFMADD213PS  Z12, Z7, Z9
 	VFMADD213PS  Z12, Z3, Z10
 	VFMADD213PS  Z12, Z4, Z11
-	VBROADCASTSS constant42<>+0(SB), Z12
+	VBROADCASTSS constant60<>+0(SB), Z12
 	VFMADD213PS  Z12, Z7, Z9
 	VFMADD213PS  Z12, Z3, Z10
 	VFMADD213PS  Z12, Z4, Z11
@@ -3062,36 +4445,36 @@ severalCheck:
 single:
 	VMOVUPS      (CX)(DX*4), Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constant80<>+0(SB), Z2
+	VBROADCASTSS constant106<>+0(SB), Z2
 	VMOVUPS      Z2, Z2
-	VBROADCASTSS constant81<>+0(SB), Z3
+	VBROADCASTSS constant107<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
 	VMULPS       Z2, Z0, Z1
-	VBROADCASTSS constant58<>+0(SB), Z2
+	VBROADCASTSS constant75<>+0(SB), Z2
 	VBROADCASTSS constant14<>+0(SB), Z3
 	VMAXPS       Z1, Z2, Z1
 	VMINPS       Z1, Z3, Z1
 	VBROADCASTSS constant2<>+0(SB), Z2
-	VBROADCASTSS constant59<>+0(SB), Z3
+	VBROADCASTSS constant76<>+0(SB), Z3
 	VMOVUPS      Z1, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constant59<>+0(SB), Z2
+	VBROADCASTSS constant76<>+0(SB), Z2
 	VSUBPS       Z2, Z4, Z2
 	VBROADCASTSS constant4<>+0(SB), Z3
 	VMOVUPS      Z2, Z2
 	VFMADD213PS  Z1, Z3, Z2
 	VPSLLD       $0x17, Z4, Z1
-	VBROADCASTSS constant60<>+0(SB), Z3
+	VBROADCASTSS constant77<>+0(SB), Z3
 	VMOVUPS      Z3, Z3
-	VBROADCASTSS constant61<>+0(SB), Z4
+	VBROADCASTSS constant78<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant62<>+0(SB), Z4
+	VBROADCASTSS constant79<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant63<>+0(SB), Z4
+	VBROADCASTSS constant80<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant64<>+0(SB), Z4
+	VBROADCASTSS constant81<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant42<>+0(SB), Z4
+	VBROADCASTSS constant60<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
 	VMULPS       Z1, Z3, Z1
 	VBROADCASTSS constant10<>+0(SB), Z2
@@ -3112,36 +4495,36 @@ singleCheck:
 	KMOVQ        SI, K1
 	VMOVUPS.Z    (CX)(DX*4), K1, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constant80<>+0(SB), Z2
+	VBROADCASTSS constant106<>+0(SB), Z2
 	VMOVUPS      Z2, Z2
-	VBROADCASTSS constant81<>+0(SB), Z3
+	VBROADCASTSS constant107<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
 	VMULPS       Z2, Z0, Z1
-	VBROADCASTSS constant58<>+0(SB), Z2
+	VBROADCASTSS constant75<>+0(SB), Z2
 	VBROADCASTSS constant14<>+0(SB), Z3
 	VMAXPS       Z1, Z2, Z1
 	VMINPS       Z1, Z3, Z1
 	VBROADCASTSS constant2<>+0(SB), Z2
-	VBROADCASTSS constant59<>+0(SB), Z3
+	VBROADCASTSS constant76<>+0(SB), Z3
 	VMOVUPS      Z1, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constant59<>+0(SB), Z2
+	VBROADCASTSS constant76<>+0(SB), Z2
 	VSUBPS       Z2, Z4, Z2
 	VBROADCASTSS constant4<>+0(SB), Z3
 	VMOVUPS      Z2, Z2
 	VFMADD213PS  Z1, Z3, Z2
 	VPSLLD       $0x17, Z4, Z1
-	VBROADCASTSS constant60<>+0(SB), Z3
+	VBROADCASTSS constant77<>+0(SB), Z3
 	VMOVUPS      Z3, Z3
-	VBROADCASTSS constant61<>+0(SB), Z4
+	VBROADCASTSS constant78<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant62<>+0(SB), Z4
+	VBROADCASTSS constant79<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant63<>+0(SB), Z4
+	VBROADCASTSS constant80<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant64<>+0(SB), Z4
+	VBROADCASTSS constant81<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS constant42<>+0(SB), Z4
+	VBROADCASTSS constant60<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
 	VMULPS       Z1, Z3, Z1
 	VBROADCASTSS constant10<>+0(SB), Z2
@@ -3153,11 +4536,11 @@ done:
 	VZEROUPPER
 	RET
 
-DATA constant80<>+0(SB)/4, $0xbd922279
-GLOBL constant80<>(SB), RODATA|NOPTR, $4
+DATA constant106<>+0(SB)/4, $0xbd922279
+GLOBL constant106<>(SB), RODATA|NOPTR, $4
 
-DATA constant81<>+0(SB)/4, $0xbfcc422a
-GLOBL constant81<>(SB), RODATA|NOPTR, $4
+DATA constant107<>+0(SB)/4, $0xbfcc422a
+GLOBL constant107<>(SB), RODATA|NOPTR, $4
 
 // func addAVX512(dst []float32, a []float32, b []float32)
 // Requires: AVX, AVX512BW, AVX512F
@@ -3397,7 +4780,7 @@ several:
 	VDIVPS       Z3, Z1, Z5
 	VRNDSCALEPS  $0x09, Z4, Z4
 	VRNDSCALEPS  $0x09, Z5, Z5
-	VBROADCASTSS constant43<>+0(SB), Z10
+	VBROADCASTSS constant17<>+0(SB), Z10
 	VXORPS       Z10, Z4, Z11
 	VXORPS       Z10, Z5, Z10
 	VMOVUPS      Z11, Z11
@@ -3423,7 +4806,7 @@ several:
 	VBROADCASTSS constant11<>+0(SB), Z1
 	VANDPS       Z1, Z6, Z2
 	VANDPS       Z1, Z7, Z1
-	VBROADCASTSS constant82<>+0(SB), Z3
+	VBROADCASTSS constant108<>+0(SB), Z3
 	VCMPPS       $0x16, Z3, Z2, K1
 	VPMOVM2D     K1, Z2
 	VCMPPS       $0x16, Z3, Z1, K1
@@ -3431,7 +4814,7 @@ several:
 	VBROADCASTSS constant11<>+0(SB), Z3
 	VANDPS       Z3, Z11, Z4
 	VANDPS       Z3, Z0, Z0
-	VBROADCASTSS constant27<>+0(SB), Z3
+	VBROADCASTSS constant29<>+0(SB), Z3
 	VCMPPS       $0x16, Z3, Z4, K1
 	VPMOVM2D     K1, Z4
 	VCMPPS       $0x16, Z3, Z0, K1
@@ -3455,7 +4838,7 @@ single:
 	VMOVUPS      (DX)(BX*4), Z1
 	VDIVPS       Z1, Z0, Z2
 	VRNDSCALEPS  $0x09, Z2, Z2
-	VBROADCASTSS constant43<>+0(SB), Z3
+	VBROADCASTSS constant17<>+0(SB), Z3
 	VXORPS       Z3, Z2, Z3
 	VMOVUPS      Z3, Z3
 	VFMADD213PS  Z0, Z1, Z3
@@ -3470,12 +4853,12 @@ single:
 	VBLENDMPS    Z1, Z2, K1, Z8
 	VBROADCASTSS constant11<>+0(SB), Z0
 	VANDPS       Z0, Z8, Z0
-	VBROADCASTSS constant82<>+0(SB), Z1
+	VBROADCASTSS constant108<>+0(SB), Z1
 	VCMPPS       $0x16, Z1, Z0, K1
 	VPMOVM2D     K1, Z0
 	VBROADCASTSS constant11<>+0(SB), Z1
 	VANDPS       Z1, Z3, Z1
-	VBROADCASTSS constant27<>+0(SB), Z2
+	VBROADCASTSS constant29<>+0(SB), Z2
 	VCMPPS       $0x16, Z2, Z1, K1
 	VPMOVM2D     K1, Z1
 	VORPS        Z1, Z0, Z0
@@ -3497,7 +4880,7 @@ singleCheck:
 	VMOVUPS.Z    (DX)(BX*4), K1, Z1
 	VDIVPS       Z1, Z0, Z2
 	VRNDSCALEPS  $0x09, Z2, Z2
-	VBROADCASTSS constant43<>+0(SB), Z3
+	VBROADCASTSS constant17<>+0(SB), Z3
 	VXORPS       Z3, Z2, Z3
 	VMOVUPS      Z3, Z3
 	VFMADD213PS  Z0, Z1, Z3
@@ -3512,12 +4895,12 @@ singleCheck:
 	VBLENDMPS    Z1, Z2, K2, Z9
 	VBROADCASTSS constant11<>+0(SB), Z0
 	VANDPS       Z0, Z9, Z0
-	VBROADCASTSS constant82<>+0(SB), Z1
+	VBROADCASTSS constant108<>+0(SB), Z1
 	VCMPPS       $0x16, Z1, Z0, K2
 	VPMOVM2D     K2, Z0
 	VBROADCASTSS constant11<>+0(SB), Z1
 	VANDPS       Z1, Z3, Z1
-	VBROADCASTSS constant27<>+0(SB), Z2
+	VBROADCASTSS constant29<>+0(SB), Z2
 	VCMPPS       $0x16, Z2, Z1, K2
 	VPMOVM2D     K2, Z1
 	VORPS        Z1, Z0, Z0
@@ -3528,8 +4911,8 @@ done:
 	VZEROUPPER
 	RET
 
-DATA constant82<>+0(SB)/4, $0x4a800000
-GLOBL constant82<>(SB), RODATA|NOPTR, $4
+DATA constant108<>+0(SB)/4, $0x4a800000
+GLOBL constant108<>(SB), RODATA|NOPTR, $4
 
 // func remainderAVX512(dst []float32, a []float32, b []float32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
@@ -3550,7 +4933,7 @@ several:
 	VDIVPS       Z3, Z1, Z5
 	VRNDSCALEPS  $0x09, Z4, Z4
 	VRNDSCALEPS  $0x09, Z5, Z5
-	VBROADCASTSS constant43<>+0(SB), Z10
+	VBROADCASTSS constant17<>+0(SB), Z10
 	VXORPS       Z10, Z4, Z11
 	VXORPS       Z10, Z5, Z10
 	VMOVUPS      Z11, Z11
@@ -3576,7 +4959,7 @@ several:
 	VBROADCASTSS constant11<>+0(SB), Z4
 	VANDPS       Z4, Z6, Z5
 	VANDPS       Z4, Z7, Z4
-	VBROADCASTSS constant82<>+0(SB), Z12
+	VBROADCASTSS constant108<>+0(SB), Z12
 	VCMPPS       $0x16, Z12, Z5, K1
 	VPMOVM2D     K1, Z5
 	VCMPPS       $0x16, Z12, Z4, K1
@@ -3584,7 +4967,7 @@ several:
 	VBROADCASTSS constant11<>+0(SB), Z12
 	VANDPS       Z12, Z11, Z11
 	VANDPS       Z12, Z10, Z10
-	VBROADCASTSS constant27<>+0(SB), Z12
+	VBROADCASTSS constant29<>+0(SB), Z12
 	VCMPPS       $0x16, Z12, Z11, K1
 	VPMOVM2D     K1, Z11
 	VCMPPS       $0x16, Z12, Z10, K1
@@ -3593,7 +4976,7 @@ several:
 	VORPS        Z10, Z4, Z4
 	VORPS        Z5, Z6, Z5
 	VORPS        Z4, Z7, Z4
-	VBROADCASTSS constant43<>+0(SB), Z10
+	VBROADCASTSS constant17<>+0(SB), Z10
 	VXORPS       Z10, Z5, Z5
 	VXORPS       Z10, Z4, Z4
 	VMOVUPS      Z5, Z5
@@ -3615,7 +4998,7 @@ single:
 	VMOVUPS      (DX)(BX*4), Z1
 	VDIVPS       Z1, Z0, Z2
 	VRNDSCALEPS  $0x09, Z2, Z2
-	VBROADCASTSS constant43<>+0(SB), Z3
+	VBROADCASTSS constant17<>+0(SB), Z3
 	VXORPS       Z3, Z2, Z3
 	VMOVUPS      Z3, Z3
 	VFMADD213PS  Z0, Z1, Z3
@@ -3630,17 +5013,17 @@ single:
 	VBLENDMPS    Z5, Z2, K1, Z8
 	VBROADCASTSS constant11<>+0(SB), Z2
 	VANDPS       Z2, Z8, Z2
-	VBROADCASTSS constant82<>+0(SB), Z4
+	VBROADCASTSS constant108<>+0(SB), Z4
 	VCMPPS       $0x16, Z4, Z2, K1
 	VPMOVM2D     K1, Z2
 	VBROADCASTSS constant11<>+0(SB), Z4
 	VANDPS       Z4, Z3, Z3
-	VBROADCASTSS constant27<>+0(SB), Z4
+	VBROADCASTSS constant29<>+0(SB), Z4
 	VCMPPS       $0x16, Z4, Z3, K1
 	VPMOVM2D     K1, Z3
 	VORPS        Z3, Z2, Z2
 	VORPS        Z2, Z8, Z2
-	VBROADCASTSS constant43<>+0(SB), Z3
+	VBROADCASTSS constant17<>+0(SB), Z3
 	VXORPS       Z3, Z2, Z2
 	VMOVUPS      Z2, Z2
 	VFMADD213PS  Z0, Z1, Z2
@@ -3661,7 +5044,7 @@ singleCheck:
 	VMOVUPS.Z    (DX)(BX*4), K1, Z1
 	VDIVPS       Z1, Z0, Z2
 	VRNDSCALEPS  $0x09, Z2, Z2
-	VBROADCASTSS constant43<>+0(SB), Z3
+	VBROADCASTSS constant17<>+0(SB), Z3
 	VXORPS       Z3, Z2, Z3
 	VMOVUPS      Z3, Z3
 	VFMADD213PS  Z0, Z1, Z3
@@ -3676,17 +5059,17 @@ singleCheck:
 	VBLENDMPS    Z5, Z2, K2, Z9
 	VBROADCASTSS constant11<>+0(SB), Z2
 	VANDPS       Z2, Z9, Z2
-	VBROADCASTSS constant82<>+0(SB), Z4
+	VBROADCASTSS constant108<>+0(SB), Z4
 	VCMPPS       $0x16, Z4, Z2, K2
 	VPMOVM2D     K2, Z2
 	VBROADCASTSS constant11<>+0(SB), Z4
 	VANDPS       Z4, Z3, Z3
-	VBROADCASTSS constant27<>+0(SB), Z4
+	VBROADCASTSS constant29<>+0(SB), Z4
 	VCMPPS       $0x16, Z4, Z3, K2
 	VPMOVM2D     K2, Z3
 	VORPS        Z3, Z2, Z2
 	VORPS        Z2, Z9, Z2
-	VBROADCASTSS constant43<>+0(SB), Z3
+	VBROADCASTSS constant17<>+0(SB), Z3
 	VXORPS       Z3, Z2, Z2
 	VMOVUPS      Z2, Z2
 	VFMADD213PS  Z0, Z1, Z2
@@ -3711,19 +5094,15 @@ single:
 	VMOVUPS      (DX)(BX*4), Z1
 	VBROADCASTSS constant11<>+0(SB), Z2
 	VANDPS       Z2, Z0, Z2
-	VBROADCASTSS constant17<>+0(SB), Z19
+	VBROADCASTSS constant19<>+0(SB), Z19
 	VPSUBD       Z19, Z2, Z19
 	VPSRAD       $0x17, Z19, Z19
 	VPSLLD       $0x17, Z19, Z20
 	VPSUBD       Z20, Z2, Z20
 	VBROADCASTSS constant10<>+0(SB), Z21
 	VSUBPS       Z21, Z20, Z20
-	VBROADCASTSS constant18<>+0(SB), Z21
+	VBROADCASTSS constant20<>+0(SB), Z21
 	VMOVUPS      Z21, Z21
-	VBROADCASTSS constant19<>+0(SB), Z22
-	VFMADD213PS  Z22, Z20, Z21
-	VBROADCASTSS constant20<>+0(SB), Z22
-	VFMADD213PS  Z22, Z20, Z21
 	VBROADCASTSS constant21<>+0(SB), Z22
 	VFMADD213PS  Z22, Z20, Z21
 	VBROADCASTSS constant22<>+0(SB), Z22
@@ -3734,16 +5113,20 @@ single:
 	VFMADD213PS  Z22, Z20, Z21
 	VBROADCASTSS constant25<>+0(SB), Z22
 	VFMADD213PS  Z22, Z20, Z21
+	VBROADCASTSS constant26<>+0(SB), Z22
+	VFMADD213PS  Z22, Z20, Z21
+	VBROADCASTSS constant27<>+0(SB), Z22
+	VFMADD213PS  Z22, Z20, Z21
 	VMULPS       Z21, Z20, Z21
 	VMOVUPS      Z21, Z21
 	VFMADD213PS  Z20, Z20, Z21
 	VCVTDQ2PS    Z19, Z19
-	VBROADCASTSS constant26<>+0(SB), Z20
+	VBROADCASTSS constant28<>+0(SB), Z20
 	VCMPPS       $0x11, Z20, Z2, K1
 	VPMOVM2D     K1, Z20
 	VBROADCASTSS constant11<>+0(SB), Z22
 	VANDPS       Z22, Z2, Z2
-	VBROADCASTSS constant27<>+0(SB), Z22
+	VBROADCASTSS constant29<>+0(SB), Z22
 	VCMPPS       $0x16, Z22, Z2, K1
 	VPMOVM2D     K1, Z2
 	VORPS        Z2, Z20, Z2
@@ -3753,30 +5136,30 @@ single:
 	VADDPS       Z2, Z19, Z20
 	VMULPS       Z20, Z1, Z20
 	VRNDSCALEPS  $0x08, Z20, Z20
-	VBROADCASTSS constant43<>+0(SB), Z21
+	VBROADCASTSS constant17<>+0(SB), Z21
 	VXORPS       Z21, Z20, Z21
 	VMOVUPS      Z1, Z22
 	VFMADD213PS  Z21, Z19, Z22
 	VMOVUPS      Z1, Z19
 	VFMADD213PS  Z22, Z2, Z19
-	VBROADCASTSS constant53<>+0(SB), Z2
+	VBROADCASTSS constant70<>+0(SB), Z2
 	VMOVUPS      Z2, Z2
-	VBROADCASTSS constant54<>+0(SB), Z21
+	VBROADCASTSS constant71<>+0(SB), Z21
 	VFMADD213PS  Z21, Z19, Z2
-	VBROADCASTSS constant55<>+0(SB), Z21
+	VBROADCASTSS constant72<>+0(SB), Z21
 	VFMADD213PS  Z21, Z19, Z2
-	VBROADCASTSS constant56<>+0(SB), Z21
+	VBROADCASTSS constant73<>+0(SB), Z21
 	VFMADD213PS  Z21, Z19, Z2
-	VBROADCASTSS constant57<>+0(SB), Z21
+	VBROADCASTSS constant74<>+0(SB), Z21
 	VFMADD213PS  Z21, Z19, Z2
-	VBROADCASTSS constant28<>+0(SB), Z21
+	VBROADCASTSS constant30<>+0(SB), Z21
 	VFMADD213PS  Z21, Z19, Z2
 	VBROADCASTSS constant10<>+0(SB), Z21
 	VFMADD213PS  Z21, Z19, Z2
 	VCVTPS2DQ    Z20, Z19
 	VPSLLD       $0x17, Z19, Z19
 	VPADDD       Z19, Z2, Z2
-	VBROADCASTSS constant83<>+0(SB), Z19
+	VBROADCASTSS constant109<>+0(SB), Z19
 	VMULPS       Z19, Z1, Z19
 	VRNDSCALEPS  $0x08, Z19, Z21
 	VCMPPS       $0x00, Z21, Z19, K1
@@ -3836,12 +5219,12 @@ single:
 	VBLENDMPS    Z22, Z2, K1, Z10
 	VBROADCASTSS constant11<>+0(SB), Z2
 	VANDPS       Z2, Z20, Z2
-	VBROADCASTSS constant84<>+0(SB), Z19
+	VBROADCASTSS constant110<>+0(SB), Z19
 	VCMPPS       $0x16, Z19, Z2, K1
 	VPMOVM2D     K1, Z2
 	VBROADCASTSS constant11<>+0(SB), Z19
 	VANDPS       Z19, Z1, Z19
-	VBROADCASTSS constant83<>+0(SB), Z20
+	VBROADCASTSS constant109<>+0(SB), Z20
 	VCMPPS       $0x16, Z20, Z19, K1
 	VPMOVM2D     K1, Z19
 	VORPS        Z19, Z2, Z2
@@ -3874,19 +5257,15 @@ singleCheck:
 	VMOVUPS.Z    (DX)(BX*4), K1, Z1
 	VBROADCASTSS constant11<>+0(SB), Z2
 	VANDPS       Z2, Z0, Z2
-	VBROADCASTSS constant17<>+0(SB), Z3
+	VBROADCASTSS constant19<>+0(SB), Z3
 	VPSUBD       Z3, Z2, Z3
 	VPSRAD       $0x17, Z3, Z3
 	VPSLLD       $0x17, Z3, Z4
 	VPSUBD       Z4, Z2, Z4
 	VBROADCASTSS constant10<>+0(SB), Z5
 	VSUBPS       Z5, Z4, Z4
-	VBROADCASTSS constant18<>+0(SB), Z5
+	VBROADCASTSS constant20<>+0(SB), Z5
 	VMOVUPS      Z5, Z5
-	VBROADCASTSS constant19<>+0(SB), Z6
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS constant20<>+0(SB), Z6
-	VFMADD213PS  Z6, Z4, Z5
 	VBROADCASTSS constant21<>+0(SB), Z6
 	VFMADD213PS  Z6, Z4, Z5
 	VBROADCASTSS constant22<>+0(SB), Z6
@@ -3897,16 +5276,20 @@ singleCheck:
 	VFMADD213PS  Z6, Z4, Z5
 	VBROADCASTSS constant25<>+0(SB), Z6
 	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS constant26<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS constant27<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
 	VMULPS       Z5, Z4, Z5
 	VMOVUPS      Z5, Z5
 	VFMADD213PS  Z4, Z4, Z5
 	VCVTDQ2PS    Z3, Z3
-	VBROADCASTSS constant26<>+0(SB), Z4
+	VBROADCASTSS constant28<>+0(SB), Z4
 	VCMPPS       $0x11, Z4, Z2, K2
 	VPMOVM2D     K2, Z4
 	VBROADCASTSS constant11<>+0(SB), Z6
 	VANDPS       Z6, Z2, Z2
-	VBROADCASTSS constant27<>+0(SB), Z6
+	VBROADCASTSS constant29<>+0(SB), Z6
 	VCMPPS       $0x16, Z6, Z2, K2
 	VPMOVM2D     K2, Z2
 	VORPS        Z2, Z4, Z2
@@ -3916,30 +5299,30 @@ singleCheck:
 	VADDPS       Z2, Z3, Z4
 	VMULPS       Z4, Z1, Z4
 	VRNDSCALEPS  $0x08, Z4, Z4
-	VBROADCASTSS constant43<>+0(SB), Z5
+	VBROADCASTSS constant17<>+0(SB), Z5
 	VXORPS       Z5, Z4, Z5
 	VMOVUPS      Z1, Z6
 	VFMADD213PS  Z5, Z3, Z6
 	VMOVUPS      Z1, Z3
 	VFMADD213PS  Z6, Z2, Z3
-	VBROADCASTSS constant53<>+0(SB), Z2
+	VBROADCASTSS constant70<>+0(SB), Z2
 	VMOVUPS      Z2, Z2
-	VBROADCASTSS constant54<>+0(SB), Z5
+	VBROADCASTSS constant71<>+0(SB), Z5
 	VFMADD213PS  Z5, Z3, Z2
-	VBROADCASTSS constant55<>+0(SB), Z5
+	VBROADCASTSS constant72<>+0(SB), Z5
 	VFMADD213PS  Z5, Z3, Z2
-	VBROADCASTSS constant56<>+0(SB), Z5
+	VBROADCASTSS constant73<>+0(SB), Z5
 	VFMADD213PS  Z5, Z3, Z2
-	VBROADCASTSS constant57<>+0(SB), Z5
+	VBROADCASTSS constant74<>+0(SB), Z5
 	VFMADD213PS  Z5, Z3, Z2
-	VBROADCASTSS constant28<>+0(SB), Z5
+	VBROADCASTSS constant30<>+0(SB), Z5
 	VFMADD213PS  Z5, Z3, Z2
 	VBROADCASTSS constant10<>+0(SB), Z5
 	VFMADD213PS  Z5, Z3, Z2
 	VCVTPS2DQ    Z4, Z3
 	VPSLLD       $0x17, Z3, Z3
 	VPADDD       Z3, Z2, Z2
-	VBROADCASTSS constant83<>+0(SB), Z3
+	VBROADCASTSS constant109<>+0(SB), Z3
 	VMULPS       Z3, Z1, Z3
 	VRNDSCALEPS  $0x08, Z3, Z5
 	VCMPPS       $0x00, Z5, Z3, K2
@@ -3999,12 +5382,12 @@ singleCheck:
 	VBLENDMPS    Z6, Z2, K2, Z18
 	VBROADCASTSS constant11<>+0(SB), Z2
 	VANDPS       Z2, Z4, Z2
-	VBROADCASTSS constant84<>+0(SB), Z3
+	VBROADCASTSS constant110<>+0(SB), Z3
 	VCMPPS       $0x16, Z3, Z2, K2
 	VPMOVM2D     K2, Z2
 	VBROADCASTSS constant11<>+0(SB), Z3
 	VANDPS       Z3, Z1, Z3
-	VBROADCASTSS constant83<>+0(SB), Z4
+	VBROADCASTSS constant109<>+0(SB), Z4
 	VCMPPS       $0x16, Z4, Z3, K2
 	VPMOVM2D     K2, Z3
 	VORPS        Z3, Z2, Z2
@@ -4026,11 +5409,11 @@ done:
 	VZEROUPPER
 	RET
 
-DATA constant83<>+0(SB)/4, $0x41000000
-GLOBL constant83<>(SB), RODATA|NOPTR, $4
+DATA constant109<>+0(SB)/4, $0x41000000
+GLOBL constant109<>(SB), RODATA|NOPTR, $4
 
-DATA constant84<>+0(SB)/4, $0x42fa0000
-GLOBL constant84<>(SB), RODATA|NOPTR, $4
+DATA constant110<>+0(SB)/4, $0x42fa0000
+GLOBL constant110<>(SB), RODATA|NOPTR, $4
 
 // func minimumAVX512(dst []float32, a []float32, b []float32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
@@ -4157,6 +5540,132 @@ singleCheck:
 	VPMOVM2D  K2, Z0
 	VORPS     Z0, Z2, Z0
 	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done:
+	VZEROUPPER
+	RET
+
+// func atan2AVX512(dst []float32, a []float32, b []float32)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·atan2AVX512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), SI
+	XORQ BX, BX
+	JMP  singleCheck
+
+single:
+	VMOVUPS      (CX)(BX*4), Z0
+	VMOVUPS      (DX)(BX*4), Z1
+	VBROADCASTSS constant11<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VBROADCASTSS constant11<>+0(SB), Z7
+	VANDPS       Z7, Z1, Z7
+	VMINPS       Z7, Z2, Z8
+	VCMPPS       $0x03, Z7, Z2, K1
+	VPMOVM2D     K1, Z9
+	VORPS        Z9, Z8, Z8
+	VMAXPS       Z7, Z2, Z9
+	VCMPPS       $0x03, Z7, Z2, K1
+	VPMOVM2D     K1, Z10
+	VORPS        Z10, Z9, Z9
+	VDIVPS       Z9, Z8, Z8
+	VMULPS       Z8, Z8, Z9
+	VBROADCASTSS constant51<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VBROADCASTSS constant52<>+0(SB), Z11
+	VFMADD213PS  Z11, Z9, Z10
+	VBROADCASTSS constant53<>+0(SB), Z11
+	VFMADD213PS  Z11, Z9, Z10
+	VBROADCASTSS constant54<>+0(SB), Z11
+	VFMADD213PS  Z11, Z9, Z10
+	VBROADCASTSS constant55<>+0(SB), Z11
+	VFMADD213PS  Z11, Z9, Z10
+	VBROADCASTSS constant56<>+0(SB), Z11
+	VFMADD213PS  Z11, Z9, Z10
+	VBROADCASTSS constant57<>+0(SB), Z11
+	VFMADD213PS  Z11, Z9, Z10
+	VBROADCASTSS constant58<>+0(SB), Z11
+	VFMADD213PS  Z11, Z9, Z10
+	VMULPS       Z10, Z9, Z9
+	VMOVUPS      Z9, Z9
+	VFMADD213PS  Z8, Z8, Z9
+	VCMPPS       $0x1e, Z7, Z2, K1
+	VPMOVM2D     K1, Z2
+	VBROADCASTSS constant49<>+0(SB), Z7
+	VSUBPS       Z9, Z7, Z7
+	VPMOVD2M     Z2, K1
+	VBLENDMPS    Z7, Z9, K1, Z3
+	VBROADCASTSS constant50<>+0(SB), Z2
+	VSUBPS       Z3, Z2, Z2
+	VPMOVD2M     Z1, K1
+	VBLENDMPS    Z2, Z3, K1, Z4
+	VBROADCASTSS constant17<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VORPS        Z0, Z4, Z0
+	VMOVUPS      Z0, (AX)(BX*4)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, SI
+
+singleCheck:
+	CMPQ         SI, $0x10
+	JGE          single
+	TESTQ        SI, SI
+	JZ           done
+	XORQ         DI, DI
+	BTSQ         SI, DI
+	DECQ         DI
+	KMOVQ        DI, K1
+	VMOVUPS.Z    (CX)(BX*4), K1, Z0
+	VMOVUPS.Z    (DX)(BX*4), K1, Z1
+	VBROADCASTSS constant11<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VBROADCASTSS constant11<>+0(SB), Z3
+	VANDPS       Z3, Z1, Z3
+	VMINPS       Z3, Z2, Z4
+	VCMPPS       $0x03, Z3, Z2, K2
+	VPMOVM2D     K2, Z7
+	VORPS        Z7, Z4, Z4
+	VMAXPS       Z3, Z2, Z7
+	VCMPPS       $0x03, Z3, Z2, K2
+	VPMOVM2D     K2, Z8
+	VORPS        Z8, Z7, Z7
+	VDIVPS       Z7, Z4, Z4
+	VMULPS       Z4, Z4, Z7
+	VBROADCASTSS constant51<>+0(SB), Z8
+	VMOVUPS      Z8, Z8
+	VBROADCASTSS constant52<>+0(SB), Z9
+	VFMADD213PS  Z9, Z7, Z8
+	VBROADCASTSS constant53<>+0(SB), Z9
+	VFMADD213PS  Z9, Z7, Z8
+	VBROADCASTSS constant54<>+0(SB), Z9
+	VFMADD213PS  Z9, Z7, Z8
+	VBROADCASTSS constant55<>+0(SB), Z9
+	VFMADD213PS  Z9, Z7, Z8
+	VBROADCASTSS constant56<>+0(SB), Z9
+	VFMADD213PS  Z9, Z7, Z8
+	VBROADCASTSS constant57<>+0(SB), Z9
+	VFMADD213PS  Z9, Z7, Z8
+	VBROADCASTSS constant58<>+0(SB), Z9
+	VFMADD213PS  Z9, Z7, Z8
+	VMULPS       Z8, Z7, Z7
+	VMOVUPS      Z7, Z7
+	VFMADD213PS  Z4, Z4, Z7
+	VCMPPS       $0x1e, Z3, Z2, K2
+	VPMOVM2D     K2, Z2
+	VBROADCASTSS constant49<>+0(SB), Z3
+	VSUBPS       Z7, Z3, Z3
+	VPMOVD2M     Z2, K2
+	VBLENDMPS    Z3, Z7, K2, Z5
+	VBROADCASTSS constant50<>+0(SB), Z2
+	VSUBPS       Z5, Z2, Z2
+	VPMOVD2M     Z1, K2
+	VBLENDMPS    Z2, Z5, K2, Z6
+	VBROADCASTSS constant17<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VORPS        Z0, Z6, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*4)
 
 done:
 	VZEROUPPER
@@ -4590,9 +6099,9 @@ done:
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·minAVX512(SB), NOSPLIT, $0-28
 	MOVQ         src_base+0(FP), AX
-	VBROADCASTSS constant85<>+0(SB), Z0
+	VBROADCASTSS constant111<>+0(SB), Z0
 	VMOVUPS      Z0, Z0
-	VBROADCASTSS constant85<>+0(SB), Z2
+	VBROADCASTSS constant111<>+0(SB), Z2
 	MOVQ         src_len+8(FP), DX
 	XORQ         CX, CX
 	JMP          severalCheck
@@ -4699,16 +6208,16 @@ done:
 	VZEROUPPER
 	RET
 
-DATA constant85<>+0(SB)/4, $0x7f800000
-GLOBL constant85<>(SB), RODATA|NOPTR, $4
+DATA constant111<>+0(SB)/4, $0x7f800000
+GLOBL constant111<>(SB), RODATA|NOPTR, $4
 
 // func maxAVX512(src []float32) float32
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·maxAVX512(SB), NOSPLIT, $0-28
 	MOVQ         src_base+0(FP), AX
-	VBROADCASTSS constant86<>+0(SB), Z0
+	VBROADCASTSS constant112<>+0(SB), Z0
 	VMOVUPS      Z0, Z0
-	VBROADCASTSS constant86<>+0(SB), Z2
+	VBROADCASTSS constant112<>+0(SB), Z2
 	MOVQ         src_len+8(FP), DX
 	XORQ         CX, CX
 	JMP          severalCheck
@@ -4815,8 +6324,8 @@ done:
 	VZEROUPPER
 	RET
 
-DATA constant86<>+0(SB)/4, $0xff800000
-GLOBL constant86<>(SB), RODATA|NOPTR, $4
+DATA constant112<>+0(SB)/4, $0xff800000
+GLOBL constant112<>(SB), RODATA|NOPTR, $4
 
 // func expSumAVX512(dst []float32, src []float32, shift float32) float32
 // Requires: AVX, AVX512BW, AVX512F
@@ -4832,7 +6341,7 @@ TEXT ·expSumAVX512(SB), NOSPLIT, $0-60
 	JMP          severalCheck
 
 several:
-	VBROADCASTSS constant58<>+0(SB), Z4
+	VBROADCASTSS constant75<>+0(SB), Z4
 	VMOVUPS      (CX)(DX*4), Z5
 	VMOVUPS      64(CX)(DX*4), Z6
 	VMOVUPS      128(CX)(DX*4), Z7
@@ -4846,7 +6355,7 @@ several:
 	VMAXPS       Z7, Z4, Z7
 	VMAXPS       Z8, Z4, Z4
 	VBROADCASTSS constant2<>+0(SB), Z8
-	VBROADCASTSS constant59<>+0(SB), Z9
+	VBROADCASTSS constant76<>+0(SB), Z9
 	VMOVUPS      Z5, Z10
 	VFMADD213PS  Z9, Z8, Z10
 	VMOVUPS      Z6, Z11
@@ -4855,7 +6364,7 @@ several:
 	VFMADD213PS  Z9, Z8, Z12
 	VMOVUPS      Z4, Z13
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constant59<>+0(SB), Z8
+	VBROADCASTSS constant76<>+0(SB), Z8
 	VSUBPS       Z8, Z10, Z9
 	VSUBPS       Z8, Z11, Z14
 	VSUBPS       Z8, Z12, Z15
@@ -4873,35 +6382,35 @@ several:
 	VPSLLD       $0x17, Z11, Z8
 	VPSLLD       $0x17, Z12, Z10
 	VPSLLD       $0x17, Z13, Z11
-	VBROADCASTSS constant60<>+0(SB), Z12
+	VBROADCASTSS constant77<>+0(SB), Z12
 	VMOVUPS      Z12, Z12
-	VBROADCASTSS constant60<>+0(SB), Z13
+	VBROADCASTSS constant77<>+0(SB), Z13
 	VMOVUPS      Z13, Z13
-	VBROADCASTSS constant60<>+0(SB), Z14
+	VBROADCASTSS constant77<>+0(SB), Z14
 	VMOVUPS      Z14, Z14
-	VBROADCASTSS constant60<>+0(SB), Z15
+	VBROADCASTSS constant77<>+0(SB), Z15
 	VMOVUPS      Z15, Z15
-	VBROADCASTSS constant61<>+0(SB), Z16
+	VBROADCASTSS constant78<>+0(SB), Z16
 	VFMADD213PS  Z16, Z9, Z12
 	VFMADD213PS  Z16, Z5, Z13
 	VFMADD213PS  Z16, Z6, Z14
 	VFMADD213PS  Z16, Z7, Z15
-	VBROADCASTSS constant62<>+0(SB), Z16
+	VBROADCASTSS constant79<>+0(SB), Z16
 	VFMADD213PS  Z16, Z9, Z12
 	VFMADD213PS  Z16, Z5, Z13
 	VFMADD213PS  Z16, Z6, Z14
 	VFMADD213PS  Z16, Z7, Z15
-	VBROADCASTSS constant63<>+0(SB), Z16
+	VBROADCASTSS constant80<>+0(SB), Z16
 	VFMADD213PS  Z16, Z9, Z12
 	VFMADD213PS  Z16, Z5, Z13
 	VFMADD213PS  Z16, Z6, Z14
 	VFMADD213PS  Z16, Z7, Z15
-	VBROADCASTSS constant64<>+0(SB), Z16
+	VBROADCASTSS constant81<>+0(SB), Z16
 	VFMADD213PS  Z16, Z9, Z12
 	VFMADD213PS  Z16, Z5, Z13
 	VFMADD213PS  Z16, Z6, Z14
 	VFMADD213PS  Z16, Z7, Z15
-	VBROADCASTSS constant42<>+0(SB), Z16
+	VBROADCASTSS constant60<>+0(SB), Z16
 	VFMADD213PS  Z16, Z9, Z12
 	VFMADD213PS  Z16, Z5, Z13
 	VFMADD213PS  Z16, Z6, Z14
@@ -4928,31 +6437,31 @@ severalCheck:
 	JMP  singleCheck
 
 single:
-	VBROADCASTSS constant58<>+0(SB), Z4
+	VBROADCASTSS constant75<>+0(SB), Z4
 	VMOVUPS      (CX)(DX*4), Z5
 	VSUBPS       Z0, Z5, Z5
 	VMAXPS       Z5, Z4, Z4
 	VBROADCASTSS constant2<>+0(SB), Z5
-	VBROADCASTSS constant59<>+0(SB), Z6
+	VBROADCASTSS constant76<>+0(SB), Z6
 	VMOVUPS      Z4, Z7
 	VFMADD213PS  Z6, Z5, Z7
-	VBROADCASTSS constant59<>+0(SB), Z5
+	VBROADCASTSS constant76<>+0(SB), Z5
 	VSUBPS       Z5, Z7, Z5
 	VBROADCASTSS constant4<>+0(SB), Z6
 	VMOVUPS      Z5, Z5
 	VFMADD213PS  Z4, Z6, Z5
 	VPSLLD       $0x17, Z7, Z4
-	VBROADCASTSS constant60<>+0(SB), Z6
+	VBROADCASTSS constant77<>+0(SB), Z6
 	VMOVUPS      Z6, Z6
-	VBROADCASTSS constant61<>+0(SB), Z7
+	VBROADCASTSS constant78<>+0(SB), Z7
 	VFMADD213PS  Z7, Z5, Z6
-	VBROADCASTSS constant62<>+0(SB), Z7
+	VBROADCASTSS constant79<>+0(SB), Z7
 	VFMADD213PS  Z7, Z5, Z6
-	VBROADCASTSS constant63<>+0(SB), Z7
+	VBROADCASTSS constant80<>+0(SB), Z7
 	VFMADD213PS  Z7, Z5, Z6
-	VBROADCASTSS constant64<>+0(SB), Z7
+	VBROADCASTSS constant81<>+0(SB), Z7
 	VFMADD213PS  Z7, Z5, Z6
-	VBROADCASTSS constant42<>+0(SB), Z7
+	VBROADCASTSS constant60<>+0(SB), Z7
 	VFMADD213PS  Z7, Z5, Z6
 	VMULPS       Z4, Z6, Z4
 	VMOVUPS      Z4, (AX)(DX*4)
@@ -4970,31 +6479,31 @@ singleCheck:
 	BTSQ         BX, SI
 	DECQ         SI
 	KMOVQ        SI, K1
-	VBROADCASTSS constant58<>+0(SB), Z4
+	VBROADCASTSS constant75<>+0(SB), Z4
 	VMOVUPS.Z    (CX)(DX*4), K1, Z5
 	VSUBPS       Z0, Z5, Z0
 	VMAXPS       Z0, Z4, Z0
 	VBROADCASTSS constant2<>+0(SB), Z4
-	VBROADCASTSS constant59<>+0(SB), Z5
+	VBROADCASTSS constant76<>+0(SB), Z5
 	VMOVUPS      Z0, Z6
 	VFMADD213PS  Z5, Z4, Z6
-	VBROADCASTSS constant59<>+0(SB), Z4
+	VBROADCASTSS constant76<>+0(SB), Z4
 	VSUBPS       Z4, Z6, Z4
 	VBROADCASTSS constant4<>+0(SB), Z5
 	VMOVUPS      Z4, Z4
 	VFMADD213PS  Z0, Z5, Z4
 	VPSLLD       $0x17, Z6, Z0
-	VBROADCASTSS constant60<>+0(SB), Z5
+	VBROADCASTSS constant77<>+0(SB), Z5
 	VMOVUPS      Z5, Z5
-	VBROADCASTSS constant61<>+0(SB), Z6
+	VBROADCASTSS constant78<>+0(SB), Z6
 	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS constant62<>+0(SB), Z6
+	VBROADCASTSS constant79<>+0(SB), Z6
 	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS constant63<>+0(SB), Z6
+	VBROADCASTSS constant80<>+0(SB), Z6
 	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS constant64<>+0(SB), Z6
+	VBROADCASTSS constant81<>+0(SB), Z6
 	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS constant42<>+0(SB), Z6
+	VBROADCASTSS constant60<>+0(SB), Z6
 	VFMADD213PS  Z6, Z4, Z5
 	VMULPS       Z0, Z5, Z0
 	VMOVUPS      Z0, K1, (AX)(DX*4)
@@ -5186,6 +6695,406 @@ done:
 	VZEROUPPER
 	RET
 
+// func taps1AVX512(dst []float32, a []float32, b []float32, c []float32, d []float32, wa float32, wb float32, wc float32, wd float32, bias float32)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·taps1AVX512(SB), NOSPLIT, $0-140
+	MOVQ         dst_base+0(FP), AX
+	VBROADCASTSS bias+136(FP), Z0
+	MOVQ         a_base+24(FP), CX
+	VBROADCASTSS wa+120(FP), Z1
+	MOVQ         dst_len+8(FP), BX
+	XORQ         DX, DX
+	JMP          severalCheck
+
+several:
+	VMOVUPS (CX)(DX*4), Z2
+	VMOVUPS 64(CX)(DX*4), Z3
+	VMULPS  Z1, Z2, Z2
+	VMULPS  Z1, Z3, Z3
+	VADDPS  Z2, Z0, Z2
+	VADDPS  Z3, Z0, Z3
+	VMOVUPS Z2, (AX)(DX*4)
+	VMOVUPS Z3, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, BX
+
+severalCheck:
+	CMPQ BX, $0x20
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS (CX)(DX*4), Z2
+	VMULPS  Z1, Z2, Z2
+	VADDPS  Z2, Z0, Z2
+	VMOVUPS Z2, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, BX
+
+singleCheck:
+	CMPQ      BX, $0x10
+	JGE       single
+	TESTQ     BX, BX
+	JZ        done
+	XORQ      SI, SI
+	BTSQ      BX, SI
+	DECQ      SI
+	KMOVQ     SI, K1
+	VMOVUPS.Z (CX)(DX*4), K1, Z2
+	VMULPS    Z1, Z2, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done:
+	VZEROUPPER
+	RET
+
+// func taps2AVX512(dst []float32, a []float32, b []float32, c []float32, d []float32, wa float32, wb float32, wc float32, wd float32, bias float32)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·taps2AVX512(SB), NOSPLIT, $0-140
+	MOVQ         dst_base+0(FP), AX
+	VBROADCASTSS bias+136(FP), Z0
+	MOVQ         a_base+24(FP), CX
+	VBROADCASTSS wa+120(FP), Z1
+	MOVQ         b_base+48(FP), DX
+	VBROADCASTSS wb+124(FP), Z2
+	MOVQ         dst_len+8(FP), SI
+	XORQ         BX, BX
+	JMP          severalCheck
+
+several:
+	VMOVUPS (CX)(BX*4), Z3
+	VMOVUPS 64(CX)(BX*4), Z4
+	VMULPS  Z1, Z3, Z3
+	VMULPS  Z1, Z4, Z4
+	VADDPS  Z3, Z0, Z3
+	VADDPS  Z4, Z0, Z4
+	VMOVUPS (DX)(BX*4), Z5
+	VMOVUPS 64(DX)(BX*4), Z6
+	VMULPS  Z2, Z5, Z5
+	VMULPS  Z2, Z6, Z6
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VMOVUPS Z3, (AX)(BX*4)
+	VMOVUPS Z4, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, SI
+
+severalCheck:
+	CMPQ SI, $0x20
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS (CX)(BX*4), Z3
+	VMULPS  Z1, Z3, Z3
+	VADDPS  Z3, Z0, Z3
+	VMOVUPS (DX)(BX*4), Z4
+	VMULPS  Z2, Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, SI
+
+singleCheck:
+	CMPQ      SI, $0x10
+	JGE       single
+	TESTQ     SI, SI
+	JZ        done
+	XORQ      DI, DI
+	BTSQ      SI, DI
+	DECQ      DI
+	KMOVQ     DI, K1
+	VMOVUPS.Z (CX)(BX*4), K1, Z3
+	VMULPS    Z1, Z3, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VMULPS    Z2, Z1, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done:
+	VZEROUPPER
+	RET
+
+// func taps3AVX512(dst []float32, a []float32, b []float32, c []float32, d []float32, wa float32, wb float32, wc float32, wd float32, bias float32)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·taps3AVX512(SB), NOSPLIT, $0-140
+	MOVQ         dst_base+0(FP), AX
+	VBROADCASTSS bias+136(FP), Z0
+	MOVQ         a_base+24(FP), CX
+	VBROADCASTSS wa+120(FP), Z1
+	MOVQ         b_base+48(FP), DX
+	VBROADCASTSS wb+124(FP), Z2
+	MOVQ         c_base+72(FP), BX
+	VBROADCASTSS wc+128(FP), Z3
+	MOVQ         dst_len+8(FP), DI
+	XORQ         SI, SI
+	JMP          severalCheck
+
+several:
+	VMOVUPS (CX)(SI*4), Z4
+	VMOVUPS 64(CX)(SI*4), Z5
+	VMULPS  Z1, Z4, Z4
+	VMULPS  Z1, Z5, Z5
+	VADDPS  Z4, Z0, Z4
+	VADDPS  Z5, Z0, Z5
+	VMOVUPS (DX)(SI*4), Z6
+	VMOVUPS 64(DX)(SI*4), Z7
+	VMULPS  Z2, Z6, Z6
+	VMULPS  Z2, Z7, Z7
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z7, Z5, Z5
+	VMOVUPS (BX)(SI*4), Z6
+	VMOVUPS 64(BX)(SI*4), Z7
+	VMULPS  Z3, Z6, Z6
+	VMULPS  Z3, Z7, Z7
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z7, Z5, Z5
+	VMOVUPS Z4, (AX)(SI*4)
+	VMOVUPS Z5, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, DI
+
+severalCheck:
+	CMPQ DI, $0x20
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS (CX)(SI*4), Z4
+	VMULPS  Z1, Z4, Z4
+	VADDPS  Z4, Z0, Z4
+	VMOVUPS (DX)(SI*4), Z5
+	VMULPS  Z2, Z5, Z5
+	VADDPS  Z5, Z4, Z4
+	VMOVUPS (BX)(SI*4), Z5
+	VMULPS  Z3, Z5, Z5
+	VADDPS  Z5, Z4, Z4
+	VMOVUPS Z4, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, DI
+
+singleCheck:
+	CMPQ      DI, $0x10
+	JGE       single
+	TESTQ     DI, DI
+	JZ        done
+	XORQ      R8, R8
+	BTSQ      DI, R8
+	DECQ      R8
+	KMOVQ     R8, K1
+	VMOVUPS.Z (CX)(SI*4), K1, Z4
+	VMULPS    Z1, Z4, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS.Z (DX)(SI*4), K1, Z1
+	VMULPS    Z2, Z1, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VMULPS    Z3, Z1, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done:
+	VZEROUPPER
+	RET
+
+// func taps4AVX512(dst []float32, a []float32, b []float32, c []float32, d []float32, wa float32, wb float32, wc float32, wd float32, bias float32)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·taps4AVX512(SB), NOSPLIT, $0-140
+	MOVQ         dst_base+0(FP), AX
+	VBROADCASTSS bias+136(FP), Z0
+	MOVQ         a_base+24(FP), CX
+	VBROADCASTSS wa+120(FP), Z1
+	MOVQ         b_base+48(FP), DX
+	VBROADCASTSS wb+124(FP), Z2
+	MOVQ         c_base+72(FP), BX
+	VBROADCASTSS wc+128(FP), Z3
+	MOVQ         d_base+96(FP), SI
+	VBROADCASTSS wd+132(FP), Z4
+	MOVQ         dst_len+8(FP), R8
+	XORQ         DI, DI
+	JMP          severalCheck
+
+several:
+	VMOVUPS (CX)(DI*4), Z5
+	VMOVUPS 64(CX)(DI*4), Z6
+	VMULPS  Z1, Z5, Z5
+	VMULPS  Z1, Z6, Z6
+	VADDPS  Z5, Z0, Z5
+	VADDPS  Z6, Z0, Z6
+	VMOVUPS (DX)(DI*4), Z7
+	VMOVUPS 64(DX)(DI*4), Z8
+	VMULPS  Z2, Z7, Z7
+	VMULPS  Z2, Z8, Z8
+	VADDPS  Z7, Z5, Z5
+	VADDPS  Z8, Z6, Z6
+	VMOVUPS (BX)(DI*4), Z7
+	VMOVUPS 64(BX)(DI*4), Z8
+	VMULPS  Z3, Z7, Z7
+	VMULPS  Z3, Z8, Z8
+	VADDPS  Z7, Z5, Z5
+	VADDPS  Z8, Z6, Z6
+	VMOVUPS (SI)(DI*4), Z7
+	VMOVUPS 64(SI)(DI*4), Z8
+	VMULPS  Z4, Z7, Z7
+	VMULPS  Z4, Z8, Z8
+	VADDPS  Z7, Z5, Z5
+	VADDPS  Z8, Z6, Z6
+	VMOVUPS Z5, (AX)(DI*4)
+	VMOVUPS Z6, 64(AX)(DI*4)
+	ADDQ    $0x20, DI
+	SUBQ    $0x20, R8
+
+severalCheck:
+	CMPQ R8, $0x20
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS (CX)(DI*4), Z5
+	VMULPS  Z1, Z5, Z5
+	VADDPS  Z5, Z0, Z5
+	VMOVUPS (DX)(DI*4), Z6
+	VMULPS  Z2, Z6, Z6
+	VADDPS  Z6, Z5, Z5
+	VMOVUPS (BX)(DI*4), Z6
+	VMULPS  Z3, Z6, Z6
+	VADDPS  Z6, Z5, Z5
+	VMOVUPS (SI)(DI*4), Z6
+	VMULPS  Z4, Z6, Z6
+	VADDPS  Z6, Z5, Z5
+	VMOVUPS Z5, (AX)(DI*4)
+	ADDQ    $0x10, DI
+	SUBQ    $0x10, R8
+
+singleCheck:
+	CMPQ      R8, $0x10
+	JGE       single
+	TESTQ     R8, R8
+	JZ        done
+	XORQ      R9, R9
+	BTSQ      R8, R9
+	DECQ      R9
+	KMOVQ     R9, K1
+	VMOVUPS.Z (CX)(DI*4), K1, Z5
+	VMULPS    Z1, Z5, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS.Z (DX)(DI*4), K1, Z1
+	VMULPS    Z2, Z1, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS.Z (BX)(DI*4), K1, Z1
+	VMULPS    Z3, Z1, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS.Z (SI)(DI*4), K1, Z1
+	VMULPS    Z4, Z1, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DI*4)
+
+done:
+	VZEROUPPER
+	RET
+
+// func moreTapsAVX512(dst []float32, a []float32, b []float32, c []float32, d []float32, wa float32, wb float32, wc float32, wd float32, bias float32)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·moreTapsAVX512(SB), NOSPLIT, $0-140
+	MOVQ         dst_base+0(FP), AX
+	VBROADCASTSS bias+136(FP), Z0
+	MOVQ         a_base+24(FP), CX
+	VBROADCASTSS wa+120(FP), Z0
+	MOVQ         b_base+48(FP), DX
+	VBROADCASTSS wb+124(FP), Z1
+	MOVQ         c_base+72(FP), BX
+	VBROADCASTSS wc+128(FP), Z2
+	MOVQ         d_base+96(FP), SI
+	VBROADCASTSS wd+132(FP), Z3
+	MOVQ         dst_len+8(FP), R8
+	XORQ         DI, DI
+	JMP          severalCheck
+
+several:
+	VMOVUPS (AX)(DI*4), Z4
+	VMOVUPS 64(AX)(DI*4), Z5
+	VMOVUPS (CX)(DI*4), Z6
+	VMOVUPS 64(CX)(DI*4), Z7
+	VMULPS  Z0, Z6, Z6
+	VMULPS  Z0, Z7, Z7
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z7, Z5, Z5
+	VMOVUPS (DX)(DI*4), Z6
+	VMOVUPS 64(DX)(DI*4), Z7
+	VMULPS  Z1, Z6, Z6
+	VMULPS  Z1, Z7, Z7
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z7, Z5, Z5
+	VMOVUPS (BX)(DI*4), Z6
+	VMOVUPS 64(BX)(DI*4), Z7
+	VMULPS  Z2, Z6, Z6
+	VMULPS  Z2, Z7, Z7
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z7, Z5, Z5
+	VMOVUPS (SI)(DI*4), Z6
+	VMOVUPS 64(SI)(DI*4), Z7
+	VMULPS  Z3, Z6, Z6
+	VMULPS  Z3, Z7, Z7
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z7, Z5, Z5
+	VMOVUPS Z4, (AX)(DI*4)
+	VMOVUPS Z5, 64(AX)(DI*4)
+	ADDQ    $0x20, DI
+	SUBQ    $0x20, R8
+
+severalCheck:
+	CMPQ R8, $0x20
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS (AX)(DI*4), Z4
+	VMOVUPS (CX)(DI*4), Z5
+	VMULPS  Z0, Z5, Z5
+	VADDPS  Z5, Z4, Z4
+	VMOVUPS (DX)(DI*4), Z5
+	VMULPS  Z1, Z5, Z5
+	VADDPS  Z5, Z4, Z4
+	VMOVUPS (BX)(DI*4), Z5
+	VMULPS  Z2, Z5, Z5
+	VADDPS  Z5, Z4, Z4
+	VMOVUPS (SI)(DI*4), Z5
+	VMULPS  Z3, Z5, Z5
+	VADDPS  Z5, Z4, Z4
+	VMOVUPS Z4, (AX)(DI*4)
+	ADDQ    $0x10, DI
+	SUBQ    $0x10, R8
+
+singleCheck:
+	CMPQ      R8, $0x10
+	JGE       single
+	TESTQ     R8, R8
+	JZ        done
+	XORQ      R9, R9
+	BTSQ      R8, R9
+	DECQ      R9
+	KMOVQ     R9, K1
+	VMOVUPS.Z (AX)(DI*4), K1, Z4
+	VMOVUPS.Z (CX)(DI*4), K1, Z5
+	VMULPS    Z0, Z5, Z0
+	VADDPS    Z0, Z4, Z0
+	VMOVUPS.Z (DX)(DI*4), K1, Z4
+	VMULPS    Z1, Z4, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS.Z (BX)(DI*4), K1, Z1
+	VMULPS    Z2, Z1, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS.Z (SI)(DI*4), K1, Z1
+	VMULPS    Z3, Z1, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DI*4)
+
+done:
+	VZEROUPPER
+	RET
+
 // func widenF16AVX512(dst []float32, src []uint16)
 // Requires: AVX, AVX512F
 TEXT ·widenF16AVX512(SB), NOSPLIT, $0-48
@@ -5317,29 +7226,29 @@ several:
 	VMOVUPS      (CX)(DX*4), Z0
 	VMOVUPS      64(CX)(DX*4), Z1
 	VPSRLD       $0x10, Z0, Z2
-	VBROADCASTSS constant87<>+0(SB), Z3
+	VBROADCASTSS constant113<>+0(SB), Z3
 	VANDPS       Z3, Z2, Z2
-	VBROADCASTSS constant88<>+0(SB), Z3
+	VBROADCASTSS constant114<>+0(SB), Z3
 	VPADDD       Z3, Z0, Z3
 	VPADDD       Z2, Z3, Z2
 	VPSRLD       $0x10, Z2, Z2
 	VCMPPS       $0x03, Z0, Z0, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS constant89<>+0(SB), Z3
+	VBROADCASTSS constant115<>+0(SB), Z3
 	VPMOVD2M     Z0, K1
 	VBLENDMPS    Z3, Z2, K1, Z4
 	VPMOVDW      Z4, Y0
 	VMOVUPS      Y0, (AX)(DX*2)
 	VPSRLD       $0x10, Z1, Z0
-	VBROADCASTSS constant87<>+0(SB), Z2
+	VBROADCASTSS constant113<>+0(SB), Z2
 	VANDPS       Z2, Z0, Z0
-	VBROADCASTSS constant88<>+0(SB), Z2
+	VBROADCASTSS constant114<>+0(SB), Z2
 	VPADDD       Z2, Z1, Z2
 	VPADDD       Z0, Z2, Z0
 	VPSRLD       $0x10, Z0, Z0
 	VCMPPS       $0x03, Z1, Z1, K1
 	VPMOVM2D     K1, Z1
-	VBROADCASTSS constant89<>+0(SB), Z2
+	VBROADCASTSS constant115<>+0(SB), Z2
 	VPMOVD2M     Z1, K1
 	VBLENDMPS    Z2, Z0, K1, Z5
 	VPMOVDW      Z5, Y0
@@ -5355,15 +7264,15 @@ severalCheck:
 single:
 	VMOVUPS      (CX)(DX*4), Z0
 	VPSRLD       $0x10, Z0, Z1
-	VBROADCASTSS constant87<>+0(SB), Z2
+	VBROADCASTSS constant113<>+0(SB), Z2
 	VANDPS       Z2, Z1, Z1
-	VBROADCASTSS constant88<>+0(SB), Z2
+	VBROADCASTSS constant114<>+0(SB), Z2
 	VPADDD       Z2, Z0, Z2
 	VPADDD       Z1, Z2, Z1
 	VPSRLD       $0x10, Z1, Z1
 	VCMPPS       $0x03, Z0, Z0, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS constant89<>+0(SB), Z2
+	VBROADCASTSS constant115<>+0(SB), Z2
 	VPMOVD2M     Z0, K1
 	VBLENDMPS    Z2, Z1, K1, Z6
 	VPMOVDW      Z6, Y0
@@ -5377,11 +7286,11 @@ singleCheck:
 	VZEROUPPER
 	RET
 
-DATA constant87<>+0(SB)/4, $0x00000001
-GLOBL constant87<>(SB), RODATA|NOPTR, $4
+DATA constant113<>+0(SB)/4, $0x00000001
+GLOBL constant113<>(SB), RODATA|NOPTR, $4
 
-DATA constant88<>+0(SB)/4, $0x00007fff
-GLOBL constant88<>(SB), RODATA|NOPTR, $4
+DATA constant114<>+0(SB)/4, $0x00007fff
+GLOBL constant114<>(SB), RODATA|NOPTR, $4
 
-DATA constant89<>+0(SB)/4, $0x00007fc0
-GLOBL constant89<>(SB), RODATA|NOPTR, $4
+DATA constant115<>+0(SB)/4, $0x00007fc0
+GLOBL constant115<>(SB), RODATA|NOPTR, $4

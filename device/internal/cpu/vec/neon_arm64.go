@@ -9,6 +9,9 @@ func scaleAddNEON(dst, src []float32, alpha, beta float32)
 func clampNEON(dst, src []float32, alpha, beta float32)
 
 //go:noescape
+func leakyReLUNEON(dst, src []float32, alpha, beta float32)
+
+//go:noescape
 func eluNEON(dst, src []float32, alpha, beta float32)
 
 //go:noescape
@@ -30,13 +33,28 @@ func rsqrtNEON(dst, src []float32, alpha, beta float32)
 func expNEON(dst, src []float32, alpha, beta float32)
 
 //go:noescape
+func expm1NEON(dst, src []float32, alpha, beta float32)
+
+//go:noescape
 func logNEON(dst, src []float32, alpha, beta float32)
+
+//go:noescape
+func log1pNEON(dst, src []float32, alpha, beta float32)
 
 //go:noescape
 func sinNEON(dst, src []float32, alpha, beta float32)
 
 //go:noescape
 func cosNEON(dst, src []float32, alpha, beta float32)
+
+//go:noescape
+func asinNEON(dst, src []float32, alpha, beta float32)
+
+//go:noescape
+func acosNEON(dst, src []float32, alpha, beta float32)
+
+//go:noescape
+func atanNEON(dst, src []float32, alpha, beta float32)
 
 //go:noescape
 func tanhNEON(dst, src []float32, alpha, beta float32)
@@ -55,6 +73,9 @@ func roundNEON(dst, src []float32, alpha, beta float32)
 
 //go:noescape
 func sigmoidNEON(dst, src []float32, alpha, beta float32)
+
+//go:noescape
+func softplusNEON(dst, src []float32, alpha, beta float32)
 
 //go:noescape
 func reluNEON(dst, src []float32, alpha, beta float32)
@@ -94,6 +115,9 @@ func minimumNEON(dst, a, b []float32)
 
 //go:noescape
 func maximumNEON(dst, a, b []float32)
+
+//go:noescape
+func atan2NEON(dst, a, b []float32)
 
 //go:noescape
 func equalNEON(dst []bool, a, b []float32)
@@ -136,6 +160,21 @@ func fillNEON(dst []float32, x float32)
 
 //go:noescape
 func standardizeNEON(dst, src []float32, center, scale float32)
+
+//go:noescape
+func taps1NEON(dst, a, b, c, d []float32, wa, wb, wc, wd, bias float32)
+
+//go:noescape
+func taps2NEON(dst, a, b, c, d []float32, wa, wb, wc, wd, bias float32)
+
+//go:noescape
+func taps3NEON(dst, a, b, c, d []float32, wa, wb, wc, wd, bias float32)
+
+//go:noescape
+func taps4NEON(dst, a, b, c, d []float32, wa, wb, wc, wd, bias float32)
+
+//go:noescape
+func moreTapsNEON(dst, a, b, c, d []float32, wa, wb, wc, wd, bias float32)
 
 //go:noescape
 func widenF16NEON(dst []float32, src []uint16)

@@ -170,6 +170,100 @@ rest:
 rest_done:
 	RET
 
+// func leakyReLUNEON(dst, src []float32, alpha, beta float32)
+TEXT ·leakyReLUNEON(SB), NOSPLIT, $0-56
+	MOVD dst_base+0(FP), R0
+	MOVD src_base+24(FP), R1
+	FMOVS alpha+48(FP), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVS beta+52(FP), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	MOVD dst_len+8(FP), R2
+	CMP $32, R2
+	BLT several_done
+
+several:
+	FMOVQ 0(R1), F1
+	FMOVQ 16(R1), F2
+	FMOVQ 32(R1), F3
+	FMOVQ 48(R1), F4
+	FMOVQ 64(R1), F5
+	FMOVQ 80(R1), F6
+	FMOVQ 96(R1), F7
+	FMOVQ 112(R1), F8
+	WORD $0x6e20dc29 // fmul v9.4s, v1.4s, v0.4s
+	WORD $0x6e20dc4a // fmul v10.4s, v2.4s, v0.4s
+	WORD $0x6e20dc6b // fmul v11.4s, v3.4s, v0.4s
+	WORD $0x6e20dc8c // fmul v12.4s, v4.4s, v0.4s
+	WORD $0x6e20dcad // fmul v13.4s, v5.4s, v0.4s
+	WORD $0x6e20dcce // fmul v14.4s, v6.4s, v0.4s
+	WORD $0x6e20dcef // fmul v15.4s, v7.4s, v0.4s
+	WORD $0x6e20dd10 // fmul v16.4s, v8.4s, v0.4s
+	WORD $0x4ea0a831 // cmlt v17.4s, v1.4s, #0
+	WORD $0x4ea0a852 // cmlt v18.4s, v2.4s, #0
+	WORD $0x4ea0a873 // cmlt v19.4s, v3.4s, #0
+	WORD $0x4ea0a894 // cmlt v20.4s, v4.4s, #0
+	WORD $0x4ea0a8b5 // cmlt v21.4s, v5.4s, #0
+	WORD $0x4ea0a8d6 // cmlt v22.4s, v6.4s, #0
+	WORD $0x4ea0a8f7 // cmlt v23.4s, v7.4s, #0
+	WORD $0x4ea0a918 // cmlt v24.4s, v8.4s, #0
+	WORD $0x6e611d31 // bsl v17.16b, v9.16b, v1.16b
+	WORD $0x6e621d52 // bsl v18.16b, v10.16b, v2.16b
+	WORD $0x6e631d73 // bsl v19.16b, v11.16b, v3.16b
+	WORD $0x6e641d94 // bsl v20.16b, v12.16b, v4.16b
+	WORD $0x6e651db5 // bsl v21.16b, v13.16b, v5.16b
+	WORD $0x6e661dd6 // bsl v22.16b, v14.16b, v6.16b
+	WORD $0x6e671df7 // bsl v23.16b, v15.16b, v7.16b
+	WORD $0x6e681e18 // bsl v24.16b, v16.16b, v8.16b
+	FMOVQ F17, 0(R0)
+	FMOVQ F18, 16(R0)
+	FMOVQ F19, 32(R0)
+	FMOVQ F20, 48(R0)
+	FMOVQ F21, 64(R0)
+	FMOVQ F22, 80(R0)
+	FMOVQ F23, 96(R0)
+	FMOVQ F24, 112(R0)
+	ADD $128, R1
+	ADD $128, R0
+	SUB $32, R2
+	CMP $32, R2
+	BGE several
+
+several_done:
+	CMP $4, R2
+	BLT single_done
+
+single:
+	FMOVQ 0(R1), F1
+	WORD $0x6e20dc22 // fmul v2.4s, v1.4s, v0.4s
+	WORD $0x4ea0a823 // cmlt v3.4s, v1.4s, #0
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	FMOVQ F3, 0(R0)
+	ADD $16, R1
+	ADD $16, R0
+	SUB $4, R2
+	CMP $4, R2
+	BGE single
+
+single_done:
+	CMP $1, R2
+	BLT rest_done
+
+rest:
+	FMOVS 0(R1), F1
+	WORD $0x6e20dc22 // fmul v2.4s, v1.4s, v0.4s
+	WORD $0x4ea0a823 // cmlt v3.4s, v1.4s, #0
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	FMOVS F3, 0(R0)
+	ADD $4, R1
+	ADD $4, R0
+	SUB $1, R2
+	CMP $1, R2
+	BGE rest
+
+rest_done:
+	RET
+
 // func eluNEON(dst, src []float32, alpha, beta float32)
 TEXT ·eluNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R25
@@ -1009,6 +1103,221 @@ rest:
 rest_done:
 	RET
 
+// func expm1NEON(dst, src []float32, alpha, beta float32)
+TEXT ·expm1NEON(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R25
+	MOVD dst_base+0(FP), R0
+	MOVD src_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	CMP $16, R2
+	BLT several_done
+
+several:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	FMOVQ 0(R25), F4
+	WORD $0x4e20f485 // fmax v5.4s, v4.4s, v0.4s
+	WORD $0x4e21f486 // fmax v6.4s, v4.4s, v1.4s
+	WORD $0x4e22f487 // fmax v7.4s, v4.4s, v2.4s
+	WORD $0x4e23f484 // fmax v4.4s, v4.4s, v3.4s
+	FMOVQ 32(R25), F8
+	FMOVQ 48(R25), F9
+	WORD $0x4e28cca9 // fmla v9.4s, v5.4s, v8.4s
+	FMOVQ 48(R25), F10
+	WORD $0x4e28ccca // fmla v10.4s, v6.4s, v8.4s
+	FMOVQ 48(R25), F11
+	WORD $0x4e28cceb // fmla v11.4s, v7.4s, v8.4s
+	FMOVQ 48(R25), F12
+	WORD $0x4e28cc8c // fmla v12.4s, v4.4s, v8.4s
+	FMOVQ 48(R25), F8
+	WORD $0x4ea8d52d // fsub v13.4s, v9.4s, v8.4s
+	WORD $0x4ea8d54e // fsub v14.4s, v10.4s, v8.4s
+	WORD $0x4ea8d56f // fsub v15.4s, v11.4s, v8.4s
+	WORD $0x4ea8d588 // fsub v8.4s, v12.4s, v8.4s
+	FMOVQ 64(R25), F16
+	WORD $0x4e30cda5 // fmla v5.4s, v13.4s, v16.4s
+	WORD $0x4e30cdc6 // fmla v6.4s, v14.4s, v16.4s
+	WORD $0x4e30cde7 // fmla v7.4s, v15.4s, v16.4s
+	WORD $0x4e30cd04 // fmla v4.4s, v8.4s, v16.4s
+	WORD $0x4f375528 // shl v8.4s, v9.4s, #23
+	WORD $0x4f375549 // shl v9.4s, v10.4s, #23
+	WORD $0x4f37556a // shl v10.4s, v11.4s, #23
+	WORD $0x4f37558b // shl v11.4s, v12.4s, #23
+	FMOVQ 80(R25), F12
+	FMOVQ 96(R25), F13
+	WORD $0x4e25cd8d // fmla v13.4s, v12.4s, v5.4s
+	FMOVQ 96(R25), F14
+	WORD $0x4e26cd8e // fmla v14.4s, v12.4s, v6.4s
+	FMOVQ 96(R25), F15
+	WORD $0x4e27cd8f // fmla v15.4s, v12.4s, v7.4s
+	FMOVQ 96(R25), F16
+	WORD $0x4e24cd90 // fmla v16.4s, v12.4s, v4.4s
+	FMOVQ 112(R25), F12
+	WORD $0x4e25cdac // fmla v12.4s, v13.4s, v5.4s
+	FMOVQ 112(R25), F13
+	WORD $0x4e26cdcd // fmla v13.4s, v14.4s, v6.4s
+	FMOVQ 112(R25), F14
+	WORD $0x4e27cdee // fmla v14.4s, v15.4s, v7.4s
+	FMOVQ 112(R25), F15
+	WORD $0x4e24ce0f // fmla v15.4s, v16.4s, v4.4s
+	FMOVQ 128(R25), F16
+	WORD $0x4e25cd90 // fmla v16.4s, v12.4s, v5.4s
+	FMOVQ 128(R25), F12
+	WORD $0x4e26cdac // fmla v12.4s, v13.4s, v6.4s
+	FMOVQ 128(R25), F13
+	WORD $0x4e27cdcd // fmla v13.4s, v14.4s, v7.4s
+	FMOVQ 128(R25), F14
+	WORD $0x4e24cdee // fmla v14.4s, v15.4s, v4.4s
+	FMOVQ 144(R25), F15
+	WORD $0x4e25ce0f // fmla v15.4s, v16.4s, v5.4s
+	FMOVQ 144(R25), F16
+	WORD $0x4e26cd90 // fmla v16.4s, v12.4s, v6.4s
+	FMOVQ 144(R25), F12
+	WORD $0x4e27cdac // fmla v12.4s, v13.4s, v7.4s
+	FMOVQ 144(R25), F13
+	WORD $0x4e24cdcd // fmla v13.4s, v14.4s, v4.4s
+	FMOVQ 160(R25), F14
+	WORD $0x4e25cdee // fmla v14.4s, v15.4s, v5.4s
+	FMOVQ 160(R25), F15
+	WORD $0x4e26ce0f // fmla v15.4s, v16.4s, v6.4s
+	FMOVQ 160(R25), F16
+	WORD $0x4e27cd90 // fmla v16.4s, v12.4s, v7.4s
+	FMOVQ 160(R25), F12
+	WORD $0x4e24cdac // fmla v12.4s, v13.4s, v4.4s
+	WORD $0x6e2edca5 // fmul v5.4s, v5.4s, v14.4s
+	WORD $0x6e2fdcc6 // fmul v6.4s, v6.4s, v15.4s
+	WORD $0x6e30dce7 // fmul v7.4s, v7.4s, v16.4s
+	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
+	FMOVQ 160(R25), F12
+	WORD $0x4eacd50d // fsub v13.4s, v8.4s, v12.4s
+	WORD $0x4eacd52e // fsub v14.4s, v9.4s, v12.4s
+	WORD $0x4eacd54f // fsub v15.4s, v10.4s, v12.4s
+	WORD $0x4eacd56c // fsub v12.4s, v11.4s, v12.4s
+	WORD $0x4e28ccad // fmla v13.4s, v5.4s, v8.4s
+	WORD $0x4e29ccce // fmla v14.4s, v6.4s, v9.4s
+	WORD $0x4e2accef // fmla v15.4s, v7.4s, v10.4s
+	WORD $0x4e2bcc8c // fmla v12.4s, v4.4s, v11.4s
+	FMOVQ 272(R25), F4
+	WORD $0x4e241c05 // and v5.16b, v0.16b, v4.16b
+	WORD $0x4e241c26 // and v6.16b, v1.16b, v4.16b
+	WORD $0x4e241c47 // and v7.16b, v2.16b, v4.16b
+	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
+	WORD $0x4ea51da5 // orr v5.16b, v13.16b, v5.16b
+	WORD $0x4ea61dc6 // orr v6.16b, v14.16b, v6.16b
+	WORD $0x4ea71de7 // orr v7.16b, v15.16b, v7.16b
+	WORD $0x4ea41d84 // orr v4.16b, v12.16b, v4.16b
+	FMOVQ 288(R25), F8
+	WORD $0x6ea8e400 // fcmgt v0.4s, v0.4s, v8.4s
+	WORD $0x6ea8e421 // fcmgt v1.4s, v1.4s, v8.4s
+	WORD $0x6ea8e442 // fcmgt v2.4s, v2.4s, v8.4s
+	WORD $0x6ea8e463 // fcmgt v3.4s, v3.4s, v8.4s
+	WORD $0x4ea01ca0 // orr v0.16b, v5.16b, v0.16b
+	WORD $0x4ea11cc1 // orr v1.16b, v6.16b, v1.16b
+	WORD $0x4ea21ce2 // orr v2.16b, v7.16b, v2.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	ADD $64, R1
+	ADD $64, R0
+	SUB $16, R2
+	CMP $16, R2
+	BGE several
+
+several_done:
+	CMP $4, R2
+	BLT single_done
+
+single:
+	FMOVQ 0(R1), F0
+	FMOVQ 0(R25), F1
+	WORD $0x4e20f421 // fmax v1.4s, v1.4s, v0.4s
+	FMOVQ 32(R25), F2
+	FMOVQ 48(R25), F3
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	FMOVQ 48(R25), F2
+	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
+	FMOVQ 64(R25), F4
+	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
+	WORD $0x4f375462 // shl v2.4s, v3.4s, #23
+	FMOVQ 80(R25), F3
+	FMOVQ 96(R25), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 112(R25), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 128(R25), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 144(R25), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 160(R25), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	FMOVQ 160(R25), F3
+	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	FMOVQ 272(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	WORD $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
+	FMOVQ 288(R25), F2
+	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD $16, R1
+	ADD $16, R0
+	SUB $4, R2
+	CMP $4, R2
+	BGE single
+
+single_done:
+	CMP $1, R2
+	BLT rest_done
+
+rest:
+	FMOVS 0(R1), F0
+	FMOVQ 0(R25), F1
+	WORD $0x4e20f421 // fmax v1.4s, v1.4s, v0.4s
+	FMOVQ 32(R25), F2
+	FMOVQ 48(R25), F3
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	FMOVQ 48(R25), F2
+	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
+	FMOVQ 64(R25), F4
+	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
+	WORD $0x4f375462 // shl v2.4s, v3.4s, #23
+	FMOVQ 80(R25), F3
+	FMOVQ 96(R25), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 112(R25), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 128(R25), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 144(R25), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 160(R25), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	FMOVQ 160(R25), F3
+	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	FMOVQ 272(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	WORD $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
+	FMOVQ 288(R25), F2
+	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	FMOVS F0, 0(R0)
+	ADD $4, R1
+	ADD $4, R0
+	SUB $1, R2
+	CMP $1, R2
+	BGE rest
+
+rest_done:
+	RET
+
 // func logNEON(dst, src []float32, alpha, beta float32)
 TEXT ·logNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R25
@@ -1023,7 +1332,7 @@ several:
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
 	FMOVQ 48(R1), F3
-	FMOVQ 272(R25), F4
+	FMOVQ 304(R25), F4
 	WORD $0x6ea48405 // sub v5.4s, v0.4s, v4.4s
 	WORD $0x6ea48426 // sub v6.4s, v1.4s, v4.4s
 	WORD $0x6ea48447 // sub v7.4s, v2.4s, v4.4s
@@ -1045,62 +1354,62 @@ several:
 	WORD $0x4eacd529 // fsub v9.4s, v9.4s, v12.4s
 	WORD $0x4eacd54a // fsub v10.4s, v10.4s, v12.4s
 	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
-	FMOVQ 288(R25), F12
-	FMOVQ 304(R25), F13
-	WORD $0x4e28cd8d // fmla v13.4s, v12.4s, v8.4s
-	FMOVQ 304(R25), F14
-	WORD $0x4e29cd8e // fmla v14.4s, v12.4s, v9.4s
-	FMOVQ 304(R25), F15
-	WORD $0x4e2acd8f // fmla v15.4s, v12.4s, v10.4s
-	FMOVQ 304(R25), F16
-	WORD $0x4e2bcd90 // fmla v16.4s, v12.4s, v11.4s
 	FMOVQ 320(R25), F12
-	WORD $0x4e28cdac // fmla v12.4s, v13.4s, v8.4s
-	FMOVQ 320(R25), F13
-	WORD $0x4e29cdcd // fmla v13.4s, v14.4s, v9.4s
-	FMOVQ 320(R25), F14
-	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
-	FMOVQ 320(R25), F15
-	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
-	FMOVQ 336(R25), F16
-	WORD $0x4e28cd90 // fmla v16.4s, v12.4s, v8.4s
-	FMOVQ 336(R25), F12
-	WORD $0x4e29cdac // fmla v12.4s, v13.4s, v9.4s
 	FMOVQ 336(R25), F13
-	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
+	WORD $0x4e28cd8d // fmla v13.4s, v12.4s, v8.4s
 	FMOVQ 336(R25), F14
-	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
-	FMOVQ 352(R25), F15
-	WORD $0x4e28ce0f // fmla v15.4s, v16.4s, v8.4s
-	FMOVQ 352(R25), F16
-	WORD $0x4e29cd90 // fmla v16.4s, v12.4s, v9.4s
-	FMOVQ 352(R25), F12
-	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
-	FMOVQ 352(R25), F13
-	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
-	FMOVQ 368(R25), F14
-	WORD $0x4e28cdee // fmla v14.4s, v15.4s, v8.4s
-	FMOVQ 368(R25), F15
-	WORD $0x4e29ce0f // fmla v15.4s, v16.4s, v9.4s
-	FMOVQ 368(R25), F16
-	WORD $0x4e2acd90 // fmla v16.4s, v12.4s, v10.4s
-	FMOVQ 368(R25), F12
-	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
-	FMOVQ 384(R25), F13
-	WORD $0x4e28cdcd // fmla v13.4s, v14.4s, v8.4s
-	FMOVQ 384(R25), F14
-	WORD $0x4e29cdee // fmla v14.4s, v15.4s, v9.4s
-	FMOVQ 384(R25), F15
-	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
-	FMOVQ 384(R25), F16
+	WORD $0x4e29cd8e // fmla v14.4s, v12.4s, v9.4s
+	FMOVQ 336(R25), F15
+	WORD $0x4e2acd8f // fmla v15.4s, v12.4s, v10.4s
+	FMOVQ 336(R25), F16
 	WORD $0x4e2bcd90 // fmla v16.4s, v12.4s, v11.4s
-	FMOVQ 400(R25), F12
+	FMOVQ 352(R25), F12
 	WORD $0x4e28cdac // fmla v12.4s, v13.4s, v8.4s
-	FMOVQ 400(R25), F13
+	FMOVQ 352(R25), F13
 	WORD $0x4e29cdcd // fmla v13.4s, v14.4s, v9.4s
-	FMOVQ 400(R25), F14
+	FMOVQ 352(R25), F14
 	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
+	FMOVQ 352(R25), F15
+	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
+	FMOVQ 368(R25), F16
+	WORD $0x4e28cd90 // fmla v16.4s, v12.4s, v8.4s
+	FMOVQ 368(R25), F12
+	WORD $0x4e29cdac // fmla v12.4s, v13.4s, v9.4s
+	FMOVQ 368(R25), F13
+	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
+	FMOVQ 368(R25), F14
+	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
+	FMOVQ 384(R25), F15
+	WORD $0x4e28ce0f // fmla v15.4s, v16.4s, v8.4s
+	FMOVQ 384(R25), F16
+	WORD $0x4e29cd90 // fmla v16.4s, v12.4s, v9.4s
+	FMOVQ 384(R25), F12
+	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
+	FMOVQ 384(R25), F13
+	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
+	FMOVQ 400(R25), F14
+	WORD $0x4e28cdee // fmla v14.4s, v15.4s, v8.4s
 	FMOVQ 400(R25), F15
+	WORD $0x4e29ce0f // fmla v15.4s, v16.4s, v9.4s
+	FMOVQ 400(R25), F16
+	WORD $0x4e2acd90 // fmla v16.4s, v12.4s, v10.4s
+	FMOVQ 400(R25), F12
+	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
+	FMOVQ 416(R25), F13
+	WORD $0x4e28cdcd // fmla v13.4s, v14.4s, v8.4s
+	FMOVQ 416(R25), F14
+	WORD $0x4e29cdee // fmla v14.4s, v15.4s, v9.4s
+	FMOVQ 416(R25), F15
+	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
+	FMOVQ 416(R25), F16
+	WORD $0x4e2bcd90 // fmla v16.4s, v12.4s, v11.4s
+	FMOVQ 432(R25), F12
+	WORD $0x4e28cdac // fmla v12.4s, v13.4s, v8.4s
+	FMOVQ 432(R25), F13
+	WORD $0x4e29cdcd // fmla v13.4s, v14.4s, v9.4s
+	FMOVQ 432(R25), F14
+	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
+	FMOVQ 432(R25), F15
 	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
 	WORD $0x6e2cdd0c // fmul v12.4s, v8.4s, v12.4s
 	WORD $0x6e2ddd2d // fmul v13.4s, v9.4s, v13.4s
@@ -1118,7 +1427,7 @@ several:
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	FMOVQ 416(R25), F11
+	FMOVQ 448(R25), F11
 	WORD $0x6ea0e56c // fcmgt v12.4s, v11.4s, v0.4s
 	WORD $0x6ea1e56d // fcmgt v13.4s, v11.4s, v1.4s
 	WORD $0x6ea2e56e // fcmgt v14.4s, v11.4s, v2.4s
@@ -1128,7 +1437,7 @@ several:
 	WORD $0x4e2f1c21 // and v1.16b, v1.16b, v15.16b
 	WORD $0x4e2f1c42 // and v2.16b, v2.16b, v15.16b
 	WORD $0x4e2f1c63 // and v3.16b, v3.16b, v15.16b
-	FMOVQ 432(R25), F15
+	FMOVQ 464(R25), F15
 	WORD $0x6e20e5e0 // fcmge v0.4s, v15.4s, v0.4s
 	WORD $0x6e21e5e1 // fcmge v1.4s, v15.4s, v1.4s
 	WORD $0x6e22e5e2 // fcmge v2.4s, v15.4s, v2.4s
@@ -1145,7 +1454,7 @@ several:
 	WORD $0x4ea11d01 // orr v1.16b, v8.16b, v1.16b
 	WORD $0x4ea21d22 // orr v2.16b, v9.16b, v2.16b
 	WORD $0x4ea31d43 // orr v3.16b, v10.16b, v3.16b
-	FMOVQ 448(R25), F8
+	FMOVQ 480(R25), F8
 	WORD $0x4e28cca0 // fmla v0.4s, v5.4s, v8.4s
 	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
 	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
@@ -1166,18 +1475,14 @@ several_done:
 
 single:
 	FMOVQ 0(R1), F0
-	FMOVQ 272(R25), F1
+	FMOVQ 304(R25), F1
 	WORD $0x6ea18401 // sub v1.4s, v0.4s, v1.4s
 	WORD $0x4f290421 // sshr v1.4s, v1.4s, #23
 	WORD $0x4f375422 // shl v2.4s, v1.4s, #23
 	WORD $0x6ea28402 // sub v2.4s, v0.4s, v2.4s
 	FMOVQ 160(R25), F3
 	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	FMOVQ 288(R25), F3
-	FMOVQ 304(R25), F4
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
 	FMOVQ 320(R25), F3
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
 	FMOVQ 336(R25), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
 	FMOVQ 352(R25), F3
@@ -1188,20 +1493,24 @@ single:
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
 	FMOVQ 400(R25), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	FMOVQ 416(R25), F3
+	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
+	FMOVQ 432(R25), F4
+	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
 	WORD $0x6e24dc43 // fmul v3.4s, v2.4s, v4.4s
 	VMOV V2.B16, V4.B16
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	FMOVQ 416(R25), F2
+	FMOVQ 448(R25), F2
 	WORD $0x6ea0e442 // fcmgt v2.4s, v2.4s, v0.4s
 	FMOVQ 176(R25), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
-	FMOVQ 432(R25), F3
+	FMOVQ 464(R25), F3
 	WORD $0x6e20e460 // fcmge v0.4s, v3.4s, v0.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	WORD $0x4ea01c80 // orr v0.16b, v4.16b, v0.16b
-	FMOVQ 448(R25), F2
+	FMOVQ 480(R25), F2
 	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
 	FMOVQ F0, 0(R0)
 	ADD $16, R1
@@ -1216,18 +1525,14 @@ single_done:
 
 rest:
 	FMOVS 0(R1), F0
-	FMOVQ 272(R25), F1
+	FMOVQ 304(R25), F1
 	WORD $0x6ea18401 // sub v1.4s, v0.4s, v1.4s
 	WORD $0x4f290421 // sshr v1.4s, v1.4s, #23
 	WORD $0x4f375422 // shl v2.4s, v1.4s, #23
 	WORD $0x6ea28402 // sub v2.4s, v0.4s, v2.4s
 	FMOVQ 160(R25), F3
 	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	FMOVQ 288(R25), F3
-	FMOVQ 304(R25), F4
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
 	FMOVQ 320(R25), F3
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
 	FMOVQ 336(R25), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
 	FMOVQ 352(R25), F3
@@ -1238,21 +1543,330 @@ rest:
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
 	FMOVQ 400(R25), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	FMOVQ 416(R25), F3
+	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
+	FMOVQ 432(R25), F4
+	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
 	WORD $0x6e24dc43 // fmul v3.4s, v2.4s, v4.4s
 	VMOV V2.B16, V4.B16
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	FMOVQ 416(R25), F2
+	FMOVQ 448(R25), F2
 	WORD $0x6ea0e442 // fcmgt v2.4s, v2.4s, v0.4s
 	FMOVQ 176(R25), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
-	FMOVQ 432(R25), F3
+	FMOVQ 464(R25), F3
 	WORD $0x6e20e460 // fcmge v0.4s, v3.4s, v0.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	WORD $0x4ea01c80 // orr v0.16b, v4.16b, v0.16b
-	FMOVQ 448(R25), F2
+	FMOVQ 480(R25), F2
 	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
+	FMOVS F0, 0(R0)
+	ADD $4, R1
+	ADD $4, R0
+	SUB $1, R2
+	CMP $1, R2
+	BGE rest
+
+rest_done:
+	RET
+
+// func log1pNEON(dst, src []float32, alpha, beta float32)
+TEXT ·log1pNEON(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R25
+	MOVD dst_base+0(FP), R0
+	MOVD src_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	CMP $16, R2
+	BLT several_done
+
+several:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	FMOVQ 160(R25), F4
+	WORD $0x4e24d405 // fadd v5.4s, v0.4s, v4.4s
+	WORD $0x4e24d426 // fadd v6.4s, v1.4s, v4.4s
+	WORD $0x4e24d447 // fadd v7.4s, v2.4s, v4.4s
+	WORD $0x4e24d464 // fadd v4.4s, v3.4s, v4.4s
+	FMOVQ 304(R25), F8
+	WORD $0x6ea884a9 // sub v9.4s, v5.4s, v8.4s
+	WORD $0x6ea884ca // sub v10.4s, v6.4s, v8.4s
+	WORD $0x6ea884eb // sub v11.4s, v7.4s, v8.4s
+	WORD $0x6ea88488 // sub v8.4s, v4.4s, v8.4s
+	WORD $0x4f290529 // sshr v9.4s, v9.4s, #23
+	WORD $0x4f29054a // sshr v10.4s, v10.4s, #23
+	WORD $0x4f29056b // sshr v11.4s, v11.4s, #23
+	WORD $0x4f290508 // sshr v8.4s, v8.4s, #23
+	WORD $0x4f37552c // shl v12.4s, v9.4s, #23
+	WORD $0x4f37554d // shl v13.4s, v10.4s, #23
+	WORD $0x4f37556e // shl v14.4s, v11.4s, #23
+	WORD $0x4f37550f // shl v15.4s, v8.4s, #23
+	WORD $0x6eac84ac // sub v12.4s, v5.4s, v12.4s
+	WORD $0x6ead84cd // sub v13.4s, v6.4s, v13.4s
+	WORD $0x6eae84ee // sub v14.4s, v7.4s, v14.4s
+	WORD $0x6eaf848f // sub v15.4s, v4.4s, v15.4s
+	FMOVQ 160(R25), F16
+	WORD $0x4eb0d58c // fsub v12.4s, v12.4s, v16.4s
+	WORD $0x4eb0d5ad // fsub v13.4s, v13.4s, v16.4s
+	WORD $0x4eb0d5ce // fsub v14.4s, v14.4s, v16.4s
+	WORD $0x4eb0d5ef // fsub v15.4s, v15.4s, v16.4s
+	FMOVQ 320(R25), F16
+	FMOVQ 336(R25), F17
+	WORD $0x4e2cce11 // fmla v17.4s, v16.4s, v12.4s
+	FMOVQ 336(R25), F18
+	WORD $0x4e2dce12 // fmla v18.4s, v16.4s, v13.4s
+	FMOVQ 336(R25), F19
+	WORD $0x4e2ece13 // fmla v19.4s, v16.4s, v14.4s
+	FMOVQ 336(R25), F20
+	WORD $0x4e2fce14 // fmla v20.4s, v16.4s, v15.4s
+	FMOVQ 352(R25), F16
+	WORD $0x4e2cce30 // fmla v16.4s, v17.4s, v12.4s
+	FMOVQ 352(R25), F17
+	WORD $0x4e2dce51 // fmla v17.4s, v18.4s, v13.4s
+	FMOVQ 352(R25), F18
+	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
+	FMOVQ 352(R25), F19
+	WORD $0x4e2fce93 // fmla v19.4s, v20.4s, v15.4s
+	FMOVQ 368(R25), F20
+	WORD $0x4e2cce14 // fmla v20.4s, v16.4s, v12.4s
+	FMOVQ 368(R25), F16
+	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
+	FMOVQ 368(R25), F17
+	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
+	FMOVQ 368(R25), F18
+	WORD $0x4e2fce72 // fmla v18.4s, v19.4s, v15.4s
+	FMOVQ 384(R25), F19
+	WORD $0x4e2cce93 // fmla v19.4s, v20.4s, v12.4s
+	FMOVQ 384(R25), F20
+	WORD $0x4e2dce14 // fmla v20.4s, v16.4s, v13.4s
+	FMOVQ 384(R25), F16
+	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
+	FMOVQ 384(R25), F17
+	WORD $0x4e2fce51 // fmla v17.4s, v18.4s, v15.4s
+	FMOVQ 400(R25), F18
+	WORD $0x4e2cce72 // fmla v18.4s, v19.4s, v12.4s
+	FMOVQ 400(R25), F19
+	WORD $0x4e2dce93 // fmla v19.4s, v20.4s, v13.4s
+	FMOVQ 400(R25), F20
+	WORD $0x4e2ece14 // fmla v20.4s, v16.4s, v14.4s
+	FMOVQ 400(R25), F16
+	WORD $0x4e2fce30 // fmla v16.4s, v17.4s, v15.4s
+	FMOVQ 416(R25), F17
+	WORD $0x4e2cce51 // fmla v17.4s, v18.4s, v12.4s
+	FMOVQ 416(R25), F18
+	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
+	FMOVQ 416(R25), F19
+	WORD $0x4e2ece93 // fmla v19.4s, v20.4s, v14.4s
+	FMOVQ 416(R25), F20
+	WORD $0x4e2fce14 // fmla v20.4s, v16.4s, v15.4s
+	FMOVQ 432(R25), F16
+	WORD $0x4e2cce30 // fmla v16.4s, v17.4s, v12.4s
+	FMOVQ 432(R25), F17
+	WORD $0x4e2dce51 // fmla v17.4s, v18.4s, v13.4s
+	FMOVQ 432(R25), F18
+	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
+	FMOVQ 432(R25), F19
+	WORD $0x4e2fce93 // fmla v19.4s, v20.4s, v15.4s
+	WORD $0x6e30dd90 // fmul v16.4s, v12.4s, v16.4s
+	WORD $0x6e31ddb1 // fmul v17.4s, v13.4s, v17.4s
+	WORD $0x6e32ddd2 // fmul v18.4s, v14.4s, v18.4s
+	WORD $0x6e33ddf3 // fmul v19.4s, v15.4s, v19.4s
+	VMOV V12.B16, V20.B16
+	WORD $0x4e2cce14 // fmla v20.4s, v16.4s, v12.4s
+	VMOV V13.B16, V12.B16
+	WORD $0x4e2dce2c // fmla v12.4s, v17.4s, v13.4s
+	VMOV V14.B16, V13.B16
+	WORD $0x4e2ece4d // fmla v13.4s, v18.4s, v14.4s
+	VMOV V15.B16, V14.B16
+	WORD $0x4e2fce6e // fmla v14.4s, v19.4s, v15.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	FMOVQ 448(R25), F15
+	WORD $0x6ea5e5f0 // fcmgt v16.4s, v15.4s, v5.4s
+	WORD $0x6ea6e5f1 // fcmgt v17.4s, v15.4s, v6.4s
+	WORD $0x6ea7e5f2 // fcmgt v18.4s, v15.4s, v7.4s
+	WORD $0x6ea4e5ef // fcmgt v15.4s, v15.4s, v4.4s
+	FMOVQ 176(R25), F19
+	WORD $0x4e331cb5 // and v21.16b, v5.16b, v19.16b
+	WORD $0x4e331cd6 // and v22.16b, v6.16b, v19.16b
+	WORD $0x4e331cf7 // and v23.16b, v7.16b, v19.16b
+	WORD $0x4e331c93 // and v19.16b, v4.16b, v19.16b
+	FMOVQ 464(R25), F24
+	WORD $0x6e35e715 // fcmge v21.4s, v24.4s, v21.4s
+	WORD $0x6e36e716 // fcmge v22.4s, v24.4s, v22.4s
+	WORD $0x6e37e717 // fcmge v23.4s, v24.4s, v23.4s
+	WORD $0x6e33e713 // fcmge v19.4s, v24.4s, v19.4s
+	WORD $0x6e205ab5 // mvn v21.16b, v21.16b
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x6e205af7 // mvn v23.16b, v23.16b
+	WORD $0x6e205a73 // mvn v19.16b, v19.16b
+	WORD $0x4eb51e10 // orr v16.16b, v16.16b, v21.16b
+	WORD $0x4eb61e31 // orr v17.16b, v17.16b, v22.16b
+	WORD $0x4eb71e52 // orr v18.16b, v18.16b, v23.16b
+	WORD $0x4eb31def // orr v15.16b, v15.16b, v19.16b
+	WORD $0x4eb01e90 // orr v16.16b, v20.16b, v16.16b
+	WORD $0x4eb11d8c // orr v12.16b, v12.16b, v17.16b
+	WORD $0x4eb21dad // orr v13.16b, v13.16b, v18.16b
+	WORD $0x4eaf1dce // orr v14.16b, v14.16b, v15.16b
+	FMOVQ 480(R25), F15
+	WORD $0x4e2fcd30 // fmla v16.4s, v9.4s, v15.4s
+	WORD $0x4e2fcd4c // fmla v12.4s, v10.4s, v15.4s
+	WORD $0x4e2fcd6d // fmla v13.4s, v11.4s, v15.4s
+	WORD $0x4e2fcd0e // fmla v14.4s, v8.4s, v15.4s
+	FMOVQ 160(R25), F8
+	WORD $0x4ea8d4a9 // fsub v9.4s, v5.4s, v8.4s
+	WORD $0x4ea8d4ca // fsub v10.4s, v6.4s, v8.4s
+	WORD $0x4ea8d4eb // fsub v11.4s, v7.4s, v8.4s
+	WORD $0x4ea8d488 // fsub v8.4s, v4.4s, v8.4s
+	WORD $0x4ea9d409 // fsub v9.4s, v0.4s, v9.4s
+	WORD $0x4eaad42a // fsub v10.4s, v1.4s, v10.4s
+	WORD $0x4eabd44b // fsub v11.4s, v2.4s, v11.4s
+	WORD $0x4ea8d468 // fsub v8.4s, v3.4s, v8.4s
+	WORD $0x6e25fd25 // fdiv v5.4s, v9.4s, v5.4s
+	WORD $0x6e26fd46 // fdiv v6.4s, v10.4s, v6.4s
+	WORD $0x6e27fd67 // fdiv v7.4s, v11.4s, v7.4s
+	WORD $0x6e24fd04 // fdiv v4.4s, v8.4s, v4.4s
+	WORD $0x4e25d605 // fadd v5.4s, v16.4s, v5.4s
+	WORD $0x4e26d586 // fadd v6.4s, v12.4s, v6.4s
+	WORD $0x4e27d5a7 // fadd v7.4s, v13.4s, v7.4s
+	WORD $0x4e24d5c4 // fadd v4.4s, v14.4s, v4.4s
+	FMOVQ 272(R25), F8
+	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
+	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
+	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
+	WORD $0x4e281c63 // and v3.16b, v3.16b, v8.16b
+	WORD $0x4ea01ca0 // orr v0.16b, v5.16b, v0.16b
+	WORD $0x4ea11cc1 // orr v1.16b, v6.16b, v1.16b
+	WORD $0x4ea21ce2 // orr v2.16b, v7.16b, v2.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	ADD $64, R1
+	ADD $64, R0
+	SUB $16, R2
+	CMP $16, R2
+	BGE several
+
+several_done:
+	CMP $4, R2
+	BLT single_done
+
+single:
+	FMOVQ 0(R1), F0
+	FMOVQ 160(R25), F1
+	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	FMOVQ 304(R25), F2
+	WORD $0x6ea28422 // sub v2.4s, v1.4s, v2.4s
+	WORD $0x4f290442 // sshr v2.4s, v2.4s, #23
+	WORD $0x4f375443 // shl v3.4s, v2.4s, #23
+	WORD $0x6ea38423 // sub v3.4s, v1.4s, v3.4s
+	FMOVQ 160(R25), F4
+	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
+	FMOVQ 320(R25), F4
+	FMOVQ 336(R25), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 352(R25), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 368(R25), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 384(R25), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 400(R25), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 416(R25), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 432(R25), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	WORD $0x6e25dc64 // fmul v4.4s, v3.4s, v5.4s
+	VMOV V3.B16, V5.B16
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	FMOVQ 448(R25), F3
+	WORD $0x6ea1e463 // fcmgt v3.4s, v3.4s, v1.4s
+	FMOVQ 176(R25), F4
+	WORD $0x4e241c24 // and v4.16b, v1.16b, v4.16b
+	FMOVQ 464(R25), F6
+	WORD $0x6e24e4c4 // fcmge v4.4s, v6.4s, v4.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	FMOVQ 480(R25), F4
+	WORD $0x4e24cc43 // fmla v3.4s, v2.4s, v4.4s
+	FMOVQ 160(R25), F2
+	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
+	WORD $0x4ea2d402 // fsub v2.4s, v0.4s, v2.4s
+	WORD $0x6e21fc41 // fdiv v1.4s, v2.4s, v1.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	FMOVQ 272(R25), F2
+	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD $16, R1
+	ADD $16, R0
+	SUB $4, R2
+	CMP $4, R2
+	BGE single
+
+single_done:
+	CMP $1, R2
+	BLT rest_done
+
+rest:
+	FMOVS 0(R1), F0
+	FMOVQ 160(R25), F1
+	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	FMOVQ 304(R25), F2
+	WORD $0x6ea28422 // sub v2.4s, v1.4s, v2.4s
+	WORD $0x4f290442 // sshr v2.4s, v2.4s, #23
+	WORD $0x4f375443 // shl v3.4s, v2.4s, #23
+	WORD $0x6ea38423 // sub v3.4s, v1.4s, v3.4s
+	FMOVQ 160(R25), F4
+	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
+	FMOVQ 320(R25), F4
+	FMOVQ 336(R25), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 352(R25), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 368(R25), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 384(R25), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 400(R25), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 416(R25), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 432(R25), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	WORD $0x6e25dc64 // fmul v4.4s, v3.4s, v5.4s
+	VMOV V3.B16, V5.B16
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	FMOVQ 448(R25), F3
+	WORD $0x6ea1e463 // fcmgt v3.4s, v3.4s, v1.4s
+	FMOVQ 176(R25), F4
+	WORD $0x4e241c24 // and v4.16b, v1.16b, v4.16b
+	FMOVQ 464(R25), F6
+	WORD $0x6e24e4c4 // fcmge v4.4s, v6.4s, v4.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	FMOVQ 480(R25), F4
+	WORD $0x4e24cc43 // fmla v3.4s, v2.4s, v4.4s
+	FMOVQ 160(R25), F2
+	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
+	WORD $0x4ea2d402 // fsub v2.4s, v0.4s, v2.4s
+	WORD $0x6e21fc41 // fdiv v1.4s, v2.4s, v1.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	FMOVQ 272(R25), F2
+	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVS F0, 0(R0)
 	ADD $4, R1
 	ADD $4, R0
@@ -1277,7 +1891,7 @@ several:
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
 	FMOVQ 48(R1), F3
-	FMOVQ 464(R25), F4
+	FMOVQ 496(R25), F4
 	FMOVQ 16(R25), F5
 	WORD $0x4e24cc05 // fmla v5.4s, v0.4s, v4.4s
 	FMOVQ 16(R25), F6
@@ -1286,12 +1900,12 @@ several:
 	WORD $0x4e24cc47 // fmla v7.4s, v2.4s, v4.4s
 	FMOVQ 16(R25), F8
 	WORD $0x4e24cc68 // fmla v8.4s, v3.4s, v4.4s
-	FMOVQ 480(R25), F4
+	FMOVQ 512(R25), F4
 	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
 	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
 	WORD $0x4e24d4e7 // fadd v7.4s, v7.4s, v4.4s
 	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
-	FMOVQ 480(R25), F8
+	FMOVQ 512(R25), F8
 	WORD $0x4ea8d4a9 // fsub v9.4s, v5.4s, v8.4s
 	WORD $0x4ea8d4ca // fsub v10.4s, v6.4s, v8.4s
 	WORD $0x4ea8d4eb // fsub v11.4s, v7.4s, v8.4s
@@ -1301,7 +1915,7 @@ several:
 	WORD $0x4eacd54a // fsub v10.4s, v10.4s, v12.4s
 	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
 	WORD $0x4eacd508 // fsub v8.4s, v8.4s, v12.4s
-	FMOVQ 496(R25), F12
+	FMOVQ 528(R25), F12
 	VMOV V0.B16, V13.B16
 	WORD $0x4e2ccd2d // fmla v13.4s, v9.4s, v12.4s
 	VMOV V1.B16, V14.B16
@@ -1310,12 +1924,12 @@ several:
 	WORD $0x4e2ccd6f // fmla v15.4s, v11.4s, v12.4s
 	VMOV V3.B16, V16.B16
 	WORD $0x4e2ccd10 // fmla v16.4s, v8.4s, v12.4s
-	FMOVQ 512(R25), F12
+	FMOVQ 544(R25), F12
 	WORD $0x4e2ccd2d // fmla v13.4s, v9.4s, v12.4s
 	WORD $0x4e2ccd4e // fmla v14.4s, v10.4s, v12.4s
 	WORD $0x4e2ccd6f // fmla v15.4s, v11.4s, v12.4s
 	WORD $0x4e2ccd10 // fmla v16.4s, v8.4s, v12.4s
-	FMOVQ 528(R25), F12
+	FMOVQ 560(R25), F12
 	WORD $0x4e2ccd2d // fmla v13.4s, v9.4s, v12.4s
 	WORD $0x4e2ccd4e // fmla v14.4s, v10.4s, v12.4s
 	WORD $0x4e2ccd6f // fmla v15.4s, v11.4s, v12.4s
@@ -1324,38 +1938,38 @@ several:
 	WORD $0x6e2eddc9 // fmul v9.4s, v14.4s, v14.4s
 	WORD $0x6e2fddea // fmul v10.4s, v15.4s, v15.4s
 	WORD $0x6e30de0b // fmul v11.4s, v16.4s, v16.4s
-	FMOVQ 544(R25), F12
-	FMOVQ 560(R25), F17
-	WORD $0x4e28cd91 // fmla v17.4s, v12.4s, v8.4s
-	FMOVQ 560(R25), F18
-	WORD $0x4e29cd92 // fmla v18.4s, v12.4s, v9.4s
-	FMOVQ 560(R25), F19
-	WORD $0x4e2acd93 // fmla v19.4s, v12.4s, v10.4s
-	FMOVQ 560(R25), F20
-	WORD $0x4e2bcd94 // fmla v20.4s, v12.4s, v11.4s
 	FMOVQ 576(R25), F12
-	WORD $0x4e28ce2c // fmla v12.4s, v17.4s, v8.4s
-	FMOVQ 576(R25), F17
-	WORD $0x4e29ce51 // fmla v17.4s, v18.4s, v9.4s
-	FMOVQ 576(R25), F18
-	WORD $0x4e2ace72 // fmla v18.4s, v19.4s, v10.4s
-	FMOVQ 576(R25), F19
-	WORD $0x4e2bce93 // fmla v19.4s, v20.4s, v11.4s
-	FMOVQ 592(R25), F20
-	WORD $0x4e28cd94 // fmla v20.4s, v12.4s, v8.4s
-	FMOVQ 592(R25), F12
-	WORD $0x4e29ce2c // fmla v12.4s, v17.4s, v9.4s
 	FMOVQ 592(R25), F17
-	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
+	WORD $0x4e28cd91 // fmla v17.4s, v12.4s, v8.4s
 	FMOVQ 592(R25), F18
-	WORD $0x4e2bce72 // fmla v18.4s, v19.4s, v11.4s
-	FMOVQ 608(R25), F19
-	WORD $0x4e28ce93 // fmla v19.4s, v20.4s, v8.4s
-	FMOVQ 608(R25), F20
-	WORD $0x4e29cd94 // fmla v20.4s, v12.4s, v9.4s
+	WORD $0x4e29cd92 // fmla v18.4s, v12.4s, v9.4s
+	FMOVQ 592(R25), F19
+	WORD $0x4e2acd93 // fmla v19.4s, v12.4s, v10.4s
+	FMOVQ 592(R25), F20
+	WORD $0x4e2bcd94 // fmla v20.4s, v12.4s, v11.4s
 	FMOVQ 608(R25), F12
-	WORD $0x4e2ace2c // fmla v12.4s, v17.4s, v10.4s
+	WORD $0x4e28ce2c // fmla v12.4s, v17.4s, v8.4s
 	FMOVQ 608(R25), F17
+	WORD $0x4e29ce51 // fmla v17.4s, v18.4s, v9.4s
+	FMOVQ 608(R25), F18
+	WORD $0x4e2ace72 // fmla v18.4s, v19.4s, v10.4s
+	FMOVQ 608(R25), F19
+	WORD $0x4e2bce93 // fmla v19.4s, v20.4s, v11.4s
+	FMOVQ 624(R25), F20
+	WORD $0x4e28cd94 // fmla v20.4s, v12.4s, v8.4s
+	FMOVQ 624(R25), F12
+	WORD $0x4e29ce2c // fmla v12.4s, v17.4s, v9.4s
+	FMOVQ 624(R25), F17
+	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
+	FMOVQ 624(R25), F18
+	WORD $0x4e2bce72 // fmla v18.4s, v19.4s, v11.4s
+	FMOVQ 640(R25), F19
+	WORD $0x4e28ce93 // fmla v19.4s, v20.4s, v8.4s
+	FMOVQ 640(R25), F20
+	WORD $0x4e29cd94 // fmla v20.4s, v12.4s, v9.4s
+	FMOVQ 640(R25), F12
+	WORD $0x4e2ace2c // fmla v12.4s, v17.4s, v10.4s
+	FMOVQ 640(R25), F17
 	WORD $0x4e2bce51 // fmla v17.4s, v18.4s, v11.4s
 	WORD $0x6e33dd08 // fmul v8.4s, v8.4s, v19.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
@@ -1392,7 +2006,7 @@ several:
 	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
 	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
 	WORD $0x4e281c63 // and v3.16b, v3.16b, v8.16b
-	FMOVQ 624(R25), F8
+	FMOVQ 656(R25), F8
 	WORD $0x6e20e500 // fcmge v0.4s, v8.4s, v0.4s
 	WORD $0x6e21e501 // fcmge v1.4s, v8.4s, v1.4s
 	WORD $0x6e22e502 // fcmge v2.4s, v8.4s, v2.4s
@@ -1421,31 +2035,31 @@ several_done:
 
 single:
 	FMOVQ 0(R1), F0
-	FMOVQ 464(R25), F1
+	FMOVQ 496(R25), F1
 	FMOVQ 16(R25), F2
 	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
-	FMOVQ 480(R25), F1
+	FMOVQ 512(R25), F1
 	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
-	FMOVQ 480(R25), F2
+	FMOVQ 512(R25), F2
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
 	FMOVQ 16(R25), F3
 	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	FMOVQ 496(R25), F3
+	FMOVQ 528(R25), F3
 	VMOV V0.B16, V4.B16
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	FMOVQ 512(R25), F3
+	FMOVQ 544(R25), F3
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	FMOVQ 528(R25), F3
+	FMOVQ 560(R25), F3
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
 	WORD $0x6e24dc82 // fmul v2.4s, v4.4s, v4.4s
-	FMOVQ 544(R25), F3
-	FMOVQ 560(R25), F5
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
 	FMOVQ 576(R25), F3
-	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
 	FMOVQ 592(R25), F5
 	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
 	FMOVQ 608(R25), F3
+	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
+	FMOVQ 624(R25), F5
+	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
+	FMOVQ 640(R25), F3
 	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
 	VMOV V4.B16, V3.B16
@@ -1458,7 +2072,7 @@ single:
 	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
 	FMOVQ 176(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
-	FMOVQ 624(R25), F2
+	FMOVQ 656(R25), F2
 	WORD $0x6e20e440 // fcmge v0.4s, v2.4s, v0.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
@@ -1475,31 +2089,31 @@ single_done:
 
 rest:
 	FMOVS 0(R1), F0
-	FMOVQ 464(R25), F1
+	FMOVQ 496(R25), F1
 	FMOVQ 16(R25), F2
 	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
-	FMOVQ 480(R25), F1
+	FMOVQ 512(R25), F1
 	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
-	FMOVQ 480(R25), F2
+	FMOVQ 512(R25), F2
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
 	FMOVQ 16(R25), F3
 	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	FMOVQ 496(R25), F3
+	FMOVQ 528(R25), F3
 	VMOV V0.B16, V4.B16
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	FMOVQ 512(R25), F3
+	FMOVQ 544(R25), F3
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	FMOVQ 528(R25), F3
+	FMOVQ 560(R25), F3
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
 	WORD $0x6e24dc82 // fmul v2.4s, v4.4s, v4.4s
-	FMOVQ 544(R25), F3
-	FMOVQ 560(R25), F5
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
 	FMOVQ 576(R25), F3
-	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
 	FMOVQ 592(R25), F5
 	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
 	FMOVQ 608(R25), F3
+	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
+	FMOVQ 624(R25), F5
+	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
+	FMOVQ 640(R25), F3
 	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
 	VMOV V4.B16, V3.B16
@@ -1512,7 +2126,7 @@ rest:
 	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
 	FMOVQ 176(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
-	FMOVQ 624(R25), F2
+	FMOVQ 656(R25), F2
 	WORD $0x6e20e440 // fcmge v0.4s, v2.4s, v0.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
@@ -1540,31 +2154,31 @@ several:
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
 	FMOVQ 48(R1), F3
-	FMOVQ 464(R25), F4
-	FMOVQ 640(R25), F5
+	FMOVQ 496(R25), F4
+	FMOVQ 672(R25), F5
 	WORD $0x4e24cc05 // fmla v5.4s, v0.4s, v4.4s
-	FMOVQ 640(R25), F6
+	FMOVQ 672(R25), F6
 	WORD $0x4e24cc26 // fmla v6.4s, v1.4s, v4.4s
-	FMOVQ 640(R25), F7
+	FMOVQ 672(R25), F7
 	WORD $0x4e24cc47 // fmla v7.4s, v2.4s, v4.4s
-	FMOVQ 640(R25), F8
+	FMOVQ 672(R25), F8
 	WORD $0x4e24cc68 // fmla v8.4s, v3.4s, v4.4s
-	FMOVQ 480(R25), F4
+	FMOVQ 512(R25), F4
 	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
 	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
 	WORD $0x4e24d4e7 // fadd v7.4s, v7.4s, v4.4s
 	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
-	FMOVQ 480(R25), F8
+	FMOVQ 512(R25), F8
 	WORD $0x4ea8d4a9 // fsub v9.4s, v5.4s, v8.4s
 	WORD $0x4ea8d4ca // fsub v10.4s, v6.4s, v8.4s
 	WORD $0x4ea8d4eb // fsub v11.4s, v7.4s, v8.4s
 	WORD $0x4ea8d488 // fsub v8.4s, v4.4s, v8.4s
-	FMOVQ 640(R25), F12
+	FMOVQ 672(R25), F12
 	WORD $0x4eacd529 // fsub v9.4s, v9.4s, v12.4s
 	WORD $0x4eacd54a // fsub v10.4s, v10.4s, v12.4s
 	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
 	WORD $0x4eacd508 // fsub v8.4s, v8.4s, v12.4s
-	FMOVQ 496(R25), F12
+	FMOVQ 528(R25), F12
 	VMOV V0.B16, V13.B16
 	WORD $0x4e2ccd2d // fmla v13.4s, v9.4s, v12.4s
 	VMOV V1.B16, V14.B16
@@ -1573,12 +2187,12 @@ several:
 	WORD $0x4e2ccd6f // fmla v15.4s, v11.4s, v12.4s
 	VMOV V3.B16, V16.B16
 	WORD $0x4e2ccd10 // fmla v16.4s, v8.4s, v12.4s
-	FMOVQ 512(R25), F12
+	FMOVQ 544(R25), F12
 	WORD $0x4e2ccd2d // fmla v13.4s, v9.4s, v12.4s
 	WORD $0x4e2ccd4e // fmla v14.4s, v10.4s, v12.4s
 	WORD $0x4e2ccd6f // fmla v15.4s, v11.4s, v12.4s
 	WORD $0x4e2ccd10 // fmla v16.4s, v8.4s, v12.4s
-	FMOVQ 528(R25), F12
+	FMOVQ 560(R25), F12
 	WORD $0x4e2ccd2d // fmla v13.4s, v9.4s, v12.4s
 	WORD $0x4e2ccd4e // fmla v14.4s, v10.4s, v12.4s
 	WORD $0x4e2ccd6f // fmla v15.4s, v11.4s, v12.4s
@@ -1587,38 +2201,38 @@ several:
 	WORD $0x6e2eddc9 // fmul v9.4s, v14.4s, v14.4s
 	WORD $0x6e2fddea // fmul v10.4s, v15.4s, v15.4s
 	WORD $0x6e30de0b // fmul v11.4s, v16.4s, v16.4s
-	FMOVQ 544(R25), F12
-	FMOVQ 560(R25), F17
-	WORD $0x4e28cd91 // fmla v17.4s, v12.4s, v8.4s
-	FMOVQ 560(R25), F18
-	WORD $0x4e29cd92 // fmla v18.4s, v12.4s, v9.4s
-	FMOVQ 560(R25), F19
-	WORD $0x4e2acd93 // fmla v19.4s, v12.4s, v10.4s
-	FMOVQ 560(R25), F20
-	WORD $0x4e2bcd94 // fmla v20.4s, v12.4s, v11.4s
 	FMOVQ 576(R25), F12
-	WORD $0x4e28ce2c // fmla v12.4s, v17.4s, v8.4s
-	FMOVQ 576(R25), F17
-	WORD $0x4e29ce51 // fmla v17.4s, v18.4s, v9.4s
-	FMOVQ 576(R25), F18
-	WORD $0x4e2ace72 // fmla v18.4s, v19.4s, v10.4s
-	FMOVQ 576(R25), F19
-	WORD $0x4e2bce93 // fmla v19.4s, v20.4s, v11.4s
-	FMOVQ 592(R25), F20
-	WORD $0x4e28cd94 // fmla v20.4s, v12.4s, v8.4s
-	FMOVQ 592(R25), F12
-	WORD $0x4e29ce2c // fmla v12.4s, v17.4s, v9.4s
 	FMOVQ 592(R25), F17
-	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
+	WORD $0x4e28cd91 // fmla v17.4s, v12.4s, v8.4s
 	FMOVQ 592(R25), F18
-	WORD $0x4e2bce72 // fmla v18.4s, v19.4s, v11.4s
-	FMOVQ 608(R25), F19
-	WORD $0x4e28ce93 // fmla v19.4s, v20.4s, v8.4s
-	FMOVQ 608(R25), F20
-	WORD $0x4e29cd94 // fmla v20.4s, v12.4s, v9.4s
+	WORD $0x4e29cd92 // fmla v18.4s, v12.4s, v9.4s
+	FMOVQ 592(R25), F19
+	WORD $0x4e2acd93 // fmla v19.4s, v12.4s, v10.4s
+	FMOVQ 592(R25), F20
+	WORD $0x4e2bcd94 // fmla v20.4s, v12.4s, v11.4s
 	FMOVQ 608(R25), F12
-	WORD $0x4e2ace2c // fmla v12.4s, v17.4s, v10.4s
+	WORD $0x4e28ce2c // fmla v12.4s, v17.4s, v8.4s
 	FMOVQ 608(R25), F17
+	WORD $0x4e29ce51 // fmla v17.4s, v18.4s, v9.4s
+	FMOVQ 608(R25), F18
+	WORD $0x4e2ace72 // fmla v18.4s, v19.4s, v10.4s
+	FMOVQ 608(R25), F19
+	WORD $0x4e2bce93 // fmla v19.4s, v20.4s, v11.4s
+	FMOVQ 624(R25), F20
+	WORD $0x4e28cd94 // fmla v20.4s, v12.4s, v8.4s
+	FMOVQ 624(R25), F12
+	WORD $0x4e29ce2c // fmla v12.4s, v17.4s, v9.4s
+	FMOVQ 624(R25), F17
+	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
+	FMOVQ 624(R25), F18
+	WORD $0x4e2bce72 // fmla v18.4s, v19.4s, v11.4s
+	FMOVQ 640(R25), F19
+	WORD $0x4e28ce93 // fmla v19.4s, v20.4s, v8.4s
+	FMOVQ 640(R25), F20
+	WORD $0x4e29cd94 // fmla v20.4s, v12.4s, v9.4s
+	FMOVQ 640(R25), F12
+	WORD $0x4e2ace2c // fmla v12.4s, v17.4s, v10.4s
+	FMOVQ 640(R25), F17
 	WORD $0x4e2bce51 // fmla v17.4s, v18.4s, v11.4s
 	WORD $0x6e33dd08 // fmul v8.4s, v8.4s, v19.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
@@ -1655,7 +2269,7 @@ several:
 	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
 	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
 	WORD $0x4e281c63 // and v3.16b, v3.16b, v8.16b
-	FMOVQ 624(R25), F8
+	FMOVQ 656(R25), F8
 	WORD $0x6e20e500 // fcmge v0.4s, v8.4s, v0.4s
 	WORD $0x6e21e501 // fcmge v1.4s, v8.4s, v1.4s
 	WORD $0x6e22e502 // fcmge v2.4s, v8.4s, v2.4s
@@ -1684,31 +2298,31 @@ several_done:
 
 single:
 	FMOVQ 0(R1), F0
-	FMOVQ 464(R25), F1
-	FMOVQ 640(R25), F2
+	FMOVQ 496(R25), F1
+	FMOVQ 672(R25), F2
 	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
-	FMOVQ 480(R25), F1
+	FMOVQ 512(R25), F1
 	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
-	FMOVQ 480(R25), F2
+	FMOVQ 512(R25), F2
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	FMOVQ 640(R25), F3
+	FMOVQ 672(R25), F3
 	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	FMOVQ 496(R25), F3
+	FMOVQ 528(R25), F3
 	VMOV V0.B16, V4.B16
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	FMOVQ 512(R25), F3
+	FMOVQ 544(R25), F3
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	FMOVQ 528(R25), F3
+	FMOVQ 560(R25), F3
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
 	WORD $0x6e24dc82 // fmul v2.4s, v4.4s, v4.4s
-	FMOVQ 544(R25), F3
-	FMOVQ 560(R25), F5
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
 	FMOVQ 576(R25), F3
-	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
 	FMOVQ 592(R25), F5
 	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
 	FMOVQ 608(R25), F3
+	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
+	FMOVQ 624(R25), F5
+	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
+	FMOVQ 640(R25), F3
 	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
 	VMOV V4.B16, V3.B16
@@ -1721,7 +2335,7 @@ single:
 	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
 	FMOVQ 176(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
-	FMOVQ 624(R25), F2
+	FMOVQ 656(R25), F2
 	WORD $0x6e20e440 // fcmge v0.4s, v2.4s, v0.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
@@ -1738,31 +2352,31 @@ single_done:
 
 rest:
 	FMOVS 0(R1), F0
-	FMOVQ 464(R25), F1
-	FMOVQ 640(R25), F2
+	FMOVQ 496(R25), F1
+	FMOVQ 672(R25), F2
 	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
-	FMOVQ 480(R25), F1
+	FMOVQ 512(R25), F1
 	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
-	FMOVQ 480(R25), F2
+	FMOVQ 512(R25), F2
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	FMOVQ 640(R25), F3
+	FMOVQ 672(R25), F3
 	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	FMOVQ 496(R25), F3
+	FMOVQ 528(R25), F3
 	VMOV V0.B16, V4.B16
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	FMOVQ 512(R25), F3
+	FMOVQ 544(R25), F3
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	FMOVQ 528(R25), F3
+	FMOVQ 560(R25), F3
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
 	WORD $0x6e24dc82 // fmul v2.4s, v4.4s, v4.4s
-	FMOVQ 544(R25), F3
-	FMOVQ 560(R25), F5
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
 	FMOVQ 576(R25), F3
-	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
 	FMOVQ 592(R25), F5
 	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
 	FMOVQ 608(R25), F3
+	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
+	FMOVQ 624(R25), F5
+	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
+	FMOVQ 640(R25), F3
 	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
 	VMOV V4.B16, V3.B16
@@ -1775,9 +2389,729 @@ rest:
 	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
 	FMOVQ 176(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
-	FMOVQ 624(R25), F2
+	FMOVQ 656(R25), F2
 	WORD $0x6e20e440 // fcmge v0.4s, v2.4s, v0.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	FMOVS F0, 0(R0)
+	ADD $4, R1
+	ADD $4, R0
+	SUB $1, R2
+	CMP $1, R2
+	BGE rest
+
+rest_done:
+	RET
+
+// func asinNEON(dst, src []float32, alpha, beta float32)
+TEXT ·asinNEON(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R25
+	MOVD dst_base+0(FP), R0
+	MOVD src_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	CMP $16, R2
+	BLT several_done
+
+several:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	FMOVQ 176(R25), F4
+	WORD $0x4e241c05 // and v5.16b, v0.16b, v4.16b
+	WORD $0x4e241c26 // and v6.16b, v1.16b, v4.16b
+	WORD $0x4e241c47 // and v7.16b, v2.16b, v4.16b
+	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
+	FMOVQ 672(R25), F8
+	WORD $0x6ea8e4a9 // fcmgt v9.4s, v5.4s, v8.4s
+	WORD $0x6ea8e4ca // fcmgt v10.4s, v6.4s, v8.4s
+	WORD $0x6ea8e4eb // fcmgt v11.4s, v7.4s, v8.4s
+	WORD $0x6ea8e488 // fcmgt v8.4s, v4.4s, v8.4s
+	FMOVQ 688(R25), F12
+	FMOVQ 672(R25), F13
+	WORD $0x4e2cccad // fmla v13.4s, v5.4s, v12.4s
+	FMOVQ 672(R25), F14
+	WORD $0x4e2cccce // fmla v14.4s, v6.4s, v12.4s
+	FMOVQ 672(R25), F15
+	WORD $0x4e2cccef // fmla v15.4s, v7.4s, v12.4s
+	FMOVQ 672(R25), F16
+	WORD $0x4e2ccc90 // fmla v16.4s, v4.4s, v12.4s
+	WORD $0x6ea1f9ac // fsqrt v12.4s, v13.4s
+	WORD $0x6ea1f9cd // fsqrt v13.4s, v14.4s
+	WORD $0x6ea1f9ee // fsqrt v14.4s, v15.4s
+	WORD $0x6ea1fa0f // fsqrt v15.4s, v16.4s
+	WORD $0x4ea0a930 // cmlt v16.4s, v9.4s, #0
+	WORD $0x4ea0a951 // cmlt v17.4s, v10.4s, #0
+	WORD $0x4ea0a972 // cmlt v18.4s, v11.4s, #0
+	WORD $0x4ea0a913 // cmlt v19.4s, v8.4s, #0
+	WORD $0x6e651d90 // bsl v16.16b, v12.16b, v5.16b
+	WORD $0x6e661db1 // bsl v17.16b, v13.16b, v6.16b
+	WORD $0x6e671dd2 // bsl v18.16b, v14.16b, v7.16b
+	WORD $0x6e641df3 // bsl v19.16b, v15.16b, v4.16b
+	WORD $0x6e30de04 // fmul v4.4s, v16.4s, v16.4s
+	WORD $0x6e31de25 // fmul v5.4s, v17.4s, v17.4s
+	WORD $0x6e32de46 // fmul v6.4s, v18.4s, v18.4s
+	WORD $0x6e33de67 // fmul v7.4s, v19.4s, v19.4s
+	FMOVQ 704(R25), F12
+	FMOVQ 720(R25), F13
+	WORD $0x4e24cd8d // fmla v13.4s, v12.4s, v4.4s
+	FMOVQ 720(R25), F14
+	WORD $0x4e25cd8e // fmla v14.4s, v12.4s, v5.4s
+	FMOVQ 720(R25), F15
+	WORD $0x4e26cd8f // fmla v15.4s, v12.4s, v6.4s
+	FMOVQ 720(R25), F20
+	WORD $0x4e27cd94 // fmla v20.4s, v12.4s, v7.4s
+	FMOVQ 736(R25), F12
+	WORD $0x4e24cdac // fmla v12.4s, v13.4s, v4.4s
+	FMOVQ 736(R25), F13
+	WORD $0x4e25cdcd // fmla v13.4s, v14.4s, v5.4s
+	FMOVQ 736(R25), F14
+	WORD $0x4e26cdee // fmla v14.4s, v15.4s, v6.4s
+	FMOVQ 736(R25), F15
+	WORD $0x4e27ce8f // fmla v15.4s, v20.4s, v7.4s
+	FMOVQ 752(R25), F20
+	WORD $0x4e24cd94 // fmla v20.4s, v12.4s, v4.4s
+	FMOVQ 752(R25), F12
+	WORD $0x4e25cdac // fmla v12.4s, v13.4s, v5.4s
+	FMOVQ 752(R25), F13
+	WORD $0x4e26cdcd // fmla v13.4s, v14.4s, v6.4s
+	FMOVQ 752(R25), F14
+	WORD $0x4e27cdee // fmla v14.4s, v15.4s, v7.4s
+	FMOVQ 768(R25), F15
+	WORD $0x4e24ce8f // fmla v15.4s, v20.4s, v4.4s
+	FMOVQ 768(R25), F20
+	WORD $0x4e25cd94 // fmla v20.4s, v12.4s, v5.4s
+	FMOVQ 768(R25), F12
+	WORD $0x4e26cdac // fmla v12.4s, v13.4s, v6.4s
+	FMOVQ 768(R25), F13
+	WORD $0x4e27cdcd // fmla v13.4s, v14.4s, v7.4s
+	WORD $0x6e2fdc84 // fmul v4.4s, v4.4s, v15.4s
+	WORD $0x6e34dca5 // fmul v5.4s, v5.4s, v20.4s
+	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
+	WORD $0x6e2ddce7 // fmul v7.4s, v7.4s, v13.4s
+	VMOV V16.B16, V12.B16
+	WORD $0x4e30cc8c // fmla v12.4s, v4.4s, v16.4s
+	VMOV V17.B16, V4.B16
+	WORD $0x4e31cca4 // fmla v4.4s, v5.4s, v17.4s
+	VMOV V18.B16, V5.B16
+	WORD $0x4e32ccc5 // fmla v5.4s, v6.4s, v18.4s
+	VMOV V19.B16, V6.B16
+	WORD $0x4e33cce6 // fmla v6.4s, v7.4s, v19.4s
+	WORD $0x4e291d87 // and v7.16b, v12.16b, v9.16b
+	WORD $0x4e2a1c8d // and v13.16b, v4.16b, v10.16b
+	WORD $0x4e2b1cae // and v14.16b, v5.16b, v11.16b
+	WORD $0x4e281ccf // and v15.16b, v6.16b, v8.16b
+	WORD $0x4e27d587 // fadd v7.4s, v12.4s, v7.4s
+	WORD $0x4e2dd484 // fadd v4.4s, v4.4s, v13.4s
+	WORD $0x4e2ed4a5 // fadd v5.4s, v5.4s, v14.4s
+	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
+	FMOVQ 784(R25), F12
+	WORD $0x4ea7d58d // fsub v13.4s, v12.4s, v7.4s
+	WORD $0x4ea4d58e // fsub v14.4s, v12.4s, v4.4s
+	WORD $0x4ea5d58f // fsub v15.4s, v12.4s, v5.4s
+	WORD $0x4ea6d58c // fsub v12.4s, v12.4s, v6.4s
+	WORD $0x4ea0a929 // cmlt v9.4s, v9.4s, #0
+	WORD $0x4ea0a94a // cmlt v10.4s, v10.4s, #0
+	WORD $0x4ea0a96b // cmlt v11.4s, v11.4s, #0
+	WORD $0x4ea0a908 // cmlt v8.4s, v8.4s, #0
+	WORD $0x6e671da9 // bsl v9.16b, v13.16b, v7.16b
+	WORD $0x6e641dca // bsl v10.16b, v14.16b, v4.16b
+	WORD $0x6e651deb // bsl v11.16b, v15.16b, v5.16b
+	WORD $0x6e661d88 // bsl v8.16b, v12.16b, v6.16b
+	FMOVQ 272(R25), F4
+	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x4ea01d20 // orr v0.16b, v9.16b, v0.16b
+	WORD $0x4ea11d41 // orr v1.16b, v10.16b, v1.16b
+	WORD $0x4ea21d62 // orr v2.16b, v11.16b, v2.16b
+	WORD $0x4ea31d03 // orr v3.16b, v8.16b, v3.16b
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	ADD $64, R1
+	ADD $64, R0
+	SUB $16, R2
+	CMP $16, R2
+	BGE several
+
+several_done:
+	CMP $4, R2
+	BLT single_done
+
+single:
+	FMOVQ 0(R1), F0
+	FMOVQ 176(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	FMOVQ 672(R25), F2
+	WORD $0x6ea2e422 // fcmgt v2.4s, v1.4s, v2.4s
+	FMOVQ 688(R25), F3
+	FMOVQ 672(R25), F4
+	WORD $0x4e23cc24 // fmla v4.4s, v1.4s, v3.4s
+	WORD $0x6ea1f883 // fsqrt v3.4s, v4.4s
+	WORD $0x4ea0a844 // cmlt v4.4s, v2.4s, #0
+	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
+	WORD $0x6e24dc81 // fmul v1.4s, v4.4s, v4.4s
+	FMOVQ 704(R25), F3
+	FMOVQ 720(R25), F5
+	WORD $0x4e21cc65 // fmla v5.4s, v3.4s, v1.4s
+	FMOVQ 736(R25), F3
+	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
+	FMOVQ 752(R25), F5
+	WORD $0x4e21cc65 // fmla v5.4s, v3.4s, v1.4s
+	FMOVQ 768(R25), F3
+	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	VMOV V4.B16, V3.B16
+	WORD $0x4e24cc23 // fmla v3.4s, v1.4s, v4.4s
+	WORD $0x4e221c61 // and v1.16b, v3.16b, v2.16b
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	FMOVQ 784(R25), F3
+	WORD $0x4ea1d463 // fsub v3.4s, v3.4s, v1.4s
+	WORD $0x4ea0a842 // cmlt v2.4s, v2.4s, #0
+	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
+	FMOVQ 272(R25), F1
+	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD $16, R1
+	ADD $16, R0
+	SUB $4, R2
+	CMP $4, R2
+	BGE single
+
+single_done:
+	CMP $1, R2
+	BLT rest_done
+
+rest:
+	FMOVS 0(R1), F0
+	FMOVQ 176(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	FMOVQ 672(R25), F2
+	WORD $0x6ea2e422 // fcmgt v2.4s, v1.4s, v2.4s
+	FMOVQ 688(R25), F3
+	FMOVQ 672(R25), F4
+	WORD $0x4e23cc24 // fmla v4.4s, v1.4s, v3.4s
+	WORD $0x6ea1f883 // fsqrt v3.4s, v4.4s
+	WORD $0x4ea0a844 // cmlt v4.4s, v2.4s, #0
+	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
+	WORD $0x6e24dc81 // fmul v1.4s, v4.4s, v4.4s
+	FMOVQ 704(R25), F3
+	FMOVQ 720(R25), F5
+	WORD $0x4e21cc65 // fmla v5.4s, v3.4s, v1.4s
+	FMOVQ 736(R25), F3
+	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
+	FMOVQ 752(R25), F5
+	WORD $0x4e21cc65 // fmla v5.4s, v3.4s, v1.4s
+	FMOVQ 768(R25), F3
+	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	VMOV V4.B16, V3.B16
+	WORD $0x4e24cc23 // fmla v3.4s, v1.4s, v4.4s
+	WORD $0x4e221c61 // and v1.16b, v3.16b, v2.16b
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	FMOVQ 784(R25), F3
+	WORD $0x4ea1d463 // fsub v3.4s, v3.4s, v1.4s
+	WORD $0x4ea0a842 // cmlt v2.4s, v2.4s, #0
+	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
+	FMOVQ 272(R25), F1
+	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	FMOVS F0, 0(R0)
+	ADD $4, R1
+	ADD $4, R0
+	SUB $1, R2
+	CMP $1, R2
+	BGE rest
+
+rest_done:
+	RET
+
+// func acosNEON(dst, src []float32, alpha, beta float32)
+TEXT ·acosNEON(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R25
+	MOVD dst_base+0(FP), R0
+	MOVD src_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	CMP $16, R2
+	BLT several_done
+
+several:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	FMOVQ 176(R25), F4
+	WORD $0x4e241c05 // and v5.16b, v0.16b, v4.16b
+	WORD $0x4e241c26 // and v6.16b, v1.16b, v4.16b
+	WORD $0x4e241c47 // and v7.16b, v2.16b, v4.16b
+	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
+	FMOVQ 672(R25), F8
+	WORD $0x6ea8e4a9 // fcmgt v9.4s, v5.4s, v8.4s
+	WORD $0x6ea8e4ca // fcmgt v10.4s, v6.4s, v8.4s
+	WORD $0x6ea8e4eb // fcmgt v11.4s, v7.4s, v8.4s
+	WORD $0x6ea8e488 // fcmgt v8.4s, v4.4s, v8.4s
+	FMOVQ 688(R25), F12
+	FMOVQ 672(R25), F13
+	WORD $0x4e2cccad // fmla v13.4s, v5.4s, v12.4s
+	FMOVQ 672(R25), F14
+	WORD $0x4e2cccce // fmla v14.4s, v6.4s, v12.4s
+	FMOVQ 672(R25), F15
+	WORD $0x4e2cccef // fmla v15.4s, v7.4s, v12.4s
+	FMOVQ 672(R25), F16
+	WORD $0x4e2ccc90 // fmla v16.4s, v4.4s, v12.4s
+	WORD $0x6ea1f9ac // fsqrt v12.4s, v13.4s
+	WORD $0x6ea1f9cd // fsqrt v13.4s, v14.4s
+	WORD $0x6ea1f9ee // fsqrt v14.4s, v15.4s
+	WORD $0x6ea1fa0f // fsqrt v15.4s, v16.4s
+	WORD $0x4ea0a930 // cmlt v16.4s, v9.4s, #0
+	WORD $0x4ea0a951 // cmlt v17.4s, v10.4s, #0
+	WORD $0x4ea0a972 // cmlt v18.4s, v11.4s, #0
+	WORD $0x4ea0a913 // cmlt v19.4s, v8.4s, #0
+	WORD $0x6e651d90 // bsl v16.16b, v12.16b, v5.16b
+	WORD $0x6e661db1 // bsl v17.16b, v13.16b, v6.16b
+	WORD $0x6e671dd2 // bsl v18.16b, v14.16b, v7.16b
+	WORD $0x6e641df3 // bsl v19.16b, v15.16b, v4.16b
+	WORD $0x6e30de04 // fmul v4.4s, v16.4s, v16.4s
+	WORD $0x6e31de25 // fmul v5.4s, v17.4s, v17.4s
+	WORD $0x6e32de46 // fmul v6.4s, v18.4s, v18.4s
+	WORD $0x6e33de67 // fmul v7.4s, v19.4s, v19.4s
+	FMOVQ 704(R25), F12
+	FMOVQ 720(R25), F13
+	WORD $0x4e24cd8d // fmla v13.4s, v12.4s, v4.4s
+	FMOVQ 720(R25), F14
+	WORD $0x4e25cd8e // fmla v14.4s, v12.4s, v5.4s
+	FMOVQ 720(R25), F15
+	WORD $0x4e26cd8f // fmla v15.4s, v12.4s, v6.4s
+	FMOVQ 720(R25), F20
+	WORD $0x4e27cd94 // fmla v20.4s, v12.4s, v7.4s
+	FMOVQ 736(R25), F12
+	WORD $0x4e24cdac // fmla v12.4s, v13.4s, v4.4s
+	FMOVQ 736(R25), F13
+	WORD $0x4e25cdcd // fmla v13.4s, v14.4s, v5.4s
+	FMOVQ 736(R25), F14
+	WORD $0x4e26cdee // fmla v14.4s, v15.4s, v6.4s
+	FMOVQ 736(R25), F15
+	WORD $0x4e27ce8f // fmla v15.4s, v20.4s, v7.4s
+	FMOVQ 752(R25), F20
+	WORD $0x4e24cd94 // fmla v20.4s, v12.4s, v4.4s
+	FMOVQ 752(R25), F12
+	WORD $0x4e25cdac // fmla v12.4s, v13.4s, v5.4s
+	FMOVQ 752(R25), F13
+	WORD $0x4e26cdcd // fmla v13.4s, v14.4s, v6.4s
+	FMOVQ 752(R25), F14
+	WORD $0x4e27cdee // fmla v14.4s, v15.4s, v7.4s
+	FMOVQ 768(R25), F15
+	WORD $0x4e24ce8f // fmla v15.4s, v20.4s, v4.4s
+	FMOVQ 768(R25), F20
+	WORD $0x4e25cd94 // fmla v20.4s, v12.4s, v5.4s
+	FMOVQ 768(R25), F12
+	WORD $0x4e26cdac // fmla v12.4s, v13.4s, v6.4s
+	FMOVQ 768(R25), F13
+	WORD $0x4e27cdcd // fmla v13.4s, v14.4s, v7.4s
+	WORD $0x6e2fdc84 // fmul v4.4s, v4.4s, v15.4s
+	WORD $0x6e34dca5 // fmul v5.4s, v5.4s, v20.4s
+	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
+	WORD $0x6e2ddce7 // fmul v7.4s, v7.4s, v13.4s
+	VMOV V16.B16, V12.B16
+	WORD $0x4e30cc8c // fmla v12.4s, v4.4s, v16.4s
+	VMOV V17.B16, V4.B16
+	WORD $0x4e31cca4 // fmla v4.4s, v5.4s, v17.4s
+	VMOV V18.B16, V5.B16
+	WORD $0x4e32ccc5 // fmla v5.4s, v6.4s, v18.4s
+	VMOV V19.B16, V6.B16
+	WORD $0x4e33cce6 // fmla v6.4s, v7.4s, v19.4s
+	WORD $0x4e291d87 // and v7.16b, v12.16b, v9.16b
+	WORD $0x4e2a1c8d // and v13.16b, v4.16b, v10.16b
+	WORD $0x4e2b1cae // and v14.16b, v5.16b, v11.16b
+	WORD $0x4e281ccf // and v15.16b, v6.16b, v8.16b
+	WORD $0x4e27d587 // fadd v7.4s, v12.4s, v7.4s
+	WORD $0x4e2dd484 // fadd v4.4s, v4.4s, v13.4s
+	WORD $0x4e2ed4a5 // fadd v5.4s, v5.4s, v14.4s
+	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
+	FMOVQ 272(R25), F12
+	WORD $0x4e2c1c0d // and v13.16b, v0.16b, v12.16b
+	WORD $0x4e2c1c2e // and v14.16b, v1.16b, v12.16b
+	WORD $0x4e2c1c4f // and v15.16b, v2.16b, v12.16b
+	WORD $0x4e2c1c6c // and v12.16b, v3.16b, v12.16b
+	WORD $0x4ead1ce7 // orr v7.16b, v7.16b, v13.16b
+	WORD $0x4eae1c84 // orr v4.16b, v4.16b, v14.16b
+	WORD $0x4eaf1ca5 // orr v5.16b, v5.16b, v15.16b
+	WORD $0x4eac1cc6 // orr v6.16b, v6.16b, v12.16b
+	FMOVQ 16(R25), F12
+	WORD $0x6ea0e580 // fcmgt v0.4s, v12.4s, v0.4s
+	WORD $0x6ea1e581 // fcmgt v1.4s, v12.4s, v1.4s
+	WORD $0x6ea2e582 // fcmgt v2.4s, v12.4s, v2.4s
+	WORD $0x6ea3e583 // fcmgt v3.4s, v12.4s, v3.4s
+	FMOVQ 800(R25), F12
+	WORD $0x4e2c1c00 // and v0.16b, v0.16b, v12.16b
+	WORD $0x4e2c1c21 // and v1.16b, v1.16b, v12.16b
+	WORD $0x4e2c1c42 // and v2.16b, v2.16b, v12.16b
+	WORD $0x4e2c1c63 // and v3.16b, v3.16b, v12.16b
+	WORD $0x4e20d4e0 // fadd v0.4s, v7.4s, v0.4s
+	WORD $0x4e21d481 // fadd v1.4s, v4.4s, v1.4s
+	WORD $0x4e22d4a2 // fadd v2.4s, v5.4s, v2.4s
+	WORD $0x4e23d4c3 // fadd v3.4s, v6.4s, v3.4s
+	FMOVQ 784(R25), F12
+	WORD $0x4ea7d587 // fsub v7.4s, v12.4s, v7.4s
+	WORD $0x4ea4d584 // fsub v4.4s, v12.4s, v4.4s
+	WORD $0x4ea5d585 // fsub v5.4s, v12.4s, v5.4s
+	WORD $0x4ea6d586 // fsub v6.4s, v12.4s, v6.4s
+	WORD $0x4ea0a929 // cmlt v9.4s, v9.4s, #0
+	WORD $0x4ea0a94a // cmlt v10.4s, v10.4s, #0
+	WORD $0x4ea0a96b // cmlt v11.4s, v11.4s, #0
+	WORD $0x4ea0a908 // cmlt v8.4s, v8.4s, #0
+	WORD $0x6e671c09 // bsl v9.16b, v0.16b, v7.16b
+	WORD $0x6e641c2a // bsl v10.16b, v1.16b, v4.16b
+	WORD $0x6e651c4b // bsl v11.16b, v2.16b, v5.16b
+	WORD $0x6e661c68 // bsl v8.16b, v3.16b, v6.16b
+	FMOVQ F9, 0(R0)
+	FMOVQ F10, 16(R0)
+	FMOVQ F11, 32(R0)
+	FMOVQ F8, 48(R0)
+	ADD $64, R1
+	ADD $64, R0
+	SUB $16, R2
+	CMP $16, R2
+	BGE several
+
+several_done:
+	CMP $4, R2
+	BLT single_done
+
+single:
+	FMOVQ 0(R1), F0
+	FMOVQ 176(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	FMOVQ 672(R25), F2
+	WORD $0x6ea2e422 // fcmgt v2.4s, v1.4s, v2.4s
+	FMOVQ 688(R25), F3
+	FMOVQ 672(R25), F4
+	WORD $0x4e23cc24 // fmla v4.4s, v1.4s, v3.4s
+	WORD $0x6ea1f883 // fsqrt v3.4s, v4.4s
+	WORD $0x4ea0a844 // cmlt v4.4s, v2.4s, #0
+	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
+	WORD $0x6e24dc81 // fmul v1.4s, v4.4s, v4.4s
+	FMOVQ 704(R25), F3
+	FMOVQ 720(R25), F5
+	WORD $0x4e21cc65 // fmla v5.4s, v3.4s, v1.4s
+	FMOVQ 736(R25), F3
+	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
+	FMOVQ 752(R25), F5
+	WORD $0x4e21cc65 // fmla v5.4s, v3.4s, v1.4s
+	FMOVQ 768(R25), F3
+	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	VMOV V4.B16, V3.B16
+	WORD $0x4e24cc23 // fmla v3.4s, v1.4s, v4.4s
+	WORD $0x4e221c61 // and v1.16b, v3.16b, v2.16b
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	FMOVQ 272(R25), F3
+	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
+	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
+	FMOVQ 16(R25), F3
+	WORD $0x6ea0e460 // fcmgt v0.4s, v3.4s, v0.4s
+	FMOVQ 800(R25), F3
+	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
+	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	FMOVQ 784(R25), F3
+	WORD $0x4ea1d461 // fsub v1.4s, v3.4s, v1.4s
+	WORD $0x4ea0a842 // cmlt v2.4s, v2.4s, #0
+	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	FMOVQ F2, 0(R0)
+	ADD $16, R1
+	ADD $16, R0
+	SUB $4, R2
+	CMP $4, R2
+	BGE single
+
+single_done:
+	CMP $1, R2
+	BLT rest_done
+
+rest:
+	FMOVS 0(R1), F0
+	FMOVQ 176(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	FMOVQ 672(R25), F2
+	WORD $0x6ea2e422 // fcmgt v2.4s, v1.4s, v2.4s
+	FMOVQ 688(R25), F3
+	FMOVQ 672(R25), F4
+	WORD $0x4e23cc24 // fmla v4.4s, v1.4s, v3.4s
+	WORD $0x6ea1f883 // fsqrt v3.4s, v4.4s
+	WORD $0x4ea0a844 // cmlt v4.4s, v2.4s, #0
+	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
+	WORD $0x6e24dc81 // fmul v1.4s, v4.4s, v4.4s
+	FMOVQ 704(R25), F3
+	FMOVQ 720(R25), F5
+	WORD $0x4e21cc65 // fmla v5.4s, v3.4s, v1.4s
+	FMOVQ 736(R25), F3
+	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
+	FMOVQ 752(R25), F5
+	WORD $0x4e21cc65 // fmla v5.4s, v3.4s, v1.4s
+	FMOVQ 768(R25), F3
+	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	VMOV V4.B16, V3.B16
+	WORD $0x4e24cc23 // fmla v3.4s, v1.4s, v4.4s
+	WORD $0x4e221c61 // and v1.16b, v3.16b, v2.16b
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	FMOVQ 272(R25), F3
+	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
+	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
+	FMOVQ 16(R25), F3
+	WORD $0x6ea0e460 // fcmgt v0.4s, v3.4s, v0.4s
+	FMOVQ 800(R25), F3
+	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
+	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	FMOVQ 784(R25), F3
+	WORD $0x4ea1d461 // fsub v1.4s, v3.4s, v1.4s
+	WORD $0x4ea0a842 // cmlt v2.4s, v2.4s, #0
+	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	FMOVS F2, 0(R0)
+	ADD $4, R1
+	ADD $4, R0
+	SUB $1, R2
+	CMP $1, R2
+	BGE rest
+
+rest_done:
+	RET
+
+// func atanNEON(dst, src []float32, alpha, beta float32)
+TEXT ·atanNEON(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R25
+	MOVD dst_base+0(FP), R0
+	MOVD src_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	CMP $16, R2
+	BLT several_done
+
+several:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	FMOVQ 176(R25), F4
+	WORD $0x4e241c05 // and v5.16b, v0.16b, v4.16b
+	WORD $0x4e241c26 // and v6.16b, v1.16b, v4.16b
+	WORD $0x4e241c47 // and v7.16b, v2.16b, v4.16b
+	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
+	FMOVQ 160(R25), F8
+	WORD $0x4ea8f4a9 // fmin v9.4s, v5.4s, v8.4s
+	WORD $0x4ea8f4ca // fmin v10.4s, v6.4s, v8.4s
+	WORD $0x4ea8f4eb // fmin v11.4s, v7.4s, v8.4s
+	WORD $0x4ea8f488 // fmin v8.4s, v4.4s, v8.4s
+	FMOVQ 160(R25), F12
+	WORD $0x4e2cf4ad // fmax v13.4s, v5.4s, v12.4s
+	WORD $0x4e2cf4ce // fmax v14.4s, v6.4s, v12.4s
+	WORD $0x4e2cf4ef // fmax v15.4s, v7.4s, v12.4s
+	WORD $0x4e2cf48c // fmax v12.4s, v4.4s, v12.4s
+	WORD $0x6e2dfd29 // fdiv v9.4s, v9.4s, v13.4s
+	WORD $0x6e2efd4a // fdiv v10.4s, v10.4s, v14.4s
+	WORD $0x6e2ffd6b // fdiv v11.4s, v11.4s, v15.4s
+	WORD $0x6e2cfd08 // fdiv v8.4s, v8.4s, v12.4s
+	WORD $0x6e29dd2c // fmul v12.4s, v9.4s, v9.4s
+	WORD $0x6e2add4d // fmul v13.4s, v10.4s, v10.4s
+	WORD $0x6e2bdd6e // fmul v14.4s, v11.4s, v11.4s
+	WORD $0x6e28dd0f // fmul v15.4s, v8.4s, v8.4s
+	FMOVQ 816(R25), F16
+	FMOVQ 832(R25), F17
+	WORD $0x4e2cce11 // fmla v17.4s, v16.4s, v12.4s
+	FMOVQ 832(R25), F18
+	WORD $0x4e2dce12 // fmla v18.4s, v16.4s, v13.4s
+	FMOVQ 832(R25), F19
+	WORD $0x4e2ece13 // fmla v19.4s, v16.4s, v14.4s
+	FMOVQ 832(R25), F20
+	WORD $0x4e2fce14 // fmla v20.4s, v16.4s, v15.4s
+	FMOVQ 848(R25), F16
+	WORD $0x4e2cce30 // fmla v16.4s, v17.4s, v12.4s
+	FMOVQ 848(R25), F17
+	WORD $0x4e2dce51 // fmla v17.4s, v18.4s, v13.4s
+	FMOVQ 848(R25), F18
+	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
+	FMOVQ 848(R25), F19
+	WORD $0x4e2fce93 // fmla v19.4s, v20.4s, v15.4s
+	FMOVQ 864(R25), F20
+	WORD $0x4e2cce14 // fmla v20.4s, v16.4s, v12.4s
+	FMOVQ 864(R25), F16
+	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
+	FMOVQ 864(R25), F17
+	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
+	FMOVQ 864(R25), F18
+	WORD $0x4e2fce72 // fmla v18.4s, v19.4s, v15.4s
+	FMOVQ 880(R25), F19
+	WORD $0x4e2cce93 // fmla v19.4s, v20.4s, v12.4s
+	FMOVQ 880(R25), F20
+	WORD $0x4e2dce14 // fmla v20.4s, v16.4s, v13.4s
+	FMOVQ 880(R25), F16
+	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
+	FMOVQ 880(R25), F17
+	WORD $0x4e2fce51 // fmla v17.4s, v18.4s, v15.4s
+	FMOVQ 896(R25), F18
+	WORD $0x4e2cce72 // fmla v18.4s, v19.4s, v12.4s
+	FMOVQ 896(R25), F19
+	WORD $0x4e2dce93 // fmla v19.4s, v20.4s, v13.4s
+	FMOVQ 896(R25), F20
+	WORD $0x4e2ece14 // fmla v20.4s, v16.4s, v14.4s
+	FMOVQ 896(R25), F16
+	WORD $0x4e2fce30 // fmla v16.4s, v17.4s, v15.4s
+	FMOVQ 912(R25), F17
+	WORD $0x4e2cce51 // fmla v17.4s, v18.4s, v12.4s
+	FMOVQ 912(R25), F18
+	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
+	FMOVQ 912(R25), F19
+	WORD $0x4e2ece93 // fmla v19.4s, v20.4s, v14.4s
+	FMOVQ 912(R25), F20
+	WORD $0x4e2fce14 // fmla v20.4s, v16.4s, v15.4s
+	FMOVQ 928(R25), F16
+	WORD $0x4e2cce30 // fmla v16.4s, v17.4s, v12.4s
+	FMOVQ 928(R25), F17
+	WORD $0x4e2dce51 // fmla v17.4s, v18.4s, v13.4s
+	FMOVQ 928(R25), F18
+	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
+	FMOVQ 928(R25), F19
+	WORD $0x4e2fce93 // fmla v19.4s, v20.4s, v15.4s
+	WORD $0x6e30dd8c // fmul v12.4s, v12.4s, v16.4s
+	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
+	WORD $0x6e32ddce // fmul v14.4s, v14.4s, v18.4s
+	WORD $0x6e33ddef // fmul v15.4s, v15.4s, v19.4s
+	VMOV V9.B16, V16.B16
+	WORD $0x4e29cd90 // fmla v16.4s, v12.4s, v9.4s
+	VMOV V10.B16, V9.B16
+	WORD $0x4e2acda9 // fmla v9.4s, v13.4s, v10.4s
+	VMOV V11.B16, V10.B16
+	WORD $0x4e2bcdca // fmla v10.4s, v14.4s, v11.4s
+	VMOV V8.B16, V11.B16
+	WORD $0x4e28cdeb // fmla v11.4s, v15.4s, v8.4s
+	FMOVQ 160(R25), F8
+	WORD $0x6ea8e4a5 // fcmgt v5.4s, v5.4s, v8.4s
+	WORD $0x6ea8e4c6 // fcmgt v6.4s, v6.4s, v8.4s
+	WORD $0x6ea8e4e7 // fcmgt v7.4s, v7.4s, v8.4s
+	WORD $0x6ea8e484 // fcmgt v4.4s, v4.4s, v8.4s
+	FMOVQ 784(R25), F8
+	WORD $0x4eb0d50c // fsub v12.4s, v8.4s, v16.4s
+	WORD $0x4ea9d50d // fsub v13.4s, v8.4s, v9.4s
+	WORD $0x4eaad50e // fsub v14.4s, v8.4s, v10.4s
+	WORD $0x4eabd508 // fsub v8.4s, v8.4s, v11.4s
+	WORD $0x4ea0a8a5 // cmlt v5.4s, v5.4s, #0
+	WORD $0x4ea0a8c6 // cmlt v6.4s, v6.4s, #0
+	WORD $0x4ea0a8e7 // cmlt v7.4s, v7.4s, #0
+	WORD $0x4ea0a884 // cmlt v4.4s, v4.4s, #0
+	WORD $0x6e701d85 // bsl v5.16b, v12.16b, v16.16b
+	WORD $0x6e691da6 // bsl v6.16b, v13.16b, v9.16b
+	WORD $0x6e6a1dc7 // bsl v7.16b, v14.16b, v10.16b
+	WORD $0x6e6b1d04 // bsl v4.16b, v8.16b, v11.16b
+	FMOVQ 272(R25), F8
+	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
+	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
+	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
+	WORD $0x4e281c63 // and v3.16b, v3.16b, v8.16b
+	WORD $0x4ea01ca0 // orr v0.16b, v5.16b, v0.16b
+	WORD $0x4ea11cc1 // orr v1.16b, v6.16b, v1.16b
+	WORD $0x4ea21ce2 // orr v2.16b, v7.16b, v2.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	ADD $64, R1
+	ADD $64, R0
+	SUB $16, R2
+	CMP $16, R2
+	BGE several
+
+several_done:
+	CMP $4, R2
+	BLT single_done
+
+single:
+	FMOVQ 0(R1), F0
+	FMOVQ 176(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	FMOVQ 160(R25), F2
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	FMOVQ 160(R25), F3
+	WORD $0x4e23f423 // fmax v3.4s, v1.4s, v3.4s
+	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
+	WORD $0x6e22dc43 // fmul v3.4s, v2.4s, v2.4s
+	FMOVQ 816(R25), F4
+	FMOVQ 832(R25), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 848(R25), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 864(R25), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 880(R25), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 896(R25), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 912(R25), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 928(R25), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	VMOV V2.B16, V4.B16
+	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	FMOVQ 160(R25), F2
+	WORD $0x6ea2e421 // fcmgt v1.4s, v1.4s, v2.4s
+	FMOVQ 784(R25), F2
+	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
+	WORD $0x4ea0a821 // cmlt v1.4s, v1.4s, #0
+	WORD $0x6e641c41 // bsl v1.16b, v2.16b, v4.16b
+	FMOVQ 272(R25), F2
+	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD $16, R1
+	ADD $16, R0
+	SUB $4, R2
+	CMP $4, R2
+	BGE single
+
+single_done:
+	CMP $1, R2
+	BLT rest_done
+
+rest:
+	FMOVS 0(R1), F0
+	FMOVQ 176(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	FMOVQ 160(R25), F2
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	FMOVQ 160(R25), F3
+	WORD $0x4e23f423 // fmax v3.4s, v1.4s, v3.4s
+	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
+	WORD $0x6e22dc43 // fmul v3.4s, v2.4s, v2.4s
+	FMOVQ 816(R25), F4
+	FMOVQ 832(R25), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 848(R25), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 864(R25), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 880(R25), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 896(R25), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 912(R25), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 928(R25), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	VMOV V2.B16, V4.B16
+	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	FMOVQ 160(R25), F2
+	WORD $0x6ea2e421 // fcmgt v1.4s, v1.4s, v2.4s
+	FMOVQ 784(R25), F2
+	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
+	WORD $0x4ea0a821 // cmlt v1.4s, v1.4s, #0
+	WORD $0x6e641c41 // bsl v1.16b, v2.16b, v4.16b
+	FMOVQ 272(R25), F2
+	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVS F0, 0(R0)
 	ADD $4, R1
@@ -1812,7 +3146,7 @@ several:
 	WORD $0x4e261c6a // and v10.16b, v3.16b, v6.16b
 	WORD $0x4e261c8b // and v11.16b, v4.16b, v6.16b
 	WORD $0x4e261ca6 // and v6.16b, v5.16b, v6.16b
-	FMOVQ 656(R25), F12
+	FMOVQ 944(R25), F12
 	WORD $0x4ea7f587 // fmin v7.4s, v12.4s, v7.4s
 	WORD $0x4ea8f588 // fmin v8.4s, v12.4s, v8.4s
 	WORD $0x4ea9f589 // fmin v9.4s, v12.4s, v9.4s
@@ -1938,7 +3272,7 @@ several:
 	WORD $0x4e2fcd56 // fmla v22.4s, v10.4s, v15.4s
 	WORD $0x4e30cd77 // fmla v23.4s, v11.4s, v16.4s
 	WORD $0x4e31ccd2 // fmla v18.4s, v6.4s, v17.4s
-	FMOVQ 672(R25), F6
+	FMOVQ 960(R25), F6
 	WORD $0x4e26d667 // fadd v7.4s, v19.4s, v6.4s
 	WORD $0x4e26d688 // fadd v8.4s, v20.4s, v6.4s
 	WORD $0x4e26d6a9 // fadd v9.4s, v21.4s, v6.4s
@@ -1951,7 +3285,7 @@ several:
 	WORD $0x6e2afeca // fdiv v10.4s, v22.4s, v10.4s
 	WORD $0x6e2bfeeb // fdiv v11.4s, v23.4s, v11.4s
 	WORD $0x6e26fe46 // fdiv v6.4s, v18.4s, v6.4s
-	FMOVQ 688(R25), F12
+	FMOVQ 272(R25), F12
 	WORD $0x4e2c1c00 // and v0.16b, v0.16b, v12.16b
 	WORD $0x4e2c1c21 // and v1.16b, v1.16b, v12.16b
 	WORD $0x4e2c1c42 // and v2.16b, v2.16b, v12.16b
@@ -1984,7 +3318,7 @@ single:
 	FMOVQ 0(R1), F0
 	FMOVQ 176(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 656(R25), F2
+	FMOVQ 944(R25), F2
 	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
 	WORD $0x4e21d421 // fadd v1.4s, v1.4s, v1.4s
 	FMOVQ 32(R25), F2
@@ -2010,10 +3344,10 @@ single:
 	FMOVQ 160(R25), F3
 	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	FMOVQ 672(R25), F1
+	FMOVQ 960(R25), F1
 	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	WORD $0x6e21fc61 // fdiv v1.4s, v3.4s, v1.4s
-	FMOVQ 688(R25), F2
+	FMOVQ 272(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVQ F0, 0(R0)
@@ -2031,7 +3365,7 @@ rest:
 	FMOVS 0(R1), F0
 	FMOVQ 176(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 656(R25), F2
+	FMOVQ 944(R25), F2
 	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
 	WORD $0x4e21d421 // fadd v1.4s, v1.4s, v1.4s
 	FMOVQ 32(R25), F2
@@ -2057,10 +3391,10 @@ rest:
 	FMOVQ 160(R25), F3
 	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	FMOVQ 672(R25), F1
+	FMOVQ 960(R25), F1
 	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	WORD $0x6e21fc61 // fdiv v1.4s, v3.4s, v1.4s
-	FMOVQ 688(R25), F2
+	FMOVQ 272(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVS F0, 0(R0)
@@ -2096,97 +3430,97 @@ several:
 	WORD $0x4e261c6a // and v10.16b, v3.16b, v6.16b
 	WORD $0x4e261c8b // and v11.16b, v4.16b, v6.16b
 	WORD $0x4e261ca6 // and v6.16b, v5.16b, v6.16b
-	FMOVQ 704(R25), F12
+	FMOVQ 976(R25), F12
 	WORD $0x4ea7f587 // fmin v7.4s, v12.4s, v7.4s
 	WORD $0x4ea8f588 // fmin v8.4s, v12.4s, v8.4s
 	WORD $0x4ea9f589 // fmin v9.4s, v12.4s, v9.4s
 	WORD $0x4eaaf58a // fmin v10.4s, v12.4s, v10.4s
 	WORD $0x4eabf58b // fmin v11.4s, v12.4s, v11.4s
 	WORD $0x4ea6f586 // fmin v6.4s, v12.4s, v6.4s
-	FMOVQ 720(R25), F12
-	FMOVQ 736(R25), F13
+	FMOVQ 992(R25), F12
+	FMOVQ 1008(R25), F13
 	WORD $0x4e27cd8d // fmla v13.4s, v12.4s, v7.4s
-	FMOVQ 736(R25), F14
+	FMOVQ 1008(R25), F14
 	WORD $0x4e28cd8e // fmla v14.4s, v12.4s, v8.4s
-	FMOVQ 736(R25), F15
+	FMOVQ 1008(R25), F15
 	WORD $0x4e29cd8f // fmla v15.4s, v12.4s, v9.4s
-	FMOVQ 736(R25), F16
+	FMOVQ 1008(R25), F16
 	WORD $0x4e2acd90 // fmla v16.4s, v12.4s, v10.4s
-	FMOVQ 736(R25), F17
+	FMOVQ 1008(R25), F17
 	WORD $0x4e2bcd91 // fmla v17.4s, v12.4s, v11.4s
-	FMOVQ 736(R25), F18
+	FMOVQ 1008(R25), F18
 	WORD $0x4e26cd92 // fmla v18.4s, v12.4s, v6.4s
-	FMOVQ 752(R25), F12
+	FMOVQ 1024(R25), F12
 	WORD $0x4e27cdac // fmla v12.4s, v13.4s, v7.4s
-	FMOVQ 752(R25), F13
+	FMOVQ 1024(R25), F13
 	WORD $0x4e28cdcd // fmla v13.4s, v14.4s, v8.4s
-	FMOVQ 752(R25), F14
+	FMOVQ 1024(R25), F14
 	WORD $0x4e29cdee // fmla v14.4s, v15.4s, v9.4s
-	FMOVQ 752(R25), F15
+	FMOVQ 1024(R25), F15
 	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
-	FMOVQ 752(R25), F16
+	FMOVQ 1024(R25), F16
 	WORD $0x4e2bce30 // fmla v16.4s, v17.4s, v11.4s
-	FMOVQ 752(R25), F17
+	FMOVQ 1024(R25), F17
 	WORD $0x4e26ce51 // fmla v17.4s, v18.4s, v6.4s
-	FMOVQ 768(R25), F18
+	FMOVQ 1040(R25), F18
 	WORD $0x4e27cd92 // fmla v18.4s, v12.4s, v7.4s
-	FMOVQ 768(R25), F12
+	FMOVQ 1040(R25), F12
 	WORD $0x4e28cdac // fmla v12.4s, v13.4s, v8.4s
-	FMOVQ 768(R25), F13
+	FMOVQ 1040(R25), F13
 	WORD $0x4e29cdcd // fmla v13.4s, v14.4s, v9.4s
-	FMOVQ 768(R25), F14
+	FMOVQ 1040(R25), F14
 	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
-	FMOVQ 768(R25), F15
+	FMOVQ 1040(R25), F15
 	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
-	FMOVQ 768(R25), F16
+	FMOVQ 1040(R25), F16
 	WORD $0x4e26ce30 // fmla v16.4s, v17.4s, v6.4s
-	FMOVQ 784(R25), F17
+	FMOVQ 1056(R25), F17
 	WORD $0x4e27ce51 // fmla v17.4s, v18.4s, v7.4s
-	FMOVQ 784(R25), F18
+	FMOVQ 1056(R25), F18
 	WORD $0x4e28cd92 // fmla v18.4s, v12.4s, v8.4s
-	FMOVQ 784(R25), F12
+	FMOVQ 1056(R25), F12
 	WORD $0x4e29cdac // fmla v12.4s, v13.4s, v9.4s
-	FMOVQ 784(R25), F13
+	FMOVQ 1056(R25), F13
 	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
-	FMOVQ 784(R25), F14
+	FMOVQ 1056(R25), F14
 	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
-	FMOVQ 784(R25), F15
+	FMOVQ 1056(R25), F15
 	WORD $0x4e26ce0f // fmla v15.4s, v16.4s, v6.4s
-	FMOVQ 800(R25), F16
+	FMOVQ 1072(R25), F16
 	WORD $0x4e27ce30 // fmla v16.4s, v17.4s, v7.4s
-	FMOVQ 800(R25), F17
+	FMOVQ 1072(R25), F17
 	WORD $0x4e28ce51 // fmla v17.4s, v18.4s, v8.4s
-	FMOVQ 800(R25), F18
+	FMOVQ 1072(R25), F18
 	WORD $0x4e29cd92 // fmla v18.4s, v12.4s, v9.4s
-	FMOVQ 800(R25), F12
+	FMOVQ 1072(R25), F12
 	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
-	FMOVQ 800(R25), F13
+	FMOVQ 1072(R25), F13
 	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
-	FMOVQ 800(R25), F14
+	FMOVQ 1072(R25), F14
 	WORD $0x4e26cdee // fmla v14.4s, v15.4s, v6.4s
-	FMOVQ 816(R25), F15
+	FMOVQ 1088(R25), F15
 	WORD $0x4e27ce0f // fmla v15.4s, v16.4s, v7.4s
-	FMOVQ 816(R25), F16
+	FMOVQ 1088(R25), F16
 	WORD $0x4e28ce30 // fmla v16.4s, v17.4s, v8.4s
-	FMOVQ 816(R25), F17
+	FMOVQ 1088(R25), F17
 	WORD $0x4e29ce51 // fmla v17.4s, v18.4s, v9.4s
-	FMOVQ 816(R25), F18
+	FMOVQ 1088(R25), F18
 	WORD $0x4e2acd92 // fmla v18.4s, v12.4s, v10.4s
-	FMOVQ 816(R25), F12
+	FMOVQ 1088(R25), F12
 	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
-	FMOVQ 816(R25), F13
+	FMOVQ 1088(R25), F13
 	WORD $0x4e26cdcd // fmla v13.4s, v14.4s, v6.4s
-	FMOVQ 832(R25), F14
+	FMOVQ 1104(R25), F14
 	WORD $0x4e27cdee // fmla v14.4s, v15.4s, v7.4s
-	FMOVQ 832(R25), F15
+	FMOVQ 1104(R25), F15
 	WORD $0x4e28ce0f // fmla v15.4s, v16.4s, v8.4s
-	FMOVQ 832(R25), F16
+	FMOVQ 1104(R25), F16
 	WORD $0x4e29ce30 // fmla v16.4s, v17.4s, v9.4s
-	FMOVQ 832(R25), F17
+	FMOVQ 1104(R25), F17
 	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
-	FMOVQ 832(R25), F18
+	FMOVQ 1104(R25), F18
 	WORD $0x4e2bcd92 // fmla v18.4s, v12.4s, v11.4s
-	FMOVQ 832(R25), F12
+	FMOVQ 1104(R25), F12
 	WORD $0x4e26cdac // fmla v12.4s, v13.4s, v6.4s
 	WORD $0x6e2edce7 // fmul v7.4s, v7.4s, v14.4s
 	WORD $0x6e2fdd08 // fmul v8.4s, v8.4s, v15.4s
@@ -2227,66 +3561,66 @@ several:
 	WORD $0x4f37560f // shl v15.4s, v16.4s, #23
 	WORD $0x4f375630 // shl v16.4s, v17.4s, #23
 	WORD $0x4f375651 // shl v17.4s, v18.4s, #23
-	FMOVQ 848(R25), F18
-	FMOVQ 864(R25), F19
+	FMOVQ 1120(R25), F18
+	FMOVQ 1136(R25), F19
 	WORD $0x4e27ce53 // fmla v19.4s, v18.4s, v7.4s
-	FMOVQ 864(R25), F20
+	FMOVQ 1136(R25), F20
 	WORD $0x4e28ce54 // fmla v20.4s, v18.4s, v8.4s
-	FMOVQ 864(R25), F21
+	FMOVQ 1136(R25), F21
 	WORD $0x4e29ce55 // fmla v21.4s, v18.4s, v9.4s
-	FMOVQ 864(R25), F22
+	FMOVQ 1136(R25), F22
 	WORD $0x4e2ace56 // fmla v22.4s, v18.4s, v10.4s
-	FMOVQ 864(R25), F23
+	FMOVQ 1136(R25), F23
 	WORD $0x4e2bce57 // fmla v23.4s, v18.4s, v11.4s
-	FMOVQ 864(R25), F24
+	FMOVQ 1136(R25), F24
 	WORD $0x4e26ce58 // fmla v24.4s, v18.4s, v6.4s
-	FMOVQ 880(R25), F18
+	FMOVQ 1152(R25), F18
 	WORD $0x4e27ce72 // fmla v18.4s, v19.4s, v7.4s
-	FMOVQ 880(R25), F19
+	FMOVQ 1152(R25), F19
 	WORD $0x4e28ce93 // fmla v19.4s, v20.4s, v8.4s
-	FMOVQ 880(R25), F20
+	FMOVQ 1152(R25), F20
 	WORD $0x4e29ceb4 // fmla v20.4s, v21.4s, v9.4s
-	FMOVQ 880(R25), F21
+	FMOVQ 1152(R25), F21
 	WORD $0x4e2aced5 // fmla v21.4s, v22.4s, v10.4s
-	FMOVQ 880(R25), F22
+	FMOVQ 1152(R25), F22
 	WORD $0x4e2bcef6 // fmla v22.4s, v23.4s, v11.4s
-	FMOVQ 880(R25), F23
+	FMOVQ 1152(R25), F23
 	WORD $0x4e26cf17 // fmla v23.4s, v24.4s, v6.4s
-	FMOVQ 896(R25), F24
+	FMOVQ 1168(R25), F24
 	WORD $0x4e27ce58 // fmla v24.4s, v18.4s, v7.4s
-	FMOVQ 896(R25), F18
+	FMOVQ 1168(R25), F18
 	WORD $0x4e28ce72 // fmla v18.4s, v19.4s, v8.4s
-	FMOVQ 896(R25), F19
+	FMOVQ 1168(R25), F19
 	WORD $0x4e29ce93 // fmla v19.4s, v20.4s, v9.4s
-	FMOVQ 896(R25), F20
+	FMOVQ 1168(R25), F20
 	WORD $0x4e2aceb4 // fmla v20.4s, v21.4s, v10.4s
-	FMOVQ 896(R25), F21
+	FMOVQ 1168(R25), F21
 	WORD $0x4e2bced5 // fmla v21.4s, v22.4s, v11.4s
-	FMOVQ 896(R25), F22
+	FMOVQ 1168(R25), F22
 	WORD $0x4e26cef6 // fmla v22.4s, v23.4s, v6.4s
-	FMOVQ 912(R25), F23
+	FMOVQ 1184(R25), F23
 	WORD $0x4e27cf17 // fmla v23.4s, v24.4s, v7.4s
-	FMOVQ 912(R25), F24
+	FMOVQ 1184(R25), F24
 	WORD $0x4e28ce58 // fmla v24.4s, v18.4s, v8.4s
-	FMOVQ 912(R25), F18
+	FMOVQ 1184(R25), F18
 	WORD $0x4e29ce72 // fmla v18.4s, v19.4s, v9.4s
-	FMOVQ 912(R25), F19
+	FMOVQ 1184(R25), F19
 	WORD $0x4e2ace93 // fmla v19.4s, v20.4s, v10.4s
-	FMOVQ 912(R25), F20
+	FMOVQ 1184(R25), F20
 	WORD $0x4e2bceb4 // fmla v20.4s, v21.4s, v11.4s
-	FMOVQ 912(R25), F21
+	FMOVQ 1184(R25), F21
 	WORD $0x4e26ced5 // fmla v21.4s, v22.4s, v6.4s
-	FMOVQ 448(R25), F22
+	FMOVQ 480(R25), F22
 	WORD $0x4e27cef6 // fmla v22.4s, v23.4s, v7.4s
-	FMOVQ 448(R25), F23
+	FMOVQ 480(R25), F23
 	WORD $0x4e28cf17 // fmla v23.4s, v24.4s, v8.4s
-	FMOVQ 448(R25), F24
+	FMOVQ 480(R25), F24
 	WORD $0x4e29ce58 // fmla v24.4s, v18.4s, v9.4s
-	FMOVQ 448(R25), F18
+	FMOVQ 480(R25), F18
 	WORD $0x4e2ace72 // fmla v18.4s, v19.4s, v10.4s
-	FMOVQ 448(R25), F19
+	FMOVQ 480(R25), F19
 	WORD $0x4e2bce93 // fmla v19.4s, v20.4s, v11.4s
-	FMOVQ 448(R25), F20
+	FMOVQ 480(R25), F20
 	WORD $0x4e26ceb4 // fmla v20.4s, v21.4s, v6.4s
 	WORD $0x6e36dce7 // fmul v7.4s, v7.4s, v22.4s
 	WORD $0x6e37dd08 // fmul v8.4s, v8.4s, v23.4s
@@ -2314,7 +3648,7 @@ several:
 	WORD $0x4e261eca // and v10.16b, v22.16b, v6.16b
 	WORD $0x4e261eeb // and v11.16b, v23.16b, v6.16b
 	WORD $0x4e261e46 // and v6.16b, v18.16b, v6.16b
-	FMOVQ 688(R25), F12
+	FMOVQ 272(R25), F12
 	WORD $0x4e2c1c00 // and v0.16b, v0.16b, v12.16b
 	WORD $0x4e2c1c21 // and v1.16b, v1.16b, v12.16b
 	WORD $0x4e2c1c42 // and v2.16b, v2.16b, v12.16b
@@ -2347,22 +3681,22 @@ single:
 	FMOVQ 0(R1), F0
 	FMOVQ 176(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 704(R25), F2
+	FMOVQ 976(R25), F2
 	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
-	FMOVQ 720(R25), F2
-	FMOVQ 736(R25), F3
+	FMOVQ 992(R25), F2
+	FMOVQ 1008(R25), F3
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	FMOVQ 752(R25), F2
+	FMOVQ 1024(R25), F2
 	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ 768(R25), F3
+	FMOVQ 1040(R25), F3
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	FMOVQ 784(R25), F2
+	FMOVQ 1056(R25), F2
 	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ 800(R25), F3
+	FMOVQ 1072(R25), F3
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	FMOVQ 816(R25), F2
+	FMOVQ 1088(R25), F2
 	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ 832(R25), F3
+	FMOVQ 1104(R25), F3
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
 	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
 	FMOVQ 160(R25), F2
@@ -2373,16 +3707,16 @@ single:
 	FMOVQ 192(R25), F4
 	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
 	WORD $0x4f375462 // shl v2.4s, v3.4s, #23
-	FMOVQ 848(R25), F3
-	FMOVQ 864(R25), F4
+	FMOVQ 1120(R25), F3
+	FMOVQ 1136(R25), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 880(R25), F3
+	FMOVQ 1152(R25), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 896(R25), F4
+	FMOVQ 1168(R25), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 912(R25), F3
+	FMOVQ 1184(R25), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 448(R25), F4
+	FMOVQ 480(R25), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
 	FMOVQ 160(R25), F3
@@ -2390,7 +3724,7 @@ single:
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
 	FMOVQ 176(R25), F1
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
-	FMOVQ 688(R25), F2
+	FMOVQ 272(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVQ F0, 0(R0)
@@ -2408,22 +3742,22 @@ rest:
 	FMOVS 0(R1), F0
 	FMOVQ 176(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 704(R25), F2
+	FMOVQ 976(R25), F2
 	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
-	FMOVQ 720(R25), F2
-	FMOVQ 736(R25), F3
+	FMOVQ 992(R25), F2
+	FMOVQ 1008(R25), F3
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	FMOVQ 752(R25), F2
+	FMOVQ 1024(R25), F2
 	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ 768(R25), F3
+	FMOVQ 1040(R25), F3
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	FMOVQ 784(R25), F2
+	FMOVQ 1056(R25), F2
 	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ 800(R25), F3
+	FMOVQ 1072(R25), F3
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	FMOVQ 816(R25), F2
+	FMOVQ 1088(R25), F2
 	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ 832(R25), F3
+	FMOVQ 1104(R25), F3
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
 	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
 	FMOVQ 160(R25), F2
@@ -2434,16 +3768,16 @@ rest:
 	FMOVQ 192(R25), F4
 	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
 	WORD $0x4f375462 // shl v2.4s, v3.4s, #23
-	FMOVQ 848(R25), F3
-	FMOVQ 864(R25), F4
+	FMOVQ 1120(R25), F3
+	FMOVQ 1136(R25), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 880(R25), F3
+	FMOVQ 1152(R25), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 896(R25), F4
+	FMOVQ 1168(R25), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 912(R25), F3
+	FMOVQ 1184(R25), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 448(R25), F4
+	FMOVQ 480(R25), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
 	FMOVQ 160(R25), F3
@@ -2451,7 +3785,7 @@ rest:
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
 	FMOVQ 176(R25), F1
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
-	FMOVQ 688(R25), F2
+	FMOVQ 272(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVS F0, 0(R0)
@@ -2692,7 +4026,7 @@ several:
 	FMOVQ 80(R1), F5
 	FMOVQ 96(R1), F6
 	FMOVQ 112(R1), F7
-	FMOVQ 688(R25), F8
+	FMOVQ 272(R25), F8
 	WORD $0x6e281c00 // eor v0.16b, v0.16b, v8.16b
 	WORD $0x6e281c21 // eor v1.16b, v1.16b, v8.16b
 	WORD $0x6e281c42 // eor v2.16b, v2.16b, v8.16b
@@ -2701,7 +4035,7 @@ several:
 	WORD $0x6e281ca5 // eor v5.16b, v5.16b, v8.16b
 	WORD $0x6e281cc6 // eor v6.16b, v6.16b, v8.16b
 	WORD $0x6e281ce7 // eor v7.16b, v7.16b, v8.16b
-	FMOVQ 928(R25), F8
+	FMOVQ 1200(R25), F8
 	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
 	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
 	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
@@ -2720,23 +4054,23 @@ several:
 	WORD $0x4ea6f506 // fmin v6.4s, v8.4s, v6.4s
 	WORD $0x4ea7f507 // fmin v7.4s, v8.4s, v7.4s
 	FMOVQ 32(R25), F8
-	FMOVQ 944(R25), F9
+	FMOVQ 1216(R25), F9
 	WORD $0x4e28cc09 // fmla v9.4s, v0.4s, v8.4s
-	FMOVQ 944(R25), F10
+	FMOVQ 1216(R25), F10
 	WORD $0x4e28cc2a // fmla v10.4s, v1.4s, v8.4s
-	FMOVQ 944(R25), F11
+	FMOVQ 1216(R25), F11
 	WORD $0x4e28cc4b // fmla v11.4s, v2.4s, v8.4s
-	FMOVQ 944(R25), F12
+	FMOVQ 1216(R25), F12
 	WORD $0x4e28cc6c // fmla v12.4s, v3.4s, v8.4s
-	FMOVQ 944(R25), F13
+	FMOVQ 1216(R25), F13
 	WORD $0x4e28cc8d // fmla v13.4s, v4.4s, v8.4s
-	FMOVQ 944(R25), F14
+	FMOVQ 1216(R25), F14
 	WORD $0x4e28ccae // fmla v14.4s, v5.4s, v8.4s
-	FMOVQ 944(R25), F15
+	FMOVQ 1216(R25), F15
 	WORD $0x4e28cccf // fmla v15.4s, v6.4s, v8.4s
-	FMOVQ 944(R25), F16
+	FMOVQ 1216(R25), F16
 	WORD $0x4e28ccf0 // fmla v16.4s, v7.4s, v8.4s
-	FMOVQ 944(R25), F8
+	FMOVQ 1216(R25), F8
 	WORD $0x4ea8d531 // fsub v17.4s, v9.4s, v8.4s
 	WORD $0x4ea8d552 // fsub v18.4s, v10.4s, v8.4s
 	WORD $0x4ea8d573 // fsub v19.4s, v11.4s, v8.4s
@@ -2762,86 +4096,86 @@ several:
 	WORD $0x4f3755cd // shl v13.4s, v14.4s, #23
 	WORD $0x4f3755ee // shl v14.4s, v15.4s, #23
 	WORD $0x4f37560f // shl v15.4s, v16.4s, #23
-	FMOVQ 960(R25), F16
-	FMOVQ 976(R25), F17
+	FMOVQ 1232(R25), F16
+	FMOVQ 1248(R25), F17
 	WORD $0x4e20ce11 // fmla v17.4s, v16.4s, v0.4s
-	FMOVQ 976(R25), F18
+	FMOVQ 1248(R25), F18
 	WORD $0x4e21ce12 // fmla v18.4s, v16.4s, v1.4s
-	FMOVQ 976(R25), F19
+	FMOVQ 1248(R25), F19
 	WORD $0x4e22ce13 // fmla v19.4s, v16.4s, v2.4s
-	FMOVQ 976(R25), F20
+	FMOVQ 1248(R25), F20
 	WORD $0x4e23ce14 // fmla v20.4s, v16.4s, v3.4s
-	FMOVQ 976(R25), F21
+	FMOVQ 1248(R25), F21
 	WORD $0x4e24ce15 // fmla v21.4s, v16.4s, v4.4s
-	FMOVQ 976(R25), F22
+	FMOVQ 1248(R25), F22
 	WORD $0x4e25ce16 // fmla v22.4s, v16.4s, v5.4s
-	FMOVQ 976(R25), F23
+	FMOVQ 1248(R25), F23
 	WORD $0x4e26ce17 // fmla v23.4s, v16.4s, v6.4s
-	FMOVQ 976(R25), F24
+	FMOVQ 1248(R25), F24
 	WORD $0x4e27ce18 // fmla v24.4s, v16.4s, v7.4s
-	FMOVQ 992(R25), F16
+	FMOVQ 1264(R25), F16
 	WORD $0x4e20ce30 // fmla v16.4s, v17.4s, v0.4s
-	FMOVQ 992(R25), F17
+	FMOVQ 1264(R25), F17
 	WORD $0x4e21ce51 // fmla v17.4s, v18.4s, v1.4s
-	FMOVQ 992(R25), F18
+	FMOVQ 1264(R25), F18
 	WORD $0x4e22ce72 // fmla v18.4s, v19.4s, v2.4s
-	FMOVQ 992(R25), F19
+	FMOVQ 1264(R25), F19
 	WORD $0x4e23ce93 // fmla v19.4s, v20.4s, v3.4s
-	FMOVQ 992(R25), F20
+	FMOVQ 1264(R25), F20
 	WORD $0x4e24ceb4 // fmla v20.4s, v21.4s, v4.4s
-	FMOVQ 992(R25), F21
+	FMOVQ 1264(R25), F21
 	WORD $0x4e25ced5 // fmla v21.4s, v22.4s, v5.4s
-	FMOVQ 992(R25), F22
+	FMOVQ 1264(R25), F22
 	WORD $0x4e26cef6 // fmla v22.4s, v23.4s, v6.4s
-	FMOVQ 992(R25), F23
+	FMOVQ 1264(R25), F23
 	WORD $0x4e27cf17 // fmla v23.4s, v24.4s, v7.4s
-	FMOVQ 1008(R25), F24
+	FMOVQ 1280(R25), F24
 	WORD $0x4e20ce18 // fmla v24.4s, v16.4s, v0.4s
-	FMOVQ 1008(R25), F16
+	FMOVQ 1280(R25), F16
 	WORD $0x4e21ce30 // fmla v16.4s, v17.4s, v1.4s
-	FMOVQ 1008(R25), F17
+	FMOVQ 1280(R25), F17
 	WORD $0x4e22ce51 // fmla v17.4s, v18.4s, v2.4s
-	FMOVQ 1008(R25), F18
+	FMOVQ 1280(R25), F18
 	WORD $0x4e23ce72 // fmla v18.4s, v19.4s, v3.4s
-	FMOVQ 1008(R25), F19
+	FMOVQ 1280(R25), F19
 	WORD $0x4e24ce93 // fmla v19.4s, v20.4s, v4.4s
-	FMOVQ 1008(R25), F20
+	FMOVQ 1280(R25), F20
 	WORD $0x4e25ceb4 // fmla v20.4s, v21.4s, v5.4s
-	FMOVQ 1008(R25), F21
+	FMOVQ 1280(R25), F21
 	WORD $0x4e26ced5 // fmla v21.4s, v22.4s, v6.4s
-	FMOVQ 1008(R25), F22
+	FMOVQ 1280(R25), F22
 	WORD $0x4e27cef6 // fmla v22.4s, v23.4s, v7.4s
-	FMOVQ 1024(R25), F23
+	FMOVQ 1296(R25), F23
 	WORD $0x4e20cf17 // fmla v23.4s, v24.4s, v0.4s
-	FMOVQ 1024(R25), F24
+	FMOVQ 1296(R25), F24
 	WORD $0x4e21ce18 // fmla v24.4s, v16.4s, v1.4s
-	FMOVQ 1024(R25), F16
+	FMOVQ 1296(R25), F16
 	WORD $0x4e22ce30 // fmla v16.4s, v17.4s, v2.4s
-	FMOVQ 1024(R25), F17
+	FMOVQ 1296(R25), F17
 	WORD $0x4e23ce51 // fmla v17.4s, v18.4s, v3.4s
-	FMOVQ 1024(R25), F18
+	FMOVQ 1296(R25), F18
 	WORD $0x4e24ce72 // fmla v18.4s, v19.4s, v4.4s
-	FMOVQ 1024(R25), F19
+	FMOVQ 1296(R25), F19
 	WORD $0x4e25ce93 // fmla v19.4s, v20.4s, v5.4s
-	FMOVQ 1024(R25), F20
+	FMOVQ 1296(R25), F20
 	WORD $0x4e26ceb4 // fmla v20.4s, v21.4s, v6.4s
-	FMOVQ 1024(R25), F21
+	FMOVQ 1296(R25), F21
 	WORD $0x4e27ced5 // fmla v21.4s, v22.4s, v7.4s
-	FMOVQ 672(R25), F22
+	FMOVQ 960(R25), F22
 	WORD $0x4e20cef6 // fmla v22.4s, v23.4s, v0.4s
-	FMOVQ 672(R25), F0
+	FMOVQ 960(R25), F0
 	WORD $0x4e21cf00 // fmla v0.4s, v24.4s, v1.4s
-	FMOVQ 672(R25), F1
+	FMOVQ 960(R25), F1
 	WORD $0x4e22ce01 // fmla v1.4s, v16.4s, v2.4s
-	FMOVQ 672(R25), F2
+	FMOVQ 960(R25), F2
 	WORD $0x4e23ce22 // fmla v2.4s, v17.4s, v3.4s
-	FMOVQ 672(R25), F3
+	FMOVQ 960(R25), F3
 	WORD $0x4e24ce43 // fmla v3.4s, v18.4s, v4.4s
-	FMOVQ 672(R25), F4
+	FMOVQ 960(R25), F4
 	WORD $0x4e25ce64 // fmla v4.4s, v19.4s, v5.4s
-	FMOVQ 672(R25), F5
+	FMOVQ 960(R25), F5
 	WORD $0x4e26ce85 // fmla v5.4s, v20.4s, v6.4s
-	FMOVQ 672(R25), F6
+	FMOVQ 960(R25), F6
 	WORD $0x4e27cea6 // fmla v6.4s, v21.4s, v7.4s
 	WORD $0x6e28dec7 // fmul v7.4s, v22.4s, v8.4s
 	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
@@ -2889,30 +4223,30 @@ several_done:
 
 single:
 	FMOVQ 0(R1), F0
-	FMOVQ 688(R25), F1
+	FMOVQ 272(R25), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	FMOVQ 928(R25), F1
+	FMOVQ 1200(R25), F1
 	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
 	FMOVQ 224(R25), F1
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	FMOVQ 32(R25), F1
-	FMOVQ 944(R25), F2
+	FMOVQ 1216(R25), F2
 	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
-	FMOVQ 944(R25), F1
+	FMOVQ 1216(R25), F1
 	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
 	FMOVQ 64(R25), F3
 	WORD $0x4e23cc20 // fmla v0.4s, v1.4s, v3.4s
 	WORD $0x4f375441 // shl v1.4s, v2.4s, #23
-	FMOVQ 960(R25), F2
-	FMOVQ 976(R25), F3
+	FMOVQ 1232(R25), F2
+	FMOVQ 1248(R25), F3
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 992(R25), F2
+	FMOVQ 1264(R25), F2
 	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	FMOVQ 1008(R25), F3
+	FMOVQ 1280(R25), F3
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 1024(R25), F2
+	FMOVQ 1296(R25), F2
 	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	FMOVQ 672(R25), F3
+	FMOVQ 960(R25), F3
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
 	WORD $0x6e21dc60 // fmul v0.4s, v3.4s, v1.4s
 	FMOVQ 160(R25), F1
@@ -2932,36 +4266,432 @@ single_done:
 
 rest:
 	FMOVS 0(R1), F0
-	FMOVQ 688(R25), F1
+	FMOVQ 272(R25), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	FMOVQ 928(R25), F1
+	FMOVQ 1200(R25), F1
 	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
 	FMOVQ 224(R25), F1
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	FMOVQ 32(R25), F1
-	FMOVQ 944(R25), F2
+	FMOVQ 1216(R25), F2
 	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
-	FMOVQ 944(R25), F1
+	FMOVQ 1216(R25), F1
 	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
 	FMOVQ 64(R25), F3
 	WORD $0x4e23cc20 // fmla v0.4s, v1.4s, v3.4s
 	WORD $0x4f375441 // shl v1.4s, v2.4s, #23
-	FMOVQ 960(R25), F2
-	FMOVQ 976(R25), F3
+	FMOVQ 1232(R25), F2
+	FMOVQ 1248(R25), F3
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 992(R25), F2
+	FMOVQ 1264(R25), F2
 	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	FMOVQ 1008(R25), F3
+	FMOVQ 1280(R25), F3
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 1024(R25), F2
+	FMOVQ 1296(R25), F2
 	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	FMOVQ 672(R25), F3
+	FMOVQ 960(R25), F3
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
 	WORD $0x6e21dc60 // fmul v0.4s, v3.4s, v1.4s
 	FMOVQ 160(R25), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVQ 160(R25), F1
 	WORD $0x6e20fc20 // fdiv v0.4s, v1.4s, v0.4s
+	FMOVS F0, 0(R0)
+	ADD $4, R1
+	ADD $4, R0
+	SUB $1, R2
+	CMP $1, R2
+	BGE rest
+
+rest_done:
+	RET
+
+// func softplusNEON(dst, src []float32, alpha, beta float32)
+TEXT ·softplusNEON(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R25
+	MOVD dst_base+0(FP), R0
+	MOVD src_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	CMP $24, R2
+	BLT several_done
+
+several:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	FMOVQ 64(R1), F4
+	FMOVQ 80(R1), F5
+	FMOVQ 176(R25), F6
+	WORD $0x4e261c07 // and v7.16b, v0.16b, v6.16b
+	WORD $0x4e261c28 // and v8.16b, v1.16b, v6.16b
+	WORD $0x4e261c49 // and v9.16b, v2.16b, v6.16b
+	WORD $0x4e261c6a // and v10.16b, v3.16b, v6.16b
+	WORD $0x4e261c8b // and v11.16b, v4.16b, v6.16b
+	WORD $0x4e261ca6 // and v6.16b, v5.16b, v6.16b
+	FMOVQ 272(R25), F12
+	WORD $0x6e2c1ce7 // eor v7.16b, v7.16b, v12.16b
+	WORD $0x6e2c1d08 // eor v8.16b, v8.16b, v12.16b
+	WORD $0x6e2c1d29 // eor v9.16b, v9.16b, v12.16b
+	WORD $0x6e2c1d4a // eor v10.16b, v10.16b, v12.16b
+	WORD $0x6e2c1d6b // eor v11.16b, v11.16b, v12.16b
+	WORD $0x6e2c1cc6 // eor v6.16b, v6.16b, v12.16b
+	FMOVQ 1200(R25), F12
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
+	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
+	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
+	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	FMOVQ 32(R25), F12
+	FMOVQ 1216(R25), F13
+	WORD $0x4e2ccced // fmla v13.4s, v7.4s, v12.4s
+	FMOVQ 1216(R25), F14
+	WORD $0x4e2ccd0e // fmla v14.4s, v8.4s, v12.4s
+	FMOVQ 1216(R25), F15
+	WORD $0x4e2ccd2f // fmla v15.4s, v9.4s, v12.4s
+	FMOVQ 1216(R25), F16
+	WORD $0x4e2ccd50 // fmla v16.4s, v10.4s, v12.4s
+	FMOVQ 1216(R25), F17
+	WORD $0x4e2ccd71 // fmla v17.4s, v11.4s, v12.4s
+	FMOVQ 1216(R25), F18
+	WORD $0x4e2cccd2 // fmla v18.4s, v6.4s, v12.4s
+	FMOVQ 1216(R25), F12
+	WORD $0x4eacd5b3 // fsub v19.4s, v13.4s, v12.4s
+	WORD $0x4eacd5d4 // fsub v20.4s, v14.4s, v12.4s
+	WORD $0x4eacd5f5 // fsub v21.4s, v15.4s, v12.4s
+	WORD $0x4eacd616 // fsub v22.4s, v16.4s, v12.4s
+	WORD $0x4eacd637 // fsub v23.4s, v17.4s, v12.4s
+	WORD $0x4eacd64c // fsub v12.4s, v18.4s, v12.4s
+	FMOVQ 64(R25), F24
+	WORD $0x4e38ce67 // fmla v7.4s, v19.4s, v24.4s
+	WORD $0x4e38ce88 // fmla v8.4s, v20.4s, v24.4s
+	WORD $0x4e38cea9 // fmla v9.4s, v21.4s, v24.4s
+	WORD $0x4e38ceca // fmla v10.4s, v22.4s, v24.4s
+	WORD $0x4e38ceeb // fmla v11.4s, v23.4s, v24.4s
+	WORD $0x4e38cd86 // fmla v6.4s, v12.4s, v24.4s
+	WORD $0x4f3755ac // shl v12.4s, v13.4s, #23
+	WORD $0x4f3755cd // shl v13.4s, v14.4s, #23
+	WORD $0x4f3755ee // shl v14.4s, v15.4s, #23
+	WORD $0x4f37560f // shl v15.4s, v16.4s, #23
+	WORD $0x4f375630 // shl v16.4s, v17.4s, #23
+	WORD $0x4f375651 // shl v17.4s, v18.4s, #23
+	FMOVQ 1232(R25), F18
+	FMOVQ 1248(R25), F19
+	WORD $0x4e27ce53 // fmla v19.4s, v18.4s, v7.4s
+	FMOVQ 1248(R25), F20
+	WORD $0x4e28ce54 // fmla v20.4s, v18.4s, v8.4s
+	FMOVQ 1248(R25), F21
+	WORD $0x4e29ce55 // fmla v21.4s, v18.4s, v9.4s
+	FMOVQ 1248(R25), F22
+	WORD $0x4e2ace56 // fmla v22.4s, v18.4s, v10.4s
+	FMOVQ 1248(R25), F23
+	WORD $0x4e2bce57 // fmla v23.4s, v18.4s, v11.4s
+	FMOVQ 1248(R25), F24
+	WORD $0x4e26ce58 // fmla v24.4s, v18.4s, v6.4s
+	FMOVQ 1264(R25), F18
+	WORD $0x4e27ce72 // fmla v18.4s, v19.4s, v7.4s
+	FMOVQ 1264(R25), F19
+	WORD $0x4e28ce93 // fmla v19.4s, v20.4s, v8.4s
+	FMOVQ 1264(R25), F20
+	WORD $0x4e29ceb4 // fmla v20.4s, v21.4s, v9.4s
+	FMOVQ 1264(R25), F21
+	WORD $0x4e2aced5 // fmla v21.4s, v22.4s, v10.4s
+	FMOVQ 1264(R25), F22
+	WORD $0x4e2bcef6 // fmla v22.4s, v23.4s, v11.4s
+	FMOVQ 1264(R25), F23
+	WORD $0x4e26cf17 // fmla v23.4s, v24.4s, v6.4s
+	FMOVQ 1280(R25), F24
+	WORD $0x4e27ce58 // fmla v24.4s, v18.4s, v7.4s
+	FMOVQ 1280(R25), F18
+	WORD $0x4e28ce72 // fmla v18.4s, v19.4s, v8.4s
+	FMOVQ 1280(R25), F19
+	WORD $0x4e29ce93 // fmla v19.4s, v20.4s, v9.4s
+	FMOVQ 1280(R25), F20
+	WORD $0x4e2aceb4 // fmla v20.4s, v21.4s, v10.4s
+	FMOVQ 1280(R25), F21
+	WORD $0x4e2bced5 // fmla v21.4s, v22.4s, v11.4s
+	FMOVQ 1280(R25), F22
+	WORD $0x4e26cef6 // fmla v22.4s, v23.4s, v6.4s
+	FMOVQ 1296(R25), F23
+	WORD $0x4e27cf17 // fmla v23.4s, v24.4s, v7.4s
+	FMOVQ 1296(R25), F24
+	WORD $0x4e28ce58 // fmla v24.4s, v18.4s, v8.4s
+	FMOVQ 1296(R25), F18
+	WORD $0x4e29ce72 // fmla v18.4s, v19.4s, v9.4s
+	FMOVQ 1296(R25), F19
+	WORD $0x4e2ace93 // fmla v19.4s, v20.4s, v10.4s
+	FMOVQ 1296(R25), F20
+	WORD $0x4e2bceb4 // fmla v20.4s, v21.4s, v11.4s
+	FMOVQ 1296(R25), F21
+	WORD $0x4e26ced5 // fmla v21.4s, v22.4s, v6.4s
+	FMOVQ 960(R25), F22
+	WORD $0x4e27cef6 // fmla v22.4s, v23.4s, v7.4s
+	FMOVQ 960(R25), F7
+	WORD $0x4e28cf07 // fmla v7.4s, v24.4s, v8.4s
+	FMOVQ 960(R25), F8
+	WORD $0x4e29ce48 // fmla v8.4s, v18.4s, v9.4s
+	FMOVQ 960(R25), F9
+	WORD $0x4e2ace69 // fmla v9.4s, v19.4s, v10.4s
+	FMOVQ 960(R25), F10
+	WORD $0x4e2bce8a // fmla v10.4s, v20.4s, v11.4s
+	FMOVQ 960(R25), F11
+	WORD $0x4e26ceab // fmla v11.4s, v21.4s, v6.4s
+	WORD $0x6e2cdec6 // fmul v6.4s, v22.4s, v12.4s
+	WORD $0x6e2ddce7 // fmul v7.4s, v7.4s, v13.4s
+	WORD $0x6e2edd08 // fmul v8.4s, v8.4s, v14.4s
+	WORD $0x6e2fdd29 // fmul v9.4s, v9.4s, v15.4s
+	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
+	FMOVQ 1312(R25), F12
+	FMOVQ 1328(R25), F13
+	WORD $0x4e26cd8d // fmla v13.4s, v12.4s, v6.4s
+	FMOVQ 1328(R25), F14
+	WORD $0x4e27cd8e // fmla v14.4s, v12.4s, v7.4s
+	FMOVQ 1328(R25), F15
+	WORD $0x4e28cd8f // fmla v15.4s, v12.4s, v8.4s
+	FMOVQ 1328(R25), F16
+	WORD $0x4e29cd90 // fmla v16.4s, v12.4s, v9.4s
+	FMOVQ 1328(R25), F17
+	WORD $0x4e2acd91 // fmla v17.4s, v12.4s, v10.4s
+	FMOVQ 1328(R25), F18
+	WORD $0x4e2bcd92 // fmla v18.4s, v12.4s, v11.4s
+	FMOVQ 1344(R25), F12
+	WORD $0x4e26cdac // fmla v12.4s, v13.4s, v6.4s
+	FMOVQ 1344(R25), F13
+	WORD $0x4e27cdcd // fmla v13.4s, v14.4s, v7.4s
+	FMOVQ 1344(R25), F14
+	WORD $0x4e28cdee // fmla v14.4s, v15.4s, v8.4s
+	FMOVQ 1344(R25), F15
+	WORD $0x4e29ce0f // fmla v15.4s, v16.4s, v9.4s
+	FMOVQ 1344(R25), F16
+	WORD $0x4e2ace30 // fmla v16.4s, v17.4s, v10.4s
+	FMOVQ 1344(R25), F17
+	WORD $0x4e2bce51 // fmla v17.4s, v18.4s, v11.4s
+	FMOVQ 1360(R25), F18
+	WORD $0x4e26cd92 // fmla v18.4s, v12.4s, v6.4s
+	FMOVQ 1360(R25), F12
+	WORD $0x4e27cdac // fmla v12.4s, v13.4s, v7.4s
+	FMOVQ 1360(R25), F13
+	WORD $0x4e28cdcd // fmla v13.4s, v14.4s, v8.4s
+	FMOVQ 1360(R25), F14
+	WORD $0x4e29cdee // fmla v14.4s, v15.4s, v9.4s
+	FMOVQ 1360(R25), F15
+	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
+	FMOVQ 1360(R25), F16
+	WORD $0x4e2bce30 // fmla v16.4s, v17.4s, v11.4s
+	FMOVQ 1376(R25), F17
+	WORD $0x4e26ce51 // fmla v17.4s, v18.4s, v6.4s
+	FMOVQ 1376(R25), F18
+	WORD $0x4e27cd92 // fmla v18.4s, v12.4s, v7.4s
+	FMOVQ 1376(R25), F12
+	WORD $0x4e28cdac // fmla v12.4s, v13.4s, v8.4s
+	FMOVQ 1376(R25), F13
+	WORD $0x4e29cdcd // fmla v13.4s, v14.4s, v9.4s
+	FMOVQ 1376(R25), F14
+	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
+	FMOVQ 1376(R25), F15
+	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
+	FMOVQ 1392(R25), F16
+	WORD $0x4e26ce30 // fmla v16.4s, v17.4s, v6.4s
+	FMOVQ 1392(R25), F17
+	WORD $0x4e27ce51 // fmla v17.4s, v18.4s, v7.4s
+	FMOVQ 1392(R25), F18
+	WORD $0x4e28cd92 // fmla v18.4s, v12.4s, v8.4s
+	FMOVQ 1392(R25), F12
+	WORD $0x4e29cdac // fmla v12.4s, v13.4s, v9.4s
+	FMOVQ 1392(R25), F13
+	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
+	FMOVQ 1392(R25), F14
+	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
+	FMOVQ 1408(R25), F15
+	WORD $0x4e26ce0f // fmla v15.4s, v16.4s, v6.4s
+	FMOVQ 1408(R25), F16
+	WORD $0x4e27ce30 // fmla v16.4s, v17.4s, v7.4s
+	FMOVQ 1408(R25), F17
+	WORD $0x4e28ce51 // fmla v17.4s, v18.4s, v8.4s
+	FMOVQ 1408(R25), F18
+	WORD $0x4e29cd92 // fmla v18.4s, v12.4s, v9.4s
+	FMOVQ 1408(R25), F12
+	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
+	FMOVQ 1408(R25), F13
+	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
+	FMOVQ 1424(R25), F14
+	WORD $0x4e26cdee // fmla v14.4s, v15.4s, v6.4s
+	FMOVQ 1424(R25), F15
+	WORD $0x4e27ce0f // fmla v15.4s, v16.4s, v7.4s
+	FMOVQ 1424(R25), F16
+	WORD $0x4e28ce30 // fmla v16.4s, v17.4s, v8.4s
+	FMOVQ 1424(R25), F17
+	WORD $0x4e29ce51 // fmla v17.4s, v18.4s, v9.4s
+	FMOVQ 1424(R25), F18
+	WORD $0x4e2acd92 // fmla v18.4s, v12.4s, v10.4s
+	FMOVQ 1424(R25), F12
+	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
+	FMOVQ 1440(R25), F13
+	WORD $0x4e26cdcd // fmla v13.4s, v14.4s, v6.4s
+	FMOVQ 1440(R25), F14
+	WORD $0x4e27cdee // fmla v14.4s, v15.4s, v7.4s
+	FMOVQ 1440(R25), F15
+	WORD $0x4e28ce0f // fmla v15.4s, v16.4s, v8.4s
+	FMOVQ 1440(R25), F16
+	WORD $0x4e29ce30 // fmla v16.4s, v17.4s, v9.4s
+	FMOVQ 1440(R25), F17
+	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
+	FMOVQ 1440(R25), F18
+	WORD $0x4e2bcd92 // fmla v18.4s, v12.4s, v11.4s
+	FMOVQ 160(R25), F12
+	WORD $0x4e26cdac // fmla v12.4s, v13.4s, v6.4s
+	FMOVQ 160(R25), F13
+	WORD $0x4e27cdcd // fmla v13.4s, v14.4s, v7.4s
+	FMOVQ 160(R25), F14
+	WORD $0x4e28cdee // fmla v14.4s, v15.4s, v8.4s
+	FMOVQ 160(R25), F15
+	WORD $0x4e29ce0f // fmla v15.4s, v16.4s, v9.4s
+	FMOVQ 160(R25), F16
+	WORD $0x4e2ace30 // fmla v16.4s, v17.4s, v10.4s
+	FMOVQ 160(R25), F17
+	WORD $0x4e2bce51 // fmla v17.4s, v18.4s, v11.4s
+	FMOVQ 16(R25), F18
+	WORD $0x4e20f640 // fmax v0.4s, v18.4s, v0.4s
+	WORD $0x4e21f641 // fmax v1.4s, v18.4s, v1.4s
+	WORD $0x4e22f642 // fmax v2.4s, v18.4s, v2.4s
+	WORD $0x4e23f643 // fmax v3.4s, v18.4s, v3.4s
+	WORD $0x4e24f644 // fmax v4.4s, v18.4s, v4.4s
+	WORD $0x4e25f645 // fmax v5.4s, v18.4s, v5.4s
+	WORD $0x4e26cd80 // fmla v0.4s, v12.4s, v6.4s
+	WORD $0x4e27cda1 // fmla v1.4s, v13.4s, v7.4s
+	WORD $0x4e28cdc2 // fmla v2.4s, v14.4s, v8.4s
+	WORD $0x4e29cde3 // fmla v3.4s, v15.4s, v9.4s
+	WORD $0x4e2ace04 // fmla v4.4s, v16.4s, v10.4s
+	WORD $0x4e2bce25 // fmla v5.4s, v17.4s, v11.4s
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	FMOVQ F4, 64(R0)
+	FMOVQ F5, 80(R0)
+	ADD $96, R1
+	ADD $96, R0
+	SUB $24, R2
+	CMP $24, R2
+	BGE several
+
+several_done:
+	CMP $4, R2
+	BLT single_done
+
+single:
+	FMOVQ 0(R1), F0
+	FMOVQ 176(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	FMOVQ 272(R25), F2
+	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
+	FMOVQ 1200(R25), F2
+	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
+	FMOVQ 32(R25), F2
+	FMOVQ 1216(R25), F3
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	FMOVQ 1216(R25), F2
+	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
+	FMOVQ 64(R25), F4
+	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
+	WORD $0x4f375462 // shl v2.4s, v3.4s, #23
+	FMOVQ 1232(R25), F3
+	FMOVQ 1248(R25), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 1264(R25), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 1280(R25), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 1296(R25), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 960(R25), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	WORD $0x6e22dc81 // fmul v1.4s, v4.4s, v2.4s
+	FMOVQ 1312(R25), F2
+	FMOVQ 1328(R25), F3
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	FMOVQ 1344(R25), F2
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ 1360(R25), F3
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	FMOVQ 1376(R25), F2
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ 1392(R25), F3
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	FMOVQ 1408(R25), F2
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ 1424(R25), F3
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	FMOVQ 1440(R25), F2
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ 160(R25), F3
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	FMOVQ 16(R25), F2
+	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
+	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
+	FMOVQ F0, 0(R0)
+	ADD $16, R1
+	ADD $16, R0
+	SUB $4, R2
+	CMP $4, R2
+	BGE single
+
+single_done:
+	CMP $1, R2
+	BLT rest_done
+
+rest:
+	FMOVS 0(R1), F0
+	FMOVQ 176(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	FMOVQ 272(R25), F2
+	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
+	FMOVQ 1200(R25), F2
+	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
+	FMOVQ 32(R25), F2
+	FMOVQ 1216(R25), F3
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	FMOVQ 1216(R25), F2
+	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
+	FMOVQ 64(R25), F4
+	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
+	WORD $0x4f375462 // shl v2.4s, v3.4s, #23
+	FMOVQ 1232(R25), F3
+	FMOVQ 1248(R25), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 1264(R25), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 1280(R25), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 1296(R25), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 960(R25), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	WORD $0x6e22dc81 // fmul v1.4s, v4.4s, v2.4s
+	FMOVQ 1312(R25), F2
+	FMOVQ 1328(R25), F3
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	FMOVQ 1344(R25), F2
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ 1360(R25), F3
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	FMOVQ 1376(R25), F2
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ 1392(R25), F3
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	FMOVQ 1408(R25), F2
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ 1424(R25), F3
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	FMOVQ 1440(R25), F2
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ 160(R25), F3
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	FMOVQ 16(R25), F2
+	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
+	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
 	FMOVS F0, 0(R0)
 	ADD $4, R1
 	ADD $4, R0
@@ -3062,14 +4792,14 @@ several:
 	FMOVQ 48(R1), F3
 	FMOVQ 64(R1), F4
 	FMOVQ 80(R1), F5
-	FMOVQ 688(R25), F6
+	FMOVQ 272(R25), F6
 	WORD $0x6e261c07 // eor v7.16b, v0.16b, v6.16b
 	WORD $0x6e261c28 // eor v8.16b, v1.16b, v6.16b
 	WORD $0x6e261c49 // eor v9.16b, v2.16b, v6.16b
 	WORD $0x6e261c6a // eor v10.16b, v3.16b, v6.16b
 	WORD $0x6e261c8b // eor v11.16b, v4.16b, v6.16b
 	WORD $0x6e261ca6 // eor v6.16b, v5.16b, v6.16b
-	FMOVQ 928(R25), F12
+	FMOVQ 1200(R25), F12
 	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
 	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
 	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
@@ -3084,19 +4814,19 @@ several:
 	WORD $0x4eabf58b // fmin v11.4s, v12.4s, v11.4s
 	WORD $0x4ea6f586 // fmin v6.4s, v12.4s, v6.4s
 	FMOVQ 32(R25), F12
-	FMOVQ 944(R25), F13
+	FMOVQ 1216(R25), F13
 	WORD $0x4e2ccced // fmla v13.4s, v7.4s, v12.4s
-	FMOVQ 944(R25), F14
+	FMOVQ 1216(R25), F14
 	WORD $0x4e2ccd0e // fmla v14.4s, v8.4s, v12.4s
-	FMOVQ 944(R25), F15
+	FMOVQ 1216(R25), F15
 	WORD $0x4e2ccd2f // fmla v15.4s, v9.4s, v12.4s
-	FMOVQ 944(R25), F16
+	FMOVQ 1216(R25), F16
 	WORD $0x4e2ccd50 // fmla v16.4s, v10.4s, v12.4s
-	FMOVQ 944(R25), F17
+	FMOVQ 1216(R25), F17
 	WORD $0x4e2ccd71 // fmla v17.4s, v11.4s, v12.4s
-	FMOVQ 944(R25), F18
+	FMOVQ 1216(R25), F18
 	WORD $0x4e2cccd2 // fmla v18.4s, v6.4s, v12.4s
-	FMOVQ 944(R25), F12
+	FMOVQ 1216(R25), F12
 	WORD $0x4eacd5b3 // fsub v19.4s, v13.4s, v12.4s
 	WORD $0x4eacd5d4 // fsub v20.4s, v14.4s, v12.4s
 	WORD $0x4eacd5f5 // fsub v21.4s, v15.4s, v12.4s
@@ -3116,66 +4846,66 @@ several:
 	WORD $0x4f37560f // shl v15.4s, v16.4s, #23
 	WORD $0x4f375630 // shl v16.4s, v17.4s, #23
 	WORD $0x4f375651 // shl v17.4s, v18.4s, #23
-	FMOVQ 960(R25), F18
-	FMOVQ 976(R25), F19
+	FMOVQ 1232(R25), F18
+	FMOVQ 1248(R25), F19
 	WORD $0x4e27ce53 // fmla v19.4s, v18.4s, v7.4s
-	FMOVQ 976(R25), F20
+	FMOVQ 1248(R25), F20
 	WORD $0x4e28ce54 // fmla v20.4s, v18.4s, v8.4s
-	FMOVQ 976(R25), F21
+	FMOVQ 1248(R25), F21
 	WORD $0x4e29ce55 // fmla v21.4s, v18.4s, v9.4s
-	FMOVQ 976(R25), F22
+	FMOVQ 1248(R25), F22
 	WORD $0x4e2ace56 // fmla v22.4s, v18.4s, v10.4s
-	FMOVQ 976(R25), F23
+	FMOVQ 1248(R25), F23
 	WORD $0x4e2bce57 // fmla v23.4s, v18.4s, v11.4s
-	FMOVQ 976(R25), F24
+	FMOVQ 1248(R25), F24
 	WORD $0x4e26ce58 // fmla v24.4s, v18.4s, v6.4s
-	FMOVQ 992(R25), F18
+	FMOVQ 1264(R25), F18
 	WORD $0x4e27ce72 // fmla v18.4s, v19.4s, v7.4s
-	FMOVQ 992(R25), F19
+	FMOVQ 1264(R25), F19
 	WORD $0x4e28ce93 // fmla v19.4s, v20.4s, v8.4s
-	FMOVQ 992(R25), F20
+	FMOVQ 1264(R25), F20
 	WORD $0x4e29ceb4 // fmla v20.4s, v21.4s, v9.4s
-	FMOVQ 992(R25), F21
+	FMOVQ 1264(R25), F21
 	WORD $0x4e2aced5 // fmla v21.4s, v22.4s, v10.4s
-	FMOVQ 992(R25), F22
+	FMOVQ 1264(R25), F22
 	WORD $0x4e2bcef6 // fmla v22.4s, v23.4s, v11.4s
-	FMOVQ 992(R25), F23
+	FMOVQ 1264(R25), F23
 	WORD $0x4e26cf17 // fmla v23.4s, v24.4s, v6.4s
-	FMOVQ 1008(R25), F24
+	FMOVQ 1280(R25), F24
 	WORD $0x4e27ce58 // fmla v24.4s, v18.4s, v7.4s
-	FMOVQ 1008(R25), F18
+	FMOVQ 1280(R25), F18
 	WORD $0x4e28ce72 // fmla v18.4s, v19.4s, v8.4s
-	FMOVQ 1008(R25), F19
+	FMOVQ 1280(R25), F19
 	WORD $0x4e29ce93 // fmla v19.4s, v20.4s, v9.4s
-	FMOVQ 1008(R25), F20
+	FMOVQ 1280(R25), F20
 	WORD $0x4e2aceb4 // fmla v20.4s, v21.4s, v10.4s
-	FMOVQ 1008(R25), F21
+	FMOVQ 1280(R25), F21
 	WORD $0x4e2bced5 // fmla v21.4s, v22.4s, v11.4s
-	FMOVQ 1008(R25), F22
+	FMOVQ 1280(R25), F22
 	WORD $0x4e26cef6 // fmla v22.4s, v23.4s, v6.4s
-	FMOVQ 1024(R25), F23
+	FMOVQ 1296(R25), F23
 	WORD $0x4e27cf17 // fmla v23.4s, v24.4s, v7.4s
-	FMOVQ 1024(R25), F24
+	FMOVQ 1296(R25), F24
 	WORD $0x4e28ce58 // fmla v24.4s, v18.4s, v8.4s
-	FMOVQ 1024(R25), F18
+	FMOVQ 1296(R25), F18
 	WORD $0x4e29ce72 // fmla v18.4s, v19.4s, v9.4s
-	FMOVQ 1024(R25), F19
+	FMOVQ 1296(R25), F19
 	WORD $0x4e2ace93 // fmla v19.4s, v20.4s, v10.4s
-	FMOVQ 1024(R25), F20
+	FMOVQ 1296(R25), F20
 	WORD $0x4e2bceb4 // fmla v20.4s, v21.4s, v11.4s
-	FMOVQ 1024(R25), F21
+	FMOVQ 1296(R25), F21
 	WORD $0x4e26ced5 // fmla v21.4s, v22.4s, v6.4s
-	FMOVQ 672(R25), F22
+	FMOVQ 960(R25), F22
 	WORD $0x4e27cef6 // fmla v22.4s, v23.4s, v7.4s
-	FMOVQ 672(R25), F7
+	FMOVQ 960(R25), F7
 	WORD $0x4e28cf07 // fmla v7.4s, v24.4s, v8.4s
-	FMOVQ 672(R25), F8
+	FMOVQ 960(R25), F8
 	WORD $0x4e29ce48 // fmla v8.4s, v18.4s, v9.4s
-	FMOVQ 672(R25), F9
+	FMOVQ 960(R25), F9
 	WORD $0x4e2ace69 // fmla v9.4s, v19.4s, v10.4s
-	FMOVQ 672(R25), F10
+	FMOVQ 960(R25), F10
 	WORD $0x4e2bce8a // fmla v10.4s, v20.4s, v11.4s
-	FMOVQ 672(R25), F11
+	FMOVQ 960(R25), F11
 	WORD $0x4e26ceab // fmla v11.4s, v21.4s, v6.4s
 	WORD $0x6e2cdec6 // fmul v6.4s, v22.4s, v12.4s
 	WORD $0x6e2ddce7 // fmul v7.4s, v7.4s, v13.4s
@@ -3214,30 +4944,30 @@ several_done:
 
 single:
 	FMOVQ 0(R1), F0
-	FMOVQ 688(R25), F1
+	FMOVQ 272(R25), F1
 	WORD $0x6e211c01 // eor v1.16b, v0.16b, v1.16b
-	FMOVQ 928(R25), F2
+	FMOVQ 1200(R25), F2
 	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
 	FMOVQ 224(R25), F2
 	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
 	FMOVQ 32(R25), F2
-	FMOVQ 944(R25), F3
+	FMOVQ 1216(R25), F3
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	FMOVQ 944(R25), F2
+	FMOVQ 1216(R25), F2
 	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
 	FMOVQ 64(R25), F4
 	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
 	WORD $0x4f375462 // shl v2.4s, v3.4s, #23
-	FMOVQ 960(R25), F3
-	FMOVQ 976(R25), F4
+	FMOVQ 1232(R25), F3
+	FMOVQ 1248(R25), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 992(R25), F3
+	FMOVQ 1264(R25), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 1008(R25), F4
+	FMOVQ 1280(R25), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 1024(R25), F3
+	FMOVQ 1296(R25), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 672(R25), F4
+	FMOVQ 960(R25), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	WORD $0x6e22dc81 // fmul v1.4s, v4.4s, v2.4s
 	FMOVQ 160(R25), F2
@@ -3256,30 +4986,30 @@ single_done:
 
 rest:
 	FMOVS 0(R1), F0
-	FMOVQ 688(R25), F1
+	FMOVQ 272(R25), F1
 	WORD $0x6e211c01 // eor v1.16b, v0.16b, v1.16b
-	FMOVQ 928(R25), F2
+	FMOVQ 1200(R25), F2
 	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
 	FMOVQ 224(R25), F2
 	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
 	FMOVQ 32(R25), F2
-	FMOVQ 944(R25), F3
+	FMOVQ 1216(R25), F3
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	FMOVQ 944(R25), F2
+	FMOVQ 1216(R25), F2
 	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
 	FMOVQ 64(R25), F4
 	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
 	WORD $0x4f375462 // shl v2.4s, v3.4s, #23
-	FMOVQ 960(R25), F3
-	FMOVQ 976(R25), F4
+	FMOVQ 1232(R25), F3
+	FMOVQ 1248(R25), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 992(R25), F3
+	FMOVQ 1264(R25), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 1008(R25), F4
+	FMOVQ 1280(R25), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 1024(R25), F3
+	FMOVQ 1296(R25), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 672(R25), F4
+	FMOVQ 960(R25), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	WORD $0x6e22dc81 // fmul v1.4s, v4.4s, v2.4s
 	FMOVQ 160(R25), F2
@@ -3318,124 +5048,124 @@ several:
 	WORD $0x4e261c6a // and v10.16b, v3.16b, v6.16b
 	WORD $0x4e261c8b // and v11.16b, v4.16b, v6.16b
 	WORD $0x4e261ca6 // and v6.16b, v5.16b, v6.16b
-	FMOVQ 1040(R25), F12
+	FMOVQ 1456(R25), F12
 	WORD $0x4eacf4e7 // fmin v7.4s, v7.4s, v12.4s
 	WORD $0x4eacf508 // fmin v8.4s, v8.4s, v12.4s
 	WORD $0x4eacf529 // fmin v9.4s, v9.4s, v12.4s
 	WORD $0x4eacf54a // fmin v10.4s, v10.4s, v12.4s
 	WORD $0x4eacf56b // fmin v11.4s, v11.4s, v12.4s
 	WORD $0x4eacf4c6 // fmin v6.4s, v6.4s, v12.4s
-	FMOVQ 1056(R25), F12
-	FMOVQ 1072(R25), F13
+	FMOVQ 1472(R25), F12
+	FMOVQ 1488(R25), F13
 	WORD $0x4e27cd8d // fmla v13.4s, v12.4s, v7.4s
-	FMOVQ 1072(R25), F14
+	FMOVQ 1488(R25), F14
 	WORD $0x4e28cd8e // fmla v14.4s, v12.4s, v8.4s
-	FMOVQ 1072(R25), F15
+	FMOVQ 1488(R25), F15
 	WORD $0x4e29cd8f // fmla v15.4s, v12.4s, v9.4s
-	FMOVQ 1072(R25), F16
+	FMOVQ 1488(R25), F16
 	WORD $0x4e2acd90 // fmla v16.4s, v12.4s, v10.4s
-	FMOVQ 1072(R25), F17
+	FMOVQ 1488(R25), F17
 	WORD $0x4e2bcd91 // fmla v17.4s, v12.4s, v11.4s
-	FMOVQ 1072(R25), F18
+	FMOVQ 1488(R25), F18
 	WORD $0x4e26cd92 // fmla v18.4s, v12.4s, v6.4s
-	FMOVQ 1088(R25), F12
+	FMOVQ 1504(R25), F12
 	WORD $0x4e27cdac // fmla v12.4s, v13.4s, v7.4s
-	FMOVQ 1088(R25), F13
+	FMOVQ 1504(R25), F13
 	WORD $0x4e28cdcd // fmla v13.4s, v14.4s, v8.4s
-	FMOVQ 1088(R25), F14
+	FMOVQ 1504(R25), F14
 	WORD $0x4e29cdee // fmla v14.4s, v15.4s, v9.4s
-	FMOVQ 1088(R25), F15
+	FMOVQ 1504(R25), F15
 	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
-	FMOVQ 1088(R25), F16
+	FMOVQ 1504(R25), F16
 	WORD $0x4e2bce30 // fmla v16.4s, v17.4s, v11.4s
-	FMOVQ 1088(R25), F17
+	FMOVQ 1504(R25), F17
 	WORD $0x4e26ce51 // fmla v17.4s, v18.4s, v6.4s
-	FMOVQ 1104(R25), F18
+	FMOVQ 1520(R25), F18
 	WORD $0x4e27cd92 // fmla v18.4s, v12.4s, v7.4s
-	FMOVQ 1104(R25), F12
+	FMOVQ 1520(R25), F12
 	WORD $0x4e28cdac // fmla v12.4s, v13.4s, v8.4s
-	FMOVQ 1104(R25), F13
+	FMOVQ 1520(R25), F13
 	WORD $0x4e29cdcd // fmla v13.4s, v14.4s, v9.4s
-	FMOVQ 1104(R25), F14
+	FMOVQ 1520(R25), F14
 	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
-	FMOVQ 1104(R25), F15
+	FMOVQ 1520(R25), F15
 	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
-	FMOVQ 1104(R25), F16
+	FMOVQ 1520(R25), F16
 	WORD $0x4e26ce30 // fmla v16.4s, v17.4s, v6.4s
-	FMOVQ 1120(R25), F17
+	FMOVQ 1536(R25), F17
 	WORD $0x4e27ce51 // fmla v17.4s, v18.4s, v7.4s
-	FMOVQ 1120(R25), F18
+	FMOVQ 1536(R25), F18
 	WORD $0x4e28cd92 // fmla v18.4s, v12.4s, v8.4s
-	FMOVQ 1120(R25), F12
+	FMOVQ 1536(R25), F12
 	WORD $0x4e29cdac // fmla v12.4s, v13.4s, v9.4s
-	FMOVQ 1120(R25), F13
+	FMOVQ 1536(R25), F13
 	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
-	FMOVQ 1120(R25), F14
+	FMOVQ 1536(R25), F14
 	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
-	FMOVQ 1120(R25), F15
+	FMOVQ 1536(R25), F15
 	WORD $0x4e26ce0f // fmla v15.4s, v16.4s, v6.4s
-	FMOVQ 1136(R25), F16
+	FMOVQ 1552(R25), F16
 	WORD $0x4e27ce30 // fmla v16.4s, v17.4s, v7.4s
-	FMOVQ 1136(R25), F17
+	FMOVQ 1552(R25), F17
 	WORD $0x4e28ce51 // fmla v17.4s, v18.4s, v8.4s
-	FMOVQ 1136(R25), F18
+	FMOVQ 1552(R25), F18
 	WORD $0x4e29cd92 // fmla v18.4s, v12.4s, v9.4s
-	FMOVQ 1136(R25), F12
+	FMOVQ 1552(R25), F12
 	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
-	FMOVQ 1136(R25), F13
+	FMOVQ 1552(R25), F13
 	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
-	FMOVQ 1136(R25), F14
+	FMOVQ 1552(R25), F14
 	WORD $0x4e26cdee // fmla v14.4s, v15.4s, v6.4s
-	FMOVQ 1152(R25), F15
+	FMOVQ 1568(R25), F15
 	WORD $0x4e27ce0f // fmla v15.4s, v16.4s, v7.4s
-	FMOVQ 1152(R25), F16
+	FMOVQ 1568(R25), F16
 	WORD $0x4e28ce30 // fmla v16.4s, v17.4s, v8.4s
-	FMOVQ 1152(R25), F17
+	FMOVQ 1568(R25), F17
 	WORD $0x4e29ce51 // fmla v17.4s, v18.4s, v9.4s
-	FMOVQ 1152(R25), F18
+	FMOVQ 1568(R25), F18
 	WORD $0x4e2acd92 // fmla v18.4s, v12.4s, v10.4s
-	FMOVQ 1152(R25), F12
+	FMOVQ 1568(R25), F12
 	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
-	FMOVQ 1152(R25), F13
+	FMOVQ 1568(R25), F13
 	WORD $0x4e26cdcd // fmla v13.4s, v14.4s, v6.4s
-	FMOVQ 1168(R25), F14
+	FMOVQ 1584(R25), F14
 	WORD $0x4e27cdee // fmla v14.4s, v15.4s, v7.4s
-	FMOVQ 1168(R25), F15
+	FMOVQ 1584(R25), F15
 	WORD $0x4e28ce0f // fmla v15.4s, v16.4s, v8.4s
-	FMOVQ 1168(R25), F16
+	FMOVQ 1584(R25), F16
 	WORD $0x4e29ce30 // fmla v16.4s, v17.4s, v9.4s
-	FMOVQ 1168(R25), F17
+	FMOVQ 1584(R25), F17
 	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
-	FMOVQ 1168(R25), F18
+	FMOVQ 1584(R25), F18
 	WORD $0x4e2bcd92 // fmla v18.4s, v12.4s, v11.4s
-	FMOVQ 1168(R25), F12
+	FMOVQ 1584(R25), F12
 	WORD $0x4e26cdac // fmla v12.4s, v13.4s, v6.4s
-	FMOVQ 1184(R25), F13
+	FMOVQ 1600(R25), F13
 	WORD $0x4e27cdcd // fmla v13.4s, v14.4s, v7.4s
-	FMOVQ 1184(R25), F7
+	FMOVQ 1600(R25), F7
 	WORD $0x4e28cde7 // fmla v7.4s, v15.4s, v8.4s
-	FMOVQ 1184(R25), F8
+	FMOVQ 1600(R25), F8
 	WORD $0x4e29ce08 // fmla v8.4s, v16.4s, v9.4s
-	FMOVQ 1184(R25), F9
+	FMOVQ 1600(R25), F9
 	WORD $0x4e2ace29 // fmla v9.4s, v17.4s, v10.4s
-	FMOVQ 1184(R25), F10
+	FMOVQ 1600(R25), F10
 	WORD $0x4e2bce4a // fmla v10.4s, v18.4s, v11.4s
-	FMOVQ 1184(R25), F11
+	FMOVQ 1600(R25), F11
 	WORD $0x4e26cd8b // fmla v11.4s, v12.4s, v6.4s
 	FMOVQ 160(R25), F6
-	FMOVQ 944(R25), F12
+	FMOVQ 1216(R25), F12
 	WORD $0x4e26cdac // fmla v12.4s, v13.4s, v6.4s
-	FMOVQ 944(R25), F14
+	FMOVQ 1216(R25), F14
 	WORD $0x4e26ccee // fmla v14.4s, v7.4s, v6.4s
-	FMOVQ 944(R25), F15
+	FMOVQ 1216(R25), F15
 	WORD $0x4e26cd0f // fmla v15.4s, v8.4s, v6.4s
-	FMOVQ 944(R25), F16
+	FMOVQ 1216(R25), F16
 	WORD $0x4e26cd30 // fmla v16.4s, v9.4s, v6.4s
-	FMOVQ 944(R25), F17
+	FMOVQ 1216(R25), F17
 	WORD $0x4e26cd51 // fmla v17.4s, v10.4s, v6.4s
-	FMOVQ 944(R25), F18
+	FMOVQ 1216(R25), F18
 	WORD $0x4e26cd72 // fmla v18.4s, v11.4s, v6.4s
-	FMOVQ 944(R25), F6
+	FMOVQ 1216(R25), F6
 	WORD $0x4ea6d593 // fsub v19.4s, v12.4s, v6.4s
 	WORD $0x4ea6d5d4 // fsub v20.4s, v14.4s, v6.4s
 	WORD $0x4ea6d5f5 // fsub v21.4s, v15.4s, v6.4s
@@ -3455,66 +5185,66 @@ several:
 	WORD $0x4f37560f // shl v15.4s, v16.4s, #23
 	WORD $0x4f375630 // shl v16.4s, v17.4s, #23
 	WORD $0x4f375651 // shl v17.4s, v18.4s, #23
-	FMOVQ 1200(R25), F18
-	FMOVQ 1216(R25), F19
+	FMOVQ 1616(R25), F18
+	FMOVQ 1632(R25), F19
 	WORD $0x4e2dce53 // fmla v19.4s, v18.4s, v13.4s
-	FMOVQ 1216(R25), F20
+	FMOVQ 1632(R25), F20
 	WORD $0x4e27ce54 // fmla v20.4s, v18.4s, v7.4s
-	FMOVQ 1216(R25), F21
+	FMOVQ 1632(R25), F21
 	WORD $0x4e28ce55 // fmla v21.4s, v18.4s, v8.4s
-	FMOVQ 1216(R25), F22
+	FMOVQ 1632(R25), F22
 	WORD $0x4e29ce56 // fmla v22.4s, v18.4s, v9.4s
-	FMOVQ 1216(R25), F23
+	FMOVQ 1632(R25), F23
 	WORD $0x4e2ace57 // fmla v23.4s, v18.4s, v10.4s
-	FMOVQ 1216(R25), F24
+	FMOVQ 1632(R25), F24
 	WORD $0x4e2bce58 // fmla v24.4s, v18.4s, v11.4s
-	FMOVQ 1232(R25), F18
+	FMOVQ 1648(R25), F18
 	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
-	FMOVQ 1232(R25), F19
+	FMOVQ 1648(R25), F19
 	WORD $0x4e27ce93 // fmla v19.4s, v20.4s, v7.4s
-	FMOVQ 1232(R25), F20
+	FMOVQ 1648(R25), F20
 	WORD $0x4e28ceb4 // fmla v20.4s, v21.4s, v8.4s
-	FMOVQ 1232(R25), F21
+	FMOVQ 1648(R25), F21
 	WORD $0x4e29ced5 // fmla v21.4s, v22.4s, v9.4s
-	FMOVQ 1232(R25), F22
+	FMOVQ 1648(R25), F22
 	WORD $0x4e2acef6 // fmla v22.4s, v23.4s, v10.4s
-	FMOVQ 1232(R25), F23
+	FMOVQ 1648(R25), F23
 	WORD $0x4e2bcf17 // fmla v23.4s, v24.4s, v11.4s
-	FMOVQ 1248(R25), F24
+	FMOVQ 1664(R25), F24
 	WORD $0x4e2dce58 // fmla v24.4s, v18.4s, v13.4s
-	FMOVQ 1248(R25), F18
+	FMOVQ 1664(R25), F18
 	WORD $0x4e27ce72 // fmla v18.4s, v19.4s, v7.4s
-	FMOVQ 1248(R25), F19
+	FMOVQ 1664(R25), F19
 	WORD $0x4e28ce93 // fmla v19.4s, v20.4s, v8.4s
-	FMOVQ 1248(R25), F20
+	FMOVQ 1664(R25), F20
 	WORD $0x4e29ceb4 // fmla v20.4s, v21.4s, v9.4s
-	FMOVQ 1248(R25), F21
+	FMOVQ 1664(R25), F21
 	WORD $0x4e2aced5 // fmla v21.4s, v22.4s, v10.4s
-	FMOVQ 1248(R25), F22
+	FMOVQ 1664(R25), F22
 	WORD $0x4e2bcef6 // fmla v22.4s, v23.4s, v11.4s
-	FMOVQ 1264(R25), F23
+	FMOVQ 1680(R25), F23
 	WORD $0x4e2dcf17 // fmla v23.4s, v24.4s, v13.4s
-	FMOVQ 1264(R25), F24
+	FMOVQ 1680(R25), F24
 	WORD $0x4e27ce58 // fmla v24.4s, v18.4s, v7.4s
-	FMOVQ 1264(R25), F18
+	FMOVQ 1680(R25), F18
 	WORD $0x4e28ce72 // fmla v18.4s, v19.4s, v8.4s
-	FMOVQ 1264(R25), F19
+	FMOVQ 1680(R25), F19
 	WORD $0x4e29ce93 // fmla v19.4s, v20.4s, v9.4s
-	FMOVQ 1264(R25), F20
+	FMOVQ 1680(R25), F20
 	WORD $0x4e2aceb4 // fmla v20.4s, v21.4s, v10.4s
-	FMOVQ 1264(R25), F21
+	FMOVQ 1680(R25), F21
 	WORD $0x4e2bced5 // fmla v21.4s, v22.4s, v11.4s
-	FMOVQ 672(R25), F22
+	FMOVQ 960(R25), F22
 	WORD $0x4e2dcef6 // fmla v22.4s, v23.4s, v13.4s
-	FMOVQ 672(R25), F13
+	FMOVQ 960(R25), F13
 	WORD $0x4e27cf0d // fmla v13.4s, v24.4s, v7.4s
-	FMOVQ 672(R25), F7
+	FMOVQ 960(R25), F7
 	WORD $0x4e28ce47 // fmla v7.4s, v18.4s, v8.4s
-	FMOVQ 672(R25), F8
+	FMOVQ 960(R25), F8
 	WORD $0x4e29ce68 // fmla v8.4s, v19.4s, v9.4s
-	FMOVQ 672(R25), F9
+	FMOVQ 960(R25), F9
 	WORD $0x4e2ace89 // fmla v9.4s, v20.4s, v10.4s
-	FMOVQ 672(R25), F10
+	FMOVQ 960(R25), F10
 	WORD $0x4e2bceaa // fmla v10.4s, v21.4s, v11.4s
 	WORD $0x6e26dec6 // fmul v6.4s, v22.4s, v6.4s
 	WORD $0x6e2cddab // fmul v11.4s, v13.4s, v12.4s
@@ -3529,7 +5259,7 @@ several:
 	WORD $0x4e2c1c70 // and v16.16b, v3.16b, v12.16b
 	WORD $0x4e2c1c91 // and v17.16b, v4.16b, v12.16b
 	WORD $0x4e2c1cac // and v12.16b, v5.16b, v12.16b
-	FMOVQ 1040(R25), F18
+	FMOVQ 1456(R25), F18
 	WORD $0x6eade64d // fcmgt v13.4s, v18.4s, v13.4s
 	WORD $0x6eaee64e // fcmgt v14.4s, v18.4s, v14.4s
 	WORD $0x6eafe64f // fcmgt v15.4s, v18.4s, v15.4s
@@ -3587,48 +5317,48 @@ single:
 	FMOVQ 0(R1), F0
 	FMOVQ 176(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 1040(R25), F2
+	FMOVQ 1456(R25), F2
 	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
-	FMOVQ 1056(R25), F2
-	FMOVQ 1072(R25), F3
+	FMOVQ 1472(R25), F2
+	FMOVQ 1488(R25), F3
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	FMOVQ 1088(R25), F2
+	FMOVQ 1504(R25), F2
 	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ 1104(R25), F3
+	FMOVQ 1520(R25), F3
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	FMOVQ 1120(R25), F2
+	FMOVQ 1536(R25), F2
 	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ 1136(R25), F3
+	FMOVQ 1552(R25), F3
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	FMOVQ 1152(R25), F2
+	FMOVQ 1568(R25), F2
 	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ 1168(R25), F3
+	FMOVQ 1584(R25), F3
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	FMOVQ 1184(R25), F2
+	FMOVQ 1600(R25), F2
 	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
 	FMOVQ 160(R25), F1
-	FMOVQ 944(R25), F3
+	FMOVQ 1216(R25), F3
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	FMOVQ 944(R25), F1
+	FMOVQ 1216(R25), F1
 	WORD $0x4ea1d461 // fsub v1.4s, v3.4s, v1.4s
 	FMOVQ 192(R25), F4
 	WORD $0x4e24cc22 // fmla v2.4s, v1.4s, v4.4s
 	WORD $0x4f375461 // shl v1.4s, v3.4s, #23
-	FMOVQ 1200(R25), F3
-	FMOVQ 1216(R25), F4
+	FMOVQ 1616(R25), F3
+	FMOVQ 1632(R25), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 1232(R25), F3
+	FMOVQ 1648(R25), F3
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ 1248(R25), F4
+	FMOVQ 1664(R25), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 1264(R25), F3
+	FMOVQ 1680(R25), F3
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ 672(R25), F4
+	FMOVQ 960(R25), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
 	WORD $0x6e21dc81 // fmul v1.4s, v4.4s, v1.4s
 	FMOVQ 176(R25), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 1040(R25), F3
+	FMOVQ 1456(R25), F3
 	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
 	FMOVQ 160(R25), F2
@@ -3651,48 +5381,48 @@ rest:
 	FMOVS 0(R1), F0
 	FMOVQ 176(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 1040(R25), F2
+	FMOVQ 1456(R25), F2
 	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
-	FMOVQ 1056(R25), F2
-	FMOVQ 1072(R25), F3
+	FMOVQ 1472(R25), F2
+	FMOVQ 1488(R25), F3
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	FMOVQ 1088(R25), F2
+	FMOVQ 1504(R25), F2
 	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ 1104(R25), F3
+	FMOVQ 1520(R25), F3
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	FMOVQ 1120(R25), F2
+	FMOVQ 1536(R25), F2
 	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ 1136(R25), F3
+	FMOVQ 1552(R25), F3
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	FMOVQ 1152(R25), F2
+	FMOVQ 1568(R25), F2
 	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ 1168(R25), F3
+	FMOVQ 1584(R25), F3
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	FMOVQ 1184(R25), F2
+	FMOVQ 1600(R25), F2
 	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
 	FMOVQ 160(R25), F1
-	FMOVQ 944(R25), F3
+	FMOVQ 1216(R25), F3
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	FMOVQ 944(R25), F1
+	FMOVQ 1216(R25), F1
 	WORD $0x4ea1d461 // fsub v1.4s, v3.4s, v1.4s
 	FMOVQ 192(R25), F4
 	WORD $0x4e24cc22 // fmla v2.4s, v1.4s, v4.4s
 	WORD $0x4f375461 // shl v1.4s, v3.4s, #23
-	FMOVQ 1200(R25), F3
-	FMOVQ 1216(R25), F4
+	FMOVQ 1616(R25), F3
+	FMOVQ 1632(R25), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 1232(R25), F3
+	FMOVQ 1648(R25), F3
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ 1248(R25), F4
+	FMOVQ 1664(R25), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 1264(R25), F3
+	FMOVQ 1680(R25), F3
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ 672(R25), F4
+	FMOVQ 960(R25), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
 	WORD $0x6e21dc81 // fmul v1.4s, v4.4s, v1.4s
 	FMOVQ 176(R25), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 1040(R25), F3
+	FMOVQ 1456(R25), F3
 	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
 	FMOVQ 160(R25), F2
@@ -3732,18 +5462,18 @@ several:
 	WORD $0x6e23dc69 // fmul v9.4s, v3.4s, v3.4s
 	WORD $0x6e24dc8a // fmul v10.4s, v4.4s, v4.4s
 	WORD $0x6e25dcab // fmul v11.4s, v5.4s, v5.4s
-	FMOVQ 1280(R25), F12
-	FMOVQ 1296(R25), F13
+	FMOVQ 1696(R25), F12
+	FMOVQ 1712(R25), F13
 	WORD $0x4e26cd8d // fmla v13.4s, v12.4s, v6.4s
-	FMOVQ 1296(R25), F6
+	FMOVQ 1712(R25), F6
 	WORD $0x4e27cd86 // fmla v6.4s, v12.4s, v7.4s
-	FMOVQ 1296(R25), F7
+	FMOVQ 1712(R25), F7
 	WORD $0x4e28cd87 // fmla v7.4s, v12.4s, v8.4s
-	FMOVQ 1296(R25), F8
+	FMOVQ 1712(R25), F8
 	WORD $0x4e29cd88 // fmla v8.4s, v12.4s, v9.4s
-	FMOVQ 1296(R25), F9
+	FMOVQ 1712(R25), F9
 	WORD $0x4e2acd89 // fmla v9.4s, v12.4s, v10.4s
-	FMOVQ 1296(R25), F10
+	FMOVQ 1712(R25), F10
 	WORD $0x4e2bcd8a // fmla v10.4s, v12.4s, v11.4s
 	WORD $0x6e2ddc0b // fmul v11.4s, v0.4s, v13.4s
 	WORD $0x6e26dc26 // fmul v6.4s, v1.4s, v6.4s
@@ -3751,7 +5481,7 @@ several:
 	WORD $0x6e28dc68 // fmul v8.4s, v3.4s, v8.4s
 	WORD $0x6e29dc89 // fmul v9.4s, v4.4s, v9.4s
 	WORD $0x6e2adcaa // fmul v10.4s, v5.4s, v10.4s
-	FMOVQ 928(R25), F12
+	FMOVQ 1200(R25), F12
 	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
 	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
 	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
@@ -3766,19 +5496,19 @@ several:
 	WORD $0x4ea9f589 // fmin v9.4s, v12.4s, v9.4s
 	WORD $0x4eaaf58a // fmin v10.4s, v12.4s, v10.4s
 	FMOVQ 32(R25), F12
-	FMOVQ 944(R25), F13
+	FMOVQ 1216(R25), F13
 	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
-	FMOVQ 944(R25), F14
+	FMOVQ 1216(R25), F14
 	WORD $0x4e2cccce // fmla v14.4s, v6.4s, v12.4s
-	FMOVQ 944(R25), F15
+	FMOVQ 1216(R25), F15
 	WORD $0x4e2cccef // fmla v15.4s, v7.4s, v12.4s
-	FMOVQ 944(R25), F16
+	FMOVQ 1216(R25), F16
 	WORD $0x4e2ccd10 // fmla v16.4s, v8.4s, v12.4s
-	FMOVQ 944(R25), F17
+	FMOVQ 1216(R25), F17
 	WORD $0x4e2ccd31 // fmla v17.4s, v9.4s, v12.4s
-	FMOVQ 944(R25), F18
+	FMOVQ 1216(R25), F18
 	WORD $0x4e2ccd52 // fmla v18.4s, v10.4s, v12.4s
-	FMOVQ 944(R25), F12
+	FMOVQ 1216(R25), F12
 	WORD $0x4eacd5b3 // fsub v19.4s, v13.4s, v12.4s
 	WORD $0x4eacd5d4 // fsub v20.4s, v14.4s, v12.4s
 	WORD $0x4eacd5f5 // fsub v21.4s, v15.4s, v12.4s
@@ -3798,66 +5528,66 @@ several:
 	WORD $0x4f37560f // shl v15.4s, v16.4s, #23
 	WORD $0x4f375630 // shl v16.4s, v17.4s, #23
 	WORD $0x4f375651 // shl v17.4s, v18.4s, #23
-	FMOVQ 960(R25), F18
-	FMOVQ 976(R25), F19
+	FMOVQ 1232(R25), F18
+	FMOVQ 1248(R25), F19
 	WORD $0x4e2bce53 // fmla v19.4s, v18.4s, v11.4s
-	FMOVQ 976(R25), F20
+	FMOVQ 1248(R25), F20
 	WORD $0x4e26ce54 // fmla v20.4s, v18.4s, v6.4s
-	FMOVQ 976(R25), F21
+	FMOVQ 1248(R25), F21
 	WORD $0x4e27ce55 // fmla v21.4s, v18.4s, v7.4s
-	FMOVQ 976(R25), F22
+	FMOVQ 1248(R25), F22
 	WORD $0x4e28ce56 // fmla v22.4s, v18.4s, v8.4s
-	FMOVQ 976(R25), F23
+	FMOVQ 1248(R25), F23
 	WORD $0x4e29ce57 // fmla v23.4s, v18.4s, v9.4s
-	FMOVQ 976(R25), F24
+	FMOVQ 1248(R25), F24
 	WORD $0x4e2ace58 // fmla v24.4s, v18.4s, v10.4s
-	FMOVQ 992(R25), F18
+	FMOVQ 1264(R25), F18
 	WORD $0x4e2bce72 // fmla v18.4s, v19.4s, v11.4s
-	FMOVQ 992(R25), F19
+	FMOVQ 1264(R25), F19
 	WORD $0x4e26ce93 // fmla v19.4s, v20.4s, v6.4s
-	FMOVQ 992(R25), F20
+	FMOVQ 1264(R25), F20
 	WORD $0x4e27ceb4 // fmla v20.4s, v21.4s, v7.4s
-	FMOVQ 992(R25), F21
+	FMOVQ 1264(R25), F21
 	WORD $0x4e28ced5 // fmla v21.4s, v22.4s, v8.4s
-	FMOVQ 992(R25), F22
+	FMOVQ 1264(R25), F22
 	WORD $0x4e29cef6 // fmla v22.4s, v23.4s, v9.4s
-	FMOVQ 992(R25), F23
+	FMOVQ 1264(R25), F23
 	WORD $0x4e2acf17 // fmla v23.4s, v24.4s, v10.4s
-	FMOVQ 1008(R25), F24
+	FMOVQ 1280(R25), F24
 	WORD $0x4e2bce58 // fmla v24.4s, v18.4s, v11.4s
-	FMOVQ 1008(R25), F18
+	FMOVQ 1280(R25), F18
 	WORD $0x4e26ce72 // fmla v18.4s, v19.4s, v6.4s
-	FMOVQ 1008(R25), F19
+	FMOVQ 1280(R25), F19
 	WORD $0x4e27ce93 // fmla v19.4s, v20.4s, v7.4s
-	FMOVQ 1008(R25), F20
+	FMOVQ 1280(R25), F20
 	WORD $0x4e28ceb4 // fmla v20.4s, v21.4s, v8.4s
-	FMOVQ 1008(R25), F21
+	FMOVQ 1280(R25), F21
 	WORD $0x4e29ced5 // fmla v21.4s, v22.4s, v9.4s
-	FMOVQ 1008(R25), F22
+	FMOVQ 1280(R25), F22
 	WORD $0x4e2acef6 // fmla v22.4s, v23.4s, v10.4s
-	FMOVQ 1024(R25), F23
+	FMOVQ 1296(R25), F23
 	WORD $0x4e2bcf17 // fmla v23.4s, v24.4s, v11.4s
-	FMOVQ 1024(R25), F24
+	FMOVQ 1296(R25), F24
 	WORD $0x4e26ce58 // fmla v24.4s, v18.4s, v6.4s
-	FMOVQ 1024(R25), F18
+	FMOVQ 1296(R25), F18
 	WORD $0x4e27ce72 // fmla v18.4s, v19.4s, v7.4s
-	FMOVQ 1024(R25), F19
+	FMOVQ 1296(R25), F19
 	WORD $0x4e28ce93 // fmla v19.4s, v20.4s, v8.4s
-	FMOVQ 1024(R25), F20
+	FMOVQ 1296(R25), F20
 	WORD $0x4e29ceb4 // fmla v20.4s, v21.4s, v9.4s
-	FMOVQ 1024(R25), F21
+	FMOVQ 1296(R25), F21
 	WORD $0x4e2aced5 // fmla v21.4s, v22.4s, v10.4s
-	FMOVQ 672(R25), F22
+	FMOVQ 960(R25), F22
 	WORD $0x4e2bcef6 // fmla v22.4s, v23.4s, v11.4s
-	FMOVQ 672(R25), F11
+	FMOVQ 960(R25), F11
 	WORD $0x4e26cf0b // fmla v11.4s, v24.4s, v6.4s
-	FMOVQ 672(R25), F6
+	FMOVQ 960(R25), F6
 	WORD $0x4e27ce46 // fmla v6.4s, v18.4s, v7.4s
-	FMOVQ 672(R25), F7
+	FMOVQ 960(R25), F7
 	WORD $0x4e28ce67 // fmla v7.4s, v19.4s, v8.4s
-	FMOVQ 672(R25), F8
+	FMOVQ 960(R25), F8
 	WORD $0x4e29ce88 // fmla v8.4s, v20.4s, v9.4s
-	FMOVQ 672(R25), F9
+	FMOVQ 960(R25), F9
 	WORD $0x4e2acea9 // fmla v9.4s, v21.4s, v10.4s
 	WORD $0x6e2cdeca // fmul v10.4s, v22.4s, v12.4s
 	WORD $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
@@ -3897,32 +5627,32 @@ several_done:
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
-	FMOVQ 1280(R25), F2
-	FMOVQ 1296(R25), F3
+	FMOVQ 1696(R25), F2
+	FMOVQ 1712(R25), F3
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
 	WORD $0x6e23dc01 // fmul v1.4s, v0.4s, v3.4s
-	FMOVQ 928(R25), F2
+	FMOVQ 1200(R25), F2
 	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
 	FMOVQ 224(R25), F2
 	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
 	FMOVQ 32(R25), F2
-	FMOVQ 944(R25), F3
+	FMOVQ 1216(R25), F3
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	FMOVQ 944(R25), F2
+	FMOVQ 1216(R25), F2
 	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
 	FMOVQ 64(R25), F4
 	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
 	WORD $0x4f375462 // shl v2.4s, v3.4s, #23
-	FMOVQ 960(R25), F3
-	FMOVQ 976(R25), F4
+	FMOVQ 1232(R25), F3
+	FMOVQ 1248(R25), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 992(R25), F3
+	FMOVQ 1264(R25), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 1008(R25), F4
+	FMOVQ 1280(R25), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 1024(R25), F3
+	FMOVQ 1296(R25), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 672(R25), F4
+	FMOVQ 960(R25), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	WORD $0x6e22dc81 // fmul v1.4s, v4.4s, v2.4s
 	FMOVQ 160(R25), F2
@@ -3942,32 +5672,32 @@ single_done:
 rest:
 	FMOVS 0(R1), F0
 	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
-	FMOVQ 1280(R25), F2
-	FMOVQ 1296(R25), F3
+	FMOVQ 1696(R25), F2
+	FMOVQ 1712(R25), F3
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
 	WORD $0x6e23dc01 // fmul v1.4s, v0.4s, v3.4s
-	FMOVQ 928(R25), F2
+	FMOVQ 1200(R25), F2
 	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
 	FMOVQ 224(R25), F2
 	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
 	FMOVQ 32(R25), F2
-	FMOVQ 944(R25), F3
+	FMOVQ 1216(R25), F3
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	FMOVQ 944(R25), F2
+	FMOVQ 1216(R25), F2
 	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
 	FMOVQ 64(R25), F4
 	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
 	WORD $0x4f375462 // shl v2.4s, v3.4s, #23
-	FMOVQ 960(R25), F3
-	FMOVQ 976(R25), F4
+	FMOVQ 1232(R25), F3
+	FMOVQ 1248(R25), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 992(R25), F3
+	FMOVQ 1264(R25), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 1008(R25), F4
+	FMOVQ 1280(R25), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 1024(R25), F3
+	FMOVQ 1296(R25), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 672(R25), F4
+	FMOVQ 960(R25), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	WORD $0x6e22dc81 // fmul v1.4s, v4.4s, v2.4s
 	FMOVQ 160(R25), F2
@@ -4322,7 +6052,7 @@ several:
 	WORD $0x4e219929 // frintm v9.4s, v9.4s
 	WORD $0x4e21994a // frintm v10.4s, v10.4s
 	WORD $0x4e21996b // frintm v11.4s, v11.4s
-	FMOVQ 688(R25), F12
+	FMOVQ 272(R25), F12
 	WORD $0x6e2c1d0d // eor v13.16b, v8.16b, v12.16b
 	WORD $0x6e2c1d2e // eor v14.16b, v9.16b, v12.16b
 	WORD $0x6e2c1d4f // eor v15.16b, v10.16b, v12.16b
@@ -4366,7 +6096,7 @@ several:
 	WORD $0x4e281caa // and v10.16b, v5.16b, v8.16b
 	WORD $0x4e281ccb // and v11.16b, v6.16b, v8.16b
 	WORD $0x4e281ce8 // and v8.16b, v7.16b, v8.16b
-	FMOVQ 1312(R25), F12
+	FMOVQ 1728(R25), F12
 	WORD $0x6e29e589 // fcmge v9.4s, v12.4s, v9.4s
 	WORD $0x6e2ae58a // fcmge v10.4s, v12.4s, v10.4s
 	WORD $0x6e2be58b // fcmge v11.4s, v12.4s, v11.4s
@@ -4380,7 +6110,7 @@ several:
 	WORD $0x4e2c1c21 // and v1.16b, v1.16b, v12.16b
 	WORD $0x4e2c1c42 // and v2.16b, v2.16b, v12.16b
 	WORD $0x4e2c1c63 // and v3.16b, v3.16b, v12.16b
-	FMOVQ 432(R25), F12
+	FMOVQ 464(R25), F12
 	WORD $0x6e20e580 // fcmge v0.4s, v12.4s, v0.4s
 	WORD $0x6e21e581 // fcmge v1.4s, v12.4s, v1.4s
 	WORD $0x6e22e582 // fcmge v2.4s, v12.4s, v2.4s
@@ -4417,7 +6147,7 @@ single:
 	FMOVQ 0(R2), F1
 	WORD $0x6e21fc02 // fdiv v2.4s, v0.4s, v1.4s
 	WORD $0x4e219842 // frintm v2.4s, v2.4s
-	FMOVQ 688(R25), F3
+	FMOVQ 272(R25), F3
 	WORD $0x6e231c43 // eor v3.16b, v2.16b, v3.16b
 	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
 	WORD $0x6e211c01 // eor v1.16b, v0.16b, v1.16b
@@ -4431,12 +6161,12 @@ single:
 	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
 	FMOVQ 176(R25), F2
 	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
-	FMOVQ 1312(R25), F3
+	FMOVQ 1728(R25), F3
 	WORD $0x6e22e462 // fcmge v2.4s, v3.4s, v2.4s
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	FMOVQ 176(R25), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
-	FMOVQ 432(R25), F3
+	FMOVQ 464(R25), F3
 	WORD $0x6e20e460 // fcmge v0.4s, v3.4s, v0.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
@@ -4458,7 +6188,7 @@ rest:
 	FMOVS 0(R2), F1
 	WORD $0x6e21fc02 // fdiv v2.4s, v0.4s, v1.4s
 	WORD $0x4e219842 // frintm v2.4s, v2.4s
-	FMOVQ 688(R25), F3
+	FMOVQ 272(R25), F3
 	WORD $0x6e231c43 // eor v3.16b, v2.16b, v3.16b
 	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
 	WORD $0x6e211c01 // eor v1.16b, v0.16b, v1.16b
@@ -4472,12 +6202,12 @@ rest:
 	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
 	FMOVQ 176(R25), F2
 	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
-	FMOVQ 1312(R25), F3
+	FMOVQ 1728(R25), F3
 	WORD $0x6e22e462 // fcmge v2.4s, v3.4s, v2.4s
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	FMOVQ 176(R25), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
-	FMOVQ 432(R25), F3
+	FMOVQ 464(R25), F3
 	WORD $0x6e20e460 // fcmge v0.4s, v3.4s, v0.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
@@ -4520,7 +6250,7 @@ several:
 	WORD $0x4e219929 // frintm v9.4s, v9.4s
 	WORD $0x4e21994a // frintm v10.4s, v10.4s
 	WORD $0x4e21996b // frintm v11.4s, v11.4s
-	FMOVQ 688(R25), F12
+	FMOVQ 272(R25), F12
 	WORD $0x6e2c1d0d // eor v13.16b, v8.16b, v12.16b
 	WORD $0x6e2c1d2e // eor v14.16b, v9.16b, v12.16b
 	WORD $0x6e2c1d4f // eor v15.16b, v10.16b, v12.16b
@@ -4568,7 +6298,7 @@ several:
 	WORD $0x4e281e2a // and v10.16b, v17.16b, v8.16b
 	WORD $0x4e281e4b // and v11.16b, v18.16b, v8.16b
 	WORD $0x4e281e68 // and v8.16b, v19.16b, v8.16b
-	FMOVQ 1312(R25), F20
+	FMOVQ 1728(R25), F20
 	WORD $0x6e29e689 // fcmge v9.4s, v20.4s, v9.4s
 	WORD $0x6e2ae68a // fcmge v10.4s, v20.4s, v10.4s
 	WORD $0x6e2be68b // fcmge v11.4s, v20.4s, v11.4s
@@ -4582,7 +6312,7 @@ several:
 	WORD $0x4e341dad // and v13.16b, v13.16b, v20.16b
 	WORD $0x4e341dce // and v14.16b, v14.16b, v20.16b
 	WORD $0x4e341def // and v15.16b, v15.16b, v20.16b
-	FMOVQ 432(R25), F20
+	FMOVQ 464(R25), F20
 	WORD $0x6e30e690 // fcmge v16.4s, v20.4s, v16.4s
 	WORD $0x6e2de68d // fcmge v13.4s, v20.4s, v13.4s
 	WORD $0x6e2ee68e // fcmge v14.4s, v20.4s, v14.4s
@@ -4599,7 +6329,7 @@ several:
 	WORD $0x4eaa1e2a // orr v10.16b, v17.16b, v10.16b
 	WORD $0x4eab1e4b // orr v11.16b, v18.16b, v11.16b
 	WORD $0x4ea81e68 // orr v8.16b, v19.16b, v8.16b
-	FMOVQ 688(R25), F12
+	FMOVQ 272(R25), F12
 	WORD $0x6e2c1d29 // eor v9.16b, v9.16b, v12.16b
 	WORD $0x6e2c1d4a // eor v10.16b, v10.16b, v12.16b
 	WORD $0x6e2c1d6b // eor v11.16b, v11.16b, v12.16b
@@ -4628,7 +6358,7 @@ single:
 	FMOVQ 0(R2), F1
 	WORD $0x6e21fc02 // fdiv v2.4s, v0.4s, v1.4s
 	WORD $0x4e219842 // frintm v2.4s, v2.4s
-	FMOVQ 688(R25), F3
+	FMOVQ 272(R25), F3
 	WORD $0x6e231c43 // eor v3.16b, v2.16b, v3.16b
 	VMOV V0.B16, V4.B16
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
@@ -4643,17 +6373,17 @@ single:
 	WORD $0x6e621ca3 // bsl v3.16b, v5.16b, v2.16b
 	FMOVQ 176(R25), F2
 	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
-	FMOVQ 1312(R25), F5
+	FMOVQ 1728(R25), F5
 	WORD $0x6e22e4a2 // fcmge v2.4s, v5.4s, v2.4s
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	FMOVQ 176(R25), F5
 	WORD $0x4e251c84 // and v4.16b, v4.16b, v5.16b
-	FMOVQ 432(R25), F5
+	FMOVQ 464(R25), F5
 	WORD $0x6e24e4a4 // fcmge v4.4s, v5.4s, v4.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 688(R25), F3
+	FMOVQ 272(R25), F3
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
 	FMOVQ F0, 0(R0)
@@ -4673,7 +6403,7 @@ rest:
 	FMOVS 0(R2), F1
 	WORD $0x6e21fc02 // fdiv v2.4s, v0.4s, v1.4s
 	WORD $0x4e219842 // frintm v2.4s, v2.4s
-	FMOVQ 688(R25), F3
+	FMOVQ 272(R25), F3
 	WORD $0x6e231c43 // eor v3.16b, v2.16b, v3.16b
 	VMOV V0.B16, V4.B16
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
@@ -4688,17 +6418,17 @@ rest:
 	WORD $0x6e621ca3 // bsl v3.16b, v5.16b, v2.16b
 	FMOVQ 176(R25), F2
 	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
-	FMOVQ 1312(R25), F5
+	FMOVQ 1728(R25), F5
 	WORD $0x6e22e4a2 // fcmge v2.4s, v5.4s, v2.4s
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	FMOVQ 176(R25), F5
 	WORD $0x4e251c84 // and v4.16b, v4.16b, v5.16b
-	FMOVQ 432(R25), F5
+	FMOVQ 464(R25), F5
 	WORD $0x6e24e4a4 // fcmge v4.4s, v5.4s, v4.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 688(R25), F3
+	FMOVQ 272(R25), F3
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
 	FMOVS F0, 0(R0)
@@ -4730,7 +6460,7 @@ several:
 	FMOVQ 176(R25), F4
 	WORD $0x4e241c05 // and v5.16b, v0.16b, v4.16b
 	WORD $0x4e241c24 // and v4.16b, v1.16b, v4.16b
-	FMOVQ 272(R25), F6
+	FMOVQ 304(R25), F6
 	WORD $0x6ea684a7 // sub v7.4s, v5.4s, v6.4s
 	WORD $0x6ea68486 // sub v6.4s, v4.4s, v6.4s
 	WORD $0x4f2904e7 // sshr v7.4s, v7.4s, #23
@@ -4742,34 +6472,34 @@ several:
 	FMOVQ 160(R25), F10
 	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
-	FMOVQ 288(R25), F10
-	FMOVQ 304(R25), F11
-	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
-	FMOVQ 304(R25), F12
-	WORD $0x4e29cd4c // fmla v12.4s, v10.4s, v9.4s
 	FMOVQ 320(R25), F10
-	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
-	FMOVQ 320(R25), F11
-	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
+	FMOVQ 336(R25), F11
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
 	FMOVQ 336(R25), F12
-	WORD $0x4e28cd4c // fmla v12.4s, v10.4s, v8.4s
-	FMOVQ 336(R25), F10
-	WORD $0x4e29cd6a // fmla v10.4s, v11.4s, v9.4s
-	FMOVQ 352(R25), F11
-	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
-	FMOVQ 352(R25), F12
 	WORD $0x4e29cd4c // fmla v12.4s, v10.4s, v9.4s
-	FMOVQ 368(R25), F10
+	FMOVQ 352(R25), F10
 	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
-	FMOVQ 368(R25), F11
+	FMOVQ 352(R25), F11
 	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
-	FMOVQ 384(R25), F12
+	FMOVQ 368(R25), F12
 	WORD $0x4e28cd4c // fmla v12.4s, v10.4s, v8.4s
-	FMOVQ 384(R25), F10
+	FMOVQ 368(R25), F10
 	WORD $0x4e29cd6a // fmla v10.4s, v11.4s, v9.4s
-	FMOVQ 400(R25), F11
+	FMOVQ 384(R25), F11
 	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
-	FMOVQ 400(R25), F12
+	FMOVQ 384(R25), F12
+	WORD $0x4e29cd4c // fmla v12.4s, v10.4s, v9.4s
+	FMOVQ 400(R25), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	FMOVQ 400(R25), F11
+	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
+	FMOVQ 416(R25), F12
+	WORD $0x4e28cd4c // fmla v12.4s, v10.4s, v8.4s
+	FMOVQ 416(R25), F10
+	WORD $0x4e29cd6a // fmla v10.4s, v11.4s, v9.4s
+	FMOVQ 432(R25), F11
+	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
+	FMOVQ 432(R25), F12
 	WORD $0x4e29cd4c // fmla v12.4s, v10.4s, v9.4s
 	WORD $0x6e2bdd0a // fmul v10.4s, v8.4s, v11.4s
 	WORD $0x6e2cdd2b // fmul v11.4s, v9.4s, v12.4s
@@ -4779,13 +6509,13 @@ several:
 	WORD $0x4e29cd68 // fmla v8.4s, v11.4s, v9.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	FMOVQ 416(R25), F9
+	FMOVQ 448(R25), F9
 	WORD $0x6ea5e52a // fcmgt v10.4s, v9.4s, v5.4s
 	WORD $0x6ea4e529 // fcmgt v9.4s, v9.4s, v4.4s
 	FMOVQ 176(R25), F11
 	WORD $0x4e2b1ca5 // and v5.16b, v5.16b, v11.16b
 	WORD $0x4e2b1c84 // and v4.16b, v4.16b, v11.16b
-	FMOVQ 432(R25), F11
+	FMOVQ 464(R25), F11
 	WORD $0x6e25e565 // fcmge v5.4s, v11.4s, v5.4s
 	WORD $0x6e24e564 // fcmge v4.4s, v11.4s, v4.4s
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
@@ -4803,33 +6533,33 @@ several:
 	WORD $0x6e29dc69 // fmul v9.4s, v3.4s, v9.4s
 	WORD $0x4e218908 // frintn v8.4s, v8.4s
 	WORD $0x4e218929 // frintn v9.4s, v9.4s
-	FMOVQ 688(R25), F10
+	FMOVQ 272(R25), F10
 	WORD $0x6e2a1d0b // eor v11.16b, v8.16b, v10.16b
 	WORD $0x6e2a1d2a // eor v10.16b, v9.16b, v10.16b
 	WORD $0x4e27cc4b // fmla v11.4s, v2.4s, v7.4s
 	WORD $0x4e26cc6a // fmla v10.4s, v3.4s, v6.4s
 	WORD $0x4e25cc4b // fmla v11.4s, v2.4s, v5.4s
 	WORD $0x4e24cc6a // fmla v10.4s, v3.4s, v4.4s
-	FMOVQ 848(R25), F4
-	FMOVQ 864(R25), F5
+	FMOVQ 1120(R25), F4
+	FMOVQ 1136(R25), F5
 	WORD $0x4e2bcc85 // fmla v5.4s, v4.4s, v11.4s
-	FMOVQ 864(R25), F6
+	FMOVQ 1136(R25), F6
 	WORD $0x4e2acc86 // fmla v6.4s, v4.4s, v10.4s
-	FMOVQ 880(R25), F4
+	FMOVQ 1152(R25), F4
 	WORD $0x4e2bcca4 // fmla v4.4s, v5.4s, v11.4s
-	FMOVQ 880(R25), F5
+	FMOVQ 1152(R25), F5
 	WORD $0x4e2accc5 // fmla v5.4s, v6.4s, v10.4s
-	FMOVQ 896(R25), F6
+	FMOVQ 1168(R25), F6
 	WORD $0x4e2bcc86 // fmla v6.4s, v4.4s, v11.4s
-	FMOVQ 896(R25), F4
+	FMOVQ 1168(R25), F4
 	WORD $0x4e2acca4 // fmla v4.4s, v5.4s, v10.4s
-	FMOVQ 912(R25), F5
+	FMOVQ 1184(R25), F5
 	WORD $0x4e2bccc5 // fmla v5.4s, v6.4s, v11.4s
-	FMOVQ 912(R25), F6
+	FMOVQ 1184(R25), F6
 	WORD $0x4e2acc86 // fmla v6.4s, v4.4s, v10.4s
-	FMOVQ 448(R25), F4
+	FMOVQ 480(R25), F4
 	WORD $0x4e2bcca4 // fmla v4.4s, v5.4s, v11.4s
-	FMOVQ 448(R25), F5
+	FMOVQ 480(R25), F5
 	WORD $0x4e2accc5 // fmla v5.4s, v6.4s, v10.4s
 	FMOVQ 160(R25), F6
 	WORD $0x4e2bcc86 // fmla v6.4s, v4.4s, v11.4s
@@ -4841,7 +6571,7 @@ several:
 	WORD $0x4f3754e7 // shl v7.4s, v7.4s, #23
 	WORD $0x4ea584c5 // add v5.4s, v6.4s, v5.4s
 	WORD $0x4ea78484 // add v4.4s, v4.4s, v7.4s
-	FMOVQ 1328(R25), F6
+	FMOVQ 1744(R25), F6
 	WORD $0x6e26dc47 // fmul v7.4s, v2.4s, v6.4s
 	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
 	WORD $0x4e2188ea // frintn v10.4s, v7.4s
@@ -4945,7 +6675,7 @@ several:
 	FMOVQ 176(R25), F4
 	WORD $0x4e241d05 // and v5.16b, v8.16b, v4.16b
 	WORD $0x4e241d24 // and v4.16b, v9.16b, v4.16b
-	FMOVQ 1344(R25), F8
+	FMOVQ 1760(R25), F8
 	WORD $0x6e25e505 // fcmge v5.4s, v8.4s, v5.4s
 	WORD $0x6e24e504 // fcmge v4.4s, v8.4s, v4.4s
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
@@ -4953,7 +6683,7 @@ several:
 	FMOVQ 176(R25), F8
 	WORD $0x4e281c49 // and v9.16b, v2.16b, v8.16b
 	WORD $0x4e281c68 // and v8.16b, v3.16b, v8.16b
-	FMOVQ 1328(R25), F10
+	FMOVQ 1744(R25), F10
 	WORD $0x6e29e549 // fcmge v9.4s, v10.4s, v9.4s
 	WORD $0x6e28e548 // fcmge v8.4s, v10.4s, v8.4s
 	WORD $0x6e205929 // mvn v9.16b, v9.16b
@@ -4999,18 +6729,14 @@ single:
 	FMOVQ 0(R2), F1
 	FMOVQ 176(R25), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 272(R25), F3
+	FMOVQ 304(R25), F3
 	WORD $0x6ea38443 // sub v3.4s, v2.4s, v3.4s
 	WORD $0x4f290463 // sshr v3.4s, v3.4s, #23
 	WORD $0x4f375464 // shl v4.4s, v3.4s, #23
 	WORD $0x6ea48444 // sub v4.4s, v2.4s, v4.4s
 	FMOVQ 160(R25), F5
 	WORD $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
-	FMOVQ 288(R25), F5
-	FMOVQ 304(R25), F6
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
 	FMOVQ 320(R25), F5
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
 	FMOVQ 336(R25), F6
 	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
 	FMOVQ 352(R25), F5
@@ -5021,15 +6747,19 @@ single:
 	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
 	FMOVQ 400(R25), F6
 	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
+	FMOVQ 416(R25), F5
+	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
+	FMOVQ 432(R25), F6
+	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
 	WORD $0x6e26dc85 // fmul v5.4s, v4.4s, v6.4s
 	VMOV V4.B16, V6.B16
 	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	FMOVQ 416(R25), F4
+	FMOVQ 448(R25), F4
 	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
 	FMOVQ 176(R25), F5
 	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
-	FMOVQ 432(R25), F5
+	FMOVQ 464(R25), F5
 	WORD $0x6e22e4a2 // fcmge v2.4s, v5.4s, v2.4s
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ea21c82 // orr v2.16b, v4.16b, v2.16b
@@ -5039,27 +6769,27 @@ single:
 	WORD $0x4e22d464 // fadd v4.4s, v3.4s, v2.4s
 	WORD $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
 	WORD $0x4e218884 // frintn v4.4s, v4.4s
-	FMOVQ 688(R25), F5
+	FMOVQ 272(R25), F5
 	WORD $0x6e251c85 // eor v5.16b, v4.16b, v5.16b
 	WORD $0x4e23cc25 // fmla v5.4s, v1.4s, v3.4s
 	WORD $0x4e22cc25 // fmla v5.4s, v1.4s, v2.4s
-	FMOVQ 848(R25), F2
-	FMOVQ 864(R25), F3
+	FMOVQ 1120(R25), F2
+	FMOVQ 1136(R25), F3
 	WORD $0x4e25cc43 // fmla v3.4s, v2.4s, v5.4s
-	FMOVQ 880(R25), F2
+	FMOVQ 1152(R25), F2
 	WORD $0x4e25cc62 // fmla v2.4s, v3.4s, v5.4s
-	FMOVQ 896(R25), F3
+	FMOVQ 1168(R25), F3
 	WORD $0x4e25cc43 // fmla v3.4s, v2.4s, v5.4s
-	FMOVQ 912(R25), F2
+	FMOVQ 1184(R25), F2
 	WORD $0x4e25cc62 // fmla v2.4s, v3.4s, v5.4s
-	FMOVQ 448(R25), F3
+	FMOVQ 480(R25), F3
 	WORD $0x4e25cc43 // fmla v3.4s, v2.4s, v5.4s
 	FMOVQ 160(R25), F2
 	WORD $0x4e25cc62 // fmla v2.4s, v3.4s, v5.4s
 	WORD $0x4e21a883 // fcvtns v3.4s, v4.4s
 	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
 	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
-	FMOVQ 1328(R25), F3
+	FMOVQ 1744(R25), F3
 	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
 	WORD $0x4e218865 // frintn v5.4s, v3.4s
 	WORD $0x4e25e465 // fcmeq v5.4s, v3.4s, v5.4s
@@ -5118,12 +6848,12 @@ single:
 	WORD $0x6e621cc3 // bsl v3.16b, v6.16b, v2.16b
 	FMOVQ 176(R25), F2
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
-	FMOVQ 1344(R25), F4
+	FMOVQ 1760(R25), F4
 	WORD $0x6e22e482 // fcmge v2.4s, v4.4s, v2.4s
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	FMOVQ 176(R25), F4
 	WORD $0x4e241c24 // and v4.16b, v1.16b, v4.16b
-	FMOVQ 1328(R25), F5
+	FMOVQ 1744(R25), F5
 	WORD $0x6e24e4a4 // fcmge v4.4s, v5.4s, v4.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
@@ -5155,18 +6885,14 @@ rest:
 	FMOVS 0(R2), F1
 	FMOVQ 176(R25), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 272(R25), F3
+	FMOVQ 304(R25), F3
 	WORD $0x6ea38443 // sub v3.4s, v2.4s, v3.4s
 	WORD $0x4f290463 // sshr v3.4s, v3.4s, #23
 	WORD $0x4f375464 // shl v4.4s, v3.4s, #23
 	WORD $0x6ea48444 // sub v4.4s, v2.4s, v4.4s
 	FMOVQ 160(R25), F5
 	WORD $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
-	FMOVQ 288(R25), F5
-	FMOVQ 304(R25), F6
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
 	FMOVQ 320(R25), F5
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
 	FMOVQ 336(R25), F6
 	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
 	FMOVQ 352(R25), F5
@@ -5177,15 +6903,19 @@ rest:
 	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
 	FMOVQ 400(R25), F6
 	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
+	FMOVQ 416(R25), F5
+	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
+	FMOVQ 432(R25), F6
+	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
 	WORD $0x6e26dc85 // fmul v5.4s, v4.4s, v6.4s
 	VMOV V4.B16, V6.B16
 	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	FMOVQ 416(R25), F4
+	FMOVQ 448(R25), F4
 	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
 	FMOVQ 176(R25), F5
 	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
-	FMOVQ 432(R25), F5
+	FMOVQ 464(R25), F5
 	WORD $0x6e22e4a2 // fcmge v2.4s, v5.4s, v2.4s
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ea21c82 // orr v2.16b, v4.16b, v2.16b
@@ -5195,27 +6925,27 @@ rest:
 	WORD $0x4e22d464 // fadd v4.4s, v3.4s, v2.4s
 	WORD $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
 	WORD $0x4e218884 // frintn v4.4s, v4.4s
-	FMOVQ 688(R25), F5
+	FMOVQ 272(R25), F5
 	WORD $0x6e251c85 // eor v5.16b, v4.16b, v5.16b
 	WORD $0x4e23cc25 // fmla v5.4s, v1.4s, v3.4s
 	WORD $0x4e22cc25 // fmla v5.4s, v1.4s, v2.4s
-	FMOVQ 848(R25), F2
-	FMOVQ 864(R25), F3
+	FMOVQ 1120(R25), F2
+	FMOVQ 1136(R25), F3
 	WORD $0x4e25cc43 // fmla v3.4s, v2.4s, v5.4s
-	FMOVQ 880(R25), F2
+	FMOVQ 1152(R25), F2
 	WORD $0x4e25cc62 // fmla v2.4s, v3.4s, v5.4s
-	FMOVQ 896(R25), F3
+	FMOVQ 1168(R25), F3
 	WORD $0x4e25cc43 // fmla v3.4s, v2.4s, v5.4s
-	FMOVQ 912(R25), F2
+	FMOVQ 1184(R25), F2
 	WORD $0x4e25cc62 // fmla v2.4s, v3.4s, v5.4s
-	FMOVQ 448(R25), F3
+	FMOVQ 480(R25), F3
 	WORD $0x4e25cc43 // fmla v3.4s, v2.4s, v5.4s
 	FMOVQ 160(R25), F2
 	WORD $0x4e25cc62 // fmla v2.4s, v3.4s, v5.4s
 	WORD $0x4e21a883 // fcvtns v3.4s, v4.4s
 	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
 	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
-	FMOVQ 1328(R25), F3
+	FMOVQ 1744(R25), F3
 	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
 	WORD $0x4e218865 // frintn v5.4s, v3.4s
 	WORD $0x4e25e465 // fcmeq v5.4s, v3.4s, v5.4s
@@ -5274,12 +7004,12 @@ rest:
 	WORD $0x6e621cc3 // bsl v3.16b, v6.16b, v2.16b
 	FMOVQ 176(R25), F2
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
-	FMOVQ 1344(R25), F4
+	FMOVQ 1760(R25), F4
 	WORD $0x6e22e482 // fcmge v2.4s, v4.4s, v2.4s
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	FMOVQ 176(R25), F4
 	WORD $0x4e241c24 // and v4.16b, v1.16b, v4.16b
-	FMOVQ 1328(R25), F5
+	FMOVQ 1744(R25), F5
 	WORD $0x6e24e4a4 // fcmge v4.4s, v5.4s, v4.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
@@ -5430,6 +7160,209 @@ rest:
 	FMOVS 0(R1), F0
 	FMOVS 0(R2), F1
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
+	FMOVS F0, 0(R0)
+	ADD $4, R1
+	ADD $4, R2
+	ADD $4, R0
+	SUB $1, R3
+	CMP $1, R3
+	BGE rest
+
+rest_done:
+	RET
+
+// func atan2NEON(dst, a, b []float32)
+TEXT ·atan2NEON(SB), NOSPLIT, $0-72
+	MOVD $constants<>(SB), R25
+	MOVD dst_base+0(FP), R0
+	MOVD a_base+24(FP), R1
+	MOVD b_base+48(FP), R2
+	MOVD dst_len+8(FP), R3
+	CMP $8, R3
+	BLT several_done
+
+several:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 0(R2), F2
+	FMOVQ 16(R2), F3
+	FMOVQ 176(R25), F4
+	WORD $0x4e241c05 // and v5.16b, v0.16b, v4.16b
+	WORD $0x4e241c24 // and v4.16b, v1.16b, v4.16b
+	FMOVQ 176(R25), F6
+	WORD $0x4e261c47 // and v7.16b, v2.16b, v6.16b
+	WORD $0x4e261c66 // and v6.16b, v3.16b, v6.16b
+	WORD $0x4ea7f4a8 // fmin v8.4s, v5.4s, v7.4s
+	WORD $0x4ea6f489 // fmin v9.4s, v4.4s, v6.4s
+	WORD $0x4e27f4aa // fmax v10.4s, v5.4s, v7.4s
+	WORD $0x4e26f48b // fmax v11.4s, v4.4s, v6.4s
+	WORD $0x6e2afd08 // fdiv v8.4s, v8.4s, v10.4s
+	WORD $0x6e2bfd29 // fdiv v9.4s, v9.4s, v11.4s
+	WORD $0x6e28dd0a // fmul v10.4s, v8.4s, v8.4s
+	WORD $0x6e29dd2b // fmul v11.4s, v9.4s, v9.4s
+	FMOVQ 816(R25), F12
+	FMOVQ 832(R25), F13
+	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
+	FMOVQ 832(R25), F14
+	WORD $0x4e2bcd8e // fmla v14.4s, v12.4s, v11.4s
+	FMOVQ 848(R25), F12
+	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
+	FMOVQ 848(R25), F13
+	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
+	FMOVQ 864(R25), F14
+	WORD $0x4e2acd8e // fmla v14.4s, v12.4s, v10.4s
+	FMOVQ 864(R25), F12
+	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
+	FMOVQ 880(R25), F13
+	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
+	FMOVQ 880(R25), F14
+	WORD $0x4e2bcd8e // fmla v14.4s, v12.4s, v11.4s
+	FMOVQ 896(R25), F12
+	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
+	FMOVQ 896(R25), F13
+	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
+	FMOVQ 912(R25), F14
+	WORD $0x4e2acd8e // fmla v14.4s, v12.4s, v10.4s
+	FMOVQ 912(R25), F12
+	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
+	FMOVQ 928(R25), F13
+	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
+	FMOVQ 928(R25), F14
+	WORD $0x4e2bcd8e // fmla v14.4s, v12.4s, v11.4s
+	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
+	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
+	VMOV V8.B16, V12.B16
+	WORD $0x4e28cd4c // fmla v12.4s, v10.4s, v8.4s
+	VMOV V9.B16, V8.B16
+	WORD $0x4e29cd68 // fmla v8.4s, v11.4s, v9.4s
+	WORD $0x6ea7e4a5 // fcmgt v5.4s, v5.4s, v7.4s
+	WORD $0x6ea6e484 // fcmgt v4.4s, v4.4s, v6.4s
+	FMOVQ 784(R25), F6
+	WORD $0x4eacd4c7 // fsub v7.4s, v6.4s, v12.4s
+	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
+	WORD $0x4ea0a8a5 // cmlt v5.4s, v5.4s, #0
+	WORD $0x4ea0a884 // cmlt v4.4s, v4.4s, #0
+	WORD $0x6e6c1ce5 // bsl v5.16b, v7.16b, v12.16b
+	WORD $0x6e681cc4 // bsl v4.16b, v6.16b, v8.16b
+	FMOVQ 800(R25), F6
+	WORD $0x4ea5d4c7 // fsub v7.4s, v6.4s, v5.4s
+	WORD $0x4ea4d4c6 // fsub v6.4s, v6.4s, v4.4s
+	WORD $0x4ea0a842 // cmlt v2.4s, v2.4s, #0
+	WORD $0x4ea0a863 // cmlt v3.4s, v3.4s, #0
+	WORD $0x6e651ce2 // bsl v2.16b, v7.16b, v5.16b
+	WORD $0x6e641cc3 // bsl v3.16b, v6.16b, v4.16b
+	FMOVQ 272(R25), F4
+	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	WORD $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	ADD $32, R1
+	ADD $32, R2
+	ADD $32, R0
+	SUB $8, R3
+	CMP $8, R3
+	BGE several
+
+several_done:
+	CMP $4, R3
+	BLT single_done
+
+single:
+	FMOVQ 0(R1), F0
+	FMOVQ 0(R2), F1
+	FMOVQ 176(R25), F2
+	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
+	FMOVQ 176(R25), F3
+	WORD $0x4e231c23 // and v3.16b, v1.16b, v3.16b
+	WORD $0x4ea3f444 // fmin v4.4s, v2.4s, v3.4s
+	WORD $0x4e23f445 // fmax v5.4s, v2.4s, v3.4s
+	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
+	WORD $0x6e24dc85 // fmul v5.4s, v4.4s, v4.4s
+	FMOVQ 816(R25), F6
+	FMOVQ 832(R25), F7
+	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
+	FMOVQ 848(R25), F6
+	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
+	FMOVQ 864(R25), F7
+	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
+	FMOVQ 880(R25), F6
+	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
+	FMOVQ 896(R25), F7
+	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
+	FMOVQ 912(R25), F6
+	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
+	FMOVQ 928(R25), F7
+	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
+	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
+	VMOV V4.B16, V6.B16
+	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
+	WORD $0x6ea3e442 // fcmgt v2.4s, v2.4s, v3.4s
+	FMOVQ 784(R25), F3
+	WORD $0x4ea6d463 // fsub v3.4s, v3.4s, v6.4s
+	WORD $0x4ea0a842 // cmlt v2.4s, v2.4s, #0
+	WORD $0x6e661c62 // bsl v2.16b, v3.16b, v6.16b
+	FMOVQ 800(R25), F3
+	WORD $0x4ea2d463 // fsub v3.4s, v3.4s, v2.4s
+	WORD $0x4ea0a821 // cmlt v1.4s, v1.4s, #0
+	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
+	FMOVQ 272(R25), F2
+	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD $16, R1
+	ADD $16, R2
+	ADD $16, R0
+	SUB $4, R3
+	CMP $4, R3
+	BGE single
+
+single_done:
+	CMP $1, R3
+	BLT rest_done
+
+rest:
+	FMOVS 0(R1), F0
+	FMOVS 0(R2), F1
+	FMOVQ 176(R25), F2
+	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
+	FMOVQ 176(R25), F3
+	WORD $0x4e231c23 // and v3.16b, v1.16b, v3.16b
+	WORD $0x4ea3f444 // fmin v4.4s, v2.4s, v3.4s
+	WORD $0x4e23f445 // fmax v5.4s, v2.4s, v3.4s
+	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
+	WORD $0x6e24dc85 // fmul v5.4s, v4.4s, v4.4s
+	FMOVQ 816(R25), F6
+	FMOVQ 832(R25), F7
+	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
+	FMOVQ 848(R25), F6
+	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
+	FMOVQ 864(R25), F7
+	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
+	FMOVQ 880(R25), F6
+	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
+	FMOVQ 896(R25), F7
+	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
+	FMOVQ 912(R25), F6
+	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
+	FMOVQ 928(R25), F7
+	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
+	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
+	VMOV V4.B16, V6.B16
+	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
+	WORD $0x6ea3e442 // fcmgt v2.4s, v2.4s, v3.4s
+	FMOVQ 784(R25), F3
+	WORD $0x4ea6d463 // fsub v3.4s, v3.4s, v6.4s
+	WORD $0x4ea0a842 // cmlt v2.4s, v2.4s, #0
+	WORD $0x6e661c62 // bsl v2.16b, v3.16b, v6.16b
+	FMOVQ 800(R25), F3
+	WORD $0x4ea2d463 // fsub v3.4s, v3.4s, v2.4s
+	WORD $0x4ea0a821 // cmlt v1.4s, v1.4s, #0
+	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
+	FMOVQ 272(R25), F2
+	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVS F0, 0(R0)
 	ADD $4, R1
 	ADD $4, R2
@@ -5915,7 +7848,7 @@ single_done:
 
 rest:
 	FMOVS 0(R0), F1
-	FMOVQ 1360(R25), F2
+	FMOVQ 1776(R25), F2
 	WORD $0x4ea0a842 // cmlt v2.4s, v2.4s, #0
 	FMOVQ 16(R25), F3
 	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
@@ -6001,7 +7934,7 @@ single_done:
 
 rest:
 	FMOVS 0(R0), F1
-	FMOVQ 1360(R25), F2
+	FMOVQ 1776(R25), F2
 	WORD $0x4ea0a842 // cmlt v2.4s, v2.4s, #0
 	FMOVQ 160(R25), F3
 	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
@@ -6024,7 +7957,7 @@ rest_done:
 TEXT ·minNEON(SB), NOSPLIT, $0-28
 	MOVD $constants<>(SB), R25
 	MOVD src_base+0(FP), R0
-	FMOVQ 1376(R25), F0
+	FMOVQ 1792(R25), F0
 	MOVD src_len+8(FP), R1
 	CMP $64, R1
 	BLT several_done
@@ -6087,9 +8020,9 @@ single_done:
 
 rest:
 	FMOVS 0(R0), F1
-	FMOVQ 1360(R25), F2
+	FMOVQ 1776(R25), F2
 	WORD $0x4ea0a842 // cmlt v2.4s, v2.4s, #0
-	FMOVQ 1376(R25), F3
+	FMOVQ 1792(R25), F3
 	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
 	WORD $0x4ea2f401 // fmin v1.4s, v0.4s, v2.4s
 	VMOV V1.B16, V0.B16
@@ -6110,7 +8043,7 @@ rest_done:
 TEXT ·maxNEON(SB), NOSPLIT, $0-28
 	MOVD $constants<>(SB), R25
 	MOVD src_base+0(FP), R0
-	FMOVQ 1392(R25), F0
+	FMOVQ 1808(R25), F0
 	MOVD src_len+8(FP), R1
 	CMP $64, R1
 	BLT several_done
@@ -6173,9 +8106,9 @@ single_done:
 
 rest:
 	FMOVS 0(R0), F1
-	FMOVQ 1360(R25), F2
+	FMOVQ 1776(R25), F2
 	WORD $0x4ea0a842 // cmlt v2.4s, v2.4s, #0
-	FMOVQ 1392(R25), F3
+	FMOVQ 1808(R25), F3
 	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
 	WORD $0x4e22f401 // fmax v1.4s, v0.4s, v2.4s
 	VMOV V1.B16, V0.B16
@@ -6221,7 +8154,7 @@ several:
 	WORD $0x4ea0d4e7 // fsub v7.4s, v7.4s, v0.4s
 	WORD $0x4ea0d508 // fsub v8.4s, v8.4s, v0.4s
 	WORD $0x4ea0d529 // fsub v9.4s, v9.4s, v0.4s
-	FMOVQ 928(R25), F10
+	FMOVQ 1200(R25), F10
 	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
 	WORD $0x4e23f543 // fmax v3.4s, v10.4s, v3.4s
 	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
@@ -6231,23 +8164,23 @@ several:
 	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
 	WORD $0x4e29f549 // fmax v9.4s, v10.4s, v9.4s
 	FMOVQ 32(R25), F10
-	FMOVQ 944(R25), F11
+	FMOVQ 1216(R25), F11
 	WORD $0x4e2acc4b // fmla v11.4s, v2.4s, v10.4s
-	FMOVQ 944(R25), F12
+	FMOVQ 1216(R25), F12
 	WORD $0x4e2acc6c // fmla v12.4s, v3.4s, v10.4s
-	FMOVQ 944(R25), F13
+	FMOVQ 1216(R25), F13
 	WORD $0x4e2acc8d // fmla v13.4s, v4.4s, v10.4s
-	FMOVQ 944(R25), F14
+	FMOVQ 1216(R25), F14
 	WORD $0x4e2accae // fmla v14.4s, v5.4s, v10.4s
-	FMOVQ 944(R25), F15
+	FMOVQ 1216(R25), F15
 	WORD $0x4e2acccf // fmla v15.4s, v6.4s, v10.4s
-	FMOVQ 944(R25), F16
+	FMOVQ 1216(R25), F16
 	WORD $0x4e2accf0 // fmla v16.4s, v7.4s, v10.4s
-	FMOVQ 944(R25), F17
+	FMOVQ 1216(R25), F17
 	WORD $0x4e2acd11 // fmla v17.4s, v8.4s, v10.4s
-	FMOVQ 944(R25), F18
+	FMOVQ 1216(R25), F18
 	WORD $0x4e2acd32 // fmla v18.4s, v9.4s, v10.4s
-	FMOVQ 944(R25), F10
+	FMOVQ 1216(R25), F10
 	WORD $0x4eaad573 // fsub v19.4s, v11.4s, v10.4s
 	WORD $0x4eaad594 // fsub v20.4s, v12.4s, v10.4s
 	WORD $0x4eaad5b5 // fsub v21.4s, v13.4s, v10.4s
@@ -6273,86 +8206,86 @@ several:
 	WORD $0x4f37560f // shl v15.4s, v16.4s, #23
 	WORD $0x4f375630 // shl v16.4s, v17.4s, #23
 	WORD $0x4f375651 // shl v17.4s, v18.4s, #23
-	FMOVQ 960(R25), F18
-	FMOVQ 976(R25), F19
+	FMOVQ 1232(R25), F18
+	FMOVQ 1248(R25), F19
 	WORD $0x4e22ce53 // fmla v19.4s, v18.4s, v2.4s
-	FMOVQ 976(R25), F20
+	FMOVQ 1248(R25), F20
 	WORD $0x4e23ce54 // fmla v20.4s, v18.4s, v3.4s
-	FMOVQ 976(R25), F21
+	FMOVQ 1248(R25), F21
 	WORD $0x4e24ce55 // fmla v21.4s, v18.4s, v4.4s
-	FMOVQ 976(R25), F22
+	FMOVQ 1248(R25), F22
 	WORD $0x4e25ce56 // fmla v22.4s, v18.4s, v5.4s
-	FMOVQ 976(R25), F23
+	FMOVQ 1248(R25), F23
 	WORD $0x4e26ce57 // fmla v23.4s, v18.4s, v6.4s
-	FMOVQ 976(R25), F24
+	FMOVQ 1248(R25), F24
 	WORD $0x4e27ce58 // fmla v24.4s, v18.4s, v7.4s
-	FMOVQ 976(R25), F25
+	FMOVQ 1248(R25), F25
 	WORD $0x4e28ce59 // fmla v25.4s, v18.4s, v8.4s
-	FMOVQ 976(R25), F26
+	FMOVQ 1248(R25), F26
 	WORD $0x4e29ce5a // fmla v26.4s, v18.4s, v9.4s
-	FMOVQ 992(R25), F18
+	FMOVQ 1264(R25), F18
 	WORD $0x4e22ce72 // fmla v18.4s, v19.4s, v2.4s
-	FMOVQ 992(R25), F19
+	FMOVQ 1264(R25), F19
 	WORD $0x4e23ce93 // fmla v19.4s, v20.4s, v3.4s
-	FMOVQ 992(R25), F20
+	FMOVQ 1264(R25), F20
 	WORD $0x4e24ceb4 // fmla v20.4s, v21.4s, v4.4s
-	FMOVQ 992(R25), F21
+	FMOVQ 1264(R25), F21
 	WORD $0x4e25ced5 // fmla v21.4s, v22.4s, v5.4s
-	FMOVQ 992(R25), F22
+	FMOVQ 1264(R25), F22
 	WORD $0x4e26cef6 // fmla v22.4s, v23.4s, v6.4s
-	FMOVQ 992(R25), F23
+	FMOVQ 1264(R25), F23
 	WORD $0x4e27cf17 // fmla v23.4s, v24.4s, v7.4s
-	FMOVQ 992(R25), F24
+	FMOVQ 1264(R25), F24
 	WORD $0x4e28cf38 // fmla v24.4s, v25.4s, v8.4s
-	FMOVQ 992(R25), F25
+	FMOVQ 1264(R25), F25
 	WORD $0x4e29cf59 // fmla v25.4s, v26.4s, v9.4s
-	FMOVQ 1008(R25), F26
+	FMOVQ 1280(R25), F26
 	WORD $0x4e22ce5a // fmla v26.4s, v18.4s, v2.4s
-	FMOVQ 1008(R25), F18
+	FMOVQ 1280(R25), F18
 	WORD $0x4e23ce72 // fmla v18.4s, v19.4s, v3.4s
-	FMOVQ 1008(R25), F19
+	FMOVQ 1280(R25), F19
 	WORD $0x4e24ce93 // fmla v19.4s, v20.4s, v4.4s
-	FMOVQ 1008(R25), F20
+	FMOVQ 1280(R25), F20
 	WORD $0x4e25ceb4 // fmla v20.4s, v21.4s, v5.4s
-	FMOVQ 1008(R25), F21
+	FMOVQ 1280(R25), F21
 	WORD $0x4e26ced5 // fmla v21.4s, v22.4s, v6.4s
-	FMOVQ 1008(R25), F22
+	FMOVQ 1280(R25), F22
 	WORD $0x4e27cef6 // fmla v22.4s, v23.4s, v7.4s
-	FMOVQ 1008(R25), F23
+	FMOVQ 1280(R25), F23
 	WORD $0x4e28cf17 // fmla v23.4s, v24.4s, v8.4s
-	FMOVQ 1008(R25), F24
+	FMOVQ 1280(R25), F24
 	WORD $0x4e29cf38 // fmla v24.4s, v25.4s, v9.4s
-	FMOVQ 1024(R25), F25
+	FMOVQ 1296(R25), F25
 	WORD $0x4e22cf59 // fmla v25.4s, v26.4s, v2.4s
-	FMOVQ 1024(R25), F26
+	FMOVQ 1296(R25), F26
 	WORD $0x4e23ce5a // fmla v26.4s, v18.4s, v3.4s
-	FMOVQ 1024(R25), F18
+	FMOVQ 1296(R25), F18
 	WORD $0x4e24ce72 // fmla v18.4s, v19.4s, v4.4s
-	FMOVQ 1024(R25), F19
+	FMOVQ 1296(R25), F19
 	WORD $0x4e25ce93 // fmla v19.4s, v20.4s, v5.4s
-	FMOVQ 1024(R25), F20
+	FMOVQ 1296(R25), F20
 	WORD $0x4e26ceb4 // fmla v20.4s, v21.4s, v6.4s
-	FMOVQ 1024(R25), F21
+	FMOVQ 1296(R25), F21
 	WORD $0x4e27ced5 // fmla v21.4s, v22.4s, v7.4s
-	FMOVQ 1024(R25), F22
+	FMOVQ 1296(R25), F22
 	WORD $0x4e28cef6 // fmla v22.4s, v23.4s, v8.4s
-	FMOVQ 1024(R25), F23
+	FMOVQ 1296(R25), F23
 	WORD $0x4e29cf17 // fmla v23.4s, v24.4s, v9.4s
-	FMOVQ 672(R25), F24
+	FMOVQ 960(R25), F24
 	WORD $0x4e22cf38 // fmla v24.4s, v25.4s, v2.4s
-	FMOVQ 672(R25), F2
+	FMOVQ 960(R25), F2
 	WORD $0x4e23cf42 // fmla v2.4s, v26.4s, v3.4s
-	FMOVQ 672(R25), F3
+	FMOVQ 960(R25), F3
 	WORD $0x4e24ce43 // fmla v3.4s, v18.4s, v4.4s
-	FMOVQ 672(R25), F4
+	FMOVQ 960(R25), F4
 	WORD $0x4e25ce64 // fmla v4.4s, v19.4s, v5.4s
-	FMOVQ 672(R25), F5
+	FMOVQ 960(R25), F5
 	WORD $0x4e26ce85 // fmla v5.4s, v20.4s, v6.4s
-	FMOVQ 672(R25), F6
+	FMOVQ 960(R25), F6
 	WORD $0x4e27cea6 // fmla v6.4s, v21.4s, v7.4s
-	FMOVQ 672(R25), F7
+	FMOVQ 960(R25), F7
 	WORD $0x4e28cec7 // fmla v7.4s, v22.4s, v8.4s
-	FMOVQ 672(R25), F8
+	FMOVQ 960(R25), F8
 	WORD $0x4e29cee8 // fmla v8.4s, v23.4s, v9.4s
 	WORD $0x6e2adf09 // fmul v9.4s, v24.4s, v10.4s
 	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
@@ -6392,26 +8325,26 @@ several_done:
 single:
 	FMOVQ 0(R1), F2
 	WORD $0x4ea0d442 // fsub v2.4s, v2.4s, v0.4s
-	FMOVQ 928(R25), F3
+	FMOVQ 1200(R25), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
 	FMOVQ 32(R25), F3
-	FMOVQ 944(R25), F4
+	FMOVQ 1216(R25), F4
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	FMOVQ 944(R25), F3
+	FMOVQ 1216(R25), F3
 	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
 	FMOVQ 64(R25), F5
 	WORD $0x4e25cc62 // fmla v2.4s, v3.4s, v5.4s
 	WORD $0x4f375483 // shl v3.4s, v4.4s, #23
-	FMOVQ 960(R25), F4
-	FMOVQ 976(R25), F5
+	FMOVQ 1232(R25), F4
+	FMOVQ 1248(R25), F5
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ 992(R25), F4
+	FMOVQ 1264(R25), F4
 	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ 1008(R25), F5
+	FMOVQ 1280(R25), F5
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ 1024(R25), F4
+	FMOVQ 1296(R25), F4
 	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ 672(R25), F5
+	FMOVQ 960(R25), F5
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
 	WORD $0x6e23dca2 // fmul v2.4s, v5.4s, v3.4s
 	FMOVQ F2, 0(R0)
@@ -6430,30 +8363,30 @@ single_done:
 rest:
 	FMOVS 0(R1), F2
 	WORD $0x4ea0d442 // fsub v2.4s, v2.4s, v0.4s
-	FMOVQ 928(R25), F3
+	FMOVQ 1200(R25), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
 	FMOVQ 32(R25), F3
-	FMOVQ 944(R25), F4
+	FMOVQ 1216(R25), F4
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	FMOVQ 944(R25), F3
+	FMOVQ 1216(R25), F3
 	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
 	FMOVQ 64(R25), F5
 	WORD $0x4e25cc62 // fmla v2.4s, v3.4s, v5.4s
 	WORD $0x4f375483 // shl v3.4s, v4.4s, #23
-	FMOVQ 960(R25), F4
-	FMOVQ 976(R25), F5
+	FMOVQ 1232(R25), F4
+	FMOVQ 1248(R25), F5
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ 992(R25), F4
+	FMOVQ 1264(R25), F4
 	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ 1008(R25), F5
+	FMOVQ 1280(R25), F5
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ 1024(R25), F4
+	FMOVQ 1296(R25), F4
 	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ 672(R25), F5
+	FMOVQ 960(R25), F5
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
 	WORD $0x6e23dca2 // fmul v2.4s, v5.4s, v3.4s
 	FMOVS F2, 0(R0)
-	FMOVQ 1360(R25), F3
+	FMOVQ 1776(R25), F3
 	WORD $0x4ea0a863 // cmlt v3.4s, v3.4s, #0
 	FMOVQ 16(R25), F4
 	WORD $0x6e641c43 // bsl v3.16b, v2.16b, v4.16b
@@ -6546,7 +8479,7 @@ rest:
 	FMOVS 0(R0), F2
 	WORD $0x4ea0d442 // fsub v2.4s, v2.4s, v0.4s
 	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
-	FMOVQ 1360(R25), F3
+	FMOVQ 1776(R25), F3
 	WORD $0x4ea0a863 // cmlt v3.4s, v3.4s, #0
 	FMOVQ 16(R25), F4
 	WORD $0x6e641c43 // bsl v3.16b, v2.16b, v4.16b
@@ -6681,6 +8614,568 @@ rest:
 	ADD $4, R0
 	SUB $1, R2
 	CMP $1, R2
+	BGE rest
+
+rest_done:
+	RET
+
+// func taps1NEON(dst, a, b, c, d []float32, wa, wb, wc, wd, bias float32)
+TEXT ·taps1NEON(SB), NOSPLIT, $0-140
+	MOVD dst_base+0(FP), R0
+	FMOVS bias+136(FP), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	MOVD a_base+24(FP), R1
+	FMOVS wa+120(FP), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	MOVD dst_len+8(FP), R2
+	CMP $16, R2
+	BLT several_done
+
+several:
+	FMOVQ 0(R1), F2
+	FMOVQ 16(R1), F3
+	FMOVQ 32(R1), F4
+	FMOVQ 48(R1), F5
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
+	WORD $0x6e21dc84 // fmul v4.4s, v4.4s, v1.4s
+	WORD $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
+	WORD $0x4e22d402 // fadd v2.4s, v0.4s, v2.4s
+	WORD $0x4e23d403 // fadd v3.4s, v0.4s, v3.4s
+	WORD $0x4e24d404 // fadd v4.4s, v0.4s, v4.4s
+	WORD $0x4e25d405 // fadd v5.4s, v0.4s, v5.4s
+	FMOVQ F2, 0(R0)
+	FMOVQ F3, 16(R0)
+	FMOVQ F4, 32(R0)
+	FMOVQ F5, 48(R0)
+	ADD $64, R1
+	ADD $64, R0
+	SUB $16, R2
+	CMP $16, R2
+	BGE several
+
+several_done:
+	CMP $4, R2
+	BLT single_done
+
+single:
+	FMOVQ 0(R1), F2
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD $0x4e22d402 // fadd v2.4s, v0.4s, v2.4s
+	FMOVQ F2, 0(R0)
+	ADD $16, R1
+	ADD $16, R0
+	SUB $4, R2
+	CMP $4, R2
+	BGE single
+
+single_done:
+	CMP $1, R2
+	BLT rest_done
+
+rest:
+	FMOVS 0(R1), F2
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD $0x4e22d402 // fadd v2.4s, v0.4s, v2.4s
+	FMOVS F2, 0(R0)
+	ADD $4, R1
+	ADD $4, R0
+	SUB $1, R2
+	CMP $1, R2
+	BGE rest
+
+rest_done:
+	RET
+
+// func taps2NEON(dst, a, b, c, d []float32, wa, wb, wc, wd, bias float32)
+TEXT ·taps2NEON(SB), NOSPLIT, $0-140
+	MOVD dst_base+0(FP), R0
+	FMOVS bias+136(FP), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	MOVD a_base+24(FP), R1
+	FMOVS wa+120(FP), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	MOVD b_base+48(FP), R2
+	FMOVS wb+124(FP), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	MOVD dst_len+8(FP), R3
+	CMP $16, R3
+	BLT several_done
+
+several:
+	FMOVQ 0(R1), F3
+	FMOVQ 16(R1), F4
+	FMOVQ 32(R1), F5
+	FMOVQ 48(R1), F6
+	WORD $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
+	WORD $0x6e21dc84 // fmul v4.4s, v4.4s, v1.4s
+	WORD $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
+	WORD $0x6e21dcc6 // fmul v6.4s, v6.4s, v1.4s
+	WORD $0x4e23d403 // fadd v3.4s, v0.4s, v3.4s
+	WORD $0x4e24d404 // fadd v4.4s, v0.4s, v4.4s
+	WORD $0x4e25d405 // fadd v5.4s, v0.4s, v5.4s
+	WORD $0x4e26d406 // fadd v6.4s, v0.4s, v6.4s
+	FMOVQ 0(R2), F7
+	FMOVQ 16(R2), F8
+	FMOVQ 32(R2), F9
+	FMOVQ 48(R2), F10
+	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
+	WORD $0x6e22dd29 // fmul v9.4s, v9.4s, v2.4s
+	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	FMOVQ F3, 0(R0)
+	FMOVQ F4, 16(R0)
+	FMOVQ F5, 32(R0)
+	FMOVQ F6, 48(R0)
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R0
+	SUB $16, R3
+	CMP $16, R3
+	BGE several
+
+several_done:
+	CMP $4, R3
+	BLT single_done
+
+single:
+	FMOVQ 0(R1), F3
+	WORD $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
+	WORD $0x4e23d403 // fadd v3.4s, v0.4s, v3.4s
+	FMOVQ 0(R2), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	FMOVQ F3, 0(R0)
+	ADD $16, R1
+	ADD $16, R2
+	ADD $16, R0
+	SUB $4, R3
+	CMP $4, R3
+	BGE single
+
+single_done:
+	CMP $1, R3
+	BLT rest_done
+
+rest:
+	FMOVS 0(R1), F3
+	WORD $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
+	WORD $0x4e23d403 // fadd v3.4s, v0.4s, v3.4s
+	FMOVS 0(R2), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	FMOVS F3, 0(R0)
+	ADD $4, R1
+	ADD $4, R2
+	ADD $4, R0
+	SUB $1, R3
+	CMP $1, R3
+	BGE rest
+
+rest_done:
+	RET
+
+// func taps3NEON(dst, a, b, c, d []float32, wa, wb, wc, wd, bias float32)
+TEXT ·taps3NEON(SB), NOSPLIT, $0-140
+	MOVD dst_base+0(FP), R0
+	FMOVS bias+136(FP), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	MOVD a_base+24(FP), R1
+	FMOVS wa+120(FP), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	MOVD b_base+48(FP), R2
+	FMOVS wb+124(FP), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	MOVD c_base+72(FP), R3
+	FMOVS wc+128(FP), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	MOVD dst_len+8(FP), R4
+	CMP $16, R4
+	BLT several_done
+
+several:
+	FMOVQ 0(R1), F4
+	FMOVQ 16(R1), F5
+	FMOVQ 32(R1), F6
+	FMOVQ 48(R1), F7
+	WORD $0x6e21dc84 // fmul v4.4s, v4.4s, v1.4s
+	WORD $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
+	WORD $0x6e21dcc6 // fmul v6.4s, v6.4s, v1.4s
+	WORD $0x6e21dce7 // fmul v7.4s, v7.4s, v1.4s
+	WORD $0x4e24d404 // fadd v4.4s, v0.4s, v4.4s
+	WORD $0x4e25d405 // fadd v5.4s, v0.4s, v5.4s
+	WORD $0x4e26d406 // fadd v6.4s, v0.4s, v6.4s
+	WORD $0x4e27d407 // fadd v7.4s, v0.4s, v7.4s
+	FMOVQ 0(R2), F8
+	FMOVQ 16(R2), F9
+	FMOVQ 32(R2), F10
+	FMOVQ 48(R2), F11
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
+	WORD $0x6e22dd29 // fmul v9.4s, v9.4s, v2.4s
+	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
+	WORD $0x6e22dd6b // fmul v11.4s, v11.4s, v2.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	FMOVQ 0(R3), F8
+	FMOVQ 16(R3), F9
+	FMOVQ 32(R3), F10
+	FMOVQ 48(R3), F11
+	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	WORD $0x6e23dd29 // fmul v9.4s, v9.4s, v3.4s
+	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
+	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	FMOVQ F4, 0(R0)
+	FMOVQ F5, 16(R0)
+	FMOVQ F6, 32(R0)
+	FMOVQ F7, 48(R0)
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R0
+	SUB $16, R4
+	CMP $16, R4
+	BGE several
+
+several_done:
+	CMP $4, R4
+	BLT single_done
+
+single:
+	FMOVQ 0(R1), F4
+	WORD $0x6e21dc84 // fmul v4.4s, v4.4s, v1.4s
+	WORD $0x4e24d404 // fadd v4.4s, v0.4s, v4.4s
+	FMOVQ 0(R2), F5
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVQ 0(R3), F5
+	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVQ F4, 0(R0)
+	ADD $16, R1
+	ADD $16, R2
+	ADD $16, R3
+	ADD $16, R0
+	SUB $4, R4
+	CMP $4, R4
+	BGE single
+
+single_done:
+	CMP $1, R4
+	BLT rest_done
+
+rest:
+	FMOVS 0(R1), F4
+	WORD $0x6e21dc84 // fmul v4.4s, v4.4s, v1.4s
+	WORD $0x4e24d404 // fadd v4.4s, v0.4s, v4.4s
+	FMOVS 0(R2), F5
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVS 0(R3), F5
+	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVS F4, 0(R0)
+	ADD $4, R1
+	ADD $4, R2
+	ADD $4, R3
+	ADD $4, R0
+	SUB $1, R4
+	CMP $1, R4
+	BGE rest
+
+rest_done:
+	RET
+
+// func taps4NEON(dst, a, b, c, d []float32, wa, wb, wc, wd, bias float32)
+TEXT ·taps4NEON(SB), NOSPLIT, $0-140
+	MOVD dst_base+0(FP), R0
+	FMOVS bias+136(FP), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	MOVD a_base+24(FP), R1
+	FMOVS wa+120(FP), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	MOVD b_base+48(FP), R2
+	FMOVS wb+124(FP), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	MOVD c_base+72(FP), R3
+	FMOVS wc+128(FP), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	MOVD d_base+96(FP), R4
+	FMOVS wd+132(FP), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	MOVD dst_len+8(FP), R5
+	CMP $16, R5
+	BLT several_done
+
+several:
+	FMOVQ 0(R1), F5
+	FMOVQ 16(R1), F6
+	FMOVQ 32(R1), F7
+	FMOVQ 48(R1), F8
+	WORD $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
+	WORD $0x6e21dcc6 // fmul v6.4s, v6.4s, v1.4s
+	WORD $0x6e21dce7 // fmul v7.4s, v7.4s, v1.4s
+	WORD $0x6e21dd08 // fmul v8.4s, v8.4s, v1.4s
+	WORD $0x4e25d405 // fadd v5.4s, v0.4s, v5.4s
+	WORD $0x4e26d406 // fadd v6.4s, v0.4s, v6.4s
+	WORD $0x4e27d407 // fadd v7.4s, v0.4s, v7.4s
+	WORD $0x4e28d408 // fadd v8.4s, v0.4s, v8.4s
+	FMOVQ 0(R2), F9
+	FMOVQ 16(R2), F10
+	FMOVQ 32(R2), F11
+	FMOVQ 48(R2), F12
+	WORD $0x6e22dd29 // fmul v9.4s, v9.4s, v2.4s
+	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
+	WORD $0x6e22dd6b // fmul v11.4s, v11.4s, v2.4s
+	WORD $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 0(R3), F9
+	FMOVQ 16(R3), F10
+	FMOVQ 32(R3), F11
+	FMOVQ 48(R3), F12
+	WORD $0x6e23dd29 // fmul v9.4s, v9.4s, v3.4s
+	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
+	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
+	WORD $0x6e23dd8c // fmul v12.4s, v12.4s, v3.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 0(R4), F9
+	FMOVQ 16(R4), F10
+	FMOVQ 32(R4), F11
+	FMOVQ 48(R4), F12
+	WORD $0x6e24dd29 // fmul v9.4s, v9.4s, v4.4s
+	WORD $0x6e24dd4a // fmul v10.4s, v10.4s, v4.4s
+	WORD $0x6e24dd6b // fmul v11.4s, v11.4s, v4.4s
+	WORD $0x6e24dd8c // fmul v12.4s, v12.4s, v4.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ F5, 0(R0)
+	FMOVQ F6, 16(R0)
+	FMOVQ F7, 32(R0)
+	FMOVQ F8, 48(R0)
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R4
+	ADD $64, R0
+	SUB $16, R5
+	CMP $16, R5
+	BGE several
+
+several_done:
+	CMP $4, R5
+	BLT single_done
+
+single:
+	FMOVQ 0(R1), F5
+	WORD $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
+	WORD $0x4e25d405 // fadd v5.4s, v0.4s, v5.4s
+	FMOVQ 0(R2), F6
+	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	FMOVQ 0(R3), F6
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	FMOVQ 0(R4), F6
+	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	FMOVQ F5, 0(R0)
+	ADD $16, R1
+	ADD $16, R2
+	ADD $16, R3
+	ADD $16, R4
+	ADD $16, R0
+	SUB $4, R5
+	CMP $4, R5
+	BGE single
+
+single_done:
+	CMP $1, R5
+	BLT rest_done
+
+rest:
+	FMOVS 0(R1), F5
+	WORD $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
+	WORD $0x4e25d405 // fadd v5.4s, v0.4s, v5.4s
+	FMOVS 0(R2), F6
+	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	FMOVS 0(R3), F6
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	FMOVS 0(R4), F6
+	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	FMOVS F5, 0(R0)
+	ADD $4, R1
+	ADD $4, R2
+	ADD $4, R3
+	ADD $4, R4
+	ADD $4, R0
+	SUB $1, R5
+	CMP $1, R5
+	BGE rest
+
+rest_done:
+	RET
+
+// func moreTapsNEON(dst, a, b, c, d []float32, wa, wb, wc, wd, bias float32)
+TEXT ·moreTapsNEON(SB), NOSPLIT, $0-140
+	MOVD dst_base+0(FP), R0
+	FMOVS bias+136(FP), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	MOVD a_base+24(FP), R1
+	FMOVS wa+120(FP), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	MOVD b_base+48(FP), R2
+	FMOVS wb+124(FP), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	MOVD c_base+72(FP), R3
+	FMOVS wc+128(FP), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	MOVD d_base+96(FP), R4
+	FMOVS wd+132(FP), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	MOVD dst_len+8(FP), R5
+	CMP $16, R5
+	BLT several_done
+
+several:
+	FMOVQ 0(R0), F4
+	FMOVQ 16(R0), F5
+	FMOVQ 32(R0), F6
+	FMOVQ 48(R0), F7
+	FMOVQ 0(R1), F8
+	FMOVQ 16(R1), F9
+	FMOVQ 32(R1), F10
+	FMOVQ 48(R1), F11
+	WORD $0x6e20dd08 // fmul v8.4s, v8.4s, v0.4s
+	WORD $0x6e20dd29 // fmul v9.4s, v9.4s, v0.4s
+	WORD $0x6e20dd4a // fmul v10.4s, v10.4s, v0.4s
+	WORD $0x6e20dd6b // fmul v11.4s, v11.4s, v0.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	FMOVQ 0(R2), F8
+	FMOVQ 16(R2), F9
+	FMOVQ 32(R2), F10
+	FMOVQ 48(R2), F11
+	WORD $0x6e21dd08 // fmul v8.4s, v8.4s, v1.4s
+	WORD $0x6e21dd29 // fmul v9.4s, v9.4s, v1.4s
+	WORD $0x6e21dd4a // fmul v10.4s, v10.4s, v1.4s
+	WORD $0x6e21dd6b // fmul v11.4s, v11.4s, v1.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	FMOVQ 0(R3), F8
+	FMOVQ 16(R3), F9
+	FMOVQ 32(R3), F10
+	FMOVQ 48(R3), F11
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
+	WORD $0x6e22dd29 // fmul v9.4s, v9.4s, v2.4s
+	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
+	WORD $0x6e22dd6b // fmul v11.4s, v11.4s, v2.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	FMOVQ 0(R4), F8
+	FMOVQ 16(R4), F9
+	FMOVQ 32(R4), F10
+	FMOVQ 48(R4), F11
+	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	WORD $0x6e23dd29 // fmul v9.4s, v9.4s, v3.4s
+	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
+	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	FMOVQ F4, 0(R0)
+	FMOVQ F5, 16(R0)
+	FMOVQ F6, 32(R0)
+	FMOVQ F7, 48(R0)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R4
+	SUB $16, R5
+	CMP $16, R5
+	BGE several
+
+several_done:
+	CMP $4, R5
+	BLT single_done
+
+single:
+	FMOVQ 0(R0), F4
+	FMOVQ 0(R1), F5
+	WORD $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVQ 0(R2), F5
+	WORD $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVQ 0(R3), F5
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVQ 0(R4), F5
+	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVQ F4, 0(R0)
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R2
+	ADD $16, R3
+	ADD $16, R4
+	SUB $4, R5
+	CMP $4, R5
+	BGE single
+
+single_done:
+	CMP $1, R5
+	BLT rest_done
+
+rest:
+	FMOVS 0(R0), F4
+	FMOVS 0(R1), F5
+	WORD $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVS 0(R2), F5
+	WORD $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVS 0(R3), F5
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVS 0(R4), F5
+	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVS F4, 0(R0)
+	ADD $4, R0
+	ADD $4, R1
+	ADD $4, R2
+	ADD $4, R3
+	ADD $4, R4
+	SUB $1, R5
+	CMP $1, R5
 	BGE rest
 
 rest_done:
@@ -6836,12 +9331,12 @@ several:
 	WORD $0x6f300425 // ushr v5.4s, v1.4s, #16
 	WORD $0x6f300446 // ushr v6.4s, v2.4s, #16
 	WORD $0x6f300467 // ushr v7.4s, v3.4s, #16
-	FMOVQ 1408(R25), F8
+	FMOVQ 1824(R25), F8
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
 	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
 	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
-	FMOVQ 1424(R25), F8
+	FMOVQ 1840(R25), F8
 	WORD $0x4ea88409 // add v9.4s, v0.4s, v8.4s
 	WORD $0x4ea8842a // add v10.4s, v1.4s, v8.4s
 	WORD $0x4ea8844b // add v11.4s, v2.4s, v8.4s
@@ -6870,7 +9365,7 @@ several:
 	WORD $0x4ea0a821 // cmlt v1.4s, v1.4s, #0
 	WORD $0x4ea0a842 // cmlt v2.4s, v2.4s, #0
 	WORD $0x4ea0a863 // cmlt v3.4s, v3.4s, #0
-	FMOVQ 1440(R25), F8
+	FMOVQ 1856(R25), F8
 	WORD $0x6e641d00 // bsl v0.16b, v8.16b, v4.16b
 	WORD $0x6e651d01 // bsl v1.16b, v8.16b, v5.16b
 	WORD $0x6e661d02 // bsl v2.16b, v8.16b, v6.16b
@@ -6896,9 +9391,9 @@ several_done:
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 1408(R25), F2
+	FMOVQ 1824(R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 1424(R25), F2
+	FMOVQ 1840(R25), F2
 	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
 	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
 	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
@@ -6906,7 +9401,7 @@ single:
 	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
 	WORD $0x4ea0a800 // cmlt v0.4s, v0.4s, #0
-	FMOVQ 1440(R25), F2
+	FMOVQ 1856(R25), F2
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	FMOVD F0, 0(R0)
@@ -7032,152 +9527,204 @@ DATA constants<>+240(SB)/8, $0x3102e3083102e308
 DATA constants<>+248(SB)/8, $0x3102e3083102e308
 DATA constants<>+256(SB)/8, $0x000000fe000000fe
 DATA constants<>+264(SB)/8, $0x000000fe000000fe
-DATA constants<>+272(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+280(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+288(SB)/8, $0x3db471043db47104
-DATA constants<>+296(SB)/8, $0x3db471043db47104
-DATA constants<>+304(SB)/8, $0xbe12e3e5be12e3e5
-DATA constants<>+312(SB)/8, $0xbe12e3e5be12e3e5
-DATA constants<>+320(SB)/8, $0x3e18a3ec3e18a3ec
-DATA constants<>+328(SB)/8, $0x3e18a3ec3e18a3ec
-DATA constants<>+336(SB)/8, $0xbe299ddcbe299ddc
-DATA constants<>+344(SB)/8, $0xbe299ddcbe299ddc
-DATA constants<>+352(SB)/8, $0x3e4c6ad43e4c6ad4
-DATA constants<>+360(SB)/8, $0x3e4c6ad43e4c6ad4
-DATA constants<>+368(SB)/8, $0xbe8002bbbe8002bb
-DATA constants<>+376(SB)/8, $0xbe8002bbbe8002bb
-DATA constants<>+384(SB)/8, $0x3eaaab773eaaab77
-DATA constants<>+392(SB)/8, $0x3eaaab773eaaab77
-DATA constants<>+400(SB)/8, $0xbefffffcbefffffc
-DATA constants<>+408(SB)/8, $0xbefffffcbefffffc
-DATA constants<>+416(SB)/8, $0x0080000000800000
-DATA constants<>+424(SB)/8, $0x0080000000800000
-DATA constants<>+432(SB)/8, $0x7f7fffff7f7fffff
-DATA constants<>+440(SB)/8, $0x7f7fffff7f7fffff
-DATA constants<>+448(SB)/8, $0x3f3172183f317218
-DATA constants<>+456(SB)/8, $0x3f3172183f317218
-DATA constants<>+464(SB)/8, $0x3ea2f9833ea2f983
-DATA constants<>+472(SB)/8, $0x3ea2f9833ea2f983
-DATA constants<>+480(SB)/8, $0x4b4000004b400000
-DATA constants<>+488(SB)/8, $0x4b4000004b400000
-DATA constants<>+496(SB)/8, $0xc0490fdbc0490fdb
-DATA constants<>+504(SB)/8, $0xc0490fdbc0490fdb
-DATA constants<>+512(SB)/8, $0x33bbbd2e33bbbd2e
-DATA constants<>+520(SB)/8, $0x33bbbd2e33bbbd2e
-DATA constants<>+528(SB)/8, $0x27772ced27772ced
-DATA constants<>+536(SB)/8, $0x27772ced27772ced
-DATA constants<>+544(SB)/8, $0xb2cd08deb2cd08de
-DATA constants<>+552(SB)/8, $0xb2cd08deb2cd08de
-DATA constants<>+560(SB)/8, $0x3638b69c3638b69c
-DATA constants<>+568(SB)/8, $0x3638b69c3638b69c
-DATA constants<>+576(SB)/8, $0xb9500be3b9500be3
-DATA constants<>+584(SB)/8, $0xb9500be3b9500be3
-DATA constants<>+592(SB)/8, $0x3c0888863c088886
-DATA constants<>+600(SB)/8, $0x3c0888863c088886
-DATA constants<>+608(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constants<>+616(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constants<>+624(SB)/8, $0x4880000048800000
-DATA constants<>+632(SB)/8, $0x4880000048800000
-DATA constants<>+640(SB)/8, $0x3f0000003f000000
-DATA constants<>+648(SB)/8, $0x3f0000003f000000
-DATA constants<>+656(SB)/8, $0x4120000041200000
-DATA constants<>+664(SB)/8, $0x4120000041200000
-DATA constants<>+672(SB)/8, $0x4000000040000000
-DATA constants<>+680(SB)/8, $0x4000000040000000
-DATA constants<>+688(SB)/8, $0x8000000080000000
-DATA constants<>+696(SB)/8, $0x8000000080000000
-DATA constants<>+704(SB)/8, $0x4080000040800000
-DATA constants<>+712(SB)/8, $0x4080000040800000
-DATA constants<>+720(SB)/8, $0xb8334a30b8334a30
-DATA constants<>+728(SB)/8, $0xb8334a30b8334a30
-DATA constants<>+736(SB)/8, $0x39e9a1a939e9a1a9
-DATA constants<>+744(SB)/8, $0x39e9a1a939e9a1a9
-DATA constants<>+752(SB)/8, $0xbacb1913bacb1913
-DATA constants<>+760(SB)/8, $0xbacb1913bacb1913
-DATA constants<>+768(SB)/8, $0xba1ca2f7ba1ca2f7
-DATA constants<>+776(SB)/8, $0xba1ca2f7ba1ca2f7
-DATA constants<>+784(SB)/8, $0x3ce5c5e93ce5c5e9
-DATA constants<>+792(SB)/8, $0x3ce5c5e93ce5c5e9
-DATA constants<>+800(SB)/8, $0xbe17ef9cbe17ef9c
-DATA constants<>+808(SB)/8, $0xbe17ef9cbe17ef9c
-DATA constants<>+816(SB)/8, $0xbf6b1ed6bf6b1ed6
-DATA constants<>+824(SB)/8, $0xbf6b1ed6bf6b1ed6
-DATA constants<>+832(SB)/8, $0xbfd05f43bfd05f43
-DATA constants<>+840(SB)/8, $0xbfd05f43bfd05f43
-DATA constants<>+848(SB)/8, $0x3921053a3921053a
-DATA constants<>+856(SB)/8, $0x3921053a3921053a
-DATA constants<>+864(SB)/8, $0x3aaf9bc63aaf9bc6
-DATA constants<>+872(SB)/8, $0x3aaf9bc63aaf9bc6
-DATA constants<>+880(SB)/8, $0x3c1d96943c1d9694
-DATA constants<>+888(SB)/8, $0x3c1d96943c1d9694
-DATA constants<>+896(SB)/8, $0x3d63577e3d63577e
-DATA constants<>+904(SB)/8, $0x3d63577e3d63577e
-DATA constants<>+912(SB)/8, $0x3e75fdee3e75fdee
-DATA constants<>+920(SB)/8, $0x3e75fdee3e75fdee
-DATA constants<>+928(SB)/8, $0xc2ae999ac2ae999a
-DATA constants<>+936(SB)/8, $0xc2ae999ac2ae999a
-DATA constants<>+944(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+952(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+960(SB)/8, $0x3c87817e3c87817e
-DATA constants<>+968(SB)/8, $0x3c87817e3c87817e
-DATA constants<>+976(SB)/8, $0x3dab9aea3dab9aea
-DATA constants<>+984(SB)/8, $0x3dab9aea3dab9aea
-DATA constants<>+992(SB)/8, $0x3eaaadf93eaaadf9
-DATA constants<>+1000(SB)/8, $0x3eaaadf93eaaadf9
-DATA constants<>+1008(SB)/8, $0x3f7ffeeb3f7ffeeb
-DATA constants<>+1016(SB)/8, $0x3f7ffeeb3f7ffeeb
-DATA constants<>+1024(SB)/8, $0x3ffffffa3ffffffa
-DATA constants<>+1032(SB)/8, $0x3ffffffa3ffffffa
-DATA constants<>+1040(SB)/8, $0x40c0000040c00000
-DATA constants<>+1048(SB)/8, $0x40c0000040c00000
-DATA constants<>+1056(SB)/8, $0xb5b3ab8db5b3ab8d
-DATA constants<>+1064(SB)/8, $0xb5b3ab8db5b3ab8d
-DATA constants<>+1072(SB)/8, $0x37b735c037b735c0
-DATA constants<>+1080(SB)/8, $0x37b735c037b735c0
-DATA constants<>+1088(SB)/8, $0xb8dc0a23b8dc0a23
-DATA constants<>+1096(SB)/8, $0xb8dc0a23b8dc0a23
-DATA constants<>+1104(SB)/8, $0xb9abc7b9b9abc7b9
-DATA constants<>+1112(SB)/8, $0xb9abc7b9b9abc7b9
-DATA constants<>+1120(SB)/8, $0x3bef5c0e3bef5c0e
-DATA constants<>+1128(SB)/8, $0x3bef5c0e3bef5c0e
-DATA constants<>+1136(SB)/8, $0xbd57af8cbd57af8c
-DATA constants<>+1144(SB)/8, $0xbd57af8cbd57af8c
-DATA constants<>+1152(SB)/8, $0xbeeb1688beeb1688
-DATA constants<>+1160(SB)/8, $0xbeeb1688beeb1688
-DATA constants<>+1168(SB)/8, $0xbf93579fbf93579f
-DATA constants<>+1176(SB)/8, $0xbf93579fbf93579f
-DATA constants<>+1184(SB)/8, $0xbf7ffffebf7ffffe
-DATA constants<>+1192(SB)/8, $0xbf7ffffebf7ffffe
-DATA constants<>+1200(SB)/8, $0x3b2d734c3b2d734c
-DATA constants<>+1208(SB)/8, $0x3b2d734c3b2d734c
-DATA constants<>+1216(SB)/8, $0x3c9e73303c9e7330
-DATA constants<>+1224(SB)/8, $0x3c9e73303c9e7330
-DATA constants<>+1232(SB)/8, $0x3de35cae3de35cae
-DATA constants<>+1240(SB)/8, $0x3de35cae3de35cae
-DATA constants<>+1248(SB)/8, $0x3ef5fce63ef5fce6
-DATA constants<>+1256(SB)/8, $0x3ef5fce63ef5fce6
-DATA constants<>+1264(SB)/8, $0x3fb172143fb17214
-DATA constants<>+1272(SB)/8, $0x3fb172143fb17214
-DATA constants<>+1280(SB)/8, $0xbd922279bd922279
-DATA constants<>+1288(SB)/8, $0xbd922279bd922279
-DATA constants<>+1296(SB)/8, $0xbfcc422abfcc422a
-DATA constants<>+1304(SB)/8, $0xbfcc422abfcc422a
-DATA constants<>+1312(SB)/8, $0x4a8000004a800000
-DATA constants<>+1320(SB)/8, $0x4a8000004a800000
-DATA constants<>+1328(SB)/8, $0x4100000041000000
-DATA constants<>+1336(SB)/8, $0x4100000041000000
-DATA constants<>+1344(SB)/8, $0x42fa000042fa0000
-DATA constants<>+1352(SB)/8, $0x42fa000042fa0000
-DATA constants<>+1360(SB)/8, $0x0000000080000000
-DATA constants<>+1368(SB)/8, $0x0000000000000000
-DATA constants<>+1376(SB)/8, $0x7f8000007f800000
-DATA constants<>+1384(SB)/8, $0x7f8000007f800000
-DATA constants<>+1392(SB)/8, $0xff800000ff800000
-DATA constants<>+1400(SB)/8, $0xff800000ff800000
-DATA constants<>+1408(SB)/8, $0x0000000100000001
-DATA constants<>+1416(SB)/8, $0x0000000100000001
-DATA constants<>+1424(SB)/8, $0x00007fff00007fff
-DATA constants<>+1432(SB)/8, $0x00007fff00007fff
-DATA constants<>+1440(SB)/8, $0x00007fc000007fc0
-DATA constants<>+1448(SB)/8, $0x00007fc000007fc0
-GLOBL constants<>(SB), RODATA|NOPTR, $1456
+DATA constants<>+272(SB)/8, $0x8000000080000000
+DATA constants<>+280(SB)/8, $0x8000000080000000
+DATA constants<>+288(SB)/8, $0x42b0000042b00000
+DATA constants<>+296(SB)/8, $0x42b0000042b00000
+DATA constants<>+304(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+312(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+320(SB)/8, $0x3db471043db47104
+DATA constants<>+328(SB)/8, $0x3db471043db47104
+DATA constants<>+336(SB)/8, $0xbe12e3e5be12e3e5
+DATA constants<>+344(SB)/8, $0xbe12e3e5be12e3e5
+DATA constants<>+352(SB)/8, $0x3e18a3ec3e18a3ec
+DATA constants<>+360(SB)/8, $0x3e18a3ec3e18a3ec
+DATA constants<>+368(SB)/8, $0xbe299ddcbe299ddc
+DATA constants<>+376(SB)/8, $0xbe299ddcbe299ddc
+DATA constants<>+384(SB)/8, $0x3e4c6ad43e4c6ad4
+DATA constants<>+392(SB)/8, $0x3e4c6ad43e4c6ad4
+DATA constants<>+400(SB)/8, $0xbe8002bbbe8002bb
+DATA constants<>+408(SB)/8, $0xbe8002bbbe8002bb
+DATA constants<>+416(SB)/8, $0x3eaaab773eaaab77
+DATA constants<>+424(SB)/8, $0x3eaaab773eaaab77
+DATA constants<>+432(SB)/8, $0xbefffffcbefffffc
+DATA constants<>+440(SB)/8, $0xbefffffcbefffffc
+DATA constants<>+448(SB)/8, $0x0080000000800000
+DATA constants<>+456(SB)/8, $0x0080000000800000
+DATA constants<>+464(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+472(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+480(SB)/8, $0x3f3172183f317218
+DATA constants<>+488(SB)/8, $0x3f3172183f317218
+DATA constants<>+496(SB)/8, $0x3ea2f9833ea2f983
+DATA constants<>+504(SB)/8, $0x3ea2f9833ea2f983
+DATA constants<>+512(SB)/8, $0x4b4000004b400000
+DATA constants<>+520(SB)/8, $0x4b4000004b400000
+DATA constants<>+528(SB)/8, $0xc0490fdbc0490fdb
+DATA constants<>+536(SB)/8, $0xc0490fdbc0490fdb
+DATA constants<>+544(SB)/8, $0x33bbbd2e33bbbd2e
+DATA constants<>+552(SB)/8, $0x33bbbd2e33bbbd2e
+DATA constants<>+560(SB)/8, $0x27772ced27772ced
+DATA constants<>+568(SB)/8, $0x27772ced27772ced
+DATA constants<>+576(SB)/8, $0xb2cd08deb2cd08de
+DATA constants<>+584(SB)/8, $0xb2cd08deb2cd08de
+DATA constants<>+592(SB)/8, $0x3638b69c3638b69c
+DATA constants<>+600(SB)/8, $0x3638b69c3638b69c
+DATA constants<>+608(SB)/8, $0xb9500be3b9500be3
+DATA constants<>+616(SB)/8, $0xb9500be3b9500be3
+DATA constants<>+624(SB)/8, $0x3c0888863c088886
+DATA constants<>+632(SB)/8, $0x3c0888863c088886
+DATA constants<>+640(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constants<>+648(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constants<>+656(SB)/8, $0x4880000048800000
+DATA constants<>+664(SB)/8, $0x4880000048800000
+DATA constants<>+672(SB)/8, $0x3f0000003f000000
+DATA constants<>+680(SB)/8, $0x3f0000003f000000
+DATA constants<>+688(SB)/8, $0xbf000000bf000000
+DATA constants<>+696(SB)/8, $0xbf000000bf000000
+DATA constants<>+704(SB)/8, $0x3d28e9dc3d28e9dc
+DATA constants<>+712(SB)/8, $0x3d28e9dc3d28e9dc
+DATA constants<>+720(SB)/8, $0x3ccaee623ccaee62
+DATA constants<>+728(SB)/8, $0x3ccaee623ccaee62
+DATA constants<>+736(SB)/8, $0x3d39b42a3d39b42a
+DATA constants<>+744(SB)/8, $0x3d39b42a3d39b42a
+DATA constants<>+752(SB)/8, $0x3d99873e3d99873e
+DATA constants<>+760(SB)/8, $0x3d99873e3d99873e
+DATA constants<>+768(SB)/8, $0x3e2aaacc3e2aaacc
+DATA constants<>+776(SB)/8, $0x3e2aaacc3e2aaacc
+DATA constants<>+784(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constants<>+792(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constants<>+800(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+808(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+816(SB)/8, $0x3b4459263b445926
+DATA constants<>+824(SB)/8, $0x3b4459263b445926
+DATA constants<>+832(SB)/8, $0xbc88a90bbc88a90b
+DATA constants<>+840(SB)/8, $0xbc88a90bbc88a90b
+DATA constants<>+848(SB)/8, $0x3d3331173d333117
+DATA constants<>+856(SB)/8, $0x3d3331173d333117
+DATA constants<>+864(SB)/8, $0xbd9ba735bd9ba735
+DATA constants<>+872(SB)/8, $0xbd9ba735bd9ba735
+DATA constants<>+880(SB)/8, $0x3ddaeee83ddaeee8
+DATA constants<>+888(SB)/8, $0x3ddaeee83ddaeee8
+DATA constants<>+896(SB)/8, $0xbe1196d6be1196d6
+DATA constants<>+904(SB)/8, $0xbe1196d6be1196d6
+DATA constants<>+912(SB)/8, $0x3e4cbed93e4cbed9
+DATA constants<>+920(SB)/8, $0x3e4cbed93e4cbed9
+DATA constants<>+928(SB)/8, $0xbeaaaa7dbeaaaa7d
+DATA constants<>+936(SB)/8, $0xbeaaaa7dbeaaaa7d
+DATA constants<>+944(SB)/8, $0x4120000041200000
+DATA constants<>+952(SB)/8, $0x4120000041200000
+DATA constants<>+960(SB)/8, $0x4000000040000000
+DATA constants<>+968(SB)/8, $0x4000000040000000
+DATA constants<>+976(SB)/8, $0x4080000040800000
+DATA constants<>+984(SB)/8, $0x4080000040800000
+DATA constants<>+992(SB)/8, $0xb8334a30b8334a30
+DATA constants<>+1000(SB)/8, $0xb8334a30b8334a30
+DATA constants<>+1008(SB)/8, $0x39e9a1a939e9a1a9
+DATA constants<>+1016(SB)/8, $0x39e9a1a939e9a1a9
+DATA constants<>+1024(SB)/8, $0xbacb1913bacb1913
+DATA constants<>+1032(SB)/8, $0xbacb1913bacb1913
+DATA constants<>+1040(SB)/8, $0xba1ca2f7ba1ca2f7
+DATA constants<>+1048(SB)/8, $0xba1ca2f7ba1ca2f7
+DATA constants<>+1056(SB)/8, $0x3ce5c5e93ce5c5e9
+DATA constants<>+1064(SB)/8, $0x3ce5c5e93ce5c5e9
+DATA constants<>+1072(SB)/8, $0xbe17ef9cbe17ef9c
+DATA constants<>+1080(SB)/8, $0xbe17ef9cbe17ef9c
+DATA constants<>+1088(SB)/8, $0xbf6b1ed6bf6b1ed6
+DATA constants<>+1096(SB)/8, $0xbf6b1ed6bf6b1ed6
+DATA constants<>+1104(SB)/8, $0xbfd05f43bfd05f43
+DATA constants<>+1112(SB)/8, $0xbfd05f43bfd05f43
+DATA constants<>+1120(SB)/8, $0x3921053a3921053a
+DATA constants<>+1128(SB)/8, $0x3921053a3921053a
+DATA constants<>+1136(SB)/8, $0x3aaf9bc63aaf9bc6
+DATA constants<>+1144(SB)/8, $0x3aaf9bc63aaf9bc6
+DATA constants<>+1152(SB)/8, $0x3c1d96943c1d9694
+DATA constants<>+1160(SB)/8, $0x3c1d96943c1d9694
+DATA constants<>+1168(SB)/8, $0x3d63577e3d63577e
+DATA constants<>+1176(SB)/8, $0x3d63577e3d63577e
+DATA constants<>+1184(SB)/8, $0x3e75fdee3e75fdee
+DATA constants<>+1192(SB)/8, $0x3e75fdee3e75fdee
+DATA constants<>+1200(SB)/8, $0xc2ae999ac2ae999a
+DATA constants<>+1208(SB)/8, $0xc2ae999ac2ae999a
+DATA constants<>+1216(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+1224(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+1232(SB)/8, $0x3c87817e3c87817e
+DATA constants<>+1240(SB)/8, $0x3c87817e3c87817e
+DATA constants<>+1248(SB)/8, $0x3dab9aea3dab9aea
+DATA constants<>+1256(SB)/8, $0x3dab9aea3dab9aea
+DATA constants<>+1264(SB)/8, $0x3eaaadf93eaaadf9
+DATA constants<>+1272(SB)/8, $0x3eaaadf93eaaadf9
+DATA constants<>+1280(SB)/8, $0x3f7ffeeb3f7ffeeb
+DATA constants<>+1288(SB)/8, $0x3f7ffeeb3f7ffeeb
+DATA constants<>+1296(SB)/8, $0x3ffffffa3ffffffa
+DATA constants<>+1304(SB)/8, $0x3ffffffa3ffffffa
+DATA constants<>+1312(SB)/8, $0xbb5568f7bb5568f7
+DATA constants<>+1320(SB)/8, $0xbb5568f7bb5568f7
+DATA constants<>+1328(SB)/8, $0x3ca314583ca31458
+DATA constants<>+1336(SB)/8, $0x3ca314583ca31458
+DATA constants<>+1344(SB)/8, $0xbd69bc27bd69bc27
+DATA constants<>+1352(SB)/8, $0xbd69bc27bd69bc27
+DATA constants<>+1360(SB)/8, $0x3dd961513dd96151
+DATA constants<>+1368(SB)/8, $0x3dd961513dd96151
+DATA constants<>+1376(SB)/8, $0xbe1ccb21be1ccb21
+DATA constants<>+1384(SB)/8, $0xbe1ccb21be1ccb21
+DATA constants<>+1392(SB)/8, $0x3e4981013e498101
+DATA constants<>+1400(SB)/8, $0x3e4981013e498101
+DATA constants<>+1408(SB)/8, $0xbe7f88e1be7f88e1
+DATA constants<>+1416(SB)/8, $0xbe7f88e1be7f88e1
+DATA constants<>+1424(SB)/8, $0x3eaaa64e3eaaa64e
+DATA constants<>+1432(SB)/8, $0x3eaaa64e3eaaa64e
+DATA constants<>+1440(SB)/8, $0xbeffffe0beffffe0
+DATA constants<>+1448(SB)/8, $0xbeffffe0beffffe0
+DATA constants<>+1456(SB)/8, $0x40c0000040c00000
+DATA constants<>+1464(SB)/8, $0x40c0000040c00000
+DATA constants<>+1472(SB)/8, $0xb5b3ab8db5b3ab8d
+DATA constants<>+1480(SB)/8, $0xb5b3ab8db5b3ab8d
+DATA constants<>+1488(SB)/8, $0x37b735c037b735c0
+DATA constants<>+1496(SB)/8, $0x37b735c037b735c0
+DATA constants<>+1504(SB)/8, $0xb8dc0a23b8dc0a23
+DATA constants<>+1512(SB)/8, $0xb8dc0a23b8dc0a23
+DATA constants<>+1520(SB)/8, $0xb9abc7b9b9abc7b9
+DATA constants<>+1528(SB)/8, $0xb9abc7b9b9abc7b9
+DATA constants<>+1536(SB)/8, $0x3bef5c0e3bef5c0e
+DATA constants<>+1544(SB)/8, $0x3bef5c0e3bef5c0e
+DATA constants<>+1552(SB)/8, $0xbd57af8cbd57af8c
+DATA constants<>+1560(SB)/8, $0xbd57af8cbd57af8c
+DATA constants<>+1568(SB)/8, $0xbeeb1688beeb1688
+DATA constants<>+1576(SB)/8, $0xbeeb1688beeb1688
+DATA constants<>+1584(SB)/8, $0xbf93579fbf93579f
+DATA constants<>+1592(SB)/8, $0xbf93579fbf93579f
+DATA constants<>+1600(SB)/8, $0xbf7ffffebf7ffffe
+DATA constants<>+1608(SB)/8, $0xbf7ffffebf7ffffe
+DATA constants<>+1616(SB)/8, $0x3b2d734c3b2d734c
+DATA constants<>+1624(SB)/8, $0x3b2d734c3b2d734c
+DATA constants<>+1632(SB)/8, $0x3c9e73303c9e7330
+DATA constants<>+1640(SB)/8, $0x3c9e73303c9e7330
+DATA constants<>+1648(SB)/8, $0x3de35cae3de35cae
+DATA constants<>+1656(SB)/8, $0x3de35cae3de35cae
+DATA constants<>+1664(SB)/8, $0x3ef5fce63ef5fce6
+DATA constants<>+1672(SB)/8, $0x3ef5fce63ef5fce6
+DATA constants<>+1680(SB)/8, $0x3fb172143fb17214
+DATA constants<>+1688(SB)/8, $0x3fb172143fb17214
+DATA constants<>+1696(SB)/8, $0xbd922279bd922279
+DATA constants<>+1704(SB)/8, $0xbd922279bd922279
+DATA constants<>+1712(SB)/8, $0xbfcc422abfcc422a
+DATA constants<>+1720(SB)/8, $0xbfcc422abfcc422a
+DATA constants<>+1728(SB)/8, $0x4a8000004a800000
+DATA constants<>+1736(SB)/8, $0x4a8000004a800000
+DATA constants<>+1744(SB)/8, $0x4100000041000000
+DATA constants<>+1752(SB)/8, $0x4100000041000000
+DATA constants<>+1760(SB)/8, $0x42fa000042fa0000
+DATA constants<>+1768(SB)/8, $0x42fa000042fa0000
+DATA constants<>+1776(SB)/8, $0x0000000080000000
+DATA constants<>+1784(SB)/8, $0x0000000000000000
+DATA constants<>+1792(SB)/8, $0x7f8000007f800000
+DATA constants<>+1800(SB)/8, $0x7f8000007f800000
+DATA constants<>+1808(SB)/8, $0xff800000ff800000
+DATA constants<>+1816(SB)/8, $0xff800000ff800000
+DATA constants<>+1824(SB)/8, $0x0000000100000001
+DATA constants<>+1832(SB)/8, $0x0000000100000001
+DATA constants<>+1840(SB)/8, $0x00007fff00007fff
+DATA constants<>+1848(SB)/8, $0x00007fff00007fff
+DATA constants<>+1856(SB)/8, $0x00007fc000007fc0
+DATA constants<>+1864(SB)/8, $0x00007fc000007fc0
+GLOBL constants<>(SB), RODATA|NOPTR, $1872

@@ -103,6 +103,8 @@ func TestUnaryMatchesPlainGo(t *testing.T) {
 		backend.Rsqrt: {1, 0}, backend.Exp: {1, 2e-45}, backend.Log: {2, 0}, backend.Sin: {2, 0}, backend.Cos: {2, 0},
 		backend.Tanh: {2, 0}, backend.Erf: {3, 2e-45}, backend.ELU: {2, 0}, backend.Sigmoid: {4, 1e-38},
 		backend.UnarySiLU: {4, 1e-36}, backend.UnaryGELU: {4, 5e-8}, backend.UnaryGELUTanh: {4, 5e-8},
+		backend.Expm1: {4, 0}, backend.Log1p: {2, 0}, backend.Softplus: {4, 2e-38},
+		backend.Asin: {2, 0}, backend.Acos: {2, 0}, backend.Atan: {2, 0},
 	}
 	src := awkward(1)
 	for op := range backend.UnaryOp(backend.UnaryOps) {
@@ -114,7 +116,7 @@ func TestUnaryMatchesPlainGo(t *testing.T) {
 }
 
 func TestBinaryMatchesPlainGo(t *testing.T) {
-	bounds := map[backend.BinaryOp]bound{backend.Pow: {6, 0}}
+	bounds := map[backend.BinaryOp]bound{backend.Pow: {6, 0}, backend.Atan2: {2, 2e-45}}
 	a, b := awkward(2), awkward(3)
 	for op := range backend.And {
 		got, want := both(t, len(a), func(dst []float32) { Binary(op, dst, a, b) })
@@ -146,6 +148,16 @@ func TestRowsMatchPlainGo(t *testing.T) {
 			for kind := range backend.LayerNormKeepMean + 1 {
 				check("Norm", bound{4, 1e-6}, func(dst []float32) { Norm(kind, dst, src, weight, weight, 1e-5) })
 			}
+		}
+	}
+}
+
+func TestCorrelateMatchesPlainGo(t *testing.T) {
+	for taps := 1; taps <= 13; taps++ {
+		for n := range 70 {
+			offsets := rand.New(rand.NewPCG(uint64(n), 2)).Perm(taps)
+			got, want := both(t, n, func(dst []float32) { Correlate(dst, normals(n+taps-1), normals(taps), offsets, 0.3) })
+			bound{}.check(t, offsets, got, want)
 		}
 	}
 }

@@ -5,9 +5,12 @@
 #include "threads.cuh"
 
 // The values are those of package backend. The activations follow ELU, from ReLU on.
-enum UnaryOp { Abs, Sign, Recip, Sqrt, Rsqrt, Exp, Log, Sin, Cos, Tanh, Erf, Floor, Ceil, Round, Sigmoid, ScaleAdd, Clamp, ELU };
+enum UnaryOp {
+  Abs, Sign, Recip, Sqrt, Rsqrt, Exp, Expm1, Log, Log1p, Sin, Cos, Asin, Acos, Atan, Tanh, Erf, Floor, Ceil, Round,
+  Sigmoid, Softplus, ScaleAdd, Clamp, LeakyReLU, ELU,
+};
 enum BinaryOp {
-  Add, Sub, Mul, Div, FloorDiv, Remainder, Pow, Minimum, Maximum, And, Or, Xor,
+  Add, Sub, Mul, Div, FloorDiv, Remainder, Pow, Minimum, Maximum, Atan2, And, Or, Xor,
   Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual,
 };
 
@@ -27,17 +30,24 @@ DEVICE float apply(const UnaryArgs& a, float x) {
     case Sqrt: return sqrtf(x);
     case Rsqrt: return 1 / sqrtf(x);
     case Exp: return expf(x);
+    case Expm1: return expm1f(x);
     case Log: return logf(x);
+    case Log1p: return log1pf(x);
     case Sin: return sinf(x);
     case Cos: return cosf(x);
+    case Asin: return asinf(x);
+    case Acos: return acosf(x);
+    case Atan: return atanf(x);
     case Tanh: return tanhf(x);
     case Erf: return erff(x);
     case Floor: return floorf(x);
     case Ceil: return ceilf(x);
     case Round: return rintf(x);
     case Sigmoid: return 1 / (1 + expf(-x));
+    case Softplus: return x > 20 ? x : log1pf(expf(x));
     case ScaleAdd: return x * alpha + beta;
     case Clamp: return x != x ? x : fminf(fmaxf(x, alpha), beta);
+    case LeakyReLU: return x > 0 ? x : alpha * x;
     case ELU: return x > 0 ? x : alpha * expm1f(x);
     default: return activate(a.op - ELU, x);
   }
@@ -84,6 +94,7 @@ DEVICE float apply(const BinaryArgs& a, float x, float y) {
     case Pow: return (float)pow((double)x, (double)y);  // powf misses some exact powers
     case Minimum: return x < y || x != x ? x : y;
     case Maximum: return x > y || x != x ? x : y;
+    case Atan2: return atan2f(x, y);
     default: return divide_down(a.op, x, y);
   }
 }

@@ -113,10 +113,55 @@ func elu(x, alpha value) value {
 	return choose(x, mul(powerMinusOne(math.E, clamp(x, k(-20), k(0))), alpha), x)
 }
 
+func leakyReLU(x, slope value) value { return choose(x, mul(x, slope), x) }
+
+// softplus is max(x, 0) + log(1 + e) for e = exp(-|x|), which is at most 1.
+func softplus(x value) value {
+	slope := fit(9, 0, 1, func(e float64) float64 { return math.Log1p(e) / e }, func(float64) float64 { return 1 })
+	e := quickPower(math.E, greater(k(leastExp), neg(abs(x))))
+	return fma(polynomial(e, slope), e, greater(k(0), x))
+}
+
+// odd approximates, up to a limit, an odd function whose slope at 0 is 1.
+func odd(x value, f func(float64) float64, limit float64, degree int) value {
+	curve := fit(degree, 0, limit*limit,
+		func(s float64) float64 { return (f(math.Sqrt(s))/math.Sqrt(s) - 1) / s },
+		func(s float64) float64 { return s + 0.01 })
+	square := mul(x, x)
+	return fma(mul(square, polynomial(square, curve)), x, x)
+}
+
+// arcsineParts returns where |x| is above 1/2, and there the arccosine of |x|. Elsewhere the angle is its arcsine.
+func arcsineParts(x value) (steep, angle value) {
+	a := abs(x)
+	steep = more(a, k(0.5))
+	angle = odd(choose(steep, sqrt(fma(a, k(-0.5), k(0.5))), a), math.Asin, 0.5, 4)
+	return steep, add(angle, and(angle, steep))
+}
+
+func asin(x value) value {
+	steep, angle := arcsineParts(x)
+	return or(choose(steep, sub(k(math.Pi/2), angle), angle), signBit(x))
+}
+
+func acos(x value) value {
+	steep, angle := arcsineParts(x)
+	angle = or(angle, signBit(x))
+	return choose(steep, add(angle, and(less(x, k(0)), k(math.Pi))), sub(k(math.Pi/2), angle))
+}
+
+// firstQuadrant returns the angle of the point (x, y), whose coordinates are not negative.
+func firstQuadrant(y, x value) value {
+	angle := odd(div(minimum(y, x), maximum(y, x)), math.Atan, 1, 7)
+	return choose(more(y, x), sub(k(math.Pi/2), angle), angle)
+}
+
+func atan(x value) value { return or(firstQuadrant(abs(x), k(1)), signBit(x)) }
+
 // toBF16 rounds to the nearest bfloat16, ties to even, and returns that in the low half of each lane.
 func toBF16(x value) value {
-	odd := and(shiftRight(x, 16), bits(1))
-	rounded := shiftRight(addInt(addInt(x, bits(0x7fff)), odd), 16)
+	lastBit := and(shiftRight(x, 16), bits(1))
+	rounded := shiftRight(addInt(addInt(x, bits(0x7fff)), lastBit), 16)
 	return choose(eitherNaN(x, x), bits(0x7fc0), rounded)
 }
 
@@ -141,6 +186,22 @@ func logParts(x value) (n, logM value) {
 func log(x value) value {
 	n, logM := logParts(x)
 	return fma(n, k(math.Ln2), logM)
+}
+
+// log1p adds back what rounding took from 1 + x.
+func log1p(x value) value {
+	sum := add(x, k(1))
+	return or(add(log(sum), div(sub(x, sub(sum, k(1))), sum)), signBit(x))
+}
+
+func expm1(x value) value {
+	return or(or(powerMinusOne(math.E, greater(k(-20), x)), signBit(x)), more(x, k(88)))
+}
+
+// atan2 leaves out the points whose coordinates are both zero, or both infinite.
+func atan2(y, x value) value {
+	angle := firstQuadrant(abs(y), abs(x))
+	return or(choose(x, sub(k(math.Pi), angle), angle), signBit(y))
 }
 
 // multiplyOut returns x to the power of up to 127 eighths, from products and square roots. It is exact whenever the
@@ -181,11 +242,7 @@ func wave(x value, phase float64) value {
 	for _, part := range append([]float64{-head}, split(head-math.Pi, 2)...) {
 		r = fma(n, k(part), r)
 	}
-	curve := fit(4, 0, reach*reach,
-		func(s float64) float64 { return (math.Sin(math.Sqrt(s))/math.Sqrt(s) - 1) / s },
-		func(s float64) float64 { return s + 0.01 })
-	square := mul(r, r)
-	sine := clamp(fma(mul(square, polynomial(square, curve)), r, r), k(-1), k(1))
+	sine := clamp(odd(r, math.Sin, reach, 4), k(-1), k(1))
 	return or(xor(sine, shiftLeft(shifted, 31)), beyond(x, limit))
 }
 

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"fmt"
 	"math"
 	"slices"
 )
@@ -12,6 +13,7 @@ func main() {
 	binaryKernels()
 	foldKernels()
 	rowKernels()
+	tapsKernels()
 	halfKernels()
 	transposeKernel()
 	generate()
@@ -27,6 +29,7 @@ func unaryKernels() {
 	}
 	withParameters("scaleAdd", 4, func(x, alpha, beta value) value { return add(mul(x, alpha), beta) })
 	withParameters("clamp", 4, clamp)
+	withParameters("leakyReLU", 4, func(x, slope, _ value) value { return leakyReLU(x, slope) })
 	withParameters("elu", 2, func(x, alpha, _ value) value { return elu(x, alpha) })
 
 	kernel := func(name string, unroll int, f func(x value) value) {
@@ -41,15 +44,21 @@ func unaryKernels() {
 	kernel("sqrt", 1, sqrt)
 	kernel("rsqrt", 1, func(x value) value { return div(k(1), sqrt(x)) })
 	kernel("exp", 3, exp)
+	kernel("expm1", 2, expm1)
 	kernel("log", 2, log)
+	kernel("log1p", 2, log1p)
 	kernel("sin", 2, func(x value) value { return wave(x, 0) })
 	kernel("cos", 2, func(x value) value { return wave(x, 0.5) })
+	kernel("asin", 2, asin)
+	kernel("acos", 2, acos)
+	kernel("atan", 2, atan)
 	kernel("tanh", 3, tanh)
 	kernel("erf", 3, erf)
 	kernel("floor", 4, floor)
 	kernel("ceil", 4, ceil)
 	kernel("round", 4, round)
 	kernel("sigmoid", 4, sigmoid)
+	kernel("softplus", 3, softplus)
 	kernel("relu", 4, func(x value) value { return greater(k(0), x) })
 	kernel("silu", 3, silu)
 	kernel("gelu", 3, gelu)
@@ -72,6 +81,7 @@ func binaryKernels() {
 	kernel("pow", 1, pow)
 	kernel("minimum", 2, minimum)
 	kernel("maximum", 2, maximum)
+	kernel("atan2", 1, atan2)
 
 	compare := func(name string, f func(a, b value) value) {
 		function(name, "(dst []bool, a, b []float32)", func() {
@@ -127,4 +137,32 @@ func rowKernels() {
 		dst, src, center, scale := slice("dst"), slice("src"), scalar("center"), scalar("scale")
 		allElements("dst", 4, func(at cursor) { at.store(dst, mul(sub(at.load(src), center), scale)) })
 	})
+}
+
+// tapsKernels do not fuse their products, so that they round as a scalar loop does. Loads limit them either way.
+func tapsKernels() {
+	kernel := func(name string, taps int, resume bool) {
+		function(name, "(dst, a, b, c, d []float32, wa, wb, wc, wd, bias float32)", func() {
+			dst, bias := slice("dst"), scalar("bias")
+			var products []func(at cursor) value
+			for _, tap := range []string{"a", "b", "c", "d"}[:taps] {
+				x, weight := slice(tap), scalar("w"+tap)
+				products = append(products, func(at cursor) value { return mul(at.load(x), weight) })
+			}
+			allElements("dst", 2, func(at cursor) {
+				sum := bias
+				if resume {
+					sum = at.load(dst)
+				}
+				for _, product := range products {
+					sum = add(sum, product(at))
+				}
+				at.store(dst, sum)
+			})
+		})
+	}
+	for taps := 1; taps <= 4; taps++ {
+		kernel(fmt.Sprint("taps", taps), taps, false)
+	}
+	kernel("moreTaps", 4, true)
 }

@@ -2,7 +2,11 @@
 
 package main
 
-import "github.com/wick/wick/device/internal/cpu/asmgen/neon"
+import (
+	"slices"
+
+	"github.com/wick/wick/device/internal/cpu/asmgen/neon"
+)
 
 var generate = neon.Generate
 
@@ -37,7 +41,9 @@ func (c cursor) read(from stream) value {
 }
 
 func (c cursor) write(to stream, v value) {
-	*c.used = append(*c.used, to)
+	if !slices.Contains(*c.used, to) {
+		*c.used = append(*c.used, to)
+	}
 	bytes := c.lanes * to.size
 	for i := range v {
 		neon.Store(to.base.At(i*bytes), bytes, v.at(i))
@@ -52,7 +58,7 @@ func (c cursor) storeBools(base neon.R, v value) {
 	c.write(stream{base, 1}, unary(neon.XTNB)(unary(neon.XTN)(v)))
 }
 
-// loop emits turns of body while enough elements are left. A turn reads or writes each slice once.
+// loop emits turns of body while enough elements are left. A turn reads each slice at most once, before any write.
 func loop(label string, left neon.R, vectors, lanes int, body func(at cursor)) {
 	neon.Repeat(label, left, vectors*lanes, func() {
 		var used []stream
