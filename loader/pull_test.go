@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -42,6 +44,20 @@ func TestEveryTaskOpensAPulledModelWithoutARequest(t *testing.T) {
 				t.Errorf("%s, mirror = %v: sent %v", name, mirror, requests)
 			}
 		}
+	}
+}
+
+func TestAPullBringsOlderFormsOnlyWhereTheyAreNeeded(t *testing.T) {
+	dense := `[{"path": "", "type": "Transformer"}, {"path": "2_Dense", "type": "Dense"}]`
+	needed := readFolder(tinyBERT).with(files{
+		"tokenizer.json": "", "vocab.txt": "[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\n", "added_tokens.json": "{}",
+		"modules.json": dense, "1_Pooling/config.json": "", "2_Dense/config.json": "{}", "2_Dense/pytorch_model.bin": "x",
+		"2_Dense/route/config.json": "{}", "2_Dense/route/model.safetensors": "x",
+	})
+	needed.with(files{"pytorch_model.bin": "x", "2_Dense/route/pytorch_model.bin": "x", "onnx/model.onnx": "x"}).serve(t)
+	got := slices.Sorted(maps.Keys(readFolder(must(loader.Pull(t.Context(), hubtest.Model)))))
+	if want := slices.Sorted(maps.Keys(needed)); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 
