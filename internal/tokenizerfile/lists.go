@@ -15,13 +15,21 @@ const (
 	mergesFile   = "merges.txt"
 )
 
-// readText returns one of the lists of tokens.
+// readText returns one of the lists of tokens. Where any line ends in LF, a lone CR is part of a token.
 func (s *Settings) readText(name string) (string, error) {
 	data, err := s.readFile(name)
-	if err == nil && (!utf8.Valid(data) || len(data) > 1 && data[1] == 0) {
-		err = fmt.Errorf("%s is not UTF-8; save it as that, or download it again", name)
+	text := string(data)
+	switch {
+	case err != nil:
+		return "", err
+	case text == "":
+		return "", fmt.Errorf("%s is empty; download it again", name)
+	case !utf8.ValidString(text) || strings.IndexByte(text, 0) == 1: // as in UTF-16 without a byte-order mark
+		return "", fmt.Errorf("%s is not UTF-8; save it as that, or download it again", name)
+	case !strings.Contains(text, "\n"):
+		return strings.ReplaceAll(text, "\r", "\n"), nil
 	}
-	return string(data), err
+	return text, nil
 }
 
 // readWordList reads BERT's vocab.txt, in which a token's id is the number of its last line.
@@ -58,7 +66,7 @@ func (s *Settings) readVocabAndMerges() (*File, error) {
 		err = m.decode(nil)
 	}
 	if err != nil {
-		return nil, in(vocabFile, err)
+		return nil, fmt.Errorf("%s is not a JSON object of tokens and their ids (%w); download it again", vocabFile, err)
 	}
 	merges, err := s.readText(mergesFile)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -81,7 +81,7 @@ func (m *Model) decode(parseScore func(string) (float64, error)) (err error) {
 			e.ID, err = strconv.Atoi(values[2*i+1])
 		}
 		if err != nil {
-			return fmt.Errorf("token %q: %w", e.Token, err)
+			return fmt.Errorf("the id or score of the token %.40q cannot be %.40q", e.Token, values[2*i+1])
 		}
 		m.Entries[i] = e
 	}

@@ -49,6 +49,7 @@ type options struct {
 	ExtraIDs       *int  `json:"extra_ids"`
 	FixMistral     bool  `json:"fix_mistral_regex"`
 
+	UnknownID        *int `json:"unk_id"`
 	KeepAccents      bool `json:"keep_accents"`
 	SplitPunctuation bool `json:"split_by_punct"`
 

@@ -1,6 +1,7 @@
 package tokenizerfile
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 )
@@ -143,7 +144,7 @@ func albertStages(s *Settings, f *File, charMap []byte) {
 func debertaV2Stages(s *Settings, f *File, charMap []byte) {
 	unknown, known := f.id(s.special("unk"))
 	if !known {
-		unknown = 1
+		unknown = *cmp.Or(s.UnknownID, new(1))
 	}
 	var steps, splitters []object
 	if on(s.Lowercase, false) {

@@ -137,6 +137,7 @@ def class_folders() -> dict[str, Folder]:
         "qwen3_5": folder(tiny("qwen"), "qwen3_5", "Qwen2Tokenizer"),
         "deberta": folder(roberta, "deberta"),
         "deberta-v2": folder(unigram, "deberta-v2", unk_token="<unk>", add_prefix_space=False),
+        "unk_id": folder(unigram, "deberta-v2", unk_id=3),
         "albert": folder(unigram, "bert", "AlbertTokenizer", cls_token="<s>", sep_token="</s>"),
         "codegen": folder(tiny("qwen"), "phi", "CodeGenTokenizer", add_prefix_space=True),
         "longformer": folder(roberta, "roberta", "LongformerTokenizer", add_prefix_space=False),
