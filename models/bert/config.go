@@ -54,7 +54,8 @@ func (f *configFile) read(data []byte) (variant, error) {
 	case "xlm-roberta", "camembert":
 		return roberta(), nil
 	case "distilbert":
-		f.Segments, f.Layers = 0, 6
+		// It has no keys for some of BERT's settings, and its own for others.
+		f.Segments, f.Layers, f.Intermediate, f.Epsilon, f.Activation = 0, 6, 3072, 1e-12, "gelu"
 		return distilled, settings.Decode(data, &struct {
 			Hidden       *int    `json:"dim"`
 			Intermediate *int    `json:"hidden_dim"`

@@ -26,6 +26,7 @@ type Config struct {
 	epsilon                     float64
 	activation                  tensor.Activation
 	tied                        bool // the head is the embedding
+	attentionBias, mlpBias      bool // without these, any biases among the weights do not count
 	headNorms                   bool // queries and keys are normalised
 	gemma                       bool // scaled embeddings, four norms a block
 }
@@ -44,6 +45,9 @@ type configFile struct {
 	Epsilon      float64 `json:"rms_norm_eps"`
 	Activation   string  `json:"hidden_act"`
 	Tied         bool    `json:"tie_word_embeddings"`
+
+	AttentionBias bool `json:"attention_bias"`
+	MLPBias       bool `json:"mlp_bias"`
 
 	Window           *int     `json:"sliding_window"`
 	LayerTypes       []string `json:"layer_types"`
@@ -115,7 +119,8 @@ func readConfigFile(data []byte) (*configFile, error) {
 	if err := settings.Read(data, "", &outer); err != nil {
 		return nil, err
 	}
-	if outer.ModelType == "gemma3" { // A model that also sees images, of which this is the half that reads text.
+	seesImages := outer.ModelType == "gemma3"
+	if seesImages { // This is the half that reads text.
 		if outer.ModelType = "gemma3_text"; outer.Text != nil {
 			data = outer.Text
 		}
@@ -128,6 +133,9 @@ func readConfigFile(data []byte) (*configFile, error) {
 		return nil, err
 	}
 	f.ModelType = outer.ModelType
+	if seesImages { // transformers gives such a model a head of its own, which has no cap.
+		f.LogitCap = nil
+	}
 	if f.KVHeads == nil {
 		f.KVHeads = new(f.Heads)
 	}
@@ -161,6 +169,7 @@ func (f *configFile) config() (c *Config, err error) {
 		vocab: f.Vocab, hidden: f.Hidden, intermediate: f.Intermediate,
 		heads: f.Heads, kvHeads: *f.KVHeads, headDim: *f.HeadDim,
 		epsilon: f.Epsilon, tied: f.Tied, headNorms: gemma || f.ModelType == "qwen3", gemma: gemma,
+		attentionBias: f.AttentionBias || f.ModelType == "qwen2", mlpBias: f.MLPBias,
 	}
 	if gemma {
 		c.attentionScale = 1 / math.Sqrt(f.QueryScalar)

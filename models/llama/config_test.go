@@ -32,7 +32,7 @@ func TestRefusedConfigs(t *testing.T) {
 		`"qwen3", "num_hidden_layers": 1, "layer_types": ["linear"]`:      `layer_types "linear"`,
 		`"gemma3_text", "sliding_window": null`:                           "sliding_window is not set",
 		`"gemma3_text", "attn_logit_softcapping": 50`:                     "attn_logit_softcapping",
-		`"gemma3", "text_config": {"final_logit_softcapping": -3}`:        "final_logit_softcapping",
+		`"gemma3_text", "final_logit_softcapping": -3`:                    "final_logit_softcapping",
 		`"gemma3_text", "use_bidirectional_attention": true`:              "use_bidirectional_attention",
 		`"gemma3_text", "rope_parameters": {"full_attention": {"type":1}`: "not a JSON object",
 	} {

@@ -28,6 +28,9 @@ func loadAttention(p nn.Params, c *Config, window int, rope *nn.RoPE) *nn.SelfAt
 		Scale:   c.attentionScale,
 		RoPE:    rope,
 	}
+	if !c.attentionBias {
+		dropBiases(attention.Query, attention.Key, attention.Value, attention.Output)
+	}
 	if c.headNorms {
 		attention.QueryNorm = loadNorm(p.Sub("q_norm"), c, c.headDim)
 		attention.KeyNorm = loadNorm(p.Sub("k_norm"), c, c.headDim)
@@ -37,12 +40,16 @@ func loadAttention(p nn.Params, c *Config, window int, rope *nn.RoPE) *nn.SelfAt
 
 func loadMLP(p nn.Params, c *Config) *nn.GatedMLP {
 	gateUp := loadProjections(p, c.hidden, "gate_up_proj", []part{{"gate_proj", c.intermediate}, {"up_proj", c.intermediate}})
-	return &nn.GatedMLP{
+	mlp := &nn.GatedMLP{
 		Gate:       gateUp[0],
 		Up:         gateUp[1],
 		Down:       nn.LoadLinear(p.Sub("down_proj"), c.intermediate, c.hidden),
 		Activation: c.activation,
 	}
+	if !c.mlpBias {
+		dropBiases(mlp.Gate, mlp.Up, mlp.Down)
+	}
+	return mlp
 }
 
 type block struct {

@@ -29,6 +29,12 @@ func loadNorm(p nn.Params, c *Config, size int) *nn.RMSNorm {
 	return norm
 }
 
+func dropBiases(layers ...*nn.Linear) {
+	for _, layer := range layers {
+		layer.Bias = nil
+	}
+}
+
 // A part is one of several projections of the same input.
 type part struct {
 	name string

@@ -8,8 +8,9 @@ import (
 
 // The values of layer_types.
 const (
-	fullAttention    = "full_attention"
-	slidingAttention = "sliding_attention"
+	fullAttention      = "full_attention"
+	slidingAttention   = "sliding_attention"
+	olderFullAttention = "attention"
 )
 
 // windows returns each layer's sliding window, or 0 for a layer that sees every earlier token.
@@ -21,8 +22,10 @@ func (f *configFile) windows() ([]int, error) {
 	for i := range windows {
 		slides := f.slidesByDefault(i)
 		if f.LayerTypes != nil {
-			if slides = f.LayerTypes[i] == slidingAttention; !slides && f.LayerTypes[i] != fullAttention {
-				return nil, settings.Refuse(fmt.Sprintf("layer_types %q", f.LayerTypes[i]), true)
+			kind := f.LayerTypes[i]
+			slides = kind == slidingAttention
+			if !slides && kind != fullAttention && kind != olderFullAttention {
+				return nil, settings.Refuse(fmt.Sprintf("layer_types %q", kind), true)
 			}
 		}
 		if !slides {

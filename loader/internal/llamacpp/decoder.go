@@ -2,6 +2,7 @@ package llamacpp
 
 import (
 	"maps"
+	"strings"
 
 	"github.com/wick/wick/loader/internal/gguf"
 )
@@ -22,13 +23,14 @@ func (m *Model) addDecoderConfig(config object, arch *architecture, f *gguf.Fiel
 		"num_key_value_heads": s.KVHeads, "head_dim": s.HeadDim, "rope_parameters": rope, "sliding_window": nil,
 		"rms_norm_eps": f.Float("attention.layer_norm_rms_epsilon", 0),
 	})
-	if arch.name != "qwen2" && arch.name != "phi3" { // those two fix which projections have biases
-		config["attention_bias"] = m.has("blk.0.attn_q.bias")
+	for name := range m.Arrays { // In GGUF a bias counts by being there.
+		if key := biasKey(name); key != "" {
+			config[key] = true
+		}
 	}
 	window := f.Int(windowKey, 0)
 	switch arch.name {
 	case "llama":
-		config["mlp_bias"] = m.has("blk.0.ffn_up.bias")
 		if window > 0 {
 			config["model_type"], config["architectures"] = "mistral", []string{"MistralForCausalLM"}
 		}
@@ -58,6 +60,18 @@ func (m *Model) addDecoderConfig(config object, arch *architecture, f *gguf.Fiel
 		config["sliding_window"] = window
 	}
 	return err
+}
+
+// biasKey returns the key of a decoder's config.json that says whether a tensor counts, or "" if it is no layer's bias.
+func biasKey(name string) string {
+	switch {
+	case !strings.HasSuffix(name, ".bias"):
+	case strings.Contains(name, ".attn_"):
+		return "attention_bias"
+	case strings.Contains(name, ".ffn_"):
+		return "mlp_bias"
+	}
+	return ""
 }
 
 // layerTypes reads a pattern that is a flag for each layer, or a period whose last layer sees everything.
