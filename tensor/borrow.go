@@ -25,8 +25,12 @@ func importBytes(name string, on Place, d DType, data []byte, lender Lender, sha
 	op := beginOn(name, on)
 	defer op.end()
 	op.hold(header(&storage{lender: lender}, nil, d, shape))
+	stored := slices.Clone(shape)
+	if d.IsQuantized() {
+		stored = unstacked(stored)
+	}
 	// Bools are few, and may need mending, so they are never shared.
-	buf, shared := op.backend.Import(d, slices.Clone(shape), canonical(d, data), lender != nil && d != Bool)
+	buf, shared := op.backend.Import(d, stored, canonical(d, data), lender != nil && d != Bool)
 	s := &storage{device: op.device, buf: buf, readOnly: true}
 	if shared {
 		s.lender = lender

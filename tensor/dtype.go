@@ -24,7 +24,8 @@ const (
 )
 
 // The quantised types, as GGUF defines them. A quantised tensor is a matrix, and allows only [Linear] and its
-// kin, [Embedding], slices of whole rows, and casts.
+// kin, [Embedding], slices of whole rows, and casts. It may also be a stack of matrices, such as a layer's experts,
+// from which [Tensor.Select] takes one.
 //
 //nolint:revive // Q4_0 and its kin are the names that users know.
 const (

@@ -168,7 +168,11 @@ func (o *op) copyAs(t *Tensor, d DType) *Tensor {
 		t = o.copyAs(t, F32)
 	}
 	out := o.result(d, t.view.Shape...)
-	if out.Len() > 0 {
+	switch {
+	case out.Len() == 0:
+	case t.DType().IsQuantized():
+		o.backend.Copy(asMatrix(out.view), asMatrix(t.view))
+	default:
 		o.backend.Copy(out.view, t.view)
 	}
 	return out

@@ -50,8 +50,10 @@ func (t *Tensor) slice(op string, dim, start, end, step int) *Tensor {
 
 // Select returns a view of one index of a dimension, without that dimension. The index may count from the end.
 func (t *Tensor) Select(dim, index int) *Tensor {
-	t.checkViewable("Select")
-	axis := t.axis("Select", dim)
+	axis := t.sliceAxis("Select", dim)
+	if t.Rank() != 3 { // A quantised stack gives up its matrices.
+		t.checkViewable("Select")
+	}
 	size := t.view.Shape[axis]
 	if index < -size || index >= size {
 		fail("Select", "index %d is out of range for dimension %d of shape %v", index, dim, t.view.Shape)

@@ -50,8 +50,9 @@ func checkBytes(op string, d DType, data []byte, shape []int) {
 	switch {
 	case !dtype.Valid(d):
 		fail(op, "%v is not a type", d)
-	case d.IsQuantized() && (len(shape) != 2 || shape[1]%d.BlockLen() != 0):
-		fail(op, "a %v tensor is a matrix with rows of whole blocks of %d, not %v", d, d.BlockLen(), slices.Clone(shape))
+	case d.IsQuantized() && (len(shape) < 2 || len(shape) > 3 || shape[len(shape)-1]%d.BlockLen() != 0):
+		fail(op, "a %v tensor is a matrix with rows of whole blocks of %d, or a stack of them, not %v",
+			d, d.BlockLen(), slices.Clone(shape))
 	case d.Bytes(count) != len(data):
 		fail(op, "a %v tensor of shape %v takes %d bytes, not %d", d, slices.Clone(shape), d.Bytes(count), len(data))
 	}
