@@ -3,13 +3,15 @@ package loader
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"io"
+	"io/fs"
 	"path"
 	"path/filepath"
 	"strings"
 
 	"github.com/wick/wick/internal/atomicfile"
+	"github.com/wick/wick/internal/sentenceconfig"
 	"github.com/wick/wick/loader/internal/gguf"
 	"github.com/wick/wick/loader/internal/llamacpp"
 )
@@ -21,6 +23,7 @@ type GGUFOptions struct {
 }
 
 // SaveGGUF writes the model, with the effects of [Quantize] and [LoRA], as a GGUF file that llama.cpp runs.
+// Wick reads the same settings from the file as from the model; one that cannot be saved is an error.
 // If SaveGGUF fails or is cancelled, a file that was already at path is left as it was.
 func (c *Checkpoint) SaveGGUF(ctx context.Context, path string, opts GGUFOptions) error {
 	// The file is opened first so that a wrong path shows before a long download.
@@ -52,24 +55,16 @@ func (c *Checkpoint) asGGUF(ctx context.Context) (*llamacpp.Model, error) {
 		return nil, c.named(err)
 	}
 	source := llamacpp.Source{Name: filepath.Base(c.name), Config: config, Mix: c.mix}
+	source.Warn = func(err error) {
+		if c.options.warn != nil {
+			c.options.warn(c.named(err))
+		}
+	}
 	if source.Text, err = c.describeText(ctx); err != nil {
 		return nil, err
 	}
-	modules, err := c.modules(ctx)
-	if err != nil {
+	if source.Sentence, err = c.describeSentence(ctx); err != nil {
 		return nil, err
-	}
-	for _, module := range modules {
-		switch kind := strings.TrimPrefix(path.Ext(module.Type), "."); kind {
-		case "Pooling":
-			source.Pooling, err = c.ReadFile(ctx, path.Join(module.Path, configFile))
-		case "Transformer", "Normalize":
-		default:
-			err = fmt.Errorf("%s: GGUF cannot express its %s stage; quantise it as it loads instead", c.name, kind)
-		}
-		if err != nil {
-			return nil, err
-		}
 	}
 	weights, err := c.Weights(ctx)
 	if err != nil {
@@ -92,9 +87,25 @@ func (c *Checkpoint) rewriteGGUF(ctx context.Context) (*llamacpp.Model, error) {
 	return model.Rewrite(weights.arrays, c.mix)
 }
 
+func (c *Checkpoint) describeSentence(ctx context.Context) (s llamacpp.Sentence, err error) {
+	modules, err := c.modules(ctx)
+	for _, module := range modules {
+		class := strings.TrimPrefix(path.Ext(module.Type), ".")
+		s.Modules = append(s.Modules, class)
+		if class == "Pooling" {
+			err = cmp.Or(err, c.readJSON(ctx, path.Join(module.Path, configFile), &s.Pooling))
+		}
+	}
+	err = cmp.Or(err,
+		optional(c.readJSON(ctx, "config_sentence_transformers.json", &s.Model)),
+		sentenceconfig.Read(ctx, c, &s.Transformer),
+	)
+	return s, err
+}
+
 func (c *Checkpoint) describeText(ctx context.Context) (llamacpp.Text, error) {
 	t, tokenizerErr := c.Tokenizer(ctx)
-	data, dataErr := c.tokenizerJSON(ctx)
+	file, fileErr := c.tokenizerFile(ctx)
 	settings, settingsErr := c.tokenizerSettings(ctx)
 	template, templateErr := c.chatSource(ctx, settings)
 	generation, generationErr := c.GenerationConfig(ctx)
@@ -112,9 +123,15 @@ func (c *Checkpoint) describeText(ctx context.Context) (llamacpp.Text, error) {
 		sampling["penalty_repeat"] = float32(*generation.RepetitionPenalty)
 	}
 	text := llamacpp.Text{
-		Tokenizer: t, JSON: data, Special: settings.special, Template: template, StopIDs: generation.StopIDs, Sampling: sampling,
+		Tokenizer: t, File: file, Special: settings.special, Template: template,
+		StopIDs: generation.StopIDs, Sampling: sampling,
 	}
-	return text, cmp.Or(tokenizerErr, optional(dataErr), settingsErr, optional(templateErr), generationErr)
+	err := c.readJSON(ctx, "generation_config.json", &text.Generation)
+	if errors.Is(err, fs.ErrNotExist) { // Older checkpoints keep these settings in config.json.
+		err = c.readJSON(ctx, configFile, &text.Generation)
+	}
+	err = cmp.Or(err, optional(c.readJSON(ctx, tokenizerConfigFile, &text.Config)))
+	return text, cmp.Or(err, tokenizerErr, fileErr, settingsErr, optional(templateErr), generationErr)
 }
 
 // meter reports what is written through it, and stops once its context is cancelled.

@@ -33,17 +33,13 @@ func (c *Checkpoint) Tokenizer(ctx context.Context) (*tokenizer.Tokenizer, error
 	})
 }
 
-// tokenizerJSON returns the tokenizer.json that the model's files amount to.
-func (c *Checkpoint) tokenizerJSON(ctx context.Context) ([]byte, error) {
+// tokenizerFile returns the tokenizer.json that the model's files amount to.
+func (c *Checkpoint) tokenizerFile(ctx context.Context) (*tokenizerfile.File, error) {
 	settings, err := withTokenizerFiles(ctx, c, tokenizerfile.ReadSettings)
 	if err != nil {
 		return nil, err
 	}
-	file, err := settings.File()
-	if err != nil {
-		return nil, err
-	}
-	return file.JSON()
+	return settings.File()
 }
 
 type tokenizerSettings struct {

@@ -1,12 +1,12 @@
 package tests
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"testing"
 
+	"github.com/wick/wick/device"
 	"github.com/wick/wick/pipeline"
+	"github.com/wick/wick/tensor"
 )
 
 // GGUF cannot say that tiny-roberta adds a space and splits off digits, nor that tiny-xlm-roberta lowers the case.
@@ -22,17 +22,13 @@ func embeddingsOf(t *testing.T, name string, opts ...pipeline.Option) (vectors [
 }
 
 // The files come from llama.cpp's converter, through reference/gguf_converted.py.
-func TestGGUFEncodersAgreeWithSafetensors(t *testing.T) {
-	for _, name := range []string{"tiny-bert", "tiny-xlm-roberta", "tiny-roberta"} {
-		t.Run(name, func(t *testing.T) {
-			dir := copyCheckpoint(t, name)
-			if name == "tiny-xlm-roberta" { // GGUF cannot express its stages and prompts
-				for _, settings := range []string{"modules.json", "config_sentence_transformers.json", "sentence_bert_config.json"} {
-					must(0, os.Remove(filepath.Join(dir, settings)))
-				}
-			}
-			file := "./testdata/gguf/" + name + ".gguf"
-			requireWithin(t, "vectors", embeddingsOf(t, file), embeddingsOf(t, dir), 1e-5)
+func TestConvertedGGUFEncodersMatchSentenceTransformers(t *testing.T) {
+	for _, a := range ggufAnswers("encoders") {
+		t.Run(a.Checkpoint, func(t *testing.T) {
+			file, dir := "./testdata/gguf/"+a.Checkpoint+".gguf", "../weights/"+a.Checkpoint
+			want := tensor.FromSlice(device.CPU(), a.Want).Reshape(len(ggufTexts), -1)
+			want = want.Div(want.Square().Sum(-1).Sqrt().Unsqueeze(-1))
+			requireWithin(t, "vectors", embeddingsOf(t, file), tensor.ToSlice[float32](want), 1e-5)
 			pair := func(name string) [][]int {
 				encoded := must(openCheckpoint(t, name).Tokenizer(t.Context())).EncodePair(ggufTexts[0], ggufTexts[1])
 				return [][]int{encoded.IDs, encoded.SegmentIDs}
@@ -42,20 +38,4 @@ func TestGGUFEncodersAgreeWithSafetensors(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestSavedGGUFEncoders(t *testing.T) {
-	saved := func(name string) string { return must(saveAsGGUF(t, openCheckpoint(t, name))).Name() }
-	requireWithin(t, "vectors", embeddingsOf(t, saved("../weights/tiny-bert")), embeddingsOf(t, "../weights/tiny-bert"), 1e-5)
-
-	scoresOf := func(name string) (scores []float32) {
-		r := must(pipeline.OpenReranker(t.Context(), name))
-		defer r.Close()
-		for _, match := range must(r.Rerank(t.Context(), "the sky", ggufTexts)) {
-			scores = append(scores, match.Score)
-		}
-		return scores
-	}
-	const reranker = "../weights/tiny-bert-reranker"
-	requireWithin(t, "scores", scoresOf(saved(reranker)), scoresOf(reranker), 1e-5)
 }

@@ -2,7 +2,6 @@ package tests
 
 import (
 	"encoding/json"
-	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -52,6 +51,7 @@ func saveAsGGUF(t *testing.T, c *loader.Checkpoint) (*loader.Checkpoint, error) 
 	return openCheckpoint(t, path), nil
 }
 
+// requireSameText compares two forms of one model with each other.
 func requireSameText(t *testing.T, got, want *loader.Checkpoint) {
 	t.Helper()
 	messages := []tokenizer.Message{{Role: "user", Content: "Why is  the sky blue? 12345 é"}}
@@ -71,24 +71,14 @@ func requireSameText(t *testing.T, got, want *loader.Checkpoint) {
 }
 
 // The files come from llama.cpp's converter, through reference/gguf_converted.py.
-func TestGGUFAgreesWithSafetensors(t *testing.T) {
-	var cases map[string]map[string]any
-	must(0, json.Unmarshal(must(os.ReadFile("testdata/gguf/changes.json")), &cases))
-	ids := squareIDs(150)
-	for name, changes := range cases {
-		t.Run(name, func(t *testing.T) {
-			original := openCheckpoint(t, "../weights/"+name)
-			config, weights := checkpointFiles(t, original)
-			maps.Copy(config, changes)
-			want := lastLogits(config, weights, device.CPU(), ids)
-
-			parts := must(filepath.Glob("testdata/gguf/" + name + "*.gguf"))
+func TestConvertedGGUFMatchesTransformers(t *testing.T) {
+	for _, a := range ggufAnswers("decoders") {
+		t.Run(a.Checkpoint, func(t *testing.T) {
+			parts := must(filepath.Glob("testdata/gguf/" + a.Checkpoint + "*.gguf"))
 			converted := openCheckpoint(t, parts[len(parts)-1])
 			for _, c := range []*loader.Checkpoint{converted, must(saveAsGGUF(t, converted))} {
-				config, weights = checkpointFiles(t, c)
-				got := lastLogits(config, weights, device.CPU(), ids)
-				requireWithin(t, "logits", got, want[:len(got)], logitTolerance) // the converter trims Gemma's padding rows
-				requireSameText(t, c, original)
+				a.check(t, c.Name(), logitTolerance)
+				requireSameText(t, c, openCheckpoint(t, "../weights/"+a.Checkpoint))
 			}
 		})
 	}
@@ -117,6 +107,7 @@ func TestSavedGGUFMatchesTransformers(t *testing.T) {
 	}
 }
 
+// A round trip: the tokenizers that it starts from are compared with Hugging Face's elsewhere.
 func TestSavedGGUFKeepsTheTokenizer(t *testing.T) {
 	texts, _ := tokenizerReference(t, "tiny")
 	for _, name := range []string{"llama2", "llama3", "qwen", "gemma", "bert"} {
@@ -129,10 +120,6 @@ func TestSavedGGUFKeepsTheTokenizer(t *testing.T) {
 			}))
 			got := must(must(saveAsGGUF(t, openCheckpoint(t, dir))).Tokenizer(t.Context()))
 			for _, text := range texts[:2000] {
-				// GGUF has no place for the flags of added tokens.
-				if bare := want.Encode(text, tokenizer.WithoutSpecialTokens()); slices.ContainsFunc(bare, want.IsSpecial) || strings.Contains(text, "<pad>") {
-					continue
-				}
 				if !slices.Equal(got.Encode(text), want.Encode(text)) {
 					t.Fatalf("%q:\n got %v\nwant %v", text, got.Encode(text), want.Encode(text))
 				}

@@ -65,7 +65,8 @@ func TestRerankerWithoutPoolerMatchesLlamaCpp(t *testing.T) {
 	requireWithin(t, "scores", scoresInOrder(t, "./testdata/gguf/"+name+".gguf"), variantAnswers(name), tolerance)
 }
 
-// The files were written by the first release's `infer quantize`, and must never be written again.
+// The files were written by the first release's `infer quantize`, and must never be written again. This is a round
+// trip: each must give what its model gives when it is quantised as it loads.
 func TestFilesOfTheFirstReleaseKeepTheirResults(t *testing.T) {
 	const released, weights = "./testdata/gguf/released/", "../weights/"
 	for name, mix := range map[string]string{"tiny-llama": "q4_0", "tiny-gemma3": "q8_0"} {

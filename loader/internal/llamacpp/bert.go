@@ -3,7 +3,6 @@ package llamacpp
 import (
 	"cmp"
 	"fmt"
-	"io/fs"
 	"strconv"
 
 	"github.com/wick/wick/internal/dtype"
@@ -72,43 +71,4 @@ func (m *Model) completeBERT(arch *architecture, weights array.Set) error {
 		}
 	}
 	return nil
-}
-
-const (
-	modulesFile   = "modules.json"
-	poolingFolder = "1_Pooling"
-)
-
-// poolingModes are sentence-transformers' older and newer settings, for the pooling types from meanPooling on.
-var poolingModes = []struct{ flag, name string }{
-	{"pooling_mode_mean_tokens", "mean"}, {"pooling_mode_cls_token", "cls"}, {"pooling_mode_lasttoken", "lasttoken"},
-}
-
-// poolingFile returns a file of sentence-transformers. Embeddings are normalised, as llama.cpp's are by default,
-// unless Ollama's key says otherwise.
-func (m *Model) poolingFile(name string) (any, error) {
-	_, fields, err := m.architecture()
-	if err != nil {
-		return nil, err
-	}
-	pooling := fields.Int("pooling_type", 0)
-	if pooling < meanPooling || pooling > lastPooling {
-		return nil, cmp.Or(fields.Err, fs.ErrNotExist)
-	}
-	if name == modulesFile {
-		const kind = "sentence_transformers.models."
-		modules := []object{
-			{"idx": 0, "name": "0", "path": "", "type": kind + "Transformer"},
-			{"idx": 1, "name": "1", "path": poolingFolder, "type": kind + "Pooling"},
-		}
-		if gguf.Get(fields, "normalize_embeddings", true) {
-			modules = append(modules, object{"idx": 2, "name": "2", "path": "2_Normalize", "type": kind + "Normalize"})
-		}
-		return modules, fields.Err
-	}
-	config := object{"word_embedding_dimension": fields.Size("embedding_length")}
-	for i, mode := range poolingModes {
-		config[mode.flag] = meanPooling+i == pooling
-	}
-	return config, fields.Err
 }

@@ -2,7 +2,6 @@ package llamacpp
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"regexp"
@@ -19,24 +18,29 @@ type exporter struct {
 	Model
 	arch   *architecture
 	config settings
+	kept   map[string]any // by file name, what GGUF has no keys for
 }
 
 // Source is what Export needs of a checkpoint.
 type Source struct {
-	Name    string
-	Config  []byte // config.json
-	Pooling []byte // the config.json of sentence-transformers' pooling stage, or nil
-	Weights array.Set
-	Mix     *Mix // the one that the weights went through, or nil
-	Text    Text
+	Name     string
+	Config   []byte // config.json
+	Weights  array.Set
+	Mix      *Mix // the one that the weights went through, or nil
+	Text     Text
+	Sentence Sentence
+
+	// Warn is told where llama.cpp will give other results than Wick.
+	Warn func(error)
 }
 
 // CheckExport tells from config.json alone whether Export would refuse the architecture.
 func CheckExport(config []byte) error { return new(exporter).readSettings(config) }
 
-// Export translates a checkpoint. A setting that GGUF cannot express is an error, not a different model.
+// Export translates a checkpoint. A setting of the network that GGUF cannot express is an error, not a different
+// model. The settings around the network go under Wick's own keys if they have no others.
 func Export(source Source) (*Model, error) {
-	e := &exporter{Model: Model{Metadata: gguf.Metadata{}, Arrays: array.Set{}}}
+	e := &exporter{Model: Model{Metadata: gguf.Metadata{}, Arrays: array.Set{}}, kept: map[string]any{}}
 	if err := e.readSettings(source.Config); err != nil {
 		return nil, err
 	}
@@ -45,11 +49,14 @@ func Export(source Source) (*Model, error) {
 	if _, fits := source.Text.Tokenizer.ID("</s>"); fits || !phi3Name.MatchString(source.Name) {
 		e.Metadata["general.name"] = source.Name
 	}
-	if err := cmp.Or(e.writeSettings(source.Pooling), e.writeWeights(source.Weights)); err != nil {
+	if err := cmp.Or(e.writeSettings(), e.writeSentence(source.Sentence), e.writeWeights(source.Weights)); err != nil {
 		return nil, err
 	}
 	e.stamp(source.Mix)
-	return &e.Model, e.writeText(source.Text)
+	if err := e.writeText(source.Text, source.Warn); err != nil {
+		return nil, err
+	}
+	return &e.Model, e.writeKept(source)
 }
 
 var phi3Name = regexp.MustCompile(`(?i)phi-?3`)
@@ -94,7 +101,7 @@ func (e *exporter) set(key string, value any) {
 	e.Metadata[e.arch.name+"."+key] = value
 }
 
-func (e *exporter) writeSettings(pooling []byte) error {
+func (e *exporter) writeSettings() error {
 	c := e.config
 	for key, n := range map[string]int{
 		"embedding_length": c.Hidden, "feed_forward_length": c.Intermediate, "block_count": c.Layers,
@@ -102,16 +109,6 @@ func (e *exporter) writeSettings(pooling []byte) error {
 		"attention.key_length": c.HeadDim, "attention.value_length": c.HeadDim,
 	} {
 		e.set(key, n)
-	}
-	var modes object
-	_ = json.Unmarshal(pooling, &modes) // most models have none
-	for i, mode := range poolingModes {
-		if modes[mode.flag] == true || modes["pooling_mode"] == mode.name {
-			e.set("pooling_type", i+1)
-		}
-	}
-	if pooling != nil && e.Metadata[e.arch.name+".pooling_type"] == nil {
-		return cannotExpress("the pooling")
 	}
 	if e.arch.name == "bert" || e.arch.name == "gpt2" {
 		e.set("attention.layer_norm_epsilon", c.Epsilon)
@@ -163,6 +160,9 @@ func (e *exporter) writeWeights(weights array.Set) error {
 		if !ok || !a.IsReal() {
 			return cannotExpress("the weight " + name)
 		}
+		if e.config.ignores(translated) {
+			continue
+		}
 		// llama.cpp multiplies by narrow matrices, but adds and scales only in f32.
 		if len(a.Shape) == 1 || a.DType == dtype.F64 || keptName.MatchString(name) {
 			a = a.To(dtype.F32)
@@ -204,5 +204,5 @@ func (e *exporter) writeClassifier() {
 		labels[i] = cmp.Or(e.config.Labels[strconv.Itoa(i)], fmt.Sprint("LABEL_", i))
 	}
 	e.set("classifier.output_labels", labels)
-	e.set("pooling_type", rankPooling)
+	e.setDefault("bert.pooling_type", uint32(rankPooling))
 }

@@ -3,11 +3,13 @@ package llamacpp
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/wick/wick/internal/tokenizerfile"
 	"github.com/wick/wick/loader/internal/gguf"
 	"github.com/wick/wick/tokenizer"
 )
@@ -15,11 +17,14 @@ import (
 // Text is what a checkpoint says about reading and writing text.
 type Text struct {
 	Tokenizer *tokenizer.Tokenizer
-	JSON      []byte            // tokenizer.json, or nil for a BERT vocab.txt
+	File      *tokenizerfile.File
 	Special   map[string]string // by role, such as "eos_token"
 	Template  string
 	StopIDs   []int
 	Sampling  gguf.Metadata // under GGUF's names, such as "temp"
+
+	Config     object // tokenizer_config.json
+	Generation object // generation_config.json
 }
 
 // tokenizerFile holds the parts of tokenizer.json that a Tokenizer does not give back.
@@ -51,11 +56,10 @@ func (m *merge) UnmarshalJSON(data []byte) error {
 
 func (e *exporter) setToken(key string, value any) { e.Metadata[tokenizerPrefix+key] = value }
 
-func (e *exporter) writeText(text Text) error {
+func (e *exporter) writeText(text Text, warn func(error)) error {
 	var file tokenizerFile
-	if text.JSON == nil {
-		file.Model.Prefix = "##"
-	} else if err := json.Unmarshal(text.JSON, &file); err != nil {
+	data, err := text.File.JSON()
+	if err = cmp.Or(err, json.Unmarshal(data, &file)); err != nil {
 		return fmt.Errorf("tokenizer.json: %w", err)
 	}
 	t, rows := text.Tokenizer, e.Arrays[embeddingName].Shape[0]
@@ -98,16 +102,18 @@ func (e *exporter) writeText(text Text) error {
 		}
 		probe += ownWords(t, types)
 	}
-	want := t.Encode(probe)
-	for _, candidate := range candidates {
-		for key, value := range candidate {
-			e.setToken(key, value)
-		}
-		if written, err := e.Tokenizer(); err == nil && slices.Equal(written.Encode(probe), want) {
-			return nil
-		}
+	written, fits := e.chooseRules(candidates, t, probe)
+	if written == nil {
+		return cannotExpress("the tokenizer")
 	}
-	return cannotExpress("the tokenizer")
+	if !fits {
+		warn(errors.New("llama.cpp has no rule that splits text as this model's tokenizer does, so it will read " +
+			"some prompts differently; Wick will not, since the file also holds the tokenizer itself"))
+	}
+	if !fits || len(switches(text.File)) > 0 || !e.agreesInCorners(written, t, tokens, types) {
+		e.Metadata[keptTokenizerKey] = string(data)
+	}
+	return nil
 }
 
 var byteToken = regexp.MustCompile(`^<0x[0-9A-F]{2}>$`)
@@ -159,6 +165,13 @@ func (e *exporter) writeSpecialTokens(text Text, rows int) {
 	for i, id := range stops[:min(len(stops), len(stopRoles))] {
 		setID(stopRoles[i], id)
 	}
+	if len(stops) > len(stopRoles) {
+		ids := make([]int32, len(stops))
+		for i, id := range stops {
+			ids[i] = int32(id)
+		}
+		e.setToken("eos_token_ids", ids)
+	}
 
 	// What the tokenizer does counts, not what tokenizer_config.json says of it.
 	framed, bare := t.Encode("a"), t.Encode("a", tokenizer.WithoutSpecialTokens())
@@ -188,25 +201,4 @@ func scoresFromMerges(t *tokenizer.Tokenizer, merges []merge, rows int) []float3
 		}
 	}
 	return scores
-}
-
-// preTokenizers has one name for each distinct rule, the common ones first.
-var preTokenizers = []string{
-	"gpt-2", "smollm", "qwen2", "llama-bpe", "dbrx", "stablelm2", "tekken", "gpt-4o", "olmo", "command-r", "qwen35",
-	"deepseek-v3", "deepseek-llm", "deepseek-coder", "falcon", "bloom", "viking",
-}
-
-// probeText has the things that tokenizers differ on.
-const probeText = "Hello, World! I'M sure they'VE said it's camelCaseHTML.\n\n  12 3456789 in 2024;\tx=(y+1)/2... \r\n" +
-	"   Café cafe\u0301 naïve Ångström привет 你好，世界 नमस्ते 🙂 #tag $5 a/b\n/ end "
-
-// ownWords strings together tokens from all over the vocabulary, so that even a small one tells the rules apart.
-func ownWords(t *tokenizer.Tokenizer, types []int32) string {
-	var ids []int
-	for i := range 8192 {
-		if id := i * i % 1000003 % len(types); types[id] == int32(tokenizer.NormalToken) {
-			ids = append(ids, id)
-		}
-	}
-	return t.Decode(ids)
 }

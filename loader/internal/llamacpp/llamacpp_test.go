@@ -3,7 +3,9 @@ package llamacpp
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"slices"
@@ -11,8 +13,10 @@ import (
 	"testing"
 
 	"github.com/wick/wick/internal/dtype"
+	"github.com/wick/wick/internal/tokenizerfile"
 	"github.com/wick/wick/loader/internal/array"
 	"github.com/wick/wick/loader/internal/gguf"
+	"github.com/wick/wick/tokenizer"
 )
 
 func zeros(shape ...int) array.Array {
@@ -97,8 +101,8 @@ func sampleModel(arch string) *Model {
 // use asks for all that a checkpoint would, and returns the first error.
 func use(m *Model) (first error) {
 	_, first = m.Tokenizer()
-	for _, name := range []string{"config.json", "generation_config.json", "tokenizer_config.json"} {
-		if _, err := m.File(name); first == nil {
+	for _, name := range []string{"config.json", "generation_config.json", "tokenizer_config.json", modulesFile} {
+		if _, err := m.File(name); first == nil && !errors.Is(err, fs.ErrNotExist) {
 			first = err
 		}
 	}
@@ -138,6 +142,7 @@ func TestDistilBERTGetsTokenTypes(t *testing.T) {
 
 func TestWhatWouldChangeTheAnswersIsRefused(t *testing.T) {
 	for cause, changes := range map[string]gguf.Metadata{
+		"wick.settings is not a JSON":   {keptKey: "[1]"},
 		`architecture "mamba"`:          {"general.architecture": "mamba"},
 		"LoRA adapter":                  {"general.type": "adapter"},
 		"llama.expert_count":            {"llama.expert_count": uint32(8)},
@@ -170,6 +175,8 @@ func FuzzModel(f *testing.F) {
 		var file bytes.Buffer
 		m := sampleModel(arch.name)
 		m.Arrays[ropeFactors], m.Arrays["output_norm.weight"] = zeros(2), zeros(4)
+		m.Arrays["blk.1.attn_qkv.weight"], m.Metadata[samplingPrefix+"sequence"] = zeros(12, 4), "top_k;temp"
+		m.Metadata[keptKey] = `{"generation_config.json": {"top_k": 3}, "modules.json": []}`
 		if err := gguf.Write(&file, m.Metadata, m.Arrays); err != nil {
 			f.Fatal(err)
 		}
@@ -177,11 +184,48 @@ func FuzzModel(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
 		metadata, arrays, err := gguf.Parse(file)
+		var m *Model
 		if err == nil {
-			err = use(&Model{metadata, arrays})
+			m, err = NewModel(metadata, arrays)
+		}
+		if err == nil {
+			err = use(m)
 		}
 		if strings.Contains(fmt.Sprint(err), "\n") {
 			t.Errorf("got error %q", err)
+		}
+	})
+}
+
+// Whatever config.json and tokenizer.json hold, saving gives an error or a model with that tokenizer.
+func FuzzExport(f *testing.F) {
+	const bpe = `{"model": {"type": "BPE", "vocab": {"a": 0, "b": 1, "ab": 2}, "merges": ["a b"]}}`
+	for modelType := range exportable {
+		f.Add(`{"model_type": "`+modelType+`", "rope_scaling": {"rope_type": "yarn", "factor": 2}}`, bpe)
+	}
+	f.Add(`{"model_type": "gemma3", "text_config": null}`, bpe)
+	f.Fuzz(func(t *testing.T, config, tokenizerJSON string) {
+		read := func(name string) ([]byte, error) {
+			if name != "tokenizer.json" {
+				return nil, fs.ErrNotExist
+			}
+			return []byte(tokenizerJSON), nil
+		}
+		tok, err := tokenizer.Load(read, nil)
+		if err != nil {
+			return
+		}
+		settings, _ := tokenizerfile.ReadSettings(read, nil) // Load has done both.
+		file, _ := settings.File()
+		m, err := Export(Source{
+			Config: []byte(config), Weights: array.Set{"model.embed_tokens.weight": zeros(3, 2)},
+			Text: Text{Tokenizer: tok, File: file}, Warn: func(error) {},
+		})
+		if err != nil {
+			return
+		}
+		if saved, err := m.Tokenizer(); err != nil || !slices.Equal(saved.Encode(probeText), tok.Encode(probeText)) {
+			t.Errorf("error %v, or other ids", err)
 		}
 	})
 }

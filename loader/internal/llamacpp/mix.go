@@ -62,7 +62,8 @@ var (
 	layerNumber = regexp.MustCompile(`^(.*?)\.(\d+)\.`)
 )
 
-// Apply converts the matrices, and stacks of them, among arrays. In a model without an output head, the token embedding counts as one.
+// Apply converts the matrices, and stacks of them, among arrays. In a model without an output head, the token
+// embedding counts as the head.
 func (mix *Mix) Apply(arrays array.Set) {
 	TransposeConv1D(arrays)
 	depths, hasHead := map[string]int{}, false // an encoder and a decoder each have a depth

@@ -63,15 +63,19 @@ func (m *Model) File(name string) ([]byte, error) {
 		contents, err = m.config()
 	case "generation_config.json":
 		contents, err = m.generationConfig()
-	case "tokenizer_config.json":
+	case tokenizerConfigFile:
 		contents, err = m.tokenizerConfig()
-	case modulesFile, poolingFolder + "/config.json":
-		contents, err = m.poolingFile(name)
-	default:
-		err = fs.ErrNotExist
+	case modulesFile, poolingFile:
+		contents, err = m.sentenceFile(name)
 	}
 	if err != nil {
 		return nil, err
+	}
+	if contents, err = m.withKept(name, contents); err != nil {
+		return nil, err
+	}
+	if contents == nil {
+		return nil, fs.ErrNotExist
 	}
 	return json.Marshal(contents)
 }

@@ -3,6 +3,7 @@ package llamacpp
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -39,15 +40,38 @@ type settings struct {
 	Unmasked     bool    `json:"use_bidirectional_attention"`
 	ScaleScores  bool    `json:"scale_attn_weights"`
 	ScaleByLayer bool    `json:"scale_attn_by_inverse_layer_idx"`
-	Problem      string  `json:"problem_type"`
 	Positions    string  `json:"position_embedding_type"`
+
+	AttentionBias bool   `json:"attention_bias"`
+	MLPBias       bool   `json:"mlp_bias"`
+	Decoder       bool   `json:"is_decoder"`
+	Causal        *bool  `json:"is_causal"`
+	PerLayer      object `json:"per_layer_config"`
 }
 
-// synonyms are other architectures' names for the fields of settings.
-var synonyms = map[string]string{
-	"n_embd": "hidden_size", "n_inner": "intermediate_size", "n_layer": "num_hidden_layers", "n_head": "num_attention_heads",
-	"n_positions": "max_position_embeddings", "layer_norm_epsilon": "rms_norm_eps", "layer_norm_eps": "rms_norm_eps",
-	"activation_function": "hidden_act", "hidden_activation": "hidden_act",
+// ownNames are the names that some model types have in place of those of settings, which mean nothing to them.
+var ownNames = map[string]map[string]string{
+	"gpt2":        {"intermediate_size": "n_inner", "rms_norm_eps": "layer_norm_epsilon", "hidden_act": "activation_function"},
+	"bert":        {"rms_norm_eps": "layer_norm_eps"},
+	"gemma3_text": {"hidden_act": "hidden_activation"},
+}
+
+// gpt2Sizes are GPT-2's names for sizes that it also knows by the usual ones, which rule.
+var gpt2Sizes = map[string]string{
+	"hidden_size": "n_embd", "num_hidden_layers": "n_layer", "num_attention_heads": "n_head",
+	"max_position_embeddings": "n_positions",
+}
+
+// rename gives the fields of config.json the names of settings.
+func rename(modelType string, fields map[string]json.RawMessage) {
+	for name, own := range ownNames[modelType] {
+		fields[name] = fields[own] // An absent one becomes null, which leaves the default.
+	}
+	for name, own := range gpt2Sizes {
+		if modelType == "gpt2" && fields[name] == nil {
+			fields[name] = fields[own]
+		}
+	}
 }
 
 // exportable gives each model_type its architecture and transformers' defaults. The default activation is the only
@@ -76,9 +100,10 @@ func (e *exporter) readSettings(config []byte) error {
 	}
 	if e.config.ModelType == "gemma3" { // with a vision tower, which is left out
 		fields, e.config.ModelType = nil, "gemma3_text"
-		if err := json.Unmarshal(e.config.Text, &fields); err != nil {
-			return fmt.Errorf("text_config in config.json: %w", err)
+		if json.Unmarshal(e.config.Text, &fields) != nil || fields == nil {
+			return errors.New("text_config in config.json is not an object")
 		}
+		delete(fields, "final_logit_softcapping") // transformers does not apply it in such a model
 	}
 	modelType := e.config.ModelType
 	if modelType == "ministral" { // Mistral with layer_types
@@ -89,11 +114,7 @@ func (e *exporter) readSettings(config []byte) error {
 		return fmt.Errorf("a %q model cannot be written as GGUF (%s can); quantise it as it loads instead",
 			modelType, strings.Join(slices.Sorted(maps.Keys(exportable)), ", "))
 	}
-	for other, name := range synonyms {
-		if value, ok := fields[other]; ok {
-			fields[name] = value
-		}
-	}
+	rename(modelType, fields)
 	c := kind.defaults
 	c.ScaleScores = true
 	if modelType != "llama" && modelType != "phi3" {
@@ -103,8 +124,9 @@ func (e *exporter) readSettings(config []byte) error {
 	if err := json.Unmarshal(config, &c); err != nil {
 		return fmt.Errorf("config.json: %w", err)
 	}
-	if min(c.Hidden, c.Heads, c.Layers, c.Context) <= 0 || c.Layers > maxLayers || min(c.HeadDim, c.KVHeads, c.Intermediate) < 0 || max(c.Hidden, c.HeadDim) > 1<<20 {
-		return fmt.Errorf("config.json states impossible sizes")
+	tooSmall := min(c.Hidden, c.Heads, c.Layers, c.Context) <= 0 || min(c.HeadDim, c.KVHeads, c.Intermediate) < 0
+	if tooSmall || c.Layers > maxLayers || max(c.Hidden, c.HeadDim) > 1<<20 {
+		return errors.New("config.json states impossible sizes")
 	}
 	c.ModelType, c.KVHeads = modelType, cmp.Or(c.KVHeads, c.Heads)
 	c.HeadDim, c.Intermediate = cmp.Or(c.HeadDim, c.Hidden/c.Heads), cmp.Or(c.Intermediate, 4*c.Hidden)
@@ -114,7 +136,9 @@ func (e *exporter) readSettings(config []byte) error {
 		"use_bidirectional_attention":     c.Unmasked,
 		"scale_attn_weights":              !c.ScaleScores,
 		"scale_attn_by_inverse_layer_idx": c.ScaleByLayer,
-		"multi_label_classification":      c.Problem == "multi_label_classification",
+		"is_decoder":                      c.Decoder && modelType == "bert",
+		"is_causal":                       c.Causal != nil && *c.Causal == (modelType == "bert"),
+		"per_layer_config":                len(c.PerLayer) > 0,
 		"position_embedding_type":         cmp.Or(c.Positions, "absolute") != "absolute",
 	}
 	if maps.DeleteFunc(unusual, func(_ string, applies bool) bool { return !applies }); len(unusual) > 0 {
@@ -124,4 +148,13 @@ func (e *exporter) readSettings(config []byte) error {
 	e.config = c
 	e.arch, err = findArchitecture(kind.architecture)
 	return err
+}
+
+// ignores reports whether transformers would pass over a tensor, given by its name in GGUF.
+func (c *settings) ignores(name string) bool {
+	if c.ModelType == "bert" || c.ModelType == "gpt2" {
+		return false
+	}
+	key := biasKey(name)
+	return key == "attention_bias" && !c.AttentionBias && c.ModelType != "qwen2" || key == "mlp_bias" && !c.MLPBias
 }

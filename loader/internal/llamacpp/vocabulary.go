@@ -14,6 +14,8 @@ const (
 	tokenizerPrefix = "tokenizer.ggml."
 	templateKey     = "tokenizer.chat_template"
 	spaceMark       = "▁"
+
+	tokenizerConfigFile = "tokenizer_config.json"
 )
 
 var algorithms = map[string]tokenizer.Algorithm{
@@ -29,6 +31,9 @@ var impliesBOS = []string{
 
 // Tokenizer builds the model's tokenizer.
 func (m *Model) Tokenizer() (*tokenizer.Tokenizer, error) {
+	if m.Metadata[keptTokenizerKey] != nil {
+		return m.keptTokenizer()
+	}
 	f := m.fields(tokenizerPrefix)
 	kind := gguf.Get(f, "model", "")
 	v := tokenizer.Vocabulary{

@@ -1,0 +1,109 @@
+package llamacpp
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/wick/wick/loader/internal/gguf"
+)
+
+const (
+	modulesFile   = "modules.json"
+	poolingFolder = "1_Pooling"
+	poolingFile   = poolingFolder + "/config.json"
+	modulePrefix  = "sentence_transformers.models."
+)
+
+// poolingModes are sentence-transformers' older and newer settings, for the pooling types from meanPooling on.
+var poolingModes = []struct{ flag, name string }{
+	{"pooling_mode_mean_tokens", "mean"}, {"pooling_mode_cls_token", "cls"}, {"pooling_mode_lasttoken", "lasttoken"},
+}
+
+// sentenceFile returns a file of sentence-transformers, or nil. Embeddings are normalised, as llama.cpp's are by
+// default, unless Ollama's key says otherwise.
+func (m *Model) sentenceFile(name string) (any, error) {
+	_, fields, err := m.architecture()
+	if err != nil {
+		return nil, err
+	}
+	pooling := fields.Int("pooling_type", 0)
+	if pooling < meanPooling || pooling > lastPooling {
+		return nil, fields.Err
+	}
+	if name == modulesFile {
+		modules := []object{
+			{"idx": 0, "name": "0", "path": "", "type": modulePrefix + "Transformer"},
+			{"idx": 1, "name": "1", "path": poolingFolder, "type": modulePrefix + "Pooling"},
+		}
+		if gguf.Get(fields, "normalize_embeddings", true) {
+			modules = append(modules, object{"idx": 2, "name": "2", "path": "2_Normalize", "type": modulePrefix + "Normalize"})
+		}
+		return modules, fields.Err
+	}
+	config := object{"word_embedding_dimension": fields.Size("embedding_length")}
+	for i, mode := range poolingModes {
+		config[mode.flag] = meanPooling+i == pooling
+	}
+	return config, fields.Err
+}
+
+// Sentence is what sentence-transformers' files say of a model. A map is nil if its file is absent.
+type Sentence struct {
+	Modules     []string // their classes, such as "Pooling"
+	Model       object   // config_sentence_transformers.json
+	Transformer object   // sentence_bert_config.json
+	Pooling     object   // the config.json of that module
+}
+
+func (e *exporter) writeSentence(s Sentence) error {
+	for _, class := range s.Modules {
+		if !slices.Contains([]string{"Transformer", "Pooling", "Normalize", "Dropout"}, class) {
+			return cannotExpress("the " + class + " stage")
+		}
+	}
+	if name, _ := s.Transformer["tokenizer_name_or_path"].(string); name != "" {
+		return cannotExpress("tokenizer_name_or_path")
+	}
+	e.keep("config_sentence_transformers.json", s.Model)
+	e.keep("sentence_bert_config.json", s.Transformer)
+	if s.Pooling == nil {
+		if len(s.Modules) > 0 { // a cross-encoder
+			e.kept[modulesFile] = []object{{"idx": 0, "name": "0", "path": "", "type": modulePrefix + "Transformer"}}
+		}
+		return nil
+	}
+	kind := poolingType(s.Pooling)
+	if kind == 0 {
+		return cannotExpress("pooling by anything but one of the mean, the first token and the last")
+	}
+	e.set("pooling_type", kind)
+	e.set("normalize_embeddings", slices.Contains(s.Modules, "Normalize"))
+	e.keep(poolingFile, only(s.Pooling, "include_prompt"))
+	return nil
+}
+
+// poolingType returns the value of pooling_type for a pooling module's settings, or 0 if there is none.
+func poolingType(config object) int {
+	var modes []any
+	switch named := config["pooling_mode"].(type) {
+	case string:
+		modes = []any{named}
+	case []any:
+		modes = named
+	default:
+		for key, on := range config {
+			if strings.HasPrefix(key, "pooling_mode_") && on == true {
+				modes = append(modes, key)
+			}
+		}
+	}
+	if len(modes) == 0 {
+		return meanPooling
+	}
+	for i, mode := range poolingModes {
+		if len(modes) == 1 && (modes[0] == mode.name || modes[0] == mode.flag) {
+			return meanPooling + i
+		}
+	}
+	return 0
+}
