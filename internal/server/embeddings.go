@@ -1,19 +1,25 @@
 package server
 
 import (
+	"bytes"
+	"encoding/base64"
 	"encoding/binary"
+	"encoding/json"
 	"net/http"
+	"slices"
 
 	"github.com/wick/wick/pipeline"
+	"github.com/wick/wick/tokenizer"
 )
 
 func (s *Server) embeddings(out *response, r *http.Request) error {
 	var request struct {
-		Model      string `json:"model"`
-		Input      inputs `json:"input"`
-		Format     string `json:"encoding_format"`
-		Dimensions int    `json:"dimensions"`
-		PromptName string `json:"prompt_name"`
+		Model      string          `json:"model"`
+		Input      embeddingInputs `json:"input"`
+		Format     string          `json:"encoding_format"`
+		Dimensions int             `json:"dimensions"`
+		PromptName string          `json:"prompt_name"`
+		Task       string          `json:"task"`
 	}
 	if err := s.decode(out, r, &request); err != nil {
 		return err
@@ -33,11 +39,17 @@ func (s *Server) embeddings(out *response, r *http.Request) error {
 	}
 	defer m.leave()
 
+	if err := checkFrames(request.Input.ids, embedder.Tokenizer()); err != nil {
+		return err
+	}
 	var embeddings []pipeline.Embedding
-	if size := pipeline.Dimensions(request.Dimensions); request.Input.ids != nil {
-		embeddings, err = embedder.EmbedIDs(r.Context(), request.Input.ids, size)
+	opts := []pipeline.EmbedOption{
+		pipeline.Dimensions(request.Dimensions), pipeline.PromptName(request.PromptName), pipeline.EmbedAs(request.Task),
+	}
+	if request.Input.ids != nil {
+		embeddings, err = embedder.EmbedIDs(r.Context(), request.Input.ids, opts...)
 	} else {
-		embeddings, err = embedder.Embed(r.Context(), request.Input.texts, size, pipeline.PromptName(request.PromptName))
+		embeddings, err = embedder.Embed(r.Context(), request.Input.texts, opts...)
 	}
 	if err != nil {
 		return err
@@ -46,15 +58,95 @@ func (s *Server) embeddings(out *response, r *http.Request) error {
 	data := make([]object, len(embeddings))
 	for i, e := range embeddings {
 		data[i] = object{"object": "embedding", "index": i, "embedding": e.Vector}
-		if request.Format == "base64" { // which is how JSON writes bytes
-			if data[i]["embedding"], err = binary.Append(nil, binary.LittleEndian, e.Vector); err != nil {
-				return err
-			}
+		if request.Format == "base64" {
+			data[i]["embedding"] = packedVector(e.Vector)
 		}
 		read.add(e.Length, data[i])
 	}
 	s.metrics.countTokens(m, "prompt", read.Prompt)
-	return out.json(object{"object": "list", "model": m.Name, "data": data, "usage": read})
+	return sendList(out, data, object{"object": "list", "model": m.Name, "usage": read})
+}
+
+// embeddingInputs are inputs that are counted before they are decoded.
+type embeddingInputs struct{ inputs }
+
+func (in *embeddingInputs) UnmarshalJSON(data []byte) error {
+	if bytes.ContainsAny(data[1:], `"[`) { // A flat list of ids is one input.
+		if err := checkLength("input", data); err != nil {
+			return err
+		}
+	}
+	return in.inputs.UnmarshalJSON(data)
+}
+
+// checkLength refuses a JSON list of more than maxInputs items, without reading the rest.
+func checkLength(param string, data []byte) error {
+	items := json.NewDecoder(bytes.NewReader(data))
+	if start, _ := items.Token(); start != json.Delim('[') {
+		return nil
+	}
+	var item json.RawMessage
+	for count := 0; items.More() && items.Decode(&item) == nil; count++ {
+		if count == maxInputs {
+			return badParam(param, "must have from 1 to %d items, and has more", maxInputs)
+		}
+	}
+	return nil
+}
+
+// checkFrames refuses ids without the special tokens that the model puts around a text, as another tokenizer's are.
+func checkFrames(rows [][]int, tok *tokenizer.Tokenizer) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	frame, sample, n := tok.Encode(""), tok.Encode("a"), 0
+	for n < len(frame) && frame[n] == sample[n] {
+		n++
+	}
+	start, end := frame[:n], frame[n:]
+	for i, row := range rows {
+		isFramed := len(row) >= len(frame) && slices.Equal(row[:n], start) && slices.Equal(row[len(row)-len(end):], end)
+		if len(row) > 0 && !isFramed {
+			return badParam("input", "at index %d has ids that do not start with this model's %v and end with its %v, so "+
+				"they seem to be another tokenizer's; send text, which LangChain's OpenAIEmbeddings does with "+
+				"check_embedding_ctx_length=False", i, start, end)
+		}
+	}
+	return nil
+}
+
+// A packedVector is written as the base64 of its elements.
+type packedVector []float32
+
+func (v packedVector) MarshalText() ([]byte, error) {
+	data, err := binary.Append(nil, binary.LittleEndian, []float32(v))
+	return base64.StdEncoding.AppendEncode(nil, data), err
+}
+
+// sendList writes an object with some data beside its other fields. It encodes an item at a time, because the text of
+// a vector is several times its size and a client may be slow to take it.
+func sendList(out *response, data []object, others object) error {
+	rest, err := encodeLine(others)
+	if err != nil {
+		return err
+	}
+	pending := []byte(`{"data":[`)
+	for i, item := range data {
+		line, err := encodeLine(item)
+		if err != nil {
+			return err
+		}
+		if i > 0 {
+			pending = append(pending, ',')
+		}
+		if pending = append(pending, bytes.TrimSpace(line)...); len(pending) >= 1<<20 {
+			if err := out.send(http.StatusOK, "application/json", pending); err != nil {
+				return err
+			}
+			pending = pending[:0]
+		}
+	}
+	return out.send(http.StatusOK, "application/json", slices.Concat(pending, []byte("],"), rest[1:]))
 }
 
 // readingUsage is the usage of a request that generates nothing.

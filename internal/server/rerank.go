@@ -19,14 +19,24 @@ func (d *document) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*string)(d))
 }
 
+// documents are counted before they are decoded.
+type documents []document
+
+func (list *documents) UnmarshalJSON(data []byte) error {
+	if err := checkLength("documents", data); err != nil {
+		return err
+	}
+	return json.Unmarshal(data, (*[]document)(list))
+}
+
 // rerank has the shape of Cohere's and Jina's route, since OpenAI has none.
 func (s *Server) rerank(out *response, r *http.Request) error {
 	var request struct {
-		Model           string     `json:"model"`
-		Query           string     `json:"query"`
-		Documents       []document `json:"documents"`
-		TopN            int        `json:"top_n"`
-		ReturnDocuments bool       `json:"return_documents"`
+		Model           string    `json:"model"`
+		Query           string    `json:"query"`
+		Documents       documents `json:"documents"`
+		TopN            int       `json:"top_n"`
+		ReturnDocuments bool      `json:"return_documents"`
 	}
 	if err := s.decode(out, r, &request); err != nil {
 		return err
