@@ -99,6 +99,19 @@ func Open(ctx context.Context, name string, opts ...Option) (*Checkpoint, error)
 // Name returns the name that the checkpoint was opened by.
 func (c *Checkpoint) Name() string { return c.name }
 
+// CheckFiles returns an error if a mapped file of weights no longer has the size that it was opened with. Putting another
+// file in its place, by renaming, is harmless.
+func (c *Checkpoint) CheckFiles() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, file := range c.files {
+		if err := file.Check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Close unmaps the weights, once running operations have finished. Using a tensor that still refers to them is then
 // a *tensor.Error.
 func (c *Checkpoint) Close() error {

@@ -18,6 +18,9 @@ import (
 type Task interface {
 	// Device returns the device that the model runs on.
 	Device() *device.Device
+	// CheckFiles returns an error if a file that the weights are read from has been cut short or has grown since it was
+	// opened, after which the task fails or gives wrong results. It is quick.
+	CheckFiles() error
 	// Close ends the work in progress with [ErrClosed], and releases the model.
 	Close() error
 

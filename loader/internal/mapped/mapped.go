@@ -16,6 +16,7 @@ import (
 // File is a read-only mapping. It is a tensor.Lender, and safe for concurrent use.
 type File struct {
 	path  string
+	file  *os.File // stays open for Check, since the path may come to name another
 	data  mmap.MMap
 	users atomic.Int64 // with closedBit added once Close has begun
 	idle  chan struct{}
@@ -25,12 +26,16 @@ type File struct {
 const closedBit = 1 << 62
 
 // Open maps the file at path.
-func Open(path string) (*File, error) {
+func Open(path string) (_ *File, err error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
+	defer func() {
+		if err != nil {
+			file.Close()
+		}
+	}()
 	info, err := file.Stat()
 	if err != nil {
 		return nil, err
@@ -38,7 +43,7 @@ func Open(path string) (*File, error) {
 	if info.IsDir() {
 		return nil, fmt.Errorf("%s is a folder, not a file", path)
 	}
-	f := &File{path: path, idle: make(chan struct{})}
+	f := &File{path: path, file: file, idle: make(chan struct{})}
 	f.close = sync.OnceValue(f.unmap)
 	if info.Size() > 0 { // an empty file cannot be mapped
 		if f.data, err = mmap.Map(file, mmap.RDONLY, 0); err != nil {
@@ -76,9 +81,23 @@ func (f *File) unmap() error {
 		<-f.idle
 	}
 	if f.data == nil {
-		return nil
+		return f.file.Close()
 	}
-	return f.data.Unmap()
+	return errors.Join(f.data.Unmap(), f.file.Close())
+}
+
+// Check returns an error if the file's size is no longer that of the mapping.
+func (f *File) Check() error {
+	if err := f.Acquire(); err != nil {
+		return err
+	}
+	defer f.Release()
+	info, err := f.file.Stat()
+	if err == nil && info.Size() != int64(len(f.data)) {
+		return fmt.Errorf("%s was cut short or changed while in use: it has %d bytes, and had %d; load it again",
+			f.path, info.Size(), len(f.data))
+	}
+	return err
 }
 
 // Read calls read with the file's bytes. If the file is cut short meanwhile, that is an error and not a crash.
