@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -85,33 +86,36 @@ func (b *benchmark) median(ctx context.Context, repeat, tokens int, shape func(t
 func (b *benchmark) run(ctx context.Context, prompts [][]int, answer int, keep bool) (float64, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	start := time.Now()
+	r, err := b.generator.newRequest([]GenerateOption{Temperature(0), Stop(), StopIDs(), PromptLookup(false)})
+	if err != nil {
+		return 0, err
+	}
+	r.maxSeconds = math.Inf(1)
+	began, out := time.Now(), newOutbox(len(prompts))
 	streams, jobs := make([]*stream, len(prompts)), make([]schedule.Job, len(prompts))
 	for i, prompt := range prompts {
-		r, err := b.generator.newRequest([]GenerateOption{MaxTokens(answer), Temperature(0), Stop(), StopIDs(), PromptLookup(false)})
-		if err != nil {
+		if err := b.generator.checkPrompt(prompt); err != nil {
 			return 0, err
 		}
-		if streams[i], err = b.generator.newStream(r, prompt); err != nil {
-			return 0, err
-		}
+		limit := min(answer, max(1, b.generator.info.ContextLength-len(prompt)))
+		streams[i] = b.generator.newStream(r, start{ids: prompt, maxTokens: limit}, 0, i, out)
 		jobs[i] = streams[i].job()
 		jobs[i].Unshared = !keep
 	}
 	if err := b.generator.scheduler.Submit(ctx, jobs...); err != nil {
 		return 0, err
 	}
+	if err := out.drain(ctx, func(Piece) bool { return true }); err != nil {
+		return 0, err
+	}
 	computed := 0
 	for _, s := range streams {
-		if err := s.drain(ctx, func(Piece) bool { return true }); err != nil {
-			return 0, err
-		}
 		if !keep && s.finish.CachedTokens < len(b.held) {
 			return 0, fmt.Errorf("%w: it cannot hold a depth of %d for every stream", ErrCacheBudget, len(b.held))
 		}
 		computed += len(s.finish.PromptIDs) - s.finish.CachedTokens + s.finish.AnswerTokens - 1
 	}
-	return float64(computed) / time.Since(start).Seconds(), nil
+	return float64(computed) / time.Since(began).Seconds(), nil
 }
 
 // extend returns a copy of the tokens, followed by n random ones.

@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
-	"slices"
 	"sync"
 
 	"github.com/wick/wick/device"
-	"github.com/wick/wick/loader"
 	"github.com/wick/wick/models"
 	"github.com/wick/wick/pipeline/internal/grammar"
 	"github.com/wick/wick/pipeline/internal/schedule"
@@ -29,9 +27,10 @@ type Generator struct {
 	info      models.LanguageInfo
 	scheduler *schedule.Scheduler
 	tokenizer *tokenizer.Tokenizer
-	defaults  loader.GenerationConfig
+	defaults  generationConfig
 
 	vocabulary func() *grammar.Vocabulary // indexed when a request first needs a mask
+	grammars   grammar.Pool
 
 	template    *tokenizer.ChatTemplate
 	templateErr error // why there is none, which matters only to Chat
@@ -54,7 +53,7 @@ func (g *Generator) loadText(ctx context.Context) (err error) {
 	if g.tokenizer, err = checkpoint.Tokenizer(ctx); err != nil {
 		return err
 	}
-	if g.defaults, err = checkpoint.GenerationConfig(ctx); err != nil {
+	if g.defaults, err = g.resources.generationConfig(ctx); err != nil {
 		return err
 	}
 	if source := g.resources.options.chatTemplate; source != "" {
@@ -114,8 +113,8 @@ func (g *Generator) Device() *device.Device { return g.resources.device }
 
 // Stats says how busy a [Generator] is.
 type Stats struct {
-	Running    int // requests being computed
-	Waiting    int // requests waiting their turn
+	Running    int // answers being computed
+	Waiting    int // answers waiting their turn
 	CacheBytes int // what counts against the [CacheBudget]
 }
 
@@ -125,58 +124,15 @@ func (g *Generator) Stats() Stats { return Stats(g.scheduler.Stats()) }
 // Chat yields the assistant's answer to a conversation, a piece for each token. The last piece has a Finish; an
 // error ends the sequence instead. Nothing happens until the loop starts, and leaving the loop stops the work.
 func (g *Generator) Chat(ctx context.Context, messages []Message, opts ...GenerateOption) iter.Seq2[Piece, error] {
-	return g.answer(ctx, opts, func(r *request) ([]int, error) {
-		if g.templateErr != nil {
-			return nil, g.templateErr
-		}
-		if len(messages) == 0 {
-			return nil, invalid("the conversation has no messages")
-		}
-		prompt, err := g.template.Render(messages, r.chat)
-		if err != nil {
-			return nil, invalid("%w", err)
-		}
-		r.startsText = true
-		return g.encode(prompt, tokenizer.WithoutSpecialTokens())
-	})
+	return g.Answers(ctx, []Input{ChatInput(messages)}, 1, opts...)
 }
 
 // Generate yields the continuation of a text, without any chat template, as [Generator.Chat] yields an answer.
 func (g *Generator) Generate(ctx context.Context, prompt string, opts ...GenerateOption) iter.Seq2[Piece, error] {
-	return g.answer(ctx, opts, func(*request) ([]int, error) { return g.encode(prompt) })
+	return g.Answers(ctx, []Input{TextInput(prompt)}, 1, opts...)
 }
 
 // GenerateIDs is [Generator.Generate] for a prompt that is already encoded.
 func (g *Generator) GenerateIDs(ctx context.Context, prompt []int, opts ...GenerateOption) iter.Seq2[Piece, error] {
-	return g.answer(ctx, opts, func(*request) ([]int, error) { return slices.Clone(prompt), nil })
-}
-
-const longestToken = 256 // bytes; it spares us encoding a text that cannot fit
-
-func (g *Generator) encode(text string, opts ...tokenizer.EncodeOption) ([]int, error) {
-	if len(text)/longestToken > g.info.ContextLength {
-		return nil, fmt.Errorf("%w: the prompt has %d bytes and the model's context holds %d tokens; shorten it",
-			ErrTooLong, len(text), g.info.ContextLength)
-	}
-	return g.tokenizer.Encode(text, opts...), nil
-}
-
-func (g *Generator) checkPrompt(prompt []int) error {
-	if len(prompt) == 0 {
-		return invalid("the prompt is empty")
-	}
-	if len(prompt) > g.info.ContextLength {
-		return fmt.Errorf("%w: the prompt has %d tokens and the model's context holds %d; shorten it",
-			ErrTooLong, len(prompt), g.info.ContextLength)
-	}
-	return g.checkIDs(slices.Values(prompt))
-}
-
-func (g *Generator) checkIDs(ids iter.Seq[int]) error {
-	for id := range ids {
-		if id < 0 || id >= g.info.VocabSize {
-			return invalid("token id %d is outside the model's vocabulary of %d", id, g.info.VocabSize)
-		}
-	}
-	return nil
+	return g.Answers(ctx, []Input{IDInput(prompt)}, 1, opts...)
 }

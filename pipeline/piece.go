@@ -14,6 +14,7 @@ type Token struct {
 
 // Piece is what one generated token adds to an answer.
 type Piece struct {
+	Index int // of its answer, among those of [Generator.Answers]
 	// Text is valid UTF-8. It is empty for a special token, and while the token may be the start of a longer
 	// character or of a stop text; a later piece then makes up for it.
 	Text      string

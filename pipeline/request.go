@@ -1,12 +1,14 @@
 package pipeline
 
 import (
+	"fmt"
 	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/wick/wick/internal/defaults"
+	"github.com/wick/wick/pipeline/internal/grammar"
 	"github.com/wick/wick/pipeline/internal/sample"
 	"github.com/wick/wick/tokenizer"
 )
@@ -16,26 +18,29 @@ import (
 // of the context.
 type GenerateOption func(*request)
 
-// request holds the settings of one answer.
+// request holds the settings that its answers share.
 type request struct {
 	sampling       sample.Settings
+	bias           map[int]float64
 	temperatureSet bool
 	filterSet      bool // the caller has asked for top-k, top-p or min-p, and so for sampling
 
 	maxTokens  int
+	maxLength  int // the model's limit on prompt and answer together, if maxTokens is not set; or 0
+	maxSeconds float64
 	stopIDs    []int
+	modelStops []string
 	stops      []string
 	logProbs   bool
 	topTokens  int
 	lookup     bool
 	chat       tokenizer.ChatOptions
-	startsText bool // the answer is a text of its own, and not the rest of the prompt
 
 	structure
 }
 
 // MaxTokens limits the length of the answer.
-func MaxTokens(n int) GenerateOption { return func(r *request) { r.maxTokens = n } }
+func MaxTokens(n int) GenerateOption { return func(r *request) { r.maxTokens, r.maxLength = n, 0 } }
 
 // Temperature divides the logits before sampling. Zero always takes the likeliest token.
 func Temperature(t float64) GenerateOption {
@@ -77,7 +82,7 @@ func PresencePenalty(penalty float64) GenerateOption {
 // LogitBias adds to the logits of the given token ids. A bias of -Inf forbids a token.
 func LogitBias(bias map[int]float64) GenerateOption {
 	bias = maps.Clone(bias)
-	return func(r *request) { r.sampling.Bias = bias }
+	return func(r *request) { r.bias = bias }
 }
 
 // Seed makes sampling repeatable.
@@ -87,8 +92,11 @@ func Seed(seed uint64) GenerateOption { return func(r *request) { r.sampling.See
 // special token stops at that token.
 func Stop(texts ...string) GenerateOption { return func(r *request) { r.stops = texts } }
 
-// StopIDs replaces the ids that end an answer. With none, the answer runs to its maximum length.
-func StopIDs(ids ...int) GenerateOption { return func(r *request) { r.stopIDs = ids } }
+// StopIDs replaces the ids, and any texts, with which the model ends an answer. With none, the answer runs to its
+// maximum length.
+func StopIDs(ids ...int) GenerateOption {
+	return func(r *request) { r.stopIDs, r.modelStops = ids, nil }
+}
 
 // LogProbs reports the log-probability of each token of the answer, and of the top likeliest tokens in its place.
 // They are those of the model's own distribution, before any penalty, mask or temperature.
@@ -117,10 +125,16 @@ func (g *Generator) newRequest(opts []GenerateOption) (*request, error) {
 			MinP:              valueOr(model.MinP, 0),
 			RepetitionPenalty: valueOr(model.RepetitionPenalty, 1),
 			Seed:              rand.Uint64(),
+			Rules:             model.Rules,
 		},
-		maxTokens: valueOr(model.MaxNewTokens, math.MaxInt),
-		stopIDs:   model.StopIDs,
-		structure: structure{schemaDepth: defaults.MaxSchemaDepth},
+		maxTokens:  valueOr(model.MaxNewTokens, math.MaxInt),
+		stopIDs:    model.StopIDs,
+		modelStops: model.StopStrings,
+		maxSeconds: valueOr(model.MaxTime, math.Inf(1)),
+		structure:  structure{compiler: grammar.Compiler{MaxDepth: defaults.MaxSchemaDepth}},
+	}
+	if model.MaxNewTokens == nil {
+		r.maxLength = model.MaxLength
 	}
 	for _, opt := range slices.Concat(g.resources.options.defaults, opts) {
 		opt(r)
@@ -131,15 +145,29 @@ func (g *Generator) newRequest(opts []GenerateOption) (*request, error) {
 	if err := r.check(); err != nil {
 		return nil, err
 	}
-	if err := g.impose(r); err != nil {
-		return nil, err
-	}
-	for _, stop := range r.stops { // A special token adds nothing to the text, where stops are looked for.
+	// A special token adds nothing to the text, where stops are looked for.
+	for _, stop := range slices.Concat(r.modelStops, r.stops) {
 		if id, ok := g.tokenizer.ID(stop); ok && g.tokenizer.IsSpecial(id) {
 			r.stopIDs = append(slices.Clip(r.stopIDs), id)
 		}
 	}
-	return r, g.checkIDs(maps.Keys(r.sampling.Bias))
+	for id, bias := range r.bias {
+		r.sampling.Bias = append(r.sampling.Bias, sample.Token{ID: id, Value: float32(bias)})
+	}
+	return r, g.checkIDs(maps.Keys(r.bias))
+}
+
+// answerLimit returns the most tokens that may follow a prompt.
+func (r *request) answerLimit(prompt, context int) (int, error) {
+	limit := min(r.maxTokens, max(1, context-prompt))
+	switch {
+	case r.maxLength <= 0 || r.maxLength >= context:
+		return limit, nil
+	case prompt >= r.maxLength:
+		return 0, fmt.Errorf("%w: the prompt has %d tokens and the model's max_length is %d; "+
+			"shorten it, or give a maximum number of tokens for the answer", ErrTooLong, prompt, r.maxLength)
+	}
+	return min(limit, r.maxLength-prompt), nil
 }
 
 func (r *request) check() error {
@@ -165,7 +193,7 @@ func (r *request) check() error {
 	case slices.Contains(r.stops, ""):
 		return invalid("a stop text must not be empty")
 	}
-	for id, bias := range r.sampling.Bias {
+	for id, bias := range r.bias {
 		if !within(bias, math.Inf(-1), huge) {
 			return invalid("the bias of token %d must be finite or -Inf, not %v", id, bias)
 		}

@@ -2,98 +2,95 @@ package pipeline
 
 import (
 	"context"
-	"iter"
+	"errors"
 	"slices"
-	"sync"
 	"time"
 
+	"github.com/wick/wick/pipeline/internal/grammar"
 	"github.com/wick/wick/pipeline/internal/sample"
 	"github.com/wick/wick/pipeline/internal/schedule"
+	"github.com/wick/wick/pipeline/internal/toolcall"
 	"github.com/wick/wick/tokenizer"
 )
 
-// answer returns the iterator of one request, whose prompt the given function makes.
-func (g *Generator) answer(ctx context.Context, opts []GenerateOption, encode func(*request) ([]int, error)) iter.Seq2[Piece, error] {
-	run := func(deliver func(Piece) bool) error {
-		r, err := g.newRequest(opts)
-		if err != nil {
-			return err
-		}
-		prompt, err := encode(r)
-		if err != nil {
-			return err
-		}
-		s, err := g.newStream(r, prompt)
-		if err != nil {
-			return err
-		}
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		if err := g.scheduler.Submit(ctx, s.job()); err != nil {
-			return err
-		}
-		return s.drain(ctx, deliver)
-	}
-	return func(yield func(Piece, error) bool) {
-		if err := run(func(p Piece) bool { return yield(p, nil) }); err != nil {
-			yield(Piece{}, err)
-		}
-	}
-}
-
-// stream turns the logits of one answer into pieces, on the scheduler's goroutine. The pieces wait for their reader
-// in a queue without a limit, so that a slow reader holds up nobody else.
+// stream turns the logits of one answer into pieces, on the scheduler's goroutine.
 type stream struct {
-	*request
-	sampler *sample.Sampler
-	decoder *tokenizer.Decoder
-	stopper stopper
-	began   time.Time
-	finish  Finish
-	last    Piece // held back until the job has ended, so that its reader finds the cache and the queue settled
+	request *request
+	index   int
+	out     *outbox
 
-	mu     sync.Mutex
-	pieces []Piece
-	ended  bool
-	err    error
-	ready  chan struct{}
+	settings sample.Settings
+	sampler  *sample.Sampler  // only while the answer runs, since its buffers are as long as the vocabulary
+	matcher  *grammar.Matcher // or nil
+	calls    *toolcall.Parser // or nil
+	decoder  *tokenizer.Decoder
+	stoppers [2]stopper // for the model's stop texts, and for the request's
+
+	began  time.Time
+	finish Finish
+	last   Piece // held back until the job has ended, so that its reader finds the cache and the queue settled
 }
 
-func (g *Generator) newStream(r *request, prompt []int) (*stream, error) {
-	if err := g.checkPrompt(prompt); err != nil {
-		return nil, err
-	}
-	r.maxTokens = min(r.maxTokens, max(1, g.info.ContextLength-len(prompt)))
+func (g *Generator) newStream(r *request, from start, seed uint64, index int, out *outbox) *stream {
 	decoding := []tokenizer.DecodeOption{tokenizer.SkipSpecialTokens()}
-	if !r.startsText {
+	if !from.startsText {
 		decoding = append(decoding, tokenizer.Continuation())
 	}
-	return &stream{
-		request: r,
-		sampler: sample.New(r.sampling, prompt),
-		decoder: g.tokenizer.NewDecoder(decoding...),
-		stopper: stopper{stops: r.stops},
-		began:   time.Now(),
-		finish:  Finish{PromptIDs: prompt},
-		ready:   make(chan struct{}, 1),
-	}, nil
+	s := &stream{
+		request: r, index: index, out: out,
+		settings: r.sampling,
+		decoder:  g.tokenizer.NewDecoder(decoding...),
+		stoppers: [2]stopper{stopperAfter(g.tokenizer, from.ids, r.modelStops), {stops: r.stops}},
+		began:    time.Now(),
+		finish:   Finish{PromptIDs: from.ids},
+	}
+	s.settings.Seed, s.settings.MaxTokens, s.settings.StopIDs = seed, from.maxTokens, r.stopIDs
+	if r.masks != nil {
+		s.matcher = r.masks.NewMatcher()
+		s.settings.Constraint = s.matcher
+	}
+	if r.calls != nil {
+		s.calls = new(*r.calls)
+	}
+	return s
 }
 
 func (s *stream) job() schedule.Job {
-	job := schedule.Job{
-		Prompt:  s.finish.PromptIDs,
-		Next:    s.next,
-		Started: func(cached int) { s.finish.CachedTokens = cached },
-		Ended:   func(err error) { s.post(s.last, true, err) },
-	}
-	if s.sampler.Greedy() && !s.logProbs {
+	job := schedule.Job{Prompt: s.finish.PromptIDs, Started: s.started, Prepare: s.prepare, Next: s.next, Ended: s.ended}
+	if s.settings.Greedy() && !s.request.logProbs {
 		job.Likeliest = func(id int) bool { return s.add(Piece{Token: Token{ID: id}}) }
 	}
-	if s.lookup {
+	if s.request.lookup {
 		var lookup sample.Lookup
-		job.Draft = func(tokens []int) []int { return lookup.Draft(tokens, s.maxTokens-s.finish.AnswerTokens-1) }
+		job.Draft = func(tokens []int) []int { return lookup.Draft(tokens, s.settings.MaxTokens-s.finish.AnswerTokens-1) }
 	}
 	return job
+}
+
+func (s *stream) started(cached int) {
+	s.finish.CachedTokens = cached
+	s.sampler = sample.New(s.settings, s.finish.PromptIDs)
+}
+
+// prepare returns what the next token has to wait for, if anything: a reader that is far behind, and a new mask.
+func (s *stream) prepare() func(context.Context) error {
+	full, needsMask := s.out.full(), s.matcher != nil && !s.matcher.Ready()
+	if full == nil && !needsMask {
+		return nil
+	}
+	return func(ctx context.Context) error {
+		if full != nil {
+			select {
+			case <-full:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		if needsMask {
+			return s.matcher.Prepare(ctx)
+		}
+		return nil
+	}
 }
 
 func (s *stream) next(logits []float32) (id int, done bool, err error) {
@@ -101,10 +98,10 @@ func (s *stream) next(logits []float32) (id int, done bool, err error) {
 		return 0, false, err
 	}
 	piece := Piece{Token: Token{ID: id}}
-	if s.logProbs {
+	if s.request.logProbs {
 		piece.Token.LogProb = sample.LogProb(logits, id)
 		logSum := float64(logits[id]) - piece.Token.LogProb
-		for _, top := range sample.Top(nil, logits, min(s.topTokens, len(logits))) {
+		for _, top := range sample.Top(nil, logits, min(s.request.topTokens, len(logits))) {
 			piece.Top = append(piece.Top, Token{top.ID, float64(top.Value) - logSum})
 		}
 	}
@@ -118,6 +115,7 @@ func (s *stream) add(piece Piece) (done bool) {
 	if s.finish.AnswerTokens == 1 {
 		s.finish.FirstToken = s.finish.Elapsed
 	}
+	piece.Index = s.index
 	piece.Text, s.finish.Reason = s.text(piece.Token.ID)
 	if s.calls != nil {
 		s.finish.Reason = extractCalls(s.calls, &piece, s.finish.Reason)
@@ -126,65 +124,52 @@ func (s *stream) add(piece Piece) (done bool) {
 		piece.Finish = new(s.finish)
 		s.last = piece
 	} else {
-		s.post(piece, false, nil)
+		s.out.post(piece, nil)
 	}
 	return done
 }
 
 // text returns the text that a token releases and, if the answer ends with it, why.
 func (s *stream) text(id int) (text string, reason FinishReason) {
-	if slices.Contains(s.stopIDs, id) {
+	r := s.request
+	if slices.Contains(r.stopIDs, id) {
 		reason = FinishStop
-	} else if text = s.decoder.Next(id) + s.markers[id]; s.matcher != nil && s.matcher.Finished() {
+	} else if text = s.decoder.Next(id) + r.markers[id]; s.matcher != nil && s.matcher.Finished() {
 		reason = FinishStop
-	} else if s.finish.AnswerTokens == s.maxTokens {
+	} else if s.finish.AnswerTokens == s.settings.MaxTokens || s.finish.Elapsed.Seconds() > r.maxSeconds {
 		reason = FinishLength
 	}
 	if reason != "" {
 		text += s.decoder.Flush()
 	}
-	text, stopped := s.stopper.pass(text, reason != "")
-	if stopped {
-		reason = FinishStop
+	for i := range s.stoppers {
+		var stopped bool
+		if text, stopped = s.stoppers[i].pass(text, reason != ""); stopped {
+			reason = FinishStop
+		}
 	}
 	return text, reason
 }
 
-// post hands the reader a piece, or else an error.
-func (s *stream) post(piece Piece, last bool, err error) {
-	s.mu.Lock()
-	if s.ended, s.err = last, err; err == nil {
-		s.pieces = append(s.pieces, piece)
+func (s *stream) ended(err error) {
+	s.sampler = nil
+	switch {
+	case errors.Is(err, grammar.ErrTooComplex):
+		err = invalid("%w", err)
+	case errors.Is(err, sample.ErrNoneAllowed):
+		err = invalid("%w at token %d of the answer: %s", err, s.finish.AnswerTokens+1, s.whyNoneIsAllowed())
 	}
-	s.mu.Unlock()
-	select {
-	case s.ready <- struct{}{}:
-	default:
-	}
+	s.out.post(s.last, err)
 }
 
-// drain delivers the pieces as they come, until they end or deliver wants no more.
-func (s *stream) drain(ctx context.Context, deliver func(Piece) bool) error {
-	for {
-		select {
-		case <-s.ready:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-		s.mu.Lock()
-		pieces, ended, err := s.pieces, s.ended, s.err
-		s.pieces = nil
-		s.mu.Unlock()
-		for _, piece := range pieces {
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			if !deliver(piece) {
-				return nil
-			}
-		}
-		if ended {
-			return err
-		}
+func (s *stream) whyNoneIsAllowed() string {
+	switch biased := len(s.settings.Bias) > 0; {
+	case biased && s.matcher != nil:
+		return "the logit bias bans all that the schema allows; ban fewer"
+	case s.matcher != nil:
+		return "the schema needs text that the model has no token for, other than a stop token"
+	case biased:
+		return "the logit bias bans all that the model may write; ban fewer"
 	}
+	return "the model's generation_config.json and the penalties ban them all"
 }

@@ -1,6 +1,8 @@
 package pipeline
 
 import (
+	"context"
+
 	"github.com/wick/wick/internal/defaults"
 	"github.com/wick/wick/pipeline/internal/grammar"
 	"github.com/wick/wick/pipeline/internal/toolcall"
@@ -25,16 +27,16 @@ const anyObject = `{"type": "object"}`
 
 // MaxSchemaDepth limits how deeply the subschemas of a [JSONSchema] or of a tool's parameters may nest.
 // The default is 64.
-func MaxSchemaDepth(n int) GenerateOption { return func(r *request) { r.schemaDepth = n } }
+func MaxSchemaDepth(n int) GenerateOption { return func(r *request) { r.compiler.MaxDepth = n } }
 
 // CheckSchema returns the error that a request with this [JSONSchema] would fail with, without needing a model.
 func CheckSchema(schema []byte) error {
-	_, err := compileSchema(schema, defaults.MaxSchemaDepth)
+	_, err := compileSchema(context.Background(), &grammar.Compiler{MaxDepth: defaults.MaxSchemaDepth}, schema)
 	return err
 }
 
-func compileSchema(schema []byte, maxDepth int) (*grammar.Rule, error) {
-	rule, err := grammar.Compile(schema, maxDepth)
+func compileSchema(ctx context.Context, c *grammar.Compiler, schema []byte) (*grammar.Rule, error) {
+	rule, err := c.Compile(ctx, schema)
 	if err != nil {
 		return nil, invalid("the schema: %w", err)
 	}
@@ -44,29 +46,26 @@ func compileSchema(schema []byte, maxDepth int) (*grammar.Rule, error) {
 // structure is the part of a request that gives its answer a form.
 type structure struct {
 	schema      *string
-	schemaDepth int
+	compiler    grammar.Compiler
 	toolChoice  ToolMode
 	toolName    *string // the tool that must be called
 	singleCall  bool
 	strictTools map[string]bool
 
-	matcher *grammar.Matcher // or nil
-	calls   *toolcall.Parser // or nil
+	rule    *grammar.Rule    // or nil
+	masks   *grammar.Masks   // of the rule
+	calls   *toolcall.Parser // or nil; each answer takes a copy
 	markers map[int]string   // special tokens that are text to the tool-call parser
 }
 
-// impose sets up the mask and the tool-call parser that a request's options ask for.
-func (g *Generator) impose(r *request) (err error) {
-	var rule *grammar.Rule
+// constrain sets up the grammar and the tool-call parser that a request's options ask for.
+func (g *Generator) constrain(ctx context.Context, r *request) (err error) {
 	if r.schema != nil {
-		if rule, err = compileSchema([]byte(*r.schema), r.schemaDepth); err != nil {
+		if r.rule, err = compileSchema(ctx, &r.compiler, []byte(*r.schema)); err != nil {
 			return err
 		}
 	}
-	if rule, err = g.offerTools(r, rule); rule != nil {
-		r.matcher = grammar.NewMatcher(rule, g.vocabulary(), r.stopIDs, r.markers)
-		r.sampling.Constraint = r.matcher
-	}
+	r.rule, err = g.offerTools(ctx, r, r.rule)
 	return err
 }
 

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"context"
 	"crypto/rand"
 	"slices"
 	"strings"
@@ -62,7 +63,7 @@ func ParallelToolCalls(on bool) GenerateOption { return func(r *request) { r.sin
 
 // offerTools prepares a request for its tools. Given the rule for an answer without a call, where nil stands for any
 // text, it returns the rule for the whole answer.
-func (g *Generator) offerTools(r *request, plain *grammar.Rule) (*grammar.Rule, error) {
+func (g *Generator) offerTools(ctx context.Context, r *request, plain *grammar.Rule) (*grammar.Rule, error) {
 	tools, err := r.callableTools()
 	if err != nil {
 		return nil, err
@@ -96,7 +97,7 @@ func (g *Generator) offerTools(r *request, plain *grammar.Rule) (*grammar.Rule, 
 		}
 	}
 
-	calls, err := syntax.Rule(tools, !parser.Single, r.schemaDepth)
+	calls, err := syntax.Rule(ctx, &r.compiler, tools, !parser.Single)
 	switch {
 	case err != nil:
 		return nil, invalid("%w", err)

@@ -1,5 +1,11 @@
 package grammar
 
+import (
+	"context"
+
+	"github.com/wick/wick/internal/fair"
+)
+
 // A state is a rule's number in an automaton.
 type state int32
 
@@ -8,8 +14,10 @@ const (
 	dead                 // the nil rule
 )
 
-// maxWork bounds the size of an automaton, and so the time and memory that one token can take.
-const maxWork = 1 << 18
+const (
+	maxWork    = 1 << 18 // by which an automaton may grow for one mask, which bounds that mask's time and memory
+	yieldEvery = 128     // derivatives
+)
 
 // automaton is a deterministic automaton that is built as it is walked.
 type automaton struct {
@@ -19,7 +27,12 @@ type automaton struct {
 
 	// Equal rules become one pointer, so that loops close, and alternatives that have a part in common derive it once.
 	interned    map[Rule]*Rule
-	derivatives map[derivation]*Rule
+	derivatives map[derivation]derivative
+
+	ctx   context.Context
+	work  int // its size, in derivatives
+	limit int
+	err   error // why it has given up, after which its transitions mean nothing
 }
 
 type derivation struct {
@@ -27,35 +40,56 @@ type derivation struct {
 	by byte
 }
 
+// A derivative is the rule for what may follow a byte. Most bytes of a string have the same one, so it also lists
+// bytes that are sure to give it (Owens, Reppy and Turon, 2009).
+type derivative struct {
+	rest  *Rule
+	alike byteSet
+}
+
 func newAutomaton() *automaton {
 	return &automaton{
 		rules: make([]*Rule, dead+1), transitions: make([][256]state, dead+1), states: map[*Rule]state{nil: dead},
-		interned: map[Rule]*Rule{*empty: empty}, derivatives: map[derivation]*Rule{},
+		interned: map[Rule]*Rule{*empty: empty}, derivatives: map[derivation]derivative{},
 	}
 }
 
-// work measures the automaton's size, in which a state's row of transitions weighs as much as several derivatives.
-func (a *automaton) work() int { return len(a.derivatives) + 8*len(a.rules) }
+// begin lets the automaton grow by maxWork, until ctx is done.
+func (a *automaton) begin(ctx context.Context) { a.ctx, a.limit = ctx, a.work+maxWork }
 
-// exhausted reports whether the automaton has given up, after which its transitions mean nothing.
-func (a *automaton) exhausted() bool { return a.work() >= maxWork }
+// spend counts a derivative, and reports whether to go on.
+func (a *automaton) spend() bool {
+	switch a.work++; {
+	case a.err != nil:
+	case a.work > a.limit:
+		a.err = ErrTooComplex
+	case a.work%yieldEvery == 0:
+		a.err = fair.Yield(a.ctx)
+	}
+	return a.err == nil
+}
 
 func (a *automaton) stateOf(r *Rule) state {
 	s, known := a.states[r]
 	if !known {
 		s = state(len(a.rules))
 		a.states[r], a.rules, a.transitions = s, append(a.rules, r), append(a.transitions, [256]state{})
+		a.work += 4 // A row of transitions weighs as much as that many derivatives.
 	}
 	return s
 }
 
 func (a *automaton) step(from state, b byte) state {
-	to := a.transitions[from][b]
-	if to == unknown {
-		to = a.stateOf(a.derive(a.rules[from], b))
-		a.transitions[from][b] = to
+	if a.transitions[from][b] == unknown {
+		d := a.derive(a.rules[from], b)
+		to := a.stateOf(d.rest)
+		for other := range 256 {
+			if d.alike.has(byte(other)) {
+				a.transitions[from][other] = to
+			}
+		}
 	}
-	return to
+	return a.transitions[from][b]
 }
 
 func (a *automaton) walk(s state, text []byte) state {
@@ -65,34 +99,55 @@ func (a *automaton) walk(s state, text []byte) state {
 	return s
 }
 
-// derive returns the rule for what follows b in the matches of r that start with it.
-func (a *automaton) derive(r *Rule, b byte) *Rule {
-	if r == nil || !r.first.has(b) || a.exhausted() {
-		return nil
+// retrace is walk along the transitions that are known already. It returns unknown if it meets another.
+func (a *automaton) retrace(s state, text []byte) state {
+	for i := 0; i < len(text) && s != unknown; i++ {
+		s = a.transitions[s][text[i]]
 	}
-	if r.kind == class {
-		return empty
+	return s
+}
+
+// derive returns what follows b in the matches of r that start with it.
+func (a *automaton) derive(r *Rule, b byte) derivative {
+	switch {
+	case r == nil:
+		return derivative{nil, byteSet{}.complement()}
+	case !r.first.has(b):
+		return derivative{nil, r.first.complement()}
+	case r.kind == class:
+		return derivative{empty, r.first}
 	}
-	rest, known := a.derivatives[derivation{r, b}]
+	d, known := a.derivatives[derivation{r, b}]
 	if known {
-		return rest
+		return d
+	}
+	if !a.spend() {
+		return a.derive(nil, b)
+	}
+	d.alike = r.first
+	part := func(of *Rule) *Rule {
+		inner := a.derive(of, b)
+		d.alike = d.alike.intersection(inner.alike)
+		return inner.rest
 	}
 	switch r.kind {
 	case literal:
-		rest = Text(r.text[1:])
+		d = derivative{Text(r.text[1:]), byteRange(b, b)}
+	case words:
+		d = derivative{r.wordsAfter(b), byteRange(b, b)}
 	case sequence:
-		if rest = Sequence(a.derive(r.a, b), r.b); r.a.nullable {
-			rest = Choice(a.intern(rest), a.derive(r.b, b))
+		if d.rest = Sequence(part(r.a), r.b); r.a.nullable {
+			d.rest = Choice(a.intern(d.rest), part(r.b))
 		}
 	case choice:
-		rest = Choice(a.derive(r.a, b), a.derive(r.b, b))
+		d.rest = Choice(part(r.a), part(r.b))
 	case repeat:
 		lo, hi := oneFewer(r.lo, r.hi)
-		rest = Sequence(a.derive(r.a, b), a.intern(Repeat(r.a, lo, hi)))
+		d.rest = Sequence(part(r.a), a.intern(Repeat(r.a, lo, hi)))
 	}
-	rest = a.intern(rest)
-	a.derivatives[derivation{r, b}] = rest
-	return rest
+	d.rest = a.intern(d.rest)
+	a.derivatives[derivation{r, b}] = d
+	return d
 }
 
 func (a *automaton) intern(r *Rule) *Rule {

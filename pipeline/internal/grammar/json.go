@@ -81,9 +81,8 @@ func mapOf(value *Rule) *Rule {
 }
 
 type property struct {
-	name     string
-	value    *Rule
-	required bool
+	key, value *Rule
+	required   bool
 }
 
 // objectOf matches an object with some of the properties, in their order.
@@ -92,7 +91,7 @@ func objectOf(properties []property) *Rule {
 	var opening *Rule
 	following, mayBeEmpty := empty, true
 	for _, p := range slices.Backward(properties) {
-		member := Sequence(Text(Quote(p.name)), colon, p.value)
+		member := Sequence(p.key, colon, p.value)
 		if p.required {
 			opening, mayBeEmpty = Sequence(member, following), false
 			following = Sequence(comma, opening)

@@ -33,6 +33,8 @@ var typeKeywords = map[string]types{
 	"minLength": stringType, "maxLength": stringType,
 }
 
+var lengthKeywords = []string{"minItems", "maxItems", "minLength", "maxLength"}
+
 // wholeKeywords each describe the whole value. They combine with type, and with nothing else.
 var wholeKeywords = []string{"$ref", "anyOf", "allOf", "enum", "const"}
 

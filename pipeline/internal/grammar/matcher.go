@@ -1,58 +1,50 @@
 package grammar
 
 import (
-	"errors"
+	"context"
 	"math"
 	"math/bits"
+	"slices"
 )
 
-// ErrTooComplex says that a mask would take too long to work out.
-var ErrTooComplex = errors.New("the schema leaves too many alternatives open at once; simplify it")
-
-// A matcher starts afresh once it holds this many masks, or a quarter of maxWork, so that a long answer takes no
-// more memory than a short one.
-const maxMasks = 256
-
 // Matcher follows one answer through a rule. It is a sample.Constraint.
+//
+// A mask may take long to work out, so that is a step of its own: before each Mask, either Ready must have reported
+// true or Prepare must have succeeded.
 type Matcher struct {
-	vocabulary *Vocabulary
-	stops      []int
-	markers    map[int]string
-
-	automaton *automaton
-	state     state
-	masks     map[state]tokenSet
+	masks    *Masks
+	rule     *Rule  // for what follows the answer so far, but for the unread text
+	unread   []byte // the latest token, until its mask is ready
+	mask     *mask
+	finished bool
 }
 
-// NewMatcher starts an answer. The stop tokens are allowed where the rule is satisfied, and nowhere else. Markers
-// are tokens outside the vocabulary's text that this answer spells out, such as a special <tool_call>.
-func NewMatcher(r *Rule, v *Vocabulary, stops []int, markers map[int]string) *Matcher {
-	m := &Matcher{vocabulary: v, stops: stops, markers: markers}
-	m.restart(r)
-	return m
+// NewMatcher starts an answer.
+func (m *Masks) NewMatcher() *Matcher { return &Matcher{masks: m, rule: m.rule} }
+
+// Ready reports whether the next mask is at hand. It never waits.
+func (m *Matcher) Ready() bool {
+	if m.mask == nil {
+		if rule, mask := m.masks.recall(m.rule, m.unread); mask != nil {
+			m.rule, m.unread, m.mask = rule, nil, mask
+		}
+	}
+	return m.mask != nil
 }
 
-func (m *Matcher) restart(r *Rule) {
-	m.automaton, m.masks = newAutomaton(), map[state]tokenSet{}
-	m.state = m.automaton.stateOf(r)
+// Prepare works out the next mask, in its turn among those of all requests.
+func (m *Matcher) Prepare(ctx context.Context) error {
+	rule, mask, err := m.masks.compute(ctx, m.rule, m.unread)
+	if err == nil {
+		m.rule, m.unread, m.mask = rule, nil, mask
+	}
+	return err
 }
-
-func (m *Matcher) rule() *Rule { return m.automaton.rules[m.state] }
 
 // Mask sets the logits of the tokens that cannot come next to -Inf. There must be one for each token of the vocabulary.
-func (m *Matcher) Mask(logits []float32) error {
-	allowed, known := m.masks[m.state]
-	if !known {
-		if len(m.masks) >= maxMasks || m.automaton.work() >= maxWork/4 {
-			m.restart(m.rule())
-		}
-		if allowed = m.allowed(); m.automaton.exhausted() {
-			return ErrTooComplex
-		}
-		m.masks[m.state] = allowed
-	}
+func (m *Matcher) Mask(logits []float32) {
 	forbidden := float32(math.Inf(-1))
-	for i, word := range allowed {
+	for i, word := range m.mask.allowed {
 		run := logits[i*64 : min(i*64+64, len(logits))]
 		if word == 0 {
 			for j := range run {
@@ -64,30 +56,16 @@ func (m *Matcher) Mask(logits []float32) error {
 			run[bits.TrailingZeros64(rest)] = forbidden
 		}
 	}
-	return nil
-}
-
-func (m *Matcher) allowed() tokenSet {
-	set := m.vocabulary.allowed(m.automaton, m.state)
-	for id, text := range m.markers {
-		set.put(id, m.automaton.walk(m.state, []byte(text)) != dead)
-	}
-	for _, id := range m.stops {
-		if id >= 0 && id < len(m.vocabulary.tokens) {
-			set.put(id, m.rule() != nil && m.rule().nullable)
-		}
-	}
-	return set
 }
 
 // Advance moves past a token that Mask allowed.
 func (m *Matcher) Advance(id int) {
-	text := m.vocabulary.tokens[id]
-	if marker, ok := m.markers[id]; ok {
-		text = []byte(marker)
+	m.unread = m.masks.vocabulary.tokens[id]
+	if marker, ok := m.masks.markers[id]; ok {
+		m.unread = []byte(marker)
 	}
-	m.state = m.automaton.walk(m.state, text)
+	m.finished, m.mask = slices.Contains(m.mask.final, int32(id)), nil
 }
 
 // Finished reports whether the answer is complete and nothing can be added to it.
-func (m *Matcher) Finished() bool { return m.rule() == empty }
+func (m *Matcher) Finished() bool { return m.finished }

@@ -1,8 +1,8 @@
 // Package grammar keeps a model's answer within a JSON Schema, by masking the tokens that would lead out of it.
 //
 // A schema compiles to a [Rule], a grammar over bytes. The derivative of a rule by a byte is the rule for what may
-// follow that byte (Brzozowski, 1964), so rules are also the states of an automaton, which a [Matcher] builds as
-// far as an answer needs. Walking the automaton down a trie of the vocabulary gives a state's mask.
+// follow that byte (Brzozowski, 1964), so rules are also the states of an automaton, which [Masks] builds as
+// far as the answers need. Walking the automaton down a trie of the vocabulary gives a state's mask.
 package grammar
 
 import (
@@ -14,10 +14,12 @@ import (
 // other rule matches something, and a matcher never walks into a dead end.
 type Rule struct {
 	kind     kind
-	nullable bool    // it matches ""
+	nullable bool // it matches ""
+	depth    int32
 	first    byteSet // the bytes that a match may start with
 	a, b     *Rule
 	text     string
+	list     *[]string
 	lo, hi   int
 }
 
@@ -26,6 +28,7 @@ type kind uint8
 const (
 	literal  kind = iota // text
 	class                // one byte of first
+	words                // one of list[lo:hi], less its first depth bytes
 	sequence             // a, then b
 	choice               // a or b
 	repeat               // a, from lo to hi times
@@ -123,6 +126,12 @@ func byteRange(lo, hi byte) (s byteSet) {
 }
 
 func (s *byteSet) has(b byte) bool { return s[b/64]>>(b%64)&1 != 0 }
+
+func (s byteSet) complement() byteSet { return byteSet{^s[0], ^s[1], ^s[2], ^s[3]} }
+
+func (s byteSet) intersection(t byteSet) byteSet {
+	return byteSet{s[0] & t[0], s[1] & t[1], s[2] & t[2], s[3] & t[3]}
+}
 
 func (s byteSet) union(t byteSet) byteSet {
 	return byteSet{s[0] | t[0], s[1] | t[1], s[2] | t[2], s[3] | t[3]}

@@ -1,41 +1,64 @@
 package grammar
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
+
+	"github.com/wick/wick/internal/fair"
 )
 
 // Limits on a schema.
 const (
 	MaxSchemaBytes = 1 << 20
 	maxParts       = 100_000 // subschemas, keywords, required names and listed values, in all rounds
+	bytesPerPart   = 256     // of a long text
+	maxCounting    = 256     // alternatives of one anyOf that limit a length: each is in every state of a string
 )
 
-// Compile returns a rule for JSON texts that are valid under a schema, whose subschemas may nest maxDepth deep. It
-// refuses, by name, any keyword that it would not enforce.
-func Compile(schema []byte, maxDepth int) (*Rule, error) { return compile(schema, maxDepth, allTypes) }
+// A Compiler compiles the schemas of one request, which share the limit on their parts.
+type Compiler struct {
+	MaxDepth int // to which subschemas may nest
 
-// CompileObject is [Compile] for those of the texts that are objects.
-func CompileObject(schema []byte, maxDepth int) (*Rule, error) {
-	return compile(schema, maxDepth, objectType)
+	parts, words int
 }
 
-func compile(schema []byte, maxDepth int, allowed types) (*Rule, error) {
+// Compile returns a rule for JSON texts that are valid under a schema. It refuses, by name, any keyword that it would
+// not enforce.
+func (c *Compiler) Compile(ctx context.Context, schema []byte) (*Rule, error) {
+	return c.compile(ctx, schema, allTypes)
+}
+
+// CompileObject is Compile for those of the texts that are objects.
+func (c *Compiler) CompileObject(ctx context.Context, schema []byte) (*Rule, error) {
+	return c.compile(ctx, schema, objectType)
+}
+
+// Size measures the memory that the rules take, in parts. A listed text takes much less than other parts.
+func (c *Compiler) Size() int { return c.parts - c.words*7/8 }
+
+func (c *Compiler) compile(ctx context.Context, schema []byte, allowed types) (*Rule, error) {
 	if len(schema) > MaxSchemaBytes {
 		return nil, fmt.Errorf("it is larger than the limit of %d bytes", MaxSchemaBytes)
+	}
+	if err := fair.Expect(ctx, fair.TimeFor(len(schema))); err != nil {
+		return nil, err
 	}
 	root, err := parseDocument(schema)
 	if err != nil {
 		return nil, err
 	}
-	c := &compiler{root: root, maxDepth: maxDepth, open: map[target]bool{}}
+	return (&compilation{Compiler: c, ctx: ctx, root: root, open: map[target]bool{}}).rule(allowed)
+}
+
+func (c *compilation) rule(allowed types) (*Rule, error) {
 	var rule *Rule
 	// Where a schema contains itself, each round puts in the previous round's rule, and the first puts in nothing.
 	for round := 0; round == 0 || c.recursive && round < maxNesting; round++ {
 		c.previous, c.done = c.done, map[target]*Rule{}
-		if rule = c.schema(root, place{path: "#"}, allowed); c.err != nil {
+		if rule = c.schema(c.root, place{path: "#"}, allowed); c.err != nil {
 			return nil, c.err
 		}
 	}
@@ -50,11 +73,12 @@ func compile(schema []byte, maxDepth int, allowed types) (*Rule, error) {
 	return rule, nil
 }
 
-type compiler struct {
-	root     any
-	maxDepth int
-	err      error // the first
-	parts    int
+// A compilation is the work on one schema.
+type compilation struct {
+	*Compiler
+	ctx  context.Context
+	root any
+	err  error // the first
 
 	done, previous map[target]*Rule
 	open           map[target]bool // the schemas being compiled
@@ -83,7 +107,7 @@ func (p place) String() string {
 	return p.parent.String() + "/" + p.path
 }
 
-func (c *compiler) fail(at place, format string, args ...any) *Rule {
+func (c *compilation) fail(at place, format string, args ...any) *Rule {
 	if c.err == nil {
 		c.err = fmt.Errorf("at %q, %s", at, fmt.Sprintf(format, args...))
 	}
@@ -91,14 +115,19 @@ func (c *compiler) fail(at place, format string, args ...any) *Rule {
 }
 
 // spend counts parts of the schema, and reports whether to go on.
-func (c *compiler) spend(parts int) bool {
-	if c.parts += parts; c.parts > maxParts && c.err == nil {
+func (c *compilation) spend(parts int) bool {
+	before := c.parts
+	switch c.parts += parts; {
+	case c.err != nil:
+	case c.parts > maxParts:
 		c.err = fmt.Errorf("it has more than the limit of %d subschemas, keywords and values, with any recursion unrolled", maxParts)
+	case c.parts/yieldEvery > before/yieldEvery:
+		c.err = fair.Yield(c.ctx)
 	}
 	return c.err == nil
 }
 
-func (c *compiler) schema(value any, at place, allowed types) *Rule {
+func (c *compilation) schema(value any, at place, allowed types) *Rule {
 	s, isObject := value.(*object)
 	switch {
 	case !c.spend(1) || value == false:
@@ -108,8 +137,8 @@ func (c *compiler) schema(value any, at place, allowed types) *Rule {
 	case !isObject:
 		return c.fail(at, "a schema must be an object, true or false")
 	}
-	if at.depth >= c.maxDepth {
-		return c.fail(at, "it nests deeper than the limit of %d", c.maxDepth)
+	if at.depth >= c.MaxDepth {
+		return c.fail(at, "it nests deeper than the limit of %d", c.MaxDepth)
 	}
 	t := target{s, allowed}
 	if rule, done := c.done[t]; done {
@@ -127,7 +156,7 @@ func (c *compiler) schema(value any, at place, allowed types) *Rule {
 	return rule
 }
 
-func (c *compiler) keywords(s *object, at place, allowed types) *Rule {
+func (c *compilation) keywords(s *object, at place, allowed types) *Rule {
 	var whole, other string
 	var implied types
 	for _, key := range s.keys {
@@ -155,7 +184,7 @@ func (c *compiler) keywords(s *object, at place, allowed types) *Rule {
 	return c.fail(at, "the keyword %q is not supported beside %q; remove one", other, whole)
 }
 
-func (c *compiler) types(value any, at place) (set types) {
+func (c *compilation) types(value any, at place) (set types) {
 	names, isList := value.([]any)
 	if !isList {
 		names = []any{value}
@@ -169,7 +198,7 @@ func (c *compiler) types(value any, at place) (set types) {
 	return set
 }
 
-func (c *compiler) whole(keyword string, value any, at place, allowed types) *Rule {
+func (c *compilation) whole(keyword string, value any, at place, allowed types) *Rule {
 	if keyword == "$ref" {
 		ref, _ := value.(string)
 		schema, found := resolve(c.root, ref)
@@ -186,6 +215,9 @@ func (c *compiler) whole(keyword string, value any, at place, allowed types) *Ru
 		return c.fail(at, "%s must be an array that is not empty", keyword)
 	case keyword == "allOf" && len(values) > 1: // Older generators wrap a lone $ref in it.
 		return c.fail(at, `the keyword "allOf" is not supported with several schemas; merge them`)
+	case keyword == "anyOf" && counting(values) > maxCounting:
+		return c.fail(at, "anyOf has %d alternatives with a limit on their length, and may have %d; merge them",
+			counting(values), maxCounting)
 	}
 	rules := make([]*Rule, len(values))
 	for i, value := range values {
@@ -195,5 +227,15 @@ func (c *compiler) whole(keyword string, value any, at place, allowed types) *Ru
 			rules[i] = c.exactly(value)
 		}
 	}
-	return Choice(rules...)
+	return anyOf(rules)
+}
+
+// counting returns how many of the schemas count characters or items.
+func counting(schemas []any) (n int) {
+	for _, schema := range schemas {
+		if s, ok := schema.(*object); ok && slices.ContainsFunc(lengthKeywords, s.has) {
+			n++
+		}
+	}
+	return n
 }

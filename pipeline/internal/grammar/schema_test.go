@@ -1,6 +1,7 @@
 package grammar
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -8,9 +9,20 @@ import (
 	"unicode/utf8"
 )
 
+func compile(schema string, maxDepth int) (*Rule, error) {
+	return (&Compiler{MaxDepth: maxDepth}).Compile(context.Background(), []byte(schema))
+}
+
+// plainAutomaton may grow without limit.
+func plainAutomaton() *automaton {
+	a := newAutomaton()
+	a.ctx, a.limit = context.Background(), Unbounded
+	return a
+}
+
 func mustCompile(tb testing.TB, schema string) *Rule {
 	tb.Helper()
-	rule, err := Compile([]byte(schema), 64)
+	rule, err := compile(schema, 64)
 	if err != nil {
 		tb.Fatalf("%.200s: %v", schema, err)
 	}
@@ -18,7 +30,7 @@ func mustCompile(tb testing.TB, schema string) *Rule {
 }
 
 func matches(r *Rule, text string) bool {
-	a := newAutomaton()
+	a := plainAutomaton()
 	end := a.walk(a.stateOf(r), []byte(text))
 	return end != dead && a.rules[end].nullable
 }
@@ -41,6 +53,7 @@ func TestWhatSchemasMatch(t *testing.T) {
 		{`{"minLength": 2, "maxLength": 3}`, `"ab"|"🙂🙂🙂"|"\n\ud83d\ude42"`, `"🙂"|"abcd"|"\ud83d\ude42"`},
 		{`{"enum": ["\u00e9<", 1, 12, null, {"b": [1, 2], "a": []}]}`, `"é<"|1|12|null|{"b":[1, 2],"a":[]}`, `2|"é"|{"b":[1],"a":[]}`},
 		{`{"type": "integer", "enum": ["a", 1, 2.0, 2.5]}`, `1|2.0`, `"a"|2.5`},
+		{`{"enum": ["ab", "a", "", "abc", "ab", "b", 1, 10, 101]}`, `""|"a"|"ab"|"abc"|"b"|1|10|101`, `"ac"|"abcd"|"|0|100|1011`},
 		{`{"const": "x", "title": "T", "x-order": 1}`, `"x"`, `"y"`},
 		{`{"items": {"type": "integer"}, "minItems": 1, "maxItems": 2}`, "[1]|[1, 2]|[\n  1,\n  2\n]", `[]|[1,2,3]|[1,]|[,1]|[1,  2]|["a"]`},
 		{`{"type": "array", "items": false}`, `[]`, `[1]`},
@@ -75,7 +88,7 @@ func TestWhatSchemasMatch(t *testing.T) {
 }
 
 func TestStringsAreWellFormedUTF8(t *testing.T) {
-	a := newAutomaton()
+	a := plainAutomaton()
 	start := a.stateOf(anyString)
 	for lead := 0x80; lead <= 0xFF; lead++ {
 		for second := range 256 {
@@ -120,9 +133,10 @@ func TestRefusedSchemas(t *testing.T) {
 		{strings.Repeat(`{"items":`, 64) + "{}" + strings.Repeat("}", 64), "limit of 64"},
 		{strings.Repeat("[", 500_000), "not JSON"},
 		{`{"enum": [` + joined(110_000, "%d") + `]}`, "limit of 100000"},
+		{`{"anyOf": [` + joined(1000, `{"type": "string", "maxLength": %d}`) + `]}`, "anyOf has 1000 alternatives"},
 		{`{"title": "` + strings.Repeat("a", MaxSchemaBytes) + `"}`, "larger than"},
 	} {
-		if _, err := Compile([]byte(c[0]), 64); err == nil || !strings.Contains(err.Error(), c[1]) {
+		if _, err := compile(c[0], 64); err == nil || !strings.Contains(err.Error(), c[1]) {
 			t.Errorf("%.100s: got %v, want an error with %s", c[0], err, c[1])
 		}
 	}
@@ -134,7 +148,7 @@ func TestSharedPartsAreSharedWork(t *testing.T) {
 	for i := range 40 {
 		fmt.Fprintf(&definitions, `"%d": {"anyOf": [{"$ref": "#/$defs/%d"}, {"$ref": "#/$defs/%[2]d"}]},`, i, i+1)
 	}
-	doubling, err := Compile([]byte(`{"$ref": "#/$defs/0", "$defs": {`+definitions.String()+`"40": {"const": 1}}}`), 100)
+	doubling, err := compile(`{"$ref": "#/$defs/0", "$defs": {`+definitions.String()+`"40": {"const": 1}}}`, 100)
 	if err != nil || !matches(doubling, "1") {
 		t.Errorf("the chain of references does not match: %v", err)
 	}
@@ -145,12 +159,22 @@ func TestSharedPartsAreSharedWork(t *testing.T) {
 	}
 }
 
+func TestTheSchemasOfARequestShareTheLimit(t *testing.T) {
+	c, schema := &Compiler{MaxDepth: 64}, []byte(`{"properties": {"next": {"$ref": "#"}, `+joined(2000, `"%d": {}`)+`}}`)
+	if _, err := c.Compile(t.Context(), schema); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := c.Compile(t.Context(), schema); err == nil || !strings.Contains(err.Error(), "limit of 100000") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func FuzzCompile(f *testing.F) {
 	f.Add(`{"anyOf": [{"enum": [0, [{"a": "b"}]]}, {"items": {"$ref": "#"}, "minItems": 1}]}`, `[[0]]`)
 	f.Add(`{"properties": {"a": {"type": ["string"], "maxLength": 2}}, "required": ["a"]}`, `{"a": "\n"}`)
 	f.Add(`true`, `{"a": [1.5e3, null]}`)
 	f.Fuzz(func(t *testing.T, schema, text string) {
-		if rule, err := Compile([]byte(schema), 64); err == nil && matches(rule, text) && !json.Valid([]byte(text)) {
+		if rule, err := compile(schema, 64); err == nil && matches(rule, text) && !json.Valid([]byte(text)) {
 			t.Errorf("%s matches %s, which is not JSON", schema, text)
 		}
 	})

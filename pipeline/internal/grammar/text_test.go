@@ -7,7 +7,7 @@ import (
 )
 
 func TestAvoiding(t *testing.T) {
-	a, random := newAutomaton(), rand.New(rand.NewPCG(5, 6))
+	a, random := plainAutomaton(), rand.New(rand.NewPCG(5, 6))
 	start := a.stateOf(Avoiding("<ab>"))
 	for range 3000 {
 		text := make([]byte, random.IntN(200))

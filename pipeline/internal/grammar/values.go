@@ -8,7 +8,7 @@ import (
 )
 
 // byType matches the values of the allowed types, each under the keywords that concern it.
-func (c *compiler) byType(s *object, at place, allowed types) *Rule {
+func (c *compilation) byType(s *object, at place, allowed types) *Rule {
 	var rules []*Rule
 	if allowed&objectType != 0 {
 		rules = append(rules, c.object(s, at))
@@ -35,14 +35,14 @@ func (c *compiler) byType(s *object, at place, allowed types) *Rule {
 }
 
 // subschema compiles a keyword whose absence allows anything.
-func (c *compiler) subschema(s *object, at place, keyword string) *Rule {
+func (c *compilation) subschema(s *object, at place, keyword string) *Rule {
 	if !s.has(keyword) {
 		return anyValue
 	}
 	return c.schema(s.values[keyword], at.under(keyword), allTypes)
 }
 
-func (c *compiler) count(s *object, at place, keyword string, otherwise int) int {
+func (c *compilation) count(s *object, at place, keyword string, otherwise int) int {
 	if !s.has(keyword) {
 		return otherwise
 	}
@@ -55,7 +55,7 @@ func (c *compiler) count(s *object, at place, keyword string, otherwise int) int
 }
 
 // object writes only the properties that the schema names, if it names any: another key could repeat one of them.
-func (c *compiler) object(s *object, at place) *Rule {
+func (c *compilation) object(s *object, at place) *Rule {
 	others := c.subschema(s, at, "additionalProperties")
 	declared, isObject := s.values["properties"].(*object)
 	names, isList := s.values["required"].([]any)
@@ -76,21 +76,28 @@ func (c *compiler) object(s *object, at place) *Rule {
 	index := map[string]int{}
 	for i, name := range declared.keys {
 		index[name] = i
-		properties = append(properties, property{name, c.schema(declared.values[name], at.under("properties/"+name), allTypes), false})
+		properties = append(properties, property{c.quoted(name), c.schema(declared.values[name], at.under("properties/"+name), allTypes), false})
 	}
 	for _, value := range names {
 		name, _ := value.(string)
 		if _, known := index[name]; !known {
 			index[name] = len(properties)
-			properties = append(properties, property{name: name, value: others})
+			properties = append(properties, property{key: c.quoted(name), value: others})
 		}
 		properties[index[name]].required = true
 	}
 	return objectOf(properties)
 }
 
+func (c *compilation) quoted(text string) *Rule {
+	if !c.spend(len(text) / bytesPerPart) {
+		return nil
+	}
+	return Text(Quote(text))
+}
+
 // exactly matches one value of a document.
-func (c *compiler) exactly(value any) *Rule {
+func (c *compilation) exactly(value any) *Rule {
 	if !c.spend(1) {
 		return nil
 	}
@@ -98,11 +105,12 @@ func (c *compiler) exactly(value any) *Rule {
 	case nil:
 		return Text("null")
 	case string:
-		return Text(Quote(v))
+		c.words++
+		return c.quoted(v)
 	case *object:
 		properties := make([]property, len(v.keys))
 		for i, key := range v.keys {
-			properties[i] = property{key, c.exactly(v.values[key]), true}
+			properties[i] = property{c.quoted(key), c.exactly(v.values[key]), true}
 		}
 		return objectOf(properties)
 	case []any:

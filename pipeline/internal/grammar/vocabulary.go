@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Vocabulary is a trie of a tokenizer's tokens. It is immutable, and serves any number of matchers.
+// Vocabulary is a trie of a tokenizer's tokens. It is immutable, and serves any number of requests.
 type Vocabulary struct {
 	tokens  [][]byte
 	nodes   []trieNode // in depth-first order
@@ -55,9 +55,10 @@ func NewVocabulary(tokens [][]byte) *Vocabulary {
 	return v
 }
 
-// allowed returns the tokens that lead from a state to a live one.
-func (v *Vocabulary) allowed(a *automaton, from state) tokenSet {
-	set := make(tokenSet, (len(v.tokens)+63)/64)
+// mask finds the tokens that lead from a state to a live one.
+func (v *Vocabulary) mask(a *automaton, from state) *mask {
+	set, end := make(tokenSet, (len(v.tokens)+63)/64), a.stateOf(empty)
+	var final []int32
 	path := make([]state, v.longest+1) // the state before each byte of the present node's spelling
 	path[0] = from
 	for i := 0; i < len(v.nodes); {
@@ -71,11 +72,13 @@ func (v *Vocabulary) allowed(a *automaton, from state) tokenSet {
 			continue
 		}
 		if path[node.depth+1] = to; node.token >= 0 {
-			set.put(int(node.token), true)
+			if set.put(int(node.token), true); to == end {
+				final = append(final, node.token)
+			}
 		}
 		i++
 	}
-	return set
+	return &mask{set, final}
 }
 
 // tokenSet has a bit for each id.

@@ -1,32 +1,37 @@
 // Package sample chooses tokens from logits.
 //
-// It runs between two steps of a model while every other thread waits, so it never sorts the vocabulary, and leaves
+// It runs between two steps of a model while every other thread waits, so it avoids sorting the vocabulary, and leaves
 // whole-vocabulary arithmetic to the vector kernels of package tensor.
 package sample
 
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 )
 
 // Settings say how tokens are chosen. They apply in the order of the fields, which is that of transformers.
 type Settings struct {
-	Bias              map[int]float64 // added to the logits of these ids
-	RepetitionPenalty float64         // divides the logits of tokens in the prompt or the answer; 1 is off
-	FrequencyPenalty  float64         // subtracted for each time that a token is in the answer
-	PresencePenalty   float64         // subtracted once if it is
-	Constraint        Constraint      // or nil
-	Temperature       float64         // 0 takes the likeliest token
-	TopK              int             // 0 is off
-	TopP              float64         // 1 is off
-	MinP              float64         // 0 is off
+	Bias              []Token    // added to the logits
+	RepetitionPenalty float64    // divides the logits of tokens in the prompt or the answer; 1 is off
+	FrequencyPenalty  float64    // subtracted for each time that a token is in the answer
+	PresencePenalty   float64    // subtracted once if it is
+	Constraint        Constraint // or nil
+	Temperature       float64    // 0 takes the likeliest token
+	TopK              int        // 0 is off
+	TopP              float64    // 1 is off
+	MinP              float64    // 0 is off
 	Seed              uint64
+
+	Rules     Rules // the model's, each in its place among the fields above
+	StopIDs   []int // for the rules
+	MaxTokens int   // for the rules
 }
 
 // A Constraint limits the tokens of one answer.
 type Constraint interface {
 	// Mask sets the logits of the tokens that cannot come next, stop tokens included, to -Inf.
-	Mask(logits []float32) error
+	Mask(logits []float32)
 	// Advance moves past a token that Mask allowed.
 	Advance(id int)
 }
@@ -34,6 +39,8 @@ type Constraint interface {
 // Sampler chooses the tokens of one answer.
 type Sampler struct {
 	Settings
+	history
+	ruled  bool // whether the rules change the logits
 	random *rand.Rand
 	counts map[int]int // how often each token is in the answer; one that is only in the prompt has 0
 
@@ -44,8 +51,14 @@ type Sampler struct {
 
 // New returns a sampler for the answer to a prompt.
 func New(settings Settings, prompt []int) *Sampler {
-	s := &Sampler{Settings: settings, random: rand.New(rand.NewPCG(settings.Seed, 0))}
-	if s.RepetitionPenalty != 1 || s.FrequencyPenalty != 0 || s.PresencePenalty != 0 {
+	s := &Sampler{Settings: settings, random: rand.New(rand.NewPCG(settings.Seed, 0)), ruled: settings.Rules.Changes()}
+	if s.ruled {
+		s.history = history{tokens: slices.Clone(prompt), prompt: len(prompt)}
+	}
+	if penalty := s.Rules.PromptPenalty; penalty != 0 && penalty != 1 {
+		s.promptSet = slices.Compact(slices.Sorted(slices.Values(prompt)))
+	}
+	if s.penalizes() {
 		s.counts = map[int]int{}
 		for _, id := range prompt {
 			s.counts[id] = 0
@@ -54,25 +67,33 @@ func New(settings Settings, prompt []int) *Sampler {
 	return s
 }
 
-// Greedy reports whether Next always chooses the largest logit.
-func (s *Sampler) Greedy() bool { return s.Temperature == 0 && !s.adjusts() }
+// Greedy reports whether the largest logit is always chosen.
+func (s *Settings) Greedy() bool { return s.Temperature == 0 && !s.adjusts() }
 
-func (s *Sampler) adjusts() bool { return s.counts != nil || len(s.Bias) > 0 || s.Constraint != nil }
+func (s *Settings) adjusts() bool {
+	return s.penalizes() || len(s.Bias) > 0 || s.Constraint != nil || s.Rules.Changes()
+}
+
+func (s *Settings) penalizes() bool {
+	return s.RepetitionPenalty != 1 || s.FrequencyPenalty != 0 || s.PresencePenalty != 0
+}
 
 // Next chooses the next token. It leaves the logits as they are.
 func (s *Sampler) Next(logits []float32) (int, error) {
+	if s.Rules.RemoveInvalid {
+		logits = finite(logits)
+	}
 	id := argMax(logits)
 	if !isFinite(logits[id]) {
 		return 0, ErrNotFinite
 	}
 	if s.adjusts() {
-		if logits = s.adjust(logits); s.Constraint != nil {
-			if err := s.Constraint.Mask(logits); err != nil {
-				return 0, err
-			}
+		id = s.adjust(logits, s.ruled)
+		if !isFinite(s.adjusted[id]) && s.ruled && s.Constraint != nil { // The request's form outranks the model's rules.
+			id = s.adjust(logits, false)
 		}
-		if id = argMax(logits); !isFinite(logits[id]) {
-			return 0, errNoneAllowed
+		if logits = s.adjusted; !isFinite(logits[id]) {
+			return 0, ErrNoneAllowed
 		}
 	}
 	// Below this, 1/Temperature overflows, and only the likeliest token has any weight anyway.
@@ -82,48 +103,82 @@ func (s *Sampler) Next(logits []float32) (int, error) {
 	if s.counts != nil {
 		s.counts[id]++
 	}
+	if s.ruled {
+		s.tokens = append(s.tokens, id)
+	}
 	if s.Constraint != nil {
 		s.Constraint.Advance(id)
 	}
 	return id, nil
 }
 
-func (s *Sampler) adjust(logits []float32) []float32 {
+// adjust leaves in s.adjusted the logits after all that comes before the temperature, and returns the likeliest id.
+func (s *Sampler) adjust(logits []float32, ruled bool) int {
 	s.adjusted = append(s.adjusted[:0], logits...)
-	for id, bias := range s.Bias {
-		s.adjusted[id] += float32(bias)
+	for _, bias := range s.Bias {
+		s.adjusted[bias.ID] = min(s.adjusted[bias.ID]+bias.Value, math.MaxFloat32)
+	}
+	if ruled {
+		s.bias(s.adjusted)
 	}
 	for id, count := range s.counts {
-		logit := float64(s.adjusted[id])
-		if logit > 0 {
-			logit /= s.RepetitionPenalty
-		} else {
-			logit *= s.RepetitionPenalty
-		}
+		logit := penalize(float64(s.adjusted[id]), s.RepetitionPenalty)
 		if count > 0 {
 			logit -= s.PresencePenalty + float64(count)*s.FrequencyPenalty
 		}
 		s.adjusted[id] = float32(min(logit, math.MaxFloat32))
 	}
-	return s.adjusted
+	if ruled {
+		s.restrict(s.adjusted)
+	}
+	if s.Constraint != nil {
+		s.Constraint.Mask(s.adjusted)
+	}
+	return argMax(s.adjusted)
 }
+
+func penalize(logit, penalty float64) float64 {
+	if logit > 0 {
+		return logit / penalty
+	}
+	return logit * penalty
+}
+
+// weigh turns the candidates' logits into weights, and returns their sum.
+func (s *Sampler) weigh(peak float32) (total float64) {
+	for i, c := range s.candidates {
+		weight := math.Exp(float64(c.Value-peak) / s.Temperature)
+		s.candidates[i].Value = float32(weight)
+		total += weight
+	}
+	return total
+}
+
+// sortedTop is the largest top-k for which [Top] is quicker than finding the k-th logit.
+const sortedTop = 1024
 
 // draw samples a token. It works with weights, which are in proportion to the probabilities.
 func (s *Sampler) draw(logits []float32, likeliest int) int {
-	peak := logits[likeliest]
+	peak, k := logits[likeliest], s.TopK
+	if s.Rules.TopH > 0 && s.Rules.TopH <= 1 {
+		if kept := s.topH(logits); k == 0 || kept < k {
+			k = kept
+		}
+	}
 	var total float64
 	var lightest float32 // that may be drawn
-	if s.TopK > 0 && s.TopK < len(logits) {
-		s.candidates = Top(s.candidates, logits, s.TopK)
-		for i, c := range s.candidates {
-			weight := math.Exp(float64(c.Value-peak) / s.Temperature)
-			s.candidates[i].Value = float32(weight)
-			total += weight
+	if k > 0 && k < len(logits) {
+		if k <= sortedTop {
+			s.candidates = Top(s.candidates, logits, k)
+		} else {
+			s.weights = append(s.weights[:0], logits...)
+			s.candidates = atLeast(s.candidates[:0], logits, kthLargest(s.weights, k))
 		}
+		total = s.weigh(peak)
 		lightest = float32(s.MinP)
 	} else {
 		s.weights, total = probabilities(s.weights[:0], logits, peak, s.Temperature), 1
-		if s.TopP == 1 && s.MinP == 0 {
+		if s.TopP == 1 && s.MinP == 0 && !s.Rules.anyAfterMinP() {
 			return locate(s.weights, s.random.Float64())
 		}
 		// The tokens that are lighter than this could not fill the tail that top-p cuts off even all together.
@@ -139,6 +194,9 @@ func (s *Sampler) draw(logits []float32, likeliest int) int {
 			s.weights = append(s.weights, c.Value)
 		}
 		lightest = max(lightest, nucleusEdge(s.weights, s.TopP*total))
+	}
+	if s.Rules.anyAfterMinP() {
+		s.candidates = s.Rules.apply(cutOff(s.candidates, float64(lightest)))
 	}
 	s.weights, total = s.weights[:0], 0
 	for _, c := range s.candidates {

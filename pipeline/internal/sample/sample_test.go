@@ -17,7 +17,12 @@ func plain(temperature float64) Settings {
 }
 
 func TestDistributionsAreThoseOfTransformers(t *testing.T) {
-	data, err := os.ReadFile("testdata/sampling.json")
+	checkDistributions(t, "testdata/sampling.json")
+	checkDistributions(t, "testdata/filters.json")
+}
+
+func checkDistributions(t *testing.T, path string) {
+	data, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -65,6 +70,9 @@ func TestSelectionAgreesWithSorting(t *testing.T) {
 		if got := Top(nil, values, k); !slices.Equal(got, sorted[:k]) {
 			t.Fatalf("top %d of %v: got %v", k, values, got)
 		}
+		if k > 0 && kthLargest(slices.Clone(values), k) != sorted[k-1].Value {
+			t.Fatalf("value %d of %v is wrong", k, values)
+		}
 		mass := math.Floor(random.Float64() * total * 1.1)
 		last := 0
 		for sum := float64(sorted[0].Value); sum < mass && last+1 < len(sorted); sum += float64(sorted[last].Value) {
@@ -73,6 +81,22 @@ func TestSelectionAgreesWithSorting(t *testing.T) {
 		if got := nucleusEdge(values, mass); got != sorted[last].Value {
 			t.Fatalf("the edge of mass %v in %v: got %v, want %v", mass, sorted, got, sorted[last].Value)
 		}
+	}
+}
+
+func TestALargeTopKKeepsTheLikeliest(t *testing.T) {
+	logits, settings := make([]float32, 3*sortedTop), plain(1000)
+	for id := range logits {
+		logits[id] = float32(id * 7 % len(logits))
+	}
+	settings.TopK = 2 * sortedTop
+	s, lowest := New(settings, nil), float32(len(logits))
+	for range 500 {
+		id, _ := s.Next(logits)
+		lowest = min(lowest, logits[id])
+	}
+	if lowest < sortedTop || lowest > sortedTop+100 {
+		t.Errorf("the lowest logit drawn is %v, and the lowest of the top k is %d", lowest, sortedTop)
 	}
 }
 
@@ -109,7 +133,7 @@ func TestLogitsThatAreNotFinite(t *testing.T) {
 
 func TestPenaltiesCountOnlyTheAnswer(t *testing.T) {
 	settings := plain(0)
-	settings.FrequencyPenalty, settings.PresencePenalty, settings.Bias = 1, 2, map[int]float64{2: math.Inf(-1)}
+	settings.FrequencyPenalty, settings.PresencePenalty, settings.Bias = 1, 2, []Token{{2, negativeInfinity}}
 	s := New(settings, []int{0, 0})
 	var got []int
 	for range 6 {

@@ -56,8 +56,17 @@ func atLeast(dst []Token, weights []float32, lightest float32) []Token {
 }
 
 // nucleusEdge returns the largest weight w such that the weights from w up add up to the given mass, or the
-// smallest weight if there is none. It is a quickselect by mass, and reorders the weights.
+// smallest weight if there is none. It reorders the weights.
 func nucleusEdge(weights []float32, mass float64) float32 {
+	return quickselect(weights, mass, func(w float32) float64 { return float64(w) })
+}
+
+// kthLargest returns the k-th largest value, and reorders the values.
+func kthLargest(values []float32, k int) float32 {
+	return quickselect(values, float64(k), func(float32) float64 { return 1 })
+}
+
+func quickselect(weights []float32, mass float64, massOf func(float32) float64) float32 {
 	for {
 		pivot := weights[len(weights)/2]
 		heavier, lighter, heavierMass := 0, len(weights), 0.0 // weights[heavier:lighter] will equal the pivot
@@ -65,7 +74,7 @@ func nucleusEdge(weights []float32, mass float64) float32 {
 			switch w := weights[i]; {
 			case w > pivot:
 				weights[i], weights[heavier] = weights[heavier], w
-				heavierMass += float64(w)
+				heavierMass += massOf(w)
 				heavier++
 				i++
 			case w < pivot:
@@ -79,7 +88,7 @@ func nucleusEdge(weights []float32, mass float64) float32 {
 			weights = weights[:heavier]
 			continue
 		}
-		mass -= heavierMass + float64(lighter-heavier)*float64(pivot)
+		mass -= heavierMass + float64(lighter-heavier)*massOf(pivot)
 		if mass <= 0 || lighter == len(weights) {
 			return pivot
 		}

@@ -11,7 +11,8 @@ import (
 // ErrNotFinite says that a model's arithmetic has overflowed, or that its weights are damaged.
 var ErrNotFinite = errors.New("the model's logits are not finite: its weights may be damaged, or an f16 KV cache may have overflowed (try f32)")
 
-var errNoneAllowed = errors.New("the biases and constraints leave no token to choose")
+// ErrNoneAllowed says that every token has been ruled out.
+var ErrNoneAllowed = errors.New("no token is left to choose")
 
 var negativeInfinity = float32(math.Inf(-1))
 

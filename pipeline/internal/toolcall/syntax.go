@@ -2,6 +2,7 @@
 package toolcall
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -39,7 +40,7 @@ func Detect(template string) *Syntax {
 
 // Rule returns the grammar of a call to one of the tools, with arguments that fit its schema. If several is set and
 // the syntax allows, more calls may follow.
-func (s *Syntax) Rule(tools []tokenizer.Tool, several bool, maxDepth int) (*grammar.Rule, error) {
+func (s *Syntax) Rule(ctx context.Context, c *grammar.Compiler, tools []tokenizer.Tool, several bool) (*grammar.Rule, error) {
 	calls, size := make([]*grammar.Rule, len(tools)), 0
 	for i, tool := range tools {
 		schema := tool.Parameters
@@ -49,7 +50,7 @@ func (s *Syntax) Rule(tools []tokenizer.Tool, several bool, maxDepth int) (*gram
 		if size += len(schema); size > grammar.MaxSchemaBytes {
 			return nil, fmt.Errorf("the tools' schemas are larger than the limit of %d bytes", grammar.MaxSchemaBytes)
 		}
-		arguments, err := grammar.CompileObject(schema, maxDepth)
+		arguments, err := c.CompileObject(ctx, schema)
 		if err != nil {
 			return nil, fmt.Errorf("the schema of the tool %q: %w", tool.Name, err)
 		}

@@ -1,0 +1,88 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+
+	"github.com/wick/wick/internal/fair"
+	"github.com/wick/wick/pipeline/internal/schedule"
+)
+
+// Answers yields n answers to each prompt, as one request: its schema is compiled once, each prompt is encoded once,
+// and together the answers get one request's share of the batch.
+//
+// Their pieces come mixed, and a piece's Index says whose it is: n times its prompt's index, plus its number among
+// that prompt's answers. An error ends them all. Of a prompt's answers, the first is drawn with the [Seed] itself.
+func (g *Generator) Answers(ctx context.Context, prompts []Input, n int, opts ...GenerateOption) iter.Seq2[Piece, error] {
+	return func(yield func(Piece, error) bool) {
+		if err := g.answer(ctx, prompts, n, opts, func(p Piece) bool { return yield(p, nil) }); err != nil {
+			yield(Piece{}, err)
+		}
+	}
+}
+
+func (g *Generator) answer(ctx context.Context, prompts []Input, n int, opts []GenerateOption, deliver func(Piece) bool) error {
+	if len(prompts) == 0 || n < 1 {
+		return invalid("a request needs a prompt and at least one answer to it, not %d and %d", len(prompts), n)
+	}
+	r, starts, err := g.prepare(ctx, prompts, opts)
+	if err != nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	if r.rule != nil {
+		r.masks = g.grammars.Open(r.rule, r.compiler.Size(), g.vocabulary(), r.stopIDs, r.markers)
+		if r.masks == nil {
+			return fmt.Errorf("the requests in progress have too many large schemas: %w", ErrBusy)
+		}
+		defer r.masks.Close()
+	}
+
+	jobs := make([]schedule.Job, len(prompts)*n)
+	out := newOutbox(len(jobs))
+	for i := range jobs {
+		// The stride keeps the answers apart from those of neighbouring seeds.
+		jobs[i] = g.newStream(r, starts[i/n], r.sampling.Seed+uint64(i%n)<<40, i, out).job()
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if err := g.scheduler.Submit(ctx, jobs...); err != nil {
+		return err
+	}
+	return out.drain(ctx, deliver)
+}
+
+// A start is what the answers to one prompt share.
+type start struct {
+	ids        []int
+	startsText bool // an answer is a text of its own, and not the rest of the prompt
+	maxTokens  int
+}
+
+// prepare does all the work on a request that needs no model, in its turn among that of other requests.
+func (g *Generator) prepare(ctx context.Context, prompts []Input, opts []GenerateOption) (*request, []start, error) {
+	r, err := g.newRequest(opts)
+	if err != nil {
+		return nil, nil, err
+	}
+	starts := make([]start, len(prompts))
+	err = fair.Preparation.Run(ctx, 0, func(ctx context.Context) error {
+		if err := g.constrain(ctx, r); err != nil {
+			return err
+		}
+		for i, prompt := range prompts {
+			ids, err := g.encodePrompt(ctx, prompt, r.chat)
+			if err != nil {
+				return err
+			}
+			maxTokens, err := r.answerLimit(len(ids), g.info.ContextLength)
+			if err != nil {
+				return err
+			}
+			starts[i] = start{ids, prompt.kind == chatPrompt, maxTokens}
+		}
+		return nil
+	})
+	return r, starts, err
+}
