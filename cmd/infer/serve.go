@@ -28,6 +28,7 @@ type serveFlags struct {
 	addr               string
 	config             server.Config
 	maxBody, maxUpload uint32 // MiB
+	bodyBudget         uint32 // MiB
 	maxBatch, queue    uint16
 	schemaDepth        uint16
 	promptLookup       bool
@@ -58,6 +59,7 @@ requests in progress finish; a second one stops at once.`,
 	flags.Uint16Var(&f.queue, "queue-limit", 64, "`N` further requests may wait for a model; the next gets a 429")
 	flags.Uint32Var(&f.maxBody, "max-body", 4, "the largest JSON request, in `MiB`")
 	flags.Uint32Var(&f.maxUpload, "max-upload", 25, "the largest request with a sound file, in `MiB`")
+	flags.Uint32Var(&f.bodyBudget, "body-budget", 128, "the most memory in the bodies of all requests, in `MiB`; further ones wait")
 	flags.Uint16Var(&f.schemaDepth, "max-schema-depth", defaults.MaxSchemaDepth, "a JSON schema may nest `N` deep")
 	flags.DurationVar(&f.config.Timeout, "timeout", 10*time.Minute, "the longest that a request may take")
 	flags.DurationVar(&f.config.ClientTimeout, "client-timeout", time.Minute, "the longest that a client may take to send a request, or stall a response")
@@ -119,6 +121,7 @@ func (f *serveFlags) serve(cmd *cobra.Command) error {
 func (f *serveFlags) serverConfig(cmd *cobra.Command) (server.Config, error) {
 	config := f.config
 	config.MaxBody, config.MaxUpload = int64(f.maxBody)<<20, int64(f.maxUpload)<<20
+	config.BodyBudget = int64(f.bodyBudget) << 20
 	config.MaxRequests = int(f.maxBatch) + int(f.queue)
 	config.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 	if !cmd.Flags().Changed("api-key") {
@@ -126,9 +129,9 @@ func (f *serveFlags) serverConfig(cmd *cobra.Command) (server.Config, error) {
 	} else if config.APIKey == "" { // Most likely a shell variable that is not set.
 		return config, errors.New("--api-key is empty; give a key, or leave the flag out")
 	}
-	if min(config.MaxBody, config.MaxUpload, int64(f.maxBatch), int64(f.schemaDepth)) < 1 ||
+	if min(config.MaxBody, config.MaxUpload, config.BodyBudget, int64(f.maxBatch), int64(f.schemaDepth)) < 1 ||
 		min(config.Timeout, config.ClientTimeout, config.DrainTimeout) <= 0 {
-		return config, errors.New("each --max-... limit and each timeout must be above 0")
+		return config, errors.New("each --max-... limit, --body-budget and each timeout must be above 0")
 	}
 	for i, name := range f.names {
 		if slices.Contains(f.names[:i], name) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"iter"
 	"net/http"
 	"slices"
 
@@ -25,7 +24,7 @@ type chatRequest struct {
 
 	TemplateVariables map[string]json.RawMessage `json:"chat_template_kwargs"`
 
-	conversation []pipeline.Message // Messages, once settings has checked them
+	conversation []pipeline.Message // Messages, once check has checked them
 }
 
 func (s *Server) chat(out *response, r *http.Request) error {
@@ -39,51 +38,57 @@ func (c *chatRequest) kind() (idPrefix, name string) {
 	return "chatcmpl-", "chat.completion"
 }
 
-func (c *chatRequest) choices(g *pipeline.Generator, settings []options) []choice {
-	choices := make([]choice, len(settings))
-	for i, opts := range settings {
-		choices[i] = choice{
-			pieces: func(ctx context.Context) iter.Seq2[pipeline.Piece, error] {
-				return g.Chat(ctx, c.conversation, opts...)
-			},
-			render:  (&chatWriter{request: c, tokenizer: g.Tokenizer()}).render,
-			opening: object{"delta": object{"role": "assistant", "content": ""}, "logprobs": nil},
-			repeats: i > 0,
-		}
-	}
-	return choices
+func (c *chatRequest) prompts() []pipeline.Input {
+	return []pipeline.Input{pipeline.ChatInput(c.conversation)}
 }
 
-func (c *chatRequest) settings() (_ []options, err error) {
-	if c.conversation, err = conversation(c.Messages); err != nil {
-		return nil, err
+func (c *chatRequest) choice(tok *tokenizer.Tokenizer, _ int) choice {
+	return choice{
+		render:  (&chatWriter{request: c, tokenizer: tok}).render,
+		opening: object{"delta": object{"role": "assistant", "content": ""}, "logprobs": nil},
+		scored:  c.LogProbs,
+	}
+}
+
+func (c *chatRequest) check(ctx context.Context) (err error) {
+	if c.conversation, err = conversation(ctx, c.Messages); err != nil {
+		return err
 	}
 	if slices.ContainsFunc(c.Modalities, func(name string) bool { return name != "text" }) {
-		return nil, unsupported("modalities", "only text is generated")
+		return unsupported("modalities", "only text is generated")
 	}
-	opts, err := toolOptions(c.Tools, c.ToolChoice)
+	opts, err := toolOptions(ctx, c.Tools, c.ToolChoice)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	opts = with(opts, c.ParallelToolCalls, pipeline.ParallelToolCalls)
 	if c.LogProbs {
 		opt, err := logProbsOption("top_logprobs", c.TopLogProbs)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		opts = append(opts, opt)
 	} else if c.TopLogProbs != 0 {
-		return nil, badParam("top_logprobs", "needs logprobs to be true")
+		return badParam("top_logprobs", "needs logprobs to be true")
 	}
 	variables := map[string]any{}
 	for name, value := range c.TemplateVariables {
+		if usual, reserved := reservedVariables[name]; reserved && !isEmpty(value) && string(value) != usual {
+			return unsupported("chat_template_kwargs."+name, "leave it out")
+		}
 		variables[name] = value
 	}
 	c.MaxTokens = cmp.Or(c.MaxCompletionTokens, c.MaxTokens)
-	return c.answerOptions(append(opts, pipeline.TemplateVariables(variables)))
+	return c.settle(append(opts, pipeline.TemplateVariables(variables)))
 }
 
-// chatWriter renders the choices of a request.
+// reservedVariables are arguments of transformers' apply_chat_template that a request cannot change, with the value,
+// if any, that they have anyway.
+var reservedVariables = map[string]string{
+	"messages": "", "tools": "", "chat_template": "", "add_generation_prompt": "true", "continue_final_message": "false",
+}
+
+// chatWriter renders one choice.
 type chatWriter struct {
 	request   *chatRequest
 	tokenizer *tokenizer.Tokenizer
@@ -113,22 +118,32 @@ func (w *chatWriter) render(part pipeline.Answer) object {
 	return fields
 }
 
-func (w *chatWriter) logProbs(part pipeline.Answer) []object {
-	describe := func(token pipeline.Token) object {
-		bytes := []int{} // JSON would write a []byte in base64.
+type tokenLogProb struct {
+	Token   string  `json:"token"`
+	LogProb float64 `json:"logprob"`
+	Bytes   []int16 `json:"bytes"` // JSON would write a []byte in base64.
+}
+
+type chosenLogProb struct {
+	tokenLogProb
+	Top []tokenLogProb `json:"top_logprobs"`
+}
+
+func (w *chatWriter) logProbs(part pipeline.Answer) []chosenLogProb {
+	describe := func(token pipeline.Token) tokenLogProb {
+		bytes := []int16{}
 		for _, b := range w.tokenizer.TokenBytes(token.ID) {
-			bytes = append(bytes, int(b))
+			bytes = append(bytes, int16(b))
 		}
-		return object{"token": spell(w.tokenizer, token.ID), "logprob": token.LogProb, "bytes": bytes}
+		return tokenLogProb{spell(w.tokenizer, token.ID), token.LogProb, bytes}
 	}
-	entries := []object{}
+	entries := []chosenLogProb{}
 	for _, piece := range scored(w.tokenizer, part) {
-		entry, top := describe(piece.Token), []object{}
-		for _, token := range piece.Top {
-			top = append(top, describe(token))
+		top := make([]tokenLogProb, len(piece.Top))
+		for i, token := range piece.Top {
+			top[i] = describe(token)
 		}
-		entry["top_logprobs"] = top
-		entries = append(entries, entry)
+		entries = append(entries, chosenLogProb{describe(piece.Token), top})
 	}
 	return entries
 }

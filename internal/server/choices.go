@@ -1,32 +1,33 @@
 package server
 
 import (
-	"context"
 	"crypto/rand"
 	"fmt"
-	"iter"
 	"maps"
 	"net/http"
-	"sync"
 	"time"
 	"unicode/utf8"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/wick/wick/pipeline"
 	"github.com/wick/wick/tokenizer"
 )
 
+// maxWhole is roughly how many bytes a response may have if it is not streamed, and so is held in memory.
+const maxWhole = 64 << 20
+
 // A choice is one of the answers that a request asks for.
 type choice struct {
-	pieces func(context.Context) iter.Seq2[pipeline.Piece, error]
 	// render returns the JSON of the whole answer or, in a stream, of its next piece. It returns nil if that piece
 	// has nothing to show.
 	render func(part pipeline.Answer) object
 	// opening, if not nil, is the first event of a stream. Clients take it to be empty, as OpenAI's is.
 	opening object
-	// repeats says that the prompt is that of the choice before.
-	repeats bool
+	scored  bool // it reports log-probabilities
+	echoed  int  // the bytes of its prompt that it repeats
+
+	// So far, unless it is streamed.
+	text   []byte
+	pieces []pipeline.Piece // those that say more than their text
 }
 
 type usage struct {
@@ -46,30 +47,28 @@ type completion struct {
 	out     *response
 	header  object // the fields that the response, or each of its events, starts with
 
-	mu    sync.Mutex // over out and usage
 	usage usage
+	whole []object // the finished choices, unless they are streamed
+	size  int      // roughly, the bytes that they will take in the response
 }
 
-// A completionRequest is the body of a request for a chat or a text completion.
+// A completionRequest is the body of a request for a chat or a text completion, once it has been checked.
 type completionRequest interface {
 	shared() *generation
-	// settings checks the request, and returns the options of each answer to a prompt.
-	settings() ([]options, error)
-	choices(g *pipeline.Generator, settings []options) []choice
+	prompts() []pipeline.Input
+	// choice starts an answer to one of the prompts.
+	choice(tok *tokenizer.Tokenizer, prompt int) choice
 	// kind returns how the response's id starts, and what it calls itself.
 	kind() (idPrefix, name string)
 }
 
-// complete reads a request, and answers it.
+// complete reads a request, and answers it. If one of its choices fails, all do.
 func (s *Server) complete(out *response, r *http.Request, request completionRequest) error {
 	if err := s.decode(out, r, request); err != nil {
 		return err
 	}
-	settings, err := request.settings()
-	if err != nil {
-		return err
-	}
-	m, g, err := enter[*pipeline.Generator](s, request.shared().Model)
+	shared, prompts := request.shared(), request.prompts()
+	m, g, err := enter[*pipeline.Generator](s, shared.Model)
 	if err != nil {
 		return err
 	}
@@ -77,41 +76,95 @@ func (s *Server) complete(out *response, r *http.Request, request completionRequ
 
 	idPrefix, kind := request.kind()
 	header := object{"id": idPrefix + rand.Text(), "object": kind, "created": time.Now().Unix(), "model": m.Name}
-	c := &completion{Server: s, model: m, request: request.shared(), out: out, header: header}
-	return c.respond(r, request.choices(g, settings))
+	choices := make([]choice, len(prompts)*shared.answers)
+	c := &completion{Server: s, model: m, request: shared, out: out, header: header, whole: make([]object, len(choices))}
+	deliver, generated := c.collect, s.metrics.tokens.WithLabelValues(m.Name, "generated")
+	if shared.Stream {
+		deliver = c.stream
+	}
+	for piece, err := range g.Answers(r.Context(), prompts, shared.answers, shared.options...) {
+		if err != nil {
+			return err
+		}
+		choice := &choices[piece.Index]
+		if choice.render == nil {
+			*choice = request.choice(g.Tokenizer(), piece.Index/shared.answers)
+			c.size += choice.echoed
+		}
+		if generated.Inc(); piece.Finish != nil {
+			c.count(piece)
+		}
+		if err := deliver(choice, piece); err != nil {
+			return err
+		}
+	}
+	return c.finish()
 }
 
-// respond generates the choices together. If one fails, all do.
-func (c *completion) respond(r *http.Request, choices []choice) error {
-	group, ctx := errgroup.WithContext(r.Context())
-	whole := make([]object, len(choices))
-	var primed chan struct{}
-	for i, choice := range choices {
-		if !choice.repeats {
-			primed = make(chan struct{})
-		}
-		pieces := c.generate(ctx, choice, primed)
-		group.Go(func() (err error) {
-			defer recoverAs(&err)
-			if c.request.Stream {
-				return c.stream(i, choice, pieces)
-			}
-			answer, err := pipeline.Collect(pieces)
-			if err == nil {
-				whole[i] = numbered(i, choice.render(answer), answer.Reason)
-			}
-			return err
-		})
+// collect keeps what the whole answer needs of a piece.
+func (c *completion) collect(choice *choice, piece pipeline.Piece) error {
+	const entryBytes = 64
+	choice.text = append(choice.text, piece.Text...)
+	c.size += len(piece.Text)
+	if choice.scored || len(piece.ToolCalls) > 0 || piece.Finish != nil {
+		choice.pieces = append(choice.pieces, piece)
+		c.size += entryBytes * (1 + len(piece.Top))
 	}
-	if err := group.Wait(); err != nil {
+	if c.size > maxWhole {
+		return badParam("stream", "must be true for a response of more than %d MiB; or ask for less", maxWhole>>20)
+	}
+	if piece.Finish == nil {
+		return nil
+	}
+	answer, err := pipeline.Collect(func(yield func(pipeline.Piece, error) bool) {
+		for _, piece := range choice.pieces {
+			if !yield(piece, nil) {
+				return
+			}
+		}
+	})
+	answer.Text = string(choice.text)
+	c.whole[piece.Index] = numbered(piece.Index, choice.render(answer), answer.Reason)
+	choice.text, choice.pieces = nil, nil
+	return err
+}
+
+// stream sends the events of a piece.
+func (c *completion) stream(choice *choice, piece pipeline.Piece) error {
+	send := func(fields object, reason pipeline.FinishReason) error {
+		if fields == nil {
+			return nil
+		}
+		return c.out.event(c.envelope([]object{numbered(piece.Index, fields, reason)}, nil))
+	}
+	if err := send(choice.opening, ""); err != nil {
 		return err
 	}
+	choice.opening = nil
+	part := pipeline.Answer{Text: piece.Text, Pieces: []pipeline.Piece{piece}}
+	if piece.Finish != nil {
+		part.Finish = *piece.Finish
+	}
+	return send(choice.render(part), part.Reason)
+}
+
+// count adds an answer, given its last piece, to the usage. A prompt counts once, with its first answer.
+func (c *completion) count(last pipeline.Piece) {
+	c.usage.Completion += last.Finish.AnswerTokens
+	if last.Index%c.request.answers == 0 {
+		c.usage.Prompt += len(last.Finish.PromptIDs)
+		c.usage.Details.Cached += last.Finish.CachedTokens
+		c.metrics.firstToken.WithLabelValues(c.model.Name).Observe(last.Finish.FirstToken.Seconds())
+	}
+}
+
+func (c *completion) finish() error {
 	c.usage.Total = c.usage.Prompt + c.usage.Completion
 	c.metrics.countTokens(c.model, "prompt", c.usage.Prompt)
 	c.metrics.countTokens(c.model, "cached", c.usage.Details.Cached)
 
 	if !c.request.Stream {
-		return c.out.json(c.envelope(whole, &c.usage))
+		return c.out.json(c.envelope(c.whole, &c.usage))
 	}
 	if c.request.StreamOptions.IncludeUsage {
 		if err := c.out.event(c.envelope([]object{}, &c.usage)); err != nil {
@@ -119,75 +172,6 @@ func (c *completion) respond(r *http.Request, choices []choice) error {
 		}
 	}
 	return c.out.endEvents()
-}
-
-func (c *completion) stream(index int, choice choice, pieces iter.Seq2[pipeline.Piece, error]) error {
-	send := func(fields object, reason pipeline.FinishReason) error {
-		if fields == nil {
-			return nil
-		}
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		return c.out.event(c.envelope([]object{numbered(index, fields, reason)}, nil))
-	}
-	for piece, err := range pieces {
-		if err == nil {
-			err, choice.opening = send(choice.opening, ""), nil
-		}
-		if err != nil {
-			return err
-		}
-		part := pipeline.Answer{Text: piece.Text, Pieces: []pipeline.Piece{piece}}
-		if piece.Finish != nil {
-			part.Finish = *piece.Finish
-		}
-		if err := send(choice.render(part), part.Reason); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// generate yields the pieces of a choice, and adds them to the usage and the metrics. The first choice for a prompt
-// closes primed with its first piece, and the rest wait for that: a bad prompt then fails once, not n times.
-func (c *completion) generate(ctx context.Context, choice choice, primed chan struct{}) iter.Seq2[pipeline.Piece, error] {
-	generated := c.metrics.tokens.WithLabelValues(c.model.Name, "generated")
-	return func(yield func(pipeline.Piece, error) bool) {
-		leading := !choice.repeats
-		if !leading {
-			select {
-			case <-primed:
-			case <-ctx.Done():
-				yield(pipeline.Piece{}, ctx.Err())
-				return
-			}
-		}
-		for piece, err := range choice.pieces(ctx) {
-			if err == nil {
-				if generated.Inc(); leading {
-					close(primed)
-					leading = false
-				}
-			}
-			if piece.Finish != nil {
-				c.count(choice, piece.Finish)
-			}
-			if !yield(piece, err) {
-				return
-			}
-		}
-	}
-}
-
-func (c *completion) count(choice choice, finish *pipeline.Finish) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.usage.Completion += finish.AnswerTokens
-	if !choice.repeats {
-		c.usage.Prompt += len(finish.PromptIDs)
-		c.usage.Details.Cached += finish.CachedTokens
-		c.metrics.firstToken.WithLabelValues(c.model.Name).Observe(finish.FirstToken.Seconds())
-	}
 }
 
 func (c *completion) envelope(choices []object, used *usage) object {

@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"iter"
 	"net/http"
 	"unicode/utf8"
 
@@ -29,54 +28,51 @@ func (s *Server) completions(out *response, r *http.Request) error {
 
 func (*textRequest) kind() (idPrefix, name string) { return "cmpl-", "text_completion" }
 
-func (t *textRequest) choices(g *pipeline.Generator, settings []options) []choice {
-	var choices []choice
-	for i := range t.Prompt.count() {
-		var text string
-		if t.Prompt.ids == nil {
-			text = t.Prompt.texts[i]
-		} else if t.Echo || t.LogProbs != nil {
-			text = g.Tokenizer().Decode(t.Prompt.ids[i])
-		}
-		for j, opts := range settings {
-			pieces := func(ctx context.Context) iter.Seq2[pipeline.Piece, error] {
-				if t.Prompt.ids == nil {
-					return g.Generate(ctx, text, opts...)
-				}
-				return g.GenerateIDs(ctx, t.Prompt.ids[i], opts...)
-			}
-			writer := &textWriter{request: t, tokenizer: g.Tokenizer(), offset: utf8.RuneCountInString(text)}
-			if t.Echo {
-				writer.echo = text
-			}
-			choices = append(choices, choice{pieces: pieces, render: writer.render, repeats: j > 0})
-		}
+func (t *textRequest) prompts() (prompts []pipeline.Input) {
+	for _, text := range t.Prompt.texts {
+		prompts = append(prompts, pipeline.TextInput(text))
 	}
-	return choices
+	for _, ids := range t.Prompt.ids {
+		prompts = append(prompts, pipeline.IDInput(ids))
+	}
+	return prompts
 }
 
-func (t *textRequest) settings() ([]options, error) {
+func (t *textRequest) choice(tok *tokenizer.Tokenizer, prompt int) choice {
+	var text string
+	if t.Prompt.ids == nil {
+		text = t.Prompt.texts[prompt]
+	} else if t.Echo || t.LogProbs != nil {
+		text = tok.Decode(t.Prompt.ids[prompt])
+	}
+	writer := &textWriter{request: t, tokenizer: tok, offset: utf8.RuneCountInString(text)}
+	if t.Echo {
+		writer.echo = text
+	}
+	return choice{render: writer.render, scored: t.LogProbs != nil, echoed: len(writer.echo)}
+}
+
+func (t *textRequest) check(context.Context) error {
 	var opts options
 	if t.LogProbs != nil {
 		opt, err := logProbsOption("logprobs", *t.LogProbs)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		opts = append(opts, opt)
 	}
 	t.MaxTokens = cmp.Or(t.MaxTokens, new(defaultCompletionTokens))
-	settings, err := t.answerOptions(opts)
-	switch {
+	switch err := t.settle(opts); {
 	case err != nil:
-		return nil, err
+		return err
 	case t.Suffix != "":
-		return nil, unsupported("suffix", "leave it out")
-	case t.BestOf != 0 && t.BestOf != len(settings):
-		return nil, unsupported("best_of", "ask for n answers with logprobs, and choose among them")
+		return unsupported("suffix", "leave it out")
+	case t.BestOf != 0 && t.BestOf != t.answers:
+		return unsupported("best_of", "ask for n answers with logprobs, and choose among them")
 	case t.Echo && t.LogProbs != nil:
-		return nil, unsupported("echo", "leave it out, or leave out logprobs")
+		return unsupported("echo", "leave it out, or leave out logprobs")
 	}
-	return settings, checkCount("prompt", t.Prompt.count(), maxChoices/len(settings))
+	return checkCount("prompt", t.Prompt.count(), maxChoices/t.answers)
 }
 
 // textWriter renders one choice.

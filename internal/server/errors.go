@@ -59,6 +59,8 @@ func describe(err error) *apiError {
 		return failure(http.StatusBadRequest, "invalid_value", "%v; use /v1/completions, or start the server with --chat-template", err)
 	case errors.Is(err, pipeline.ErrInvalidInput):
 		return failure(http.StatusBadRequest, "invalid_value", "%v", err)
+	case errors.Is(err, pipeline.ErrBusy):
+		return failure(http.StatusTooManyRequests, "queue_full", "%v", err)
 	case errors.Is(err, pipeline.ErrClosed):
 		return failure(http.StatusServiceUnavailable, "shutting_down", "the server is shutting down; try again")
 	case errors.Is(err, context.DeadlineExceeded):

@@ -1,8 +1,9 @@
 package server
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/wick/wick/pipeline"
@@ -39,15 +40,51 @@ type generation struct {
 	MinP              *float64 `json:"min_p"`
 	RepetitionPenalty *float64 `json:"repetition_penalty"`
 	IgnoreEOS         bool     `json:"ignore_eos"`
+
+	// What check makes of them.
+	answers int // to each prompt
+	options options
 }
 
 func (g *generation) shared() *generation { return g }
 
+// responseFormat has its schema where OpenAI puts it or, as llama.cpp's server takes it, beside the type.
 type responseFormat struct {
-	Type       string `json:"type"`
-	JSONSchema struct {
-		Schema json.RawMessage `json:"schema"`
-	} `json:"json_schema"`
+	Type       string      `json:"type"`
+	JSONSchema namedSchema `json:"json_schema"`
+	namedSchema
+}
+
+type namedSchema struct {
+	Schema json.RawMessage `json:"schema"`
+
+	// These change nothing: the model does not see a schema, and every schema is enforced.
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	Strict      bool   `json:"strict"`
+}
+
+// option returns nil if the format is any text.
+func (f *responseFormat) option() (pipeline.GenerateOption, error) {
+	schema := f.JSONSchema.Schema
+	if isNull(schema) {
+		schema = f.Schema
+	}
+	switch {
+	case !slices.Contains([]string{"text", "json_object", "json_schema"}, f.Type):
+		return nil, badParam("response_format.type", "must be text, json_object or json_schema, not %.40q", f.Type)
+	case !isNull(f.Schema) && !bytes.Equal(f.Schema, schema):
+		return nil, badParam("response_format.schema", "differs from json_schema.schema; give one of them")
+	case !isNull(schema) && f.Type == "text":
+		return nil, badParam("response_format.type", "must be json_schema for the schema to be obeyed")
+	case !isNull(schema):
+		return pipeline.JSONSchema(schema), nil
+	case f.Type == "json_schema":
+		return nil, badParam("response_format.json_schema.schema", "is missing")
+	case f.Type == "json_object":
+		return pipeline.JSONObject(), nil
+	}
+	return nil, nil
 }
 
 type options = []pipeline.GenerateOption
@@ -60,17 +97,13 @@ func with[T any](opts options, value *T, option func(T) pipeline.GenerateOption)
 	return append(opts, option(*value))
 }
 
-// answerOptions returns the options of each of the n answers to a prompt: the given ones, and the shared ones.
-func (g *generation) answerOptions(opts options) ([]options, error) {
-	n := 1
-	if g.N != nil {
-		n = *g.N
-	}
-	if n < 1 || n > maxChoices {
-		return nil, badParam("n", "must be from 1 to %d, not %d", maxChoices, n)
+// settle checks the shared parameters, and joins their options to the given ones.
+func (g *generation) settle(opts options) error {
+	if g.answers = *cmp.Or(g.N, new(1)); g.answers < 1 || g.answers > maxChoices {
+		return badParam("n", "must be from 1 to %d, not %d", maxChoices, g.answers)
 	}
 	if len(g.Stop) > maxStops {
-		return nil, checkCount("stop", len(g.Stop), maxStops)
+		return checkCount("stop", len(g.Stop), maxStops)
 	}
 	opts = with(opts, g.MaxTokens, pipeline.MaxTokens)
 	opts = with(opts, g.Temperature, pipeline.Temperature)
@@ -84,29 +117,16 @@ func (g *generation) answerOptions(opts options) ([]options, error) {
 	if g.IgnoreEOS {
 		opts = append(opts, pipeline.StopIDs())
 	}
-
-	switch format := g.ResponseFormat; {
-	case format == nil || format.Type == "text":
-	case format.Type == "json_object":
-		opts = append(opts, pipeline.JSONObject())
-	case format.Type != "json_schema":
-		return nil, badParam("response_format.type", "must be text, json_object or json_schema, not %.40q", format.Type)
-	case isNull(format.JSONSchema.Schema):
-		return nil, badParam("response_format.json_schema.schema", "is missing")
-	default:
-		opts = append(opts, pipeline.JSONSchema(format.JSONSchema.Schema))
+	opts = with(opts, g.Seed, func(seed int64) pipeline.GenerateOption { return pipeline.Seed(uint64(seed)) })
+	g.options = opts
+	if g.ResponseFormat == nil {
+		return nil
 	}
-
-	seed := rand.Uint64()
-	if g.Seed != nil {
-		seed = uint64(*g.Seed)
+	format, err := g.ResponseFormat.option()
+	if format != nil {
+		g.options = append(opts, format)
 	}
-	choices := make([]options, n)
-	for i := range choices {
-		// The first has the seed itself. The stride keeps the others apart from those of neighbouring seeds.
-		choices[i] = append(slices.Clip(opts), pipeline.Seed(seed+uint64(i)<<40))
-	}
-	return choices, nil
+	return err
 }
 
 func logProbsOption(param string, top int) (pipeline.GenerateOption, error) {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -14,6 +15,8 @@ type message struct {
 	Content    json.RawMessage `json:"content"`
 	Name       string          `json:"name"`
 	Reasoning  string          `json:"reasoning_content"`
+	Thought    string          `json:"reasoning"` // the same, as some servers name it
+	Refusal    string          `json:"refusal"`
 	ToolCalls  []toolCall      `json:"tool_calls"`
 	ToolCallID string          `json:"tool_call_id"`
 
@@ -37,15 +40,16 @@ type tool struct {
 		pipeline.Tool
 		Strict bool `json:"strict"`
 	} `json:"function"`
+	Strict bool `json:"strict"` // where some clients put it
 }
 
-func conversation(given []message) ([]pipeline.Message, error) {
+func conversation(ctx context.Context, given []message) ([]pipeline.Message, error) {
 	if len(given) == 0 {
 		return nil, badParam("messages", "must have at least one message")
 	}
 	var messages []pipeline.Message
 	for i, m := range given {
-		converted, err := m.convert(fmt.Sprintf("messages[%d].", i))
+		converted, err := m.convert(ctx, fmt.Sprintf("messages[%d].", i))
 		if err != nil {
 			return nil, err
 		}
@@ -54,8 +58,8 @@ func conversation(given []message) ([]pipeline.Message, error) {
 	return messages, nil
 }
 
-func (m message) convert(path string) (out pipeline.Message, err error) {
-	out = pipeline.Message{Role: m.Role, Name: m.Name, Reasoning: m.Reasoning, ToolCallID: m.ToolCallID}
+func (m message) convert(ctx context.Context, path string) (out pipeline.Message, err error) {
+	out = pipeline.Message{Role: m.Role, Name: m.Name, Reasoning: cmp.Or(m.Reasoning, m.Thought), ToolCallID: m.ToolCallID}
 	switch m.Role {
 	case "developer":
 		out.Role = "system"
@@ -76,30 +80,37 @@ func (m message) convert(path string) (out pipeline.Message, err error) {
 		}
 		out.ToolCalls = append(out.ToolCalls, pipeline.ToolCall{ID: call.ID, Name: call.Function.Name, Arguments: arguments})
 	}
-	out.Content, err = contentText(path+"content", m.Content)
+	out.Content, err = contentText(ctx, path+"content", m.Content)
+	out.Content = cmp.Or(out.Content, m.Refusal)
 	return out, err
 }
 
 // contentText reads a string, a list of text parts or null.
-func contentText(param string, content json.RawMessage) (text string, err error) {
+func contentText(ctx context.Context, param string, content json.RawMessage) (text string, err error) {
 	if isNull(content) || json.Unmarshal(content, &text) == nil {
 		return text, nil
 	}
-	var parts []struct{ Type, Text, Refusal string }
-	if json.Unmarshal(content, &parts) != nil {
+	var parts []struct {
+		Type    string `json:"type"`
+		Text    string `json:"text"`
+		Refusal string `json:"refusal"`
+	}
+	if content[0] != '[' {
 		return "", badParam(param, "must be a string, a list of parts or null")
 	}
+	// A part of another type fails on a key of that type's, but the type is the better thing to name.
+	err = decodeValue(ctx, param, content, &parts)
 	texts := make([]string, len(parts))
 	for i, part := range parts {
-		if part.Type != "text" && part.Type != "refusal" {
+		if part.Type != "text" && part.Type != "refusal" && (part.Type != "" || err == nil) {
 			return "", unsupported(fmt.Sprintf("%s[%d]", param, i), fmt.Sprintf("send parts of type text, not %.40q", part.Type))
 		}
 		texts[i] = part.Text + part.Refusal
 	}
-	return strings.Join(texts, "\n"), nil
+	return strings.Join(texts, "\n"), err
 }
 
-func toolOptions(given []tool, choice json.RawMessage) (options, error) {
+func toolOptions(ctx context.Context, given []tool, choice json.RawMessage) (options, error) {
 	var tools []pipeline.Tool
 	var strict []string
 	for i, t := range given {
@@ -109,7 +120,7 @@ func toolOptions(given []tool, choice json.RawMessage) (options, error) {
 		if isNull(t.Function.Parameters) {
 			t.Function.Parameters = nil
 		}
-		if tools = append(tools, t.Function.Tool); t.Function.Strict {
+		if tools = append(tools, t.Function.Tool); t.Function.Strict || t.Strict {
 			strict = append(strict, t.Function.Name)
 		}
 	}
@@ -118,7 +129,10 @@ func toolOptions(given []tool, choice json.RawMessage) (options, error) {
 	var named tool
 	mode := "auto"
 	if !isNull(choice) && json.Unmarshal(choice, &mode) != nil {
-		if mode = ""; json.Unmarshal(choice, &named) == nil && named.Type == "function" {
+		if err := decodeValue(ctx, "tool_choice", choice, &named); err != nil {
+			return nil, err
+		}
+		if mode = ""; named.Type == "function" {
 			return append(opts, pipeline.CallTool(named.Function.Name)), nil
 		}
 	}

@@ -22,6 +22,7 @@ type model struct {
 	route    string // the main one that it serves
 	loaded   time.Time
 	requests atomic.Int64
+	damaged  atomic.Bool // at the latest check of its files
 }
 
 // Ready gives the server its models, whose names must differ, and opens it for requests. Call it once.
@@ -77,11 +78,28 @@ func enter[Task pipeline.Task](s *Server, name string) (m *model, task Task, err
 	if !able {
 		return nil, task, badParam("model", "%s is for %s, not this route", m.Name, m.route)
 	}
+	if err := s.checkFiles(m); err != nil {
+		return nil, task, err
+	}
 	if m.requests.Add(1) > int64(s.config.MaxRequests) {
 		m.leave()
-		return nil, task, failure(http.StatusTooManyRequests, "queue_full", "%v", pipeline.ErrBusy)
+		return nil, task, pipeline.ErrBusy
 	}
 	return m, task, nil
+}
+
+// checkFiles returns an error while a model's weights cannot be trusted, and logs the cause once.
+func (s *Server) checkFiles(m *model) error {
+	err := m.Task.CheckFiles()
+	known := m.damaged.Swap(err != nil)
+	if err == nil {
+		return nil
+	}
+	if !known {
+		s.config.Log.Error("not ready", "model", m.Name, "error", err)
+	}
+	return failure(http.StatusServiceUnavailable, "model_damaged",
+		"a file of %s was cut short or changed while it was served; restore it, and restart the server", m.Name)
 }
 
 func (m *model) leave() { m.requests.Add(-1) }

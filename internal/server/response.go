@@ -18,6 +18,7 @@ type object = map[string]any
 type response struct {
 	writer    http.ResponseWriter
 	patience  time.Duration // with a client that does not read
+	release   func()        // gives back what the request holds of the body budget; or nil
 	started   bool
 	streaming bool
 }

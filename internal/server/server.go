@@ -21,6 +21,7 @@ type Config struct {
 
 	MaxBody     int64 // bytes in a JSON request
 	MaxUpload   int64 // bytes in a request with a sound file
+	BodyBudget  int64 // bytes in all requests: half for those that are arriving, and half for those that have
 	MaxRequests int   // for one model, running or waiting
 
 	Timeout       time.Duration // for a whole request
@@ -39,11 +40,15 @@ type Server struct {
 	models   []*model
 	ready    chan struct{}
 	draining atomic.Bool
+
+	// Two budgets, so that a request that holds bytes never waits for more from the same.
+	arriving, arrived *budget
 }
 
 // New returns a server that has no models yet.
 func New(config Config) *Server {
 	s := &Server{config: config, mux: http.NewServeMux(), metrics: newMetrics(), ready: make(chan struct{})}
+	s.arriving, s.arrived = newBudget(config.BodyBudget/2), newBudget(config.BodyBudget/2)
 	s.route("POST", "/v1/chat/completions", s.chat)
 	s.route("POST", "/v1/completions", s.completions)
 	s.route("POST", "/v1/embeddings", s.embeddings)
@@ -67,6 +72,12 @@ func (s *Server) readiness(w http.ResponseWriter, _ *http.Request) {
 			http.Error(w, "draining", http.StatusServiceUnavailable)
 			return
 		}
+		for _, m := range s.models {
+			if err := s.checkFiles(m); err != nil {
+				http.Error(w, "a model's file is damaged; the server's log says which", http.StatusServiceUnavailable)
+				return
+			}
+		}
 		fmt.Fprintln(w, "ready")
 	default:
 		http.Error(w, "loading", http.StatusServiceUnavailable)
@@ -84,6 +95,9 @@ func (s *Server) route(method, path string, handle handler) {
 		defer cancel()
 		out := &response{writer: w, patience: s.config.ClientTimeout}
 		err := s.admit(method, out, r.WithContext(ctx), handle)
+		if out.release != nil {
+			out.release()
+		}
 
 		status, level, details := http.StatusOK, slog.LevelInfo, []any{}
 		if err != nil {

@@ -48,7 +48,7 @@ type testServer struct {
 // listen starts a server without models.
 func listen(t *testing.T, change func(*Config)) *testServer {
 	config := Config{
-		MaxBody: 1 << 20, MaxUpload: 2 << 20, MaxRequests: 64,
+		MaxBody: 1 << 20, MaxUpload: 2 << 20, BodyBudget: 32 << 20, MaxRequests: 64,
 		Timeout: time.Minute, ClientTimeout: time.Minute, DrainTimeout: time.Minute, Log: slog.New(slog.DiscardHandler),
 	}
 	if change != nil {

@@ -89,11 +89,12 @@ func (s *Server) transcriptions(out *response, r *http.Request) error {
 // readForm returns the contents of a form's parts by name. Nothing goes to disk, and file names are ignored.
 func (s *Server) readForm(out *response, r *http.Request) (map[string]string, error) {
 	const maxParts = 32
-	body, err := readBody(out, r, s.config.MaxUpload)
+	body, err := s.readBody(out, r, s.config.MaxUpload, func(body []byte) int { return len(body) })
 	if err != nil {
 		return nil, err
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
+	defer func() { r.Body = http.NoBody }() // Only the form stays in memory.
 	malformed := failure(http.StatusBadRequest, "invalid_body", "the body must be multipart/form-data, with the sound as its part 'file'")
 	parts, err := r.MultipartReader()
 	if err != nil {
