@@ -12,9 +12,10 @@ import (
 
 func TestTemplateFilesAsPeopleSaveThem(t *testing.T) {
 	saved := func(as encoding.Encoding) string {
+		encode := func(text string) string { return must(as.NewEncoder().String(text)) }
 		return files{
-			"chat_template.jinja":                      must(as.NewEncoder().String("a\r\né {{ messages[0].content }}\r\n")),
-			"additional_chat_templates/tool_use.jinja": must(as.NewEncoder().String("à\r{{ tools | length }}\r")),
+			"chat_template.jinja":                      encode("a\r\né {{ messages[0].content }}\r\n"),
+			"additional_chat_templates/tool_use.jinja": encode("à\r{{ tools | length }}\r"),
 		}.folder(t)
 	}
 	hi := []tokenizer.Message{{Role: "user", Content: "hi"}}

@@ -80,7 +80,8 @@ func readTurn(read lineReader) (string, error) {
 		if turn.Len()+len(line) > textfile.MaxSize {
 			return "", fmt.Errorf("a turn is longer than %d MiB; give a part of it", textfile.MaxSize>>20)
 		}
-		if turn.WriteString(line + "\n"); !goesOn {
+		turn.WriteString(line + "\n")
+		if !goesOn {
 			return strings.TrimRight(turn.String(), "\n"), nil
 		}
 	}

@@ -81,7 +81,8 @@ func (w *wordWrapper) endWord() {
 		w.newLine()
 	}
 	w.ready.WriteString(w.spaces + w.word)
-	if w.column = w.end(); w.column > w.width { // The terminal has wrapped it.
+	w.column = w.end()
+	if w.column > w.width { // The terminal has wrapped it.
 		w.column = (w.column-1)%w.width + 1
 	}
 	w.spaces, w.word, w.inLongWord = "", "", false
@@ -92,7 +93,8 @@ func (w *wordWrapper) end() int {
 	const tabStop = 8
 	column := w.column
 	for _, c := range w.spaces {
-		if column++; c == '\t' {
+		column++
+		if c == '\t' {
 			column = (column + tabStop - 1) / tabStop * tabStop
 		}
 	}

@@ -41,7 +41,8 @@ func ReadVerbatim(r io.Reader, name string) (string, error) {
 	}
 	number := 0
 	for line := range strings.Lines(text.String()) {
-		if number++; !utf8.ValidString(line) {
+		number++
+		if !utf8.ValidString(line) {
 			return "", notUTF8(name, number)
 		}
 	}

@@ -46,7 +46,9 @@ func TestAFailureToReadGivesNoPartOfALine(t *testing.T) {
 
 // FuzzLines checks that a text which arrives a byte at a time has the lines that it has when read whole.
 func FuzzLines(f *testing.F) {
-	for _, seed := range []string{"a\r\n\nb\r\rc", "\uFEFFé\r", "\xff\xfea\x00\r\x00\n\x00", "\xfe\xff\x00a", "a\n\xe9", "a\x00"} {
+	for _, seed := range []string{
+		"a\r\n\nb\r\rc", "\uFEFFé\r", "\xff\xfea\x00\r\x00\n\x00", "\xfe\xff\x00a", "a\n\xe9", "a\x00",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, data string) {

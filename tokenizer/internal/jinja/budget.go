@@ -55,7 +55,8 @@ func (b *budget) allow(bytes int) {
 
 // spend counts steps. There is no limit on them until allow sets one.
 func (b *budget) spend(steps int) {
-	if b.steps += steps; b.steps >= b.nextPoll {
+	b.steps += steps
+	if b.steps >= b.nextPoll {
 		b.poll()
 	}
 }
@@ -91,7 +92,8 @@ func product(count, size int) int {
 }
 
 func (b *budget) descend() {
-	if b.depth++; b.depth > maxDepth {
+	b.depth++
+	if b.depth > maxDepth {
 		fail("%w: calls, expressions or values are nested more than %d deep", ErrLimit, maxDepth)
 	}
 	b.spend(1)

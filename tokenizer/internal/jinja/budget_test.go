@@ -52,7 +52,8 @@ func TestRunawayTemplatesMeetALimit(t *testing.T) {
 			long + "{{ s.replace('a', s) }}",
 			long + "{{ range(1000) | join(s) }}",
 			long + "{{ s | list }}",
-			"{{ 'x' * 10 ** 18 }}", "{{ [1] * 10 ** 18 }}", "{{ 'x' | center(10 ** 12) }}", "{{ '%999999999999d' % 1 }}",
+			"{{ 'x' * 10 ** 18 }}", "{{ [1] * 10 ** 18 }}", "{{ 'x' | center(10 ** 12) }}",
+			"{{ '%999999999999d' % 1 }}",
 			"{{ '{:.999999999999f}'.format(1) }}", "{{ [1] | tojson(indent=10 ** 12) }}", "{{ [1] | slice(10 ** 12) }}",
 		},
 		"a range has more": {"{% for i in range(10 ** 10) %}{% endfor %}"},
@@ -74,7 +75,8 @@ type expiring struct {
 }
 
 func (c *expiring) Err() error {
-	if c.left--; c.left < 0 {
+	c.left--
+	if c.left < 0 {
 		return context.Canceled
 	}
 	return nil
@@ -97,7 +99,8 @@ func TestLongConversationsFitInLinearMemory(t *testing.T) {
 		"{% set ns.list = ns.list + [m] %}",
 		"{{ m | tojson }}",
 	} {
-		source := "{% set ns = namespace(text='', list=[]) %}{% for m in messages %}" + body + "{% endfor %}{{ ns.text }}"
+		source := "{% set ns = namespace(text='', list=[]) %}{% for m in messages %}" +
+			body + "{% endfor %}{{ ns.text }}"
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		_, err := render(t.Context(), source, map[string]any{"messages": messages})

@@ -129,7 +129,8 @@ func (m *macro) bind(c *call) {
 	for i, p := range m.parameters {
 		v, ok := c.given(i, p.name)
 		if !ok {
-			if v = (undefined{p.name}); p.value != nil {
+			v = (undefined{p.name})
+			if p.value != nil {
 				defaults = append(defaults, p)
 			}
 		}

@@ -90,7 +90,8 @@ func (r *renderer) put(d *dict, key, value any) {
 // store sets an entry of a dict that may be older than the scope.
 func (r *renderer) store(d *dict, key, value any) {
 	size := len(d.entries)
-	if r.put(d, key, r.keep(value)); len(d.entries) > size {
+	r.put(d, key, r.keep(value))
+	if len(d.entries) > size {
 		r.escape()
 	}
 }

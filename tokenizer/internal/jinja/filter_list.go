@@ -54,12 +54,14 @@ func reverse(c *call) any {
 func (r *renderer) follow(item, path, fallback any) any {
 	step := func(key any) {
 		r.spend(1)
-		if item = r.subscript(item, key); fallback != nil && is[undefined](item) {
+		item = r.subscript(item, key)
+		if fallback != nil && is[undefined](item) {
 			item = fallback
 		}
 	}
 	if _, ok := asString(path); !ok {
-		if r.spend(1); path != nil {
+		r.spend(1)
+		if path != nil {
 			step(path)
 		}
 		return item

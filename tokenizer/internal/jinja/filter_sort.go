@@ -66,8 +66,9 @@ func sortEntries(c *call) any {
 }
 
 func groupBy(c *call) any {
-	path, fallback, caseMatters := c.required(0, "attribute"), c.optional(1, "default", nil), c.flag(2, "case_sensitive")
-	rest := c.sorted(c.iterate(c.self), false, func(item any) any { return c.sortKey(item, path, fallback, caseMatters) })
+	path, fallback := c.required(0, "attribute"), c.optional(1, "default", nil)
+	key := func(item any) any { return c.sortKey(item, path, fallback, c.flag(2, "case_sensitive")) }
+	rest := c.sorted(c.iterate(c.self), false, key)
 	var groups []any
 	for len(rest) > 0 {
 		n := 1

@@ -22,7 +22,7 @@ func onText(method string) builtin {
 	return func(c *call) any { return stringMethods[method](c.on(toString(c))) }
 }
 
-// titleWords begins a word only after a space, a hyphen or a bracket, whereas the method title does after any non-letter.
+// titleWords begins a word only after a space, a hyphen or a bracket. The method title does after any non-letter.
 func titleWords(c *call) any {
 	separates := func(c rune) bool { return isSpace(c) || strings.ContainsRune("-({[<", c) }
 	return c.capitalizeWords(c.str(c.self), separates, upperCase)

@@ -38,7 +38,8 @@ func (r *renderer) interpolate(format string, values any) string {
 	text := r.capture(func() {
 		for {
 			before, after, found := strings.Cut(format, "%")
-			if r.write(before); !found {
+			r.write(before)
+			if !found {
 				return
 			}
 			field := r.match(percentField, after)
@@ -74,7 +75,8 @@ func (r *renderer) writePercent(v any, field []string) {
 	case "r":
 		v, s.verb = r.repr(v), "s"
 	case "d", "i":
-		if s.verb = "d"; is[float64](v) {
+		s.verb = "d"
+		if is[float64](v) {
 			v = truncate(number(v))
 		}
 	}
@@ -97,7 +99,8 @@ func formatMethod(c *call) any {
 	return c.capture(func() {
 		for {
 			i := strings.IndexAny(format, "{}")
-			if c.spend(1); i < 0 {
+			c.spend(1)
+			if i < 0 {
 				c.write(format)
 				return
 			}
@@ -112,7 +115,8 @@ func formatMethod(c *call) any {
 				fail("the format has a single }")
 			}
 			field := c.match(braceField, after)
-			if format = after[len(field[0]):]; field[1] == "" {
+			format = after[len(field[0]):]
+			if field[1] == "" {
 				field[1], next = strconv.Itoa(next), next+1
 			}
 			c.writeBraced(field)
@@ -128,7 +132,8 @@ func (c *call) writeBraced(field []string) {
 	v := c.required(position, field[1])
 	for path := field[2]; path != ""; {
 		lookup := c.match(braceLookup, path)
-		if path = path[len(lookup[0]):]; lookup[1] != "" {
+		path = path[len(lookup[0]):]
+		if lookup[1] != "" {
 			v = c.dotted(v, lookup[1])
 		} else {
 			v = c.follow(v, lookup[2], nil)
@@ -155,8 +160,10 @@ func (r *renderer) writeFormatted(v any, s spec) {
 	var text string
 	if s.verb != "s" {
 		text = r.formatNumber(v, s, precision)
-	} else if text = r.text(v); s.precision != "" {
-		text = r.substring(text, 0, min(precision, len(text)))
+	} else if s.precision == "" {
+		text = r.text(v)
+	} else {
+		text = r.substring(r.text(v), 0, min(precision, r.length(v)))
 	}
 	switch fill, missing := cmp.Or(s.fill, " "), max(width-r.length(text), 0); s.align {
 	case "<":

@@ -58,7 +58,8 @@ func validUTF8(s string) string {
 // fromJSON is the filter from_json, which transformers lacks but some templates use.
 func fromJSON(c *call) any {
 	text := c.text(c.self)
-	if c.reserve(len(text)); !json.Valid([]byte(text)) {
+	c.reserve(len(text))
+	if !json.Valid([]byte(text)) {
 		fail("%s is given %.40q, which is not JSON", c.name, text)
 	}
 	return c.readJSON(text)
@@ -93,11 +94,13 @@ func containerSizes(text string) []int32 {
 		if c == ',' || (previous == '[' || previous == '{') && c != ']' && c != '}' {
 			sizes[open[len(open)-1]]++
 		}
-		switch previous = c; c {
+		previous = c
+		switch c {
 		case '"':
 			i += quotedLength(text[i:]) - 1
 		case '[', '{':
-			if open, sizes = append(open, len(sizes)), append(sizes, 0); len(open) > maxDataDepth {
+			open, sizes = append(open, len(sizes)), append(sizes, 0)
+			if len(open) > maxDataDepth {
 				fail("%w: JSON is nested more than %d deep", ErrLimit, maxDataDepth)
 			}
 		case ']', '}':

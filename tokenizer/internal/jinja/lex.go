@@ -149,7 +149,8 @@ func (l *lexer) tag(opening, closing string) {
 		endings = append(endings, "+%}")
 	}
 	for brackets := 0; ; {
-		if l.skipSpace(); l.rest == "" {
+		l.skipSpace()
+		if l.rest == "" {
 			*l.line = firstLine
 			fail("unclosed %s", opening)
 		}

@@ -49,7 +49,10 @@ func (r *renderer) pair(a, b any) *list { return r.newList(tuple, r.grow(nil, a,
 func (r *renderer) grow(items []any, more ...any) []any {
 	if len(items)+len(more) <= cap(items) {
 		r.reserve(len(more) * itemSize)
-	} else if r.reserve((len(items) + len(more)) * itemSize); len(more) < len(items) {
+		return append(items, more...)
+	}
+	r.reserve((len(items) + len(more)) * itemSize)
+	if len(more) < len(items) {
 		items = slices.Grow(items, len(items))
 	}
 	return append(items, more...)
@@ -135,7 +138,8 @@ var listMutators = map[string]builtin{
 			fail("pop finds no such index in the list")
 		}
 		item := l.items[i]
-		if c.escape(); i == 0 {
+		c.escape()
+		if i == 0 {
 			l.items = l.items[1:]
 		} else {
 			l.items = c.grow(l.items[:i:i], l.items[i+1:]...)
@@ -147,7 +151,8 @@ var listMutators = map[string]builtin{
 // splice inserts items into the list whose method is called.
 func (c *call) splice(at int, items ...any) any {
 	l := c.self.(*list)
-	if c.escape(); at == len(l.items) {
+	c.escape()
+	if at == len(l.items) {
 		l.items = c.grow(l.items, items...)
 	} else {
 		l.items = c.grow(c.grow(l.items[:at:at], items...), l.items[at:]...)

@@ -26,7 +26,8 @@ func unescape(s string) string {
 	var out strings.Builder
 	for {
 		before, after, found := strings.Cut(s, `\`)
-		if out.WriteString(before); !found || after == "" {
+		out.WriteString(before)
+		if !found || after == "" {
 			return out.String()
 		}
 		s = after[1:]

@@ -16,7 +16,8 @@ func (s *forStatement) run(r *renderer) {
 // over runs the loop over the items of v.
 func (s *forStatement) over(r *renderer, v any, outer *scope, depth int) {
 	l := &loop{statement: s, outer: outer, depth: depth, items: r.iterate(v)}
-	if r.reserve(2 * objectSize); s.filter != nil {
+	r.reserve(2 * objectSize)
+	if s.filter != nil {
 		r.reserve(len(l.items) * itemSize)
 		l.items, l.untested = nil, l.items
 	}
@@ -28,7 +29,8 @@ func (s *forStatement) over(r *renderer, v any, outer *scope, depth int) {
 			r.run(s.body)
 		})
 		jump := r.jump
-		if r.jump, completed = noJump, completed || jump == noJump; jump == breakLoop {
+		r.jump, completed = noJump, completed || jump == noJump
+		if jump == breakLoop {
 			break
 		}
 	}
@@ -53,7 +55,8 @@ func (l *loop) has(r *renderer, i int) bool {
 		item := l.untested[0]
 		l.untested = l.untested[1:]
 		r.within(l.outer, func() {
-			if l.statement.target.assign(r, item); r.holds(l.statement.filter) {
+			l.statement.target.assign(r, item)
+			if r.holds(l.statement.filter) {
 				l.items = append(l.items, item)
 			}
 		})

@@ -20,7 +20,8 @@ func (p *parser) peek(n int) token { return p.tokens[min(n, len(p.tokens)-1)] }
 
 func (p *parser) next() token {
 	t := p.tokens[0]
-	if p.line = t.line; t.kind != endOfTemplate {
+	p.line = t.line
+	if t.kind != endOfTemplate {
 		p.tokens = p.tokens[1:]
 	}
 	return t
@@ -60,7 +61,8 @@ func (p *parser) name() string {
 
 // nest enters a level of the grammar, and returns the function that leaves it.
 func (p *parser) nest() (leave func()) {
-	if p.nesting++; p.nesting > maxNesting {
+	p.nesting++
+	if p.nesting > maxNesting {
 		fail("%w: tags and brackets are nested more than %d deep", ErrLimit, maxNesting)
 	}
 	return func() { p.nesting-- }
@@ -69,7 +71,8 @@ func (p *parser) nest() (leave func()) {
 // separated calls item for each of a list of items with commas, and takes the symbol that closes the list.
 func (p *parser) separated(closing string, item func()) {
 	for !p.at(closing) {
-		if item(); !p.accept(",") {
+		item()
+		if !p.accept(",") {
 			break
 		}
 	}
@@ -174,7 +177,8 @@ func (p *parser) forStatement() statement {
 	outer, end := p.inLoop, ""
 	p.inLoop = true
 	s.body, end = p.body("else", "endfor")
-	if p.inLoop = outer; end == "else" {
+	p.inLoop = outer
+	if end == "else" {
 		s.otherwise, _ = p.body("endfor")
 	}
 	return s
@@ -235,7 +239,8 @@ func (p *parser) macroBody(m *macro, end string) *macro {
 	outer, inLoop := p.macro, p.inLoop
 	p.macro, p.inLoop = m, false
 	m.body, _ = p.body(end)
-	if p.macro, p.inLoop = outer, inLoop; outer != nil {
+	p.macro, p.inLoop = outer, inLoop
+	if outer != nil {
 		outer.takesRest, outer.takesKeywords = outer.takesRest || m.takesRest, outer.takesKeywords || m.takesKeywords
 	}
 	return m
@@ -261,7 +266,8 @@ func (p *parser) target() target {
 		if targets == nil && !p.at(",") {
 			return one
 		}
-		if targets = append(targets, one); !p.accept(",") || p.at("in", "=", ")") {
+		targets = append(targets, one)
+		if !p.accept(",") || p.at("in", "=", ")") {
 			return targets
 		}
 	}

@@ -235,7 +235,8 @@ func (p *parser) literal() expression {
 
 func (p *parser) variable() variable {
 	name := p.name()
-	if p.names[name] = true; p.macro != nil {
+	p.names[name] = true
+	if p.macro != nil {
 		p.macro.takesRest = p.macro.takesRest || name == "varargs"
 		p.macro.takesKeywords = p.macro.takesKeywords || name == "kwargs"
 	}

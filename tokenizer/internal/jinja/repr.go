@@ -73,7 +73,8 @@ func (r *renderer) writeList(l *list) {
 	case plainList, generator, numberRange:
 		opening, closing = "[", "]"
 	case tuple, group:
-		if opening, closing = "(", ")"; len(l.items) == 1 {
+		opening, closing = "(", ")"
+		if len(l.items) == 1 {
 			closing = ",)"
 		}
 	}

@@ -37,7 +37,8 @@ type branch struct {
 
 func (s ifStatement) run(r *renderer) {
 	for _, b := range s.branches {
-		if r.line = b.line; r.holds(b.condition) {
+		r.line = b.line
+		if r.holds(b.condition) {
 			r.run(b.body)
 			return
 		}

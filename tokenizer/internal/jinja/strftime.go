@@ -20,7 +20,8 @@ func strftimeNow(c *call) any {
 	return c.capture(func() {
 		for {
 			before, after, found := strings.Cut(format, "%")
-			if c.write(before); !found {
+			c.write(before)
+			if !found {
 				return
 			}
 			after, unpadded := strings.CutPrefix(after, "-")

@@ -109,7 +109,8 @@ func replaceMethod(c *call) any {
 func (r *renderer) replace(s, old, replacement string, limit int) string {
 	r.scan(s)
 	n := strings.Count(s, old)
-	if r.spend(n); limit >= 0 {
+	r.spend(n)
+	if limit >= 0 {
 		n = min(n, limit)
 	}
 	if n > 0 {
@@ -133,7 +134,8 @@ func joinMethod(c *call) any {
 }
 
 func centerMethod(c *call) any {
-	return like(c.self, c.centred(c.text(c.self), integer(c.required(0, "width")), c.text(c.optional(1, "fillchar", " "))))
+	width, fill := integer(c.required(0, "width")), c.text(c.optional(1, "fillchar", " "))
+	return like(c.self, c.centred(c.text(c.self), width, fill))
 }
 
 // missing returns how many characters the string lacks to the width in the first argument.

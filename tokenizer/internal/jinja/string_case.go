@@ -23,7 +23,8 @@ var (
 )
 
 func (r *renderer) recase(s string, to letterCase) string {
-	if r.spend(len(s) / 4); isASCII(s) {
+	r.spend(len(s) / 4)
+	if isASCII(s) {
 		r.reserve(len(s))
 		return to.ascii(s)
 	}

@@ -64,7 +64,8 @@ func (r *renderer) splitAt(s, separator string, limit int, fromRight bool) (part
 }
 
 func (r *renderer) splitWords(s string, limit int, fromRight bool) (parts []any) {
-	if r.spend(len(s) / 4); fromRight {
+	r.spend(len(s) / 4)
+	if fromRight {
 		s = strings.TrimRightFunc(s, isSpace)
 	} else {
 		s = strings.TrimLeftFunc(s, isSpace)

@@ -18,7 +18,8 @@ func physicalCores(fs.FS) int {
 		return runtime.NumCPU()
 	}
 	records := make([]byte, size)
-	ok, _, _ := describe.Call(relationProcessorCore, uintptr(unsafe.Pointer(&records[0])), uintptr(unsafe.Pointer(&size)))
+	ok, _, _ := describe.Call(relationProcessorCore,
+		uintptr(unsafe.Pointer(&records[0])), uintptr(unsafe.Pointer(&size)))
 	if ok == 0 {
 		return runtime.NumCPU()
 	}
