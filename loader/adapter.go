@@ -14,6 +14,17 @@ const (
 	adapterPickleFile  = "adapter_model.bin"
 )
 
+// adapterName returns the adapter that was asked for or else, as transformers does, one that lies in the model's folder.
+func (c *Checkpoint) adapterName(ctx context.Context) string {
+	if c.options.adapter != "" || c.repo != nil || c.file != "" || !c.store.Has(ctx, adapterConfigFile) {
+		return c.options.adapter
+	}
+	if c.store.Has(ctx, adapterWeightsFile) || c.store.Has(ctx, adapterPickleFile) {
+		return c.name
+	}
+	return ""
+}
+
 // readAdapter maps the adapter in a folder or on the hub, until c is closed.
 func (c *Checkpoint) readAdapter(ctx context.Context, name string) (*lora.Adapter, error) {
 	files, err := Open(ctx, name, Progress(c.options.progress), Warnings(c.options.warn))

@@ -46,8 +46,9 @@ func (c *Checkpoint) prepareWeights(
 		return nil, err
 	}
 	var adapter *lora.Adapter
-	if c.options.adapter != "" { // first, so that a wrong name shows before a long download
-		if adapter, err = c.readAdapter(ctx, c.options.adapter); err != nil {
+	adapterName := c.adapterName(ctx)
+	if adapterName != "" { // first, so that a wrong name shows before a long download
+		if adapter, err = c.readAdapter(ctx, adapterName); err != nil {
 			return nil, fmt.Errorf("LoRA adapter: %w", err)
 		}
 	}
@@ -67,7 +68,7 @@ func (c *Checkpoint) prepareWeights(
 	}
 	if adapter != nil {
 		if err := adapter.Merge(arrays); err != nil {
-			return nil, fmt.Errorf("LoRA adapter %s: %w", c.options.adapter, err)
+			return nil, fmt.Errorf("LoRA adapter %s: %w", adapterName, err)
 		}
 	}
 	if c.mix != nil {

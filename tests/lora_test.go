@@ -20,8 +20,12 @@ func TestLoRAMatchesPEFT(t *testing.T) {
 			want := must(loader.LoadTensors("testdata/lora/"+name+"/expected.safetensors", dev))
 			merged := openCheckpoint(t, "../weights/"+base, adapter)
 			baseFile := must(saveAsGGUF(t, openCheckpoint(t, "../weights/"+base)))
+			together := t.TempDir()
+			must(0, os.CopyFS(together, os.DirFS("../weights/"+base)))
+			must(0, os.CopyFS(together, os.DirFS("testdata/lora/"+name)))
 			for form, c := range map[string]*loader.Checkpoint{
 				"into safetensors": merged,
+				"in its folder":    openCheckpoint(t, together),
 				"saved as GGUF":    must(saveAsGGUF(t, merged)),
 				"into GGUF":        openCheckpoint(t, baseFile.Name(), adapter),
 			} {

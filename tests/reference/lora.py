@@ -26,6 +26,22 @@ CASES: dict[str, tuple[str, dict[str, Any]]] = {
     "tied-embedding": ("tiny-llama", {"target_modules": ["embed_tokens"]}),
     "tied-head": ("tiny-llama", {"target_modules": ["lm_head"]}),
     "whole": ("tiny-qwen2", {"target_modules": ["k_proj"], "lora_bias": True, "modules_to_save": ["input_layernorm"]}),
+    "dora-embedding": ("tiny-llama", {"target_modules": ["embed_tokens"], "use_dora": True}),
+    "tokens": ("tiny-llama", {"target_modules": ["q_proj"], "trainable_token_indices": list(range(1, 250, 3))}),
+    "kept-tied": ("tiny-llama", {"target_modules": ["embed_tokens"], "ensure_weight_tying": True}),
+    "whole-tied": (
+        "tiny-llama",
+        {"target_modules": ["q_proj"], "modules_to_save": ["embed_tokens"], "ensure_weight_tying": True},
+    ),
+    "velora": ("tiny-llama", {"target_modules": ["q_proj"], "velora_config": {"num_groups": 2}}),
+    "monteclora": ("tiny-llama", {"target_modules": ["q_proj"], "monteclora_config": {"num_samples": 2}}),
+    "fewer-modules": ("tiny-llama", {"target_modules": ["q_proj", "k_proj", "v_proj"], "use_dora": True}),
+    "fewer-layers": ("tiny-llama", {"target_modules": ["q_proj", "v_proj"]}),
+}
+# Changes to adapter_config.json after saving.
+EDITS: dict[str, dict[str, Any]] = {
+    "fewer-modules": {"target_modules": r"(?!.*k_proj).*\.[qkv]_proj", "exclude_modules": ["0.self_attn.v_proj"]},
+    "fewer-layers": {"layers_to_transform": [1], "layers_pattern": "layers"},
 }
 
 
@@ -38,9 +54,14 @@ def record(name: str, base: str, settings: dict[str, Any]) -> None:
         for parameter in model.parameters():
             if parameter.requires_grad:
                 parameter += 0.1 * torch.randn_like(parameter)
-        logits = model(ids[None]).logits[0, -1]
     model.save_pretrained(OUT / name, save_embedding_layers=False)
     (OUT / name / "README.md").unlink()
+    if name in EDITS:
+        config = OUT / name / "adapter_config.json"
+        config.write_text(json.dumps(json.loads(config.read_text()) | EDITS[name], indent=2))
+    model = transformers.AutoModelForCausalLM.from_pretrained(f"weights/{base}", dtype=torch.float32)
+    with torch.no_grad():
+        logits = peft.PeftModel.from_pretrained(model, OUT / name).eval()(ids[None]).logits[0, -1]
     save_file({"ids": ids, "last": logits.contiguous()}, OUT / name / "expected.safetensors")
 
 

@@ -12,15 +12,23 @@ import (
 
 // config is adapter_config.json. Ranks are read from the matrices themselves.
 type config struct {
+	targets
 	Type         string          `json:"peft_type"`
 	Alpha        *float64        `json:"lora_alpha"`
 	AlphaPattern json.RawMessage `json:"alpha_pattern"`
 	Stabilized   bool            `json:"use_rslora"`
 	Init         any             `json:"init_lora_weights"`
+	Decomposed   bool            `json:"use_dora"`
+	Biased       bool            `json:"lora_bias"`
+	Tied         bool            `json:"ensure_weight_tying"`
+	Tokens       json.RawMessage `json:"trainable_token_indices"`
 }
 
 // refused are the settings that make an adapter something other than W + scale·B·A.
-var refused = []string{"layer_replication", "alora_invocation_tokens", "use_qalora", "target_parameters", "trainable_token_indices", "arrow_config", "use_bdlora"}
+var refused = []string{
+	"layer_replication", "alora_invocation_tokens", "use_qalora", "target_parameters", "arrow_config", "use_bdlora",
+	"kasa_config",
+}
 
 // parseConfig reads adapter_config.json, and refuses by name what Merge would get wrong.
 func parseConfig(data []byte) (*config, error) {
@@ -45,7 +53,7 @@ func parseConfig(data []byte) (*config, error) {
 	return &c, nil
 }
 
-var altersBase = regexp.MustCompile(`(?i)^(pissa|olora|corda|loftq|lora_ga)`)
+var altersBase = regexp.MustCompile(`(?i)^(pissa|olora|corda|astra|loftq|lora_ga)`)
 
 // scale returns the factor for a module's update. The first of alpha_pattern's keys that matches rules.
 func (c *config) scale(module string, rank int) (float32, error) {
@@ -57,11 +65,11 @@ func (c *config) scale(module string, rank int) (float32, error) {
 	for _, _ = patterns.Token(); patterns.More(); {
 		key, _ := patterns.Token()
 		var value float64
-		pattern, err := regexp.Compile(fmt.Sprintf(`^(.*\.)?(%v)$`, key))
+		match, err := find(fmt.Sprintf(`^(.*\.)?(%v)$`, key), module)
 		if err != nil || patterns.Decode(&value) != nil {
 			return 0, fmt.Errorf("the alpha_pattern entry %q is not a regular expression with a number", key)
 		}
-		if pattern.MatchString(module) {
+		if match != nil {
 			alpha = value
 			break
 		}

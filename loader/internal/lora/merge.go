@@ -20,6 +20,7 @@ import (
 type Adapter struct {
 	config  *config
 	modules map[string]array.Set // for each adapted module, its parts by name, such as "A.weight"
+	tokens  array.Set            // for each module with trained tokens, their rows
 	whole   array.Set            // tensors that replace the model's own
 }
 
@@ -27,7 +28,10 @@ var (
 	partName = regexp.MustCompile(`^(.+)\.lora_(A\.weight|B\.weight|B\.bias|embedding_A|embedding_B|magnitude_vector)(\.weight)?$`)
 	// Checkpoints differ in what they put before a model's names, and in what they call a norm's parameters.
 	modelPrefix = regexp.MustCompile(`^((language_model|model|transformer|bert|roberta|distilbert)\.)*`)
-	respell     = strings.NewReplacer(".base_layer", "", ".weight_t", ".weight", ".gamma", ".weight", ".beta", ".bias")
+	respell     = strings.NewReplacer(
+		".base_layer", "", ".token_adapter", "", ".weight_t", ".weight", ".gamma", ".weight", ".beta", ".bias",
+	)
+	trainingState = regexp.MustCompile(`\.lora_(velora|monteclora)_`)
 )
 
 func canonical(name string) string { return respell.Replace(modelPrefix.ReplaceAllString(name, "")) }
@@ -38,42 +42,67 @@ func New(configJSON []byte, tensors array.Set) (*Adapter, error) {
 	if err != nil {
 		return nil, fmt.Errorf("adapter_config.json: %w", err)
 	}
-	adapter := &Adapter{config: c, modules: map[string]array.Set{}, whole: array.Set{}}
+	adapter := &Adapter{config: c, modules: map[string]array.Set{}, tokens: array.Set{}, whole: array.Set{}}
 	for name, a := range tensors {
-		name = strings.TrimPrefix(name, "base_model.model.")
-		if !a.IsReal() {
-			return nil, fmt.Errorf("%s is empty or not of a float type", name)
-		}
-		if match := partName.FindStringSubmatch(name); match == nil {
-			adapter.whole[name] = a
-		} else if parts := adapter.modules[match[1]]; parts != nil {
-			parts[match[2]] = a
-		} else {
-			adapter.modules[match[1]] = array.Set{match[2]: a}
+		if err := adapter.add(strings.TrimPrefix(name, "base_model.model."), a); err != nil {
+			return nil, err
 		}
 	}
 	if len(adapter.modules) == 0 {
-		return nil, errors.New("there are no lora_A and lora_B matrices")
+		return nil, errors.New("there are no lora_A and lora_B matrices for the target_modules")
 	}
 	llamacpp.TransposeConv1D(adapter.whole)
 	return adapter, nil
+}
+
+// add files one of the saved tensors, unless PEFT would not use it.
+func (adapter *Adapter) add(name string, a array.Array) error {
+	if trainingState.MatchString(name) {
+		return nil
+	}
+	if !a.IsReal() {
+		return fmt.Errorf("%s is empty or not of a float type", name)
+	}
+	if module, ok := strings.CutSuffix(name, ".token_adapter.trainable_tokens_delta"); ok {
+		adapter.tokens[module] = a
+		return nil
+	}
+	match := partName.FindStringSubmatch(name)
+	if match == nil {
+		adapter.whole[name] = a
+		return nil
+	}
+	module, part := match[1], match[2]
+	targeted, err := adapter.config.has(module)
+	if !targeted && (!adapter.config.Tied || !isShared(module+".weight")) {
+		return err
+	}
+	if adapter.modules[module] == nil {
+		adapter.modules[module] = array.Set{}
+	}
+	adapter.modules[module][part] = a
+	return err
 }
 
 const head = "lm_head.weight"
 
 var embeddings = []string{"embed_tokens.weight", "wte.weight"}
 
+// isShared reports whether a weight is one of the two that a language model may tie.
+func isShared(name string) bool {
+	return canonical(name) == head || slices.Contains(embeddings, canonical(name))
+}
+
 // unties reports whether the adapter changes a language model's embedding or head. They were trained apart, so
 // after merging they are two matrices even if the model ties them.
 func (adapter *Adapter) unties() bool {
-	shared := func(name string) bool { return name == head || slices.Contains(embeddings, name) }
 	for module := range adapter.modules {
-		if shared(canonical(module + ".weight")) {
+		if isShared(module + ".weight") {
 			return true
 		}
 	}
 	for name := range adapter.whole {
-		if shared(canonical(name)) {
+		if isShared(name) {
 			return true
 		}
 	}
@@ -88,6 +117,9 @@ func (adapter *Adapter) Merge(weights array.Set) error {
 	for name := range weights {
 		m.names[canonical(name)] = name
 	}
+	if err := adapter.replaceTokens(m); err != nil { // first, because a tied head shares them
+		return err
+	}
 	for _, embedding := range embeddings {
 		if name, ok := m.names[embedding]; ok && m.names[head] == "" && adapter.unties() {
 			weights[head], m.names[head] = weights[name], head
@@ -100,8 +132,20 @@ func (adapter *Adapter) Merge(weights array.Set) error {
 		}
 		weights[target] = adapter.whole[name]
 	}
+	if err := adapter.replaceTokens(m); err != nil { // and again, in any table that was saved whole
+		return err
+	}
 	for _, module := range slices.Sorted(maps.Keys(adapter.modules)) {
 		if err := m.update(module, adapter.modules[module], adapter.config); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (adapter *Adapter) replaceTokens(m merger) error {
+	for module, rows := range adapter.tokens {
+		if err := m.replaceTokens(module, rows, adapter.config); err != nil {
 			return err
 		}
 	}
@@ -129,11 +173,9 @@ func (m merger) find(name string, shape ...int) (string, error) {
 // update makes a module's weight W + scale·left·right.
 func (m merger) update(module string, parts array.Set, c *config) error {
 	left, right := parts["B.weight"], parts["A.weight"]
-	magnitudes, decomposed := parts["magnitude_vector"]
-	if a, b := parts["embedding_A"], parts["embedding_B"]; a.IsMatrix() && b.IsMatrix() {
-		if left, right = a.Transpose(), b.Transpose(); decomposed {
-			return fmt.Errorf("%s: DoRA on an embedding is not supported", module)
-		}
+	isEmbedding := parts["embedding_A"].IsMatrix() && parts["embedding_B"].IsMatrix()
+	if isEmbedding {
+		left, right = parts["embedding_A"].Transpose(), parts["embedding_B"].Transpose()
 	}
 	if !left.IsMatrix() || !right.IsMatrix() || left.Shape[1] != right.Shape[0] {
 		return fmt.Errorf("%s lacks a pair of lora_A and lora_B matrices of one rank", module)
@@ -146,31 +188,31 @@ func (m merger) update(module string, parts array.Set, c *config) error {
 	scale, scaleErr := c.scale(module, rank)
 	leftValues, leftErr := left.Floats()
 	rightValues, rightErr := right.Floats()
-	lengths, lengthsErr := magnitudes.Floats()
-	if err := errors.Join(scaleErr, leftErr, rightErr, lengthsErr); err != nil {
+	if err := errors.Join(scaleErr, leftErr, rightErr); err != nil {
 		return err
 	}
-	if decomposed && len(lengths) != height {
-		return fmt.Errorf("%s has %d magnitudes for %d outputs", module, len(lengths), height)
-	}
-
-	merged := dtype.F32
-	if m.weights[target].DType.IsQuantized() {
-		merged = dtype.Q8_0
-	}
-	m.weights[target] = m.weights[target].Edit(merged, func(first int, rows []float32) {
-		n := len(rows) / width
-		blas32.Implementation().Sgemm(blas.NoTrans, blas.NoTrans, n, width, rank,
+	add := func(first int, rows []float32) {
+		blas32.Implementation().Sgemm(blas.NoTrans, blas.NoTrans, len(rows)/width, width, rank,
 			scale, leftValues[first*rank:], rank, rightValues, width, 1, rows, width)
-		for i := 0; decomposed && i < n; i++ { // DoRA learns each row's length apart from its direction
-			row := blas32.Vector{N: width, Data: rows[i*width:], Inc: 1}
-			blas32.Scal(lengths[first+i]/blas32.Nrm2(row), row)
+	}
+	base := m.weights[target]
+	if c.Decomposed {
+		if add, err = withMagnitudes(base, add, parts["magnitude_vector"], isEmbedding); err != nil {
+			return fmt.Errorf("%s: %w", module, err)
 		}
-	})
-	if shift, ok := parts["B.bias"]; ok {
+	}
+	m.weights[target] = base.Edit(mergedType(base), add)
+	if shift, ok := parts["B.bias"]; ok && c.Biased {
 		return m.shiftBias(module, shift, scale)
 	}
 	return nil
+}
+
+func mergedType(base array.Array) dtype.DType {
+	if base.DType.IsQuantized() {
+		return dtype.Q8_0
+	}
+	return dtype.F32
 }
 
 func (m merger) shiftBias(module string, shift array.Array, scale float32) error {
