@@ -9,7 +9,8 @@ import (
 
 func TestSentenceTransformersSettingsRuleTheTokenizer(t *testing.T) {
 	saved := files{
-		"vocab.txt": "[UNK]\n[CLS]\n[SEP]\na\nA\n", "modules.json": "[]", "tokenizer_config.json": `{"do_lower_case": true}`,
+		"vocab.txt": "[UNK]\n[CLS]\n[SEP]\na\nA\n", "modules.json": "[]",
+		"tokenizer_config.json":     `{"do_lower_case": true}`,
 		"sentence_bert_config.json": `{"tokenizer_args": {"do_lower_case": false}}`,
 	}
 	if got := must(open(t, saved.folder(t)).Tokenizer(t.Context())).Encode("A"); !slices.Equal(got, []int{1, 4, 2}) {

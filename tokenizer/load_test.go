@@ -186,11 +186,12 @@ func FuzzSentencePieceModel(f *testing.F) {
 
 func FuzzSideFiles(f *testing.F) {
 	f.Add(`{"added_tokens_decoder": {"4": {"content": "<x>", "lstrip": true}}, "add_bos_token": true}`, `{}`, `{}`)
-	f.Add(`{"extra_special_tokens": {"image_token": "<x>"}, "bos_token": null}`, `{"pad_token": {"content": "b"}}`, `{}`)
+	f.Add(`{"extra_special_tokens": {"image": "<x>"}, "bos_token": null}`, `{"pad_token": {"content": "b"}}`, `{}`)
 	f.Add(`{"clean_up_tokenization_spaces": true}`, `{"additional_special_tokens": ["<x>", null]}`, `{"<x>": 9}`)
 	f.Add(`{"tokenizer_class": "T5Tokenizer", "extra_ids": 2, "truncation_side": "left"}`, `null`, `{"": -1}`)
 	f.Fuzz(func(t *testing.T, settings, special, added string) {
-		for _, base := range []folder{wordList, vocabAndMerges, trained, {"tokenizer.json": string(file(`"decoder": null`))}} {
+		whole := folder{"tokenizer.json": string(file(`"decoder": null`))}
+		for _, base := range []folder{wordList, vocabAndMerges, trained, whole} {
 			base = base.with(settingsFile, settings).with("special_tokens_map.json", special)
 			checkFolder(t, base.with("added_tokens.json", added))
 		}

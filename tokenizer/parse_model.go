@@ -51,6 +51,9 @@ func buildBPE(d *tokenizerfile.Model, v *vocab, unknown int) (model, error) {
 	case d.Suffix != "":
 		return nil, unsupportedError{"BPE setting", "end_of_word_suffix"}
 	}
-	b := &bpe{vocab: v, fallback: newFallback(v, d.ByteFallback, unknown), fuseUnknown: d.FuseUnknown, wholeWords: d.IgnoreMerges}
+	b := &bpe{
+		vocab: v, fallback: newFallback(v, d.ByteFallback, unknown),
+		fuseUnknown: d.FuseUnknown, wholeWords: d.IgnoreMerges,
+	}
 	return b, b.setMerges(d.Merges)
 }

@@ -23,9 +23,9 @@ var classNames = map[*class]string{
 
 // modelTypes has the types that transformers registers each class for. It registers none for "llama".
 var modelTypes = map[*class]string{
-	asWritten: `mistral mistral3 ministral ministral3 mixtral phi3 phimoe modernbert modernbert-decoder olmo2 olmo3 stablelm
-		granite granitemoe granitemoehybrid glm glm4 glm4_moe gpt_bigcode internlm2 internlm3 jamba nemotron llava smolvlm
-		umt5 xlm-roberta-xl`,
+	asWritten: `mistral mistral3 ministral ministral3 mixtral phi3 phimoe modernbert modernbert-decoder olmo2
+		olmo3 stablelm granite granitemoe granitemoehybrid glm glm4 glm4_moe gpt_bigcode internlm2 internlm3 jamba
+		nemotron llava smolvlm umt5 xlm-roberta-xl`,
 	bert:       "bert distilbert electra convbert mobilebert squeezebert megatron-bert ernie nomic_bert",
 	gpt2:       "gpt2 gpt_neo gptj codegen opt phi starcoder2 dbrx",
 	roberta:    "roberta roberta-prelayernorm bart longformer data2vec-text",

@@ -50,7 +50,9 @@ var (
 	neoX = &class{
 		model: BPE, file: vocabFile, tokens: endOfText + " pad=<|padding|>", stages: neoXStages, frame: optionalFrame,
 	}
-	qwen2  = &class{model: BPE, file: vocabFile, tokens: qwenTokens, stages: qwenStages(qwen2Words), resetsSpecial: true}
+	qwen2 = &class{
+		model: BPE, file: vocabFile, tokens: qwenTokens, stages: qwenStages(qwen2Words), resetsSpecial: true,
+	}
 	qwen35 = &class{model: BPE, tokens: qwenTokens, stages: qwenStages(qwen35Words)}
 	cohere = &class{
 		model: BPE, file: vocabFile, stages: cohereStages,
@@ -71,14 +73,17 @@ var (
 	}
 	camembert = &class{
 		model: Unigram, file: "sentencepiece.bpe.model", tokens: robertaTokens, maskStrips: true,
-		stages: camembertStages, frame: robertaFrame("bos", "eos"), arrange: arrangeCamembert, additional: camembertUnused,
+		stages: camembertStages, frame: robertaFrame("bos", "eos"),
+		arrange: arrangeCamembert, additional: camembertUnused,
 	}
 	albert = &class{
 		model: Unigram, file: "spiece.model", tokens: "unk=<unk> pad=<pad> " + debertaTokens,
 		stages: albertStages, frame: bertFrame, trustsFrame: true,
 	}
-	debertaV2 = &class{model: Unigram, file: "spm.model", tokens: debertaTokens, stages: debertaV2Stages, frame: bertFrame}
-	t5        = &class{
+	debertaV2 = &class{
+		model: Unigram, file: "spm.model", tokens: debertaTokens, stages: debertaV2Stages, frame: bertFrame,
+	}
+	t5 = &class{
 		model: Unigram, file: "spiece.model", tokens: "eos=</s> unk=<unk> pad=<pad>",
 		stages: t5Stages, frame: t5Frame, arrange: arrangeT5, additional: t5Sentinels,
 	}

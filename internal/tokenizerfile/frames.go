@@ -27,7 +27,7 @@ func (f *File) template(single, pair []string) (json.RawMessage, error) {
 			default:
 				id, ok := f.id(part)
 				if !ok {
-					return nil, fmt.Errorf("the special token %q that goes around each text is not in the vocabulary", part)
+					return nil, fmt.Errorf("the token %q that goes around each text is not in the vocabulary", part)
 				}
 				special[part] = object{"id": part, "ids": []int{id}, "tokens": []string{part}}
 				slots = append(slots, object{"SpecialToken": object{"id": part, "type_id": segment}})

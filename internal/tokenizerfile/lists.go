@@ -66,7 +66,7 @@ func (s *Settings) readVocabAndMerges() (*File, error) {
 		err = m.decode(nil)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s is not a JSON object of tokens and their ids (%w); download it again", vocabFile, err)
+		return nil, fmt.Errorf("%s is not a JSON object of tokens and ids (%w); download it again", vocabFile, err)
 	}
 	merges, err := s.readText(mergesFile)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -83,7 +83,7 @@ func (s *Settings) readVocabAndMerges() (*File, error) {
 		}
 		left, right, ok := strings.Cut(line, " ")
 		if !ok || strings.Contains(right, " ") {
-			return nil, fmt.Errorf("line %d of %s is not two tokens with a space between: %.40q", number, mergesFile, line)
+			return nil, fmt.Errorf("line %d of %s is not two tokens and a space: %.40q", number, mergesFile, line)
 		}
 		m.Merges = append(m.Merges, left, right)
 	}

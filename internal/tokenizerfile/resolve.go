@@ -120,10 +120,11 @@ func (s *Settings) explainAbsence(noTokenizer error) error {
 			return tiktokenError(name)
 		}
 	}
-	for _, name := range []string{vocabFile, wordListFile, sentencePieceFile, xlmRoberta.file, t5.file, debertaV2.file} {
+	vocabularies := []string{vocabFile, wordListFile, sentencePieceFile, xlmRoberta.file, t5.file, debertaV2.file}
+	for _, name := range vocabularies {
 		if _, err := s.readFile(name); err == nil {
-			return fmt.Errorf("there is no %s, and %s does not go with the tokenizer class (%s); set tokenizer_class in %s",
-				tokenizerFile, name, cmp.Or(s.className(), "none is named"), configFile)
+			return fmt.Errorf("there is no %s, and %s does not go with the tokenizer class (%s); "+
+				"set tokenizer_class in %s", tokenizerFile, name, cmp.Or(s.className(), "none is named"), configFile)
 		}
 	}
 	return fmt.Errorf("%w; nor is there a %s", noTokenizer, s.class.file)

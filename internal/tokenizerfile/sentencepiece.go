@@ -33,7 +33,7 @@ func (s *Settings) readSentencePiece(listed map[int]tokenDef) (*File, error) {
 		return nil, in(name, err)
 	}
 	if m.algorithm != unigramAlgorithm && m.algorithm != bpeAlgorithm {
-		return nil, unsupported("%s is a SentencePiece model of whole words or characters, which is not supported", name)
+		return nil, unsupported("%s: SentencePiece's models of whole words or characters are not supported", name)
 	}
 	s.specials.additional = []tokenDef{}
 	for _, p := range m.pieces {

@@ -54,9 +54,12 @@ type specialTokens struct {
 func (t *specialTokens) read(data []byte, fromMap bool) error {
 	var additional []tokenDef
 	err := eachMember(data, func(key string, value json.RawMessage) error {
+		mayBeToken := strings.Contains(`{"n`, string(value[0])) // an object, a string or null, unlike add_bos_token
 		switch {
 		case strings.HasSuffix(key, "_special_tokens") && value[0] == '{':
-			return eachMember(value, func(role string, token json.RawMessage) error { return t.name(role, token, fromMap, 2) })
+			return eachMember(value, func(role string, token json.RawMessage) error {
+				return t.name(role, token, fromMap, 2)
+			})
 		case key == "additional_special_tokens":
 			return decode(value, &additional)
 		case key == "extra_special_tokens":
@@ -64,7 +67,7 @@ func (t *specialTokens) read(data []byte, fromMap bool) error {
 			err := decode(value, &extra)
 			t.extra = append(t.extra, extra...)
 			return err
-		case slices.Contains(standardRoles, key), strings.HasSuffix(key, "_token") && strings.Contains(`{"n`, string(value[0])):
+		case slices.Contains(standardRoles, key), strings.HasSuffix(key, "_token") && mayBeToken:
 			if value[0] == '"' && !fromMap {
 				return t.name(key, value, fromMap, 1)
 			}

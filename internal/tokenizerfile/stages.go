@@ -208,7 +208,8 @@ func (s *Settings) fixMistralWords(f *File) {
 	var list struct {
 		Parts []object `json:"pretokenizers"`
 	}
-	if json.Unmarshal(f.PreTokenizer, &current) != nil || json.Unmarshal(f.PreTokenizer, &list) != nil || current == nil {
+	err := cmp.Or(json.Unmarshal(f.PreTokenizer, &current), json.Unmarshal(f.PreTokenizer, &list))
+	if err != nil || current == nil {
 		return
 	}
 	rest := []object{current}
