@@ -44,6 +44,7 @@ func (g *Generator) answer(ctx context.Context, prompts []Input, n int, opts []G
 	for i := range jobs {
 		// The stride keeps the answers apart from those of neighbouring seeds.
 		jobs[i] = g.newStream(r, starts[i/n], r.sampling.Seed+uint64(i%n)<<40, i, out).job()
+		jobs[i].Inputs = starts[i/n].inputs
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -56,7 +57,8 @@ func (g *Generator) answer(ctx context.Context, prompts []Input, n int, opts []G
 // A start is what the answers to one prompt share.
 type start struct {
 	ids        []int
-	startsText bool // an answer is a text of its own, and not the rest of the prompt
+	inputs     *schedule.Inputs // or nil
+	startsText bool             // an answer is a text of its own, and not the rest of the prompt
 	maxTokens  int
 }
 
@@ -80,7 +82,11 @@ func (g *Generator) prepare(ctx context.Context, prompts []Input, opts []Generat
 			if err != nil {
 				return err
 			}
-			starts[i] = start{ids, prompt.kind == chatPrompt, maxTokens}
+			inputs, err := g.takeInputs(prompt, len(ids))
+			if err != nil {
+				return err
+			}
+			starts[i] = start{ids, inputs, prompt.kind == chatPrompt, maxTokens}
 		}
 		return nil
 	})

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/wick/wick/internal/fair"
+	"github.com/wick/wick/nn"
+	"github.com/wick/wick/tensor"
 	"github.com/wick/wick/tokenizer"
 )
 
@@ -17,6 +19,9 @@ type Input struct {
 	text     string
 	messages []Message
 	ids      []int
+
+	inputs nn.Inputs
+	memory *tensor.Tensor
 }
 
 type promptKind int

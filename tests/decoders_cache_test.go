@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/wick/wick/device"
+	"github.com/wick/wick/loader"
 	"github.com/wick/wick/nn"
 	"github.com/wick/wick/tensor"
 )
@@ -24,5 +25,14 @@ func init() {
 			}
 			r.Decode(t, cache, len(r.IDs))
 		})
+	}
+}
+
+func TestScheduledDecoders(t *testing.T) {
+	checkpoint := must(loader.Open(t.Context(), "../weights/tiny-llama"))
+	defer checkpoint.Close()
+	tok := must(checkpoint.Tokenizer(t.Context()))
+	for name := range windows {
+		t.Run(name, func(t *testing.T) { decoderCaseNamed(name).open(t, device.CPU()).CheckScheduled(t, tok) })
 	}
 }

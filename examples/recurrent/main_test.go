@@ -31,6 +31,7 @@ func TestItPassesTheSuiteOfTheBuiltInDecoders(t *testing.T) {
 	r.Model = must(nn.Load(must(checkpoint.Weights(t.Context())), r.Device, func(p nn.Params) *model { return loadModel(p, c) }))
 	r.CheckOnePass(t)
 	r.CheckCaches(t, c.Window)
+	r.CheckScheduled(t, must(checkpoint.Tokenizer(t.Context())))
 }
 
 func TestBothAnswersAreThatOfPyTorch(t *testing.T) {
