@@ -1,8 +1,8 @@
 package cpu
 
 import (
-	"github.com/wick/wick/device/internal/cpu/gemm"
 	"github.com/wick/wick/device/internal/cpu/pool"
+	"github.com/wick/wick/device/internal/cpu/vec"
 	"github.com/wick/wick/internal/backend"
 )
 
@@ -20,18 +20,11 @@ func (b *Backend) RoPE(dst, x, cos, sin backend.View, interleaved bool) {
 			c, s := cosines[row%tokens*pairs:][:pairs], sines[row%tokens*pairs:][:pairs]
 			for at := row * width; at < (row+1)*width; at += headDim {
 				if interleaved {
-					rotateNeighbors(out[at:], in[at:], c, s)
+					vec.RotateNeighbors(out[at:], in[at:], c, s)
 				} else {
-					gemm.RotateHalves(out[at:], in[at:], c, s)
+					vec.RotateHalves(out[at:], in[at:], c, s)
 				}
 			}
 		}
 	})
-}
-
-func rotateNeighbors(dst, x, cos, sin []float32) {
-	for i, c := range cos {
-		a, b, s := x[2*i], x[2*i+1], sin[i]
-		dst[2*i], dst[2*i+1] = a*c-b*s, b*c+a*s
-	}
 }

@@ -91,6 +91,3 @@ func dotBF16_2(out *[4]float32, x *float32, xStride int, w *byte, wStride int, k
 
 //go:noescape
 func dotBF16_3(out *[4]float32, x *float32, xStride int, w *byte, wStride int, k int, ahead int, aheadStep int)
-
-//go:noescape
-func rotateHalves(dst *float32, x *float32, cos *float32, sin *float32, pairs int)

@@ -4764,36 +4764,3 @@ rest_done:
 	VMOVUPS      X8, 32(AX)
 	VZEROUPPER
 	RET
-
-// func rotateHalves(dst *float32, x *float32, cos *float32, sin *float32, pairs int)
-// Requires: AVX, FMA3
-TEXT ·rotateHalves(SB), NOSPLIT, $0-40
-	MOVQ dst+0(FP), AX
-	MOVQ x+8(FP), CX
-	MOVQ cos+16(FP), DX
-	MOVQ sin+24(FP), BX
-	MOVQ pairs+32(FP), SI
-	MOVQ pairs+32(FP), DI
-	CMPQ DI, $0x08
-	JL   loop_done
-
-loop:
-	VMOVUPS      (CX), Y0
-	VMOVUPS      (CX)(SI*4), Y1
-	VMULPS       (DX), Y0, Y2
-	VMULPS       (DX), Y1, Y3
-	VFNMADD231PS (BX), Y1, Y2
-	VFMADD231PS  (BX), Y0, Y3
-	VMOVUPS      Y2, (AX)
-	VMOVUPS      Y3, (AX)(SI*4)
-	ADDQ         $0x00000020, AX
-	ADDQ         $0x00000020, CX
-	ADDQ         $0x00000020, DX
-	ADDQ         $0x00000020, BX
-	SUBQ         $0x08, DI
-	CMPQ         DI, $0x08
-	JGE          loop
-
-loop_done:
-	VZEROUPPER
-	RET

@@ -14,8 +14,6 @@ type kernels struct {
 	tiles      [floatTypes]*tileSet
 	dots       [floatTypes][]dotKernel // for one row of x, two, and so on
 	transposes [floatTypes]transposeKernel
-
-	rotateHalves func(dst, x, cos, sin *float32, pairs int)
 }
 
 const floatTypes = max(dtype.F32, dtype.F16, dtype.BF16) + 1

@@ -37,6 +37,5 @@ var avx512 = kernels{
 		dtype.F16:  {dotF16_1AVX512, dotF16_2AVX512, dotF16_3AVX512, dotF16_4AVX512, dotF16_5AVX512, dotF16_6AVX512},
 		dtype.BF16: {dotBF16_1AVX512, dotBF16_2AVX512, dotBF16_3AVX512, dotBF16_4AVX512, dotBF16_5AVX512, dotBF16_6AVX512},
 	},
-	transposes:   narrow.transposes,
-	rotateHalves: narrow.rotateHalves,
+	transposes: narrow.transposes,
 }

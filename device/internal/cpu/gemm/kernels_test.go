@@ -73,10 +73,3 @@ func TestDotsAndTransposesMatchPlainGo(t *testing.T) {
 		}
 	}
 }
-
-func TestRotateHalvesMatchesPlainGo(t *testing.T) {
-	for _, pairs := range []int{8, 40} {
-		angles := integers(2, pairs)
-		compare(t, fmt.Sprint(pairs), 1, 2*pairs, func(x Matrix) { RotateHalves(x.Data, x.Data, angles.Row(0, pairs), angles.Row(1, pairs)) })
-	}
-}

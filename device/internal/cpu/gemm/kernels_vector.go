@@ -32,6 +32,5 @@ var narrow = kernels{
 		dtype.F16:  {dotF16_1, dotF16_2, dotF16_3},
 		dtype.BF16: {dotBF16_1, dotBF16_2, dotBF16_3},
 	},
-	transposes:   [floatTypes]transposeKernel{dtype.F32: transposeF32, dtype.F16: transposeF16, dtype.BF16: transposeBF16},
-	rotateHalves: rotateHalves,
+	transposes: [floatTypes]transposeKernel{dtype.F32: transposeF32, dtype.F16: transposeF16, dtype.BF16: transposeBF16},
 }

@@ -91,6 +91,3 @@ func dotBF16_2(out *[4]float32, x *float32, xStride int, w *byte, wStride, k, ah
 
 //go:noescape
 func dotBF16_3(out *[4]float32, x *float32, xStride int, w *byte, wStride, k, ahead, aheadStep int)
-
-//go:noescape
-func rotateHalves(dst, x, cos, sin *float32, pairs int)

@@ -5799,6 +5799,62 @@ done:
 	VZEROUPPER
 	RET
 
+// func rotateAVX2(first []float32, second []float32, a []float32, b []float32, cos []float32, sin []float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·rotateAVX2(SB), NOSPLIT, $0-144
+	MOVQ first_base+0(FP), AX
+	MOVQ second_base+24(FP), CX
+	MOVQ a_base+48(FP), DX
+	MOVQ b_base+72(FP), BX
+	MOVQ cos_base+96(FP), SI
+	MOVQ sin_base+120(FP), DI
+	MOVQ cos_len+104(FP), R9
+	XORQ R8, R8
+	JMP  singleCheck
+
+single:
+	VMOVUPS     (DX)(R8*4), Y0
+	VMOVUPS     (BX)(R8*4), Y1
+	VMOVUPS     (SI)(R8*4), Y2
+	VMOVUPS     (DI)(R8*4), Y3
+	VXORPS      constant18<>+0(SB), Y1, Y4
+	VMULPS      Y2, Y0, Y5
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y5, Y3, Y4
+	VMOVUPS     Y4, (AX)(R8*4)
+	VMULPS      Y2, Y1, Y1
+	VMOVUPS     Y0, Y0
+	VFMADD213PS Y1, Y3, Y0
+	VMOVUPS     Y0, (CX)(R8*4)
+	ADDQ        $0x08, R8
+	SUBQ        $0x08, R9
+
+singleCheck:
+	CMPQ         R9, $0x08
+	JGE          single
+	TESTQ        R9, R9
+	JZ           done
+	VMOVQ        R9, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constant0<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(R8*4), Y0, Y1
+	VMASKMOVPS   (BX)(R8*4), Y0, Y2
+	VMASKMOVPS   (SI)(R8*4), Y0, Y3
+	VMASKMOVPS   (DI)(R8*4), Y0, Y4
+	VXORPS       constant18<>+0(SB), Y2, Y5
+	VMULPS       Y3, Y1, Y6
+	VMOVUPS      Y5, Y5
+	VFMADD213PS  Y6, Y4, Y5
+	VMASKMOVPS   Y5, Y0, (AX)(R8*4)
+	VMULPS       Y3, Y2, Y2
+	VMOVUPS      Y1, Y1
+	VFMADD213PS  Y2, Y4, Y1
+	VMASKMOVPS   Y1, Y0, (CX)(R8*4)
+
+done:
+	VZEROUPPER
+	RET
+
 // func fillAVX2(dst []float32, x float32)
 // Requires: AVX
 TEXT ·fillAVX2(SB), NOSPLIT, $0-28

@@ -156,6 +156,9 @@ func expSumAVX512(dst []float32, src []float32, shift float32) float32
 func sumSquaresAVX512(src []float32, center float32) float32
 
 //go:noescape
+func rotateAVX512(first []float32, second []float32, a []float32, b []float32, cos []float32, sin []float32)
+
+//go:noescape
 func fillAVX512(dst []float32, x float32)
 
 //go:noescape

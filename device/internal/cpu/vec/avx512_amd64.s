@@ -6600,6 +6600,65 @@ done:
 	VZEROUPPER
 	RET
 
+// func rotateAVX512(first []float32, second []float32, a []float32, b []float32, cos []float32, sin []float32)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·rotateAVX512(SB), NOSPLIT, $0-144
+	MOVQ first_base+0(FP), AX
+	MOVQ second_base+24(FP), CX
+	MOVQ a_base+48(FP), DX
+	MOVQ b_base+72(FP), BX
+	MOVQ cos_base+96(FP), SI
+	MOVQ sin_base+120(FP), DI
+	MOVQ cos_len+104(FP), R9
+	XORQ R8, R8
+	JMP  singleCheck
+
+single:
+	VMOVUPS      (DX)(R8*4), Z0
+	VMOVUPS      (BX)(R8*4), Z1
+	VMOVUPS      (SI)(R8*4), Z2
+	VMOVUPS      (DI)(R8*4), Z3
+	VBROADCASTSS constant17<>+0(SB), Z4
+	VXORPS       Z4, Z1, Z4
+	VMULPS       Z2, Z0, Z5
+	VMOVUPS      Z4, Z4
+	VFMADD213PS  Z5, Z3, Z4
+	VMOVUPS      Z4, (AX)(R8*4)
+	VMULPS       Z2, Z1, Z1
+	VMOVUPS      Z0, Z0
+	VFMADD213PS  Z1, Z3, Z0
+	VMOVUPS      Z0, (CX)(R8*4)
+	ADDQ         $0x10, R8
+	SUBQ         $0x10, R9
+
+singleCheck:
+	CMPQ         R9, $0x10
+	JGE          single
+	TESTQ        R9, R9
+	JZ           done
+	XORQ         R10, R10
+	BTSQ         R9, R10
+	DECQ         R10
+	KMOVQ        R10, K1
+	VMOVUPS.Z    (DX)(R8*4), K1, Z0
+	VMOVUPS.Z    (BX)(R8*4), K1, Z1
+	VMOVUPS.Z    (SI)(R8*4), K1, Z2
+	VMOVUPS.Z    (DI)(R8*4), K1, Z3
+	VBROADCASTSS constant17<>+0(SB), Z4
+	VXORPS       Z4, Z1, Z4
+	VMULPS       Z2, Z0, Z5
+	VMOVUPS      Z4, Z4
+	VFMADD213PS  Z5, Z3, Z4
+	VMOVUPS      Z4, K1, (AX)(R8*4)
+	VMULPS       Z2, Z1, Z1
+	VMOVUPS      Z0, Z0
+	VFMADD213PS  Z1, Z3, Z0
+	VMOVUPS      Z0, K1, (CX)(R8*4)
+
+done:
+	VZEROUPPER
+	RET
+
 // func fillAVX512(dst []float32, x float32)
 // Requires: AVX, AVX512F
 TEXT ·fillAVX512(SB), NOSPLIT, $0-28

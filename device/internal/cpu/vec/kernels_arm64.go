@@ -65,6 +65,7 @@ var neon = kernels{
 	expSum:      expSumNEON,
 	sumSquares:  sumSquaresNEON,
 	standardize: standardizeNEON,
+	rotate:      rotateNEON,
 	firstTaps:   [...]tapsKernel{taps1NEON, taps2NEON, taps3NEON, taps4NEON},
 	moreTaps:    moreTapsNEON,
 	widenF16:    widenF16NEON,

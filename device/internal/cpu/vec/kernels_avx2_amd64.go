@@ -65,6 +65,7 @@ var avx2 = kernels{
 	expSum:      expSumAVX2,
 	sumSquares:  sumSquaresAVX2,
 	standardize: standardizeAVX2,
+	rotate:      rotateAVX2,
 	firstTaps:   [...]tapsKernel{taps1AVX2, taps2AVX2, taps3AVX2, taps4AVX2},
 	moreTaps:    moreTapsAVX2,
 	widenF16:    widenF16AVX2,

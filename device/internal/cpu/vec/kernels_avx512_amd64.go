@@ -65,6 +65,7 @@ var avx512 = kernels{
 	expSum:      expSumAVX512,
 	sumSquares:  sumSquaresAVX512,
 	standardize: standardizeAVX512,
+	rotate:      rotateAVX512,
 	firstTaps:   [...]tapsKernel{taps1AVX512, taps2AVX512, taps3AVX512, taps4AVX512},
 	moreTaps:    moreTapsAVX512,
 	widenF16:    widenF16AVX512,

@@ -156,6 +156,9 @@ func expSumNEON(dst, src []float32, shift float32) float32
 func sumSquaresNEON(src []float32, center float32) float32
 
 //go:noescape
+func rotateNEON(first, second, a, b, cos, sin []float32)
+
+//go:noescape
 func fillNEON(dst []float32, x float32)
 
 //go:noescape

@@ -8498,6 +8498,110 @@ rest_done:
 	FMOVS F0, ret+32(FP)
 	RET
 
+// func rotateNEON(first, second, a, b, cos, sin []float32)
+TEXT ·rotateNEON(SB), NOSPLIT, $0-144
+	MOVD $constants<>(SB), R25
+	MOVD first_base+0(FP), R0
+	MOVD second_base+24(FP), R1
+	MOVD a_base+48(FP), R2
+	MOVD b_base+72(FP), R3
+	MOVD cos_base+96(FP), R4
+	MOVD sin_base+120(FP), R5
+	MOVD cos_len+104(FP), R6
+	CMP $8, R6
+	BLT several_done
+
+several:
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 0(R3), F2
+	FMOVQ 16(R3), F3
+	FMOVQ 0(R4), F4
+	FMOVQ 16(R4), F5
+	FMOVQ 0(R5), F6
+	FMOVQ 16(R5), F7
+	FMOVQ 272(R25), F8
+	WORD $0x6e281c49 // eor v9.16b, v2.16b, v8.16b
+	WORD $0x6e281c68 // eor v8.16b, v3.16b, v8.16b
+	WORD $0x6e24dc0a // fmul v10.4s, v0.4s, v4.4s
+	WORD $0x6e25dc2b // fmul v11.4s, v1.4s, v5.4s
+	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
+	WORD $0x4e27cd0b // fmla v11.4s, v8.4s, v7.4s
+	FMOVQ F10, 0(R0)
+	FMOVQ F11, 16(R0)
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD $0x4e26cc02 // fmla v2.4s, v0.4s, v6.4s
+	WORD $0x4e27cc23 // fmla v3.4s, v1.4s, v7.4s
+	FMOVQ F2, 0(R1)
+	FMOVQ F3, 16(R1)
+	ADD $32, R2
+	ADD $32, R3
+	ADD $32, R4
+	ADD $32, R5
+	ADD $32, R0
+	ADD $32, R1
+	SUB $8, R6
+	CMP $8, R6
+	BGE several
+
+several_done:
+	CMP $4, R6
+	BLT single_done
+
+single:
+	FMOVQ 0(R2), F0
+	FMOVQ 0(R3), F1
+	FMOVQ 0(R4), F2
+	FMOVQ 0(R5), F3
+	FMOVQ 272(R25), F4
+	WORD $0x6e241c24 // eor v4.16b, v1.16b, v4.16b
+	WORD $0x6e22dc05 // fmul v5.4s, v0.4s, v2.4s
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ F5, 0(R0)
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x4e23cc01 // fmla v1.4s, v0.4s, v3.4s
+	FMOVQ F1, 0(R1)
+	ADD $16, R2
+	ADD $16, R3
+	ADD $16, R4
+	ADD $16, R5
+	ADD $16, R0
+	ADD $16, R1
+	SUB $4, R6
+	CMP $4, R6
+	BGE single
+
+single_done:
+	CMP $1, R6
+	BLT rest_done
+
+rest:
+	FMOVS 0(R2), F0
+	FMOVS 0(R3), F1
+	FMOVS 0(R4), F2
+	FMOVS 0(R5), F3
+	FMOVQ 272(R25), F4
+	WORD $0x6e241c24 // eor v4.16b, v1.16b, v4.16b
+	WORD $0x6e22dc05 // fmul v5.4s, v0.4s, v2.4s
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVS F5, 0(R0)
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x4e23cc01 // fmla v1.4s, v0.4s, v3.4s
+	FMOVS F1, 0(R1)
+	ADD $4, R2
+	ADD $4, R3
+	ADD $4, R4
+	ADD $4, R5
+	ADD $4, R0
+	ADD $4, R1
+	SUB $1, R6
+	CMP $1, R6
+	BGE rest
+
+rest_done:
+	RET
+
 // func fillNEON(dst []float32, x float32)
 TEXT ·fillNEON(SB), NOSPLIT, $0-28
 	MOVD dst_base+0(FP), R0

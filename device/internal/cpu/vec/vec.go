@@ -31,6 +31,7 @@ type kernels struct {
 	expSum      func(dst, src []float32, shift float32) float32
 	sumSquares  func(src []float32, center float32) float32
 	standardize func(dst, src []float32, center, scale float32)
+	rotate      func(first, second, a, b, cos, sin []float32)
 	firstTaps   [4]tapsKernel // for one to four taps, whose sum starts at bias
 	moreTaps    tapsKernel    // for four, whose sum starts at dst
 

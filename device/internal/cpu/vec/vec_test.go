@@ -162,6 +162,14 @@ func TestCorrelateMatchesPlainGo(t *testing.T) {
 	}
 }
 
+func TestRotateHalvesMatchesPlainGo(t *testing.T) {
+	for pairs := range 40 {
+		x := normals(4 * pairs)
+		got, want := both(t, 2*pairs, func(dst []float32) { RotateHalves(dst, x, x[2*pairs:3*pairs], x[3*pairs:]) })
+		bound{absolute: 2e-6}.check(t, pairs, got, want)
+	}
+}
+
 func TestExpSumGivesNoDenormals(t *testing.T) {
 	src := []float32{-inf, -1e30, -1000}
 	for x := float32(-110); x < -80; x += 0.01 {

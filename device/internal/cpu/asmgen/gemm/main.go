@@ -76,7 +76,6 @@ func avx2() {
 			dot(e, tokens)
 		}
 	}
-	rotateHalves()
 }
 
 func param(name string) Register { return Load(Param(name), GP64()) }

@@ -129,6 +129,14 @@ func rowKernels() {
 		})
 		total.finish()
 	})
+	function("rotate", "(first, second, a, b, cos, sin []float32)", func() {
+		first, second, a, b, cos, sin := slice("first"), slice("second"), slice("a"), slice("b"), slice("cos"), slice("sin")
+		allElements("cos", 1, func(at cursor) {
+			x, y, c, s := at.load(a), at.load(b), at.load(cos), at.load(sin)
+			at.store(first, fma(neg(y), s, mul(x, c)))
+			at.store(second, fma(x, s, mul(y, c)))
+		})
+	})
 	function("fill", "(dst []float32, x float32)", func() {
 		dst, x := slice("dst"), scalar("x")
 		wholeVectors("dst", 4, func(at cursor) { at.store(dst, slices.Repeat(x, at.vectors)) })

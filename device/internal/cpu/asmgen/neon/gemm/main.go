@@ -27,7 +27,6 @@ func main() {
 			dot(e, tokens)
 		}
 	}
-	rotateHalves()
 	Generate()
 }
 
@@ -56,24 +55,6 @@ func transpose(e element) {
 			}
 			Advance(8*e.size, rows...)
 			Advance(8*64, panel)
-		})
-	})
-}
-
-// rotateHalves emits RoPE for one head, over a multiple of four pairs.
-func rotateHalves() {
-	Function("rotateHalves", "(dst, x, cos, sin *float32, pairs int)", func() {
-		pairs, half := Param("pairs"), NewR()
-		Emit("LSL $2, %v, %v", pairs, half)
-		dst, x, cos, sin := Rows(Param("dst"), half, 2), Rows(Param("x"), half, 2), Param("cos"), Param("sin")
-		Repeat("loop", pairs, 4, func() {
-			a, b, c, s := Load(x[0].At(0), 16), Load(x[1].At(0), 16), Load(cos.At(0), 16), Load(sin.At(0), 16)
-			first, second := FMUL.Of(a, c), FMUL.Of(b, c)
-			FMLS.Into(first, b, s)
-			FMLA.Into(second, a, s)
-			Store(dst[0].At(0), 16, first)
-			Store(dst[1].At(0), 16, second)
-			Advance(16, dst[0], dst[1], x[0], x[1], cos, sin)
 		})
 	})
 }
