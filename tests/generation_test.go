@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/wick/wick/device"
+	"github.com/wick/wick/internal/testing/decodertest"
 	"github.com/wick/wick/pipeline"
 	"github.com/wick/wick/tensor"
 )
@@ -84,6 +85,15 @@ func init() {
 				requireWithin(t, "perplexity's ratio", []float64{got.Value / c.Perplexity}, []float64{1}, logitTolerance)
 			})
 		}
+	}
+}
+
+func TestTheDefaultF16CacheGivesTheTokensOfTransformers(t *testing.T) {
+	for _, c := range generationCases("testdata/generation.json") {
+		g := must(pipeline.OpenGenerator(t.Context(), "../weights/"+c.Checkpoint))
+		defer g.Close()
+		c.Chat = true
+		c.check(t, g, decodertest.F16Tolerance, pipeline.RepetitionPenalty(1.3))
 	}
 }
 

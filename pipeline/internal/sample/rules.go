@@ -83,7 +83,7 @@ func (h *history) completes(phrase []int) int {
 func (s *Sampler) bias(logits []float32) {
 	for _, phrase := range s.Rules.SequenceBias {
 		if id := s.completes(phrase.IDs); id >= 0 && id < len(logits) {
-			logits[id] += float32(phrase.Bias)
+			logits[id] = float32(min(float64(logits[id])+phrase.Bias, math.MaxFloat32))
 		}
 	}
 	for _, id := range s.promptSet {
