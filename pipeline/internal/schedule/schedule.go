@@ -107,7 +107,7 @@ type Scheduler struct {
 type request struct {
 	ctx    context.Context
 	jobs   []*sequence // that have not ended
-	served int         // the tokens of the jobs' first prompt, and those computed since
+	served int         // the tokens that it was expected to need when it came, and those computed since
 	placed bool        // while the requests are put in order
 }
 
@@ -144,7 +144,8 @@ func (s *Scheduler) Submit(ctx context.Context, jobs ...Job) error {
 	if s.config.Overflows(s.open + 1) {
 		return ErrBusy
 	}
-	r := &request{ctx: ctx, served: len(jobs[0].Prompt)}
+	const tokensPerJob = 64 // so that a request for many answers counts as large from the start
+	r := &request{ctx: ctx, served: len(jobs[0].Prompt) + tokensPerJob*(len(jobs)-1)}
 	for _, job := range jobs {
 		job.Inputs = cmp.Or(job.Inputs, noInputs)
 		seq := &sequence{Job: job, request: r, tokens: job.Prompt, memory: job.Inputs.Memory}

@@ -54,7 +54,7 @@ func newGreedyJob(first, length int) *greedyJob {
 }
 
 func TestASmallRequestDoesNotWaitForLargeOnes(t *testing.T) {
-	for _, c := range []struct{ requests, jobs int }{{1, 32}, {12, 1}, {12, 3}} {
+	for _, c := range []struct{ requests, jobs, arrival int }{{1, 32, 50}, {12, 1, 50}, {12, 3, 50}, {12, 3, 3}} {
 		synctest.Test(t, func(t *testing.T) {
 			s, small := tinyScheduler(t, 4), newGreedyJob(20, 5)
 			var arrived, left int
@@ -65,7 +65,7 @@ func TestASmallRequestDoesNotWaitForLargeOnes(t *testing.T) {
 					jobs[j] = newGreedyJob(30+i, 60).Job
 					next := jobs[j].Next
 					jobs[j].Next = func(logits []float32) (int, bool, error) {
-						if arrived == 0 && s.steps == 50 {
+						if arrived == 0 && s.steps == c.arrival {
 							arrived = must(s.steps, s.Submit(t.Context(), small.Job))
 						}
 						return next(logits)
