@@ -88,7 +88,7 @@ def write_older_files() -> None:
     rules.unlink()
 
 
-def folder(files: Folder, model_type: str, kind: str = "", **settings: Any) -> Folder:
+def folder(files: Folder, model_type: str, kind: str = "", /, **settings: Any) -> Folder:
     named = {"tokenizer_class": kind} if kind else {}
     return {"config.json": {"model_type": model_type}, "tokenizer_config.json": named | settings} | files
 
@@ -173,7 +173,7 @@ def added_token_folders() -> dict[str, Folder]:
         },
     }
     typed = {"__type": "AddedToken"}
-    cases = {
+    cases: dict[str, tuple[Folder, dict[str, Any]]] = {
         "added_tokens_decoder": ({}, {"added_tokens_decoder": listed, "pad_token": "<Other>"}),
         "older side files": (older, {"pad_token": "<sound>"}),
         "older side files outranked": (older, {"added_tokens_decoder": {}}),
