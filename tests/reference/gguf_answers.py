@@ -97,8 +97,9 @@ def stack() -> list[float]:
 def published() -> list[dict[str, Any]]:
     """Return a model's perplexity on a text, and the default reranker's scores."""
     name, reranker = "HuggingFaceTB/SmolLM2-135M-Instruct", "cross-encoder/ms-marco-MiniLM-L6-v2"
-    ids = transformers.AutoTokenizer.from_pretrained(name)(Path("LICENSE").read_text()).input_ids
-    windows = torch.tensor(ids[: len(ids) // 128 * 128]).reshape(-1, 128)
+    text = Path("tests/testdata/hermes.jinja").read_text() + Path("LICENSE").read_text()
+    ids = transformers.AutoTokenizer.from_pretrained(name)(text).input_ids
+    windows = torch.tensor(ids[: len(ids) // 256 * 256]).reshape(-1, 256)
     loss = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)(windows, labels=windows).loss
     return [
         {"task": "perplexity", "checkpoint": name, "want": rounded(loss.exp().item())},
