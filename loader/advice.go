@@ -80,7 +80,8 @@ func (c *Checkpoint) adviceWithoutConfig(ctx context.Context) string {
 		return "; it is a LoRA adapter, so name its base model and pass this as the adapter"
 	}
 	if modules, _ := c.modules(ctx); len(modules) > 0 && !modules[0].isEncoder() {
-		return fmt.Sprintf("; its first module is a %s, and Wick runs only models that start with a Transformer", modules[0].Type)
+		return fmt.Sprintf("; its first module is a %s, and Wick runs only models that start with a Transformer",
+			modules[0].Type)
 	}
 	if i := slices.IndexFunc(names, isGGUFName); i >= 0 {
 		return fmt.Sprintf("; to run one of its GGUF files, add /%s or its like", names[i])

@@ -17,7 +17,8 @@ import (
 // ReadFile returns one of the model's files, named with slashes, without any byte-order mark. The error matches
 // [fs.ErrNotExist] if the model has no such file. A GGUF model has the settings files that its metadata stands for.
 //
-// Python writes numbers that JSON lacks. In a settings file, Infinity arrives as the largest float64 and NaN as a string.
+// Python writes numbers that JSON lacks. In a settings file, Infinity arrives as the largest float64 and NaN
+// as a string.
 func (c *Checkpoint) ReadFile(ctx context.Context, name string) ([]byte, error) {
 	if err := c.resolve(ctx); err != nil {
 		return nil, err
@@ -79,10 +80,12 @@ func (c *Checkpoint) decode(name string, data []byte, into any) error {
 	err := json.Unmarshal(data, into)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		line := 1 + bytes.Count(data[:syntax.Offset], []byte("\n"))
-		return fmt.Errorf("%s: line %d of %s is not UTF-8 JSON (%w); mend the file or download it again", c.name, line, name, err)
+		return fmt.Errorf("%s: line %d of %s is not UTF-8 JSON (%w); mend the file or download it again",
+			c.name, line, name, err)
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s: %s cannot be of type %s", c.name, strings.TrimPrefix(wrong.Field+" in "+name, " in "), wrong.Value)
+		return fmt.Errorf("%s: %s cannot be of type %s",
+			c.name, strings.TrimPrefix(wrong.Field+" in "+name, " in "), wrong.Value)
 	}
 	return err
 }

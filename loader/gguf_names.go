@@ -43,7 +43,9 @@ var sidecarName = regexp.MustCompile(`(mtp|dflash|eagle3|dspark)-|imatrix`)
 
 // ggufModels returns the first file of each GGUF model among names.
 func ggufModels(names []string) []string {
-	return slices.DeleteFunc(ggufFirstParts(names), func(name string) bool { return sidecarName.MatchString(path.Base(name)) })
+	return slices.DeleteFunc(ggufFirstParts(names), func(name string) bool {
+		return sidecarName.MatchString(path.Base(name))
+	})
 }
 
 // pickGGUF returns the file that llama.cpp takes from a sorted listing: the first model with the tag in its name or,
@@ -58,7 +60,8 @@ func pickGGUF(names []string, tag string) string {
 	calibrated := slices.DeleteFunc(ggufFirstParts(names), func(name string) bool {
 		return sidecarName.MatchString(strings.ReplaceAll(path.Base(name), "imatrix", ""))
 	})
-	return cmp.Or(firstMatch(models, asWord(tag)), firstMatch(calibrated, asWord(tag)), firstMatch(models, regexp.QuoteMeta(tag)+`[-.]`))
+	return cmp.Or(firstMatch(models, asWord(tag)), firstMatch(calibrated, asWord(tag)),
+		firstMatch(models, regexp.QuoteMeta(tag)+`[-.]`))
 }
 
 // pickCached is pickGGUF among a part of the model's files, where a name that merely ends like the tag proves nothing.

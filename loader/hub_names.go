@@ -19,8 +19,9 @@ var (
 	ollamaAddress = regexp.MustCompile(`^(ollama://|(https?://)?(ollama\.com|registry\.ollama\.ai)/)`)
 
 	// The hub's pages and downloads have the revision before the file.
-	pageAddress = regexp.MustCompile(`^([^/]+(?:/[^/]+)?)/(?:blob|resolve|raw|tree)/(refs/(?:pr|convert)/[^/]+|[^/]+)/?(.*)$`)
-	uriAddress  = regexp.MustCompile(`^([^@]+)@(refs/(?:pr|convert)/[^/]+|[^/]+)/(.+\.(?:gguf|safetensors|bin))$`)
+	pageAddress = regexp.MustCompile(
+		`^([^/]+(?:/[^/]+)?)/(?:blob|resolve|raw|tree)/(refs/(?:pr|convert)/[^/]+|[^/]+)/?(.*)$`)
+	uriAddress = regexp.MustCompile(`^([^@]+)@(refs/(?:pr|convert)/[^/]+|[^/]+)/(.+\.(?:gguf|safetensors|bin))$`)
 
 	ggufType = regexp.MustCompile(`^(?i:(UD-)?([IT]?Q|B?FP?|MXFP|NVFP)\d\w*)$`)
 )
@@ -40,13 +41,13 @@ func parseHubName(name string) (hubName, error) {
 		n.file = ""
 	}
 	switch {
-	case ollamaAddress.MatchString(name),
-		hub.ValidID(n.id) && path.Dir(n.id) == "." && hub.ValidID(n.tag) && path.Dir(n.tag) == "." && !ggufType.MatchString(n.tag):
+	case ollamaAddress.MatchString(name), isWord(n.id) && isWord(n.tag) && !ggufType.MatchString(n.tag):
 		return n, absent("%s looks like a name in Ollama's registry, which Wick does not read; name a model on the "+
 			"Hugging Face hub, like owner/name or owner/name:Q4_K_M, or the file after FROM in `ollama show --modelfile %s`",
 			name, path.Base(name))
 	case !isAddress && strings.Contains(name, "://"):
-		return n, absent("%s is not on the hub; download it and name the file or, if that host is a mirror, set HF_ENDPOINT", name)
+		return n, absent("%s is not on the hub; download it and name the file or, "+
+			"if that host is a mirror, set HF_ENDPOINT", name)
 	case !hub.ValidID(n.id), isGGUFName(n.id), path.Ext(n.id) == ".safetensors", strings.ContainsAny(n.tag, `/\`),
 		n.file != "" && (!isWeightsName(n.file) || n.tag != ""):
 		return n, notAName(name)
@@ -54,8 +55,11 @@ func parseHubName(name string) (hubName, error) {
 	return n, nil
 }
 
+func isWord(text string) bool { return hub.ValidID(text) && path.Dir(text) == "." }
+
 func notAName(name string) error {
-	return absent("%s is no file or folder, nor a hub name like owner/name, owner/name:Q4_K_M or owner/name/file.gguf", name)
+	return absent("%s is no file or folder, nor a hub name like owner/name, "+
+		"owner/name:Q4_K_M or owner/name/file.gguf", name)
 }
 
 func splitHubName(name string) (n hubName) {

@@ -29,7 +29,7 @@ func pickled() files {
 
 func TestEveryTaskOpensAPulledModelWithoutARequest(t *testing.T) {
 	models := map[string]files{"pickled": pickled()}
-	for _, name := range []string{"gpt2", "bert", "bert-reranker", "distilbert", "roberta", "xlm-roberta", "whisper", "mimi"} {
+	for name := range strings.FieldsSeq("gpt2 bert bert-reranker distilbert roberta xlm-roberta whisper mimi") {
 		models[name] = readFolder("../weights/tiny-" + name)
 	}
 	for name, model := range models {

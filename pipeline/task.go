@@ -90,7 +90,9 @@ func kindsFor(ctx context.Context, checkpoint *loader.Checkpoint, o options) ([]
 		NumLabels     int               `json:"num_labels"`
 	}
 	_ = json.Unmarshal(config, &head) // The model's own parser names whatever is malformed.
-	classifies := slices.ContainsFunc(head.Architectures, func(a string) bool { return strings.HasSuffix(a, "ForSequenceClassification") })
+	classifies := slices.ContainsFunc(head.Architectures, func(a string) bool {
+		return strings.HasSuffix(a, "ForSequenceClassification")
+	})
 	if o.architecture != nil {
 		classifies = classifiers.covers(config, o)
 	}

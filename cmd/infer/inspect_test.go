@@ -34,7 +34,8 @@ func TestInspectAndPullSayWhetherAModelRuns(t *testing.T) {
 	}
 	mamba := editedLlama(t, `"llama"`, `"mamba"`)
 	report := inferJSON[inspection](t, "", "inspect", mamba)[0]
-	if report.Tasks == nil || len(report.Tasks) > 0 || !strings.Contains(report.Reason, `"mamba"`) || report.Parameters == 0 {
+	if report.Tasks == nil || len(report.Tasks) > 0 ||
+		!strings.Contains(report.Reason, `"mamba"`) || report.Parameters == 0 {
 		t.Errorf("got %q and %q", report.Tasks, report.Reason)
 	}
 	for model, want := range map[string]string{tinyBERT: "runs yes: embed", mamba: "runs no: unsupported"} {

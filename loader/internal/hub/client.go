@@ -101,7 +101,7 @@ func (c *client) get(ctx context.Context, path, byteRange string, read func(*htt
 	response.Body = io.NopCloser(readerFunc(func(p []byte) (int, error) {
 		watchdog.Reset(c.idleTimeout)
 		n, err := body.Read(p)
-		if err != nil && err != io.EOF {
+		if err != nil && !errors.Is(err, io.EOF) {
 			err = c.unreachable(ctx, err)
 		}
 		return n, err

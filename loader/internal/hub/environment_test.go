@@ -15,7 +15,9 @@ func TestVariablesMeanWhatTheyDoToPython(t *testing.T) {
 	}
 	for _, want := range recorded[[]record](t, "environments.json") {
 		hubtest.Start(t, nil) // clears the others
-		for name, value := range map[string]string{"HOME": "/nobody", "USERPROFILE": "/nobody", "HF_HOME": "", "XDG_CACHE_HOME": ""} {
+		for name, value := range map[string]string{
+			"HOME": "/nobody", "USERPROFILE": "/nobody", "HF_HOME": "", "XDG_CACHE_HOME": "",
+		} {
 			t.Setenv(name, value)
 		}
 		for name, value := range want.Variables {

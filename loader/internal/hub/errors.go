@@ -29,7 +29,8 @@ func errorOf(kind error, format string, args ...any) error {
 
 func (r *Repo) lacks(name string) error {
 	if r.commit == "" { // a mirror's bare 404 does not say what was not found
-		return errorOf(fs.ErrNotExist, "%s has no model %s@%s with a %s; %s", r.endpoint.Host, r.id, r.revision, name, r.nameAdvice())
+		return errorOf(fs.ErrNotExist, "%s has no model %s@%s with a %s; %s",
+			r.endpoint.Host, r.id, r.revision, name, r.nameAdvice())
 	}
 	return errorOf(fs.ErrNotExist, "%s has no %s", r.id, name)
 }
@@ -71,7 +72,8 @@ func (r *Repo) refusal(response *http.Response) error {
 	denied := status == http.StatusUnauthorized || status == http.StatusForbidden
 	switch {
 	case code == "GatedRepo":
-		return errorOf(fs.ErrPermission, "%s is gated (%s); accept its terms at %s/%[1]s and set HF_TOKEN to that account's token",
+		return errorOf(fs.ErrPermission, "%s is gated (%s); accept its terms at %s/%[1]s "+
+			"and set HF_TOKEN to that account's token",
 			r.id, answer, r.endpoint.Redacted())
 	case code == "RevisionNotFound":
 		return fmt.Errorf("%s has no revision %q; check the branch, tag or commit after the @", r.id, r.revision)

@@ -99,7 +99,8 @@ func (r *Repo) list(ctx context.Context, n need) ([]string, error) {
 			return r.refusal(response)
 		}
 		body, err := io.ReadAll(io.LimitReader(response.Body, 64<<20))
-		if err == nil && (response.StatusCode != http.StatusOK || json.Unmarshal(body, &model) != nil || len(model.Siblings) == 0) {
+		isList := response.StatusCode == http.StatusOK && json.Unmarshal(body, &model) == nil && len(model.Siblings) > 0
+		if err == nil && !isList {
 			return fmt.Errorf("%s lists no files for %s (%s); check the name, or name the file itself: %[2]s/FILE.gguf",
 				r.endpoint.Host, r.id, describeAnswer(response))
 		}

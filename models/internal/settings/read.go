@@ -43,7 +43,8 @@ func (c *general) check() error {
 	mlx, _ := c.MLX.(map[string]any)
 	switch isEncoder := slices.Contains(encoderTypes, c.ModelType); {
 	case mlx["bits"] != nil:
-		return fmt.Errorf("quantization says that MLX packed the weights in %v bits, which is not supported: %s", mlx["bits"], wayOut)
+		return fmt.Errorf("quantization says that MLX packed the weights in %v bits, which is not supported: %s",
+			mlx["bits"], wayOut)
 	case len(c.Quantization) > 0:
 		return fmt.Errorf("quantization_config%s is not supported: %s", method(c.Quantization), wayOut)
 	case len(c.Compression) > 0:
