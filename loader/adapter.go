@@ -14,7 +14,7 @@ const (
 	adapterPickleFile  = "adapter_model.bin"
 )
 
-// adapterName returns the adapter that was asked for or else, as transformers does, one that lies in the model's folder.
+// adapterName returns the adapter that was asked for or else, as transformers does, one in the model's folder.
 func (c *Checkpoint) adapterName(ctx context.Context) string {
 	if c.options.adapter != "" || c.repo != nil || c.file != "" || !c.store.Has(ctx, adapterConfigFile) {
 		return c.options.adapter

@@ -153,7 +153,8 @@ func (e *Embedder) prompt(r embedRequest) (string, error) {
 	prompt, ok := prompts[r.promptName]
 	if !ok {
 		known := cmp.Or(strings.Join(slices.Sorted(maps.Keys(prompts)), ", "), "none")
-		return "", invalid("the model has no prompt named %.40q (it has %s); give the prompt's text instead", r.promptName, known)
+		return "", invalid("the model has no prompt named %.40q (it has %s); give the prompt's text instead",
+			r.promptName, known)
 	}
 	return prompt, nil
 }

@@ -107,8 +107,8 @@ func checkFrames(rows [][]int, tok *tokenizer.Tokenizer) error {
 	for i, row := range rows {
 		isFramed := len(row) >= len(frame) && slices.Equal(row[:n], start) && slices.Equal(row[len(row)-len(end):], end)
 		if len(row) > 0 && !isFramed {
-			return badParam("input", "at index %d has ids that do not start with this model's %v and end with its %v, so "+
-				"they seem to be another tokenizer's; send text, which LangChain's OpenAIEmbeddings does with "+
+			return badParam("input", "at index %d has ids that do not start with this model's %v and end with its %v, "+
+				"so they seem to be another tokenizer's; send text, which LangChain's OpenAIEmbeddings does with "+
 				"check_embedding_ctx_length=False", i, start, end)
 		}
 	}

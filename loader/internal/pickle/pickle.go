@@ -73,10 +73,12 @@ func (m *machine) readZip(data []byte) (any, error) {
 			return nil, damaged("the archive has no %.60q", name)
 		}
 		if file.Method != zip.Store {
-			return nil, errors.New("the archive is compressed, which torch.save does not do; unpack it, or " + resaveAdvice)
+			return nil, errors.New("the archive is compressed, which torch.save does not do; unpack it, or " +
+				resaveAdvice)
 		}
 		start, err := file.DataOffset()
-		if err != nil || start < 0 || start > int64(len(data)) || file.UncompressedSize64 > uint64(int64(len(data))-start) {
+		room := int64(len(data)) - start
+		if err != nil || start < 0 || room < 0 || file.UncompressedSize64 > uint64(room) {
 			return nil, damaged("%.60q lies outside the archive", name)
 		}
 		return data[start:][:file.UncompressedSize64], nil

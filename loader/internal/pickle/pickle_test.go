@@ -15,7 +15,8 @@ import (
 func archive(tb testing.TB, pickle, byteOrder string, method uint16) []byte {
 	var file bytes.Buffer
 	w := zip.NewWriter(&file)
-	for name, contents := range map[string]string{"data.pkl": pickle, "byteorder": byteOrder, "data/0": "0123456789abcdef"} {
+	members := map[string]string{"data.pkl": pickle, "byteorder": byteOrder, "data/0": "0123456789abcdef"}
+	for name, contents := range members {
 		record, err := w.CreateHeader(&zip.FileHeader{Name: "archive/" + name, Method: method})
 		if err == nil {
 			_, err = record.Write([]byte(contents))
@@ -96,7 +97,8 @@ func FuzzParse(f *testing.F) {
 			arrays, _ := Parse(file)
 			for name, a := range arrays {
 				size := 0
-				if err := a.Each(func(piece []byte) error { size += len(piece); return nil }); err != nil || size != a.Bytes() {
+				err := a.Each(func(piece []byte) error { size += len(piece); return nil })
+				if err != nil || size != a.Bytes() {
 					t.Errorf("%q of shape %v has %d bytes: %v", name, a.Shape, size, err)
 				}
 			}

@@ -14,7 +14,8 @@ func countWords(_ context.Context, text string) (int, error) { return len(string
 func TestAHugeTextCostsOnePiece(t *testing.T) {
 	const words = 1 << 20
 	read := 0
-	got, err := Start(t.Context(), strings.Repeat("word ", words), 512, func(ctx context.Context, s string) (int, error) {
+	text := strings.Repeat("word ", words)
+	got, err := Start(t.Context(), text, 512, func(ctx context.Context, s string) (int, error) {
 		read += len(s)
 		return countWords(ctx, s)
 	})

@@ -27,7 +27,7 @@ var activations = map[string]activation{
 	"ReLU6":     func(x *tensor.Tensor) *tensor.Tensor { return x.Clamp(0, 6) },
 	"ELU":       func(x *tensor.Tensor) *tensor.Tensor { return x.ELU(1) },
 	"CELU":      func(x *tensor.Tensor) *tensor.Tensor { return x.ELU(1) },
-	"SELU":      func(x *tensor.Tensor) *tensor.Tensor { return x.ELU(1.6732632423543772).MulScalar(1.0507009873554805) },
+	"SELU":      selu,
 
 	"Softplus":   softplus,
 	"Mish":       func(x *tensor.Tensor) *tensor.Tensor { return x.Mul(softplus(x).Tanh()) },
@@ -52,6 +52,10 @@ var activations = map[string]activation{
 
 func leakyReLU(slope float64) activation {
 	return func(x *tensor.Tensor) *tensor.Tensor { return x.ClampMin(0).Add(x.ClampMax(0).MulScalar(slope)) }
+}
+
+func selu(x *tensor.Tensor) *tensor.Tensor {
+	return x.ELU(1.6732632423543772).MulScalar(1.0507009873554805)
 }
 
 func softplus(x *tensor.Tensor) *tensor.Tensor {

@@ -118,7 +118,8 @@ func (r *Recipe) readEach(ctx context.Context, c *loader.Checkpoint, entries []e
 		case "CNN":
 			err = m.readCNN(s)
 		case "Router", "Asym":
-			m.router, err = readRouter(s, func(route []entry) ([]*module, error) { return r.readEach(ctx, c, route, count) })
+			readRoute := func(route []entry) ([]*module, error) { return r.readEach(ctx, c, route, count) }
+			m.router, err = readRouter(s, readRoute)
 		default:
 			err = fmt.Errorf("%s: %s: %w", c.Name(), modulesFile, unsupported("a %s after the encoder", e.Type))
 		}

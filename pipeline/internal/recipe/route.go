@@ -36,7 +36,7 @@ type Route struct {
 // Route returns the route of a task, such as "query". The empty name asks for the default.
 func (r *Recipe) Route(task string) (Route, error) {
 	if task == "query" && r.expandsQueries {
-		return Route{}, unsupported("query_expansion, which pads a query with tokens that only a multi-vector model uses")
+		return Route{}, unsupported("query_expansion, which pads a query for a multi-vector model")
 	}
 	modules, err := flatten(r.modules, task)
 	return Route{r, modules}, err

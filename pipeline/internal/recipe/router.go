@@ -40,7 +40,8 @@ func readRouter(s settings, readRoute func([]entry) ([]*module, error)) (*router
 	if json.Unmarshal(config.Structure, &structure) != nil || len(structure) == 0 {
 		return nil, s.blame(errors.New("the structure must list the modules of each route"))
 	}
-	r := &router{routes: map[string][]*module{}, mappings: config.Parameters.Mappings, fallback: config.Parameters.Default}
+	r := &router{routes: map[string][]*module{}}
+	r.mappings, r.fallback = config.Parameters.Mappings, config.Parameters.Default
 	if allow := config.Parameters.AllowNoTask; r.fallback == "" && (allow == nil || *allow) {
 		r.fallback = firstKey(config.Structure)
 	}

@@ -129,7 +129,8 @@ func (t *Text) chooseTruncation(strategy any) error {
 }
 
 // withoutSegments matches the tokenizer classes that give no token_type_ids unless they are asked for.
-var withoutSegments = regexp.MustCompile(`^(DistilBert|Roberta|XLMRoberta|Camembert|PreTrainedTokenizer|TokenizersBackend)`)
+var withoutSegments = regexp.MustCompile(
+	`^(DistilBert|Roberta|XLMRoberta|Camembert|PreTrainedTokenizer|TokenizersBackend)`)
 
 func (s tokenizerSettings) givesSegments() bool {
 	if s.Inputs != nil {

@@ -91,7 +91,8 @@ func (m *module) readCNN(s settings) error {
 			if config.Strides != nil {
 				opts.Stride = config.Strides[i]
 			}
-			convs[i] = nn.LoadConv1d(p.Sub("convs").Index(i), cmp.Or(config.In, config.OlderIn), config.Out, kernel, opts)
+			in := cmp.Or(config.In, config.OlderIn)
+			convs[i] = nn.LoadConv1d(p.Sub("convs").Index(i), in, config.Out, kernel, opts)
 		}
 		return func(x *tensor.Tensor, b *Batch) *tensor.Tensor { return convolve(convs, x, b) }
 	}

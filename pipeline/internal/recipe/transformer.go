@@ -33,7 +33,9 @@ type transformerSettings struct {
 }
 
 // otherWeights are the arguments with which transformers would load other weights than the usual ones.
-var otherWeights = []string{"variant", "gguf_file", "key_mapping", "quantization_config", "load_in_4bit", "load_in_8bit"}
+var otherWeights = []string{
+	"variant", "gguf_file", "key_mapping", "quantization_config", "load_in_4bit", "load_in_8bit",
+}
 
 func (r *Recipe) readTransformer(ctx context.Context, c *loader.Checkpoint) error {
 	var s transformerSettings
