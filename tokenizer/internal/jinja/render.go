@@ -1,6 +1,7 @@
 package jinja
 
 import (
+	"slices"
 	"strings"
 	"time"
 )
@@ -28,7 +29,7 @@ type binding struct {
 
 func (r *renderer) find(s *scope, name string) *binding {
 	r.spend(len(s.variables) * (2 + len(name)/bytesPerStep) / 16)
-	for i := len(s.variables) - 1; i >= 0; i-- {
+	for i := range slices.Backward(s.variables) {
 		if s.variables[i].name == name {
 			return &s.variables[i]
 		}
