@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/wick/wick/models/internal/rotary"
 	"github.com/wick/wick/models/internal/settings"
 	"github.com/wick/wick/tensor"
 )
@@ -20,7 +21,7 @@ type Config struct {
 	vocab, hidden, intermediate int
 	heads, kvHeads, headDim     int
 	windows                     []int // for each layer, its sliding window or 0
-	fullRoPE, slidingRoPE       *rotary
+	fullRoPE, slidingRoPE       *rotary.Settings
 	attentionScale              float64 // zero means 1/√headDim
 	logitCap                    float64 // the bound that logits approach, or zero for none
 	epsilon                     float64
@@ -193,6 +194,6 @@ func (f *configFile) config() (c *Config, err error) {
 	if c.slidingRoPE, err = f.rotary(slidingAttention); err != nil {
 		return nil, err
 	}
-	c.ContextLength = c.fullRoPE.contextLength(f.Context)
+	c.ContextLength = c.fullRoPE.ContextLength(f.Context)
 	return c, nil
 }

@@ -107,7 +107,7 @@ func Load(p nn.Params, c *Config) *Model {
 		m.embeddingScale, m.logitCap = math.Sqrt(float64(c.hidden)), c.logitCap
 	}
 
-	fullRoPE, slidingRoPE := c.fullRoPE.build(c.ContextLength), c.slidingRoPE.build(c.ContextLength)
+	fullRoPE, slidingRoPE := c.fullRoPE.Build(c.ContextLength), c.slidingRoPE.Build(c.ContextLength)
 	for i, window := range c.windows {
 		rope := fullRoPE
 		if window > 0 {
