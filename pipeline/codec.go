@@ -17,6 +17,7 @@ type Codec struct {
 	resources *resources
 	model     models.Codec
 	info      models.CodecInfo
+	features  codecFeatures
 
 	running sync.RWMutex // read-locked while the model runs
 	closed  bool
@@ -25,11 +26,18 @@ type Codec struct {
 // OpenCodec opens an audio codec by its hub name, folder or file, downloading what it needs.
 func OpenCodec(ctx context.Context, name string, opts ...Option) (*Codec, error) {
 	return open(ctx, name, opts, func(r *resources) (*Codec, error) {
-		model, err := audioCodecs.load(ctx, r)
+		var features codecFeatures
+		model, err := audioCodecs.load(ctx, r, func(ctx context.Context) (err error) {
+			features, err = r.codecFeatures(ctx)
+			return err
+		})
 		if err != nil {
 			return nil, err
 		}
-		return newCodec(model, r)
+		if err := features.suit(model.Info()); err != nil {
+			return nil, fmt.Errorf("%s: %w", r.checkpoint.Name(), err)
+		}
+		return newCodec(model, features, r)
 	})
 }
 
@@ -42,15 +50,15 @@ func NewCodec(model models.Codec, dev *device.Device, opts ...Option) (*Codec, e
 	if model == nil {
 		return nil, invalid("a codec needs a model")
 	}
-	return newCodec(model, r)
+	return newCodec(model, codecFeatures{}, r)
 }
 
-func newCodec(model models.Codec, r *resources) (*Codec, error) {
+func newCodec(model models.Codec, features codecFeatures, r *resources) (*Codec, error) {
 	info := model.Info()
 	if min(info.SampleRate, info.FrameSize, info.Codebooks, info.CodebookSize) < 1 {
 		return nil, fmt.Errorf("the model's sizes must be positive: %+v", info)
 	}
-	return &Codec{resources: r, model: model, info: info}, nil
+	return &Codec{resources: r, model: model, info: info, features: features}, nil
 }
 
 // Close ends the work in progress with [ErrClosed], and releases the model.
@@ -89,6 +97,7 @@ func (c *Codec) Encode(ctx context.Context, sound audio.Stream, opts ...CodecOpt
 	if sound, err = audio.Resample(callersSound{sound}, c.info.SampleRate); err != nil {
 		return nil, invalid("%w", err)
 	}
+	sound = c.features.pad(sound)
 	all := make(Codes, e.codebooks)
 	samples := make([]float32, passFrames*c.info.FrameSize)
 	for last := false; !last; {

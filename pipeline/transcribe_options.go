@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -19,8 +20,8 @@ type transcription struct {
 	hint string
 }
 
-// Language names the language spoken, by a code such as "de" or "pt-BR". Without it, or if the code is empty or
-// "auto", the language is detected from the first speech.
+// Language names the language spoken, by a code such as "de" or "pt-BR", or in English. With "auto" it is detected
+// from the first speech. So it is without this option or with an empty code, unless the model's settings name one.
 func Language(code string) TranscribeOption { return func(t *transcription) { t.Language = code } }
 
 // Translate writes the transcript in English, whatever the language spoken.
@@ -78,7 +79,9 @@ func (t *Transcriber) newRequest(opts []TranscribeOption) (speech.Request, error
 		}
 	}
 
-	code, _, _ := strings.Cut(strings.ReplaceAll(strings.ToLower(strings.TrimSpace(r.Language)), "_", "-"), "-")
+	language, translate := t.recognizer.Defaults(r.Language != "" || r.Translate)
+	code := cmp.Or(speech.LanguageCode(r.Language), language)
+	r.Translate = r.Translate || translate
 	if code == "auto" {
 		code = ""
 	}
@@ -92,7 +95,7 @@ func (t *Transcriber) newRequest(opts []TranscribeOption) (speech.Request, error
 	r.Language = code
 
 	if hint := strings.TrimSpace(r.hint); hint != "" {
-		limit := t.recognizer.Model.Info().ContextLength/2 - 1
+		limit := t.recognizer.MaxPrompt()
 		if len(hint) <= limit*longestToken {
 			r.Prompt = t.recognizer.Tokenizer.Encode(" "+hint, tokenizer.WithoutSpecialTokens(), tokenizer.SpecialTokensAsText())
 		}

@@ -46,39 +46,22 @@ type Transcriber struct {
 // OpenTranscriber opens a speech model by its hub name, folder or file, downloading what it needs.
 func OpenTranscriber(ctx context.Context, name string, opts ...Option) (*Transcriber, error) {
 	return open(ctx, name, opts, func(r *resources) (*Transcriber, error) {
-		var tok *tokenizer.Tokenizer
-		model, err := speechModels.load(ctx, r, r.checkFeatures, func(ctx context.Context) (err error) {
-			tok, err = r.checkpoint.Tokenizer(ctx)
-			return err
-		})
+		var c speech.Config
+		model, err := speechModels.load(ctx, r,
+			func(ctx context.Context) (err error) { c.Tokenizer, err = r.checkpoint.Tokenizer(ctx); return err },
+			func(ctx context.Context) (err error) { c.Features, err = r.speechFeatures(ctx); return err },
+			func(ctx context.Context) (err error) { c.Rules, err = r.speechRules(ctx); return err },
+		)
 		if err != nil {
 			return nil, err
 		}
-		// Older checkpoints keep their rules in config.json.
-		rules := speech.DefaultRules(model.Info())
-		for _, file := range []string{"config.json", "generation_config.json"} {
-			if err := r.readSettings(ctx, file, &rules); err != nil {
-				return nil, err
-			}
+		c.Model = model
+		t, err := newTranscriber(r, c)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", r.checkpoint.Name(), err)
 		}
-		return newTranscriber(r, model, tok, rules)
+		return t, nil
 	})
-}
-
-// checkFeatures refuses a model that was trained on other features than Whisper's.
-func (r *resources) checkFeatures(ctx context.Context) error {
-	type features struct {
-		SampleRate int `json:"sampling_rate"`
-		FFTSize    int `json:"n_fft"`
-		Hop        int `json:"hop_length"`
-	}
-	usual := features{speech.SampleRate, speech.FFTSize, speech.Hop}
-	stated := usual
-	if err := r.readSettings(ctx, "preprocessor_config.json", &stated); err != nil || stated == usual {
-		return err
-	}
-	return fmt.Errorf("%s: preprocessor_config.json: sampling_rate, n_fft and hop_length are %v; only %v is supported",
-		r.checkpoint.Name(), stated, usual)
 }
 
 // NewTranscriber returns a transcriber for a model of your own, whose weights are on dev. Its tokenizer must have
@@ -91,13 +74,12 @@ func NewTranscriber(model models.SpeechModel, tok *tokenizer.Tokenizer, dev *dev
 	if model == nil || tok == nil {
 		return nil, invalid("a transcriber needs a model and a tokenizer")
 	}
-	return newTranscriber(r, model, tok, speech.DefaultRules(model.Info()))
+	return newTranscriber(r, speech.Config{Model: model, Tokenizer: tok, Rules: speech.DefaultRules()})
 }
 
-func newTranscriber(r *resources, model models.SpeechModel, tok *tokenizer.Tokenizer, rules speech.Rules) (*Transcriber, error) {
-	recognizer, err := speech.New(speech.Config{
-		Model: model, Tokenizer: tok, Rules: rules, Device: r.device, KVDType: r.options.KVDType, Parallel: r.options.MaxBatch,
-	})
+func newTranscriber(r *resources, c speech.Config) (*Transcriber, error) {
+	c.Device, c.KVDType, c.Parallel = r.device, r.options.KVDType, r.options.MaxBatch
+	recognizer, err := speech.New(c)
 	if err != nil {
 		return nil, err
 	}

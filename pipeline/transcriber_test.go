@@ -133,8 +133,7 @@ func TestUnsuitableSpeechCheckpoints(t *testing.T) {
 	for cause, edit := range map[string][3]string{
 		"not a multiple of decoder_attention_heads": {"config.json", `"decoder_attention_heads": 4`, `"decoder_attention_heads": 5`},
 		"encoder_layers is 0":                       {"config.json", `"encoder_layers": 2`, `"encoder_layers": 0`},
-		"hop_length are {16000 400 80}":             {"preprocessor_config.json", `"hop_length": 160`, `"hop_length": 80`},
-		"lacks Whisper's <|translate|>":             {"tokenizer.json", "<|translate|>", "<|other|>"},
+		"lacks Whisper's <|translate|>":             {"generation_config.json", `"translate":38`, `"translate":999`},
 		"generation_config.json":                    {"generation_config.json", "true", `"yes"`},
 	} {
 		folder := t.TempDir()

@@ -39,7 +39,7 @@ FILE is WAV, FLAC or MP3 of any length, or "-" for standard input.`,
 	}
 	f := &transcribeFlags{model: addModelFlags(cmd, "openai/whisper-base"), kvDType: addKVFlag(cmd)}
 	flags := cmd.Flags()
-	flags.StringVar(&f.language, "language", "auto", "code of the language spoken, such as en or de")
+	flags.StringVar(&f.language, "language", "", "the language spoken, such as en or de (default: the model's own, or auto)")
 	flags.BoolVar(&f.translate, "translate", false, "write the transcript in English")
 	flags.StringVar(&f.hint, "hint", "", "text that shows the model how to spell names and terms")
 	flags.Float64SliceVar(&f.temperatures, "temperature", nil, "temperatures to try in turn (default 0,0.2,0.4,0.6,0.8,1)")

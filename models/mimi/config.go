@@ -2,9 +2,12 @@ package mimi
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 
+	"github.com/wick/wick/models/internal/rotary"
 	"github.com/wick/wick/models/internal/settings"
 	"github.com/wick/wick/tensor"
 )
@@ -13,6 +16,7 @@ import (
 type Config struct {
 	file       configFile
 	activation tensor.Activation
+	rope       rotary.Settings
 	hop        int // samples in one position of the transformers
 	stride     int // their positions in a frame
 }
@@ -38,28 +42,23 @@ type configFile struct {
 	TrimRight      float64 `json:"trim_right_ratio"`
 	UpsampleGroups int     `json:"upsample_groups"`
 
-	Layers       int      `json:"num_hidden_layers"`
-	Intermediate int      `json:"intermediate_size"`
-	Heads        int      `json:"num_attention_heads"`
-	KVHeads      int      `json:"num_key_value_heads"`
-	HeadDim      int      `json:"head_dim"`
-	Window       int      `json:"sliding_window"`
-	Activation   string   `json:"hidden_act"`
-	Epsilon      float64  `json:"norm_eps"`
-	Theta        float64  `json:"rope_theta"`
-	RoPE         ropeFile `json:"rope_parameters"`
-	RoPEScaling  ropeFile `json:"rope_scaling"`
+	Layers       int             `json:"num_hidden_layers"`
+	Intermediate int             `json:"intermediate_size"`
+	Heads        int             `json:"num_attention_heads"`
+	KVHeads      int             `json:"num_key_value_heads"`
+	HeadDim      int             `json:"head_dim"`
+	Window       int             `json:"sliding_window"`
+	Activation   string          `json:"hidden_act"`
+	Epsilon      float64         `json:"norm_eps"`
+	Positions    int             `json:"max_position_embeddings"`
+	Theta        float64         `json:"rope_theta"`
+	RoPE         json.RawMessage `json:"rope_parameters"`
+	RoPEScaling  json.RawMessage `json:"rope_scaling"`
 
 	Codebooks    int `json:"num_quantizers"`
 	Semantic     int `json:"num_semantic_quantizers"`
 	CodebookSize int `json:"codebook_size"`
 	CodebookDim  int `json:"vector_quantization_hidden_dimension"`
-}
-
-type ropeFile struct {
-	Type    string  `json:"rope_type"`
-	OldType string  `json:"type"`
-	Theta   float64 `json:"rope_theta"`
 }
 
 // Limits on the convolutions' settings, far above any published model's.
@@ -80,7 +79,7 @@ func parseConfig(data []byte) (*Config, error) {
 		Filters: 64, Kernel: 7, LastKernel: 3, ResidualLayers: 1, ResidualKernel: 3, DilationGrowth: 2, Compress: 2,
 		Causal: true, PadMode: "constant", TrimRight: 1, UpsampleGroups: 512,
 		Layers: 8, Intermediate: 2048, Heads: 8, KVHeads: 8, Window: 250, Activation: "gelu", Epsilon: 1e-5, Theta: 10000,
-		Codebooks: 32, Semantic: 1, CodebookSize: 2048, CodebookDim: 256,
+		Positions: 8000, Codebooks: 32, Semantic: 1, CodebookSize: 2048, CodebookDim: 256,
 	}}
 	if err := settings.Read(data, "mimi", &c.file); err != nil {
 		return nil, err
@@ -145,11 +144,8 @@ func (c *Config) dilation(block int) int {
 func (c *Config) resolveTransformer() (err error) {
 	f := &c.file
 	f.HeadDim = cmp.Or(f.HeadDim, f.Hidden/max(f.Heads, 1))
-	f.Theta = cmp.Or(f.RoPE.Theta, f.Theta)
-	ropeType := cmp.Or(f.RoPEScaling.Type, f.RoPEScaling.OldType, f.RoPE.Type, f.RoPE.OldType, "default")
 	c.activation, err = settings.Activation("hidden_act", f.Activation)
 	return cmp.Or(err,
-		settings.Refuse(fmt.Sprintf("rope_type %q", ropeType), ropeType != "default"),
 		settings.Size("num_hidden_layers", f.Layers, settings.MaxLayers),
 		settings.Size("intermediate_size", f.Intermediate, settings.MaxWidth),
 		settings.Size("num_attention_heads", f.Heads, settings.MaxHeads),
@@ -158,7 +154,33 @@ func (c *Config) resolveTransformer() (err error) {
 		settings.Size("head_dim", f.HeadDim, settings.MaxHeads),
 		settings.Size("sliding_window", f.Window, settings.MaxContext),
 		settings.Positive("norm_eps", f.Epsilon),
-		settings.Positive("rope_theta", f.Theta),
+		c.resolveRoPE(),
+	)
+}
+
+func (c *Config) resolveRoPE() error {
+	f, r := &c.file, &c.rope
+	*r = rotary.Settings{Type: "default", Theta: f.Theta, OriginalContext: f.Positions, Truncate: true, Dim: f.HeadDim}
+	for _, source := range []json.RawMessage{f.RoPE, f.RoPEScaling} {
+		if source == nil || string(source) == "null" {
+			continue
+		}
+		earlier := r.Type
+		r.Type, r.OldType = "", ""
+		if err := settings.Decode(source, r); err != nil {
+			return err
+		}
+		r.Type = cmp.Or(r.Type, r.OldType, earlier)
+	}
+	if r.Factor == 0 && (r.Type == "yarn" || r.Type == "longrope") {
+		r.Factor = float64(f.Positions) / float64(r.OriginalContext)
+	}
+	// These frequencies depend on the length of the whole sound, which a stream does not know.
+	byLength := r.Type == "dynamic" || r.Type == "longrope" && !slices.Equal(r.ShortFactors, r.LongFactors)
+	return cmp.Or(
+		settings.Refuse(fmt.Sprintf("rope_type %q", r.Type), byLength),
+		settings.Refuse("partial_rotary_factor", r.Type != "default" && cmp.Or(r.Fraction, 1) != 1),
+		r.Check(),
 	)
 }
 

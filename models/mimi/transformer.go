@@ -46,7 +46,7 @@ func (b *block) Forward(x *tensor.Tensor, step *nn.Step) *tensor.Tensor {
 type transformer []*block
 
 func loadTransformer(p nn.Params, c *Config) (t transformer) {
-	rope := nn.NewRoPE(c.file.HeadDim, c.file.Theta)
+	rope := c.rope.Build(c.file.Positions)
 	for i := range c.file.Layers {
 		t = append(t, loadBlock(p.Sub("layers").Index(i), c, rope))
 	}

@@ -3,11 +3,13 @@ package speech
 import (
 	"bytes"
 	"compress/zlib"
+	"encoding/binary"
+	"math/bits"
 	"slices"
 	"unicode/utf8"
 )
 
-// The thresholds of the Whisper paper.
+// The thresholds of the Whisper paper, which a model's rules may replace.
 const (
 	minLogProb     = -1.0 // text that is less likely on average is a guess
 	maxCompression = 2.4  // text that compresses better repeats itself
@@ -63,10 +65,16 @@ func (a *attempt) beats(b *attempt) bool {
 // isClick recognises the word or two that Whisper confidently makes of a click.
 func (a *attempt) isClick() bool { return a.noSpeech > 0.9 && len(a.tokens) <= 5 }
 
+func (r *Recognizer) guesses(a *attempt) bool {
+	return a.logProb < valueOr(r.Rules.MinLogProb, minLogProb)
+}
+
+func (r *Recognizer) noSpeechLimit() float64 { return valueOr(r.Rules.MaxNoSpeech, maxNoSpeech) }
+
 // judge weighs the text of an attempt at a window in which somebody speaks.
 func (w *window) judge(a *attempt) verdict {
 	switch {
-	case a.logProb < minLogProb:
+	case w.guesses(a):
 		return improbable
 	case w.loops(a):
 		return looping
@@ -77,19 +85,20 @@ func (w *window) judge(a *attempt) verdict {
 // holdsNoSpeech decides from the first attempt. The no-speech token alone is high for some speech too, so the text
 // or the language must be in doubt as well.
 func (w *window) holdsNoSpeech(a *attempt) bool {
-	guessed := a.logProb < minLogProb
-	if a.isClick() || guessed && a.noSpeech > maxNoSpeech {
+	guessed := w.guesses(a)
+	if a.isClick() || guessed && a.noSpeech > w.noSpeechLimit() {
 		return true
 	}
 	if w.detected.prob >= minLanguageProb {
 		return false
 	}
 	if guessed || w.repeats(a.tokens) {
-		return a.noSpeech > maxNoSpeech/2
+		return a.noSpeech > w.noSpeechLimit()/2
 	}
 	// A word or two are too little to tell a language by, so the sound must go on for a third of the window.
 	third := w.info.Frames * Hop / 3
-	return a.noSpeech > maxNoSpeech && w.held-third >= longPause && w.pauseUntil(w.features, third, w.held) < w.held
+	goesOn := w.held-third >= longPause && w.pauseUntil(w.features, third, w.held) < w.held
+	return goesOn && a.noSpeech > w.noSpeechLimit()
 }
 
 // loops tells a decoder that is stuck from a speaker who repeats: the text has no end, or more of it comes than the
@@ -104,7 +113,7 @@ func (w *window) loops(a *attempt) bool {
 	}
 	endless := a.cut && !w.isTimestamp(whole.tokens[len(whole.tokens)-1])
 	// A model of one language cannot vouch for speech by recognising the language.
-	unvouched := len(w.languages) == 0 && a.noSpeech > maxNoSpeech
+	unvouched := len(w.languages) == 0 && a.noSpeech > w.noSpeechLimit()
 	if w.repeats(whole.tokens) && (endless || unvouched || w.repeatsUnheard(a.spans)) {
 		return true
 	}
@@ -129,7 +138,16 @@ func (r *Recognizer) isStuck(tokens []int) bool {
 }
 
 func (r *Recognizer) repeats(tokens []int) bool {
-	return compression([]byte(r.text(tokens))) > maxCompression
+	if r.Rules.MaxCompression == nil {
+		return compression([]byte(r.text(tokens))) > maxCompression
+	}
+	// transformers compresses the ids, each in as many bytes as the vocabulary's size takes.
+	width := (bits.Len(uint(r.info.VocabSize)) + 7) / 8
+	var ids []byte
+	for _, id := range tokens {
+		ids = binary.LittleEndian.AppendUint64(ids, uint64(id))[:len(ids)+width]
+	}
+	return compression(ids) > *r.Rules.MaxCompression
 }
 
 // compression returns the factor by which zlib shrinks data.

@@ -17,6 +17,9 @@ type recording struct {
 	request  Request
 	offset   int64 // of the window, in samples
 	language detection
+
+	written   []int // the latest tokens, if the model's rules condition a window on them
+	distrusts bool  // the last window needed a high temperature
 }
 
 func (r *Recognizer) newRecording(request Request) *recording {
@@ -39,7 +42,6 @@ func (r *Recognizer) Transcribe(
 		if held == 0 || ctx.Err() != nil {
 			return ctx.Err()
 		}
-		clear(samples[held:])
 		a, err := rec.transcribeWindow(ctx, samples[:size], min(held, size), ended && held <= size)
 		if err != nil {
 			return err
@@ -65,7 +67,7 @@ func (r *recording) transcribeWindow(ctx context.Context, samples []float32, hel
 	}
 	defer r.slots.Release(1)
 
-	w := &window{recording: r, features: r.mel.Compute(samples), held: held, last: last}
+	w := &window{recording: r, features: r.extract(samples, held), held: held, last: last}
 	switch pause := r.pauseUntil(w.features, 0, held); {
 	case last && pause == held, !slices.ContainsFunc(samples[:held], func(v float32) bool { return v != 0 }):
 		return &attempt{done: held}, nil
@@ -80,7 +82,28 @@ func (r *recording) transcribeWindow(ctx context.Context, samples []float32, hel
 	if len(a.spans) > 0 { // not before the first words, since music and noise have no language
 		r.language = r.language.update(w.detected)
 	}
+	r.remember(a)
 	return a, nil
+}
+
+func (r *recording) remember(a *attempt) {
+	if !r.Rules.ConditionOnPrevious {
+		return
+	}
+	for _, s := range a.spans {
+		r.written = append(r.written, s.tokens...)
+	}
+	r.written = r.written[max(len(r.written)-r.MaxPrompt(), 0):]
+	r.distrusts = a.temperature >= 0.5
+}
+
+// textBefore returns the tokens that the next window is taken to follow.
+func (r *recording) textBefore() []int {
+	if r.distrusts {
+		return r.request.Prompt
+	}
+	before := slices.Concat(r.request.Prompt, r.written)
+	return before[max(len(before)-r.MaxPrompt(), 0):]
 }
 
 func (r *recording) warnIfGivenUp(a *attempt) {

@@ -18,20 +18,12 @@ import (
 	"github.com/wick/wick/tokenizer"
 )
 
-// How every Whisper model hears.
-const (
-	SampleRate = 16000
-	FFTSize    = 400
-	Hop        = 160
-
-	timestampSamples = 2 * Hop // from one timestamp token to the next
-)
-
 // Config holds what a [Recognizer] is made of.
 type Config struct {
 	Model     models.SpeechModel
 	Tokenizer *tokenizer.Tokenizer
 	Rules     Rules
+	Features  Features
 	Device    *device.Device
 	KVDType   tensor.DType
 	Parallel  int // the most windows computed at once
@@ -52,10 +44,15 @@ func New(c Config) (r *Recognizer, err error) {
 	if r.info.Frames < 2 || r.info.ContextLength < 8 {
 		return nil, fmt.Errorf("the model's window or context is too short: %+v", r.info)
 	}
+	if err := c.Rules.check(); err != nil {
+		return nil, err
+	}
+	// These two look at the encoder's tokens, and sound has none.
+	r.Rules.PromptPenalty, r.Rules.PromptNoRepeatNGram = 0, 0
 	if r.vocabulary, err = newVocabulary(c.Tokenizer, r.info.VocabSize, c.Rules); err != nil {
 		return nil, err
 	}
-	r.mel, err = audio.NewLogMel(audio.LogMelConfig{SampleRate: SampleRate, Window: FFTSize, Hop: Hop, Bins: r.info.MelBins})
+	r.mel, err = c.Features.newLogMel(r.info)
 	return r, err
 }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/wick/wick/audio"
 	"github.com/wick/wick/device"
@@ -32,11 +33,12 @@ func tinyRecognizer(t *testing.T) *Recognizer {
 	t.Cleanup(func() { checkpoint.Close() })
 	config := must(whisper.ParseConfig(must(checkpoint.Config(ctx))))
 	model := must(nn.Load(must(checkpoint.Weights(ctx)), dev, func(p nn.Params) *whisper.Model { return whisper.Load(p, config) }))
+	tok := must(checkpoint.Tokenizer(ctx))
 	var rules Rules
 	if err := json.Unmarshal(must(checkpoint.ReadFile(ctx, "generation_config.json")), &rules); err != nil {
 		t.Fatal(err)
 	}
-	return must(New(Config{model, must(checkpoint.Tokenizer(ctx)), rules, dev, tensor.F32, 1}))
+	return must(New(Config{Model: model, Tokenizer: tok, Rules: rules, Device: dev, KVDType: tensor.F32, Parallel: 1}))
 }
 
 func readClip(name string) []float32 {
@@ -154,14 +156,14 @@ func TestRepeatedTextMustBeHeardAgain(t *testing.T) {
 	}
 }
 
-// listener keeps the first ids that its model is given.
+// listener keeps the latest prompt that its model is given.
 type listener struct {
 	models.SpeechModel
 	prompt []int
 }
 
 func (l *listener) Forward(ids *tensor.Tensor, step *nn.Step) *tensor.Tensor {
-	if l.prompt == nil {
+	if step.Sequences()[0].Cache.Len() == ids.Len() {
 		l.prompt = tensor.ToSlice[int](ids)
 	}
 	return l.SpeechModel.Forward(ids, step)
@@ -170,10 +172,52 @@ func (l *listener) Forward(ids *tensor.Tensor, step *nn.Step) *tensor.Tensor {
 func TestEnglishOnlyModelsAreToldNoLanguageOrTask(t *testing.T) {
 	c := tinyRecognizer(t).Config
 	model := &listener{SpeechModel: c.Model}
-	c.Model, c.Rules.Multilingual = model, false
+	c.Model, c.Rules.Multilingual = model, new(false)
 	r := must(New(c))
 	a := decodeWindow(t, r, r.mel.Compute(readClip("chirps.flac")), Request{Language: "en", Temperatures: []float64{0}})
 	if !slices.Equal(r.Languages(), []string{"en"}) || a.language != "en" || !slices.Equal(model.prompt, []int{r.start}) {
 		t.Errorf("languages %v, heard %q, prompt %v", r.Languages(), a.language, model.prompt)
+	}
+}
+
+// transformers puts the segments so far, timestamps and all, after <|startofprev|>, and keeps half a context of them.
+func TestWindowsFollowEarlierTextIfTheRulesSaySo(t *testing.T) {
+	c := tinyRecognizer(t).Config
+	model := &listener{SpeechModel: c.Model}
+	c.Model, c.Rules.ConditionOnPrevious = model, true
+	r, windows := must(New(c)), 0
+	var before, written []int
+	check := func(time.Duration) {
+		want := []int{r.start, r.languages["en"], r.transcribe}
+		if len(before) > 0 {
+			want = slices.Concat([]int{r.previous}, before[max(len(before)-23, 0):], want)
+		}
+		if !slices.Equal(model.prompt, want) {
+			t.Errorf("window %d: got %v, want %v", windows, model.prompt, want)
+		}
+		before, windows = written, windows+1
+	}
+	sound := audio.FromSamples(slices.Repeat(readClip("chirps.flac"), 3), SampleRate)
+	request := Request{Language: "en", Temperatures: []float64{0}, Progress: check}
+	err := r.Transcribe(t.Context(), sound, request, func(s Segment) bool { written = append(written, s.IDs...); return true })
+	if err != nil || windows < 3 || len(written) < 24 {
+		t.Errorf("%d tokens in %d windows, and error %v", len(written), windows, err)
+	}
+}
+
+func TestDitherAddsNoiseOfTheStatedDeviation(t *testing.T) {
+	r, random := tinyRecognizer(t), rand.New(rand.NewPCG(3, 4))
+	silence, noise := make([]float32, 4*SampleRate), make([]float32, 4*SampleRate)
+	for i := range noise {
+		noise[i] = float32(0.01 * random.NormFloat64())
+	}
+	want := r.mel.Compute(noise)
+	r.Features.Dither = 0.01
+	difference := 0.0
+	for i, v := range r.extract(silence, len(silence)) {
+		difference += float64(v-want[i]) / float64(len(want))
+	}
+	if math.Abs(difference) > 0.2*decibel || slices.Max(silence) != 0 {
+		t.Errorf("the mean level is off by %.2f dB, and the samples reach %v", difference/decibel, slices.Max(silence))
 	}
 }

@@ -1,10 +1,13 @@
 package speech
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/wick/wick/nn"
 	"github.com/wick/wick/pipeline/internal/sample"
@@ -74,49 +77,61 @@ func (w *window) forward(ids []int, outputs int) []float32 {
 	return w.logits
 }
 
-// decode completes an attempt whose language and temperature are set.
-func (w *window) decode(ctx context.Context, a *attempt, stopIfStuck bool) error {
+// prompt returns what the decoder reads first, and how many tokens at its end state the task.
+func (w *window) prompt(language string) (prompt []int, taskLength int) {
 	task := []int{w.start}
-	if id, multilingual := w.languages[a.language]; multilingual && w.request.Translate {
+	if id, multilingual := w.languages[language]; multilingual && w.request.Translate {
 		task = append(task, id, w.translate)
 	} else if multilingual {
 		task = append(task, id, w.transcribe)
 	}
-	prompt := task
-	if len(w.request.Prompt) > 0 {
-		prompt = slices.Concat([]int{w.previous}, w.request.Prompt, task)
+	if before := w.textBefore(); len(before) > 0 {
+		return slices.Concat([]int{w.previous}, before, task), len(task)
 	}
+	return task, len(task)
+}
+
+// decode completes an attempt whose language and temperature are set.
+func (w *window) decode(ctx context.Context, a *attempt, stopIfStuck bool) error {
+	prompt, taskLength := w.prompt(a.language)
 	w.cache.Truncate(0) // it keeps the sound's keys and values
-	logits, size := w.forward(prompt, len(task)), w.info.VocabSize
+	logits, size := w.forward(prompt, taskLength), w.info.VocabSize
 	a.noSpeech = probability(logits[:size], w.noSpeech)
 	logits = logits[len(logits)-size:]
 
-	// The seed is fixed, so that a recording always gives the same transcript.
+	rules, timestamps, began := &w.Rules, &timestampRules{Recognizer: w.Recognizer}, time.Now()
 	sampler := sample.New(sample.Settings{
-		Temperature: a.temperature, TopP: 1, RepetitionPenalty: 1, Seed: math.Float64bits(a.temperature),
-	}, nil)
+		Rules: rules.Rules, StopIDs: w.ends, MaxTokens: w.maxTokens(len(prompt)), Constraint: timestamps,
+		RepetitionPenalty: cmp.Or(rules.RepetitionPenalty, 1), TopK: rules.TopK, TopP: cmp.Or(rules.TopP, 1), MinP: rules.MinP,
+		// The seed is fixed, so that a recording always gives the same transcript.
+		Temperature: a.temperature, Seed: math.Float64bits(a.temperature),
+	}, prompt)
 	for count := 1.0; ; count++ {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		w.mask(logits, a.tokens)
 		id, err := sampler.Next(logits)
 		if err != nil {
 			return err
 		}
-		a.logProb += (float64(logits[id]) - logSumExp(logits) - a.logProb) / count
-		if id == w.end {
+		a.logProb += (float64(timestamps.masked[id]) - logSumExp(timestamps.masked) - a.logProb) / count
+		if slices.Contains(w.ends, id) {
 			break
 		}
 		a.tokens = append(a.tokens, id)
 		stuck := stopIfStuck && len(a.tokens)%64 == 0 && w.isStuck(a.tokens)
-		if a.cut = stuck || len(prompt)+len(a.tokens) >= w.info.ContextLength; a.cut {
+		late := rules.MaxTime > 0 && time.Since(began) > rules.MaxTime
+		if a.cut = stuck || late || len(a.tokens) >= sampler.MaxTokens || w.holdsStopString(a.tokens); a.cut {
 			break
 		}
 		logits = w.forward([]int{id}, 1)
 	}
 	a.compression = compression([]byte(w.text(a.tokens)))
 	return nil
+}
+
+func (r *Recognizer) holdsStopString(tokens []int) bool {
+	return slices.ContainsFunc(r.Rules.StopStrings, func(stop string) bool { return strings.Contains(r.text(tokens), stop) })
 }
 
 // text leaves out timestamps and other special tokens.
