@@ -21,7 +21,8 @@ OUT = Path("loader/internal/llamacpp/testdata/vocabularies.json")
 # llama.cpp skips NFC, and tells capitals from small letters only in ASCII, so the text depends on neither.
 TEXT = (
     "Hello, World! I'M sure they'VE said it's camelCaseHTML in Türkiye'de.\n\n  12 3456789 in  2024;\tx=(y+1)/2...\r\n"
-    " a1234b ²٣٤ Café привет 你好，世界。ひらがな 한국어 ไทย ㄅㄆ“”नमस्ते می\u200cخواهم [\u200cx <\u200cy 🙂 #tag $5 `q` a_b\n/ "
+    " a1234b ²٣٤ Café привет 你好，世界。ひらがな 한국어 ไทย ㄅㄆ“”नमस्ते می\u200cخواهم"
+    " [\u200cx <\u200cy 🙂 #tag $5 `q` a_b\n/ "
     "<sentinel:12> IMGIMGABZ!!\n/c?\n\n/ --\n\n     seven       spaces \n \n end  "
 )
 MARKED = {"gemma4", "granite-embed-multi-311m", "sarvam-moe", "domyn-small", "mmbert"}
@@ -96,7 +97,9 @@ def stop_cases(source: str) -> list[Metadata]:
     ]
     cases: list[Metadata] = [{"tokens": CONTROL + group, "pre": "gpt-2"} for group in groups]
     cases.append({"tokens": [*CONTROL, "<|user|>", "<|observation|>"], "pre": "flint"})
-    cases.append({"tokens": [*CONTROL, "<|fim_pad|>", "a", "b"], "pre": "gpt-2", "fim_pad_token_id": 4, "eom_token_id": 5})
+    cases.append(
+        {"tokens": [*CONTROL, "<|fim_pad|>", "a", "b"], "pre": "gpt-2", "fim_pad_token_id": 4, "eom_token_id": 5}
+    )
     return cases
 
 
