@@ -11,21 +11,16 @@ import (
 
 // The models that each task can open, by the model_type in their config.json.
 
-var llamaFamily = family[models.LanguageModel](llama.ParseConfig, llama.Load)
+var languageModels = architectures[models.LanguageModel]{task: "text generation", byType: decoders()}
 
-var languageModels = architectures[models.LanguageModel]{
-	task: "text generation",
-	byType: map[string]architecture[models.LanguageModel]{
-		"gemma3":      llamaFamily,
-		"gemma3_text": llamaFamily,
-		"gpt2":        family[models.LanguageModel](gpt2.ParseConfig, gpt2.Load),
-		"llama":       llamaFamily,
-		"ministral":   llamaFamily,
-		"mistral":     llamaFamily,
-		"phi3":        llamaFamily,
-		"qwen2":       llamaFamily,
-		"qwen3":       llamaFamily,
-	},
+func decoders() map[string]architecture[models.LanguageModel] {
+	byType := map[string]architecture[models.LanguageModel]{
+		"gpt2": family[models.LanguageModel](gpt2.ParseConfig, gpt2.Load),
+	}
+	for _, modelType := range llama.ModelTypes() {
+		byType[modelType] = family[models.LanguageModel](llama.ParseConfig, llama.Load)
+	}
+	return byType
 }
 
 var speechModels = architectures[models.SpeechModel]{

@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"github.com/wick/wick/models"
+	"github.com/wick/wick/models/internal/decoder"
 	"github.com/wick/wick/nn"
 	"github.com/wick/wick/tensor"
 )
@@ -51,38 +52,18 @@ func loadMLP(p nn.Params, c *Config) *nn.MLP {
 	}
 }
 
-type block struct {
-	attentionNorm, mlpNorm *nn.LayerNorm
-	attention              *nn.SelfAttention
-	mlp                    *nn.MLP
-	last                   bool
-}
-
-func loadBlock(p nn.Params, c *Config, layer int) *block {
-	return &block{
-		attentionNorm: nn.LoadLayerNorm(p.Sub("ln_1"), c.hidden, c.epsilon),
-		attention:     loadAttention(p.Sub("attn"), c, layer),
-		mlpNorm:       nn.LoadLayerNorm(p.Sub("ln_2"), c.hidden, c.epsilon),
-		mlp:           loadMLP(p.Sub("mlp"), c),
-		last:          layer == c.layers-1,
+func loadBlock(p nn.Params, c *Config, layer int) *decoder.Block {
+	return &decoder.Block{
+		BeforeMixer:       nn.LoadLayerNorm(p.Sub("ln_1"), c.hidden, c.epsilon),
+		Mixer:             loadAttention(p.Sub("attn"), c, layer),
+		BeforeFeedForward: nn.LoadLayerNorm(p.Sub("ln_2"), c.hidden, c.epsilon),
+		FeedForward:       loadMLP(p.Sub("mlp"), c),
 	}
-}
-
-func (b *block) Forward(x *tensor.Tensor, step *nn.Step) *tensor.Tensor {
-	x = x.Add(b.attention.Forward(b.attentionNorm.Forward(x), step))
-	if b.last { // Tokens have stopped mixing, so only the rows whose logits are wanted need go on.
-		x = step.Outputs(x)
-	}
-	return x.Add(b.mlp.Forward(b.mlpNorm.Forward(x)))
 }
 
 // Model is a models.LanguageModel. It holds no state, so many goroutines can share it.
 type Model struct {
-	tokens, positions *nn.Embedding
-	blocks            []*block
-	norm              *nn.LayerNorm
-	head              *nn.Linear
-	info              models.LanguageInfo
+	decoder decoder.Model
 }
 
 // Load builds a model from weights under transformers' names. Call it inside nn.Load, which reports those that
@@ -92,26 +73,25 @@ func Load(p nn.Params, c *Config) *Model {
 	if p.Has("transformer") {
 		body = p.Sub("transformer")
 	}
-	m := &Model{
-		positions: nn.LoadEmbedding(body.Sub("wpe"), c.context, c.hidden),
-		norm:      nn.LoadLayerNorm(body.Sub("ln_f"), c.hidden, c.epsilon),
-		info:      models.LanguageInfo{VocabSize: c.vocab, ContextLength: c.context, SpanWidth: c.hidden},
+	positions := nn.LoadEmbedding(body.Sub("wpe"), c.context, c.hidden)
+	m := decoder.Model{
+		BeforeBlocks: func(x *tensor.Tensor, step *nn.Step) *tensor.Tensor {
+			return x.Add(positions.Forward(step.Positions()))
+		},
+		Norm:         nn.LoadLayerNorm(body.Sub("ln_f"), c.hidden, c.epsilon),
+		LanguageInfo: models.LanguageInfo{VocabSize: c.vocab, ContextLength: c.context, SpanWidth: c.hidden},
 	}
-	m.tokens, m.head = nn.LoadEmbeddingAndHead(body.Sub("wte"), p.Sub("lm_head"), c.vocab, c.hidden, c.tied)
+	m.Embedding, m.Head = nn.LoadEmbeddingAndHead(body.Sub("wte"), p.Sub("lm_head"), c.vocab, c.hidden, c.tied)
 	for i := range c.layers {
-		m.blocks = append(m.blocks, loadBlock(body.Sub("h").Index(i), c, i))
+		m.Blocks = append(m.Blocks, loadBlock(body.Sub("h").Index(i), c, i))
 	}
-	return m
+	return &Model{m}
 }
 
 // Forward maps the ids of a step's tokens, [tokens], to the logits of the step's outputs, [outputs, vocabulary].
 func (m *Model) Forward(ids *tensor.Tensor, step *nn.Step) *tensor.Tensor {
-	return tensor.Scoped(ids, func(ids *tensor.Tensor) *tensor.Tensor {
-		x := step.Splice(m.tokens.Forward(ids)).Add(m.positions.Forward(step.Positions())) // [tokens, hidden]
-		x = tensor.Chain(x, m.blocks, func(b *block, x *tensor.Tensor) *tensor.Tensor { return b.Forward(x, step) })
-		return m.head.Forward(m.norm.Forward(x))
-	})
+	return m.decoder.Forward(ids, step)
 }
 
 // Info describes the model.
-func (m *Model) Info() models.LanguageInfo { return m.info }
+func (m *Model) Info() models.LanguageInfo { return m.decoder.Info() }

@@ -9,7 +9,7 @@ import (
 func TestRefusedConfigs(t *testing.T) {
 	for body, want := range map[string]string{
 		`"mixtral"`:                                 `model_type "mixtral"`,
-		`"llama", "hidden_size": "big"`:             "hidden_size cannot be a JSON string",
+		`"llama", "hidden_size": "big"`:             ": hidden_size cannot be a JSON string",
 		`"llama", "hidden_size": 0`:                 "hidden_size is 0",
 		`"llama", "num_attention_heads": 0`:         "num_attention_heads is 0",
 		`"llama", "num_hidden_layers": 99999999999`: "num_hidden_layers is 99999999999",
@@ -27,6 +27,8 @@ func TestRefusedConfigs(t *testing.T) {
 		`"llama", "rope_parameters": {"rope_theta": "high"}`:              "rope_theta",
 		`"phi3", "rope_scaling": {"type": "su", "short_factor": [1]}`:     "48 positive numbers",
 		`"llama", "quantization_config": {"quant_method": "gptq"}`:        "quantization_config",
+		`"qwen3", "max_window_layers": "all"`:                             ": max_window_layers cannot be",
+		`"qwen3", "final_logit_softcapping": 30`:                          "final_logit_softcapping is not supported",
 		`"mistral", "sliding_window": -1`:                                 "sliding_window is -1",
 		`"qwen3", "layer_types": ["full_attention"]`:                      "layer_types names 1 layers",
 		`"qwen3", "num_hidden_layers": 1, "layer_types": ["linear"]`:      `layer_types "linear"`,
@@ -62,7 +64,8 @@ func TestAbsentAndNullKeys(t *testing.T) {
 			t.Fatalf("%s: %v", body, err)
 		}
 		got := want
-		got.kvHeads, got.headDim, got.window, got.context = c.kvHeads, c.headDim, slices.Max(c.windows), c.ContextLength
+		f, widest := c.family.file(), slices.MaxFunc(c.layers, func(a, b layer) int { return a.window - b.window })
+		got.kvHeads, got.headDim, got.window, got.context = *f.KVHeads, *f.HeadDim, widest.window, c.ContextLength
 		if got != want {
 			t.Errorf("%s: got %+v, want %+v", body, got, want)
 		}

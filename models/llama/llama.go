@@ -1,144 +1,90 @@
-// Package llama implements the Llama family of language models: Llama, SmolLM2, Mistral, Qwen2, Qwen3, Phi-3 and
-// the text model of Gemma 3. All are pre-norm transformers with RMSNorm, rotary positions, grouped-query attention
-// and a gated MLP.
-//
-// Package pipeline opens them by name. To run one yourself, read its config.json with [ParseConfig] and pass [Load]
-// to nn.Load.
 package llama
 
 import (
-	"math"
-
-	"github.com/wick/wick/models"
+	"github.com/wick/wick/models/internal/decoder"
+	"github.com/wick/wick/models/internal/rotary"
+	"github.com/wick/wick/models/internal/settings"
 	"github.com/wick/wick/nn"
 	"github.com/wick/wick/tensor"
 )
 
-func loadAttention(p nn.Params, c *Config, window int, rope *nn.RoPE) *nn.SelfAttention {
-	queries, keys := c.heads*c.headDim, c.kvHeads*c.headDim
-	qkv := loadProjections(p, c.hidden, "qkv_proj", []part{{"q_proj", queries}, {"k_proj", keys}, {"v_proj", keys}})
+func init() { register("llama", newLlama) }
+
+// llama is a pre-norm transformer with RMSNorm, rotary positions, grouped-query attention and a gated MLP.
+type llama struct {
+	configFile
+	activation tensor.Activation
+}
+
+func newLlama() *llama {
+	return &llama{configFile: configFile{
+		Vocab: 32000, Hidden: 4096, Intermediate: 11008, Layers: 32, Heads: 32, Context: 2048,
+		Epsilon: 1e-6, Activation: "silu", Theta: 10000, RotaryFraction: 1,
+	}}
+}
+
+func (f *llama) prepare() (err error) {
+	f.activation, err = settings.Activation("hidden_act", f.Activation)
+	return err
+}
+
+func (f *llama) slides(int) bool { return false }
+
+func (f *llama) rope(layerType string) (*rotary.Settings, error) {
+	return f.gatherRoPE(layerType, f.Theta, f.RoPEParameters, f.RoPEScaling)
+}
+
+func (f *llama) loadEnds(body, head nn.Params) (m decoder.Model) {
+	m.Embedding, m.Head = nn.LoadEmbeddingAndHead(body.Sub("embed_tokens"), head, f.Vocab, f.Hidden, f.Tied)
+	m.Norm = nn.LoadRMSNorm(body.Sub("norm"), f.Hidden, f.Epsilon)
+	return m
+}
+
+func (f *llama) loadBlock(p nn.Params, l layer) *decoder.Block {
+	return f.preNormBlock(p, f.loadAttention(p.Sub("self_attn"), l), f.loadMLP(p.Sub("mlp")))
+}
+
+// preNormBlock normalises the input of each branch.
+func (f *llama) preNormBlock(p nn.Params, mixer decoder.Mixer, feedForward nn.Layer) *decoder.Block {
+	return &decoder.Block{
+		BeforeMixer:       nn.LoadRMSNorm(p.Sub("input_layernorm"), f.Hidden, f.Epsilon),
+		Mixer:             mixer,
+		BeforeFeedForward: nn.LoadRMSNorm(p.Sub("post_attention_layernorm"), f.Hidden, f.Epsilon),
+		FeedForward:       feedForward,
+	}
+}
+
+func (f *llama) loadAttention(p nn.Params, l layer) *nn.SelfAttention {
+	headDim := *f.HeadDim
+	queries, keys := f.Heads*headDim, *f.KVHeads*headDim
+	qkv := loadProjections(p, f.Hidden, "qkv_proj", []part{{"q_proj", queries}, {"k_proj", keys}, {"v_proj", keys}})
 	attention := &nn.SelfAttention{
 		Query:   qkv[0],
 		Key:     qkv[1],
 		Value:   qkv[2],
-		Output:  nn.LoadLinear(p.Sub("o_proj"), queries, c.hidden),
-		HeadDim: c.headDim,
+		Output:  nn.LoadLinear(p.Sub("o_proj"), queries, f.Hidden),
+		HeadDim: headDim,
 		Causal:  true,
-		Window:  window,
-		Scale:   c.attentionScale,
-		RoPE:    rope,
+		Window:  l.window,
+		RoPE:    l.rope,
 	}
-	if !c.attentionBias {
+	if !f.AttentionBias {
 		dropBiases(attention.Query, attention.Key, attention.Value, attention.Output)
-	}
-	if c.headNorms {
-		attention.QueryNorm = loadNorm(p.Sub("q_norm"), c, c.headDim)
-		attention.KeyNorm = loadNorm(p.Sub("k_norm"), c, c.headDim)
 	}
 	return attention
 }
 
-func loadMLP(p nn.Params, c *Config) *nn.GatedMLP {
-	gateUp := loadProjections(p, c.hidden, "gate_up_proj", []part{{"gate_proj", c.intermediate}, {"up_proj", c.intermediate}})
+func (f *llama) loadMLP(p nn.Params) *nn.GatedMLP {
+	parts := []part{{"gate_proj", f.Intermediate}, {"up_proj", f.Intermediate}}
+	gateUp := loadProjections(p, f.Hidden, "gate_up_proj", parts)
 	mlp := &nn.GatedMLP{
 		Gate:       gateUp[0],
 		Up:         gateUp[1],
-		Down:       nn.LoadLinear(p.Sub("down_proj"), c.intermediate, c.hidden),
-		Activation: c.activation,
+		Down:       nn.LoadLinear(p.Sub("down_proj"), f.Intermediate, f.Hidden),
+		Activation: f.activation,
 	}
-	if !c.mlpBias {
+	if !f.MLPBias {
 		dropBiases(mlp.Gate, mlp.Up, mlp.Down)
 	}
 	return mlp
 }
-
-type block struct {
-	attentionNorm, mlpNorm nn.Layer
-	attention              *nn.SelfAttention
-	mlp                    *nn.GatedMLP
-
-	afterAttention, afterMLP nn.Layer // Gemma normalises what each branch returns, too
-	last                     bool
-}
-
-func loadBlock(p nn.Params, c *Config, window int, rope *nn.RoPE) *block {
-	norm := func(name string) nn.Layer { return loadNorm(p.Sub(name), c, c.hidden) }
-	b := &block{
-		attentionNorm:  norm("input_layernorm"),
-		attention:      loadAttention(p.Sub("self_attn"), c, window, rope),
-		afterAttention: identity{},
-		mlpNorm:        norm("post_attention_layernorm"),
-		mlp:            loadMLP(p.Sub("mlp"), c),
-		afterMLP:       identity{},
-	}
-	if c.gemma {
-		b.afterAttention = norm("post_attention_layernorm")
-		b.mlpNorm, b.afterMLP = norm("pre_feedforward_layernorm"), norm("post_feedforward_layernorm")
-	}
-	return b
-}
-
-func (b *block) Forward(x *tensor.Tensor, step *nn.Step) *tensor.Tensor {
-	x = x.Add(b.afterAttention.Forward(b.attention.Forward(b.attentionNorm.Forward(x), step)))
-	if b.last { // Tokens have stopped mixing, so only the rows whose logits are wanted need go on.
-		x = step.Outputs(x)
-	}
-	return x.Add(b.afterMLP.Forward(b.mlp.Forward(b.mlpNorm.Forward(x))))
-}
-
-// Model is a models.LanguageModel. It holds no state, so many goroutines can share it.
-type Model struct {
-	embedding      *nn.Embedding
-	embeddingScale float64
-	blocks         []*block
-	norm           nn.Layer
-	head           *nn.Linear
-	logitCap       float64
-	info           models.LanguageInfo
-}
-
-// Load builds a model from weights under transformers' names. Call it inside nn.Load, which reports those that
-// are missing or misshapen.
-func Load(p nn.Params, c *Config) *Model {
-	body, head := locate(p)
-	m := &Model{embeddingScale: 1, info: models.LanguageInfo{VocabSize: c.vocab, ContextLength: c.ContextLength, SpanWidth: c.hidden}}
-	m.embedding, m.head = nn.LoadEmbeddingAndHead(body.Sub("embed_tokens"), head, c.vocab, c.hidden, c.tied)
-	if c.gemma {
-		m.embeddingScale, m.logitCap = math.Sqrt(float64(c.hidden)), c.logitCap
-	}
-
-	fullRoPE, slidingRoPE := c.fullRoPE.Build(c.ContextLength), c.slidingRoPE.Build(c.ContextLength)
-	for i, window := range c.windows {
-		rope := fullRoPE
-		if window > 0 {
-			rope = slidingRoPE
-		}
-		m.blocks = append(m.blocks, loadBlock(body.Sub("layers").Index(i), c, window, rope))
-	}
-	m.blocks[len(m.blocks)-1].last = true
-	m.norm = loadNorm(body.Sub("norm"), c, c.hidden)
-	return m
-}
-
-// Forward maps the ids of a step's tokens, [tokens], to the logits of the step's outputs, [outputs, vocabulary].
-func (m *Model) Forward(ids *tensor.Tensor, step *nn.Step) *tensor.Tensor {
-	return tensor.Scoped(ids, func(ids *tensor.Tensor) *tensor.Tensor {
-		x := m.embedding.Forward(ids) // [tokens, hidden]
-		if m.embeddingScale != 1 {
-			x = x.MulScalar(m.embeddingScale)
-		}
-		x = tensor.Chain(step.Splice(x), m.blocks, func(b *block, x *tensor.Tensor) *tensor.Tensor { return b.Forward(x, step) })
-		logits := m.head.Forward(m.norm.Forward(x))
-		if m.logitCap != 0 {
-			logits = logits.MulScalar(1 / m.logitCap).Tanh().MulScalar(m.logitCap)
-		}
-		return logits
-	})
-}
-
-// Info describes the model.
-func (m *Model) Info() models.LanguageInfo { return m.info }
-
-type identity struct{}
-
-func (identity) Forward(x *tensor.Tensor) *tensor.Tensor { return x }

@@ -9,14 +9,12 @@ import (
 	"github.com/wick/wick/models/internal/settings"
 )
 
-// rotary gathers the settings for a layer type from wherever the config keeps them.
-func (f *configFile) rotary(layerType string) (*rotary.Settings, error) {
+// gatherRoPE reads the settings for a layer type from the objects in which a config keeps them. A later one rules.
+func (f *configFile) gatherRoPE(
+	layerType string, theta float64, sources ...map[string]json.RawMessage,
+) (*rotary.Settings, error) {
 	r := &rotary.Settings{
-		Type: "default", Theta: f.Theta, Fraction: f.RotaryFraction, OriginalContext: f.Context, Truncate: true,
-	}
-	sources := []map[string]json.RawMessage{f.RoPEParameters, f.RoPEScaling}
-	if f.ModelType == "gemma3_text" && layerType == slidingAttention {
-		r.Theta, sources = f.SlidingTheta, sources[:1] // rope_scaling is for its full layers alone
+		Type: "default", Theta: theta, Fraction: f.RotaryFraction, OriginalContext: f.Context, Truncate: true,
 	}
 	for _, source := range sources {
 		data := source[layerType]
@@ -33,17 +31,24 @@ func (f *configFile) rotary(layerType string) (*rotary.Settings, error) {
 		}
 		r.Type = cmp.Or(r.Type, r.OldType, earlier)
 	}
+	return r, nil
+}
 
-	if f.ModelType == "phi3" && (r.Type == "su" || r.Type == "yarn") { // Its early names for LongRoPE.
-		r.Type = "longrope"
+// ropeOf completes and checks a family's settings for a layer type.
+func ropeOf(family family, layerType string) (*rotary.Settings, error) {
+	r, err := family.rope(layerType)
+	if err != nil {
+		return nil, err
 	}
+	f := family.file()
 	r.OriginalContext = cmp.Or(f.OriginalContext, r.OriginalContext)
 	if r.Factor == 0 && (r.Type == "yarn" || r.Type == "longrope") {
 		r.Factor = float64(f.Context) / float64(r.OriginalContext)
 	}
 	r.Dim = int(float64(*f.HeadDim) * r.Fraction)
 	if r.Fraction <= 0 || r.Fraction > 1 || r.Dim == 0 || r.Dim%2 != 0 {
-		return nil, fmt.Errorf("head_dim %d with partial_rotary_factor %v does not rotate whole pairs", *f.HeadDim, r.Fraction)
+		return nil, fmt.Errorf("head_dim %d with partial_rotary_factor %v does not rotate whole pairs",
+			*f.HeadDim, r.Fraction)
 	}
-	return r, cmp.Or(settings.Refuse("partial_rotary_factor", r.Fraction != 1 && f.ModelType != "phi3"), r.Check())
+	return r, cmp.Or(f.refuseUnlessObeyed("partial_rotary_factor", r.Fraction != 1), r.Check())
 }

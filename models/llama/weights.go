@@ -1,9 +1,6 @@
 package llama
 
-import (
-	"github.com/wick/wick/nn"
-	"github.com/wick/wick/tensor"
-)
+import "github.com/wick/wick/nn"
 
 // This file holds the ways in which checkpoints differ in storing the same model.
 
@@ -19,14 +16,6 @@ func locate(p nn.Params) (body, head nn.Params) {
 		return p, head
 	}
 	return p.Sub("model"), head
-}
-
-func loadNorm(p nn.Params, c *Config, size int) *nn.RMSNorm {
-	norm := nn.LoadRMSNorm(p, size, c.epsilon)
-	if c.gemma { // Gemma stores the gain less one.
-		norm.Weight = norm.Weight.To(tensor.F32).AddScalar(1)
-	}
-	return norm
 }
 
 func dropBiases(layers ...*nn.Linear) {

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
+	"strings"
 
 	"github.com/wick/wick/tensor"
 )
@@ -33,12 +35,24 @@ func Parse[Config any](configJSON []byte, parse func([]byte) (*Config, error)) (
 func Decode(data []byte, into any) error {
 	err := json.Unmarshal(data, into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		return fmt.Errorf("%s cannot be a JSON %s", wrong.Field, wrong.Value)
+		return fmt.Errorf("%s cannot be a JSON %s", withoutEmbedded(wrong.Field, into), wrong.Value)
 	}
 	if err != nil {
 		return fmt.Errorf("not a JSON object: %w", err)
 	}
 	return nil
+}
+
+// withoutEmbedded drops the names of embedded structs, which encoding/json puts before the key of a field.
+func withoutEmbedded(path string, into any) string {
+	if t := reflect.TypeOf(into).Elem(); t.Kind() == reflect.Struct {
+		for _, field := range reflect.VisibleFields(t) {
+			if field.Anonymous {
+				path = strings.TrimPrefix(path, field.Name+".")
+			}
+		}
+	}
+	return path
 }
 
 // Size checks that a setting lies between 1 and limit.
