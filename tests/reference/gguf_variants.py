@@ -32,7 +32,7 @@ def write_as_ollama(source: Path, target: Path) -> None:
         if key.startswith(("GGUF.", "general.", "gemma3.rope.")) or key.endswith(("epsilon", "chat_template")):
             continue
         extra = {"tokenizer.ggml.tokens": ["<image_soft_token>"], "tokenizer.ggml.token_type": [3]}.get(key)
-        value = 131072 if key == "gemma3.context_length" else field.contents()
+        value: Any = 131072 if key == "gemma3.context_length" else field.contents()
         writer.add_key_value(key, value + extra if extra else value, field.types[0])
     writer.add_float32("gemma3.rope.global.freq_base", 50000)
     writer.add_float32("gemma3.rope.local.freq_base", 700)
