@@ -3,6 +3,7 @@ package nn
 import (
 	"slices"
 
+	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/tensor"
 )
 
@@ -32,11 +33,11 @@ func slotOf[S State](c *Cache, layer any, create func() S) *slot {
 	return s
 }
 
-// NewCache returns an empty cache that stores keys and values in tensor.F16, or in tensor.F32 for twice the memory and
-// exact results.
+// NewCache returns an empty cache that stores keys and values in tensor.F16, in tensor.F32 for twice the memory and
+// exact results, or in tensor.Q8_0 for about half.
 func NewCache(d tensor.DType) *Cache {
-	if d != tensor.F16 && d != tensor.F32 {
-		fail("NewCache", "a cache stores f16 or f32, not %v", d)
+	if !backend.IsPageType(d) {
+		fail("NewCache", "a cache stores f16, f32 or q8_0, not %v", d)
 	}
 	return &Cache{dtype: d, slots: map[any]*slot{}}
 }

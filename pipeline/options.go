@@ -4,6 +4,7 @@ import (
 	"reflect"
 
 	"github.com/wick/wick/device"
+	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/defaults"
 	"github.com/wick/wick/loader"
 	"github.com/wick/wick/pipeline/internal/schedule"
@@ -35,8 +36,8 @@ func collectOptions(opts []Option) (options, error) {
 		opt(&o)
 	}
 	switch {
-	case o.KVDType != tensor.F16 && o.KVDType != tensor.F32:
-		return o, invalid("the KV cache stores f16 or f32, not %v", o.KVDType)
+	case !backend.IsPageType(o.KVDType):
+		return o, invalid("the KV cache stores f16, f32 or q8_0, not %v", o.KVDType)
 	case o.MaxBatch < 1:
 		return o, invalid("the batch size must be at least 1, not %d", o.MaxBatch)
 	case o.CacheBudget < 1:
@@ -52,7 +53,8 @@ func Device(dev *device.Device) Option { return func(o *options) { o.device = de
 // Threads sets the number of CPU threads, as [device.Threads] does, unless [Device] is given.
 func Threads(n int) Option { return func(o *options) { o.threads = n } }
 
-// KVDType sets the type of the KV cache: tensor.F16, the default, or tensor.F32 for twice the memory and exact results.
+// KVDType sets the type of the KV cache: tensor.F16, the default; tensor.F32, for twice the memory and exact results;
+// or tensor.Q8_0, for about half the memory and faster decoding of long texts.
 func KVDType(d tensor.DType) Option { return func(o *options) { o.KVDType = d } }
 
 // Progress has report called as the model's files download.

@@ -23,10 +23,11 @@ type KV struct {
 	owners []*atomic.Int32 // how many forks share each page
 }
 
-// NewKV returns an empty KV that stores F16 or F32.
+// NewKV returns an empty KV that stores F16, F32 or Q8_0. In Q8_0, a block is one head of a key or a value,
+// however wide that is.
 func NewKV(d DType) *KV {
-	if d != F16 && d != F32 {
-		fail("NewKV", "keys and values are kept in f16 or f32, not %v", d)
+	if !backend.IsPageType(d) {
+		fail("NewKV", "keys and values are kept in f16, f32 or q8_0, not %v", d)
 	}
 	return &KV{layout: backend.PageLayout{DType: d}}
 }

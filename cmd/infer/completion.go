@@ -17,7 +17,7 @@ var flagValues = map[string]cobra.CompletionFunc{
 	"device":        oneOf("auto", "cpu", "cuda"),
 	"file":          anyFile,
 	"format":        oneOf(transcript.Formats...),
-	"kv-dtype":      oneOf("f16", "f32"),
+	"kv-dtype":      oneOf("f16", "f32", "q8_0"),
 	"lora":          cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 	"model":         modelFiles,
 	"output":        anyFile,

@@ -52,13 +52,13 @@ func (f *modelFlags) addSettings(cmd *cobra.Command) {
 }
 
 func addKVFlag(cmd *cobra.Command) *string {
-	return cmd.Flags().String("kv-dtype", "f16", "type of the KV cache: f16 or f32")
+	return cmd.Flags().String("kv-dtype", "f16", "type of the KV cache: f16, f32 or q8_0")
 }
 
 func kvOption(name string) (pipeline.Option, error) {
-	dtype, known := map[string]tensor.DType{"f16": tensor.F16, "f32": tensor.F32}[strings.ToLower(name)]
+	dtype, known := map[string]tensor.DType{"f16": tensor.F16, "f32": tensor.F32, "q8_0": tensor.Q8_0}[strings.ToLower(name)]
 	if !known {
-		return nil, fmt.Errorf("--kv-dtype must be f16 or f32, not %q", name)
+		return nil, fmt.Errorf("--kv-dtype must be f16, f32 or q8_0, not %q", name)
 	}
 	return pipeline.KVDType(dtype), nil
 }

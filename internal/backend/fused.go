@@ -59,9 +59,12 @@ const PageTokens = 64
 
 // PageLayout describes the keys and values in a page.
 type PageLayout struct {
-	DType          dtype.DType // F16 or F32
+	DType          dtype.DType // F16, F32, or Q8_0 for 8 bits and a scale for each head of each key and value
 	Heads, HeadDim int
 }
+
+// IsPageType reports whether a page can hold keys and values of a type.
+func IsPageType(d dtype.DType) bool { return d == dtype.F16 || d == dtype.F32 || d == dtype.Q8_0 }
 
 // Span is one sequence of a ragged batch. It takes the next Rows rows of the operands.
 type Span struct {

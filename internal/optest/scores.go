@@ -58,6 +58,19 @@ func scoreCases(s *suite) {
 		}, inputs(11, 743, random(3, 1, 7, 700))...)
 	}
 
+	for _, dim := range []int{12, 64} {
+		s.add(scored+`peaks = [t.abs().amax(-1, keepdim=True) for t in [b, c]]
+k, v = ((t * (127 / peak)).round() * (peak / 127) for t, peak in zip([b, c], peaks))
+[scored(a, k, v, causal=True)[::9].flatten(1)] * 2`, func(in ...*T) (outputs []*T) {
+			x := tensor.Cat(1, in[0].Flatten(1, 2), in[1].Flatten(1, 2), in[2].Flatten(1, 2))
+			for _, size := range []int{33, 3} {
+				y := feed(&ownAttention{options{Causal: true}}, x, size, nn.Sequence{Cache: nn.NewCache(tensor.Q8_0)})
+				outputs = append(outputs, y.Slice(0, 0, y.Dim(0), 9))
+			}
+			return outputs
+		}, random(73, 4, dim), random(73, 2, dim), random(73, 2, dim))
+	}
+
 	s.add(scored+"[scored(a, b, c, causal=True, window=70, cap=2, table=d, sinks=e).flatten(1)] * 2", func(in ...*T) (outputs []*T) {
 		x := tensor.Cat(1, in[0].Flatten(1, 2), in[1].Flatten(1, 2), in[2].Flatten(1, 2))
 		layer := &ownAttention{options{Causal: true, Window: 70, SoftCap: 2, DistanceBias: in[3], Sinks: in[4]}}

@@ -189,6 +189,22 @@ func TestInterleavingLosesNothing(t *testing.T) {
 	}
 }
 
+// storable returns random heads that a page of type d holds without rounding.
+func storable(r *rand.Rand, d dtype.DType, heads, headDim int) []float32 {
+	values := normals(r, heads*headDim)
+	if d != dtype.Q8_0 {
+		_, values = encode(d, values)
+		return values
+	}
+	for head := range slices.Chunk(values, headDim) {
+		step := max(slices.Max(head), -slices.Min(head)) / 127
+		for i, v := range head {
+			head[i] = step * float32(math.Round(float64(v/step)))
+		}
+	}
+	return values
+}
+
 func TestAttendMatchesTheFormula(t *testing.T) {
 	r := rand.New(rand.NewPCG(5, 5))
 	for _, c := range []struct {
@@ -204,11 +220,10 @@ func TestAttendMatchesTheFormula(t *testing.T) {
 		{1, 7, 32, 0, 130, backend.Attention{Causal: true, Window: 64}},
 		{2, 1, 16, 513, 20, backend.Attention{}},
 	} {
-		for _, d := range []dtype.DType{dtype.F32, dtype.F16} {
+		for _, d := range []dtype.DType{dtype.F32, dtype.F16, dtype.Q8_0} {
 			c.Scale = 0.3
 			length, width := c.past+c.rows, c.heads*c.headDim
-			_, k := encode(d, normals(r, length*width))
-			_, v := encode(d, normals(r, length*width))
+			k, v := storable(r, d, length*c.heads, c.headDim), storable(r, d, length*c.heads, c.headDim)
 			q := normals(r, c.rows*c.group*width)
 
 			want := make([]float64, len(q))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/wick/wick/device/internal/cuda/driver"
 	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/dtype"
 	"github.com/wick/wick/internal/raw"
 	"github.com/wick/wick/internal/round"
 )
@@ -40,7 +41,11 @@ func (b *Backend) RoPE(dst, x, cos, sin backend.View, interleaved bool) {
 
 // PageSize implements backend.Fused. kernels/pages.cuh describes the layout.
 func (*Backend) PageSize(l backend.PageLayout) int {
-	return l.DType.Bytes(2 * l.Heads * backend.PageTokens * round.Up(l.HeadDim, 8))
+	rows, padded := 2*l.Heads*backend.PageTokens, round.Up(l.HeadDim, 8)
+	if l.DType == dtype.Q8_0 {
+		return rows * (padded + dtype.F32.Bytes(1))
+	}
+	return l.DType.Bytes(rows * padded)
 }
 
 // run is consecutive rows of one sequence.
@@ -163,12 +168,14 @@ func (b *Backend) Attend(dst, q backend.View, layout backend.PageLayout, spans [
 }
 
 func (b *Backend) attendRuns(args attendArgs, t *batch, layout backend.PageLayout) {
-	name := fmt.Sprintf("flash%d_%v", max(32, powerOfTwo(args.dim)), layout.DType)
-	if args.adjusted != 0 {
-		name += "_adjusted"
+	module, name := "flash", fmt.Sprintf("flash%d_%v", max(32, powerOfTwo(args.dim)), layout.DType)
+	if layout.DType == dtype.Q8_0 {
+		module = "flash_q8_0"
+	} else if args.adjusted != 0 {
+		module, name = "flash_adjusted", name+"_adjusted"
 	}
 	args.pages = b.stageBatch(t, layout)
-	launch(b, kernel{"flash", name}, grid{len(t.runs), args.heads, 1}, attentionThreads, args)
+	launch(b, kernel{module, name}, grid{len(t.runs), args.heads, 1}, attentionThreads, args)
 }
 
 func (b *Backend) attendRows(args attendArgs, t *batch, layout backend.PageLayout) {

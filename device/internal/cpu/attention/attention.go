@@ -112,6 +112,9 @@ func (a *Call) attend(t *task, sums softmax, s *pool.Scratch) {
 	scores := gemm.Matrix{Data: s.Floats(gemm.TileRows * stride), Stride: stride}
 
 	var block keyBlock
+	if a.scaled() {
+		block.keyScales, block.valueScales = s.Floats(blockKeys), s.Floats(blockKeys)
+	}
 	for base := t.keyLo / blockKeys * blockKeys; base < t.keyHi; base += blockKeys {
 		block.moveTo(max(base, t.keyLo), t.keyHi)
 		if a.k == nil {
@@ -135,8 +138,14 @@ func (a *Call) attend(t *task, sums softmax, s *pool.Scratch) {
 				}
 				clear(weights[lo:seenLo])
 				clear(weights[seenHi:])
-				a.adjust(weights[seenLo:seenHi], t, first+i, block.start+seenLo)
-				sums.weigh(first+i, weights[seenLo:seenHi])
+				seen := weights[seenLo:seenHi]
+				if a.scaled() {
+					vec.Mul(seen, seen, block.keyScales[seenLo:seenHi])
+				}
+				a.adjust(seen, t, first+i, block.start+seenLo)
+				if sums.weigh(first+i, seen); a.scaled() {
+					vec.Mul(seen, seen, block.valueScales[seenLo:seenHi])
+				}
 			}
 			block.addValues(sums.values.From(first, 0), scores, rows, lo, hi)
 		}

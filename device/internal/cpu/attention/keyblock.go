@@ -17,6 +17,8 @@ type keyBlock struct {
 	start        int
 	lo, hi       int // the positions in use
 	keys, values [blockPages]gemm.Packed
+
+	keyScales, valueScales []float32 // for each position, if the pages have scales
 }
 
 // moveTo makes b the block that holds position first of a span, in work that goes on up to position end.
@@ -35,6 +37,11 @@ func (b *keyBlock) locate(l pageLayout, span *backend.Span, head, end int) {
 	}
 	for page := lo; page <= last; page++ {
 		b.keys[page], b.values[page] = l.panels(pages[page], head)
+		if l.scaled() {
+			keys, values := l.scales(pages[page], head)
+			copy(b.keyScales[page*pageTokens:], keys)
+			copy(b.valueScales[page*pageTokens:], values)
+		}
 	}
 	for page := lo; page < last; page++ {
 		b.keys[page].Precede(b.keys[page+1])

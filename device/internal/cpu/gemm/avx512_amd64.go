@@ -111,6 +111,60 @@ func tileF16_6x32AVX512(c *float32, cStride int, a *float32, aStride int, b *byt
 func tileF16_6x16AVX512(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
 
 //go:noescape
+func tileI8_1x64AVX512(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
+
+//go:noescape
+func tileI8_1x32AVX512(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
+
+//go:noescape
+func tileI8_1x16AVX512(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
+
+//go:noescape
+func tileI8_2x64AVX512(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
+
+//go:noescape
+func tileI8_2x32AVX512(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
+
+//go:noescape
+func tileI8_2x16AVX512(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
+
+//go:noescape
+func tileI8_3x64AVX512(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
+
+//go:noescape
+func tileI8_3x32AVX512(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
+
+//go:noescape
+func tileI8_3x16AVX512(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
+
+//go:noescape
+func tileI8_4x64AVX512(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
+
+//go:noescape
+func tileI8_4x32AVX512(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
+
+//go:noescape
+func tileI8_4x16AVX512(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
+
+//go:noescape
+func tileI8_5x64AVX512(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
+
+//go:noescape
+func tileI8_5x32AVX512(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
+
+//go:noescape
+func tileI8_5x16AVX512(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
+
+//go:noescape
+func tileI8_6x64AVX512(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
+
+//go:noescape
+func tileI8_6x32AVX512(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
+
+//go:noescape
+func tileI8_6x16AVX512(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride int, k int, plus *float32, plusStride int, ahead int, count int)
+
+//go:noescape
 func dotF32_1AVX512(out *[4]float32, x *float32, xStride int, w *byte, wStride int, k int, ahead int, aheadStep int)
 
 //go:noescape

@@ -45,7 +45,7 @@ func (m Matrix) at(row, col int) *float32 { return unsafe.SliceData(m.From(row, 
 // Row returns the first n elements of a row.
 func (m Matrix) Row(row, n int) []float32 { return m.Data[row*m.Stride:][:n] }
 
-// Packed is a matrix of F32, F16 or BF16 elements, as rows or as panels that start Stride bytes apart.
+// Packed is a matrix of F32, F16, BF16 or I8 elements, as rows or as panels that start Stride bytes apart.
 type Packed struct {
 	Data   []byte
 	DType  dtype.DType
@@ -70,8 +70,8 @@ func (m Matrix) Pack() Packed {
 	return Packed{Data: data, DType: dtype.F32, Stride: 4 * m.Stride}
 }
 
-// Multiply sets c, [m, n], to a·b + plus. a is [m, k], and b is [k, n] as whole panels of F32 or F16. plus may be the
-// zero Matrix, c itself, or a row of biases with a stride of 0.
+// Multiply sets c, [m, n], to a·b + plus. a is [m, k], and b is [k, n] as whole panels of F32, F16 or I8. plus may be
+// the zero Matrix, c itself, or a row of biases with a stride of 0.
 func Multiply(c, a Matrix, b Packed, plus Matrix, m, n, k int) {
 	// The kernels take bare pointers, so these are their bounds checks.
 	_, _ = c.Row(m-1, n), a.Row(m-1, k)

@@ -11,19 +11,21 @@ type kernels struct {
 	prefetchDistance      int // how many bytes ahead of itself Dot prefetches
 
 	// These are by the type of the weights.
-	tiles      [floatTypes]*tileSet
-	dots       [floatTypes][]dotKernel // for one row of x, two, and so on
-	transposes [floatTypes]transposeKernel
+	tiles      [types]*tileSet
+	dots       [types][]dotKernel // for one row of x, two, and so on
+	transposes [types]transposeKernel
 }
 
-const floatTypes = max(dtype.F32, dtype.F16, dtype.BF16) + 1
+const types = max(dtype.I8, dtype.F32, dtype.F16, dtype.BF16) + 1
 
 // sets gains the architecture's own in init.
 var sets = simd.Sets[kernels]{simd.Portable: {
 	tileWidth:  PanelWidth,
 	blockWidth: 6 * PanelWidth,
-	tiles:      [floatTypes]*tileSet{dtype.F32: portableTileSet(dtype.F32), dtype.F16: portableTileSet(dtype.F16)},
-	dots: [floatTypes][]dotKernel{
+	tiles: [types]*tileSet{
+		dtype.F32: portableTileSet(dtype.F32), dtype.F16: portableTileSet(dtype.F16), dtype.I8: portableTileSet(dtype.I8),
+	},
+	dots: [types][]dotKernel{
 		dtype.F32: portableDots(dtype.F32), dtype.F16: portableDots(dtype.F16), dtype.BF16: portableDots(dtype.BF16),
 	},
 }}

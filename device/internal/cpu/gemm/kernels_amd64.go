@@ -14,7 +14,7 @@ var avx512 = kernels{
 	tileWidth:        4 * PanelWidth,
 	blockWidth:       12 * PanelWidth,
 	prefetchDistance: 1024,
-	tiles: [floatTypes]*tileSet{
+	tiles: [types]*tileSet{
 		dtype.F32: {
 			{{64, tileF32_1x64AVX512}, {32, tileF32_1x32AVX512}, {16, tileF32_1x16AVX512}},
 			{{64, tileF32_2x64AVX512}, {32, tileF32_2x32AVX512}, {16, tileF32_2x16AVX512}},
@@ -31,8 +31,16 @@ var avx512 = kernels{
 			{{64, tileF16_5x64AVX512}, {32, tileF16_5x32AVX512}, {16, tileF16_5x16AVX512}},
 			{{64, tileF16_6x64AVX512}, {32, tileF16_6x32AVX512}, {16, tileF16_6x16AVX512}},
 		},
+		dtype.I8: {
+			{{64, tileI8_1x64AVX512}, {32, tileI8_1x32AVX512}, {16, tileI8_1x16AVX512}},
+			{{64, tileI8_2x64AVX512}, {32, tileI8_2x32AVX512}, {16, tileI8_2x16AVX512}},
+			{{64, tileI8_3x64AVX512}, {32, tileI8_3x32AVX512}, {16, tileI8_3x16AVX512}},
+			{{64, tileI8_4x64AVX512}, {32, tileI8_4x32AVX512}, {16, tileI8_4x16AVX512}},
+			{{64, tileI8_5x64AVX512}, {32, tileI8_5x32AVX512}, {16, tileI8_5x16AVX512}},
+			{{64, tileI8_6x64AVX512}, {32, tileI8_6x32AVX512}, {16, tileI8_6x16AVX512}},
+		},
 	},
-	dots: [floatTypes][]dotKernel{
+	dots: [types][]dotKernel{
 		dtype.F32:  {dotF32_1AVX512, dotF32_2AVX512, dotF32_3AVX512, dotF32_4AVX512, dotF32_5AVX512, dotF32_6AVX512},
 		dtype.F16:  {dotF16_1AVX512, dotF16_2AVX512, dotF16_3AVX512, dotF16_4AVX512, dotF16_5AVX512, dotF16_6AVX512},
 		dtype.BF16: {dotBF16_1AVX512, dotBF16_2AVX512, dotBF16_3AVX512, dotBF16_4AVX512, dotBF16_5AVX512, dotBF16_6AVX512},

@@ -25,7 +25,13 @@ func integers(rows, cols int) Matrix {
 
 func packedAs(d dtype.DType, m Matrix) Packed {
 	p := Packed{Data: make([]byte, d.Bytes(len(m.Data))), DType: d, Stride: d.Bytes(m.Stride)}
-	quant.Quantize(d, p.Data, m.Data)
+	if d != dtype.I8 {
+		quant.Quantize(d, p.Data, m.Data)
+		return p
+	}
+	for i, v := range m.Data {
+		p.Data[i] = byte(int8(v))
+	}
 	return p
 }
 
@@ -48,7 +54,7 @@ func compare(t *testing.T, what string, rows, cols int, f func(dst Matrix)) {
 
 func TestTilesMatchPlainGo(t *testing.T) {
 	const panels = 11 // enough for a run of tiles of every width
-	for _, d := range []dtype.DType{dtype.F32, dtype.F16} {
+	for _, d := range []dtype.DType{dtype.F32, dtype.F16, dtype.I8} {
 		for m := 1; m <= TileRows; m++ {
 			for _, k := range []int{1, 4, 23} {
 				a, b := integers(m, k), packedAs(d, integers(panels, k*PanelWidth))

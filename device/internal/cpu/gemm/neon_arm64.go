@@ -57,6 +57,33 @@ func tileF16_2x32(c *float32, cStride int, a *float32, aStride int, b *byte, pan
 func tileF16_3x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, plus *float32, plusStride, ahead, count int)
 
 //go:noescape
+func tileI8_1x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, plus *float32, plusStride, ahead, count int)
+
+//go:noescape
+func tileI8_2x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, plus *float32, plusStride, ahead, count int)
+
+//go:noescape
+func tileI8_3x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, plus *float32, plusStride, ahead, count int)
+
+//go:noescape
+func tileI8_4x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, plus *float32, plusStride, ahead, count int)
+
+//go:noescape
+func tileI8_5x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, plus *float32, plusStride, ahead, count int)
+
+//go:noescape
+func tileI8_6x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, plus *float32, plusStride, ahead, count int)
+
+//go:noescape
+func tileI8_1x64(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, plus *float32, plusStride, ahead, count int)
+
+//go:noescape
+func tileI8_2x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, plus *float32, plusStride, ahead, count int)
+
+//go:noescape
+func tileI8_3x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, plus *float32, plusStride, ahead, count int)
+
+//go:noescape
 func transposeF32(panel *float32, w *byte, wStride, k int)
 
 //go:noescape

@@ -4120,6 +4120,2625 @@ added:
 	BNE tile
 	RET
 
+// func tileI8_1x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, plus *float32, plusStride, ahead, count int)
+TEXT ·tileI8_1x16(SB), NOSPLIT, $0-88
+	MOVD c+0(FP), R0
+	MOVD cStride+8(FP), R1
+	MOVD b+32(FP), R2
+	MOVD panelStride+40(FP), R3
+	MOVD $0, R4
+	MOVD count+80(FP), R5
+
+tile:
+	PRFM 0(R0), PLDL1KEEP
+	MOVD a+16(FP), R6
+	MOVD aStride+24(FP), R7
+	MOVD R2, R8
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD k+48(FP), R9
+	CMP $4, R9
+	BLT unrolled_done
+
+unrolled:
+	FMOVQ 0(R6), F4
+	FMOVD 0(R8), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a6 // sxtl v6.4s, v5.4h
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4f10a4a5 // sxtl2 v5.4s, v5.8h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4f8410c0 // fmla v0.4s, v6.4s, v4.s[0]
+	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
+	FMOVD 8(R8), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a6 // sxtl v6.4s, v5.4h
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4f10a4a5 // sxtl2 v5.4s, v5.8h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4f8410c2 // fmla v2.4s, v6.4s, v4.s[0]
+	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
+	FMOVD 16(R8), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a6 // sxtl v6.4s, v5.4h
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4f10a4a5 // sxtl2 v5.4s, v5.8h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4fa410c0 // fmla v0.4s, v6.4s, v4.s[1]
+	WORD $0x4fa410a1 // fmla v1.4s, v5.4s, v4.s[1]
+	FMOVD 24(R8), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a6 // sxtl v6.4s, v5.4h
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4f10a4a5 // sxtl2 v5.4s, v5.8h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4fa410c2 // fmla v2.4s, v6.4s, v4.s[1]
+	WORD $0x4fa410a3 // fmla v3.4s, v5.4s, v4.s[1]
+	FMOVD 32(R8), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a6 // sxtl v6.4s, v5.4h
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4f10a4a5 // sxtl2 v5.4s, v5.8h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4f8418c0 // fmla v0.4s, v6.4s, v4.s[2]
+	WORD $0x4f8418a1 // fmla v1.4s, v5.4s, v4.s[2]
+	FMOVD 40(R8), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a6 // sxtl v6.4s, v5.4h
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4f10a4a5 // sxtl2 v5.4s, v5.8h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4f8418c2 // fmla v2.4s, v6.4s, v4.s[2]
+	WORD $0x4f8418a3 // fmla v3.4s, v5.4s, v4.s[2]
+	FMOVD 48(R8), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a6 // sxtl v6.4s, v5.4h
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4f10a4a5 // sxtl2 v5.4s, v5.8h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4fa418c0 // fmla v0.4s, v6.4s, v4.s[3]
+	WORD $0x4fa418a1 // fmla v1.4s, v5.4s, v4.s[3]
+	FMOVD 56(R8), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a6 // sxtl v6.4s, v5.4h
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4f10a4a5 // sxtl2 v5.4s, v5.8h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4fa418c2 // fmla v2.4s, v6.4s, v4.s[3]
+	WORD $0x4fa418a3 // fmla v3.4s, v5.4s, v4.s[3]
+	ADD $16, R6
+	ADD $64, R8
+	SUB $4, R9
+	CMP $4, R9
+	BGE unrolled
+
+unrolled_done:
+	CMP $1, R9
+	BLT single_done
+
+single:
+	FMOVS 0(R6), F4
+	FMOVD 0(R8), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a6 // sxtl v6.4s, v5.4h
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4f10a4a5 // sxtl2 v5.4s, v5.8h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4f8410c0 // fmla v0.4s, v6.4s, v4.s[0]
+	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
+	FMOVD 8(R8), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a6 // sxtl v6.4s, v5.4h
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4f10a4a5 // sxtl2 v5.4s, v5.8h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4f8410c2 // fmla v2.4s, v6.4s, v4.s[0]
+	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
+	ADD $4, R6
+	ADD $16, R8
+	SUB $1, R9
+	CMP $1, R9
+	BGE single
+
+single_done:
+	MOVD plus+56(FP), R10
+	MOVD plusStride+64(FP), R11
+	CBZ R10, added
+	ADD R4, R10
+	FLDPQ 0(R10), (F4, F5)
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	FLDPQ 32(R10), (F4, F5)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	ADD R11, R10
+
+added:
+	FSTPQ (F0, F1), 0(R0)
+	FSTPQ (F2, F3), 32(R0)
+	ADD $64, R0
+	ADD $64, R4
+	ADD R3, R2
+	SUBS $1, R5
+	BNE tile
+	RET
+
+// func tileI8_2x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, plus *float32, plusStride, ahead, count int)
+TEXT ·tileI8_2x16(SB), NOSPLIT, $0-88
+	MOVD c+0(FP), R0
+	MOVD cStride+8(FP), R1
+	ADD R1, R0, R2
+	MOVD b+32(FP), R3
+	MOVD panelStride+40(FP), R4
+	MOVD $0, R5
+	MOVD count+80(FP), R6
+
+tile:
+	PRFM 0(R0), PLDL1KEEP
+	PRFM 0(R2), PLDL1KEEP
+	MOVD a+16(FP), R7
+	MOVD aStride+24(FP), R8
+	ADD R8, R7, R9
+	MOVD R3, R10
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD k+48(FP), R11
+	CMP $4, R11
+	BLT unrolled_done
+
+unrolled:
+	FMOVQ 0(R7), F8
+	FMOVQ 0(R9), F9
+	FMOVD 0(R10), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54b // sxtl v11.4s, v10.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4f10a54a // sxtl2 v10.4s, v10.8h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4f881160 // fmla v0.4s, v11.4s, v8.s[0]
+	WORD $0x4f891164 // fmla v4.4s, v11.4s, v9.s[0]
+	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
+	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
+	FMOVD 8(R10), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54b // sxtl v11.4s, v10.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4f10a54a // sxtl2 v10.4s, v10.8h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4f881162 // fmla v2.4s, v11.4s, v8.s[0]
+	WORD $0x4f891166 // fmla v6.4s, v11.4s, v9.s[0]
+	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
+	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
+	FMOVD 16(R10), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54b // sxtl v11.4s, v10.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4f10a54a // sxtl2 v10.4s, v10.8h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4fa81160 // fmla v0.4s, v11.4s, v8.s[1]
+	WORD $0x4fa91164 // fmla v4.4s, v11.4s, v9.s[1]
+	WORD $0x4fa81141 // fmla v1.4s, v10.4s, v8.s[1]
+	WORD $0x4fa91145 // fmla v5.4s, v10.4s, v9.s[1]
+	FMOVD 24(R10), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54b // sxtl v11.4s, v10.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4f10a54a // sxtl2 v10.4s, v10.8h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4fa81162 // fmla v2.4s, v11.4s, v8.s[1]
+	WORD $0x4fa91166 // fmla v6.4s, v11.4s, v9.s[1]
+	WORD $0x4fa81143 // fmla v3.4s, v10.4s, v8.s[1]
+	WORD $0x4fa91147 // fmla v7.4s, v10.4s, v9.s[1]
+	FMOVD 32(R10), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54b // sxtl v11.4s, v10.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4f10a54a // sxtl2 v10.4s, v10.8h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4f881960 // fmla v0.4s, v11.4s, v8.s[2]
+	WORD $0x4f891964 // fmla v4.4s, v11.4s, v9.s[2]
+	WORD $0x4f881941 // fmla v1.4s, v10.4s, v8.s[2]
+	WORD $0x4f891945 // fmla v5.4s, v10.4s, v9.s[2]
+	FMOVD 40(R10), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54b // sxtl v11.4s, v10.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4f10a54a // sxtl2 v10.4s, v10.8h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4f881962 // fmla v2.4s, v11.4s, v8.s[2]
+	WORD $0x4f891966 // fmla v6.4s, v11.4s, v9.s[2]
+	WORD $0x4f881943 // fmla v3.4s, v10.4s, v8.s[2]
+	WORD $0x4f891947 // fmla v7.4s, v10.4s, v9.s[2]
+	FMOVD 48(R10), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54b // sxtl v11.4s, v10.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4f10a54a // sxtl2 v10.4s, v10.8h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4fa81960 // fmla v0.4s, v11.4s, v8.s[3]
+	WORD $0x4fa91964 // fmla v4.4s, v11.4s, v9.s[3]
+	WORD $0x4fa81941 // fmla v1.4s, v10.4s, v8.s[3]
+	WORD $0x4fa91945 // fmla v5.4s, v10.4s, v9.s[3]
+	FMOVD 56(R10), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54b // sxtl v11.4s, v10.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4f10a54a // sxtl2 v10.4s, v10.8h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4fa81962 // fmla v2.4s, v11.4s, v8.s[3]
+	WORD $0x4fa91966 // fmla v6.4s, v11.4s, v9.s[3]
+	WORD $0x4fa81943 // fmla v3.4s, v10.4s, v8.s[3]
+	WORD $0x4fa91947 // fmla v7.4s, v10.4s, v9.s[3]
+	ADD $16, R7
+	ADD $16, R9
+	ADD $64, R10
+	SUB $4, R11
+	CMP $4, R11
+	BGE unrolled
+
+unrolled_done:
+	CMP $1, R11
+	BLT single_done
+
+single:
+	FMOVS 0(R7), F8
+	FMOVS 0(R9), F9
+	FMOVD 0(R10), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54b // sxtl v11.4s, v10.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4f10a54a // sxtl2 v10.4s, v10.8h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4f881160 // fmla v0.4s, v11.4s, v8.s[0]
+	WORD $0x4f891164 // fmla v4.4s, v11.4s, v9.s[0]
+	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
+	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
+	FMOVD 8(R10), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54b // sxtl v11.4s, v10.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4f10a54a // sxtl2 v10.4s, v10.8h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4f881162 // fmla v2.4s, v11.4s, v8.s[0]
+	WORD $0x4f891166 // fmla v6.4s, v11.4s, v9.s[0]
+	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
+	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
+	ADD $4, R7
+	ADD $4, R9
+	ADD $16, R10
+	SUB $1, R11
+	CMP $1, R11
+	BGE single
+
+single_done:
+	MOVD plus+56(FP), R12
+	MOVD plusStride+64(FP), R13
+	CBZ R12, added
+	ADD R5, R12
+	FLDPQ 0(R12), (F8, F9)
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	FLDPQ 32(R12), (F8, F9)
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	ADD R13, R12
+	FLDPQ 0(R12), (F8, F9)
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	FLDPQ 32(R12), (F8, F9)
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	ADD R13, R12
+
+added:
+	FSTPQ (F0, F1), 0(R0)
+	FSTPQ (F2, F3), 32(R0)
+	FSTPQ (F4, F5), 0(R2)
+	FSTPQ (F6, F7), 32(R2)
+	ADD $64, R0
+	ADD $64, R2
+	ADD $64, R5
+	ADD R4, R3
+	SUBS $1, R6
+	BNE tile
+	RET
+
+// func tileI8_3x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, plus *float32, plusStride, ahead, count int)
+TEXT ·tileI8_3x16(SB), NOSPLIT, $0-88
+	MOVD c+0(FP), R0
+	MOVD cStride+8(FP), R1
+	ADD R1, R0, R2
+	ADD R1, R2, R3
+	MOVD b+32(FP), R4
+	MOVD panelStride+40(FP), R5
+	MOVD $0, R6
+	MOVD count+80(FP), R7
+
+tile:
+	PRFM 0(R0), PLDL1KEEP
+	PRFM 0(R2), PLDL1KEEP
+	PRFM 0(R3), PLDL1KEEP
+	MOVD a+16(FP), R8
+	MOVD aStride+24(FP), R9
+	ADD R9, R8, R10
+	ADD R9, R10, R11
+	MOVD R4, R12
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD k+48(FP), R13
+	CMP $4, R13
+	BLT unrolled_done
+
+unrolled:
+	FMOVQ 0(R8), F12
+	FMOVQ 0(R10), F13
+	FMOVQ 0(R11), F14
+	FMOVD 0(R12), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5f0 // sxtl v16.4s, v15.4h
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x4f10a5ef // sxtl2 v15.4s, v15.8h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4f8c1200 // fmla v0.4s, v16.4s, v12.s[0]
+	WORD $0x4f8d1204 // fmla v4.4s, v16.4s, v13.s[0]
+	WORD $0x4f8e1208 // fmla v8.4s, v16.4s, v14.s[0]
+	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
+	FMOVD 8(R12), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5f0 // sxtl v16.4s, v15.4h
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x4f10a5ef // sxtl2 v15.4s, v15.8h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4f8c1202 // fmla v2.4s, v16.4s, v12.s[0]
+	WORD $0x4f8d1206 // fmla v6.4s, v16.4s, v13.s[0]
+	WORD $0x4f8e120a // fmla v10.4s, v16.4s, v14.s[0]
+	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
+	FMOVD 16(R12), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5f0 // sxtl v16.4s, v15.4h
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x4f10a5ef // sxtl2 v15.4s, v15.8h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4fac1200 // fmla v0.4s, v16.4s, v12.s[1]
+	WORD $0x4fad1204 // fmla v4.4s, v16.4s, v13.s[1]
+	WORD $0x4fae1208 // fmla v8.4s, v16.4s, v14.s[1]
+	WORD $0x4fac11e1 // fmla v1.4s, v15.4s, v12.s[1]
+	WORD $0x4fad11e5 // fmla v5.4s, v15.4s, v13.s[1]
+	WORD $0x4fae11e9 // fmla v9.4s, v15.4s, v14.s[1]
+	FMOVD 24(R12), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5f0 // sxtl v16.4s, v15.4h
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x4f10a5ef // sxtl2 v15.4s, v15.8h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4fac1202 // fmla v2.4s, v16.4s, v12.s[1]
+	WORD $0x4fad1206 // fmla v6.4s, v16.4s, v13.s[1]
+	WORD $0x4fae120a // fmla v10.4s, v16.4s, v14.s[1]
+	WORD $0x4fac11e3 // fmla v3.4s, v15.4s, v12.s[1]
+	WORD $0x4fad11e7 // fmla v7.4s, v15.4s, v13.s[1]
+	WORD $0x4fae11eb // fmla v11.4s, v15.4s, v14.s[1]
+	FMOVD 32(R12), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5f0 // sxtl v16.4s, v15.4h
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x4f10a5ef // sxtl2 v15.4s, v15.8h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4f8c1a00 // fmla v0.4s, v16.4s, v12.s[2]
+	WORD $0x4f8d1a04 // fmla v4.4s, v16.4s, v13.s[2]
+	WORD $0x4f8e1a08 // fmla v8.4s, v16.4s, v14.s[2]
+	WORD $0x4f8c19e1 // fmla v1.4s, v15.4s, v12.s[2]
+	WORD $0x4f8d19e5 // fmla v5.4s, v15.4s, v13.s[2]
+	WORD $0x4f8e19e9 // fmla v9.4s, v15.4s, v14.s[2]
+	FMOVD 40(R12), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5f0 // sxtl v16.4s, v15.4h
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x4f10a5ef // sxtl2 v15.4s, v15.8h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4f8c1a02 // fmla v2.4s, v16.4s, v12.s[2]
+	WORD $0x4f8d1a06 // fmla v6.4s, v16.4s, v13.s[2]
+	WORD $0x4f8e1a0a // fmla v10.4s, v16.4s, v14.s[2]
+	WORD $0x4f8c19e3 // fmla v3.4s, v15.4s, v12.s[2]
+	WORD $0x4f8d19e7 // fmla v7.4s, v15.4s, v13.s[2]
+	WORD $0x4f8e19eb // fmla v11.4s, v15.4s, v14.s[2]
+	FMOVD 48(R12), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5f0 // sxtl v16.4s, v15.4h
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x4f10a5ef // sxtl2 v15.4s, v15.8h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4fac1a00 // fmla v0.4s, v16.4s, v12.s[3]
+	WORD $0x4fad1a04 // fmla v4.4s, v16.4s, v13.s[3]
+	WORD $0x4fae1a08 // fmla v8.4s, v16.4s, v14.s[3]
+	WORD $0x4fac19e1 // fmla v1.4s, v15.4s, v12.s[3]
+	WORD $0x4fad19e5 // fmla v5.4s, v15.4s, v13.s[3]
+	WORD $0x4fae19e9 // fmla v9.4s, v15.4s, v14.s[3]
+	FMOVD 56(R12), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5f0 // sxtl v16.4s, v15.4h
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x4f10a5ef // sxtl2 v15.4s, v15.8h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4fac1a02 // fmla v2.4s, v16.4s, v12.s[3]
+	WORD $0x4fad1a06 // fmla v6.4s, v16.4s, v13.s[3]
+	WORD $0x4fae1a0a // fmla v10.4s, v16.4s, v14.s[3]
+	WORD $0x4fac19e3 // fmla v3.4s, v15.4s, v12.s[3]
+	WORD $0x4fad19e7 // fmla v7.4s, v15.4s, v13.s[3]
+	WORD $0x4fae19eb // fmla v11.4s, v15.4s, v14.s[3]
+	ADD $16, R8
+	ADD $16, R10
+	ADD $16, R11
+	ADD $64, R12
+	SUB $4, R13
+	CMP $4, R13
+	BGE unrolled
+
+unrolled_done:
+	CMP $1, R13
+	BLT single_done
+
+single:
+	FMOVS 0(R8), F12
+	FMOVS 0(R10), F13
+	FMOVS 0(R11), F14
+	FMOVD 0(R12), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5f0 // sxtl v16.4s, v15.4h
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x4f10a5ef // sxtl2 v15.4s, v15.8h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4f8c1200 // fmla v0.4s, v16.4s, v12.s[0]
+	WORD $0x4f8d1204 // fmla v4.4s, v16.4s, v13.s[0]
+	WORD $0x4f8e1208 // fmla v8.4s, v16.4s, v14.s[0]
+	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
+	FMOVD 8(R12), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5f0 // sxtl v16.4s, v15.4h
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x4f10a5ef // sxtl2 v15.4s, v15.8h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4f8c1202 // fmla v2.4s, v16.4s, v12.s[0]
+	WORD $0x4f8d1206 // fmla v6.4s, v16.4s, v13.s[0]
+	WORD $0x4f8e120a // fmla v10.4s, v16.4s, v14.s[0]
+	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
+	ADD $4, R8
+	ADD $4, R10
+	ADD $4, R11
+	ADD $16, R12
+	SUB $1, R13
+	CMP $1, R13
+	BGE single
+
+single_done:
+	MOVD plus+56(FP), R14
+	MOVD plusStride+64(FP), R15
+	CBZ R14, added
+	ADD R6, R14
+	FLDPQ 0(R14), (F12, F13)
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
+	FLDPQ 32(R14), (F12, F13)
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
+	ADD R15, R14
+	FLDPQ 0(R14), (F12, F13)
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	FLDPQ 32(R14), (F12, F13)
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
+	ADD R15, R14
+	FLDPQ 0(R14), (F12, F13)
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
+	FLDPQ 32(R14), (F12, F13)
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	ADD R15, R14
+
+added:
+	FSTPQ (F0, F1), 0(R0)
+	FSTPQ (F2, F3), 32(R0)
+	FSTPQ (F4, F5), 0(R2)
+	FSTPQ (F6, F7), 32(R2)
+	FSTPQ (F8, F9), 0(R3)
+	FSTPQ (F10, F11), 32(R3)
+	ADD $64, R0
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R6
+	ADD R5, R4
+	SUBS $1, R7
+	BNE tile
+	RET
+
+// func tileI8_4x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, plus *float32, plusStride, ahead, count int)
+TEXT ·tileI8_4x16(SB), NOSPLIT, $0-88
+	MOVD c+0(FP), R0
+	MOVD cStride+8(FP), R1
+	ADD R1, R0, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	MOVD b+32(FP), R5
+	MOVD panelStride+40(FP), R6
+	MOVD $0, R7
+	MOVD count+80(FP), R8
+
+tile:
+	PRFM 0(R0), PLDL1KEEP
+	PRFM 0(R2), PLDL1KEEP
+	PRFM 0(R3), PLDL1KEEP
+	PRFM 0(R4), PLDL1KEEP
+	MOVD a+16(FP), R9
+	MOVD aStride+24(FP), R10
+	ADD R10, R9, R11
+	ADD R10, R11, R12
+	ADD R10, R12, R13
+	MOVD R5, R14
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD k+48(FP), R15
+	CMP $4, R15
+	BLT unrolled_done
+
+unrolled:
+	FMOVQ 0(R9), F16
+	FMOVQ 0(R11), F17
+	FMOVQ 0(R12), F18
+	FMOVQ 0(R13), F19
+	FMOVD 0(R14), F20
+	WORD $0x0f08a694 // sxtl v20.8h, v20.8b
+	WORD $0x0f10a695 // sxtl v21.4s, v20.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f10a694 // sxtl2 v20.4s, v20.8h
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4f9012a0 // fmla v0.4s, v21.4s, v16.s[0]
+	WORD $0x4f9112a4 // fmla v4.4s, v21.4s, v17.s[0]
+	WORD $0x4f9212a8 // fmla v8.4s, v21.4s, v18.s[0]
+	WORD $0x4f9312ac // fmla v12.4s, v21.4s, v19.s[0]
+	WORD $0x4f901281 // fmla v1.4s, v20.4s, v16.s[0]
+	WORD $0x4f911285 // fmla v5.4s, v20.4s, v17.s[0]
+	WORD $0x4f921289 // fmla v9.4s, v20.4s, v18.s[0]
+	WORD $0x4f93128d // fmla v13.4s, v20.4s, v19.s[0]
+	FMOVD 8(R14), F20
+	WORD $0x0f08a694 // sxtl v20.8h, v20.8b
+	WORD $0x0f10a695 // sxtl v21.4s, v20.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f10a694 // sxtl2 v20.4s, v20.8h
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4f9012a2 // fmla v2.4s, v21.4s, v16.s[0]
+	WORD $0x4f9112a6 // fmla v6.4s, v21.4s, v17.s[0]
+	WORD $0x4f9212aa // fmla v10.4s, v21.4s, v18.s[0]
+	WORD $0x4f9312ae // fmla v14.4s, v21.4s, v19.s[0]
+	WORD $0x4f901283 // fmla v3.4s, v20.4s, v16.s[0]
+	WORD $0x4f911287 // fmla v7.4s, v20.4s, v17.s[0]
+	WORD $0x4f92128b // fmla v11.4s, v20.4s, v18.s[0]
+	WORD $0x4f93128f // fmla v15.4s, v20.4s, v19.s[0]
+	FMOVD 16(R14), F20
+	WORD $0x0f08a694 // sxtl v20.8h, v20.8b
+	WORD $0x0f10a695 // sxtl v21.4s, v20.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f10a694 // sxtl2 v20.4s, v20.8h
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4fb012a0 // fmla v0.4s, v21.4s, v16.s[1]
+	WORD $0x4fb112a4 // fmla v4.4s, v21.4s, v17.s[1]
+	WORD $0x4fb212a8 // fmla v8.4s, v21.4s, v18.s[1]
+	WORD $0x4fb312ac // fmla v12.4s, v21.4s, v19.s[1]
+	WORD $0x4fb01281 // fmla v1.4s, v20.4s, v16.s[1]
+	WORD $0x4fb11285 // fmla v5.4s, v20.4s, v17.s[1]
+	WORD $0x4fb21289 // fmla v9.4s, v20.4s, v18.s[1]
+	WORD $0x4fb3128d // fmla v13.4s, v20.4s, v19.s[1]
+	FMOVD 24(R14), F20
+	WORD $0x0f08a694 // sxtl v20.8h, v20.8b
+	WORD $0x0f10a695 // sxtl v21.4s, v20.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f10a694 // sxtl2 v20.4s, v20.8h
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4fb012a2 // fmla v2.4s, v21.4s, v16.s[1]
+	WORD $0x4fb112a6 // fmla v6.4s, v21.4s, v17.s[1]
+	WORD $0x4fb212aa // fmla v10.4s, v21.4s, v18.s[1]
+	WORD $0x4fb312ae // fmla v14.4s, v21.4s, v19.s[1]
+	WORD $0x4fb01283 // fmla v3.4s, v20.4s, v16.s[1]
+	WORD $0x4fb11287 // fmla v7.4s, v20.4s, v17.s[1]
+	WORD $0x4fb2128b // fmla v11.4s, v20.4s, v18.s[1]
+	WORD $0x4fb3128f // fmla v15.4s, v20.4s, v19.s[1]
+	FMOVD 32(R14), F20
+	WORD $0x0f08a694 // sxtl v20.8h, v20.8b
+	WORD $0x0f10a695 // sxtl v21.4s, v20.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f10a694 // sxtl2 v20.4s, v20.8h
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4f901aa0 // fmla v0.4s, v21.4s, v16.s[2]
+	WORD $0x4f911aa4 // fmla v4.4s, v21.4s, v17.s[2]
+	WORD $0x4f921aa8 // fmla v8.4s, v21.4s, v18.s[2]
+	WORD $0x4f931aac // fmla v12.4s, v21.4s, v19.s[2]
+	WORD $0x4f901a81 // fmla v1.4s, v20.4s, v16.s[2]
+	WORD $0x4f911a85 // fmla v5.4s, v20.4s, v17.s[2]
+	WORD $0x4f921a89 // fmla v9.4s, v20.4s, v18.s[2]
+	WORD $0x4f931a8d // fmla v13.4s, v20.4s, v19.s[2]
+	FMOVD 40(R14), F20
+	WORD $0x0f08a694 // sxtl v20.8h, v20.8b
+	WORD $0x0f10a695 // sxtl v21.4s, v20.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f10a694 // sxtl2 v20.4s, v20.8h
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4f901aa2 // fmla v2.4s, v21.4s, v16.s[2]
+	WORD $0x4f911aa6 // fmla v6.4s, v21.4s, v17.s[2]
+	WORD $0x4f921aaa // fmla v10.4s, v21.4s, v18.s[2]
+	WORD $0x4f931aae // fmla v14.4s, v21.4s, v19.s[2]
+	WORD $0x4f901a83 // fmla v3.4s, v20.4s, v16.s[2]
+	WORD $0x4f911a87 // fmla v7.4s, v20.4s, v17.s[2]
+	WORD $0x4f921a8b // fmla v11.4s, v20.4s, v18.s[2]
+	WORD $0x4f931a8f // fmla v15.4s, v20.4s, v19.s[2]
+	FMOVD 48(R14), F20
+	WORD $0x0f08a694 // sxtl v20.8h, v20.8b
+	WORD $0x0f10a695 // sxtl v21.4s, v20.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f10a694 // sxtl2 v20.4s, v20.8h
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4fb01aa0 // fmla v0.4s, v21.4s, v16.s[3]
+	WORD $0x4fb11aa4 // fmla v4.4s, v21.4s, v17.s[3]
+	WORD $0x4fb21aa8 // fmla v8.4s, v21.4s, v18.s[3]
+	WORD $0x4fb31aac // fmla v12.4s, v21.4s, v19.s[3]
+	WORD $0x4fb01a81 // fmla v1.4s, v20.4s, v16.s[3]
+	WORD $0x4fb11a85 // fmla v5.4s, v20.4s, v17.s[3]
+	WORD $0x4fb21a89 // fmla v9.4s, v20.4s, v18.s[3]
+	WORD $0x4fb31a8d // fmla v13.4s, v20.4s, v19.s[3]
+	FMOVD 56(R14), F20
+	WORD $0x0f08a694 // sxtl v20.8h, v20.8b
+	WORD $0x0f10a695 // sxtl v21.4s, v20.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f10a694 // sxtl2 v20.4s, v20.8h
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4fb01aa2 // fmla v2.4s, v21.4s, v16.s[3]
+	WORD $0x4fb11aa6 // fmla v6.4s, v21.4s, v17.s[3]
+	WORD $0x4fb21aaa // fmla v10.4s, v21.4s, v18.s[3]
+	WORD $0x4fb31aae // fmla v14.4s, v21.4s, v19.s[3]
+	WORD $0x4fb01a83 // fmla v3.4s, v20.4s, v16.s[3]
+	WORD $0x4fb11a87 // fmla v7.4s, v20.4s, v17.s[3]
+	WORD $0x4fb21a8b // fmla v11.4s, v20.4s, v18.s[3]
+	WORD $0x4fb31a8f // fmla v15.4s, v20.4s, v19.s[3]
+	ADD $16, R9
+	ADD $16, R11
+	ADD $16, R12
+	ADD $16, R13
+	ADD $64, R14
+	SUB $4, R15
+	CMP $4, R15
+	BGE unrolled
+
+unrolled_done:
+	CMP $1, R15
+	BLT single_done
+
+single:
+	FMOVS 0(R9), F16
+	FMOVS 0(R11), F17
+	FMOVS 0(R12), F18
+	FMOVS 0(R13), F19
+	FMOVD 0(R14), F20
+	WORD $0x0f08a694 // sxtl v20.8h, v20.8b
+	WORD $0x0f10a695 // sxtl v21.4s, v20.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f10a694 // sxtl2 v20.4s, v20.8h
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4f9012a0 // fmla v0.4s, v21.4s, v16.s[0]
+	WORD $0x4f9112a4 // fmla v4.4s, v21.4s, v17.s[0]
+	WORD $0x4f9212a8 // fmla v8.4s, v21.4s, v18.s[0]
+	WORD $0x4f9312ac // fmla v12.4s, v21.4s, v19.s[0]
+	WORD $0x4f901281 // fmla v1.4s, v20.4s, v16.s[0]
+	WORD $0x4f911285 // fmla v5.4s, v20.4s, v17.s[0]
+	WORD $0x4f921289 // fmla v9.4s, v20.4s, v18.s[0]
+	WORD $0x4f93128d // fmla v13.4s, v20.4s, v19.s[0]
+	FMOVD 8(R14), F20
+	WORD $0x0f08a694 // sxtl v20.8h, v20.8b
+	WORD $0x0f10a695 // sxtl v21.4s, v20.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f10a694 // sxtl2 v20.4s, v20.8h
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4f9012a2 // fmla v2.4s, v21.4s, v16.s[0]
+	WORD $0x4f9112a6 // fmla v6.4s, v21.4s, v17.s[0]
+	WORD $0x4f9212aa // fmla v10.4s, v21.4s, v18.s[0]
+	WORD $0x4f9312ae // fmla v14.4s, v21.4s, v19.s[0]
+	WORD $0x4f901283 // fmla v3.4s, v20.4s, v16.s[0]
+	WORD $0x4f911287 // fmla v7.4s, v20.4s, v17.s[0]
+	WORD $0x4f92128b // fmla v11.4s, v20.4s, v18.s[0]
+	WORD $0x4f93128f // fmla v15.4s, v20.4s, v19.s[0]
+	ADD $4, R9
+	ADD $4, R11
+	ADD $4, R12
+	ADD $4, R13
+	ADD $16, R14
+	SUB $1, R15
+	CMP $1, R15
+	BGE single
+
+single_done:
+	MOVD plus+56(FP), R16
+	MOVD plusStride+64(FP), R17
+	CBZ R16, added
+	ADD R7, R16
+	FLDPQ 0(R16), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R16), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	ADD R17, R16
+	FLDPQ 0(R16), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 32(R16), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	ADD R17, R16
+	FLDPQ 0(R16), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R16), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	ADD R17, R16
+	FLDPQ 0(R16), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 32(R16), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	ADD R17, R16
+
+added:
+	FSTPQ (F0, F1), 0(R0)
+	FSTPQ (F2, F3), 32(R0)
+	FSTPQ (F4, F5), 0(R2)
+	FSTPQ (F6, F7), 32(R2)
+	FSTPQ (F8, F9), 0(R3)
+	FSTPQ (F10, F11), 32(R3)
+	FSTPQ (F12, F13), 0(R4)
+	FSTPQ (F14, F15), 32(R4)
+	ADD $64, R0
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R4
+	ADD $64, R7
+	ADD R6, R5
+	SUBS $1, R8
+	BNE tile
+	RET
+
+// func tileI8_5x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, plus *float32, plusStride, ahead, count int)
+TEXT ·tileI8_5x16(SB), NOSPLIT, $0-88
+	MOVD c+0(FP), R0
+	MOVD cStride+8(FP), R1
+	ADD R1, R0, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	MOVD b+32(FP), R6
+	MOVD panelStride+40(FP), R7
+	MOVD $0, R8
+	MOVD count+80(FP), R9
+
+tile:
+	PRFM 0(R0), PLDL1KEEP
+	PRFM 0(R2), PLDL1KEEP
+	PRFM 0(R3), PLDL1KEEP
+	PRFM 0(R4), PLDL1KEEP
+	PRFM 0(R5), PLDL1KEEP
+	MOVD a+16(FP), R10
+	MOVD aStride+24(FP), R11
+	ADD R11, R10, R12
+	ADD R11, R12, R13
+	ADD R11, R13, R14
+	ADD R11, R14, R15
+	MOVD R6, R16
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	MOVD k+48(FP), R17
+	CMP $4, R17
+	BLT unrolled_done
+
+unrolled:
+	FMOVQ 0(R10), F20
+	FMOVQ 0(R12), F21
+	FMOVQ 0(R13), F22
+	FMOVQ 0(R14), F23
+	FMOVQ 0(R15), F24
+	FMOVD 0(R16), F25
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f10a73a // sxtl v26.4s, v25.4h
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4f10a739 // sxtl2 v25.4s, v25.8h
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4f941340 // fmla v0.4s, v26.4s, v20.s[0]
+	WORD $0x4f951344 // fmla v4.4s, v26.4s, v21.s[0]
+	WORD $0x4f961348 // fmla v8.4s, v26.4s, v22.s[0]
+	WORD $0x4f97134c // fmla v12.4s, v26.4s, v23.s[0]
+	WORD $0x4f981350 // fmla v16.4s, v26.4s, v24.s[0]
+	WORD $0x4f941321 // fmla v1.4s, v25.4s, v20.s[0]
+	WORD $0x4f951325 // fmla v5.4s, v25.4s, v21.s[0]
+	WORD $0x4f961329 // fmla v9.4s, v25.4s, v22.s[0]
+	WORD $0x4f97132d // fmla v13.4s, v25.4s, v23.s[0]
+	WORD $0x4f981331 // fmla v17.4s, v25.4s, v24.s[0]
+	FMOVD 8(R16), F25
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f10a73a // sxtl v26.4s, v25.4h
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4f10a739 // sxtl2 v25.4s, v25.8h
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4f941342 // fmla v2.4s, v26.4s, v20.s[0]
+	WORD $0x4f951346 // fmla v6.4s, v26.4s, v21.s[0]
+	WORD $0x4f96134a // fmla v10.4s, v26.4s, v22.s[0]
+	WORD $0x4f97134e // fmla v14.4s, v26.4s, v23.s[0]
+	WORD $0x4f981352 // fmla v18.4s, v26.4s, v24.s[0]
+	WORD $0x4f941323 // fmla v3.4s, v25.4s, v20.s[0]
+	WORD $0x4f951327 // fmla v7.4s, v25.4s, v21.s[0]
+	WORD $0x4f96132b // fmla v11.4s, v25.4s, v22.s[0]
+	WORD $0x4f97132f // fmla v15.4s, v25.4s, v23.s[0]
+	WORD $0x4f981333 // fmla v19.4s, v25.4s, v24.s[0]
+	FMOVD 16(R16), F25
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f10a73a // sxtl v26.4s, v25.4h
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4f10a739 // sxtl2 v25.4s, v25.8h
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4fb41340 // fmla v0.4s, v26.4s, v20.s[1]
+	WORD $0x4fb51344 // fmla v4.4s, v26.4s, v21.s[1]
+	WORD $0x4fb61348 // fmla v8.4s, v26.4s, v22.s[1]
+	WORD $0x4fb7134c // fmla v12.4s, v26.4s, v23.s[1]
+	WORD $0x4fb81350 // fmla v16.4s, v26.4s, v24.s[1]
+	WORD $0x4fb41321 // fmla v1.4s, v25.4s, v20.s[1]
+	WORD $0x4fb51325 // fmla v5.4s, v25.4s, v21.s[1]
+	WORD $0x4fb61329 // fmla v9.4s, v25.4s, v22.s[1]
+	WORD $0x4fb7132d // fmla v13.4s, v25.4s, v23.s[1]
+	WORD $0x4fb81331 // fmla v17.4s, v25.4s, v24.s[1]
+	FMOVD 24(R16), F25
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f10a73a // sxtl v26.4s, v25.4h
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4f10a739 // sxtl2 v25.4s, v25.8h
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4fb41342 // fmla v2.4s, v26.4s, v20.s[1]
+	WORD $0x4fb51346 // fmla v6.4s, v26.4s, v21.s[1]
+	WORD $0x4fb6134a // fmla v10.4s, v26.4s, v22.s[1]
+	WORD $0x4fb7134e // fmla v14.4s, v26.4s, v23.s[1]
+	WORD $0x4fb81352 // fmla v18.4s, v26.4s, v24.s[1]
+	WORD $0x4fb41323 // fmla v3.4s, v25.4s, v20.s[1]
+	WORD $0x4fb51327 // fmla v7.4s, v25.4s, v21.s[1]
+	WORD $0x4fb6132b // fmla v11.4s, v25.4s, v22.s[1]
+	WORD $0x4fb7132f // fmla v15.4s, v25.4s, v23.s[1]
+	WORD $0x4fb81333 // fmla v19.4s, v25.4s, v24.s[1]
+	FMOVD 32(R16), F25
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f10a73a // sxtl v26.4s, v25.4h
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4f10a739 // sxtl2 v25.4s, v25.8h
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4f941b40 // fmla v0.4s, v26.4s, v20.s[2]
+	WORD $0x4f951b44 // fmla v4.4s, v26.4s, v21.s[2]
+	WORD $0x4f961b48 // fmla v8.4s, v26.4s, v22.s[2]
+	WORD $0x4f971b4c // fmla v12.4s, v26.4s, v23.s[2]
+	WORD $0x4f981b50 // fmla v16.4s, v26.4s, v24.s[2]
+	WORD $0x4f941b21 // fmla v1.4s, v25.4s, v20.s[2]
+	WORD $0x4f951b25 // fmla v5.4s, v25.4s, v21.s[2]
+	WORD $0x4f961b29 // fmla v9.4s, v25.4s, v22.s[2]
+	WORD $0x4f971b2d // fmla v13.4s, v25.4s, v23.s[2]
+	WORD $0x4f981b31 // fmla v17.4s, v25.4s, v24.s[2]
+	FMOVD 40(R16), F25
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f10a73a // sxtl v26.4s, v25.4h
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4f10a739 // sxtl2 v25.4s, v25.8h
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4f941b42 // fmla v2.4s, v26.4s, v20.s[2]
+	WORD $0x4f951b46 // fmla v6.4s, v26.4s, v21.s[2]
+	WORD $0x4f961b4a // fmla v10.4s, v26.4s, v22.s[2]
+	WORD $0x4f971b4e // fmla v14.4s, v26.4s, v23.s[2]
+	WORD $0x4f981b52 // fmla v18.4s, v26.4s, v24.s[2]
+	WORD $0x4f941b23 // fmla v3.4s, v25.4s, v20.s[2]
+	WORD $0x4f951b27 // fmla v7.4s, v25.4s, v21.s[2]
+	WORD $0x4f961b2b // fmla v11.4s, v25.4s, v22.s[2]
+	WORD $0x4f971b2f // fmla v15.4s, v25.4s, v23.s[2]
+	WORD $0x4f981b33 // fmla v19.4s, v25.4s, v24.s[2]
+	FMOVD 48(R16), F25
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f10a73a // sxtl v26.4s, v25.4h
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4f10a739 // sxtl2 v25.4s, v25.8h
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4fb41b40 // fmla v0.4s, v26.4s, v20.s[3]
+	WORD $0x4fb51b44 // fmla v4.4s, v26.4s, v21.s[3]
+	WORD $0x4fb61b48 // fmla v8.4s, v26.4s, v22.s[3]
+	WORD $0x4fb71b4c // fmla v12.4s, v26.4s, v23.s[3]
+	WORD $0x4fb81b50 // fmla v16.4s, v26.4s, v24.s[3]
+	WORD $0x4fb41b21 // fmla v1.4s, v25.4s, v20.s[3]
+	WORD $0x4fb51b25 // fmla v5.4s, v25.4s, v21.s[3]
+	WORD $0x4fb61b29 // fmla v9.4s, v25.4s, v22.s[3]
+	WORD $0x4fb71b2d // fmla v13.4s, v25.4s, v23.s[3]
+	WORD $0x4fb81b31 // fmla v17.4s, v25.4s, v24.s[3]
+	FMOVD 56(R16), F25
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f10a73a // sxtl v26.4s, v25.4h
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4f10a739 // sxtl2 v25.4s, v25.8h
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4fb41b42 // fmla v2.4s, v26.4s, v20.s[3]
+	WORD $0x4fb51b46 // fmla v6.4s, v26.4s, v21.s[3]
+	WORD $0x4fb61b4a // fmla v10.4s, v26.4s, v22.s[3]
+	WORD $0x4fb71b4e // fmla v14.4s, v26.4s, v23.s[3]
+	WORD $0x4fb81b52 // fmla v18.4s, v26.4s, v24.s[3]
+	WORD $0x4fb41b23 // fmla v3.4s, v25.4s, v20.s[3]
+	WORD $0x4fb51b27 // fmla v7.4s, v25.4s, v21.s[3]
+	WORD $0x4fb61b2b // fmla v11.4s, v25.4s, v22.s[3]
+	WORD $0x4fb71b2f // fmla v15.4s, v25.4s, v23.s[3]
+	WORD $0x4fb81b33 // fmla v19.4s, v25.4s, v24.s[3]
+	ADD $16, R10
+	ADD $16, R12
+	ADD $16, R13
+	ADD $16, R14
+	ADD $16, R15
+	ADD $64, R16
+	SUB $4, R17
+	CMP $4, R17
+	BGE unrolled
+
+unrolled_done:
+	CMP $1, R17
+	BLT single_done
+
+single:
+	FMOVS 0(R10), F20
+	FMOVS 0(R12), F21
+	FMOVS 0(R13), F22
+	FMOVS 0(R14), F23
+	FMOVS 0(R15), F24
+	FMOVD 0(R16), F25
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f10a73a // sxtl v26.4s, v25.4h
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4f10a739 // sxtl2 v25.4s, v25.8h
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4f941340 // fmla v0.4s, v26.4s, v20.s[0]
+	WORD $0x4f951344 // fmla v4.4s, v26.4s, v21.s[0]
+	WORD $0x4f961348 // fmla v8.4s, v26.4s, v22.s[0]
+	WORD $0x4f97134c // fmla v12.4s, v26.4s, v23.s[0]
+	WORD $0x4f981350 // fmla v16.4s, v26.4s, v24.s[0]
+	WORD $0x4f941321 // fmla v1.4s, v25.4s, v20.s[0]
+	WORD $0x4f951325 // fmla v5.4s, v25.4s, v21.s[0]
+	WORD $0x4f961329 // fmla v9.4s, v25.4s, v22.s[0]
+	WORD $0x4f97132d // fmla v13.4s, v25.4s, v23.s[0]
+	WORD $0x4f981331 // fmla v17.4s, v25.4s, v24.s[0]
+	FMOVD 8(R16), F25
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f10a73a // sxtl v26.4s, v25.4h
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4f10a739 // sxtl2 v25.4s, v25.8h
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4f941342 // fmla v2.4s, v26.4s, v20.s[0]
+	WORD $0x4f951346 // fmla v6.4s, v26.4s, v21.s[0]
+	WORD $0x4f96134a // fmla v10.4s, v26.4s, v22.s[0]
+	WORD $0x4f97134e // fmla v14.4s, v26.4s, v23.s[0]
+	WORD $0x4f981352 // fmla v18.4s, v26.4s, v24.s[0]
+	WORD $0x4f941323 // fmla v3.4s, v25.4s, v20.s[0]
+	WORD $0x4f951327 // fmla v7.4s, v25.4s, v21.s[0]
+	WORD $0x4f96132b // fmla v11.4s, v25.4s, v22.s[0]
+	WORD $0x4f97132f // fmla v15.4s, v25.4s, v23.s[0]
+	WORD $0x4f981333 // fmla v19.4s, v25.4s, v24.s[0]
+	ADD $4, R10
+	ADD $4, R12
+	ADD $4, R13
+	ADD $4, R14
+	ADD $4, R15
+	ADD $16, R16
+	SUB $1, R17
+	CMP $1, R17
+	BGE single
+
+single_done:
+	MOVD plus+56(FP), R19
+	MOVD plusStride+64(FP), R20
+	CBZ R19, added
+	ADD R8, R19
+	FLDPQ 0(R19), (F20, F21)
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	FLDPQ 32(R19), (F20, F21)
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
+	ADD R20, R19
+	FLDPQ 0(R19), (F20, F21)
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
+	FLDPQ 32(R19), (F20, F21)
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
+	ADD R20, R19
+	FLDPQ 0(R19), (F20, F21)
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
+	FLDPQ 32(R19), (F20, F21)
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
+	ADD R20, R19
+	FLDPQ 0(R19), (F20, F21)
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	FLDPQ 32(R19), (F20, F21)
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
+	ADD R20, R19
+	FLDPQ 0(R19), (F20, F21)
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	FLDPQ 32(R19), (F20, F21)
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x4e35d673 // fadd v19.4s, v19.4s, v21.4s
+	ADD R20, R19
+
+added:
+	FSTPQ (F0, F1), 0(R0)
+	FSTPQ (F2, F3), 32(R0)
+	FSTPQ (F4, F5), 0(R2)
+	FSTPQ (F6, F7), 32(R2)
+	FSTPQ (F8, F9), 0(R3)
+	FSTPQ (F10, F11), 32(R3)
+	FSTPQ (F12, F13), 0(R4)
+	FSTPQ (F14, F15), 32(R4)
+	FSTPQ (F16, F17), 0(R5)
+	FSTPQ (F18, F19), 32(R5)
+	ADD $64, R0
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R4
+	ADD $64, R5
+	ADD $64, R8
+	ADD R7, R6
+	SUBS $1, R9
+	BNE tile
+	RET
+
+// func tileI8_6x16(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, plus *float32, plusStride, ahead, count int)
+TEXT ·tileI8_6x16(SB), NOSPLIT, $0-88
+	MOVD c+0(FP), R0
+	MOVD cStride+8(FP), R1
+	ADD R1, R0, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	ADD R1, R5, R6
+	MOVD b+32(FP), R7
+	MOVD panelStride+40(FP), R8
+	MOVD $0, R9
+	MOVD count+80(FP), R10
+
+tile:
+	PRFM 0(R0), PLDL1KEEP
+	PRFM 0(R2), PLDL1KEEP
+	PRFM 0(R3), PLDL1KEEP
+	PRFM 0(R4), PLDL1KEEP
+	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
+	MOVD a+16(FP), R11
+	MOVD aStride+24(FP), R12
+	ADD R12, R11, R13
+	ADD R12, R13, R14
+	ADD R12, R14, R15
+	ADD R12, R15, R16
+	ADD R12, R16, R17
+	MOVD R7, R19
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
+	MOVD k+48(FP), R20
+	CMP $4, R20
+	BLT unrolled_done
+
+unrolled:
+	FMOVQ 0(R11), F24
+	FMOVQ 0(R13), F25
+	FMOVQ 0(R14), F26
+	FMOVQ 0(R15), F27
+	FMOVQ 0(R16), F28
+	FMOVQ 0(R17), F29
+	FMOVD 0(R19), F30
+	WORD $0x0f08a7de // sxtl v30.8h, v30.8b
+	WORD $0x0f10a7df // sxtl v31.4s, v30.4h
+	WORD $0x4e21dbff // scvtf v31.4s, v31.4s
+	WORD $0x4f10a7de // sxtl2 v30.4s, v30.8h
+	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
+	WORD $0x4f9813e0 // fmla v0.4s, v31.4s, v24.s[0]
+	WORD $0x4f9913e4 // fmla v4.4s, v31.4s, v25.s[0]
+	WORD $0x4f9a13e8 // fmla v8.4s, v31.4s, v26.s[0]
+	WORD $0x4f9b13ec // fmla v12.4s, v31.4s, v27.s[0]
+	WORD $0x4f9c13f0 // fmla v16.4s, v31.4s, v28.s[0]
+	WORD $0x4f9d13f4 // fmla v20.4s, v31.4s, v29.s[0]
+	WORD $0x4f9813c1 // fmla v1.4s, v30.4s, v24.s[0]
+	WORD $0x4f9913c5 // fmla v5.4s, v30.4s, v25.s[0]
+	WORD $0x4f9a13c9 // fmla v9.4s, v30.4s, v26.s[0]
+	WORD $0x4f9b13cd // fmla v13.4s, v30.4s, v27.s[0]
+	WORD $0x4f9c13d1 // fmla v17.4s, v30.4s, v28.s[0]
+	WORD $0x4f9d13d5 // fmla v21.4s, v30.4s, v29.s[0]
+	FMOVD 8(R19), F30
+	WORD $0x0f08a7de // sxtl v30.8h, v30.8b
+	WORD $0x0f10a7df // sxtl v31.4s, v30.4h
+	WORD $0x4e21dbff // scvtf v31.4s, v31.4s
+	WORD $0x4f10a7de // sxtl2 v30.4s, v30.8h
+	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
+	WORD $0x4f9813e2 // fmla v2.4s, v31.4s, v24.s[0]
+	WORD $0x4f9913e6 // fmla v6.4s, v31.4s, v25.s[0]
+	WORD $0x4f9a13ea // fmla v10.4s, v31.4s, v26.s[0]
+	WORD $0x4f9b13ee // fmla v14.4s, v31.4s, v27.s[0]
+	WORD $0x4f9c13f2 // fmla v18.4s, v31.4s, v28.s[0]
+	WORD $0x4f9d13f6 // fmla v22.4s, v31.4s, v29.s[0]
+	WORD $0x4f9813c3 // fmla v3.4s, v30.4s, v24.s[0]
+	WORD $0x4f9913c7 // fmla v7.4s, v30.4s, v25.s[0]
+	WORD $0x4f9a13cb // fmla v11.4s, v30.4s, v26.s[0]
+	WORD $0x4f9b13cf // fmla v15.4s, v30.4s, v27.s[0]
+	WORD $0x4f9c13d3 // fmla v19.4s, v30.4s, v28.s[0]
+	WORD $0x4f9d13d7 // fmla v23.4s, v30.4s, v29.s[0]
+	FMOVD 16(R19), F30
+	WORD $0x0f08a7de // sxtl v30.8h, v30.8b
+	WORD $0x0f10a7df // sxtl v31.4s, v30.4h
+	WORD $0x4e21dbff // scvtf v31.4s, v31.4s
+	WORD $0x4f10a7de // sxtl2 v30.4s, v30.8h
+	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
+	WORD $0x4fb813e0 // fmla v0.4s, v31.4s, v24.s[1]
+	WORD $0x4fb913e4 // fmla v4.4s, v31.4s, v25.s[1]
+	WORD $0x4fba13e8 // fmla v8.4s, v31.4s, v26.s[1]
+	WORD $0x4fbb13ec // fmla v12.4s, v31.4s, v27.s[1]
+	WORD $0x4fbc13f0 // fmla v16.4s, v31.4s, v28.s[1]
+	WORD $0x4fbd13f4 // fmla v20.4s, v31.4s, v29.s[1]
+	WORD $0x4fb813c1 // fmla v1.4s, v30.4s, v24.s[1]
+	WORD $0x4fb913c5 // fmla v5.4s, v30.4s, v25.s[1]
+	WORD $0x4fba13c9 // fmla v9.4s, v30.4s, v26.s[1]
+	WORD $0x4fbb13cd // fmla v13.4s, v30.4s, v27.s[1]
+	WORD $0x4fbc13d1 // fmla v17.4s, v30.4s, v28.s[1]
+	WORD $0x4fbd13d5 // fmla v21.4s, v30.4s, v29.s[1]
+	FMOVD 24(R19), F30
+	WORD $0x0f08a7de // sxtl v30.8h, v30.8b
+	WORD $0x0f10a7df // sxtl v31.4s, v30.4h
+	WORD $0x4e21dbff // scvtf v31.4s, v31.4s
+	WORD $0x4f10a7de // sxtl2 v30.4s, v30.8h
+	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
+	WORD $0x4fb813e2 // fmla v2.4s, v31.4s, v24.s[1]
+	WORD $0x4fb913e6 // fmla v6.4s, v31.4s, v25.s[1]
+	WORD $0x4fba13ea // fmla v10.4s, v31.4s, v26.s[1]
+	WORD $0x4fbb13ee // fmla v14.4s, v31.4s, v27.s[1]
+	WORD $0x4fbc13f2 // fmla v18.4s, v31.4s, v28.s[1]
+	WORD $0x4fbd13f6 // fmla v22.4s, v31.4s, v29.s[1]
+	WORD $0x4fb813c3 // fmla v3.4s, v30.4s, v24.s[1]
+	WORD $0x4fb913c7 // fmla v7.4s, v30.4s, v25.s[1]
+	WORD $0x4fba13cb // fmla v11.4s, v30.4s, v26.s[1]
+	WORD $0x4fbb13cf // fmla v15.4s, v30.4s, v27.s[1]
+	WORD $0x4fbc13d3 // fmla v19.4s, v30.4s, v28.s[1]
+	WORD $0x4fbd13d7 // fmla v23.4s, v30.4s, v29.s[1]
+	FMOVD 32(R19), F30
+	WORD $0x0f08a7de // sxtl v30.8h, v30.8b
+	WORD $0x0f10a7df // sxtl v31.4s, v30.4h
+	WORD $0x4e21dbff // scvtf v31.4s, v31.4s
+	WORD $0x4f10a7de // sxtl2 v30.4s, v30.8h
+	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
+	WORD $0x4f981be0 // fmla v0.4s, v31.4s, v24.s[2]
+	WORD $0x4f991be4 // fmla v4.4s, v31.4s, v25.s[2]
+	WORD $0x4f9a1be8 // fmla v8.4s, v31.4s, v26.s[2]
+	WORD $0x4f9b1bec // fmla v12.4s, v31.4s, v27.s[2]
+	WORD $0x4f9c1bf0 // fmla v16.4s, v31.4s, v28.s[2]
+	WORD $0x4f9d1bf4 // fmla v20.4s, v31.4s, v29.s[2]
+	WORD $0x4f981bc1 // fmla v1.4s, v30.4s, v24.s[2]
+	WORD $0x4f991bc5 // fmla v5.4s, v30.4s, v25.s[2]
+	WORD $0x4f9a1bc9 // fmla v9.4s, v30.4s, v26.s[2]
+	WORD $0x4f9b1bcd // fmla v13.4s, v30.4s, v27.s[2]
+	WORD $0x4f9c1bd1 // fmla v17.4s, v30.4s, v28.s[2]
+	WORD $0x4f9d1bd5 // fmla v21.4s, v30.4s, v29.s[2]
+	FMOVD 40(R19), F30
+	WORD $0x0f08a7de // sxtl v30.8h, v30.8b
+	WORD $0x0f10a7df // sxtl v31.4s, v30.4h
+	WORD $0x4e21dbff // scvtf v31.4s, v31.4s
+	WORD $0x4f10a7de // sxtl2 v30.4s, v30.8h
+	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
+	WORD $0x4f981be2 // fmla v2.4s, v31.4s, v24.s[2]
+	WORD $0x4f991be6 // fmla v6.4s, v31.4s, v25.s[2]
+	WORD $0x4f9a1bea // fmla v10.4s, v31.4s, v26.s[2]
+	WORD $0x4f9b1bee // fmla v14.4s, v31.4s, v27.s[2]
+	WORD $0x4f9c1bf2 // fmla v18.4s, v31.4s, v28.s[2]
+	WORD $0x4f9d1bf6 // fmla v22.4s, v31.4s, v29.s[2]
+	WORD $0x4f981bc3 // fmla v3.4s, v30.4s, v24.s[2]
+	WORD $0x4f991bc7 // fmla v7.4s, v30.4s, v25.s[2]
+	WORD $0x4f9a1bcb // fmla v11.4s, v30.4s, v26.s[2]
+	WORD $0x4f9b1bcf // fmla v15.4s, v30.4s, v27.s[2]
+	WORD $0x4f9c1bd3 // fmla v19.4s, v30.4s, v28.s[2]
+	WORD $0x4f9d1bd7 // fmla v23.4s, v30.4s, v29.s[2]
+	FMOVD 48(R19), F30
+	WORD $0x0f08a7de // sxtl v30.8h, v30.8b
+	WORD $0x0f10a7df // sxtl v31.4s, v30.4h
+	WORD $0x4e21dbff // scvtf v31.4s, v31.4s
+	WORD $0x4f10a7de // sxtl2 v30.4s, v30.8h
+	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
+	WORD $0x4fb81be0 // fmla v0.4s, v31.4s, v24.s[3]
+	WORD $0x4fb91be4 // fmla v4.4s, v31.4s, v25.s[3]
+	WORD $0x4fba1be8 // fmla v8.4s, v31.4s, v26.s[3]
+	WORD $0x4fbb1bec // fmla v12.4s, v31.4s, v27.s[3]
+	WORD $0x4fbc1bf0 // fmla v16.4s, v31.4s, v28.s[3]
+	WORD $0x4fbd1bf4 // fmla v20.4s, v31.4s, v29.s[3]
+	WORD $0x4fb81bc1 // fmla v1.4s, v30.4s, v24.s[3]
+	WORD $0x4fb91bc5 // fmla v5.4s, v30.4s, v25.s[3]
+	WORD $0x4fba1bc9 // fmla v9.4s, v30.4s, v26.s[3]
+	WORD $0x4fbb1bcd // fmla v13.4s, v30.4s, v27.s[3]
+	WORD $0x4fbc1bd1 // fmla v17.4s, v30.4s, v28.s[3]
+	WORD $0x4fbd1bd5 // fmla v21.4s, v30.4s, v29.s[3]
+	FMOVD 56(R19), F30
+	WORD $0x0f08a7de // sxtl v30.8h, v30.8b
+	WORD $0x0f10a7df // sxtl v31.4s, v30.4h
+	WORD $0x4e21dbff // scvtf v31.4s, v31.4s
+	WORD $0x4f10a7de // sxtl2 v30.4s, v30.8h
+	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
+	WORD $0x4fb81be2 // fmla v2.4s, v31.4s, v24.s[3]
+	WORD $0x4fb91be6 // fmla v6.4s, v31.4s, v25.s[3]
+	WORD $0x4fba1bea // fmla v10.4s, v31.4s, v26.s[3]
+	WORD $0x4fbb1bee // fmla v14.4s, v31.4s, v27.s[3]
+	WORD $0x4fbc1bf2 // fmla v18.4s, v31.4s, v28.s[3]
+	WORD $0x4fbd1bf6 // fmla v22.4s, v31.4s, v29.s[3]
+	WORD $0x4fb81bc3 // fmla v3.4s, v30.4s, v24.s[3]
+	WORD $0x4fb91bc7 // fmla v7.4s, v30.4s, v25.s[3]
+	WORD $0x4fba1bcb // fmla v11.4s, v30.4s, v26.s[3]
+	WORD $0x4fbb1bcf // fmla v15.4s, v30.4s, v27.s[3]
+	WORD $0x4fbc1bd3 // fmla v19.4s, v30.4s, v28.s[3]
+	WORD $0x4fbd1bd7 // fmla v23.4s, v30.4s, v29.s[3]
+	ADD $16, R11
+	ADD $16, R13
+	ADD $16, R14
+	ADD $16, R15
+	ADD $16, R16
+	ADD $16, R17
+	ADD $64, R19
+	SUB $4, R20
+	CMP $4, R20
+	BGE unrolled
+
+unrolled_done:
+	CMP $1, R20
+	BLT single_done
+
+single:
+	FMOVS 0(R11), F24
+	FMOVS 0(R13), F25
+	FMOVS 0(R14), F26
+	FMOVS 0(R15), F27
+	FMOVS 0(R16), F28
+	FMOVS 0(R17), F29
+	FMOVD 0(R19), F30
+	WORD $0x0f08a7de // sxtl v30.8h, v30.8b
+	WORD $0x0f10a7df // sxtl v31.4s, v30.4h
+	WORD $0x4e21dbff // scvtf v31.4s, v31.4s
+	WORD $0x4f10a7de // sxtl2 v30.4s, v30.8h
+	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
+	WORD $0x4f9813e0 // fmla v0.4s, v31.4s, v24.s[0]
+	WORD $0x4f9913e4 // fmla v4.4s, v31.4s, v25.s[0]
+	WORD $0x4f9a13e8 // fmla v8.4s, v31.4s, v26.s[0]
+	WORD $0x4f9b13ec // fmla v12.4s, v31.4s, v27.s[0]
+	WORD $0x4f9c13f0 // fmla v16.4s, v31.4s, v28.s[0]
+	WORD $0x4f9d13f4 // fmla v20.4s, v31.4s, v29.s[0]
+	WORD $0x4f9813c1 // fmla v1.4s, v30.4s, v24.s[0]
+	WORD $0x4f9913c5 // fmla v5.4s, v30.4s, v25.s[0]
+	WORD $0x4f9a13c9 // fmla v9.4s, v30.4s, v26.s[0]
+	WORD $0x4f9b13cd // fmla v13.4s, v30.4s, v27.s[0]
+	WORD $0x4f9c13d1 // fmla v17.4s, v30.4s, v28.s[0]
+	WORD $0x4f9d13d5 // fmla v21.4s, v30.4s, v29.s[0]
+	FMOVD 8(R19), F30
+	WORD $0x0f08a7de // sxtl v30.8h, v30.8b
+	WORD $0x0f10a7df // sxtl v31.4s, v30.4h
+	WORD $0x4e21dbff // scvtf v31.4s, v31.4s
+	WORD $0x4f10a7de // sxtl2 v30.4s, v30.8h
+	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
+	WORD $0x4f9813e2 // fmla v2.4s, v31.4s, v24.s[0]
+	WORD $0x4f9913e6 // fmla v6.4s, v31.4s, v25.s[0]
+	WORD $0x4f9a13ea // fmla v10.4s, v31.4s, v26.s[0]
+	WORD $0x4f9b13ee // fmla v14.4s, v31.4s, v27.s[0]
+	WORD $0x4f9c13f2 // fmla v18.4s, v31.4s, v28.s[0]
+	WORD $0x4f9d13f6 // fmla v22.4s, v31.4s, v29.s[0]
+	WORD $0x4f9813c3 // fmla v3.4s, v30.4s, v24.s[0]
+	WORD $0x4f9913c7 // fmla v7.4s, v30.4s, v25.s[0]
+	WORD $0x4f9a13cb // fmla v11.4s, v30.4s, v26.s[0]
+	WORD $0x4f9b13cf // fmla v15.4s, v30.4s, v27.s[0]
+	WORD $0x4f9c13d3 // fmla v19.4s, v30.4s, v28.s[0]
+	WORD $0x4f9d13d7 // fmla v23.4s, v30.4s, v29.s[0]
+	ADD $4, R11
+	ADD $4, R13
+	ADD $4, R14
+	ADD $4, R15
+	ADD $4, R16
+	ADD $4, R17
+	ADD $16, R19
+	SUB $1, R20
+	CMP $1, R20
+	BGE single
+
+single_done:
+	MOVD plus+56(FP), R21
+	MOVD plusStride+64(FP), R22
+	CBZ R21, added
+	ADD R9, R21
+	FLDPQ 0(R21), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R21), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	ADD R22, R21
+	FLDPQ 0(R21), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 32(R21), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	ADD R22, R21
+	FLDPQ 0(R21), (F24, F25)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R21), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	ADD R22, R21
+	FLDPQ 0(R21), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 32(R21), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R22, R21
+	FLDPQ 0(R21), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R21), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	ADD R22, R21
+	FLDPQ 0(R21), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 32(R21), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	ADD R22, R21
+
+added:
+	FSTPQ (F0, F1), 0(R0)
+	FSTPQ (F2, F3), 32(R0)
+	FSTPQ (F4, F5), 0(R2)
+	FSTPQ (F6, F7), 32(R2)
+	FSTPQ (F8, F9), 0(R3)
+	FSTPQ (F10, F11), 32(R3)
+	FSTPQ (F12, F13), 0(R4)
+	FSTPQ (F14, F15), 32(R4)
+	FSTPQ (F16, F17), 0(R5)
+	FSTPQ (F18, F19), 32(R5)
+	FSTPQ (F20, F21), 0(R6)
+	FSTPQ (F22, F23), 32(R6)
+	ADD $64, R0
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R4
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R9
+	ADD R8, R7
+	SUBS $1, R10
+	BNE tile
+	RET
+
+// func tileI8_1x64(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, plus *float32, plusStride, ahead, count int)
+TEXT ·tileI8_1x64(SB), NOSPLIT, $0-88
+	MOVD c+0(FP), R0
+	MOVD cStride+8(FP), R1
+	MOVD b+32(FP), R2
+	MOVD panelStride+40(FP), R3
+	MOVD $0, R4
+	MOVD count+80(FP), R5
+
+tile:
+	PRFM 0(R0), PLDL1KEEP
+	MOVD a+16(FP), R6
+	MOVD aStride+24(FP), R7
+	MOVD R2, R8
+	ADD R3, R8, R9
+	ADD R3, R9, R10
+	ADD R3, R10, R11
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD k+48(FP), R12
+	CMP $4, R12
+	BLT unrolled_done
+
+unrolled:
+	FMOVQ 0(R6), F16
+	FMOVD 0(R8), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
+	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
+	FMOVD 8(R8), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
+	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
+	FMOVD 0(R9), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
+	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
+	FMOVD 8(R9), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
+	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
+	FMOVD 0(R10), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4f901248 // fmla v8.4s, v18.4s, v16.s[0]
+	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
+	FMOVD 8(R10), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4f90124a // fmla v10.4s, v18.4s, v16.s[0]
+	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
+	FMOVD 0(R11), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4f90124c // fmla v12.4s, v18.4s, v16.s[0]
+	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
+	FMOVD 8(R11), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4f90124e // fmla v14.4s, v18.4s, v16.s[0]
+	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	FMOVD 16(R8), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4fb01240 // fmla v0.4s, v18.4s, v16.s[1]
+	WORD $0x4fb01221 // fmla v1.4s, v17.4s, v16.s[1]
+	FMOVD 24(R8), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4fb01242 // fmla v2.4s, v18.4s, v16.s[1]
+	WORD $0x4fb01223 // fmla v3.4s, v17.4s, v16.s[1]
+	FMOVD 16(R9), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4fb01244 // fmla v4.4s, v18.4s, v16.s[1]
+	WORD $0x4fb01225 // fmla v5.4s, v17.4s, v16.s[1]
+	FMOVD 24(R9), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4fb01246 // fmla v6.4s, v18.4s, v16.s[1]
+	WORD $0x4fb01227 // fmla v7.4s, v17.4s, v16.s[1]
+	FMOVD 16(R10), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4fb01248 // fmla v8.4s, v18.4s, v16.s[1]
+	WORD $0x4fb01229 // fmla v9.4s, v17.4s, v16.s[1]
+	FMOVD 24(R10), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4fb0124a // fmla v10.4s, v18.4s, v16.s[1]
+	WORD $0x4fb0122b // fmla v11.4s, v17.4s, v16.s[1]
+	FMOVD 16(R11), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4fb0124c // fmla v12.4s, v18.4s, v16.s[1]
+	WORD $0x4fb0122d // fmla v13.4s, v17.4s, v16.s[1]
+	FMOVD 24(R11), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4fb0124e // fmla v14.4s, v18.4s, v16.s[1]
+	WORD $0x4fb0122f // fmla v15.4s, v17.4s, v16.s[1]
+	FMOVD 32(R8), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4f901a40 // fmla v0.4s, v18.4s, v16.s[2]
+	WORD $0x4f901a21 // fmla v1.4s, v17.4s, v16.s[2]
+	FMOVD 40(R8), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4f901a42 // fmla v2.4s, v18.4s, v16.s[2]
+	WORD $0x4f901a23 // fmla v3.4s, v17.4s, v16.s[2]
+	FMOVD 32(R9), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4f901a44 // fmla v4.4s, v18.4s, v16.s[2]
+	WORD $0x4f901a25 // fmla v5.4s, v17.4s, v16.s[2]
+	FMOVD 40(R9), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4f901a46 // fmla v6.4s, v18.4s, v16.s[2]
+	WORD $0x4f901a27 // fmla v7.4s, v17.4s, v16.s[2]
+	FMOVD 32(R10), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4f901a48 // fmla v8.4s, v18.4s, v16.s[2]
+	WORD $0x4f901a29 // fmla v9.4s, v17.4s, v16.s[2]
+	FMOVD 40(R10), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4f901a4a // fmla v10.4s, v18.4s, v16.s[2]
+	WORD $0x4f901a2b // fmla v11.4s, v17.4s, v16.s[2]
+	FMOVD 32(R11), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4f901a4c // fmla v12.4s, v18.4s, v16.s[2]
+	WORD $0x4f901a2d // fmla v13.4s, v17.4s, v16.s[2]
+	FMOVD 40(R11), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4f901a4e // fmla v14.4s, v18.4s, v16.s[2]
+	WORD $0x4f901a2f // fmla v15.4s, v17.4s, v16.s[2]
+	FMOVD 48(R8), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4fb01a40 // fmla v0.4s, v18.4s, v16.s[3]
+	WORD $0x4fb01a21 // fmla v1.4s, v17.4s, v16.s[3]
+	FMOVD 56(R8), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4fb01a42 // fmla v2.4s, v18.4s, v16.s[3]
+	WORD $0x4fb01a23 // fmla v3.4s, v17.4s, v16.s[3]
+	FMOVD 48(R9), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4fb01a44 // fmla v4.4s, v18.4s, v16.s[3]
+	WORD $0x4fb01a25 // fmla v5.4s, v17.4s, v16.s[3]
+	FMOVD 56(R9), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4fb01a46 // fmla v6.4s, v18.4s, v16.s[3]
+	WORD $0x4fb01a27 // fmla v7.4s, v17.4s, v16.s[3]
+	FMOVD 48(R10), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4fb01a48 // fmla v8.4s, v18.4s, v16.s[3]
+	WORD $0x4fb01a29 // fmla v9.4s, v17.4s, v16.s[3]
+	FMOVD 56(R10), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4fb01a4a // fmla v10.4s, v18.4s, v16.s[3]
+	WORD $0x4fb01a2b // fmla v11.4s, v17.4s, v16.s[3]
+	FMOVD 48(R11), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4fb01a4c // fmla v12.4s, v18.4s, v16.s[3]
+	WORD $0x4fb01a2d // fmla v13.4s, v17.4s, v16.s[3]
+	FMOVD 56(R11), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4fb01a4e // fmla v14.4s, v18.4s, v16.s[3]
+	WORD $0x4fb01a2f // fmla v15.4s, v17.4s, v16.s[3]
+	ADD $16, R6
+	ADD $64, R8
+	ADD $64, R9
+	ADD $64, R10
+	ADD $64, R11
+	SUB $4, R12
+	CMP $4, R12
+	BGE unrolled
+
+unrolled_done:
+	CMP $1, R12
+	BLT single_done
+
+single:
+	FMOVS 0(R6), F16
+	FMOVD 0(R8), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
+	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
+	FMOVD 8(R8), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
+	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
+	FMOVD 0(R9), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
+	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
+	FMOVD 8(R9), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
+	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
+	FMOVD 0(R10), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4f901248 // fmla v8.4s, v18.4s, v16.s[0]
+	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
+	FMOVD 8(R10), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4f90124a // fmla v10.4s, v18.4s, v16.s[0]
+	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
+	FMOVD 0(R11), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4f90124c // fmla v12.4s, v18.4s, v16.s[0]
+	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
+	FMOVD 8(R11), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4f90124e // fmla v14.4s, v18.4s, v16.s[0]
+	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	ADD $4, R6
+	ADD $16, R8
+	ADD $16, R9
+	ADD $16, R10
+	ADD $16, R11
+	SUB $1, R12
+	CMP $1, R12
+	BGE single
+
+single_done:
+	MOVD plus+56(FP), R13
+	MOVD plusStride+64(FP), R14
+	CBZ R13, added
+	ADD R4, R13
+	FLDPQ 0(R13), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R13), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R13), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R13), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	FLDPQ 128(R13), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 160(R13), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 192(R13), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 224(R13), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	ADD R14, R13
+
+added:
+	FSTPQ (F0, F1), 0(R0)
+	FSTPQ (F2, F3), 32(R0)
+	FSTPQ (F4, F5), 64(R0)
+	FSTPQ (F6, F7), 96(R0)
+	FSTPQ (F8, F9), 128(R0)
+	FSTPQ (F10, F11), 160(R0)
+	FSTPQ (F12, F13), 192(R0)
+	FSTPQ (F14, F15), 224(R0)
+	ADD $256, R0
+	ADD $256, R4
+	ADD R3, R2
+	ADD R3, R2
+	ADD R3, R2
+	ADD R3, R2
+	SUBS $1, R5
+	BNE tile
+	RET
+
+// func tileI8_2x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, plus *float32, plusStride, ahead, count int)
+TEXT ·tileI8_2x32(SB), NOSPLIT, $0-88
+	MOVD c+0(FP), R0
+	MOVD cStride+8(FP), R1
+	ADD R1, R0, R2
+	MOVD b+32(FP), R3
+	MOVD panelStride+40(FP), R4
+	MOVD $0, R5
+	MOVD count+80(FP), R6
+
+tile:
+	PRFM 0(R0), PLDL1KEEP
+	PRFM 0(R2), PLDL1KEEP
+	MOVD a+16(FP), R7
+	MOVD aStride+24(FP), R8
+	ADD R8, R7, R9
+	MOVD R3, R10
+	ADD R4, R10, R11
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD k+48(FP), R12
+	CMP $4, R12
+	BLT unrolled_done
+
+unrolled:
+	FMOVQ 0(R7), F16
+	FMOVQ 0(R9), F17
+	FMOVD 0(R10), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a653 // sxtl v19.4s, v18.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f10a652 // sxtl2 v18.4s, v18.8h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f901260 // fmla v0.4s, v19.4s, v16.s[0]
+	WORD $0x4f911268 // fmla v8.4s, v19.4s, v17.s[0]
+	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
+	FMOVD 8(R10), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a653 // sxtl v19.4s, v18.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f10a652 // sxtl2 v18.4s, v18.8h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f901262 // fmla v2.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126a // fmla v10.4s, v19.4s, v17.s[0]
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
+	FMOVD 0(R11), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a653 // sxtl v19.4s, v18.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f10a652 // sxtl2 v18.4s, v18.8h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f901264 // fmla v4.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126c // fmla v12.4s, v19.4s, v17.s[0]
+	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
+	FMOVD 8(R11), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a653 // sxtl v19.4s, v18.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f10a652 // sxtl2 v18.4s, v18.8h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f901266 // fmla v6.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126e // fmla v14.4s, v19.4s, v17.s[0]
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	FMOVD 16(R10), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a653 // sxtl v19.4s, v18.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f10a652 // sxtl2 v18.4s, v18.8h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4fb01260 // fmla v0.4s, v19.4s, v16.s[1]
+	WORD $0x4fb11268 // fmla v8.4s, v19.4s, v17.s[1]
+	WORD $0x4fb01241 // fmla v1.4s, v18.4s, v16.s[1]
+	WORD $0x4fb11249 // fmla v9.4s, v18.4s, v17.s[1]
+	FMOVD 24(R10), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a653 // sxtl v19.4s, v18.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f10a652 // sxtl2 v18.4s, v18.8h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4fb01262 // fmla v2.4s, v19.4s, v16.s[1]
+	WORD $0x4fb1126a // fmla v10.4s, v19.4s, v17.s[1]
+	WORD $0x4fb01243 // fmla v3.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124b // fmla v11.4s, v18.4s, v17.s[1]
+	FMOVD 16(R11), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a653 // sxtl v19.4s, v18.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f10a652 // sxtl2 v18.4s, v18.8h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4fb01264 // fmla v4.4s, v19.4s, v16.s[1]
+	WORD $0x4fb1126c // fmla v12.4s, v19.4s, v17.s[1]
+	WORD $0x4fb01245 // fmla v5.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124d // fmla v13.4s, v18.4s, v17.s[1]
+	FMOVD 24(R11), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a653 // sxtl v19.4s, v18.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f10a652 // sxtl2 v18.4s, v18.8h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4fb01266 // fmla v6.4s, v19.4s, v16.s[1]
+	WORD $0x4fb1126e // fmla v14.4s, v19.4s, v17.s[1]
+	WORD $0x4fb01247 // fmla v7.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124f // fmla v15.4s, v18.4s, v17.s[1]
+	FMOVD 32(R10), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a653 // sxtl v19.4s, v18.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f10a652 // sxtl2 v18.4s, v18.8h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f901a60 // fmla v0.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a68 // fmla v8.4s, v19.4s, v17.s[2]
+	WORD $0x4f901a41 // fmla v1.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a49 // fmla v9.4s, v18.4s, v17.s[2]
+	FMOVD 40(R10), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a653 // sxtl v19.4s, v18.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f10a652 // sxtl2 v18.4s, v18.8h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f901a62 // fmla v2.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a6a // fmla v10.4s, v19.4s, v17.s[2]
+	WORD $0x4f901a43 // fmla v3.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4b // fmla v11.4s, v18.4s, v17.s[2]
+	FMOVD 32(R11), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a653 // sxtl v19.4s, v18.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f10a652 // sxtl2 v18.4s, v18.8h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f901a64 // fmla v4.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a6c // fmla v12.4s, v19.4s, v17.s[2]
+	WORD $0x4f901a45 // fmla v5.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4d // fmla v13.4s, v18.4s, v17.s[2]
+	FMOVD 40(R11), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a653 // sxtl v19.4s, v18.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f10a652 // sxtl2 v18.4s, v18.8h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f901a66 // fmla v6.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a6e // fmla v14.4s, v19.4s, v17.s[2]
+	WORD $0x4f901a47 // fmla v7.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4f // fmla v15.4s, v18.4s, v17.s[2]
+	FMOVD 48(R10), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a653 // sxtl v19.4s, v18.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f10a652 // sxtl2 v18.4s, v18.8h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4fb01a60 // fmla v0.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a68 // fmla v8.4s, v19.4s, v17.s[3]
+	WORD $0x4fb01a41 // fmla v1.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a49 // fmla v9.4s, v18.4s, v17.s[3]
+	FMOVD 56(R10), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a653 // sxtl v19.4s, v18.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f10a652 // sxtl2 v18.4s, v18.8h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4fb01a62 // fmla v2.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a6a // fmla v10.4s, v19.4s, v17.s[3]
+	WORD $0x4fb01a43 // fmla v3.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4b // fmla v11.4s, v18.4s, v17.s[3]
+	FMOVD 48(R11), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a653 // sxtl v19.4s, v18.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f10a652 // sxtl2 v18.4s, v18.8h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4fb01a64 // fmla v4.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a6c // fmla v12.4s, v19.4s, v17.s[3]
+	WORD $0x4fb01a45 // fmla v5.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4d // fmla v13.4s, v18.4s, v17.s[3]
+	FMOVD 56(R11), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a653 // sxtl v19.4s, v18.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f10a652 // sxtl2 v18.4s, v18.8h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4fb01a66 // fmla v6.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a6e // fmla v14.4s, v19.4s, v17.s[3]
+	WORD $0x4fb01a47 // fmla v7.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4f // fmla v15.4s, v18.4s, v17.s[3]
+	ADD $16, R7
+	ADD $16, R9
+	ADD $64, R10
+	ADD $64, R11
+	SUB $4, R12
+	CMP $4, R12
+	BGE unrolled
+
+unrolled_done:
+	CMP $1, R12
+	BLT single_done
+
+single:
+	FMOVS 0(R7), F16
+	FMOVS 0(R9), F17
+	FMOVD 0(R10), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a653 // sxtl v19.4s, v18.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f10a652 // sxtl2 v18.4s, v18.8h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f901260 // fmla v0.4s, v19.4s, v16.s[0]
+	WORD $0x4f911268 // fmla v8.4s, v19.4s, v17.s[0]
+	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
+	FMOVD 8(R10), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a653 // sxtl v19.4s, v18.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f10a652 // sxtl2 v18.4s, v18.8h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f901262 // fmla v2.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126a // fmla v10.4s, v19.4s, v17.s[0]
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
+	FMOVD 0(R11), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a653 // sxtl v19.4s, v18.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f10a652 // sxtl2 v18.4s, v18.8h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f901264 // fmla v4.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126c // fmla v12.4s, v19.4s, v17.s[0]
+	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
+	FMOVD 8(R11), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a653 // sxtl v19.4s, v18.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f10a652 // sxtl2 v18.4s, v18.8h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4f901266 // fmla v6.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126e // fmla v14.4s, v19.4s, v17.s[0]
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	ADD $4, R7
+	ADD $4, R9
+	ADD $16, R10
+	ADD $16, R11
+	SUB $1, R12
+	CMP $1, R12
+	BGE single
+
+single_done:
+	MOVD plus+56(FP), R13
+	MOVD plusStride+64(FP), R14
+	CBZ R13, added
+	ADD R5, R13
+	FLDPQ 0(R13), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R13), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R13), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R13), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	ADD R14, R13
+	FLDPQ 0(R13), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R13), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 64(R13), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 96(R13), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	ADD R14, R13
+
+added:
+	FSTPQ (F0, F1), 0(R0)
+	FSTPQ (F2, F3), 32(R0)
+	FSTPQ (F4, F5), 64(R0)
+	FSTPQ (F6, F7), 96(R0)
+	FSTPQ (F8, F9), 0(R2)
+	FSTPQ (F10, F11), 32(R2)
+	FSTPQ (F12, F13), 64(R2)
+	FSTPQ (F14, F15), 96(R2)
+	ADD $128, R0
+	ADD $128, R2
+	ADD $128, R5
+	ADD R4, R3
+	ADD R4, R3
+	SUBS $1, R6
+	BNE tile
+	RET
+
+// func tileI8_3x32(c *float32, cStride int, a *float32, aStride int, b *byte, panelStride, k int, plus *float32, plusStride, ahead, count int)
+TEXT ·tileI8_3x32(SB), NOSPLIT, $0-88
+	MOVD c+0(FP), R0
+	MOVD cStride+8(FP), R1
+	ADD R1, R0, R2
+	ADD R1, R2, R3
+	MOVD b+32(FP), R4
+	MOVD panelStride+40(FP), R5
+	MOVD $0, R6
+	MOVD count+80(FP), R7
+
+tile:
+	PRFM 0(R0), PLDL1KEEP
+	PRFM 0(R2), PLDL1KEEP
+	PRFM 0(R3), PLDL1KEEP
+	MOVD a+16(FP), R8
+	MOVD aStride+24(FP), R9
+	ADD R9, R8, R10
+	ADD R9, R10, R11
+	MOVD R4, R12
+	ADD R5, R12, R13
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
+	MOVD k+48(FP), R14
+	CMP $4, R14
+	BLT unrolled_done
+
+unrolled:
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R10), F25
+	FMOVQ 0(R11), F26
+	FMOVD 0(R12), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77c // sxtl v28.4s, v27.4h
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
+	WORD $0x4f10a77b // sxtl2 v27.4s, v27.8h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f981380 // fmla v0.4s, v28.4s, v24.s[0]
+	WORD $0x4f991388 // fmla v8.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1390 // fmla v16.4s, v28.4s, v26.s[0]
+	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
+	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
+	FMOVD 8(R12), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77c // sxtl v28.4s, v27.4h
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
+	WORD $0x4f10a77b // sxtl2 v27.4s, v27.8h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f981382 // fmla v2.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138a // fmla v10.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1392 // fmla v18.4s, v28.4s, v26.s[0]
+	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
+	FMOVD 0(R13), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77c // sxtl v28.4s, v27.4h
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
+	WORD $0x4f10a77b // sxtl2 v27.4s, v27.8h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f981384 // fmla v4.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138c // fmla v12.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1394 // fmla v20.4s, v28.4s, v26.s[0]
+	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
+	FMOVD 8(R13), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77c // sxtl v28.4s, v27.4h
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
+	WORD $0x4f10a77b // sxtl2 v27.4s, v27.8h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f981386 // fmla v6.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138e // fmla v14.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1396 // fmla v22.4s, v28.4s, v26.s[0]
+	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	FMOVD 16(R12), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77c // sxtl v28.4s, v27.4h
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
+	WORD $0x4f10a77b // sxtl2 v27.4s, v27.8h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4fb81380 // fmla v0.4s, v28.4s, v24.s[1]
+	WORD $0x4fb91388 // fmla v8.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1390 // fmla v16.4s, v28.4s, v26.s[1]
+	WORD $0x4fb81361 // fmla v1.4s, v27.4s, v24.s[1]
+	WORD $0x4fb91369 // fmla v9.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1371 // fmla v17.4s, v27.4s, v26.s[1]
+	FMOVD 24(R12), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77c // sxtl v28.4s, v27.4h
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
+	WORD $0x4f10a77b // sxtl2 v27.4s, v27.8h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4fb81382 // fmla v2.4s, v28.4s, v24.s[1]
+	WORD $0x4fb9138a // fmla v10.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1392 // fmla v18.4s, v28.4s, v26.s[1]
+	WORD $0x4fb81363 // fmla v3.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136b // fmla v11.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1373 // fmla v19.4s, v27.4s, v26.s[1]
+	FMOVD 16(R13), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77c // sxtl v28.4s, v27.4h
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
+	WORD $0x4f10a77b // sxtl2 v27.4s, v27.8h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4fb81384 // fmla v4.4s, v28.4s, v24.s[1]
+	WORD $0x4fb9138c // fmla v12.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1394 // fmla v20.4s, v28.4s, v26.s[1]
+	WORD $0x4fb81365 // fmla v5.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136d // fmla v13.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1375 // fmla v21.4s, v27.4s, v26.s[1]
+	FMOVD 24(R13), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77c // sxtl v28.4s, v27.4h
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
+	WORD $0x4f10a77b // sxtl2 v27.4s, v27.8h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4fb81386 // fmla v6.4s, v28.4s, v24.s[1]
+	WORD $0x4fb9138e // fmla v14.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1396 // fmla v22.4s, v28.4s, v26.s[1]
+	WORD $0x4fb81367 // fmla v7.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136f // fmla v15.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1377 // fmla v23.4s, v27.4s, v26.s[1]
+	FMOVD 32(R12), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77c // sxtl v28.4s, v27.4h
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
+	WORD $0x4f10a77b // sxtl2 v27.4s, v27.8h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f981b80 // fmla v0.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b88 // fmla v8.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b90 // fmla v16.4s, v28.4s, v26.s[2]
+	WORD $0x4f981b61 // fmla v1.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b69 // fmla v9.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b71 // fmla v17.4s, v27.4s, v26.s[2]
+	FMOVD 40(R12), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77c // sxtl v28.4s, v27.4h
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
+	WORD $0x4f10a77b // sxtl2 v27.4s, v27.8h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f981b82 // fmla v2.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b8a // fmla v10.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b92 // fmla v18.4s, v28.4s, v26.s[2]
+	WORD $0x4f981b63 // fmla v3.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6b // fmla v11.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b73 // fmla v19.4s, v27.4s, v26.s[2]
+	FMOVD 32(R13), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77c // sxtl v28.4s, v27.4h
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
+	WORD $0x4f10a77b // sxtl2 v27.4s, v27.8h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f981b84 // fmla v4.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b8c // fmla v12.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b94 // fmla v20.4s, v28.4s, v26.s[2]
+	WORD $0x4f981b65 // fmla v5.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6d // fmla v13.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b75 // fmla v21.4s, v27.4s, v26.s[2]
+	FMOVD 40(R13), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77c // sxtl v28.4s, v27.4h
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
+	WORD $0x4f10a77b // sxtl2 v27.4s, v27.8h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f981b86 // fmla v6.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b8e // fmla v14.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b96 // fmla v22.4s, v28.4s, v26.s[2]
+	WORD $0x4f981b67 // fmla v7.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6f // fmla v15.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b77 // fmla v23.4s, v27.4s, v26.s[2]
+	FMOVD 48(R12), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77c // sxtl v28.4s, v27.4h
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
+	WORD $0x4f10a77b // sxtl2 v27.4s, v27.8h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4fb81b80 // fmla v0.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b88 // fmla v8.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b90 // fmla v16.4s, v28.4s, v26.s[3]
+	WORD $0x4fb81b61 // fmla v1.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b69 // fmla v9.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b71 // fmla v17.4s, v27.4s, v26.s[3]
+	FMOVD 56(R12), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77c // sxtl v28.4s, v27.4h
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
+	WORD $0x4f10a77b // sxtl2 v27.4s, v27.8h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4fb81b82 // fmla v2.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b8a // fmla v10.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b92 // fmla v18.4s, v28.4s, v26.s[3]
+	WORD $0x4fb81b63 // fmla v3.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6b // fmla v11.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b73 // fmla v19.4s, v27.4s, v26.s[3]
+	FMOVD 48(R13), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77c // sxtl v28.4s, v27.4h
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
+	WORD $0x4f10a77b // sxtl2 v27.4s, v27.8h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4fb81b84 // fmla v4.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b8c // fmla v12.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b94 // fmla v20.4s, v28.4s, v26.s[3]
+	WORD $0x4fb81b65 // fmla v5.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6d // fmla v13.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b75 // fmla v21.4s, v27.4s, v26.s[3]
+	FMOVD 56(R13), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77c // sxtl v28.4s, v27.4h
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
+	WORD $0x4f10a77b // sxtl2 v27.4s, v27.8h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4fb81b86 // fmla v6.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b8e // fmla v14.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b96 // fmla v22.4s, v28.4s, v26.s[3]
+	WORD $0x4fb81b67 // fmla v7.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6f // fmla v15.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b77 // fmla v23.4s, v27.4s, v26.s[3]
+	ADD $16, R8
+	ADD $16, R10
+	ADD $16, R11
+	ADD $64, R12
+	ADD $64, R13
+	SUB $4, R14
+	CMP $4, R14
+	BGE unrolled
+
+unrolled_done:
+	CMP $1, R14
+	BLT single_done
+
+single:
+	FMOVS 0(R8), F24
+	FMOVS 0(R10), F25
+	FMOVS 0(R11), F26
+	FMOVD 0(R12), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77c // sxtl v28.4s, v27.4h
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
+	WORD $0x4f10a77b // sxtl2 v27.4s, v27.8h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f981380 // fmla v0.4s, v28.4s, v24.s[0]
+	WORD $0x4f991388 // fmla v8.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1390 // fmla v16.4s, v28.4s, v26.s[0]
+	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
+	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
+	FMOVD 8(R12), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77c // sxtl v28.4s, v27.4h
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
+	WORD $0x4f10a77b // sxtl2 v27.4s, v27.8h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f981382 // fmla v2.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138a // fmla v10.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1392 // fmla v18.4s, v28.4s, v26.s[0]
+	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
+	FMOVD 0(R13), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77c // sxtl v28.4s, v27.4h
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
+	WORD $0x4f10a77b // sxtl2 v27.4s, v27.8h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f981384 // fmla v4.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138c // fmla v12.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1394 // fmla v20.4s, v28.4s, v26.s[0]
+	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
+	FMOVD 8(R13), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77c // sxtl v28.4s, v27.4h
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
+	WORD $0x4f10a77b // sxtl2 v27.4s, v27.8h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f981386 // fmla v6.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138e // fmla v14.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1396 // fmla v22.4s, v28.4s, v26.s[0]
+	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	ADD $4, R8
+	ADD $4, R10
+	ADD $4, R11
+	ADD $16, R12
+	ADD $16, R13
+	SUB $1, R14
+	CMP $1, R14
+	BGE single
+
+single_done:
+	MOVD plus+56(FP), R15
+	MOVD plusStride+64(FP), R16
+	CBZ R15, added
+	ADD R6, R15
+	FLDPQ 0(R15), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R15), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	FLDPQ 64(R15), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 96(R15), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	ADD R16, R15
+	FLDPQ 0(R15), (F24, F25)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R15), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	FLDPQ 64(R15), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 96(R15), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R16, R15
+	FLDPQ 0(R15), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R15), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	FLDPQ 64(R15), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 96(R15), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	ADD R16, R15
+
+added:
+	FSTPQ (F0, F1), 0(R0)
+	FSTPQ (F2, F3), 32(R0)
+	FSTPQ (F4, F5), 64(R0)
+	FSTPQ (F6, F7), 96(R0)
+	FSTPQ (F8, F9), 0(R2)
+	FSTPQ (F10, F11), 32(R2)
+	FSTPQ (F12, F13), 64(R2)
+	FSTPQ (F14, F15), 96(R2)
+	FSTPQ (F16, F17), 0(R3)
+	FSTPQ (F18, F19), 32(R3)
+	FSTPQ (F20, F21), 64(R3)
+	FSTPQ (F22, F23), 96(R3)
+	ADD $128, R0
+	ADD $128, R2
+	ADD $128, R3
+	ADD $128, R6
+	ADD R5, R4
+	ADD R5, R4
+	SUBS $1, R7
+	BNE tile
+	RET
+
 // func transposeF32(panel *float32, w *byte, wStride, k int)
 TEXT ·transposeF32(SB), NOSPLIT, $0-32
 	MOVD panel+0(FP), R0

@@ -68,6 +68,10 @@ func widen(buffer []float32, d dtype.DType, src *byte) []float32 {
 		vec.WidenF16(buffer, unsafe.Slice((*uint16)(unsafe.Pointer(src)), len(buffer)))
 	case dtype.BF16:
 		vec.WidenBF16(buffer, unsafe.Slice((*uint16)(unsafe.Pointer(src)), len(buffer)))
+	case dtype.I8:
+		for i, v := range unsafe.Slice(src, len(buffer)) {
+			buffer[i] = float32(int8(v))
+		}
 	default:
 		return unsafe.Slice((*float32)(unsafe.Pointer(src)), len(buffer))
 	}

@@ -15,10 +15,22 @@ KERNEL(store_kv, StoreArgs, MapThreads) {
   u32 padded = 8 * pages.chunks, i = blockIdx.z * MapThreads + threadIdx.x, head = i / padded, d = i % padded;
   if (blockIdx.y >= run.rows || head >= pages.heads) return;
   int position = run.position + blockIdx.y;
-  i64 from = ((run.row + blockIdx.y) * pages.heads + head) * a.dim + d;
   u8* page = pages.page(run, position);
-  store_float(page, pages.type, pages.key(head, position, d / 8) + d % 8, d < a.dim ? a.k[from] : 0);
-  store_float(page, pages.type, pages.value(head, position, d / 8) + d % 8, d < a.dim ? a.v[from] : 0);
+#pragma unroll
+  for (int is_value = 0; is_value < 2; is_value++) {
+    const float* row = (is_value ? a.v : a.k) + ((run.row + blockIdx.y) * pages.heads + head) * a.dim;
+    u32 at = (is_value ? pages.value(head, position, d / 8) : pages.key(head, position, d / 8)) + d % 8;
+    float x = d < a.dim ? row[d] : 0;
+    if (pages.type != Q8_0) {
+      store_float(page, pages.type, at, x);
+      continue;
+    }
+    u32 largest = 0;  // As integers, magnitudes keep their order and a NaN beats them all.
+    for (int j = 0; j < a.dim; j++) largest = max(largest, __float_as_uint(row[j]) & 0x7fffffff);
+    float peak = __uint_as_float(largest);
+    page[at] = __float_as_uint(x * (127 / fmaxf(peak, 1e-30f)) + (8388608 + 128));  // The sum's last bit counts one.
+    if (d == 0) ((float*)page)[pages.scale(is_value, head, position)] = peak / 127;
+  }
 }
 
 // A block takes up to Group query heads that share a key head, and a key for each thread at a time.
@@ -83,7 +95,7 @@ DEVICE void attend_row(const AttendArgs& a) {
       const u8* page = pages.page(run, first + t);
 #pragma unroll 4
       for (int c = 0; c < chunks; c++) {
-        decode8<Type>(page, pages.key(key_head, first + t, c), x);
+        pages.read<Type>(page, pages.key(key_head, first + t, c), false, key_head, first + t, x);
 #pragma unroll
         for (int h = 0; h < Group; h++) {
           load8(&m.q[h][8 * c], y);
@@ -109,7 +121,7 @@ DEVICE void attend_row(const AttendArgs& a) {
 #pragma unroll
       for (int n = 0; n < Batch; n++) {
         int key = first + min(j + n * slots, count - 1);
-        decode8<Type>(pages.page(run, key), pages.value(key_head, key, chunk), values[n]);
+        pages.read<Type>(pages.page(run, key), pages.value(key_head, key, chunk), true, key_head, key, values[n]);
       }
 #pragma unroll
       for (int n = 0; n < Batch * Group; n++) {
@@ -142,6 +154,7 @@ DEVICE void attend_row(const AttendArgs& a) {
 
 KERNEL(attend_row_f16, AttendArgs, DecodeThreads) { attend_row<F16>(a); }
 KERNEL(attend_row_f32, AttendArgs, DecodeThreads) { attend_row<F32>(a); }
+KERNEL(attend_row_q8_0, AttendArgs, DecodeThreads) { attend_row<Q8_0>(a); }
 
 // The grid is [runs of one row, heads].
 KERNEL(join_attention, AttendArgs, MapThreads) {

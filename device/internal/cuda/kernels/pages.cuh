@@ -2,6 +2,7 @@
 //
 // A head is padded with zeros to whole chunks of eight elements. A page holds keys as [heads, chunks, PageTokens, 8],
 // so that threads with a key each read neighbouring chunks, and then values as [heads, PageTokens, chunks, 8].
+// In Q8_0 those are bytes, 128 more than the multiples of a scale, and are followed by the scales: [2, heads, PageTokens].
 #pragma once
 
 #include "weights.cuh"
@@ -31,6 +32,22 @@ struct Pages {
   }
   DEVICE u32 value(u32 head, u32 position, u32 chunk) const {
     return ((((u32)heads + head) * PageTokens + position % PageTokens) * (u32)chunks + chunk) * 8;
+  }
+
+  // Where the scale of a key or a value is in its page, in floats.
+  DEVICE u32 scale(bool is_value, u32 head, u32 position) const {
+    return ((u32)heads * (4 * (u32)chunks + is_value) + head) * PageTokens + position % PageTokens;
+  }
+
+  // Reads the chunk at an offset that key() or value() has given.
+  template <int Type>
+  DEVICE void read(const u8* page, u32 at, bool is_value, u32 head, u32 position, float (&x)[8]) const {
+    if constexpr (Type == Q8_0) {
+      const u32* words = (const u32*)(page + at);
+      widen({words[0], words[1]}, 128, ((const float*)page)[scale(is_value, head, position)], x);
+    } else {
+      decode8<Type>(page, at, x);
+    }
   }
 };
 

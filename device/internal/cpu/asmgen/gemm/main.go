@@ -20,6 +20,7 @@ var (
 	f32  = element{"F32", 4, func(from Mem, to VecPhysical) { VMOVUPS(from, to) }}
 	f16  = element{"F16", 2, func(from Mem, to VecPhysical) { VCVTPH2PS(from, to) }}
 	bf16 = element{"BF16", 2, func(from Mem, to VecPhysical) { VPMOVZXWD(from, to); VPSLLD(U8(16), to, to) }}
+	i8   = element{"I8", 1, func(from Mem, to VecPhysical) { VPMOVSXBD(from, to); VCVTDQ2PS(to, to) }}
 )
 
 // The instruction set. The kernels need every register, so they assign them by hand.
@@ -46,7 +47,7 @@ func avx512() {
 		Z0, Z1, Z2, Z3, Z4, Z5, Z6, Z7, Z8, Z9, Z10, Z11, Z12, Z13, Z14, Z15,
 		Z16, Z17, Z18, Z19, Z20, Z21, Z22, Z23, Z24, Z25, Z26, Z27, Z28, Z29, Z30, Z31,
 	}
-	for _, e := range []element{f32, f16} {
+	for _, e := range []element{f32, f16, i8} {
 		for rows := 1; rows <= 6; rows++ {
 			for _, panels := range []int{4, 2, 1} {
 				tile{e, rows, panels}.emit()
@@ -61,7 +62,7 @@ func avx512() {
 }
 
 func avx2() {
-	for _, e := range []element{f32, f16} {
+	for _, e := range []element{f32, f16, i8} {
 		for rows := 1; rows <= 6; rows++ {
 			tile{e, rows, 1}.emit()
 		}

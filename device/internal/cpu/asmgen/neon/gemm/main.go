@@ -12,7 +12,11 @@ type element struct {
 
 func main() {
 	f32, f16, bf16 := element{"F32", 4, LoadPair}, element{"F16", 2, LoadF16}, element{"BF16", 2, LoadBF16}
-	for _, e := range []element{f32, f16} {
+	i8 := element{"I8", 1, func(from Mem) Pair {
+		halves := SXTLB.Of(Load(from, 8))
+		return Pair{SCVTF.Of(SXTL.Of(halves)), SCVTF.Of(SXTL2.Of(halves))}
+	}}
+	for _, e := range []element{f32, f16, i8} {
 		for rows := 1; rows <= 6; rows++ {
 			tile(e, rows, 1)
 		}
