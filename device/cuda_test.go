@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/wick/wick/device"
-	"github.com/wick/wick/internal/cudasim"
+	"github.com/wick/wick/internal/testing/cudasim"
 )
 
 func openAuto(t *testing.T) (name string, warnings []error) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/device/internal/cpu/simd"
-	"github.com/wick/wick/internal/optest"
+	"github.com/wick/wick/internal/testing/optest"
 	"github.com/wick/wick/tensor"
 )
 

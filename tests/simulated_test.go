@@ -3,7 +3,7 @@ package tests
 import (
 	"testing"
 
-	"github.com/wick/wick/internal/cudasim"
+	"github.com/wick/wick/internal/testing/cudasim"
 )
 
 func TestSimulatedReference(t *testing.T) { runDeviceChecks(t, cudasim.Open(t)) }

@@ -1,4 +1,4 @@
-"""Records what PyTorch gives for the cases of the operation suite, internal/optest.
+"""Records what PyTorch gives for the cases of the operation suite, internal/testing/optest.
 
 The cases, with their PyTorch expressions and inputs, come from the Go package. Name subjects to record only those:
 
@@ -70,11 +70,11 @@ def evaluate(case: dict[str, Any]) -> dict[str, Any]:
 
 def main() -> None:
     torch.set_grad_enabled(False)
-    subjects = json.loads(subprocess.check_output(["go", "run", "./internal/optest/export"]))
+    subjects = json.loads(subprocess.check_output(["go", "run", "./internal/testing/optest/export"]))
     for subject in sys.argv[1:] or subjects:
         outcomes = {case["name"]: evaluate(case) for case in subjects[subject]}
         text = json.dumps(outcomes, sort_keys=True)
-        Path(f"internal/optest/testdata/{subject}.json.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
+        Path(f"internal/testing/optest/testdata/{subject}.json.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
         errors = sum("error" in outcome for outcome in outcomes.values())
         print(f"{subject}: {len(outcomes)} cases, of which PyTorch refuses {errors}")
 

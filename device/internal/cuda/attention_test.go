@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/wick/wick/internal/cudasim"
+	"github.com/wick/wick/internal/testing/cudasim"
 	"github.com/wick/wick/tensor"
 )
 

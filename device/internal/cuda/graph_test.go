@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/wick/wick/device"
-	"github.com/wick/wick/internal/cudasim"
+	"github.com/wick/wick/internal/testing/cudasim"
 	"github.com/wick/wick/pipeline"
 	"github.com/wick/wick/tensor"
 )

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/wick/wick/internal/cudasim"
 	"github.com/wick/wick/internal/quant"
+	"github.com/wick/wick/internal/testing/cudasim"
 	"github.com/wick/wick/tensor"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/device/internal/cuda"
-	"github.com/wick/wick/internal/cudasim"
+	"github.com/wick/wick/internal/testing/cudasim"
 	"github.com/wick/wick/tensor"
 )
 

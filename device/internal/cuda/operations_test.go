@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/wick/wick/device"
-	"github.com/wick/wick/internal/cudasim"
-	"github.com/wick/wick/internal/optest"
+	"github.com/wick/wick/internal/testing/cudasim"
+	"github.com/wick/wick/internal/testing/optest"
 	"github.com/wick/wick/tensor"
 )
 

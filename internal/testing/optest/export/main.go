@@ -5,7 +5,7 @@ import (
 	"log"
 	"os"
 
-	"github.com/wick/wick/internal/optest"
+	"github.com/wick/wick/internal/testing/optest"
 )
 
 func main() {

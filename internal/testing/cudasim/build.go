@@ -20,7 +20,7 @@ import (
 // Where the sources are, from the module's root.
 const (
 	kernelDir  = "device/internal/cuda/kernels"
-	libraryDir = "internal/cudasim/libcuda"
+	libraryDir = "internal/testing/cudasim/libcuda"
 )
 
 var (

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"log"
 
-	"github.com/wick/wick/internal/cudasim"
+	"github.com/wick/wick/internal/testing/cudasim"
 )
 
 func main() {
