@@ -100,7 +100,7 @@ func (b *benchmark) run(ctx context.Context, prompts [][]int, answer int, keep b
 		limit := min(answer, max(1, b.generator.info.ContextLength-len(prompt)))
 		streams[i] = b.generator.newStream(r, start{ids: prompt, maxTokens: limit}, 0, i, out)
 		jobs[i] = streams[i].job()
-		jobs[i].Unshared = !keep
+		jobs[i].Unshared, jobs[i].Limit = !keep, 0
 	}
 	if err := b.generator.scheduler.Submit(ctx, jobs...); err != nil {
 		return 0, err

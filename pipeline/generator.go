@@ -24,6 +24,7 @@ type Message = tokenizer.Message
 // skips whatever start of its prompt a recent one has computed. Neither changes an answer beyond rounding.
 type Generator struct {
 	resources *resources
+	model     models.LanguageModel
 	info      models.LanguageInfo
 	scheduler *schedule.Scheduler
 	tokenizer *tokenizer.Tokenizer
@@ -92,7 +93,12 @@ func (g *Generator) start(model models.LanguageModel) (*Generator, error) {
 		return nil, fmt.Errorf("the model's vocabulary and context must not be empty: %+v", g.info)
 	}
 	g.vocabulary = sync.OnceValue(g.indexVocabulary)
-	g.scheduler = schedule.New(model, g.resources.device, g.resources.options.Config)
+	config := g.resources.options.Config
+	var err error
+	if config.Drafter, err = g.drafter(); err != nil {
+		return nil, err
+	}
+	g.model, g.scheduler = model, schedule.New(model, g.resources.device, config)
 	return g, nil
 }
 

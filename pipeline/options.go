@@ -25,6 +25,7 @@ type options struct {
 	defaults     []GenerateOption
 	maxLength    int
 	pooling      []string
+	draft        *Generator
 	schedule.Config
 }
 

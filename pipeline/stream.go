@@ -60,6 +60,7 @@ func (s *stream) job() schedule.Job {
 	if s.settings.Greedy() && !s.request.logProbs {
 		job.Likeliest = func(id int) bool { return s.add(Piece{Token: Token{ID: id}}) }
 	}
+	job.Limit = len(job.Prompt) + s.settings.MaxTokens
 	if s.request.lookup {
 		var lookup sample.Lookup
 		job.Draft = func(tokens []int) []int { return lookup.Draft(tokens, s.settings.MaxTokens-s.finish.AnswerTokens-1) }

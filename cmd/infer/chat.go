@@ -38,6 +38,7 @@ func newChatCommand() *cobra.Command {
 	}
 	model := addGeneratorFlags(cmd, addModelFlags(cmd, defaultLanguageModel))
 	model.addTemplateFlag(cmd)
+	model.addDraftFlag(cmd)
 	sampling := addSamplingFlags(cmd)
 	system := addSystemFlag(cmd)
 	asJSON := addJSONFlag(cmd)

@@ -15,6 +15,7 @@ var (
 var flagValues = map[string]cobra.CompletionFunc{
 	"chat-template": anyFile,
 	"device":        oneOf("auto", "cpu", "cuda"),
+	"draft":         modelFiles,
 	"file":          anyFile,
 	"format":        oneOf(transcript.Formats...),
 	"kv-dtype":      oneOf("f16", "f32", "q8_0"),

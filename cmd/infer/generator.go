@@ -1,8 +1,10 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,6 +21,7 @@ type generatorFlags struct {
 	kvDType      *string
 	cacheBudget  int // MiB
 	templateFile string
+	draft        string
 }
 
 func addGeneratorFlags(cmd *cobra.Command, model *modelFlags) *generatorFlags {
@@ -55,7 +58,13 @@ func (f *generatorFlags) open(cmd *cobra.Command, more ...pipeline.Option) (*pip
 	if err != nil {
 		return nil, err
 	}
-	return openModel(cmd, f.modelFlags, pipeline.OpenGenerator, append(opts, more...)...)
+	return openModel(cmd, f.modelFlags, func(ctx context.Context, name string, common ...pipeline.Option) (*pipeline.Generator, error) {
+		draft, err := f.openDraft(ctx, common)
+		if err != nil {
+			return nil, err
+		}
+		return pipeline.OpenGenerator(ctx, name, slices.Concat(common, opts, more, []pipeline.Option{draft})...)
+	})
 }
 
 // addSamplingFlags adds the flags that shape an answer. The function that it returns gives options only for those

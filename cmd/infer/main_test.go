@@ -69,6 +69,16 @@ func TestRunStreamsWhatItReports(t *testing.T) {
 	}
 }
 
+func TestADraftChangesNoAnswer(t *testing.T) {
+	args := []string{"run", "-m", tinyLlama, "-n", "30", "--kv-dtype", "f32", "hi"}
+	want := inferJSON[runResult](t, "", args...)[0]
+	if got := inferJSON[runResult](t, "", append(args, "--draft", tinyLlama)...)[0]; got.Text != want.Text {
+		t.Errorf("got %q, want %q", got.Text, want.Text)
+	}
+	requireFailure(t, "same family", "", append(args, "--draft", "../../weights/opticks")...)
+	requireFailure(t, "--draft", "", append(args, "--draft", "./missing")...)
+}
+
 func TestTextAsPeopleSaveIt(t *testing.T) {
 	const clean = "café au lait\nthe second line\n"
 	wide := []byte{0xFF, 0xFE}

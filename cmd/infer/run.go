@@ -27,6 +27,7 @@ it is standard input. It becomes the user's turn of a chat, unless --raw is give
 	}
 	model := addGeneratorFlags(cmd, addModelFlags(cmd, defaultLanguageModel))
 	model.addTemplateFlag(cmd)
+	model.addDraftFlag(cmd)
 	sampling := addSamplingFlags(cmd)
 	system := addSystemFlag(cmd)
 	schema := addSchemaFlag(cmd)

@@ -51,6 +51,7 @@ requests in progress finish; a second one stops at once.`,
 	f := &serveFlags{generatorFlags: addGeneratorFlags(cmd, new(modelFlags))}
 	f.addSettings(cmd)
 	f.addTemplateFlag(cmd)
+	f.addDraftFlag(cmd)
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&f.names, "model", "m", []string{defaultLanguageModel}, "hub `NAME`, folder or file; may be repeated")
 	flags.StringVar(&f.addr, "addr", "127.0.0.1:8080", "where to listen")
@@ -104,8 +105,12 @@ func (f *serveFlags) serve(cmd *cobra.Command) error {
 
 	var models []server.Model
 	bar := newProgress(cmd)
+	draft, err := f.openDraft(ctx, f.options(dev, bar))
+	if bar.clear(); err != nil {
+		return err
+	}
 	for _, name := range f.names {
-		task, err := pipeline.Open(ctx, name, slices.Concat(f.options(dev, bar), opts)...)
+		task, err := pipeline.Open(ctx, name, slices.Concat(f.options(dev, bar), opts, []pipeline.Option{draft})...)
 		if bar.clear(); err != nil {
 			return err
 		}

@@ -60,7 +60,7 @@ func (s *Scheduler) hasRoom(seq *sequence) bool {
 	needed := s.fixedBytesOf(seq) + s.bytesFor(len(seq.tokens)+1)
 	for _, other := range s.running {
 		// A page to spare for each keeps a job that has just given way from coming straight back.
-		needed += other.cache.Bytes() + s.growth(other, other.uncached()+backend.PageTokens)
+		needed += other.bytes() + s.growth(other, other.uncached()+backend.PageTokens)
 	}
 	return len(s.running) == 0 || needed <= s.config.CacheBudget
 }
@@ -85,10 +85,14 @@ func (s *Scheduler) fit(batch []part) []part {
 		youngest := s.running[len(s.running)-1]
 		switch {
 		case len(s.running) > 1:
-			youngest.cache.Reset()
-			youngest.cache, youngest.held = nil, nil
+			youngest.release()
+			youngest.held, youngest.confidence = nil, nil
 			s.running = without(s.running, youngest)
 			s.wake()
+		case youngest.draftCache != nil:
+			youngest.dropDraftCache()
+			batch[0].draft, youngest.confidence, youngest.noDrafts = nil, nil, true
+			continue
 		case len(batch[0].draft) > 0:
 			batch[0].draft = nil
 			continue
@@ -118,9 +122,16 @@ func pagesFor(tokens int) int { return round.DivUp(tokens, backend.PageTokens) }
 
 func (s *Scheduler) cacheBytes() int { return bytesOf(s.running) + bytesOf(s.finished) }
 
+func (seq *sequence) bytes() int {
+	if seq.draftCache == nil {
+		return seq.cache.Bytes()
+	}
+	return seq.cache.Bytes() + seq.draftCache.Bytes()
+}
+
 func bytesOf(list []*sequence) (total int) {
 	for _, seq := range list {
-		total += seq.cache.Bytes()
+		total += seq.bytes()
 	}
 	return total
 }

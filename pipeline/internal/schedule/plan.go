@@ -69,6 +69,7 @@ func (s *Scheduler) plan() []part {
 		batch = batch[:1]
 		batch[0].count, batch[0].draft = min(batch[0].count, backend.PageTokens), nil
 	}
+	s.guess(batch)
 	return s.fit(batch)
 }
 

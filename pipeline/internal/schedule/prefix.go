@@ -49,6 +49,10 @@ func (s *Scheduler) adoptPrefix(seq *sequence) {
 	if len(offers) > 0 && offers[0].length-seq.cache.Len() >= worthWaiting {
 		seq.stopAt(offers[0].length) // A third prompt is likely to part there too.
 	}
+	if donor != nil && donor.draftCache != nil && seq.Limit > 0 {
+		seq.draftCache = donor.draftCache.Fork()
+		seq.draftCache.Truncate(seq.reusable(donor, len(donor.tokens)))
+	}
 	if slices.Contains(s.finished, donor) {
 		s.finished = append(without(s.finished, donor), donor)
 	}
@@ -60,11 +64,11 @@ func (s *Scheduler) keep(seq *sequence) {
 		return
 	}
 	kept := &sequence{Job: Job{Inputs: seq.Inputs}, tokens: seq.tokens[:seq.cache.Len()], cache: seq.cache, memory: seq.memory}
-	seq.cache = nil
+	kept.draftCache, seq.cache, seq.draftCache = seq.draftCache, nil, nil
 	s.finished = slices.DeleteFunc(s.finished, func(old *sequence) bool {
 		superseded := old.agreement(kept, len(old.tokens)) == len(old.tokens)
 		if superseded {
-			old.cache.Reset()
+			old.release()
 		}
 		return superseded
 	})
@@ -75,7 +79,7 @@ func (s *Scheduler) keep(seq *sequence) {
 }
 
 func (s *Scheduler) forgetOldest() {
-	s.finished[0].cache.Reset()
+	s.finished[0].release()
 	s.finished = slices.Delete(s.finished, 0, 1)
 }
 

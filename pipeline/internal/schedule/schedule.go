@@ -34,9 +34,10 @@ var (
 // Config holds the limits of a scheduler.
 type Config struct {
 	KVDType     tensor.DType
-	MaxBatch    int // jobs in a step
-	QueueLimit  int // further requests that may wait; negative for no limit
-	CacheBudget int // bytes in all caches, where a shared page counts for each cache that holds it
+	MaxBatch    int      // jobs in a step
+	QueueLimit  int      // further requests that may wait; negative for no limit
+	CacheBudget int      // bytes in all caches, where a shared page counts for each cache that holds it
+	Drafter     *Drafter // or nil
 }
 
 // Overflows reports whether that many requests are more than may run and wait together.
@@ -62,6 +63,8 @@ type Job struct {
 	// Draft, if not nil, guesses the tokens that follow the given ones. Right guesses save steps; none changes what
 	// Next receives.
 	Draft func(tokens []int) []int
+	// Limit, if positive, lets the Drafter guess where Draft does not. It is the most tokens that the job will have.
+	Limit int
 	// Unshared keeps later jobs from starting from this one's cache.
 	Unshared bool
 	// Started, if not nil, learns how many tokens of the prompt were found in the caches.
@@ -99,6 +102,7 @@ type Scheduler struct {
 	steps    int
 	measured bool // whether a step has shown the traits
 	traits
+	costs  costs
 	logits []float32 // of the latest step; or, if it is greedy, the likeliest ids and then their logits
 	greedy bool
 }
@@ -123,6 +127,7 @@ type sequence struct {
 	memory *tensor.Tensor // the job's own, or the equal one that its cache was computed from
 	stops  []int          // the lengths at which it should have snapshots
 	frugal bool           // the budget has no room for its snapshots
+	guessing
 
 	preparing chan error // receives the result of Prepare's work; nil if there is none to wait for
 	held      *rows      // the logits that are waiting for that work
@@ -223,7 +228,7 @@ func (s *Scheduler) abandon(err error) {
 	running := s.running
 	s.running, s.finished = nil, nil
 	for _, seq := range running {
-		seq.cache = nil
+		seq.cache, seq.draftCache = nil, nil
 		s.end(seq, err)
 	}
 }
@@ -277,8 +282,7 @@ func (s *Scheduler) publish(running []*sequence) {
 func (s *Scheduler) end(seq *sequence, err error) {
 	r, others := seq.request, without(slices.Clone(s.running), seq)
 	if seq.cache != nil {
-		seq.cache.Reset()
-		seq.cache = nil
+		seq.release()
 	}
 	s.publish(others)
 	s.running, r.jobs = others, without(r.jobs, seq) // Only now, so that abandon finds the job if a state panics.
@@ -290,6 +294,13 @@ func (s *Scheduler) end(seq *sequence, err error) {
 	s.mu.Unlock()
 	s.wake()
 	seq.Ended(err)
+}
+
+// release frees a sequence's caches.
+func (seq *sequence) release() {
+	seq.cache.Reset()
+	seq.cache = nil
+	seq.dropDraftCache()
 }
 
 func without[T comparable](list []T, item T) []T {

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/wick/wick/nn"
 	"github.com/wick/wick/tensor"
@@ -13,6 +14,7 @@ import (
 // step runs the model once and hands each job its logits. If the model fails, each part runs again alone, so that
 // only the one at fault ends.
 func (s *Scheduler) step(batch []part) {
+	began := time.Now()
 	err := contain(func() error { return s.forward(batch) })
 	if err != nil && len(batch) == 1 {
 		s.end(batch[0].sequence, err)
@@ -33,11 +35,20 @@ func (s *Scheduler) step(batch []part) {
 		width = 1
 	}
 	s.steps++
+	computed, written, onlyAnswers := 0, 0, true
 	for _, p := range batch {
-		size := p.outputs() * width
+		size, length := p.outputs()*width, len(p.tokens)
 		p.request.served += p.count
 		s.deliver(p.sequence, rows{logits[:size], s.greedy}, p.draft)
 		logits = logits[size:]
+		if p.cache != nil && len(p.tokens) > len(p.Prompt) && p.outputs() > 0 {
+			p.settle(length)
+		}
+		computed, written = computed+p.count+len(p.draft), written+len(p.tokens)-length
+		onlyAnswers = onlyAnswers && p.start >= len(p.Prompt)
+	}
+	if onlyAnswers {
+		s.costs.recordStep(computed, written, time.Since(began))
 	}
 }
 
