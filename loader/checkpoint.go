@@ -99,8 +99,8 @@ func Open(ctx context.Context, name string, opts ...Option) (*Checkpoint, error)
 // Name returns the name that the checkpoint was opened by.
 func (c *Checkpoint) Name() string { return c.name }
 
-// CheckFiles returns an error if a mapped file of weights no longer has the size that it was opened with. Putting another
-// file in its place, by renaming, is harmless.
+// CheckFiles returns an error if a mapped file of weights no longer has the size that it was opened with.
+// Putting another file in its place, by renaming, is harmless.
 func (c *Checkpoint) CheckFiles() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()

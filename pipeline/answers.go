@@ -15,7 +15,9 @@ import (
 //
 // Their pieces come mixed, and a piece's Index says whose it is: n times its prompt's index, plus its number among
 // that prompt's answers. An error ends them all. Of a prompt's answers, the first is drawn with the [Seed] itself.
-func (g *Generator) Answers(ctx context.Context, prompts []Input, n int, opts ...GenerateOption) iter.Seq2[Piece, error] {
+func (g *Generator) Answers(
+	ctx context.Context, prompts []Input, n int, opts ...GenerateOption,
+) iter.Seq2[Piece, error] {
 	return func(yield func(Piece, error) bool) {
 		if err := g.answer(ctx, prompts, n, opts, func(p Piece) bool { return yield(p, nil) }); err != nil {
 			yield(Piece{}, err)
@@ -23,7 +25,9 @@ func (g *Generator) Answers(ctx context.Context, prompts []Input, n int, opts ..
 	}
 }
 
-func (g *Generator) answer(ctx context.Context, prompts []Input, n int, opts []GenerateOption, deliver func(Piece) bool) error {
+func (g *Generator) answer(
+	ctx context.Context, prompts []Input, n int, opts []GenerateOption, deliver func(Piece) bool,
+) error {
 	if len(prompts) == 0 || n < 1 {
 		return invalid("a request needs a prompt and at least one answer to it, not %d and %d", len(prompts), n)
 	}

@@ -16,7 +16,9 @@ import (
 )
 
 // answerIDs returns the ids of each of a request's answers.
-func answerIDs(t *testing.T, g *pipeline.Generator, prompts []pipeline.Input, n int, opts ...pipeline.GenerateOption) [][]int {
+func answerIDs(
+	t *testing.T, g *pipeline.Generator, prompts []pipeline.Input, n int, opts ...pipeline.GenerateOption,
+) [][]int {
 	ids := make([][]int, len(prompts)*n)
 	for piece, err := range g.Answers(t.Context(), prompts, n, opts...) {
 		ids[piece.Index] = append(ids[piece.Index], succeed(piece, err).Token.ID)
@@ -73,7 +75,8 @@ func TestARequestIsPreparedOnceAndCancelledWithIt(t *testing.T) {
 	}
 
 	ctx, cancel := context.WithCancel(t.Context())
-	_, err := pipeline.Collect(g.Answers(ctx, chat, 16, pipeline.TemplateVariables(map[string]any{"loops": counted(cancel)})))
+	cancelling := pipeline.TemplateVariables(map[string]any{"loops": counted(cancel)})
+	_, err := pipeline.Collect(g.Answers(ctx, chat, 16, cancelling))
 	if !errors.Is(err, context.Canceled) || errors.Is(err, pipeline.ErrInvalidInput) {
 		t.Errorf("cancelled while its template renders: got %v", err)
 	}
@@ -144,11 +147,12 @@ func TestAnImpossibleAnswerIsTheCallersMistake(t *testing.T) {
 	for id := range g.Info().VocabSize {
 		banned[id] = math.Inf(-1)
 	}
-	noSeven := pipeline.LogitBias(map[int]float64{g.Tokenizer().Encode("7")[0]: -1e300})
+	seven := g.Tokenizer().Encode("7")[0]
+	noSeven := pipeline.LogitBias(map[int]float64{seven: -1e300})
 	for cause, opts := range map[string][]pipeline.GenerateOption{
 		"bans all that the model may write": {pipeline.LogitBias(banned)},
 		"bans all that the schema allows":   {noSeven, pipeline.JSONSchema([]byte(`{"const": 17}`))},
-		"other than a stop token":           {pipeline.StopIDs(g.Tokenizer().Encode("7")...), pipeline.JSONSchema([]byte(`{"const": 7}`))},
+		"other than a stop token":           {pipeline.StopIDs(seven), pipeline.JSONSchema([]byte(`{"const": 7}`))},
 	} {
 		_, err := complete(t, g, []int{20}, 9, opts...)
 		if !errors.Is(err, pipeline.ErrInvalidInput) || !strings.Contains(err.Error(), cause) {

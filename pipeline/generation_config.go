@@ -54,7 +54,7 @@ func (r *resources) generationConfig(ctx context.Context) (c generationConfig, e
 	}
 	c.StopStrings = slices.DeleteFunc(c.StopStrings, func(stop string) bool { return stop == "" })
 	if key, feature := c.unsupported(); key != "" {
-		return c, fmt.Errorf("%s: %w: %s in %s asks for %s; remove the key from a copy of the model to decode without it",
+		return c, fmt.Errorf("%s: %w: %s in %s asks for %s; remove the key from a copy of the model",
 			r.checkpoint.Name(), errors.ErrUnsupported, key, file, feature)
 	}
 	return c, nil

@@ -56,14 +56,18 @@ func (g *Generator) newStream(r *request, from start, seed uint64, index int, ou
 }
 
 func (s *stream) job() schedule.Job {
-	job := schedule.Job{Prompt: s.finish.PromptIDs, Started: s.started, Prepare: s.prepare, Next: s.next, Ended: s.ended}
+	job := schedule.Job{
+		Prompt: s.finish.PromptIDs, Started: s.started, Prepare: s.prepare, Next: s.next, Ended: s.ended,
+	}
 	if s.settings.Greedy() && !s.request.logProbs {
 		job.Likeliest = func(id int) bool { return s.add(Piece{Token: Token{ID: id}}) }
 	}
 	job.Limit = len(job.Prompt) + s.settings.MaxTokens
 	if s.request.lookup {
 		var lookup sample.Lookup
-		job.Draft = func(tokens []int) []int { return lookup.Draft(tokens, s.settings.MaxTokens-s.finish.AnswerTokens-1) }
+		job.Draft = func(tokens []int) []int {
+			return lookup.Draft(tokens, s.settings.MaxTokens-s.finish.AnswerTokens-1)
+		}
 	}
 	return job
 }

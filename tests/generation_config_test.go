@@ -76,7 +76,8 @@ func TestMaxLengthYieldsToTheCaller(t *testing.T) {
 	if !errors.Is(err, pipeline.ErrTooLong) || !strings.Contains(err.Error(), "max_length") {
 		t.Errorf("got %v", err)
 	}
-	if answer := must(pipeline.Collect(g.GenerateIDs(t.Context(), prompt, pipeline.MaxTokens(3)))); answer.AnswerTokens != 3 {
+	answer := must(pipeline.Collect(g.GenerateIDs(t.Context(), prompt, pipeline.MaxTokens(3))))
+	if answer.AnswerTokens != 3 {
 		t.Errorf("got %+v", answer.Finish)
 	}
 	// Older versions of transformers saved their own default in every config.json.

@@ -62,7 +62,7 @@ func costlyRequests() []request {
 	for i := range words {
 		words[i] = fmt.Sprint("word", i)
 	}
-	banned := object{}
+	messages, banned := slices.Repeat([]object{{"role": "user"}}, 99_000), object{}
 	for id := range 320 {
 		banned[fmt.Sprint(id)] = -1e39
 	}
@@ -71,7 +71,7 @@ func costlyRequests() []request {
 		withVariable("long-variable", "unused", strings.Repeat("a", 4_000_000)),
 		withVariable("many-variables", "unused", make([]int, 2_000_000)),
 		newRequest("long-word", "/v1/completions", object{"prompt": strings.Repeat("a", 2_000_000)}),
-		newRequest("many-messages", "/v1/chat/completions", object{"messages": slices.Repeat([]object{{"role": "user"}}, 99_000)}),
+		newRequest("many-messages", "/v1/chat/completions", object{"messages": messages}),
 		withVariable("recursion", "recurse", true),
 		withVariable("loops", "spin", true),
 		structured("any-of-100", 8, lengths(100)),

@@ -51,7 +51,8 @@ func run() error {
 		return err
 	}
 	failures := file.Close()
-	fmt.Printf("%-15s %8s %9s %10s %9s  %s\n", "case", "peak MB", "alone ms", "median ms", "worst ms", "statuses (0: hung up)")
+	fmt.Printf("%-15s %8s %9s %10s %9s  %s\n",
+		"case", "peak MB", "alone ms", "median ms", "worst ms", "statuses (0: hung up)")
 	for _, costly := range costlyRequests() {
 		if !strings.Contains(costly.name, *only) {
 			continue

@@ -88,7 +88,7 @@ func (s *server) send(ctx context.Context, r request) int {
 func (s *server) timeSmall(ctx context.Context) (time.Duration, error) {
 	began := time.Now()
 	if status := s.send(ctx, small); status != http.StatusOK {
-		return 0, fmt.Errorf("a small request got the status %d, with the server's peak at %d MB", status, s.peak.Load())
+		return 0, fmt.Errorf("a small request got the status %d; the server's peak is %d MB", status, s.peak.Load())
 	}
 	return time.Since(began), nil
 }

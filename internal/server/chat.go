@@ -85,7 +85,8 @@ func (c *chatRequest) check(ctx context.Context) (err error) {
 // reservedVariables are arguments of transformers' apply_chat_template that a request cannot change, with the value,
 // if any, that they have anyway.
 var reservedVariables = map[string]string{
-	"messages": "", "tools": "", "chat_template": "", "add_generation_prompt": "true", "continue_final_message": "false",
+	"messages": "", "tools": "", "chat_template": "",
+	"add_generation_prompt": "true", "continue_final_message": "false",
 }
 
 // chatWriter renders one choice.

@@ -77,7 +77,8 @@ func (s *Server) complete(out *response, r *http.Request, request completionRequ
 	idPrefix, kind := request.kind()
 	header := object{"id": idPrefix + rand.Text(), "object": kind, "created": time.Now().Unix(), "model": m.Name}
 	choices := make([]choice, len(prompts)*shared.answers)
-	c := &completion{Server: s, model: m, request: shared, out: out, header: header, whole: make([]object, len(choices))}
+	c := &completion{Server: s, model: m, request: shared, out: out, header: header}
+	c.whole = make([]object, len(choices))
 	deliver, generated := c.collect, s.metrics.tokens.WithLabelValues(m.Name, "generated")
 	if shared.Stream {
 		deliver = c.stream

@@ -17,7 +17,8 @@ import (
 
 // harmless lists OpenAI's parameters that change no answer.
 var harmless = []string{
-	"metadata", "prediction", "prompt_cache_key", "prompt_cache_retention", "safety_identifier", "service_tier", "store", "user",
+	"metadata", "prediction", "prompt_cache_key", "prompt_cache_retention", "safety_identifier",
+	"service_tier", "store", "user",
 }
 
 // harmlessWithin lists the same for the objects inside a request: hints for caches and streams, and what clients and
@@ -58,7 +59,8 @@ func decodeBody(ctx context.Context, body []byte, into any) error {
 		return failure(http.StatusBadRequest, "invalid_body", "the body is not UTF-8")
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(body, &struct{}{})); ok {
-		return failure(http.StatusBadRequest, "invalid_body", "the body is not JSON, at byte %d: %v", syntax.Offset, syntax)
+		return failure(http.StatusBadRequest, "invalid_body", "the body is not JSON, at byte %d: %v",
+			syntax.Offset, syntax)
 	}
 	if bytes.TrimSpace(body)[0] != '{' {
 		return failure(http.StatusBadRequest, "invalid_body", "the body must be a JSON object")

@@ -113,7 +113,8 @@ func (g *generation) settle(opts options) error {
 	opts = with(opts, g.FrequencyPenalty, pipeline.FrequencyPenalty)
 	opts = with(opts, g.PresencePenalty, pipeline.PresencePenalty)
 	opts = with(opts, g.RepetitionPenalty, pipeline.RepetitionPenalty)
-	opts = append(opts, pipeline.LogitBias(g.LogitBias), pipeline.Stop(slices.DeleteFunc(g.Stop, func(s string) bool { return s == "" })...))
+	stops := slices.DeleteFunc(g.Stop, func(s string) bool { return s == "" })
+	opts = append(opts, pipeline.LogitBias(g.LogitBias), pipeline.Stop(stops...))
 	if g.IgnoreEOS {
 		opts = append(opts, pipeline.StopIDs())
 	}

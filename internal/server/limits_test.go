@@ -55,7 +55,8 @@ func TestBodiesAreBoundedInTotal(t *testing.T) {
 		conn := must(net.Dial("tcp", strings.TrimPrefix(s.url, "http://")))
 		defer conn.Close()
 		stalled = append(stalled, conn)
-		go fmt.Fprintf(conn, "%s HTTP/1.1\r\nHost: test\r\nContent-Length: %d\r\n\r\n%s", textRoute, size, strings.Repeat(" ", size-1))
+		go fmt.Fprintf(conn, "%s HTTP/1.1\r\nHost: test\r\nContent-Length: %d\r\n\r\n%s",
+			textRoute, size, strings.Repeat(" ", size-1))
 	}
 	eventually(t, "the budget is full", func() bool { return s.arriving.inUse() == 3*size })
 	padded := func(n int) string { return `{"prompt": "a", "max_tokens": 1}` + strings.Repeat(" ", n) }
@@ -135,7 +136,8 @@ func TestAModelWhoseFileIsCutShortIsNotReady(t *testing.T) {
 		// Neither putting the bytes back nor then replacing the file does harm.
 		must(0, os.WriteFile(file, whole, 0o600))
 		must(0, os.Rename(filepath.Join(dir, "config.json"), file))
-		if ready, got := s.call(t.Context(), "GET /readyz", ""), s.call(t.Context(), route, body); ready.status != 200 || got.status != 200 {
+		ready, got := s.call(t.Context(), "GET /readyz", ""), s.call(t.Context(), route, body)
+		if ready.status != 200 || got.status != 200 {
 			t.Errorf("%s, restored: %+v and %+v", name, ready, got)
 		}
 	}

@@ -76,7 +76,8 @@ func (c *compilation) object(s *object, at place) *Rule {
 	index := map[string]int{}
 	for i, name := range declared.keys {
 		index[name] = i
-		properties = append(properties, property{c.quoted(name), c.schema(declared.values[name], at.under("properties/"+name), allTypes), false})
+		value := c.schema(declared.values[name], at.under("properties/"+name), allTypes)
+		properties = append(properties, property{key: c.quoted(name), value: value})
 	}
 	for _, value := range names {
 		name, _ := value.(string)

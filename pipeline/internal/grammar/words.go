@@ -42,7 +42,9 @@ func wordsOf(list *[]string, lo, hi, depth int) *Rule {
 // firstWordFrom returns the index of the first word that goes on with b or a larger byte.
 func (r *Rule) firstWordFrom(b int) int {
 	words, depth := (*r.list)[r.lo:r.hi], int(r.depth)
-	return r.lo + sort.Search(len(words), func(i int) bool { return len(words[i]) > depth && int(words[i][depth]) >= b })
+	return r.lo + sort.Search(len(words), func(i int) bool {
+		return len(words[i]) > depth && int(words[i][depth]) >= b
+	})
 }
 
 func (r *Rule) wordsAfter(b byte) *Rule {

@@ -56,7 +56,9 @@ func typical(candidates []Token, mass float64) []Token {
 	total, entropy := summarize(candidates)
 	usual := float32(total * math.Exp(-entropy)) // the weight of a token whose information equals the entropy
 	distance := func(c Token) float32 { return max(c.Value/usual, usual/c.Value) }
-	slices.SortFunc(candidates, func(a, b Token) int { return cmp.Or(cmp.Compare(distance(a), distance(b)), a.ID-b.ID) })
+	slices.SortFunc(candidates, func(a, b Token) int {
+		return cmp.Or(cmp.Compare(distance(a), distance(b)), a.ID-b.ID)
+	})
 	kept := 0
 	for mass *= total; kept < len(candidates) && mass > 0; kept++ {
 		mass -= float64(candidates[kept].Value)

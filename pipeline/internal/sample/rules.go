@@ -51,14 +51,15 @@ type Phrase struct {
 func (p *Phrase) UnmarshalJSON(data []byte) error {
 	pair := []any{&p.IDs, &p.Bias}
 	if json.Unmarshal(data, &pair) != nil || len(pair) != 2 || len(p.IDs) == 0 {
-		return errors.New("each entry of sequence_bias must be a list of token ids and a number, such as [[1, 2], -0.5]")
+		return errors.New("each entry of sequence_bias must be token ids and a number, such as [[1, 2], -0.5]")
 	}
 	return nil
 }
 
 // Changes reports whether the rules can change which token is likeliest.
 func (r *Rules) Changes() bool {
-	return len(r.SequenceBias)+len(r.BadWords)+len(r.ForcedFirst)+len(r.ForcedLast)+len(r.Suppress)+len(r.BeginSuppress) > 0 ||
+	return len(r.SequenceBias)+len(r.BadWords)+len(r.Suppress)+len(r.BeginSuppress) > 0 ||
+		len(r.ForcedFirst)+len(r.ForcedLast) > 0 ||
 		r.NoRepeatNGram > 0 || r.PromptNoRepeatNGram > 0 || r.MinLength > 0 || r.MinNewTokens != nil ||
 		r.PromptPenalty != 0 && r.PromptPenalty != 1 || r.LengthDecay[1] != 0 || r.RemoveInvalid
 }

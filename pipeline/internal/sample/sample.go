@@ -89,8 +89,8 @@ func (s *Sampler) Next(logits []float32) (int, error) {
 	}
 	if s.adjusts() {
 		id = s.adjust(logits, s.ruled)
-		if !isFinite(s.adjusted[id]) && s.ruled && s.Constraint != nil { // The request's form outranks the model's rules.
-			id = s.adjust(logits, false)
+		if !isFinite(s.adjusted[id]) && s.ruled && s.Constraint != nil {
+			id = s.adjust(logits, false) // The request's form outranks the model's rules.
 		}
 		if logits = s.adjusted; !isFinite(logits[id]) {
 			return 0, ErrNoneAllowed
