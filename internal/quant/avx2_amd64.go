@@ -3,4 +3,37 @@
 package quant
 
 //go:noescape
-func roundAVX2(sums *float32, grids *float32, x *float32, w *float32, n int, top int32)
+func decodeF16AVX2(dst []float32, src []byte)
+
+//go:noescape
+func decodeBF16AVX2(dst []float32, src []byte)
+
+//go:noescape
+func encodeF16AVX2(dst []byte, src []float32)
+
+//go:noescape
+func encodeBF16AVX2(dst []byte, src []float32)
+
+//go:noescape
+func encodeQ80AVX2(dst []byte, src []float32)
+
+//go:noescape
+func encodeQ40AVX2(dst []byte, src []float32)
+
+//go:noescape
+func encodeQ50AVX2(dst []byte, src []float32)
+
+//go:noescape
+func encodeQ41AVX2(dst []byte, src []float32)
+
+//go:noescape
+func encodeQ51AVX2(dst []byte, src []float32)
+
+//go:noescape
+func encodeQ4KAVX2(dst []byte, src []float32)
+
+//go:noescape
+func encodeQ5KAVX2(dst []byte, src []float32)
+
+//go:noescape
+func encodeQ6KAVX2(dst []byte, src []float32)

@@ -2,55 +2,3028 @@
 
 #include "textflag.h"
 
-// func roundAVX2(sums *float32, grids *float32, x *float32, w *float32, n int, top int32)
-// Requires: AVX, AVX2
-TEXT ·roundAVX2(SB), NOSPLIT, $0-44
-	MOVQ         sums+0(FP), AX
-	MOVQ         grids+8(FP), CX
-	MOVQ         x+16(FP), DX
-	MOVQ         w+24(FP), BX
-	MOVQ         n+32(FP), SI
-	VPXOR        Y0, Y0, Y0
-	VPXOR        Y1, Y1, Y1
-	VPXOR        Y2, Y2, Y2
-	VPXOR        Y3, Y3, Y3
-	VPXOR        Y4, Y4, Y4
-	VPXOR        Y7, Y7, Y7
-	VMOVUPS      64(CX), Y5
-	VMOVUPS      96(CX), Y6
-	MOVL         top+40(FP), DI
-	VMOVD        DI, X8
-	VPBROADCASTD X8, Y8
+// func decodeF16AVX2(dst []float32, src []byte)
+// Requires: AVX, F16C, MMX+
+TEXT ·decodeF16AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
 
-element:
-	VMOVUPS    (DX), Y10
-	VMULPS     Y5, Y10, Y9
-	VADDPS     Y6, Y9, Y9
-	VCVTTPS2DQ Y9, Y9
-	VPMAXSD    Y7, Y9, Y9
-	VPMINSD    Y8, Y9, Y9
-	VCVTDQ2PS  Y9, Y9
-	VADDPS     32(CX), Y10, Y10
-	VMULPS     (CX), Y9, Y12
-	VSUBPS     Y12, Y10, Y10
-	VMULPS     (BX), Y9, Y11
-	VADDPS     Y11, Y0, Y0
-	VMULPS     Y11, Y9, Y12
-	VADDPS     Y12, Y1, Y1
-	VMULPS     Y11, Y10, Y12
-	VADDPS     Y12, Y3, Y3
-	VMULPS     (BX), Y10, Y11
-	VADDPS     Y11, Y2, Y2
-	VMULPS     Y11, Y10, Y12
-	VADDPS     Y12, Y4, Y4
-	ADDQ       $0x20, DX
-	ADDQ       $0x20, BX
-	DECQ       SI
-	JNZ        element
+block:
+	PREFETCHT1 4096(CX)
+	VCVTPH2PS  (CX), Y0
 	VMOVUPS    Y0, (AX)
-	VMOVUPS    Y1, 32(AX)
-	VMOVUPS    Y2, 64(AX)
-	VMOVUPS    Y3, 96(AX)
-	VMOVUPS    Y4, 128(AX)
+	VCVTPH2PS  16(CX), Y0
+	VMOVUPS    Y0, 32(AX)
+	VCVTPH2PS  32(CX), Y0
+	VMOVUPS    Y0, 64(AX)
+	VCVTPH2PS  48(CX), Y0
+	VMOVUPS    Y0, 96(AX)
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000040, CX
+	SUBQ       $0x00000020, DX
+	JG         block
 	VZEROUPPER
 	RET
+
+// func decodeBF16AVX2(dst []float32, src []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·decodeBF16AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+block:
+	PREFETCHT1 4096(CX)
+	VPMOVZXWD  (CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VPMOVZXWD  16(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	VPMOVZXWD  32(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VMOVUPS    Y0, 64(AX)
+	VPMOVZXWD  48(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VMOVUPS    Y0, 96(AX)
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000040, CX
+	SUBQ       $0x00000020, DX
+	JG         block
+	VZEROUPPER
+	RET
+
+// func encodeF16AVX2(dst []byte, src []float32)
+// Requires: AVX, F16C
+TEXT ·encodeF16AVX2(SB), $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ src_len+32(FP), DX
+
+block:
+	VMOVUPS   (CX), Y0
+	VMOVUPS   32(CX), Y1
+	VMOVUPS   64(CX), Y2
+	VMOVUPS   96(CX), Y3
+	VCVTPS2PH $0x00, Y0, (AX)
+	VCVTPS2PH $0x00, Y1, 16(AX)
+	VCVTPS2PH $0x00, Y2, 32(AX)
+	VCVTPS2PH $0x00, Y3, 48(AX)
+	ADDQ      $0x00000040, AX
+	ADDQ      $0x00000080, CX
+	SUBQ      $0x00000020, DX
+	JG        block
+	VZEROUPPER
+	RET
+
+// func encodeBF16AVX2(dst []byte, src []float32)
+// Requires: AVX, AVX2
+TEXT ·encodeBF16AVX2(SB), $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ src_len+32(FP), DX
+
+block:
+	VMOVUPS   (CX), Y0
+	VMOVUPS   32(CX), Y1
+	VMOVUPS   64(CX), Y2
+	VMOVUPS   96(CX), Y3
+	VPADDD    constant0<>+0(SB), Y0, Y4
+	VPSRLD    $0x10, Y0, Y5
+	VPAND     constant1<>+0(SB), Y5, Y5
+	VPADDD    Y5, Y4, Y4
+	VCMPPS    $0x03, Y0, Y0, Y5
+	VPOR      constant2<>+0(SB), Y0, Y0
+	VBLENDVPS Y5, Y0, Y4, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPADDD    constant0<>+0(SB), Y1, Y4
+	VPSRLD    $0x10, Y1, Y5
+	VPAND     constant1<>+0(SB), Y5, Y5
+	VPADDD    Y5, Y4, Y4
+	VCMPPS    $0x03, Y1, Y1, Y5
+	VPOR      constant2<>+0(SB), Y1, Y1
+	VBLENDVPS Y5, Y1, Y4, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VMOVUPS   Y0, (AX)
+	VPADDD    constant0<>+0(SB), Y2, Y0
+	VPSRLD    $0x10, Y2, Y1
+	VPAND     constant1<>+0(SB), Y1, Y1
+	VPADDD    Y1, Y0, Y0
+	VCMPPS    $0x03, Y2, Y2, Y1
+	VPOR      constant2<>+0(SB), Y2, Y2
+	VBLENDVPS Y1, Y2, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPADDD    constant0<>+0(SB), Y3, Y1
+	VPSRLD    $0x10, Y3, Y2
+	VPAND     constant1<>+0(SB), Y2, Y2
+	VPADDD    Y2, Y1, Y1
+	VCMPPS    $0x03, Y3, Y3, Y2
+	VPOR      constant2<>+0(SB), Y3, Y3
+	VBLENDVPS Y2, Y3, Y1, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VMOVUPS   Y0, 32(AX)
+	ADDQ      $0x00000040, AX
+	ADDQ      $0x00000080, CX
+	SUBQ      $0x00000020, DX
+	JG        block
+	VZEROUPPER
+	RET
+
+DATA constant0<>+0(SB)/8, $0x00007fff00007fff
+DATA constant0<>+8(SB)/8, $0x00007fff00007fff
+DATA constant0<>+16(SB)/8, $0x00007fff00007fff
+DATA constant0<>+24(SB)/8, $0x00007fff00007fff
+GLOBL constant0<>(SB), RODATA|NOPTR, $32
+
+DATA constant1<>+0(SB)/8, $0x0000000100000001
+DATA constant1<>+8(SB)/8, $0x0000000100000001
+DATA constant1<>+16(SB)/8, $0x0000000100000001
+DATA constant1<>+24(SB)/8, $0x0000000100000001
+GLOBL constant1<>(SB), RODATA|NOPTR, $32
+
+DATA constant2<>+0(SB)/8, $0x0040000000400000
+DATA constant2<>+8(SB)/8, $0x0040000000400000
+DATA constant2<>+16(SB)/8, $0x0040000000400000
+DATA constant2<>+24(SB)/8, $0x0040000000400000
+GLOBL constant2<>(SB), RODATA|NOPTR, $32
+
+// func encodeQ80AVX2(dst []byte, src []float32)
+// Requires: AVX, AVX2, F16C
+TEXT ·encodeQ80AVX2(SB), $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ src_len+32(FP), DX
+
+block:
+	VMOVUPS    (CX), Y0
+	VMOVUPS    32(CX), Y1
+	VMOVUPS    64(CX), Y2
+	VMOVUPS    96(CX), Y3
+	VPAND      constant3<>+0(SB), Y0, Y4
+	VPAND      constant3<>+0(SB), Y1, Y5
+	VPAND      constant3<>+0(SB), Y2, Y6
+	VPAND      constant3<>+0(SB), Y3, Y7
+	VPMAXSD    Y5, Y4, Y4
+	VPMAXSD    Y7, Y6, Y5
+	VPMAXSD    Y5, Y4, Y4
+	VPERMQ     $0x4e, Y4, Y5
+	VPMAXSD    Y5, Y4, Y4
+	VPSHUFD    $0x4e, Y4, Y5
+	VPMAXSD    Y5, Y4, Y4
+	VPSHUFD    $0xb1, Y4, Y5
+	VPMAXSD    Y5, Y4, Y4
+	VDIVPS     constant4<>+0(SB), Y4, Y4
+	VCVTPS2PH  $0x00, Y4, X5
+	VPEXTRW    $0x00, X5, (AX)
+	VMOVUPS    constant5<>+0(SB), Y5
+	VDIVPS     Y4, Y5, Y5
+	VCMPPS     $0x04, constant6<>+0(SB), Y4, Y4
+	VPAND      Y4, Y5, Y4
+	VMULPS     Y4, Y0, Y0
+	VPAND      constant7<>+0(SB), Y0, Y5
+	VPOR       constant8<>+0(SB), Y5, Y5
+	VADDPS     Y5, Y0, Y0
+	VCVTTPS2DQ Y0, Y0
+	VPAND      constant9<>+0(SB), Y0, Y0
+	VMULPS     Y4, Y1, Y1
+	VPAND      constant7<>+0(SB), Y1, Y5
+	VPOR       constant8<>+0(SB), Y5, Y5
+	VADDPS     Y5, Y1, Y1
+	VCVTTPS2DQ Y1, Y1
+	VPAND      constant9<>+0(SB), Y1, Y1
+	VMULPS     Y4, Y2, Y2
+	VPAND      constant7<>+0(SB), Y2, Y5
+	VPOR       constant8<>+0(SB), Y5, Y5
+	VADDPS     Y5, Y2, Y2
+	VCVTTPS2DQ Y2, Y2
+	VPAND      constant9<>+0(SB), Y2, Y2
+	VMULPS     Y4, Y3, Y3
+	VPAND      constant7<>+0(SB), Y3, Y4
+	VPOR       constant8<>+0(SB), Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	VCVTTPS2DQ Y3, Y3
+	VPAND      constant9<>+0(SB), Y3, Y3
+	VPACKSSDW  Y1, Y0, Y0
+	VPACKSSDW  Y3, Y2, Y1
+	VPACKUSWB  Y1, Y0, Y0
+	VMOVUPS    constant10<>+0(SB), Y1
+	VPERMD     Y0, Y1, Y0
+	VMOVUPS    Y0, 2(AX)
+	ADDQ       $0x00000022, AX
+	ADDQ       $0x00000080, CX
+	SUBQ       $0x00000020, DX
+	JG         block
+	VZEROUPPER
+	RET
+
+DATA constant3<>+0(SB)/8, $0x7fffffff7fffffff
+DATA constant3<>+8(SB)/8, $0x7fffffff7fffffff
+DATA constant3<>+16(SB)/8, $0x7fffffff7fffffff
+DATA constant3<>+24(SB)/8, $0x7fffffff7fffffff
+GLOBL constant3<>(SB), RODATA|NOPTR, $32
+
+DATA constant4<>+0(SB)/8, $0x42fe000042fe0000
+DATA constant4<>+8(SB)/8, $0x42fe000042fe0000
+DATA constant4<>+16(SB)/8, $0x42fe000042fe0000
+DATA constant4<>+24(SB)/8, $0x42fe000042fe0000
+GLOBL constant4<>(SB), RODATA|NOPTR, $32
+
+DATA constant5<>+0(SB)/8, $0x3f8000003f800000
+DATA constant5<>+8(SB)/8, $0x3f8000003f800000
+DATA constant5<>+16(SB)/8, $0x3f8000003f800000
+DATA constant5<>+24(SB)/8, $0x3f8000003f800000
+GLOBL constant5<>(SB), RODATA|NOPTR, $32
+
+DATA constant6<>+0(SB)/8, $0x0000000000000000
+DATA constant6<>+8(SB)/8, $0x0000000000000000
+DATA constant6<>+16(SB)/8, $0x0000000000000000
+DATA constant6<>+24(SB)/8, $0x0000000000000000
+GLOBL constant6<>(SB), RODATA|NOPTR, $32
+
+DATA constant7<>+0(SB)/8, $0x8000000080000000
+DATA constant7<>+8(SB)/8, $0x8000000080000000
+DATA constant7<>+16(SB)/8, $0x8000000080000000
+DATA constant7<>+24(SB)/8, $0x8000000080000000
+GLOBL constant7<>(SB), RODATA|NOPTR, $32
+
+DATA constant8<>+0(SB)/8, $0x3effffff3effffff
+DATA constant8<>+8(SB)/8, $0x3effffff3effffff
+DATA constant8<>+16(SB)/8, $0x3effffff3effffff
+DATA constant8<>+24(SB)/8, $0x3effffff3effffff
+GLOBL constant8<>(SB), RODATA|NOPTR, $32
+
+DATA constant9<>+0(SB)/8, $0x000000ff000000ff
+DATA constant9<>+8(SB)/8, $0x000000ff000000ff
+DATA constant9<>+16(SB)/8, $0x000000ff000000ff
+DATA constant9<>+24(SB)/8, $0x000000ff000000ff
+GLOBL constant9<>(SB), RODATA|NOPTR, $32
+
+DATA constant10<>+0(SB)/8, $0x0000000400000000
+DATA constant10<>+8(SB)/8, $0x0000000500000001
+DATA constant10<>+16(SB)/8, $0x0000000600000002
+DATA constant10<>+24(SB)/8, $0x0000000700000003
+GLOBL constant10<>(SB), RODATA|NOPTR, $32
+
+// func encodeQ40AVX2(dst []byte, src []float32)
+// Requires: AVX, AVX2, BMI, F16C
+TEXT ·encodeQ40AVX2(SB), $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ src_len+32(FP), DX
+
+block:
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VMOVUPS      64(CX), Y2
+	VMOVUPS      96(CX), Y3
+	VPAND        constant3<>+0(SB), Y0, Y4
+	VPAND        constant3<>+0(SB), Y1, Y5
+	VPAND        constant3<>+0(SB), Y2, Y6
+	VPAND        constant3<>+0(SB), Y3, Y7
+	VPMAXSD      Y5, Y4, Y8
+	VPMAXSD      Y7, Y6, Y9
+	VPMAXSD      Y9, Y8, Y8
+	VPERMQ       $0x4e, Y8, Y9
+	VPMAXSD      Y9, Y8, Y8
+	VPSHUFD      $0x4e, Y8, Y9
+	VPMAXSD      Y9, Y8, Y8
+	VPSHUFD      $0xb1, Y8, Y9
+	VPMAXSD      Y9, Y8, Y8
+	VPCMPEQD     Y8, Y4, Y4
+	VPCMPEQD     Y8, Y5, Y5
+	VPCMPEQD     Y8, Y6, Y6
+	VPCMPEQD     Y8, Y7, Y7
+	VPACKSSDW    Y5, Y4, Y4
+	VPACKSSDW    Y7, Y6, Y5
+	VPACKSSWB    Y5, Y4, Y4
+	VMOVUPS      constant10<>+0(SB), Y5
+	VPERMD       Y4, Y5, Y4
+	VPMOVMSKB    Y4, BX
+	TZCNTL       BX, BX
+	VBROADCASTSS (CX)(BX*4), Y4
+	VADDPS       constant6<>+0(SB), Y4, Y4
+	VMULPS       constant11<>+0(SB), Y4, Y4
+	VCVTPS2PH    $0x00, Y4, X5
+	VPEXTRW      $0x00, X5, (AX)
+	VMOVUPS      constant5<>+0(SB), Y5
+	VDIVPS       Y4, Y5, Y5
+	VCMPPS       $0x04, constant6<>+0(SB), Y4, Y4
+	VPAND        Y4, Y5, Y4
+	VMULPS       Y4, Y0, Y0
+	VADDPS       constant12<>+0(SB), Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VADDPS       constant12<>+0(SB), Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VADDPS       constant12<>+0(SB), Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	VADDPS       constant12<>+0(SB), Y3, Y3
+	VCVTTPS2DQ   Y0, Y0
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VPACKSSDW    Y1, Y0, Y0
+	VPACKSSDW    Y3, Y2, Y1
+	VPACKUSWB    Y1, Y0, Y0
+	VMOVUPS      constant10<>+0(SB), Y1
+	VPERMD       Y0, Y1, Y0
+	VPMINUB      constant13<>+0(SB), Y0, Y0
+	VPERMQ       $0xee, Y0, Y1
+	VPSLLD       $0x04, Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVUPS      X0, 2(AX)
+	ADDQ         $0x00000012, AX
+	ADDQ         $0x00000080, CX
+	SUBQ         $0x00000020, DX
+	JG           block
+	VZEROUPPER
+	RET
+
+DATA constant11<>+0(SB)/8, $0xbe000000be000000
+DATA constant11<>+8(SB)/8, $0xbe000000be000000
+DATA constant11<>+16(SB)/8, $0xbe000000be000000
+DATA constant11<>+24(SB)/8, $0xbe000000be000000
+GLOBL constant11<>(SB), RODATA|NOPTR, $32
+
+DATA constant12<>+0(SB)/8, $0x4108000041080000
+DATA constant12<>+8(SB)/8, $0x4108000041080000
+DATA constant12<>+16(SB)/8, $0x4108000041080000
+DATA constant12<>+24(SB)/8, $0x4108000041080000
+GLOBL constant12<>(SB), RODATA|NOPTR, $32
+
+DATA constant13<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA constant13<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA constant13<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA constant13<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
+GLOBL constant13<>(SB), RODATA|NOPTR, $32
+
+// func encodeQ50AVX2(dst []byte, src []float32)
+// Requires: AVX, AVX2, BMI, F16C
+TEXT ·encodeQ50AVX2(SB), $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ src_len+32(FP), DX
+
+block:
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VMOVUPS      64(CX), Y2
+	VMOVUPS      96(CX), Y3
+	VPAND        constant3<>+0(SB), Y0, Y4
+	VPAND        constant3<>+0(SB), Y1, Y5
+	VPAND        constant3<>+0(SB), Y2, Y6
+	VPAND        constant3<>+0(SB), Y3, Y7
+	VPMAXSD      Y5, Y4, Y8
+	VPMAXSD      Y7, Y6, Y9
+	VPMAXSD      Y9, Y8, Y8
+	VPERMQ       $0x4e, Y8, Y9
+	VPMAXSD      Y9, Y8, Y8
+	VPSHUFD      $0x4e, Y8, Y9
+	VPMAXSD      Y9, Y8, Y8
+	VPSHUFD      $0xb1, Y8, Y9
+	VPMAXSD      Y9, Y8, Y8
+	VPCMPEQD     Y8, Y4, Y4
+	VPCMPEQD     Y8, Y5, Y5
+	VPCMPEQD     Y8, Y6, Y6
+	VPCMPEQD     Y8, Y7, Y7
+	VPACKSSDW    Y5, Y4, Y4
+	VPACKSSDW    Y7, Y6, Y5
+	VPACKSSWB    Y5, Y4, Y4
+	VMOVUPS      constant10<>+0(SB), Y5
+	VPERMD       Y4, Y5, Y4
+	VPMOVMSKB    Y4, BX
+	TZCNTL       BX, BX
+	VBROADCASTSS (CX)(BX*4), Y4
+	VADDPS       constant6<>+0(SB), Y4, Y4
+	VMULPS       constant14<>+0(SB), Y4, Y4
+	VCVTPS2PH    $0x00, Y4, X5
+	VPEXTRW      $0x00, X5, (AX)
+	VMOVUPS      constant5<>+0(SB), Y5
+	VDIVPS       Y4, Y5, Y5
+	VCMPPS       $0x04, constant6<>+0(SB), Y4, Y4
+	VPAND        Y4, Y5, Y4
+	VMULPS       Y4, Y0, Y0
+	VADDPS       constant15<>+0(SB), Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VADDPS       constant15<>+0(SB), Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VADDPS       constant15<>+0(SB), Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	VADDPS       constant15<>+0(SB), Y3, Y3
+	VCVTTPS2DQ   Y0, Y0
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VPACKSSDW    Y1, Y0, Y0
+	VPACKSSDW    Y3, Y2, Y1
+	VPACKUSWB    Y1, Y0, Y0
+	VMOVUPS      constant10<>+0(SB), Y1
+	VPERMD       Y0, Y1, Y0
+	VPMINUB      constant16<>+0(SB), Y0, Y0
+	VPSLLD       $0x03, Y0, Y1
+	VPMOVMSKB    Y1, BX
+	MOVL         BX, 2(AX)
+	VPAND        constant13<>+0(SB), Y0, Y0
+	VPERMQ       $0xee, Y0, Y1
+	VPSLLD       $0x04, Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVUPS      X0, 6(AX)
+	ADDQ         $0x00000016, AX
+	ADDQ         $0x00000080, CX
+	SUBQ         $0x00000020, DX
+	JG           block
+	VZEROUPPER
+	RET
+
+DATA constant14<>+0(SB)/8, $0xbd800000bd800000
+DATA constant14<>+8(SB)/8, $0xbd800000bd800000
+DATA constant14<>+16(SB)/8, $0xbd800000bd800000
+DATA constant14<>+24(SB)/8, $0xbd800000bd800000
+GLOBL constant14<>(SB), RODATA|NOPTR, $32
+
+DATA constant15<>+0(SB)/8, $0x4184000041840000
+DATA constant15<>+8(SB)/8, $0x4184000041840000
+DATA constant15<>+16(SB)/8, $0x4184000041840000
+DATA constant15<>+24(SB)/8, $0x4184000041840000
+GLOBL constant15<>(SB), RODATA|NOPTR, $32
+
+DATA constant16<>+0(SB)/8, $0x1f1f1f1f1f1f1f1f
+DATA constant16<>+8(SB)/8, $0x1f1f1f1f1f1f1f1f
+DATA constant16<>+16(SB)/8, $0x1f1f1f1f1f1f1f1f
+DATA constant16<>+24(SB)/8, $0x1f1f1f1f1f1f1f1f
+GLOBL constant16<>(SB), RODATA|NOPTR, $32
+
+// func encodeQ41AVX2(dst []byte, src []float32)
+// Requires: AVX, AVX2, BMI, F16C
+TEXT ·encodeQ41AVX2(SB), $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ src_len+32(FP), DX
+
+block:
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VMOVUPS      64(CX), Y2
+	VMOVUPS      96(CX), Y3
+	VPSRAD       $0x1f, Y0, Y4
+	VPSRLD       $0x01, Y4, Y4
+	VPXOR        Y4, Y0, Y4
+	VPSRAD       $0x1f, Y1, Y5
+	VPSRLD       $0x01, Y5, Y5
+	VPXOR        Y5, Y1, Y5
+	VPSRAD       $0x1f, Y2, Y6
+	VPSRLD       $0x01, Y6, Y6
+	VPXOR        Y6, Y2, Y6
+	VPSRAD       $0x1f, Y3, Y7
+	VPSRLD       $0x01, Y7, Y7
+	VPXOR        Y7, Y3, Y7
+	VPMINSD      Y5, Y4, Y8
+	VPMINSD      Y7, Y6, Y9
+	VPMINSD      Y9, Y8, Y8
+	VPERMQ       $0x4e, Y8, Y9
+	VPMINSD      Y9, Y8, Y8
+	VPSHUFD      $0x4e, Y8, Y9
+	VPMINSD      Y9, Y8, Y8
+	VPSHUFD      $0xb1, Y8, Y9
+	VPMINSD      Y9, Y8, Y8
+	VPSRAD       $0x1f, Y8, Y9
+	VPSRLD       $0x01, Y9, Y9
+	VPXOR        Y9, Y8, Y8
+	VPMAXSD      Y5, Y4, Y4
+	VPMAXSD      Y7, Y6, Y5
+	VPMAXSD      Y5, Y4, Y4
+	VPERMQ       $0x4e, Y4, Y5
+	VPMAXSD      Y5, Y4, Y4
+	VPSHUFD      $0x4e, Y4, Y5
+	VPMAXSD      Y5, Y4, Y4
+	VPSHUFD      $0xb1, Y4, Y5
+	VPMAXSD      Y5, Y4, Y4
+	VPSRAD       $0x1f, Y4, Y5
+	VPSRLD       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPAND        constant3<>+0(SB), Y8, Y5
+	VPTEST       Y5, Y5
+	JNZ          bounded
+	VCMPPS       $0x00, Y8, Y0, Y5
+	VCMPPS       $0x00, Y8, Y1, Y6
+	VCMPPS       $0x00, Y8, Y2, Y7
+	VCMPPS       $0x00, Y8, Y3, Y8
+	VPACKSSDW    Y6, Y5, Y5
+	VPACKSSDW    Y8, Y7, Y6
+	VPACKSSWB    Y6, Y5, Y5
+	VMOVUPS      constant10<>+0(SB), Y6
+	VPERMD       Y5, Y6, Y5
+	VPMOVMSKB    Y5, BX
+	TZCNTL       BX, BX
+	VBROADCASTSS (CX)(BX*4), Y5
+	VMOVUPS      Y5, Y8
+
+bounded:
+	VSUBPS     Y8, Y4, Y4
+	VDIVPS     constant17<>+0(SB), Y4, Y4
+	VCVTPS2PH  $0x00, Y4, X5
+	VPEXTRW    $0x00, X5, (AX)
+	VCVTPS2PH  $0x00, Y8, X5
+	VPEXTRW    $0x00, X5, 2(AX)
+	VMOVUPS    constant5<>+0(SB), Y5
+	VDIVPS     Y4, Y5, Y5
+	VCMPPS     $0x04, constant6<>+0(SB), Y4, Y4
+	VPAND      Y4, Y5, Y4
+	VSUBPS     Y8, Y0, Y0
+	VMULPS     Y4, Y0, Y0
+	VADDPS     constant18<>+0(SB), Y0, Y0
+	VSUBPS     Y8, Y1, Y1
+	VMULPS     Y4, Y1, Y1
+	VADDPS     constant18<>+0(SB), Y1, Y1
+	VSUBPS     Y8, Y2, Y2
+	VMULPS     Y4, Y2, Y2
+	VADDPS     constant18<>+0(SB), Y2, Y2
+	VSUBPS     Y8, Y3, Y3
+	VMULPS     Y4, Y3, Y3
+	VADDPS     constant18<>+0(SB), Y3, Y3
+	VCVTTPS2DQ Y0, Y0
+	VCVTTPS2DQ Y1, Y1
+	VCVTTPS2DQ Y2, Y2
+	VCVTTPS2DQ Y3, Y3
+	VPACKSSDW  Y1, Y0, Y0
+	VPACKSSDW  Y3, Y2, Y1
+	VPACKUSWB  Y1, Y0, Y0
+	VMOVUPS    constant10<>+0(SB), Y1
+	VPERMD     Y0, Y1, Y0
+	VPMINUB    constant13<>+0(SB), Y0, Y0
+	VPERMQ     $0xee, Y0, Y1
+	VPSLLD     $0x04, Y1, Y1
+	VPOR       Y1, Y0, Y0
+	VMOVUPS    X0, 4(AX)
+	ADDQ       $0x00000014, AX
+	ADDQ       $0x00000080, CX
+	SUBQ       $0x00000020, DX
+	JG         block
+	VZEROUPPER
+	RET
+
+DATA constant17<>+0(SB)/8, $0x4170000041700000
+DATA constant17<>+8(SB)/8, $0x4170000041700000
+DATA constant17<>+16(SB)/8, $0x4170000041700000
+DATA constant17<>+24(SB)/8, $0x4170000041700000
+GLOBL constant17<>(SB), RODATA|NOPTR, $32
+
+DATA constant18<>+0(SB)/8, $0x3f0000003f000000
+DATA constant18<>+8(SB)/8, $0x3f0000003f000000
+DATA constant18<>+16(SB)/8, $0x3f0000003f000000
+DATA constant18<>+24(SB)/8, $0x3f0000003f000000
+GLOBL constant18<>(SB), RODATA|NOPTR, $32
+
+// func encodeQ51AVX2(dst []byte, src []float32)
+// Requires: AVX, AVX2, BMI, F16C
+TEXT ·encodeQ51AVX2(SB), $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ src_len+32(FP), DX
+
+block:
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VMOVUPS      64(CX), Y2
+	VMOVUPS      96(CX), Y3
+	VPSRAD       $0x1f, Y0, Y4
+	VPSRLD       $0x01, Y4, Y4
+	VPXOR        Y4, Y0, Y4
+	VPSRAD       $0x1f, Y1, Y5
+	VPSRLD       $0x01, Y5, Y5
+	VPXOR        Y5, Y1, Y5
+	VPSRAD       $0x1f, Y2, Y6
+	VPSRLD       $0x01, Y6, Y6
+	VPXOR        Y6, Y2, Y6
+	VPSRAD       $0x1f, Y3, Y7
+	VPSRLD       $0x01, Y7, Y7
+	VPXOR        Y7, Y3, Y7
+	VPMINSD      Y5, Y4, Y8
+	VPMINSD      Y7, Y6, Y9
+	VPMINSD      Y9, Y8, Y8
+	VPERMQ       $0x4e, Y8, Y9
+	VPMINSD      Y9, Y8, Y8
+	VPSHUFD      $0x4e, Y8, Y9
+	VPMINSD      Y9, Y8, Y8
+	VPSHUFD      $0xb1, Y8, Y9
+	VPMINSD      Y9, Y8, Y8
+	VPSRAD       $0x1f, Y8, Y9
+	VPSRLD       $0x01, Y9, Y9
+	VPXOR        Y9, Y8, Y8
+	VPMAXSD      Y5, Y4, Y4
+	VPMAXSD      Y7, Y6, Y5
+	VPMAXSD      Y5, Y4, Y4
+	VPERMQ       $0x4e, Y4, Y5
+	VPMAXSD      Y5, Y4, Y4
+	VPSHUFD      $0x4e, Y4, Y5
+	VPMAXSD      Y5, Y4, Y4
+	VPSHUFD      $0xb1, Y4, Y5
+	VPMAXSD      Y5, Y4, Y4
+	VPSRAD       $0x1f, Y4, Y5
+	VPSRLD       $0x01, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPAND        constant3<>+0(SB), Y8, Y5
+	VPTEST       Y5, Y5
+	JNZ          bounded
+	VCMPPS       $0x00, Y8, Y0, Y5
+	VCMPPS       $0x00, Y8, Y1, Y6
+	VCMPPS       $0x00, Y8, Y2, Y7
+	VCMPPS       $0x00, Y8, Y3, Y8
+	VPACKSSDW    Y6, Y5, Y5
+	VPACKSSDW    Y8, Y7, Y6
+	VPACKSSWB    Y6, Y5, Y5
+	VMOVUPS      constant10<>+0(SB), Y6
+	VPERMD       Y5, Y6, Y5
+	VPMOVMSKB    Y5, BX
+	TZCNTL       BX, BX
+	VBROADCASTSS (CX)(BX*4), Y5
+	VMOVUPS      Y5, Y8
+
+bounded:
+	VSUBPS     Y8, Y4, Y4
+	VDIVPS     constant19<>+0(SB), Y4, Y4
+	VCVTPS2PH  $0x00, Y4, X5
+	VPEXTRW    $0x00, X5, (AX)
+	VCVTPS2PH  $0x00, Y8, X5
+	VPEXTRW    $0x00, X5, 2(AX)
+	VMOVUPS    constant5<>+0(SB), Y5
+	VDIVPS     Y4, Y5, Y5
+	VCMPPS     $0x04, constant6<>+0(SB), Y4, Y4
+	VPAND      Y4, Y5, Y4
+	VSUBPS     Y8, Y0, Y0
+	VMULPS     Y4, Y0, Y0
+	VADDPS     constant18<>+0(SB), Y0, Y0
+	VSUBPS     Y8, Y1, Y1
+	VMULPS     Y4, Y1, Y1
+	VADDPS     constant18<>+0(SB), Y1, Y1
+	VSUBPS     Y8, Y2, Y2
+	VMULPS     Y4, Y2, Y2
+	VADDPS     constant18<>+0(SB), Y2, Y2
+	VSUBPS     Y8, Y3, Y3
+	VMULPS     Y4, Y3, Y3
+	VADDPS     constant18<>+0(SB), Y3, Y3
+	VCVTTPS2DQ Y0, Y0
+	VCVTTPS2DQ Y1, Y1
+	VCVTTPS2DQ Y2, Y2
+	VCVTTPS2DQ Y3, Y3
+	VPACKSSDW  Y1, Y0, Y0
+	VPACKSSDW  Y3, Y2, Y1
+	VPACKUSWB  Y1, Y0, Y0
+	VMOVUPS    constant10<>+0(SB), Y1
+	VPERMD     Y0, Y1, Y0
+	VPMINUB    constant16<>+0(SB), Y0, Y0
+	VPSLLD     $0x03, Y0, Y1
+	VPMOVMSKB  Y1, BX
+	MOVL       BX, 4(AX)
+	VPAND      constant13<>+0(SB), Y0, Y0
+	VPERMQ     $0xee, Y0, Y1
+	VPSLLD     $0x04, Y1, Y1
+	VPOR       Y1, Y0, Y0
+	VMOVUPS    X0, 8(AX)
+	ADDQ       $0x00000018, AX
+	ADDQ       $0x00000080, CX
+	SUBQ       $0x00000020, DX
+	JG         block
+	VZEROUPPER
+	RET
+
+DATA constant19<>+0(SB)/8, $0x41f8000041f80000
+DATA constant19<>+8(SB)/8, $0x41f8000041f80000
+DATA constant19<>+16(SB)/8, $0x41f8000041f80000
+DATA constant19<>+24(SB)/8, $0x41f8000041f80000
+GLOBL constant19<>(SB), RODATA|NOPTR, $32
+
+// func encodeQ4KAVX2(dst []byte, src []float32)
+// Requires: AVX, AVX2, F16C
+TEXT ·encodeQ4KAVX2(SB), $3104-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ src_len+32(FP), DX
+
+block:
+	LEAQ 31(SP), BX
+	ANDQ $-32, BX
+	XORL SI, SI
+
+loop1:
+	VBROADCASTF128 (CX)(SI*1), Y0
+	VINSERTF128    $0x01, 512(CX)(SI*1), Y0, Y0
+	VBROADCASTF128 128(CX)(SI*1), Y1
+	VINSERTF128    $0x01, 640(CX)(SI*1), Y1, Y1
+	VBROADCASTF128 256(CX)(SI*1), Y2
+	VINSERTF128    $0x01, 768(CX)(SI*1), Y2, Y2
+	VBROADCASTF128 384(CX)(SI*1), Y3
+	VINSERTF128    $0x01, 896(CX)(SI*1), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKLPS      Y3, Y2, Y5
+	VUNPCKLPD      Y5, Y4, Y6
+	VMOVUPS        Y6, (BX)(SI*8)
+	VUNPCKHPD      Y5, Y4, Y4
+	VMOVUPS        Y4, 32(BX)(SI*8)
+	VUNPCKHPS      Y1, Y0, Y0
+	VUNPCKHPS      Y3, Y2, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VMOVUPS        Y2, 64(BX)(SI*8)
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y0, 96(BX)(SI*8)
+	ADDQ           $0x00000010, SI
+	CMPQ           SI, $0x00000080
+	JL             loop1
+	VMOVUPS        constant6<>+0(SB), Y0
+	VMOVUPS        constant6<>+0(SB), Y1
+	VMOVUPS        (BX), Y2
+	VMOVUPS        (BX), Y3
+	LEAQ           (BX), SI
+	XORL           DI, DI
+
+loop2:
+	VMOVUPS (SI), Y4
+	VMULPS  Y4, Y4, Y5
+	VADDPS  Y5, Y0, Y0
+	VPAND   constant3<>+0(SB), Y4, Y5
+	VADDPS  Y5, Y1, Y1
+	VMINPS  Y4, Y2, Y2
+	VMAXPS  Y4, Y3, Y3
+	VMOVUPS 32(SI), Y4
+	VMULPS  Y4, Y4, Y5
+	VADDPS  Y5, Y0, Y0
+	VPAND   constant3<>+0(SB), Y4, Y5
+	VADDPS  Y5, Y1, Y1
+	VMINPS  Y4, Y2, Y2
+	VMAXPS  Y4, Y3, Y3
+	VMOVUPS 64(SI), Y4
+	VMULPS  Y4, Y4, Y5
+	VADDPS  Y5, Y0, Y0
+	VPAND   constant3<>+0(SB), Y4, Y5
+	VADDPS  Y5, Y1, Y1
+	VMINPS  Y4, Y2, Y2
+	VMAXPS  Y4, Y3, Y3
+	VMOVUPS 96(SI), Y4
+	VMULPS  Y4, Y4, Y5
+	VADDPS  Y5, Y0, Y0
+	VPAND   constant3<>+0(SB), Y4, Y5
+	VADDPS  Y5, Y1, Y1
+	VMINPS  Y4, Y2, Y2
+	VMAXPS  Y4, Y3, Y3
+	ADDQ    $0x00000080, SI
+	ADDQ    $0x00000004, DI
+	CMPQ    DI, $0x00000020
+	JL      loop2
+	VMULPS  constant20<>+0(SB), Y0, Y0
+	VSQRTPS Y0, Y0
+	LEAQ    (BX), SI
+	XORL    DI, DI
+
+loop3:
+	VMOVUPS (SI), Y4
+	VPAND   constant3<>+0(SB), Y4, Y4
+	VADDPS  Y4, Y0, Y4
+	VMOVUPS Y4, 1024(SI)
+	VMOVUPS 32(SI), Y4
+	VPAND   constant3<>+0(SB), Y4, Y4
+	VADDPS  Y4, Y0, Y4
+	VMOVUPS Y4, 1056(SI)
+	VMOVUPS 64(SI), Y4
+	VPAND   constant3<>+0(SB), Y4, Y4
+	VADDPS  Y4, Y0, Y4
+	VMOVUPS Y4, 1088(SI)
+	VMOVUPS 96(SI), Y4
+	VPAND   constant3<>+0(SB), Y4, Y4
+	VADDPS  Y4, Y0, Y4
+	VMOVUPS Y4, 1120(SI)
+	ADDQ    $0x00000080, SI
+	ADDQ    $0x00000004, DI
+	CMPQ    DI, $0x00000020
+	JL      loop3
+	VMOVUPS Y2, 2048(BX)
+	VMOVUPS Y3, 2080(BX)
+	VMULPS  constant21<>+0(SB), Y0, Y0
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS Y0, 2112(BX)
+	VMOVUPS constant6<>+0(SB), Y0
+	VMOVUPS Y0, 2144(BX)
+	VMOVUPS constant6<>+0(SB), Y0
+	VMOVUPS Y0, 2176(BX)
+	VMOVUPS constant22<>+0(SB), Y0
+	VMOVUPS Y0, 2208(BX)
+	LEAQ    ·overhangs+0(SB), SI
+	XORL    DI, DI
+
+loop4:
+	VBROADCASTSS (SI)(DI*8), Y0
+	VBROADCASTSS 4(SI)(DI*8), Y1
+	VMOVUPS      constant17<>+0(SB), Y2
+	VADDPS       Y0, Y2, Y2
+	VADDPS       Y1, Y2, Y1
+	VMOVUPS      constant5<>+0(SB), Y2
+	VDIVPS       Y1, Y2, Y1
+	VMOVUPS      2048(BX), Y2
+	VMINPS       constant6<>+0(SB), Y2, Y2
+	VMOVUPS      2080(BX), Y3
+	VSUBPS       Y2, Y3, Y3
+	VMULPS       Y1, Y3, Y1
+	VPXOR        constant7<>+0(SB), Y2, Y2
+	VMULPS       Y1, Y0, Y0
+	VSUBPS       Y0, Y2, Y0
+	VMAXPS       constant6<>+0(SB), Y0, Y0
+	VMOVUPS      constant6<>+0(SB), Y2
+	VMOVUPS      constant6<>+0(SB), Y3
+	VMOVUPS      constant6<>+0(SB), Y4
+	VMOVUPS      constant6<>+0(SB), Y5
+	VMOVUPS      constant6<>+0(SB), Y6
+	VMOVUPS      constant5<>+0(SB), Y7
+	VDIVPS       Y1, Y7, Y7
+	VCMPPS       $0x04, constant6<>+0(SB), Y1, Y8
+	VPAND        Y8, Y7, Y7
+	VMULPS       Y7, Y0, Y8
+	VADDPS       constant18<>+0(SB), Y8, Y8
+	LEAQ         (BX), R8
+	XORL         R9, R9
+
+loop5:
+	VMOVUPS    (R8), Y9
+	VMULPS     Y7, Y9, Y10
+	VADDPS     Y8, Y10, Y10
+	VCVTTPS2DQ Y10, Y10
+	VPMAXSD    constant6<>+0(SB), Y10, Y10
+	VPMINSD    constant23<>+0(SB), Y10, Y10
+	VCVTDQ2PS  Y10, Y10
+	VADDPS     Y0, Y9, Y9
+	VMULPS     Y1, Y10, Y11
+	VSUBPS     Y11, Y9, Y9
+	VMULPS     1024(R8), Y10, Y11
+	VADDPS     Y11, Y2, Y2
+	VMULPS     Y10, Y11, Y10
+	VADDPS     Y10, Y3, Y3
+	VMULPS     Y9, Y11, Y10
+	VADDPS     Y10, Y5, Y5
+	VMULPS     1024(R8), Y9, Y10
+	VADDPS     Y10, Y4, Y4
+	VMULPS     Y9, Y10, Y9
+	VADDPS     Y9, Y6, Y6
+	VMOVUPS    32(R8), Y9
+	VMULPS     Y7, Y9, Y10
+	VADDPS     Y8, Y10, Y10
+	VCVTTPS2DQ Y10, Y10
+	VPMAXSD    constant6<>+0(SB), Y10, Y10
+	VPMINSD    constant23<>+0(SB), Y10, Y10
+	VCVTDQ2PS  Y10, Y10
+	VADDPS     Y0, Y9, Y9
+	VMULPS     Y1, Y10, Y11
+	VSUBPS     Y11, Y9, Y9
+	VMULPS     1056(R8), Y10, Y11
+	VADDPS     Y11, Y2, Y2
+	VMULPS     Y10, Y11, Y10
+	VADDPS     Y10, Y3, Y3
+	VMULPS     Y9, Y11, Y10
+	VADDPS     Y10, Y5, Y5
+	VMULPS     1056(R8), Y9, Y10
+	VADDPS     Y10, Y4, Y4
+	VMULPS     Y9, Y10, Y9
+	VADDPS     Y9, Y6, Y6
+	VMOVUPS    64(R8), Y9
+	VMULPS     Y7, Y9, Y10
+	VADDPS     Y8, Y10, Y10
+	VCVTTPS2DQ Y10, Y10
+	VPMAXSD    constant6<>+0(SB), Y10, Y10
+	VPMINSD    constant23<>+0(SB), Y10, Y10
+	VCVTDQ2PS  Y10, Y10
+	VADDPS     Y0, Y9, Y9
+	VMULPS     Y1, Y10, Y11
+	VSUBPS     Y11, Y9, Y9
+	VMULPS     1088(R8), Y10, Y11
+	VADDPS     Y11, Y2, Y2
+	VMULPS     Y10, Y11, Y10
+	VADDPS     Y10, Y3, Y3
+	VMULPS     Y9, Y11, Y10
+	VADDPS     Y10, Y5, Y5
+	VMULPS     1088(R8), Y9, Y10
+	VADDPS     Y10, Y4, Y4
+	VMULPS     Y9, Y10, Y9
+	VADDPS     Y9, Y6, Y6
+	VMOVUPS    96(R8), Y9
+	VMULPS     Y7, Y9, Y10
+	VADDPS     Y8, Y10, Y10
+	VCVTTPS2DQ Y10, Y10
+	VPMAXSD    constant6<>+0(SB), Y10, Y10
+	VPMINSD    constant23<>+0(SB), Y10, Y10
+	VCVTDQ2PS  Y10, Y10
+	VADDPS     Y0, Y9, Y9
+	VMULPS     Y1, Y10, Y11
+	VSUBPS     Y11, Y9, Y9
+	VMULPS     1120(R8), Y10, Y11
+	VADDPS     Y11, Y2, Y2
+	VMULPS     Y10, Y11, Y10
+	VADDPS     Y10, Y3, Y3
+	VMULPS     Y9, Y11, Y10
+	VADDPS     Y10, Y5, Y5
+	VMULPS     1120(R8), Y9, Y10
+	VADDPS     Y10, Y4, Y4
+	VMULPS     Y9, Y10, Y9
+	VADDPS     Y9, Y6, Y6
+	ADDQ       $0x00000080, R8
+	ADDQ       $0x00000004, R9
+	CMPQ       R9, $0x00000020
+	JL         loop5
+	VMULPS     2112(BX), Y3, Y7
+	VMULPS     Y2, Y2, Y8
+	VSUBPS     Y8, Y7, Y7
+	VMOVUPS    constant24<>+0(SB), Y8
+	VMULPS     2112(BX), Y8, Y8
+	VMULPS     Y3, Y8, Y8
+	VCMPPS     $0x11, Y7, Y8, Y8
+	VMULPS     2112(BX), Y5, Y9
+	VMULPS     Y4, Y2, Y10
+	VSUBPS     Y10, Y9, Y9
+	VDIVPS     Y7, Y9, Y9
+	VPAND      Y8, Y9, Y9
+	VMULPS     Y4, Y3, Y10
+	VMULPS     Y5, Y2, Y2
+	VSUBPS     Y2, Y10, Y2
+	VDIVPS     Y7, Y2, Y2
+	VPAND      Y8, Y2, Y2
+	VCMPPS     $0x11, Y2, Y0, Y7
+	VDIVPS     Y3, Y5, Y3
+	VBLENDVPS  Y7, Y3, Y9, Y3
+	VBLENDVPS  Y7, constant6<>+0(SB), Y2, Y2
+	VMULPS     Y5, Y3, Y5
+	VSUBPS     Y5, Y6, Y5
+	VMULPS     Y4, Y2, Y4
+	VSUBPS     Y4, Y5, Y4
+	VCMPPS     $0x11, 2208(BX), Y4, Y5
+	VADDPS     Y3, Y1, Y1
+	VMOVUPS    2144(BX), Y3
+	VBLENDVPS  Y5, Y1, Y3, Y1
+	VMOVUPS    Y1, 2144(BX)
+	VSUBPS     Y2, Y0, Y0
+	VMOVUPS    2176(BX), Y1
+	VBLENDVPS  Y5, Y0, Y1, Y0
+	VMOVUPS    Y0, 2176(BX)
+	VMOVUPS    2208(BX), Y0
+	VBLENDVPS  Y5, Y4, Y0, Y0
+	VMOVUPS    Y0, 2208(BX)
+	ADDQ       $0x00000001, DI
+	CMPQ       DI, $0x00000009
+	JL         loop4
+	VMOVUPS    2144(BX), Y0
+	VPERMQ     $0x4e, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	VDIVPS     constant25<>+0(SB), Y0, Y0
+	VCVTPS2PH  $0x00, Y0, X0
+	VPEXTRW    $0x00, X0, (AX)
+	VCVTPH2PS  X0, Y0
+	VMOVUPS    Y0, 2240(BX)
+	VMOVUPS    constant5<>+0(SB), Y1
+	VDIVPS     Y0, Y1, Y1
+	VCMPPS     $0x04, constant6<>+0(SB), Y0, Y0
+	VPAND      Y0, Y1, Y0
+	VMOVUPS    2144(BX), Y1
+	VMULPS     Y0, Y1, Y0
+	VCVTTPS2DQ Y0, Y0
+	VPMAXSD    constant6<>+0(SB), Y0, Y0
+	VPMINSD    constant26<>+0(SB), Y0, Y0
+	VMOVUPS    Y0, 2272(BX)
+	VMOVUPS    2176(BX), Y0
+	VPERMQ     $0x4e, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	VDIVPS     constant25<>+0(SB), Y0, Y0
+	VCVTPS2PH  $0x00, Y0, X0
+	VPEXTRW    $0x00, X0, 2(AX)
+	VCVTPH2PS  X0, Y0
+	VMOVUPS    Y0, 2304(BX)
+	VMOVUPS    constant5<>+0(SB), Y1
+	VDIVPS     Y0, Y1, Y1
+	VCMPPS     $0x04, constant6<>+0(SB), Y0, Y0
+	VPAND      Y0, Y1, Y0
+	VMOVUPS    2176(BX), Y1
+	VMULPS     Y0, Y1, Y0
+	VCVTTPS2DQ Y0, Y0
+	VPMAXSD    constant6<>+0(SB), Y0, Y0
+	VPMINSD    constant26<>+0(SB), Y0, Y0
+	VMOVUPS    Y0, 2336(BX)
+	VMOVUPS    constant22<>+0(SB), Y0
+	VMOVUPS    Y0, 2368(BX)
+	VMOVUPS    constant6<>+0(SB), Y0
+	VMOVUPS    Y0, 2400(BX)
+	VMOVUPS    constant6<>+0(SB), Y0
+	VMOVUPS    Y0, 2432(BX)
+	XORL       SI, SI
+
+loop6:
+	VMOVUPS   constant6<>+0(SB), Y0
+	VMOVUPS   2400(BX), Y1
+	VPAND     constant1<>+0(SB), Y1, Y1
+	VPADDD    2272(BX), Y1, Y1
+	VCVTDQ2PS Y1, Y1
+	VMULPS    2240(BX), Y1, Y1
+	VMOVUPS   2400(BX), Y2
+	VPSRLD    $0x01, Y2, Y2
+	VPADDD    2336(BX), Y2, Y2
+	VCVTDQ2PS Y2, Y2
+	VMULPS    2304(BX), Y2, Y2
+	VMOVUPS   constant5<>+0(SB), Y3
+	VDIVPS    Y1, Y3, Y3
+	VCMPPS    $0x04, constant6<>+0(SB), Y1, Y4
+	VPAND     Y4, Y3, Y3
+	VMULPS    Y3, Y2, Y4
+	VADDPS    constant18<>+0(SB), Y4, Y4
+	LEAQ      (BX), DI
+	XORL      R8, R8
+
+loop7:
+	VMOVUPS      (DI), Y5
+	VMULPS       Y3, Y5, Y6
+	VADDPS       Y4, Y6, Y6
+	VCVTTPS2DQ   Y6, Y6
+	VPMAXSD      constant6<>+0(SB), Y6, Y6
+	VPMINSD      constant23<>+0(SB), Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VADDPS       Y2, Y5, Y5
+	VMULPS       Y1, Y6, Y6
+	VSUBPS       Y6, Y5, Y5
+	VMULPS       1024(DI), Y5, Y6
+	VMULPS       Y5, Y6, Y5
+	VADDPS       Y5, Y0, Y0
+	VMOVUPS      32(DI), Y5
+	VMULPS       Y3, Y5, Y6
+	VADDPS       Y4, Y6, Y6
+	VCVTTPS2DQ   Y6, Y6
+	VPMAXSD      constant6<>+0(SB), Y6, Y6
+	VPMINSD      constant23<>+0(SB), Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VADDPS       Y2, Y5, Y5
+	VMULPS       Y1, Y6, Y6
+	VSUBPS       Y6, Y5, Y5
+	VMULPS       1056(DI), Y5, Y6
+	VMULPS       Y5, Y6, Y5
+	VADDPS       Y5, Y0, Y0
+	VMOVUPS      64(DI), Y5
+	VMULPS       Y3, Y5, Y6
+	VADDPS       Y4, Y6, Y6
+	VCVTTPS2DQ   Y6, Y6
+	VPMAXSD      constant6<>+0(SB), Y6, Y6
+	VPMINSD      constant23<>+0(SB), Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VADDPS       Y2, Y5, Y5
+	VMULPS       Y1, Y6, Y6
+	VSUBPS       Y6, Y5, Y5
+	VMULPS       1088(DI), Y5, Y6
+	VMULPS       Y5, Y6, Y5
+	VADDPS       Y5, Y0, Y0
+	VMOVUPS      96(DI), Y5
+	VMULPS       Y3, Y5, Y6
+	VADDPS       Y4, Y6, Y6
+	VCVTTPS2DQ   Y6, Y6
+	VPMAXSD      constant6<>+0(SB), Y6, Y6
+	VPMINSD      constant23<>+0(SB), Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VADDPS       Y2, Y5, Y5
+	VMULPS       Y1, Y6, Y6
+	VSUBPS       Y6, Y5, Y5
+	VMULPS       1120(DI), Y5, Y6
+	VMULPS       Y5, Y6, Y5
+	VADDPS       Y5, Y0, Y0
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x00000004, R8
+	CMPQ         R8, $0x00000020
+	JL           loop7
+	VCMPPS       $0x11, 2368(BX), Y0, Y1
+	VMOVUPS      2432(BX), Y2
+	VBLENDVPS    Y1, 2400(BX), Y2, Y2
+	VMOVUPS      Y2, 2432(BX)
+	VMOVUPS      2368(BX), Y2
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VMOVUPS      Y0, 2368(BX)
+	VMOVUPS      2400(BX), Y0
+	VPADDD       constant1<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 2400(BX)
+	ADDQ         $0x00000001, SI
+	CMPQ         SI, $0x00000004
+	JL           loop6
+	VMOVUPS      2432(BX), Y0
+	VPAND        constant1<>+0(SB), Y0, Y0
+	VPADDD       2272(BX), Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       2240(BX), Y0, Y0
+	VMOVUPS      2432(BX), Y1
+	VPSRLD       $0x01, Y1, Y1
+	VPADDD       2336(BX), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       2304(BX), Y1, Y1
+	VMOVUPS      constant5<>+0(SB), Y2
+	VDIVPS       Y0, Y2, Y2
+	VCMPPS       $0x04, constant6<>+0(SB), Y0, Y0
+	VPAND        Y0, Y2, Y0
+	VMULPS       Y0, Y1, Y1
+	VADDPS       constant18<>+0(SB), Y1, Y1
+	VMOVUPS      Y0, 2464(BX)
+	VMOVUPS      Y1, 2496(BX)
+	VMOVUPS      2432(BX), Y0
+	VPAND        constant1<>+0(SB), Y0, Y0
+	VPADDD       2272(BX), Y0, Y0
+	VMOVUPS      2432(BX), Y1
+	VPSRLD       $0x01, Y1, Y1
+	VPADDD       2336(BX), Y1, Y1
+	VPAND        constant13<>+0(SB), Y0, Y2
+	VPAND        constant13<>+0(SB), Y1, Y3
+	VPSLLD       $0x04, Y3, Y3
+	VPOR         Y3, Y2, Y2
+	VPERMQ       $0xee, Y2, Y2
+	VPERMQ       $0xee, Y0, Y3
+	VPAND        constant27<>+0(SB), Y3, Y3
+	VPSLLD       $0x02, Y3, Y3
+	VPOR         Y3, Y0, Y0
+	VPERMQ       $0xee, Y1, Y3
+	VPAND        constant27<>+0(SB), Y3, Y3
+	VPSLLD       $0x02, Y3, Y3
+	VPOR         Y3, Y1, Y1
+	VPACKSSDW    Y1, Y0, Y0
+	VPACKSSDW    Y2, Y2, Y1
+	VPACKUSWB    Y1, Y0, Y0
+	VMOVQ        X0, 4(AX)
+	VPEXTRD      $0x02, X0, 12(AX)
+	VBROADCASTSS 2464(BX), Y0
+	VMULPS       (CX), Y0, Y0
+	VBROADCASTSS 2496(BX), Y1
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS 2464(BX), Y1
+	VMULPS       32(CX), Y1, Y1
+	VBROADCASTSS 2496(BX), Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS 2464(BX), Y2
+	VMULPS       64(CX), Y2, Y2
+	VBROADCASTSS 2496(BX), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 2464(BX), Y3
+	VMULPS       96(CX), Y3, Y3
+	VBROADCASTSS 2496(BX), Y4
+	VADDPS       Y4, Y3, Y3
+	VCVTTPS2DQ   Y0, Y0
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VPACKSSDW    Y1, Y0, Y0
+	VPACKSSDW    Y3, Y2, Y1
+	VPACKUSWB    Y1, Y0, Y0
+	VMOVUPS      constant10<>+0(SB), Y1
+	VPERMD       Y0, Y1, Y0
+	VPMINUB      constant13<>+0(SB), Y0, Y0
+	VBROADCASTSS 2468(BX), Y1
+	VMULPS       128(CX), Y1, Y1
+	VBROADCASTSS 2500(BX), Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS 2468(BX), Y2
+	VMULPS       160(CX), Y2, Y2
+	VBROADCASTSS 2500(BX), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 2468(BX), Y3
+	VMULPS       192(CX), Y3, Y3
+	VBROADCASTSS 2500(BX), Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS 2468(BX), Y4
+	VMULPS       224(CX), Y4, Y4
+	VBROADCASTSS 2500(BX), Y5
+	VADDPS       Y5, Y4, Y4
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VPACKSSDW    Y2, Y1, Y1
+	VPACKSSDW    Y4, Y3, Y2
+	VPACKUSWB    Y2, Y1, Y1
+	VMOVUPS      constant10<>+0(SB), Y2
+	VPERMD       Y1, Y2, Y1
+	VPMINUB      constant13<>+0(SB), Y1, Y1
+	VPSLLD       $0x04, Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVUPS      Y0, 16(AX)
+	VBROADCASTSS 2472(BX), Y0
+	VMULPS       256(CX), Y0, Y0
+	VBROADCASTSS 2504(BX), Y1
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS 2472(BX), Y1
+	VMULPS       288(CX), Y1, Y1
+	VBROADCASTSS 2504(BX), Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS 2472(BX), Y2
+	VMULPS       320(CX), Y2, Y2
+	VBROADCASTSS 2504(BX), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 2472(BX), Y3
+	VMULPS       352(CX), Y3, Y3
+	VBROADCASTSS 2504(BX), Y4
+	VADDPS       Y4, Y3, Y3
+	VCVTTPS2DQ   Y0, Y0
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VPACKSSDW    Y1, Y0, Y0
+	VPACKSSDW    Y3, Y2, Y1
+	VPACKUSWB    Y1, Y0, Y0
+	VMOVUPS      constant10<>+0(SB), Y1
+	VPERMD       Y0, Y1, Y0
+	VPMINUB      constant13<>+0(SB), Y0, Y0
+	VBROADCASTSS 2476(BX), Y1
+	VMULPS       384(CX), Y1, Y1
+	VBROADCASTSS 2508(BX), Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS 2476(BX), Y2
+	VMULPS       416(CX), Y2, Y2
+	VBROADCASTSS 2508(BX), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 2476(BX), Y3
+	VMULPS       448(CX), Y3, Y3
+	VBROADCASTSS 2508(BX), Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS 2476(BX), Y4
+	VMULPS       480(CX), Y4, Y4
+	VBROADCASTSS 2508(BX), Y5
+	VADDPS       Y5, Y4, Y4
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VPACKSSDW    Y2, Y1, Y1
+	VPACKSSDW    Y4, Y3, Y2
+	VPACKUSWB    Y2, Y1, Y1
+	VMOVUPS      constant10<>+0(SB), Y2
+	VPERMD       Y1, Y2, Y1
+	VPMINUB      constant13<>+0(SB), Y1, Y1
+	VPSLLD       $0x04, Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVUPS      Y0, 48(AX)
+	VBROADCASTSS 2480(BX), Y0
+	VMULPS       512(CX), Y0, Y0
+	VBROADCASTSS 2512(BX), Y1
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS 2480(BX), Y1
+	VMULPS       544(CX), Y1, Y1
+	VBROADCASTSS 2512(BX), Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS 2480(BX), Y2
+	VMULPS       576(CX), Y2, Y2
+	VBROADCASTSS 2512(BX), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 2480(BX), Y3
+	VMULPS       608(CX), Y3, Y3
+	VBROADCASTSS 2512(BX), Y4
+	VADDPS       Y4, Y3, Y3
+	VCVTTPS2DQ   Y0, Y0
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VPACKSSDW    Y1, Y0, Y0
+	VPACKSSDW    Y3, Y2, Y1
+	VPACKUSWB    Y1, Y0, Y0
+	VMOVUPS      constant10<>+0(SB), Y1
+	VPERMD       Y0, Y1, Y0
+	VPMINUB      constant13<>+0(SB), Y0, Y0
+	VBROADCASTSS 2484(BX), Y1
+	VMULPS       640(CX), Y1, Y1
+	VBROADCASTSS 2516(BX), Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS 2484(BX), Y2
+	VMULPS       672(CX), Y2, Y2
+	VBROADCASTSS 2516(BX), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 2484(BX), Y3
+	VMULPS       704(CX), Y3, Y3
+	VBROADCASTSS 2516(BX), Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS 2484(BX), Y4
+	VMULPS       736(CX), Y4, Y4
+	VBROADCASTSS 2516(BX), Y5
+	VADDPS       Y5, Y4, Y4
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VPACKSSDW    Y2, Y1, Y1
+	VPACKSSDW    Y4, Y3, Y2
+	VPACKUSWB    Y2, Y1, Y1
+	VMOVUPS      constant10<>+0(SB), Y2
+	VPERMD       Y1, Y2, Y1
+	VPMINUB      constant13<>+0(SB), Y1, Y1
+	VPSLLD       $0x04, Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVUPS      Y0, 80(AX)
+	VBROADCASTSS 2488(BX), Y0
+	VMULPS       768(CX), Y0, Y0
+	VBROADCASTSS 2520(BX), Y1
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS 2488(BX), Y1
+	VMULPS       800(CX), Y1, Y1
+	VBROADCASTSS 2520(BX), Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS 2488(BX), Y2
+	VMULPS       832(CX), Y2, Y2
+	VBROADCASTSS 2520(BX), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 2488(BX), Y3
+	VMULPS       864(CX), Y3, Y3
+	VBROADCASTSS 2520(BX), Y4
+	VADDPS       Y4, Y3, Y3
+	VCVTTPS2DQ   Y0, Y0
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VPACKSSDW    Y1, Y0, Y0
+	VPACKSSDW    Y3, Y2, Y1
+	VPACKUSWB    Y1, Y0, Y0
+	VMOVUPS      constant10<>+0(SB), Y1
+	VPERMD       Y0, Y1, Y0
+	VPMINUB      constant13<>+0(SB), Y0, Y0
+	VBROADCASTSS 2492(BX), Y1
+	VMULPS       896(CX), Y1, Y1
+	VBROADCASTSS 2524(BX), Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS 2492(BX), Y2
+	VMULPS       928(CX), Y2, Y2
+	VBROADCASTSS 2524(BX), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 2492(BX), Y3
+	VMULPS       960(CX), Y3, Y3
+	VBROADCASTSS 2524(BX), Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS 2492(BX), Y4
+	VMULPS       992(CX), Y4, Y4
+	VBROADCASTSS 2524(BX), Y5
+	VADDPS       Y5, Y4, Y4
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VPACKSSDW    Y2, Y1, Y1
+	VPACKSSDW    Y4, Y3, Y2
+	VPACKUSWB    Y2, Y1, Y1
+	VMOVUPS      constant10<>+0(SB), Y2
+	VPERMD       Y1, Y2, Y1
+	VPMINUB      constant13<>+0(SB), Y1, Y1
+	VPSLLD       $0x04, Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVUPS      Y0, 112(AX)
+	ADDQ         $0x00000090, AX
+	ADDQ         $0x00000400, CX
+	SUBQ         $0x00000100, DX
+	JG           block
+	VZEROUPPER
+	RET
+
+DATA constant20<>+0(SB)/8, $0x3d0000003d000000
+DATA constant20<>+8(SB)/8, $0x3d0000003d000000
+DATA constant20<>+16(SB)/8, $0x3d0000003d000000
+DATA constant20<>+24(SB)/8, $0x3d0000003d000000
+GLOBL constant20<>(SB), RODATA|NOPTR, $32
+
+DATA constant21<>+0(SB)/8, $0x4200000042000000
+DATA constant21<>+8(SB)/8, $0x4200000042000000
+DATA constant21<>+16(SB)/8, $0x4200000042000000
+DATA constant21<>+24(SB)/8, $0x4200000042000000
+GLOBL constant21<>(SB), RODATA|NOPTR, $32
+
+DATA constant22<>+0(SB)/8, $0x7f7fffff7f7fffff
+DATA constant22<>+8(SB)/8, $0x7f7fffff7f7fffff
+DATA constant22<>+16(SB)/8, $0x7f7fffff7f7fffff
+DATA constant22<>+24(SB)/8, $0x7f7fffff7f7fffff
+GLOBL constant22<>(SB), RODATA|NOPTR, $32
+
+DATA constant23<>+0(SB)/8, $0x0000000f0000000f
+DATA constant23<>+8(SB)/8, $0x0000000f0000000f
+DATA constant23<>+16(SB)/8, $0x0000000f0000000f
+DATA constant23<>+24(SB)/8, $0x0000000f0000000f
+GLOBL constant23<>(SB), RODATA|NOPTR, $32
+
+DATA constant24<>+0(SB)/8, $0x38d1b71738d1b717
+DATA constant24<>+8(SB)/8, $0x38d1b71738d1b717
+DATA constant24<>+16(SB)/8, $0x38d1b71738d1b717
+DATA constant24<>+24(SB)/8, $0x38d1b71738d1b717
+GLOBL constant24<>(SB), RODATA|NOPTR, $32
+
+DATA constant25<>+0(SB)/8, $0x427c0000427c0000
+DATA constant25<>+8(SB)/8, $0x427c0000427c0000
+DATA constant25<>+16(SB)/8, $0x427c0000427c0000
+DATA constant25<>+24(SB)/8, $0x427c0000427c0000
+GLOBL constant25<>(SB), RODATA|NOPTR, $32
+
+DATA constant26<>+0(SB)/8, $0x0000003e0000003e
+DATA constant26<>+8(SB)/8, $0x0000003e0000003e
+DATA constant26<>+16(SB)/8, $0x0000003e0000003e
+DATA constant26<>+24(SB)/8, $0x0000003e0000003e
+GLOBL constant26<>(SB), RODATA|NOPTR, $32
+
+DATA constant27<>+0(SB)/8, $0x3030303030303030
+DATA constant27<>+8(SB)/8, $0x3030303030303030
+DATA constant27<>+16(SB)/8, $0x3030303030303030
+DATA constant27<>+24(SB)/8, $0x3030303030303030
+GLOBL constant27<>(SB), RODATA|NOPTR, $32
+
+// func encodeQ5KAVX2(dst []byte, src []float32)
+// Requires: AVX, AVX2, F16C
+TEXT ·encodeQ5KAVX2(SB), $3104-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ src_len+32(FP), DX
+
+block:
+	LEAQ 31(SP), BX
+	ANDQ $-32, BX
+	XORL SI, SI
+
+loop8:
+	VBROADCASTF128 (CX)(SI*1), Y0
+	VINSERTF128    $0x01, 512(CX)(SI*1), Y0, Y0
+	VBROADCASTF128 128(CX)(SI*1), Y1
+	VINSERTF128    $0x01, 640(CX)(SI*1), Y1, Y1
+	VBROADCASTF128 256(CX)(SI*1), Y2
+	VINSERTF128    $0x01, 768(CX)(SI*1), Y2, Y2
+	VBROADCASTF128 384(CX)(SI*1), Y3
+	VINSERTF128    $0x01, 896(CX)(SI*1), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKLPS      Y3, Y2, Y5
+	VUNPCKLPD      Y5, Y4, Y6
+	VMOVUPS        Y6, (BX)(SI*8)
+	VUNPCKHPD      Y5, Y4, Y4
+	VMOVUPS        Y4, 32(BX)(SI*8)
+	VUNPCKHPS      Y1, Y0, Y0
+	VUNPCKHPS      Y3, Y2, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VMOVUPS        Y2, 64(BX)(SI*8)
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y0, 96(BX)(SI*8)
+	ADDQ           $0x00000010, SI
+	CMPQ           SI, $0x00000080
+	JL             loop8
+	VMOVUPS        constant6<>+0(SB), Y0
+	VMOVUPS        constant6<>+0(SB), Y1
+	VMOVUPS        (BX), Y2
+	VMOVUPS        (BX), Y3
+	LEAQ           (BX), SI
+	XORL           DI, DI
+
+loop9:
+	VMOVUPS (SI), Y4
+	VMULPS  Y4, Y4, Y5
+	VADDPS  Y5, Y0, Y0
+	VPAND   constant3<>+0(SB), Y4, Y5
+	VADDPS  Y5, Y1, Y1
+	VMINPS  Y4, Y2, Y2
+	VMAXPS  Y4, Y3, Y3
+	VMOVUPS 32(SI), Y4
+	VMULPS  Y4, Y4, Y5
+	VADDPS  Y5, Y0, Y0
+	VPAND   constant3<>+0(SB), Y4, Y5
+	VADDPS  Y5, Y1, Y1
+	VMINPS  Y4, Y2, Y2
+	VMAXPS  Y4, Y3, Y3
+	VMOVUPS 64(SI), Y4
+	VMULPS  Y4, Y4, Y5
+	VADDPS  Y5, Y0, Y0
+	VPAND   constant3<>+0(SB), Y4, Y5
+	VADDPS  Y5, Y1, Y1
+	VMINPS  Y4, Y2, Y2
+	VMAXPS  Y4, Y3, Y3
+	VMOVUPS 96(SI), Y4
+	VMULPS  Y4, Y4, Y5
+	VADDPS  Y5, Y0, Y0
+	VPAND   constant3<>+0(SB), Y4, Y5
+	VADDPS  Y5, Y1, Y1
+	VMINPS  Y4, Y2, Y2
+	VMAXPS  Y4, Y3, Y3
+	ADDQ    $0x00000080, SI
+	ADDQ    $0x00000004, DI
+	CMPQ    DI, $0x00000020
+	JL      loop9
+	VMULPS  constant20<>+0(SB), Y0, Y0
+	VSQRTPS Y0, Y0
+	LEAQ    (BX), SI
+	XORL    DI, DI
+
+loop10:
+	VMOVUPS (SI), Y4
+	VPAND   constant3<>+0(SB), Y4, Y4
+	VADDPS  Y4, Y0, Y4
+	VMOVUPS Y4, 1024(SI)
+	VMOVUPS 32(SI), Y4
+	VPAND   constant3<>+0(SB), Y4, Y4
+	VADDPS  Y4, Y0, Y4
+	VMOVUPS Y4, 1056(SI)
+	VMOVUPS 64(SI), Y4
+	VPAND   constant3<>+0(SB), Y4, Y4
+	VADDPS  Y4, Y0, Y4
+	VMOVUPS Y4, 1088(SI)
+	VMOVUPS 96(SI), Y4
+	VPAND   constant3<>+0(SB), Y4, Y4
+	VADDPS  Y4, Y0, Y4
+	VMOVUPS Y4, 1120(SI)
+	ADDQ    $0x00000080, SI
+	ADDQ    $0x00000004, DI
+	CMPQ    DI, $0x00000020
+	JL      loop10
+	VMOVUPS Y2, 2048(BX)
+	VMOVUPS Y3, 2080(BX)
+	VMULPS  constant21<>+0(SB), Y0, Y0
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS Y0, 2112(BX)
+	VMOVUPS constant6<>+0(SB), Y0
+	VMOVUPS Y0, 2144(BX)
+	VMOVUPS constant6<>+0(SB), Y0
+	VMOVUPS Y0, 2176(BX)
+	VMOVUPS constant22<>+0(SB), Y0
+	VMOVUPS Y0, 2208(BX)
+	LEAQ    ·overhangs+0(SB), SI
+	XORL    DI, DI
+
+loop11:
+	VBROADCASTSS (SI)(DI*8), Y0
+	VBROADCASTSS 4(SI)(DI*8), Y1
+	VMOVUPS      constant19<>+0(SB), Y2
+	VADDPS       Y0, Y2, Y2
+	VADDPS       Y1, Y2, Y1
+	VMOVUPS      constant5<>+0(SB), Y2
+	VDIVPS       Y1, Y2, Y1
+	VMOVUPS      2048(BX), Y2
+	VMINPS       constant6<>+0(SB), Y2, Y2
+	VMOVUPS      2080(BX), Y3
+	VSUBPS       Y2, Y3, Y3
+	VMULPS       Y1, Y3, Y1
+	VPXOR        constant7<>+0(SB), Y2, Y2
+	VMULPS       Y1, Y0, Y0
+	VSUBPS       Y0, Y2, Y0
+	VMAXPS       constant6<>+0(SB), Y0, Y0
+	VMOVUPS      constant6<>+0(SB), Y2
+	VMOVUPS      constant6<>+0(SB), Y3
+	VMOVUPS      constant6<>+0(SB), Y4
+	VMOVUPS      constant6<>+0(SB), Y5
+	VMOVUPS      constant6<>+0(SB), Y6
+	VMOVUPS      constant5<>+0(SB), Y7
+	VDIVPS       Y1, Y7, Y7
+	VCMPPS       $0x04, constant6<>+0(SB), Y1, Y8
+	VPAND        Y8, Y7, Y7
+	VMULPS       Y7, Y0, Y8
+	VADDPS       constant18<>+0(SB), Y8, Y8
+	LEAQ         (BX), R8
+	XORL         R9, R9
+
+loop12:
+	VMOVUPS    (R8), Y9
+	VMULPS     Y7, Y9, Y10
+	VADDPS     Y8, Y10, Y10
+	VCVTTPS2DQ Y10, Y10
+	VPMAXSD    constant6<>+0(SB), Y10, Y10
+	VPMINSD    constant28<>+0(SB), Y10, Y10
+	VCVTDQ2PS  Y10, Y10
+	VADDPS     Y0, Y9, Y9
+	VMULPS     Y1, Y10, Y11
+	VSUBPS     Y11, Y9, Y9
+	VMULPS     1024(R8), Y10, Y11
+	VADDPS     Y11, Y2, Y2
+	VMULPS     Y10, Y11, Y10
+	VADDPS     Y10, Y3, Y3
+	VMULPS     Y9, Y11, Y10
+	VADDPS     Y10, Y5, Y5
+	VMULPS     1024(R8), Y9, Y10
+	VADDPS     Y10, Y4, Y4
+	VMULPS     Y9, Y10, Y9
+	VADDPS     Y9, Y6, Y6
+	VMOVUPS    32(R8), Y9
+	VMULPS     Y7, Y9, Y10
+	VADDPS     Y8, Y10, Y10
+	VCVTTPS2DQ Y10, Y10
+	VPMAXSD    constant6<>+0(SB), Y10, Y10
+	VPMINSD    constant28<>+0(SB), Y10, Y10
+	VCVTDQ2PS  Y10, Y10
+	VADDPS     Y0, Y9, Y9
+	VMULPS     Y1, Y10, Y11
+	VSUBPS     Y11, Y9, Y9
+	VMULPS     1056(R8), Y10, Y11
+	VADDPS     Y11, Y2, Y2
+	VMULPS     Y10, Y11, Y10
+	VADDPS     Y10, Y3, Y3
+	VMULPS     Y9, Y11, Y10
+	VADDPS     Y10, Y5, Y5
+	VMULPS     1056(R8), Y9, Y10
+	VADDPS     Y10, Y4, Y4
+	VMULPS     Y9, Y10, Y9
+	VADDPS     Y9, Y6, Y6
+	VMOVUPS    64(R8), Y9
+	VMULPS     Y7, Y9, Y10
+	VADDPS     Y8, Y10, Y10
+	VCVTTPS2DQ Y10, Y10
+	VPMAXSD    constant6<>+0(SB), Y10, Y10
+	VPMINSD    constant28<>+0(SB), Y10, Y10
+	VCVTDQ2PS  Y10, Y10
+	VADDPS     Y0, Y9, Y9
+	VMULPS     Y1, Y10, Y11
+	VSUBPS     Y11, Y9, Y9
+	VMULPS     1088(R8), Y10, Y11
+	VADDPS     Y11, Y2, Y2
+	VMULPS     Y10, Y11, Y10
+	VADDPS     Y10, Y3, Y3
+	VMULPS     Y9, Y11, Y10
+	VADDPS     Y10, Y5, Y5
+	VMULPS     1088(R8), Y9, Y10
+	VADDPS     Y10, Y4, Y4
+	VMULPS     Y9, Y10, Y9
+	VADDPS     Y9, Y6, Y6
+	VMOVUPS    96(R8), Y9
+	VMULPS     Y7, Y9, Y10
+	VADDPS     Y8, Y10, Y10
+	VCVTTPS2DQ Y10, Y10
+	VPMAXSD    constant6<>+0(SB), Y10, Y10
+	VPMINSD    constant28<>+0(SB), Y10, Y10
+	VCVTDQ2PS  Y10, Y10
+	VADDPS     Y0, Y9, Y9
+	VMULPS     Y1, Y10, Y11
+	VSUBPS     Y11, Y9, Y9
+	VMULPS     1120(R8), Y10, Y11
+	VADDPS     Y11, Y2, Y2
+	VMULPS     Y10, Y11, Y10
+	VADDPS     Y10, Y3, Y3
+	VMULPS     Y9, Y11, Y10
+	VADDPS     Y10, Y5, Y5
+	VMULPS     1120(R8), Y9, Y10
+	VADDPS     Y10, Y4, Y4
+	VMULPS     Y9, Y10, Y9
+	VADDPS     Y9, Y6, Y6
+	ADDQ       $0x00000080, R8
+	ADDQ       $0x00000004, R9
+	CMPQ       R9, $0x00000020
+	JL         loop12
+	VMULPS     2112(BX), Y3, Y7
+	VMULPS     Y2, Y2, Y8
+	VSUBPS     Y8, Y7, Y7
+	VMOVUPS    constant24<>+0(SB), Y8
+	VMULPS     2112(BX), Y8, Y8
+	VMULPS     Y3, Y8, Y8
+	VCMPPS     $0x11, Y7, Y8, Y8
+	VMULPS     2112(BX), Y5, Y9
+	VMULPS     Y4, Y2, Y10
+	VSUBPS     Y10, Y9, Y9
+	VDIVPS     Y7, Y9, Y9
+	VPAND      Y8, Y9, Y9
+	VMULPS     Y4, Y3, Y10
+	VMULPS     Y5, Y2, Y2
+	VSUBPS     Y2, Y10, Y2
+	VDIVPS     Y7, Y2, Y2
+	VPAND      Y8, Y2, Y2
+	VCMPPS     $0x11, Y2, Y0, Y7
+	VDIVPS     Y3, Y5, Y3
+	VBLENDVPS  Y7, Y3, Y9, Y3
+	VBLENDVPS  Y7, constant6<>+0(SB), Y2, Y2
+	VMULPS     Y5, Y3, Y5
+	VSUBPS     Y5, Y6, Y5
+	VMULPS     Y4, Y2, Y4
+	VSUBPS     Y4, Y5, Y4
+	VCMPPS     $0x11, 2208(BX), Y4, Y5
+	VADDPS     Y3, Y1, Y1
+	VMOVUPS    2144(BX), Y3
+	VBLENDVPS  Y5, Y1, Y3, Y1
+	VMOVUPS    Y1, 2144(BX)
+	VSUBPS     Y2, Y0, Y0
+	VMOVUPS    2176(BX), Y1
+	VBLENDVPS  Y5, Y0, Y1, Y0
+	VMOVUPS    Y0, 2176(BX)
+	VMOVUPS    2208(BX), Y0
+	VBLENDVPS  Y5, Y4, Y0, Y0
+	VMOVUPS    Y0, 2208(BX)
+	ADDQ       $0x00000001, DI
+	CMPQ       DI, $0x00000009
+	JL         loop11
+	VMOVUPS    2144(BX), Y0
+	VPERMQ     $0x4e, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	VDIVPS     constant25<>+0(SB), Y0, Y0
+	VCVTPS2PH  $0x00, Y0, X0
+	VPEXTRW    $0x00, X0, (AX)
+	VCVTPH2PS  X0, Y0
+	VMOVUPS    Y0, 2240(BX)
+	VMOVUPS    constant5<>+0(SB), Y1
+	VDIVPS     Y0, Y1, Y1
+	VCMPPS     $0x04, constant6<>+0(SB), Y0, Y0
+	VPAND      Y0, Y1, Y0
+	VMOVUPS    2144(BX), Y1
+	VMULPS     Y0, Y1, Y0
+	VCVTTPS2DQ Y0, Y0
+	VPMAXSD    constant6<>+0(SB), Y0, Y0
+	VPMINSD    constant26<>+0(SB), Y0, Y0
+	VMOVUPS    Y0, 2272(BX)
+	VMOVUPS    2176(BX), Y0
+	VPERMQ     $0x4e, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	VDIVPS     constant25<>+0(SB), Y0, Y0
+	VCVTPS2PH  $0x00, Y0, X0
+	VPEXTRW    $0x00, X0, 2(AX)
+	VCVTPH2PS  X0, Y0
+	VMOVUPS    Y0, 2304(BX)
+	VMOVUPS    constant5<>+0(SB), Y1
+	VDIVPS     Y0, Y1, Y1
+	VCMPPS     $0x04, constant6<>+0(SB), Y0, Y0
+	VPAND      Y0, Y1, Y0
+	VMOVUPS    2176(BX), Y1
+	VMULPS     Y0, Y1, Y0
+	VCVTTPS2DQ Y0, Y0
+	VPMAXSD    constant6<>+0(SB), Y0, Y0
+	VPMINSD    constant26<>+0(SB), Y0, Y0
+	VMOVUPS    Y0, 2336(BX)
+	VMOVUPS    constant22<>+0(SB), Y0
+	VMOVUPS    Y0, 2368(BX)
+	VMOVUPS    constant6<>+0(SB), Y0
+	VMOVUPS    Y0, 2400(BX)
+	VMOVUPS    constant6<>+0(SB), Y0
+	VMOVUPS    Y0, 2432(BX)
+	XORL       SI, SI
+
+loop13:
+	VMOVUPS   constant6<>+0(SB), Y0
+	VMOVUPS   2400(BX), Y1
+	VPAND     constant1<>+0(SB), Y1, Y1
+	VPADDD    2272(BX), Y1, Y1
+	VCVTDQ2PS Y1, Y1
+	VMULPS    2240(BX), Y1, Y1
+	VMOVUPS   2400(BX), Y2
+	VPSRLD    $0x01, Y2, Y2
+	VPADDD    2336(BX), Y2, Y2
+	VCVTDQ2PS Y2, Y2
+	VMULPS    2304(BX), Y2, Y2
+	VMOVUPS   constant5<>+0(SB), Y3
+	VDIVPS    Y1, Y3, Y3
+	VCMPPS    $0x04, constant6<>+0(SB), Y1, Y4
+	VPAND     Y4, Y3, Y3
+	VMULPS    Y3, Y2, Y4
+	VADDPS    constant18<>+0(SB), Y4, Y4
+	LEAQ      (BX), DI
+	XORL      R8, R8
+
+loop14:
+	VMOVUPS      (DI), Y5
+	VMULPS       Y3, Y5, Y6
+	VADDPS       Y4, Y6, Y6
+	VCVTTPS2DQ   Y6, Y6
+	VPMAXSD      constant6<>+0(SB), Y6, Y6
+	VPMINSD      constant28<>+0(SB), Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VADDPS       Y2, Y5, Y5
+	VMULPS       Y1, Y6, Y6
+	VSUBPS       Y6, Y5, Y5
+	VMULPS       1024(DI), Y5, Y6
+	VMULPS       Y5, Y6, Y5
+	VADDPS       Y5, Y0, Y0
+	VMOVUPS      32(DI), Y5
+	VMULPS       Y3, Y5, Y6
+	VADDPS       Y4, Y6, Y6
+	VCVTTPS2DQ   Y6, Y6
+	VPMAXSD      constant6<>+0(SB), Y6, Y6
+	VPMINSD      constant28<>+0(SB), Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VADDPS       Y2, Y5, Y5
+	VMULPS       Y1, Y6, Y6
+	VSUBPS       Y6, Y5, Y5
+	VMULPS       1056(DI), Y5, Y6
+	VMULPS       Y5, Y6, Y5
+	VADDPS       Y5, Y0, Y0
+	VMOVUPS      64(DI), Y5
+	VMULPS       Y3, Y5, Y6
+	VADDPS       Y4, Y6, Y6
+	VCVTTPS2DQ   Y6, Y6
+	VPMAXSD      constant6<>+0(SB), Y6, Y6
+	VPMINSD      constant28<>+0(SB), Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VADDPS       Y2, Y5, Y5
+	VMULPS       Y1, Y6, Y6
+	VSUBPS       Y6, Y5, Y5
+	VMULPS       1088(DI), Y5, Y6
+	VMULPS       Y5, Y6, Y5
+	VADDPS       Y5, Y0, Y0
+	VMOVUPS      96(DI), Y5
+	VMULPS       Y3, Y5, Y6
+	VADDPS       Y4, Y6, Y6
+	VCVTTPS2DQ   Y6, Y6
+	VPMAXSD      constant6<>+0(SB), Y6, Y6
+	VPMINSD      constant28<>+0(SB), Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VADDPS       Y2, Y5, Y5
+	VMULPS       Y1, Y6, Y6
+	VSUBPS       Y6, Y5, Y5
+	VMULPS       1120(DI), Y5, Y6
+	VMULPS       Y5, Y6, Y5
+	VADDPS       Y5, Y0, Y0
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x00000004, R8
+	CMPQ         R8, $0x00000020
+	JL           loop14
+	VCMPPS       $0x11, 2368(BX), Y0, Y1
+	VMOVUPS      2432(BX), Y2
+	VBLENDVPS    Y1, 2400(BX), Y2, Y2
+	VMOVUPS      Y2, 2432(BX)
+	VMOVUPS      2368(BX), Y2
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VMOVUPS      Y0, 2368(BX)
+	VMOVUPS      2400(BX), Y0
+	VPADDD       constant1<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 2400(BX)
+	ADDQ         $0x00000001, SI
+	CMPQ         SI, $0x00000004
+	JL           loop13
+	VMOVUPS      2432(BX), Y0
+	VPAND        constant1<>+0(SB), Y0, Y0
+	VPADDD       2272(BX), Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       2240(BX), Y0, Y0
+	VMOVUPS      2432(BX), Y1
+	VPSRLD       $0x01, Y1, Y1
+	VPADDD       2336(BX), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       2304(BX), Y1, Y1
+	VMOVUPS      constant5<>+0(SB), Y2
+	VDIVPS       Y0, Y2, Y2
+	VCMPPS       $0x04, constant6<>+0(SB), Y0, Y0
+	VPAND        Y0, Y2, Y0
+	VMULPS       Y0, Y1, Y1
+	VADDPS       constant18<>+0(SB), Y1, Y1
+	VMOVUPS      Y0, 2464(BX)
+	VMOVUPS      Y1, 2496(BX)
+	VMOVUPS      2432(BX), Y0
+	VPAND        constant1<>+0(SB), Y0, Y0
+	VPADDD       2272(BX), Y0, Y0
+	VMOVUPS      2432(BX), Y1
+	VPSRLD       $0x01, Y1, Y1
+	VPADDD       2336(BX), Y1, Y1
+	VPAND        constant13<>+0(SB), Y0, Y2
+	VPAND        constant13<>+0(SB), Y1, Y3
+	VPSLLD       $0x04, Y3, Y3
+	VPOR         Y3, Y2, Y2
+	VPERMQ       $0xee, Y2, Y2
+	VPERMQ       $0xee, Y0, Y3
+	VPAND        constant27<>+0(SB), Y3, Y3
+	VPSLLD       $0x02, Y3, Y3
+	VPOR         Y3, Y0, Y0
+	VPERMQ       $0xee, Y1, Y3
+	VPAND        constant27<>+0(SB), Y3, Y3
+	VPSLLD       $0x02, Y3, Y3
+	VPOR         Y3, Y1, Y1
+	VPACKSSDW    Y1, Y0, Y0
+	VPACKSSDW    Y2, Y2, Y1
+	VPACKUSWB    Y1, Y0, Y0
+	VMOVQ        X0, 4(AX)
+	VPEXTRD      $0x02, X0, 12(AX)
+	VBROADCASTSS 2464(BX), Y0
+	VMULPS       (CX), Y0, Y0
+	VBROADCASTSS 2496(BX), Y1
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS 2464(BX), Y1
+	VMULPS       32(CX), Y1, Y1
+	VBROADCASTSS 2496(BX), Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS 2464(BX), Y2
+	VMULPS       64(CX), Y2, Y2
+	VBROADCASTSS 2496(BX), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 2464(BX), Y3
+	VMULPS       96(CX), Y3, Y3
+	VBROADCASTSS 2496(BX), Y4
+	VADDPS       Y4, Y3, Y3
+	VCVTTPS2DQ   Y0, Y0
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VPACKSSDW    Y1, Y0, Y0
+	VPACKSSDW    Y3, Y2, Y1
+	VPACKUSWB    Y1, Y0, Y0
+	VMOVUPS      constant10<>+0(SB), Y1
+	VPERMD       Y0, Y1, Y0
+	VPMINUB      constant16<>+0(SB), Y0, Y0
+	VBROADCASTSS 2468(BX), Y1
+	VMULPS       128(CX), Y1, Y1
+	VBROADCASTSS 2500(BX), Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS 2468(BX), Y2
+	VMULPS       160(CX), Y2, Y2
+	VBROADCASTSS 2500(BX), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 2468(BX), Y3
+	VMULPS       192(CX), Y3, Y3
+	VBROADCASTSS 2500(BX), Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS 2468(BX), Y4
+	VMULPS       224(CX), Y4, Y4
+	VBROADCASTSS 2500(BX), Y5
+	VADDPS       Y5, Y4, Y4
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VPACKSSDW    Y2, Y1, Y1
+	VPACKSSDW    Y4, Y3, Y2
+	VPACKUSWB    Y2, Y1, Y1
+	VMOVUPS      constant10<>+0(SB), Y2
+	VPERMD       Y1, Y2, Y1
+	VPMINUB      constant16<>+0(SB), Y1, Y1
+	VPAND        constant13<>+0(SB), Y0, Y2
+	VPAND        constant13<>+0(SB), Y1, Y3
+	VPSLLD       $0x04, Y3, Y3
+	VPOR         Y3, Y2, Y2
+	VMOVUPS      Y2, 48(AX)
+	VPAND        constant27<>+0(SB), Y0, Y0
+	VPSRLD       $0x04, Y0, Y0
+	VPAND        constant27<>+0(SB), Y1, Y1
+	VPSRLD       $0x03, Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPOR         constant6<>+0(SB), Y0, Y0
+	VBROADCASTSS 2472(BX), Y1
+	VMULPS       256(CX), Y1, Y1
+	VBROADCASTSS 2504(BX), Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS 2472(BX), Y2
+	VMULPS       288(CX), Y2, Y2
+	VBROADCASTSS 2504(BX), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 2472(BX), Y3
+	VMULPS       320(CX), Y3, Y3
+	VBROADCASTSS 2504(BX), Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS 2472(BX), Y4
+	VMULPS       352(CX), Y4, Y4
+	VBROADCASTSS 2504(BX), Y5
+	VADDPS       Y5, Y4, Y4
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VPACKSSDW    Y2, Y1, Y1
+	VPACKSSDW    Y4, Y3, Y2
+	VPACKUSWB    Y2, Y1, Y1
+	VMOVUPS      constant10<>+0(SB), Y2
+	VPERMD       Y1, Y2, Y1
+	VPMINUB      constant16<>+0(SB), Y1, Y1
+	VBROADCASTSS 2476(BX), Y2
+	VMULPS       384(CX), Y2, Y2
+	VBROADCASTSS 2508(BX), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 2476(BX), Y3
+	VMULPS       416(CX), Y3, Y3
+	VBROADCASTSS 2508(BX), Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS 2476(BX), Y4
+	VMULPS       448(CX), Y4, Y4
+	VBROADCASTSS 2508(BX), Y5
+	VADDPS       Y5, Y4, Y4
+	VBROADCASTSS 2476(BX), Y5
+	VMULPS       480(CX), Y5, Y5
+	VBROADCASTSS 2508(BX), Y6
+	VADDPS       Y6, Y5, Y5
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VCVTTPS2DQ   Y5, Y5
+	VPACKSSDW    Y3, Y2, Y2
+	VPACKSSDW    Y5, Y4, Y3
+	VPACKUSWB    Y3, Y2, Y2
+	VMOVUPS      constant10<>+0(SB), Y3
+	VPERMD       Y2, Y3, Y2
+	VPMINUB      constant16<>+0(SB), Y2, Y2
+	VPAND        constant13<>+0(SB), Y1, Y3
+	VPAND        constant13<>+0(SB), Y2, Y4
+	VPSLLD       $0x04, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVUPS      Y3, 80(AX)
+	VPAND        constant27<>+0(SB), Y1, Y1
+	VPSRLD       $0x02, Y1, Y1
+	VPAND        constant27<>+0(SB), Y2, Y2
+	VPSRLD       $0x01, Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VPOR         Y0, Y1, Y0
+	VBROADCASTSS 2480(BX), Y1
+	VMULPS       512(CX), Y1, Y1
+	VBROADCASTSS 2512(BX), Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS 2480(BX), Y2
+	VMULPS       544(CX), Y2, Y2
+	VBROADCASTSS 2512(BX), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 2480(BX), Y3
+	VMULPS       576(CX), Y3, Y3
+	VBROADCASTSS 2512(BX), Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS 2480(BX), Y4
+	VMULPS       608(CX), Y4, Y4
+	VBROADCASTSS 2512(BX), Y5
+	VADDPS       Y5, Y4, Y4
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VPACKSSDW    Y2, Y1, Y1
+	VPACKSSDW    Y4, Y3, Y2
+	VPACKUSWB    Y2, Y1, Y1
+	VMOVUPS      constant10<>+0(SB), Y2
+	VPERMD       Y1, Y2, Y1
+	VPMINUB      constant16<>+0(SB), Y1, Y1
+	VBROADCASTSS 2484(BX), Y2
+	VMULPS       640(CX), Y2, Y2
+	VBROADCASTSS 2516(BX), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 2484(BX), Y3
+	VMULPS       672(CX), Y3, Y3
+	VBROADCASTSS 2516(BX), Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS 2484(BX), Y4
+	VMULPS       704(CX), Y4, Y4
+	VBROADCASTSS 2516(BX), Y5
+	VADDPS       Y5, Y4, Y4
+	VBROADCASTSS 2484(BX), Y5
+	VMULPS       736(CX), Y5, Y5
+	VBROADCASTSS 2516(BX), Y6
+	VADDPS       Y6, Y5, Y5
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VCVTTPS2DQ   Y5, Y5
+	VPACKSSDW    Y3, Y2, Y2
+	VPACKSSDW    Y5, Y4, Y3
+	VPACKUSWB    Y3, Y2, Y2
+	VMOVUPS      constant10<>+0(SB), Y3
+	VPERMD       Y2, Y3, Y2
+	VPMINUB      constant16<>+0(SB), Y2, Y2
+	VPAND        constant13<>+0(SB), Y1, Y3
+	VPAND        constant13<>+0(SB), Y2, Y4
+	VPSLLD       $0x04, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVUPS      Y3, 112(AX)
+	VPAND        constant27<>+0(SB), Y1, Y1
+	VPSLLD       $0x00, Y1, Y1
+	VPAND        constant27<>+0(SB), Y2, Y2
+	VPSLLD       $0x01, Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VPOR         Y0, Y1, Y0
+	VBROADCASTSS 2488(BX), Y1
+	VMULPS       768(CX), Y1, Y1
+	VBROADCASTSS 2520(BX), Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS 2488(BX), Y2
+	VMULPS       800(CX), Y2, Y2
+	VBROADCASTSS 2520(BX), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 2488(BX), Y3
+	VMULPS       832(CX), Y3, Y3
+	VBROADCASTSS 2520(BX), Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS 2488(BX), Y4
+	VMULPS       864(CX), Y4, Y4
+	VBROADCASTSS 2520(BX), Y5
+	VADDPS       Y5, Y4, Y4
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VPACKSSDW    Y2, Y1, Y1
+	VPACKSSDW    Y4, Y3, Y2
+	VPACKUSWB    Y2, Y1, Y1
+	VMOVUPS      constant10<>+0(SB), Y2
+	VPERMD       Y1, Y2, Y1
+	VPMINUB      constant16<>+0(SB), Y1, Y1
+	VBROADCASTSS 2492(BX), Y2
+	VMULPS       896(CX), Y2, Y2
+	VBROADCASTSS 2524(BX), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 2492(BX), Y3
+	VMULPS       928(CX), Y3, Y3
+	VBROADCASTSS 2524(BX), Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS 2492(BX), Y4
+	VMULPS       960(CX), Y4, Y4
+	VBROADCASTSS 2524(BX), Y5
+	VADDPS       Y5, Y4, Y4
+	VBROADCASTSS 2492(BX), Y5
+	VMULPS       992(CX), Y5, Y5
+	VBROADCASTSS 2524(BX), Y6
+	VADDPS       Y6, Y5, Y5
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VCVTTPS2DQ   Y5, Y5
+	VPACKSSDW    Y3, Y2, Y2
+	VPACKSSDW    Y5, Y4, Y3
+	VPACKUSWB    Y3, Y2, Y2
+	VMOVUPS      constant10<>+0(SB), Y3
+	VPERMD       Y2, Y3, Y2
+	VPMINUB      constant16<>+0(SB), Y2, Y2
+	VPAND        constant13<>+0(SB), Y1, Y3
+	VPAND        constant13<>+0(SB), Y2, Y4
+	VPSLLD       $0x04, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVUPS      Y3, 144(AX)
+	VPAND        constant27<>+0(SB), Y1, Y1
+	VPSLLD       $0x02, Y1, Y1
+	VPAND        constant27<>+0(SB), Y2, Y2
+	VPSLLD       $0x03, Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VPOR         Y0, Y1, Y0
+	VMOVUPS      Y0, 16(AX)
+	ADDQ         $0x000000b0, AX
+	ADDQ         $0x00000400, CX
+	SUBQ         $0x00000100, DX
+	JG           block
+	VZEROUPPER
+	RET
+
+DATA constant28<>+0(SB)/8, $0x0000001f0000001f
+DATA constant28<>+8(SB)/8, $0x0000001f0000001f
+DATA constant28<>+16(SB)/8, $0x0000001f0000001f
+DATA constant28<>+24(SB)/8, $0x0000001f0000001f
+GLOBL constant28<>(SB), RODATA|NOPTR, $32
+
+// func encodeQ6KAVX2(dst []byte, src []float32)
+// Requires: AVX, AVX2, BMI, F16C
+TEXT ·encodeQ6KAVX2(SB), $3104-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ src_len+32(FP), DX
+
+block:
+	LEAQ    31(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS constant6<>+0(SB), Y0
+	XORL    SI, SI
+
+loop15:
+	VMOVUPS (CX)(SI*1), Y1
+	VMOVUPS 32(CX)(SI*1), Y2
+	VMOVUPS 64(CX)(SI*1), Y3
+	VMOVUPS 96(CX)(SI*1), Y4
+	VPAND   constant3<>+0(SB), Y1, Y1
+	VPAND   constant3<>+0(SB), Y2, Y2
+	VPAND   constant3<>+0(SB), Y3, Y3
+	VPAND   constant3<>+0(SB), Y4, Y4
+	VPMAXSD Y2, Y1, Y1
+	VPMAXSD Y4, Y3, Y2
+	VPMAXSD Y2, Y1, Y1
+	VPMAXSD Y1, Y0, Y0
+	ADDQ    $0x00000080, SI
+	CMPQ    SI, $0x00000400
+	JL      loop15
+	VPERMQ  $0x4e, Y0, Y1
+	VPMAXSD Y1, Y0, Y0
+	VPSHUFD $0x4e, Y0, Y1
+	VPMAXSD Y1, Y0, Y0
+	VPSHUFD $0xb1, Y0, Y1
+	VPMAXSD Y1, Y0, Y0
+	LEAQ    -128(CX), SI
+
+find:
+	ADDQ         $0x00000080, SI
+	VMOVUPS      (SI), Y1
+	VMOVUPS      32(SI), Y2
+	VMOVUPS      64(SI), Y3
+	VMOVUPS      96(SI), Y4
+	VPAND        constant3<>+0(SB), Y1, Y1
+	VPCMPEQD     Y0, Y1, Y1
+	VPAND        constant3<>+0(SB), Y2, Y2
+	VPCMPEQD     Y0, Y2, Y2
+	VPAND        constant3<>+0(SB), Y3, Y3
+	VPCMPEQD     Y0, Y3, Y3
+	VPAND        constant3<>+0(SB), Y4, Y4
+	VPCMPEQD     Y0, Y4, Y4
+	VPACKSSDW    Y2, Y1, Y1
+	VPACKSSDW    Y4, Y3, Y2
+	VPACKSSWB    Y2, Y1, Y1
+	VMOVUPS      constant10<>+0(SB), Y2
+	VPERMD       Y1, Y2, Y1
+	VPMOVMSKB    Y1, DI
+	TESTL        DI, DI
+	JZ           find
+	TZCNTL       DI, DI
+	VBROADCASTSS (SI)(DI*4), Y0
+	VADDPS       constant6<>+0(SB), Y0, Y0
+	VDIVPS       constant29<>+0(SB), Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X0
+	VPEXTRW      $0x00, X0, 208(AX)
+	VCVTPH2PS    X0, Y0
+	VMOVUPS      Y0, (BX)
+	XORL         SI, SI
+
+loop16:
+	VBROADCASTF128 (CX)(SI*1), Y0
+	VINSERTF128    $0x01, 256(CX)(SI*1), Y0, Y0
+	VBROADCASTF128 64(CX)(SI*1), Y1
+	VINSERTF128    $0x01, 320(CX)(SI*1), Y1, Y1
+	VBROADCASTF128 128(CX)(SI*1), Y2
+	VINSERTF128    $0x01, 384(CX)(SI*1), Y2, Y2
+	VBROADCASTF128 192(CX)(SI*1), Y3
+	VINSERTF128    $0x01, 448(CX)(SI*1), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKLPS      Y3, Y2, Y5
+	VUNPCKLPD      Y5, Y4, Y6
+	VMOVUPS        Y6, 32(BX)(SI*8)
+	VUNPCKHPD      Y5, Y4, Y4
+	VMOVUPS        Y4, 64(BX)(SI*8)
+	VUNPCKHPS      Y1, Y0, Y0
+	VUNPCKHPS      Y3, Y2, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VMOVUPS        Y2, 96(BX)(SI*8)
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y0, 128(BX)(SI*8)
+	ADDQ           $0x00000010, SI
+	CMPQ           SI, $0x00000040
+	JL             loop16
+	VMOVUPS        constant6<>+0(SB), Y0
+	VMOVUPS        constant6<>+0(SB), Y1
+	VMOVUPS        32(BX), Y2
+	VMOVUPS        32(BX), Y3
+	LEAQ           32(BX), SI
+	XORL           DI, DI
+
+loop17:
+	VMOVUPS (SI), Y4
+	VMULPS  Y4, Y4, Y5
+	VADDPS  Y5, Y0, Y0
+	VPAND   constant3<>+0(SB), Y4, Y5
+	VADDPS  Y5, Y1, Y1
+	VMINPS  Y4, Y2, Y2
+	VMAXPS  Y4, Y3, Y3
+	VMOVUPS 32(SI), Y4
+	VMULPS  Y4, Y4, Y5
+	VADDPS  Y5, Y0, Y0
+	VPAND   constant3<>+0(SB), Y4, Y5
+	VADDPS  Y5, Y1, Y1
+	VMINPS  Y4, Y2, Y2
+	VMAXPS  Y4, Y3, Y3
+	VMOVUPS 64(SI), Y4
+	VMULPS  Y4, Y4, Y5
+	VADDPS  Y5, Y0, Y0
+	VPAND   constant3<>+0(SB), Y4, Y5
+	VADDPS  Y5, Y1, Y1
+	VMINPS  Y4, Y2, Y2
+	VMAXPS  Y4, Y3, Y3
+	VMOVUPS 96(SI), Y4
+	VMULPS  Y4, Y4, Y5
+	VADDPS  Y5, Y0, Y0
+	VPAND   constant3<>+0(SB), Y4, Y5
+	VADDPS  Y5, Y1, Y1
+	VMINPS  Y4, Y2, Y2
+	VMAXPS  Y4, Y3, Y3
+	ADDQ    $0x00000080, SI
+	ADDQ    $0x00000004, DI
+	CMPQ    DI, $0x00000010
+	JL      loop17
+	VMULPS  constant30<>+0(SB), Y0, Y0
+	VSQRTPS Y0, Y0
+	LEAQ    32(BX), SI
+	XORL    DI, DI
+
+loop18:
+	VMOVUPS    (SI), Y4
+	VPAND      constant3<>+0(SB), Y4, Y4
+	VADDPS     Y4, Y0, Y4
+	VMOVUPS    Y4, 512(SI)
+	VMOVUPS    32(SI), Y4
+	VPAND      constant3<>+0(SB), Y4, Y4
+	VADDPS     Y4, Y0, Y4
+	VMOVUPS    Y4, 544(SI)
+	VMOVUPS    64(SI), Y4
+	VPAND      constant3<>+0(SB), Y4, Y4
+	VADDPS     Y4, Y0, Y4
+	VMOVUPS    Y4, 576(SI)
+	VMOVUPS    96(SI), Y4
+	VPAND      constant3<>+0(SB), Y4, Y4
+	VADDPS     Y4, Y0, Y4
+	VMOVUPS    Y4, 608(SI)
+	ADDQ       $0x00000080, SI
+	ADDQ       $0x00000004, DI
+	CMPQ       DI, $0x00000010
+	JL         loop18
+	VMOVUPS    Y2, 1056(BX)
+	VMOVUPS    Y3, 1088(BX)
+	VMULPS     constant31<>+0(SB), Y0, Y0
+	VADDPS     Y0, Y1, Y0
+	VMOVUPS    Y0, 1120(BX)
+	VMOVUPS    1056(BX), Y0
+	VPXOR      constant7<>+0(SB), Y0, Y0
+	VMOVUPS    1088(BX), Y1
+	VCMPPS     $0x11, Y0, Y1, Y0
+	VMOVUPS    1088(BX), Y1
+	VBLENDVPS  Y0, 1056(BX), Y1, Y0
+	VDIVPS     constant32<>+0(SB), Y0, Y0
+	VMOVUPS    constant5<>+0(SB), Y1
+	VDIVPS     (BX), Y1, Y1
+	VMOVUPS    (BX), Y2
+	VCMPPS     $0x04, constant6<>+0(SB), Y2, Y2
+	VPAND      Y2, Y1, Y1
+	VMULPS     Y1, Y0, Y0
+	VCMPPS     $0x11, constant6<>+0(SB), Y0, Y1
+	VMOVUPS    Y1, 1152(BX)
+	VPAND      constant3<>+0(SB), Y0, Y0
+	VCVTTPS2DQ Y0, Y0
+	VPMAXSD    constant6<>+0(SB), Y0, Y0
+	VPMINSD    constant33<>+0(SB), Y0, Y0
+	VPSUBD     constant1<>+0(SB), Y0, Y0
+	VPMAXSD    constant6<>+0(SB), Y0, Y0
+	VMOVUPS    Y0, 1184(BX)
+	VMOVUPS    constant22<>+0(SB), Y0
+	VMOVUPS    Y0, 1216(BX)
+	VMOVUPS    constant6<>+0(SB), Y0
+	VMOVUPS    Y0, 1248(BX)
+	VMOVUPS    constant6<>+0(SB), Y0
+	VMOVUPS    Y0, 1280(BX)
+	XORL       SI, SI
+
+loop19:
+	VMOVUPS   constant6<>+0(SB), Y0
+	VMOVUPS   1248(BX), Y1
+	VPADDD    1184(BX), Y1, Y1
+	VPXOR     1152(BX), Y1, Y1
+	VPSUBD    1152(BX), Y1, Y1
+	VPMAXSD   constant34<>+0(SB), Y1, Y1
+	VPMINSD   constant35<>+0(SB), Y1, Y1
+	VCVTDQ2PS Y1, Y1
+	VMULPS    (BX), Y1, Y1
+	VMULPS    constant21<>+0(SB), Y1, Y2
+	VMOVUPS   constant5<>+0(SB), Y3
+	VDIVPS    Y1, Y3, Y3
+	VCMPPS    $0x04, constant6<>+0(SB), Y1, Y4
+	VPAND     Y4, Y3, Y3
+	VMULPS    Y3, Y2, Y4
+	VADDPS    constant18<>+0(SB), Y4, Y4
+	LEAQ      32(BX), DI
+	XORL      R8, R8
+
+loop20:
+	VMOVUPS      (DI), Y5
+	VMULPS       Y3, Y5, Y6
+	VADDPS       Y4, Y6, Y6
+	VCVTTPS2DQ   Y6, Y6
+	VPMAXSD      constant6<>+0(SB), Y6, Y6
+	VPMINSD      constant36<>+0(SB), Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VADDPS       Y2, Y5, Y5
+	VMULPS       Y1, Y6, Y6
+	VSUBPS       Y6, Y5, Y5
+	VMULPS       512(DI), Y5, Y6
+	VMULPS       Y5, Y6, Y5
+	VADDPS       Y5, Y0, Y0
+	VMOVUPS      32(DI), Y5
+	VMULPS       Y3, Y5, Y6
+	VADDPS       Y4, Y6, Y6
+	VCVTTPS2DQ   Y6, Y6
+	VPMAXSD      constant6<>+0(SB), Y6, Y6
+	VPMINSD      constant36<>+0(SB), Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VADDPS       Y2, Y5, Y5
+	VMULPS       Y1, Y6, Y6
+	VSUBPS       Y6, Y5, Y5
+	VMULPS       544(DI), Y5, Y6
+	VMULPS       Y5, Y6, Y5
+	VADDPS       Y5, Y0, Y0
+	VMOVUPS      64(DI), Y5
+	VMULPS       Y3, Y5, Y6
+	VADDPS       Y4, Y6, Y6
+	VCVTTPS2DQ   Y6, Y6
+	VPMAXSD      constant6<>+0(SB), Y6, Y6
+	VPMINSD      constant36<>+0(SB), Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VADDPS       Y2, Y5, Y5
+	VMULPS       Y1, Y6, Y6
+	VSUBPS       Y6, Y5, Y5
+	VMULPS       576(DI), Y5, Y6
+	VMULPS       Y5, Y6, Y5
+	VADDPS       Y5, Y0, Y0
+	VMOVUPS      96(DI), Y5
+	VMULPS       Y3, Y5, Y6
+	VADDPS       Y4, Y6, Y6
+	VCVTTPS2DQ   Y6, Y6
+	VPMAXSD      constant6<>+0(SB), Y6, Y6
+	VPMINSD      constant36<>+0(SB), Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VADDPS       Y2, Y5, Y5
+	VMULPS       Y1, Y6, Y6
+	VSUBPS       Y6, Y5, Y5
+	VMULPS       608(DI), Y5, Y6
+	VMULPS       Y5, Y6, Y5
+	VADDPS       Y5, Y0, Y0
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x00000004, R8
+	CMPQ         R8, $0x00000010
+	JL           loop20
+	VCMPPS       $0x11, 1216(BX), Y0, Y1
+	VMOVUPS      1280(BX), Y2
+	VBLENDVPS    Y1, 1248(BX), Y2, Y2
+	VMOVUPS      Y2, 1280(BX)
+	VMOVUPS      1216(BX), Y2
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VMOVUPS      Y0, 1216(BX)
+	VMOVUPS      1248(BX), Y0
+	VPADDD       constant1<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 1248(BX)
+	ADDQ         $0x00000001, SI
+	CMPQ         SI, $0x00000008
+	JL           loop19
+	VMOVUPS      1280(BX), Y0
+	VPADDD       1184(BX), Y0, Y0
+	VPXOR        1152(BX), Y0, Y0
+	VPSUBD       1152(BX), Y0, Y0
+	VPMAXSD      constant34<>+0(SB), Y0, Y0
+	VPMINSD      constant35<>+0(SB), Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       (BX), Y0, Y0
+	VMULPS       constant21<>+0(SB), Y0, Y1
+	VMOVUPS      constant5<>+0(SB), Y2
+	VDIVPS       Y0, Y2, Y2
+	VCMPPS       $0x04, constant6<>+0(SB), Y0, Y0
+	VPAND        Y0, Y2, Y0
+	VMULPS       Y0, Y1, Y1
+	VADDPS       constant18<>+0(SB), Y1, Y1
+	VMOVUPS      Y0, 1312(BX)
+	VMOVUPS      Y1, 1344(BX)
+	VMOVUPS      1280(BX), Y0
+	VPADDD       1184(BX), Y0, Y0
+	VPXOR        1152(BX), Y0, Y0
+	VPSUBD       1152(BX), Y0, Y0
+	VPMAXSD      constant34<>+0(SB), Y0, Y0
+	VPMINSD      constant35<>+0(SB), Y0, Y0
+	VPAND        constant9<>+0(SB), Y0, Y0
+	VPACKSSDW    Y0, Y0, Y1
+	VPACKSSDW    Y0, Y0, Y0
+	VPACKUSWB    Y0, Y1, Y0
+	VMOVUPS      constant10<>+0(SB), Y1
+	VPERMD       Y0, Y1, Y0
+	VMOVQ        X0, 192(AX)
+	VBROADCASTSS 1312(BX), Y0
+	VMULPS       (CX), Y0, Y0
+	VBROADCASTSS 1344(BX), Y1
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS 1312(BX), Y1
+	VMULPS       32(CX), Y1, Y1
+	VBROADCASTSS 1344(BX), Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS 1316(BX), Y2
+	VMULPS       64(CX), Y2, Y2
+	VBROADCASTSS 1348(BX), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 1316(BX), Y3
+	VMULPS       96(CX), Y3, Y3
+	VBROADCASTSS 1348(BX), Y4
+	VADDPS       Y4, Y3, Y3
+	VCVTTPS2DQ   Y0, Y0
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VPACKSSDW    Y1, Y0, Y0
+	VPACKSSDW    Y3, Y2, Y1
+	VPACKUSWB    Y1, Y0, Y0
+	VMOVUPS      constant10<>+0(SB), Y1
+	VPERMD       Y0, Y1, Y0
+	VPMINUB      constant37<>+0(SB), Y0, Y0
+	VBROADCASTSS 1328(BX), Y1
+	VMULPS       256(CX), Y1, Y1
+	VBROADCASTSS 1360(BX), Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS 1328(BX), Y2
+	VMULPS       288(CX), Y2, Y2
+	VBROADCASTSS 1360(BX), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 1332(BX), Y3
+	VMULPS       320(CX), Y3, Y3
+	VBROADCASTSS 1364(BX), Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS 1332(BX), Y4
+	VMULPS       352(CX), Y4, Y4
+	VBROADCASTSS 1364(BX), Y5
+	VADDPS       Y5, Y4, Y4
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VPACKSSDW    Y2, Y1, Y1
+	VPACKSSDW    Y4, Y3, Y2
+	VPACKUSWB    Y2, Y1, Y1
+	VMOVUPS      constant10<>+0(SB), Y2
+	VPERMD       Y1, Y2, Y1
+	VPMINUB      constant37<>+0(SB), Y1, Y1
+	VPAND        constant13<>+0(SB), Y0, Y2
+	VPAND        constant13<>+0(SB), Y1, Y3
+	VPSLLD       $0x04, Y3, Y3
+	VPOR         Y3, Y2, Y2
+	VMOVUPS      Y2, (AX)
+	VPAND        constant27<>+0(SB), Y0, Y0
+	VPSRLD       $0x04, Y0, Y0
+	VPAND        constant27<>+0(SB), Y1, Y1
+	VPSLLD       $0x00, Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPOR         constant6<>+0(SB), Y0, Y0
+	VBROADCASTSS 1320(BX), Y1
+	VMULPS       128(CX), Y1, Y1
+	VBROADCASTSS 1352(BX), Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS 1320(BX), Y2
+	VMULPS       160(CX), Y2, Y2
+	VBROADCASTSS 1352(BX), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 1324(BX), Y3
+	VMULPS       192(CX), Y3, Y3
+	VBROADCASTSS 1356(BX), Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS 1324(BX), Y4
+	VMULPS       224(CX), Y4, Y4
+	VBROADCASTSS 1356(BX), Y5
+	VADDPS       Y5, Y4, Y4
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VPACKSSDW    Y2, Y1, Y1
+	VPACKSSDW    Y4, Y3, Y2
+	VPACKUSWB    Y2, Y1, Y1
+	VMOVUPS      constant10<>+0(SB), Y2
+	VPERMD       Y1, Y2, Y1
+	VPMINUB      constant37<>+0(SB), Y1, Y1
+	VBROADCASTSS 1336(BX), Y2
+	VMULPS       384(CX), Y2, Y2
+	VBROADCASTSS 1368(BX), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 1336(BX), Y3
+	VMULPS       416(CX), Y3, Y3
+	VBROADCASTSS 1368(BX), Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS 1340(BX), Y4
+	VMULPS       448(CX), Y4, Y4
+	VBROADCASTSS 1372(BX), Y5
+	VADDPS       Y5, Y4, Y4
+	VBROADCASTSS 1340(BX), Y5
+	VMULPS       480(CX), Y5, Y5
+	VBROADCASTSS 1372(BX), Y6
+	VADDPS       Y6, Y5, Y5
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VCVTTPS2DQ   Y5, Y5
+	VPACKSSDW    Y3, Y2, Y2
+	VPACKSSDW    Y5, Y4, Y3
+	VPACKUSWB    Y3, Y2, Y2
+	VMOVUPS      constant10<>+0(SB), Y3
+	VPERMD       Y2, Y3, Y2
+	VPMINUB      constant37<>+0(SB), Y2, Y2
+	VPAND        constant13<>+0(SB), Y1, Y3
+	VPAND        constant13<>+0(SB), Y2, Y4
+	VPSLLD       $0x04, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVUPS      Y3, 32(AX)
+	VPAND        constant27<>+0(SB), Y1, Y1
+	VPSRLD       $0x02, Y1, Y1
+	VPAND        constant27<>+0(SB), Y2, Y2
+	VPSLLD       $0x02, Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VPOR         Y0, Y1, Y0
+	VMOVUPS      Y0, 128(AX)
+	XORL         SI, SI
+
+loop21:
+	VBROADCASTF128 512(CX)(SI*1), Y0
+	VINSERTF128    $0x01, 768(CX)(SI*1), Y0, Y0
+	VBROADCASTF128 576(CX)(SI*1), Y1
+	VINSERTF128    $0x01, 832(CX)(SI*1), Y1, Y1
+	VBROADCASTF128 640(CX)(SI*1), Y2
+	VINSERTF128    $0x01, 896(CX)(SI*1), Y2, Y2
+	VBROADCASTF128 704(CX)(SI*1), Y3
+	VINSERTF128    $0x01, 960(CX)(SI*1), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKLPS      Y3, Y2, Y5
+	VUNPCKLPD      Y5, Y4, Y6
+	VMOVUPS        Y6, 1376(BX)(SI*8)
+	VUNPCKHPD      Y5, Y4, Y4
+	VMOVUPS        Y4, 1408(BX)(SI*8)
+	VUNPCKHPS      Y1, Y0, Y0
+	VUNPCKHPS      Y3, Y2, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VMOVUPS        Y2, 1440(BX)(SI*8)
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y0, 1472(BX)(SI*8)
+	ADDQ           $0x00000010, SI
+	CMPQ           SI, $0x00000040
+	JL             loop21
+	VMOVUPS        constant6<>+0(SB), Y0
+	VMOVUPS        constant6<>+0(SB), Y1
+	VMOVUPS        1376(BX), Y2
+	VMOVUPS        1376(BX), Y3
+	LEAQ           1376(BX), SI
+	XORL           DI, DI
+
+loop22:
+	VMOVUPS (SI), Y4
+	VMULPS  Y4, Y4, Y5
+	VADDPS  Y5, Y0, Y0
+	VPAND   constant3<>+0(SB), Y4, Y5
+	VADDPS  Y5, Y1, Y1
+	VMINPS  Y4, Y2, Y2
+	VMAXPS  Y4, Y3, Y3
+	VMOVUPS 32(SI), Y4
+	VMULPS  Y4, Y4, Y5
+	VADDPS  Y5, Y0, Y0
+	VPAND   constant3<>+0(SB), Y4, Y5
+	VADDPS  Y5, Y1, Y1
+	VMINPS  Y4, Y2, Y2
+	VMAXPS  Y4, Y3, Y3
+	VMOVUPS 64(SI), Y4
+	VMULPS  Y4, Y4, Y5
+	VADDPS  Y5, Y0, Y0
+	VPAND   constant3<>+0(SB), Y4, Y5
+	VADDPS  Y5, Y1, Y1
+	VMINPS  Y4, Y2, Y2
+	VMAXPS  Y4, Y3, Y3
+	VMOVUPS 96(SI), Y4
+	VMULPS  Y4, Y4, Y5
+	VADDPS  Y5, Y0, Y0
+	VPAND   constant3<>+0(SB), Y4, Y5
+	VADDPS  Y5, Y1, Y1
+	VMINPS  Y4, Y2, Y2
+	VMAXPS  Y4, Y3, Y3
+	ADDQ    $0x00000080, SI
+	ADDQ    $0x00000004, DI
+	CMPQ    DI, $0x00000010
+	JL      loop22
+	VMULPS  constant30<>+0(SB), Y0, Y0
+	VSQRTPS Y0, Y0
+	LEAQ    1376(BX), SI
+	XORL    DI, DI
+
+loop23:
+	VMOVUPS    (SI), Y4
+	VPAND      constant3<>+0(SB), Y4, Y4
+	VADDPS     Y4, Y0, Y4
+	VMOVUPS    Y4, 512(SI)
+	VMOVUPS    32(SI), Y4
+	VPAND      constant3<>+0(SB), Y4, Y4
+	VADDPS     Y4, Y0, Y4
+	VMOVUPS    Y4, 544(SI)
+	VMOVUPS    64(SI), Y4
+	VPAND      constant3<>+0(SB), Y4, Y4
+	VADDPS     Y4, Y0, Y4
+	VMOVUPS    Y4, 576(SI)
+	VMOVUPS    96(SI), Y4
+	VPAND      constant3<>+0(SB), Y4, Y4
+	VADDPS     Y4, Y0, Y4
+	VMOVUPS    Y4, 608(SI)
+	ADDQ       $0x00000080, SI
+	ADDQ       $0x00000004, DI
+	CMPQ       DI, $0x00000010
+	JL         loop23
+	VMOVUPS    Y2, 2400(BX)
+	VMOVUPS    Y3, 2432(BX)
+	VMULPS     constant31<>+0(SB), Y0, Y0
+	VADDPS     Y0, Y1, Y0
+	VMOVUPS    Y0, 2464(BX)
+	VMOVUPS    2400(BX), Y0
+	VPXOR      constant7<>+0(SB), Y0, Y0
+	VMOVUPS    2432(BX), Y1
+	VCMPPS     $0x11, Y0, Y1, Y0
+	VMOVUPS    2432(BX), Y1
+	VBLENDVPS  Y0, 2400(BX), Y1, Y0
+	VDIVPS     constant32<>+0(SB), Y0, Y0
+	VMOVUPS    constant5<>+0(SB), Y1
+	VDIVPS     (BX), Y1, Y1
+	VMOVUPS    (BX), Y2
+	VCMPPS     $0x04, constant6<>+0(SB), Y2, Y2
+	VPAND      Y2, Y1, Y1
+	VMULPS     Y1, Y0, Y0
+	VCMPPS     $0x11, constant6<>+0(SB), Y0, Y1
+	VMOVUPS    Y1, 2496(BX)
+	VPAND      constant3<>+0(SB), Y0, Y0
+	VCVTTPS2DQ Y0, Y0
+	VPMAXSD    constant6<>+0(SB), Y0, Y0
+	VPMINSD    constant33<>+0(SB), Y0, Y0
+	VPSUBD     constant1<>+0(SB), Y0, Y0
+	VPMAXSD    constant6<>+0(SB), Y0, Y0
+	VMOVUPS    Y0, 2528(BX)
+	VMOVUPS    constant22<>+0(SB), Y0
+	VMOVUPS    Y0, 2560(BX)
+	VMOVUPS    constant6<>+0(SB), Y0
+	VMOVUPS    Y0, 2592(BX)
+	VMOVUPS    constant6<>+0(SB), Y0
+	VMOVUPS    Y0, 2624(BX)
+	XORL       SI, SI
+
+loop24:
+	VMOVUPS   constant6<>+0(SB), Y0
+	VMOVUPS   2592(BX), Y1
+	VPADDD    2528(BX), Y1, Y1
+	VPXOR     2496(BX), Y1, Y1
+	VPSUBD    2496(BX), Y1, Y1
+	VPMAXSD   constant34<>+0(SB), Y1, Y1
+	VPMINSD   constant35<>+0(SB), Y1, Y1
+	VCVTDQ2PS Y1, Y1
+	VMULPS    (BX), Y1, Y1
+	VMULPS    constant21<>+0(SB), Y1, Y2
+	VMOVUPS   constant5<>+0(SB), Y3
+	VDIVPS    Y1, Y3, Y3
+	VCMPPS    $0x04, constant6<>+0(SB), Y1, Y4
+	VPAND     Y4, Y3, Y3
+	VMULPS    Y3, Y2, Y4
+	VADDPS    constant18<>+0(SB), Y4, Y4
+	LEAQ      1376(BX), DI
+	XORL      R8, R8
+
+loop25:
+	VMOVUPS      (DI), Y5
+	VMULPS       Y3, Y5, Y6
+	VADDPS       Y4, Y6, Y6
+	VCVTTPS2DQ   Y6, Y6
+	VPMAXSD      constant6<>+0(SB), Y6, Y6
+	VPMINSD      constant36<>+0(SB), Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VADDPS       Y2, Y5, Y5
+	VMULPS       Y1, Y6, Y6
+	VSUBPS       Y6, Y5, Y5
+	VMULPS       512(DI), Y5, Y6
+	VMULPS       Y5, Y6, Y5
+	VADDPS       Y5, Y0, Y0
+	VMOVUPS      32(DI), Y5
+	VMULPS       Y3, Y5, Y6
+	VADDPS       Y4, Y6, Y6
+	VCVTTPS2DQ   Y6, Y6
+	VPMAXSD      constant6<>+0(SB), Y6, Y6
+	VPMINSD      constant36<>+0(SB), Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VADDPS       Y2, Y5, Y5
+	VMULPS       Y1, Y6, Y6
+	VSUBPS       Y6, Y5, Y5
+	VMULPS       544(DI), Y5, Y6
+	VMULPS       Y5, Y6, Y5
+	VADDPS       Y5, Y0, Y0
+	VMOVUPS      64(DI), Y5
+	VMULPS       Y3, Y5, Y6
+	VADDPS       Y4, Y6, Y6
+	VCVTTPS2DQ   Y6, Y6
+	VPMAXSD      constant6<>+0(SB), Y6, Y6
+	VPMINSD      constant36<>+0(SB), Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VADDPS       Y2, Y5, Y5
+	VMULPS       Y1, Y6, Y6
+	VSUBPS       Y6, Y5, Y5
+	VMULPS       576(DI), Y5, Y6
+	VMULPS       Y5, Y6, Y5
+	VADDPS       Y5, Y0, Y0
+	VMOVUPS      96(DI), Y5
+	VMULPS       Y3, Y5, Y6
+	VADDPS       Y4, Y6, Y6
+	VCVTTPS2DQ   Y6, Y6
+	VPMAXSD      constant6<>+0(SB), Y6, Y6
+	VPMINSD      constant36<>+0(SB), Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VADDPS       Y2, Y5, Y5
+	VMULPS       Y1, Y6, Y6
+	VSUBPS       Y6, Y5, Y5
+	VMULPS       608(DI), Y5, Y6
+	VMULPS       Y5, Y6, Y5
+	VADDPS       Y5, Y0, Y0
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x00000004, R8
+	CMPQ         R8, $0x00000010
+	JL           loop25
+	VCMPPS       $0x11, 2560(BX), Y0, Y1
+	VMOVUPS      2624(BX), Y2
+	VBLENDVPS    Y1, 2592(BX), Y2, Y2
+	VMOVUPS      Y2, 2624(BX)
+	VMOVUPS      2560(BX), Y2
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VMOVUPS      Y0, 2560(BX)
+	VMOVUPS      2592(BX), Y0
+	VPADDD       constant1<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 2592(BX)
+	ADDQ         $0x00000001, SI
+	CMPQ         SI, $0x00000008
+	JL           loop24
+	VMOVUPS      2624(BX), Y0
+	VPADDD       2528(BX), Y0, Y0
+	VPXOR        2496(BX), Y0, Y0
+	VPSUBD       2496(BX), Y0, Y0
+	VPMAXSD      constant34<>+0(SB), Y0, Y0
+	VPMINSD      constant35<>+0(SB), Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       (BX), Y0, Y0
+	VMULPS       constant21<>+0(SB), Y0, Y1
+	VMOVUPS      constant5<>+0(SB), Y2
+	VDIVPS       Y0, Y2, Y2
+	VCMPPS       $0x04, constant6<>+0(SB), Y0, Y0
+	VPAND        Y0, Y2, Y0
+	VMULPS       Y0, Y1, Y1
+	VADDPS       constant18<>+0(SB), Y1, Y1
+	VMOVUPS      Y0, 2656(BX)
+	VMOVUPS      Y1, 2688(BX)
+	VMOVUPS      2624(BX), Y0
+	VPADDD       2528(BX), Y0, Y0
+	VPXOR        2496(BX), Y0, Y0
+	VPSUBD       2496(BX), Y0, Y0
+	VPMAXSD      constant34<>+0(SB), Y0, Y0
+	VPMINSD      constant35<>+0(SB), Y0, Y0
+	VPAND        constant9<>+0(SB), Y0, Y0
+	VPACKSSDW    Y0, Y0, Y1
+	VPACKSSDW    Y0, Y0, Y0
+	VPACKUSWB    Y0, Y1, Y0
+	VMOVUPS      constant10<>+0(SB), Y1
+	VPERMD       Y0, Y1, Y0
+	VMOVQ        X0, 200(AX)
+	VBROADCASTSS 2656(BX), Y0
+	VMULPS       512(CX), Y0, Y0
+	VBROADCASTSS 2688(BX), Y1
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS 2656(BX), Y1
+	VMULPS       544(CX), Y1, Y1
+	VBROADCASTSS 2688(BX), Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS 2660(BX), Y2
+	VMULPS       576(CX), Y2, Y2
+	VBROADCASTSS 2692(BX), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 2660(BX), Y3
+	VMULPS       608(CX), Y3, Y3
+	VBROADCASTSS 2692(BX), Y4
+	VADDPS       Y4, Y3, Y3
+	VCVTTPS2DQ   Y0, Y0
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VPACKSSDW    Y1, Y0, Y0
+	VPACKSSDW    Y3, Y2, Y1
+	VPACKUSWB    Y1, Y0, Y0
+	VMOVUPS      constant10<>+0(SB), Y1
+	VPERMD       Y0, Y1, Y0
+	VPMINUB      constant37<>+0(SB), Y0, Y0
+	VBROADCASTSS 2672(BX), Y1
+	VMULPS       768(CX), Y1, Y1
+	VBROADCASTSS 2704(BX), Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS 2672(BX), Y2
+	VMULPS       800(CX), Y2, Y2
+	VBROADCASTSS 2704(BX), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 2676(BX), Y3
+	VMULPS       832(CX), Y3, Y3
+	VBROADCASTSS 2708(BX), Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS 2676(BX), Y4
+	VMULPS       864(CX), Y4, Y4
+	VBROADCASTSS 2708(BX), Y5
+	VADDPS       Y5, Y4, Y4
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VPACKSSDW    Y2, Y1, Y1
+	VPACKSSDW    Y4, Y3, Y2
+	VPACKUSWB    Y2, Y1, Y1
+	VMOVUPS      constant10<>+0(SB), Y2
+	VPERMD       Y1, Y2, Y1
+	VPMINUB      constant37<>+0(SB), Y1, Y1
+	VPAND        constant13<>+0(SB), Y0, Y2
+	VPAND        constant13<>+0(SB), Y1, Y3
+	VPSLLD       $0x04, Y3, Y3
+	VPOR         Y3, Y2, Y2
+	VMOVUPS      Y2, 64(AX)
+	VPAND        constant27<>+0(SB), Y0, Y0
+	VPSRLD       $0x04, Y0, Y0
+	VPAND        constant27<>+0(SB), Y1, Y1
+	VPSLLD       $0x00, Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPOR         constant6<>+0(SB), Y0, Y0
+	VBROADCASTSS 2664(BX), Y1
+	VMULPS       640(CX), Y1, Y1
+	VBROADCASTSS 2696(BX), Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS 2664(BX), Y2
+	VMULPS       672(CX), Y2, Y2
+	VBROADCASTSS 2696(BX), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 2668(BX), Y3
+	VMULPS       704(CX), Y3, Y3
+	VBROADCASTSS 2700(BX), Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS 2668(BX), Y4
+	VMULPS       736(CX), Y4, Y4
+	VBROADCASTSS 2700(BX), Y5
+	VADDPS       Y5, Y4, Y4
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VPACKSSDW    Y2, Y1, Y1
+	VPACKSSDW    Y4, Y3, Y2
+	VPACKUSWB    Y2, Y1, Y1
+	VMOVUPS      constant10<>+0(SB), Y2
+	VPERMD       Y1, Y2, Y1
+	VPMINUB      constant37<>+0(SB), Y1, Y1
+	VBROADCASTSS 2680(BX), Y2
+	VMULPS       896(CX), Y2, Y2
+	VBROADCASTSS 2712(BX), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 2680(BX), Y3
+	VMULPS       928(CX), Y3, Y3
+	VBROADCASTSS 2712(BX), Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS 2684(BX), Y4
+	VMULPS       960(CX), Y4, Y4
+	VBROADCASTSS 2716(BX), Y5
+	VADDPS       Y5, Y4, Y4
+	VBROADCASTSS 2684(BX), Y5
+	VMULPS       992(CX), Y5, Y5
+	VBROADCASTSS 2716(BX), Y6
+	VADDPS       Y6, Y5, Y5
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VCVTTPS2DQ   Y5, Y5
+	VPACKSSDW    Y3, Y2, Y2
+	VPACKSSDW    Y5, Y4, Y3
+	VPACKUSWB    Y3, Y2, Y2
+	VMOVUPS      constant10<>+0(SB), Y3
+	VPERMD       Y2, Y3, Y2
+	VPMINUB      constant37<>+0(SB), Y2, Y2
+	VPAND        constant13<>+0(SB), Y1, Y3
+	VPAND        constant13<>+0(SB), Y2, Y4
+	VPSLLD       $0x04, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVUPS      Y3, 96(AX)
+	VPAND        constant27<>+0(SB), Y1, Y1
+	VPSRLD       $0x02, Y1, Y1
+	VPAND        constant27<>+0(SB), Y2, Y2
+	VPSLLD       $0x02, Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VPOR         Y0, Y1, Y0
+	VMOVUPS      Y0, 160(AX)
+	ADDQ         $0x000000d2, AX
+	ADDQ         $0x00000400, CX
+	SUBQ         $0x00000100, DX
+	JG           block
+	VZEROUPPER
+	RET
+
+DATA constant29<>+0(SB)/8, $0x4574000045740000
+DATA constant29<>+8(SB)/8, $0x4574000045740000
+DATA constant29<>+16(SB)/8, $0x4574000045740000
+DATA constant29<>+24(SB)/8, $0x4574000045740000
+GLOBL constant29<>(SB), RODATA|NOPTR, $32
+
+DATA constant30<>+0(SB)/8, $0x3d8000003d800000
+DATA constant30<>+8(SB)/8, $0x3d8000003d800000
+DATA constant30<>+16(SB)/8, $0x3d8000003d800000
+DATA constant30<>+24(SB)/8, $0x3d8000003d800000
+GLOBL constant30<>(SB), RODATA|NOPTR, $32
+
+DATA constant31<>+0(SB)/8, $0x4180000041800000
+DATA constant31<>+8(SB)/8, $0x4180000041800000
+DATA constant31<>+16(SB)/8, $0x4180000041800000
+DATA constant31<>+24(SB)/8, $0x4180000041800000
+GLOBL constant31<>(SB), RODATA|NOPTR, $32
+
+DATA constant32<>+0(SB)/8, $0xc2000000c2000000
+DATA constant32<>+8(SB)/8, $0xc2000000c2000000
+DATA constant32<>+16(SB)/8, $0xc2000000c2000000
+DATA constant32<>+24(SB)/8, $0xc2000000c2000000
+GLOBL constant32<>(SB), RODATA|NOPTR, $32
+
+DATA constant33<>+0(SB)/8, $0x0000008000000080
+DATA constant33<>+8(SB)/8, $0x0000008000000080
+DATA constant33<>+16(SB)/8, $0x0000008000000080
+DATA constant33<>+24(SB)/8, $0x0000008000000080
+GLOBL constant33<>(SB), RODATA|NOPTR, $32
+
+DATA constant34<>+0(SB)/8, $0xffffff80ffffff80
+DATA constant34<>+8(SB)/8, $0xffffff80ffffff80
+DATA constant34<>+16(SB)/8, $0xffffff80ffffff80
+DATA constant34<>+24(SB)/8, $0xffffff80ffffff80
+GLOBL constant34<>(SB), RODATA|NOPTR, $32
+
+DATA constant35<>+0(SB)/8, $0x0000007f0000007f
+DATA constant35<>+8(SB)/8, $0x0000007f0000007f
+DATA constant35<>+16(SB)/8, $0x0000007f0000007f
+DATA constant35<>+24(SB)/8, $0x0000007f0000007f
+GLOBL constant35<>(SB), RODATA|NOPTR, $32
+
+DATA constant36<>+0(SB)/8, $0x0000003f0000003f
+DATA constant36<>+8(SB)/8, $0x0000003f0000003f
+DATA constant36<>+16(SB)/8, $0x0000003f0000003f
+DATA constant36<>+24(SB)/8, $0x0000003f0000003f
+GLOBL constant36<>(SB), RODATA|NOPTR, $32
+
+DATA constant37<>+0(SB)/8, $0x3f3f3f3f3f3f3f3f
+DATA constant37<>+8(SB)/8, $0x3f3f3f3f3f3f3f3f
+DATA constant37<>+16(SB)/8, $0x3f3f3f3f3f3f3f3f
+DATA constant37<>+24(SB)/8, $0x3f3f3f3f3f3f3f3f
+GLOBL constant37<>(SB), RODATA|NOPTR, $32

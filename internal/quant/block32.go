@@ -1,6 +1,9 @@
 package quant
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // The formats here hold 32 elements a block. Their 16 bytes of nibbles carry elements 0-15 in the low halves and
 // 16-31 in the high halves; the 5-bit formats add a 32-bit word whose bit i is the top bit of element i.
@@ -108,6 +111,9 @@ func decodeShifted(dst []float32, q codes, d, m float32) {
 
 func encodeShifted(block []byte, src []float32, top int32) (q codes) {
 	low, high := bounds(src)
+	if low == 0 { // of 0 and -0, llama.cpp keeps the one that comes first
+		low = src[slices.Index(src, 0)]
+	}
 	d := (high - low) / float32(top)
 	putHalf(block, d)
 	putHalf(block[2:], low)
@@ -173,11 +179,11 @@ func magnitude(xs []float32) float32 {
 	return math.Float32frombits(largest)
 }
 
-// extreme returns the first element of largest magnitude.
+// extreme returns the first element of largest magnitude, which a NaN has.
 func extreme(xs []float32) float32 {
 	largest := magnitude(xs)
 	for _, x := range xs {
-		if abs(x) == largest && x != 0 {
+		if math.Float32bits(abs(x)) == math.Float32bits(largest) && x != 0 {
 			return x
 		}
 	}

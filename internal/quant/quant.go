@@ -36,9 +36,23 @@ var codecs = [256]codec{
 	dtype.Q6_K:   {decodeQ6K, encodeQ6K},
 }
 
+// kernels are the vectorised twins of codecs, where the processor has any. They convert any positive number of blocks
+// that makes a multiple of kernelLen elements, to the same bits unless a block has a NaN or overflows its scale.
+var kernels [256]codec
+
+const kernelLen = 32
+
 // Dequantize fills dst from the start of src, which holds elements of the quantised or float type d.
 // The length of dst must be a whole number of blocks.
 func Dequantize(d dtype.DType, dst []float32, src []byte) {
+	if n := len(dst) - len(dst)%kernelLen; n > 0 && kernels[d].decode != nil {
+		kernels[d].decode(dst[:n], src[:d.Bytes(n)])
+		dst, src = dst[n:], src[d.Bytes(n):]
+	}
+	decodePortable(d, dst, src)
+}
+
+func decodePortable(d dtype.DType, dst []float32, src []byte) {
 	length, size := stride(d, len(dst))
 	for decode := codecs[d].decode; len(dst) > 0; dst, src = dst[length:], src[size:] {
 		decode(dst[:length], src[:size])
@@ -50,6 +64,14 @@ func Dequantize(d dtype.DType, dst []float32, src []byte) {
 // Q8_0, Q4_0, Q4_1, Q5_0 and Q5_1 come out exactly as llama.cpp writes them. The other block types search for the
 // scales with the least error. Blocks are independent, so callers may split the work between goroutines.
 func Quantize(d dtype.DType, dst []byte, src []float32) {
+	if n := len(src) - len(src)%max(kernelLen, d.BlockLen()); n > 0 && kernels[d].encode != nil {
+		kernels[d].encode(dst[:d.Bytes(n)], src[:n])
+		dst, src = dst[d.Bytes(n):], src[n:]
+	}
+	encodePortable(d, dst, src)
+}
+
+func encodePortable(d dtype.DType, dst []byte, src []float32) {
 	length, size := stride(d, len(src))
 	for encode := codecs[d].encode; len(src) > 0; dst, src = dst[size:], src[length:] {
 		encode(dst[:size], src[:length])

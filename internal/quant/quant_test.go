@@ -13,6 +13,7 @@ import (
 )
 
 var (
+	halves   = []dtype.DType{dtype.F16, dtype.BF16}
 	rounded  = []dtype.DType{dtype.Q8_0, dtype.Q4_0, dtype.Q4_1, dtype.Q5_0, dtype.Q5_1}
 	searched = []dtype.DType{dtype.Q4_K, dtype.Q5_K, dtype.Q6_K, dtype.IQ4_NL}
 	blocks   = slices.Concat(rounded, searched)
@@ -50,7 +51,7 @@ func TestDequantizeIsBitExactAgainstThePythonPackage(t *testing.T) {
 
 func TestRoundedTypesMatchLlamaCpp(t *testing.T) {
 	weights := decoded(dtype.F32, recorded(t, "weights.f32"))
-	for _, d := range append([]dtype.DType{dtype.F16, dtype.BF16}, rounded...) {
+	for _, d := range slices.Concat(halves, rounded) {
 		if !bytes.Equal(encoded(d, weights), recorded(t, "weights."+d.String())) {
 			t.Errorf("%v differs", d)
 		}
@@ -101,36 +102,61 @@ func TestDegenerateBlocks(t *testing.T) {
 	}
 }
 
-func TestVectorRoundingMatchesPortableGo(t *testing.T) {
-	random := rand.New(rand.NewPCG(3, 4))
-	for chunk := range slices.Chunk(decoded(dtype.F32, recorded(t, "weights.f32")), 256) {
-		var groups batch
-		var on grids
-		groups.load(chunk[:128<<random.IntN(2)], 16<<random.IntN(3)-1)
-		for g := range 8 {
-			on.set(g, float32(random.NormFloat64())/100, random.Float32()/5)
-		}
-		var got, want residuals
-		groups.round(&got, &on)
-		if groups.roundPortable(&want, &on); got != want {
-			t.Fatalf("got %v, want %v", got, want)
+func TestShiftedTypesKeepTheFirstZeroAsLlamaCppDoes(t *testing.T) {
+	for _, first := range []uint32{0, signBit} {
+		values := slices.Repeat([]float32{1, math.Float32frombits(first), math.Float32frombits(first ^ signBit), 2}, 8)
+		for _, d := range []dtype.DType{dtype.Q4_1, dtype.Q5_1} {
+			if got := math.Float32bits(half(encoded(d, values)[2:])); got != first {
+				t.Errorf("%v: the minimum has bits %#x, want %#x", d, got, first)
+			}
 		}
 	}
 }
 
-func BenchmarkQuantize(b *testing.B) {
-	random := rand.New(rand.NewPCG(1, 2))
-	values := make([]float32, 1<<16)
+func TestRoundedTypesDoNotHideANaN(t *testing.T) {
+	for _, d := range rounded {
+		for i := range 32 {
+			values := slices.Repeat([]float32{1, -2}, 16)
+			values[i] = math.Float32frombits(0x7fc00000 | uint32(i)<<31)
+			if got := decoded(d, encoded(d, values))[i]; !math.IsNaN(float64(got)) {
+				t.Errorf("%v: a NaN at %d became %g", d, i, got)
+			}
+		}
+	}
+}
+
+func normal(n int) []float32 {
+	random, values := rand.New(rand.NewPCG(1, 2)), make([]float32, n)
 	for i := range values {
 		values[i] = float32(random.NormFloat64())
 	}
-	for _, d := range blocks {
+	return values
+}
+
+// The benchmarks count two bytes for a weight, as in a bf16 checkpoint.
+
+func BenchmarkQuantize(b *testing.B) {
+	values := normal(1 << 16)
+	for _, d := range slices.Concat(halves, blocks) {
 		b.Run(d.String(), func(b *testing.B) {
 			data := encoded(d, values)
+			b.SetBytes(int64(2 * len(values)))
 			for b.Loop() {
 				Quantize(d, data, values)
 			}
-			b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(values)), "ns/weight")
+		})
+	}
+}
+
+func BenchmarkDequantize(b *testing.B) {
+	values := normal(1 << 16)
+	for _, d := range halves {
+		b.Run(d.String(), func(b *testing.B) {
+			data := encoded(d, values)
+			b.SetBytes(int64(len(data)))
+			for b.Loop() {
+				Dequantize(d, values, data)
+			}
 		})
 	}
 }

@@ -5,18 +5,20 @@ import (
 	"slices"
 )
 
+// The conversions to float32 in this file keep products from being fused, so that every processor gives the same bits.
+
 // lanes holds a number for each of the eight groups that are searched side by side.
 type lanes [8]float32
 
 var infinite = lanes(slices.Repeat([]float32{math.MaxFloat32}, 8))
 
 // grids gives each group the values step·q - offset, for the levels q of a format. The level nearest to x is
-// floor(x·inverse + shift). The assembly relies on the order of the fields.
+// floor(x·inverse + shift).
 type grids struct{ step, offset, inverse, shift lanes }
 
 func (on *grids) set(g int, step, offset float32) {
 	inverse := reciprocal(step)
-	on.step[g], on.offset[g], on.inverse[g], on.shift[g] = step, offset, inverse, offset*inverse+0.5
+	on.step[g], on.offset[g], on.inverse[g], on.shift[g] = step, offset, inverse, float32(offset*inverse)+0.5
 }
 
 func (on *grids) level(g int, x float32, top int32) int32 {
@@ -39,22 +41,22 @@ func (b *batch) load(src []float32, top int32) {
 		xs := src[g*b.n:][:b.n]
 		var squares, magnitudes float32
 		for _, x := range xs {
-			squares, magnitudes = squares+x*x, magnitudes+abs(x)
+			squares, magnitudes = squares+float32(x*x), magnitudes+abs(x)
 		}
-		rms := float32(math.Sqrt(float64(squares) / float64(b.n)))
+		rms := float32(math.Sqrt(float64(squares / float32(b.n))))
 		for i, x := range xs {
 			b.x[i][g], b.w[i][g] = x, rms+abs(x)
 		}
 		b.low[g], b.high[g] = bounds(xs)
-		b.sumW[g] = magnitudes + rms*float32(b.n)
+		b.sumW[g] = magnitudes + float32(rms*float32(b.n))
 	}
 }
 
-// residuals are weighted sums of the levels q and the errors e on some grids. The assembly relies on their order.
+// residuals are weighted sums of the levels q and the errors e on some grids.
 type residuals struct{ wq, wqq, we, wqe, wee lanes }
 
-// roundPortable rounds every element to its group's grid. The conversions keep products from being fused.
-func (b *batch) roundPortable(r *residuals, on *grids) {
+// round rounds every element to its group's grid.
+func (b *batch) round(r *residuals, on *grids) {
 	for g := range 8 {
 		var sumQ, sumQQ, sumE, sumQE, sumEE float32
 		for i := range b.x[:b.n] {
@@ -70,6 +72,7 @@ func (b *batch) roundPortable(r *residuals, on *grids) {
 }
 
 // overhangs say, for each grid that fit tries, how many steps a group's lowest and highest elements lie beyond its ends.
+// The assembly reads this table, and relies on its length.
 var overhangs = [...][2]float32{{0, 0}, {.3, .3}, {-.3, -.3}, {.3, -.3}, {-.3, .3}, {0, .5}, {.5, 0}, {0, -.6}, {-.6, 0}}
 
 // fit returns good steps, and offsets of at least zero. It rounds to several grids that nearly span each group, and
@@ -83,20 +86,22 @@ func (b *batch) fit() (steps, offsets lanes) {
 		for g := range 8 {
 			low := min(b.low[g], 0)
 			step := (b.high[g] - low) * perStep
-			trial.set(g, step, max(0, -low-overhang[0]*step))
+			trial.set(g, step, max(0, -low-float32(overhang[0]*step)))
 		}
 		b.round(&r, &trial)
 		for g := range 8 {
 			// The best correction is slope·q + lift; where that would make the offset negative, the offset stays.
 			var slope, lift float32
-			if det := b.sumW[g]*r.wqq[g] - r.wq[g]*r.wq[g]; det > 1e-4*b.sumW[g]*r.wqq[g] {
-				slope = (b.sumW[g]*r.wqe[g] - r.wq[g]*r.we[g]) / det
-				lift = (r.wqq[g]*r.we[g] - r.wq[g]*r.wqe[g]) / det
+			det := float32(b.sumW[g]*r.wqq[g]) - float32(r.wq[g]*r.wq[g])
+			if det > 1e-4*b.sumW[g]*r.wqq[g] {
+				slope = (float32(b.sumW[g]*r.wqe[g]) - float32(r.wq[g]*r.we[g])) / det
+				lift = (float32(r.wqq[g]*r.we[g]) - float32(r.wq[g]*r.wqe[g])) / det
 			}
 			if lift > trial.offset[g] {
 				slope, lift = r.wqe[g]/r.wqq[g], 0
 			}
-			if loss := r.wee[g] - slope*r.wqe[g] - lift*r.we[g]; loss < least[g] {
+			loss := r.wee[g] - float32(slope*r.wqe[g]) - float32(lift*r.we[g])
+			if loss < least[g] {
 				steps[g], offsets[g], least[g] = trial.step[g]+slope, trial.offset[g]-lift, loss
 			}
 		}

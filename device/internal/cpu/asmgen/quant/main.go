@@ -1,64 +1,51 @@
-// Command quant generates the AVX2 twin of package quant's roundPortable. It fuses no multiply with an add, so that
-// the two give the same bits.
+// Command quant generates the AVX2 twins of package quant's codecs. They take the same steps in the same order, and
+// fuse no multiply with an add, so that the two give the same bits.
 package main
 
 import (
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
-	. "github.com/mmcloughlin/avo/reg"
 )
 
-const vector = 32 // bytes
-
 func main() {
-	TEXT("roundAVX2", NOSPLIT, "func(sums, grids, x, w *float32, n int, top int32)")
+	decoder("F16", decodeF16)
+	decoder("BF16", decodeBF16)
+	encoder("F16", 32, 64, encodeF16)
+	encoder("BF16", 32, 64, encodeBF16)
+	encoder("Q80", 32, 34, encodeQ80)
+	encoder("Q40", 32, 18, func(block, src Mem) { encodeCentered(block, src, 8) })
+	encoder("Q50", 32, 22, func(block, src Mem) { encodeCentered(block, src, 16) })
+	encoder("Q41", 32, 20, func(block, src Mem) { encodeShifted(block, src, 15) })
+	encoder("Q51", 32, 24, func(block, src Mem) { encodeShifted(block, src, 31) })
+	encoder("Q4K", 256, 144, func(block, src Mem) { encodeAffine(block, src, 15) })
+	encoder("Q5K", 256, 176, func(block, src Mem) { encodeAffine(block, src, 31) })
+	encoder("Q6K", 256, 210, encodeQ6K)
+	Generate()
+}
+
+// decoder writes a function that widens 16-bit floats, 32 at a time.
+func decoder(name string, decode func(dst, src Mem)) {
+	TEXT("decode"+name+"AVX2", NOSPLIT, "func(dst []float32, src []byte)")
+	eachBlock("dst", 32, 4*32, 2*32, decode)
+}
+
+// encoder writes a function that turns each length elements into size bytes.
+func encoder(name string, length, size int, encode func(block, src Mem)) {
+	TEXT("encode"+name+"AVX2", 0, "func(dst []byte, src []float32)")
+	eachBlock("src", length, size, 4*length, encode)
+}
+
+// eachBlock loops over the parameter named floats, which must hold at least one block.
+func eachBlock(floats string, length, dstBytes, srcBytes int, body func(dst, src Mem)) {
 	Pragma("noescape")
-	at := func(name string) Mem { return Mem{Base: Load(Param(name), GP64())} }
-	out, grids, x, w, n := at("sums"), at("grids"), at("x"), at("w"), Load(Param("n"), GP64())
-	wq, wqq, we, wqe, wee := Y0, Y1, Y2, Y3, Y4
-	sums := []VecPhysical{wq, wqq, we, wqe, wee}
-	step, offset, inverse, shift := grids, grids.Offset(vector), Y5, Y6
-	zero, top, q, e, weighted, product := Y7, Y8, Y9, Y10, Y11, Y12
-	for _, r := range append(sums, zero) {
-		VPXOR(r, r, r)
-	}
-	VMOVUPS(grids.Offset(2*vector), inverse)
-	VMOVUPS(grids.Offset(3*vector), shift)
-	VMOVD(Load(Param("top"), GP32()), top.AsX())
-	VPBROADCASTD(top.AsX(), top)
-	accumulate := func(sum, a, b VecPhysical) {
-		VMULPS(a, b, product)
-		VADDPS(product, sum, sum)
-	}
-
-	Label("element")
-	VMOVUPS(x, e)
-	VMULPS(inverse, e, q)
-	VADDPS(shift, q, q)
-	VCVTTPS2DQ(q, q)
-	VPMAXSD(zero, q, q)
-	VPMINSD(top, q, q)
-	VCVTDQ2PS(q, q)
-	VADDPS(offset, e, e)
-	VMULPS(step, q, product)
-	VSUBPS(product, e, e)
-
-	VMULPS(w, q, weighted)
-	VADDPS(weighted, wq, wq)
-	accumulate(wqq, weighted, q)
-	accumulate(wqe, weighted, e)
-	VMULPS(w, e, weighted)
-	VADDPS(weighted, we, we)
-	accumulate(wee, weighted, e)
-	ADDQ(U8(vector), x.Base)
-	ADDQ(U8(vector), w.Base)
-	DECQ(n)
-	JNZ(LabelRef("element"))
-
-	for i, sum := range sums {
-		VMOVUPS(sum, out.Offset(i*vector))
-	}
+	dst, src := Mem{Base: Load(Param("dst").Base(), GP64())}, Mem{Base: Load(Param("src").Base(), GP64())}
+	left := Load(Param(floats).Len(), GP64())
+	Label("block")
+	body(dst, src)
+	ADDQ(U32(dstBytes), dst.Base)
+	ADDQ(U32(srcBytes), src.Base)
+	SUBQ(U32(length), left)
+	JG(LabelRef("block"))
 	VZEROUPPER()
 	RET()
-	Generate()
 }

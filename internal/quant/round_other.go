@@ -1,5 +1,0 @@
-//go:build !amd64
-
-package quant
-
-func (b *batch) round(r *residuals, on *grids) { b.roundPortable(r, on) }
