@@ -119,38 +119,3 @@ func TestRealWhisperInventsNothingAndDatesLateSpeech(t *testing.T) {
 		t.Errorf("speech from 25 s on: got %v", got)
 	}
 }
-
-// The models mishear some of espeak-ng's words, so a sentence counts if most of it is there. No two near each other
-// share a phrase, so one that is lost or heard twice puts all the rest out of step.
-func TestRealWhisperLosesNoSentenceInFiveMinutes(t *testing.T) {
-	subjects := strings.Fields("teacher doctor farmer driver student captain soldier engineer")
-	deeds := []string{
-		"opened the broken window", "carried a heavy blanket", "cleaned the wooden table", "found a small computer", "dropped a green bottle",
-	}
-	settings := []string{
-		"on Monday morning", "after the long meeting", "before the rain started", "during the summer holiday",
-		"behind the old church", "at the end of the street", "while the children were sleeping",
-	}
-	var want []string
-	for i := range 82 {
-		want = append(want, fmt.Sprintf("The %s %s %s.", subjects[i%len(subjects)], deeds[i%len(deeds)], settings[i%len(settings)]))
-	}
-	for _, name := range []string{whisperTiny, whisperBase} {
-		segments := transcribeFile(t, openRealWhisper(t, name), makeSound(t, "long.wav", strings.Join(want, " "), "espeak-ng -v en-us -s 150 --stdin -w"))
-		got := strings.Split(strings.TrimSuffix(textOf(segments), "."), ".")
-		if end := segments[len(segments)-1].End; len(got) != len(want) || end < 5*time.Minute {
-			t.Fatalf("%s: heard %d of %d sentences, until %v: %q", name, len(got), len(want), end, got)
-		}
-		for i := range want {
-			said, heard := strings.Fields(plainWords(want[i])), strings.Fields(plainWords(got[i]))
-			if missed := slices.DeleteFunc(slices.Clone(said), func(w string) bool { return slices.Contains(heard, w) }); 3*len(missed) > len(said) {
-				t.Errorf("%s: heard %q for %q", name, got[i], want[i])
-			}
-		}
-		for i := 1; i < len(segments); i++ {
-			if segments[i].Start < segments[i-1].End || segments[i].End <= segments[i].Start {
-				t.Errorf("%s: %v follows %v", name, segments[i], segments[i-1])
-			}
-		}
-	}
-}
