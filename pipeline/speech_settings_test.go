@@ -51,7 +51,8 @@ func soundSettingsCases(t *testing.T, model string) []soundSettingsCase {
 
 // firstWindow returns the segments of the first window that a checkpoint hears in the chirps.
 func firstWindow(t *testing.T, folder string, opts ...pipeline.TranscribeOption) []pipeline.Segment {
-	transcriber := succeed(pipeline.OpenTranscriber(t.Context(), folder, pipeline.Threads(1), pipeline.KVDType(tensor.F32)))
+	exact := pipeline.KVDType(tensor.F32)
+	transcriber := succeed(pipeline.OpenTranscriber(t.Context(), folder, pipeline.Threads(1), exact))
 	defer transcriber.Close()
 	file := succeed(audio.Open("../tests/testdata/whisper/chirps.flac"))
 	defer file.Close()
@@ -86,7 +87,8 @@ func TestRequestsOverrideWhisperSettings(t *testing.T) {
 	for _, keys := range []string{`"language": "french"`, `"forced_decoder_ids": [[1, 37], [2, 38]]`} {
 		folder := withKeys(t, tinyWhisper, `{"generation_config.json": {`+keys+`}}`)
 		for _, language := range []string{"auto", "German"} {
-			got, want := firstWindow(t, folder, pipeline.Language(language)), firstWindow(t, tinyWhisper, pipeline.Language(language))
+			got := firstWindow(t, folder, pipeline.Language(language))
+			want := firstWindow(t, tinyWhisper, pipeline.Language(language))
 			if !slices.Equal(idsOfSegments(got), idsOfSegments(want)) || got[0].Language != want[0].Language {
 				t.Errorf("%s, asked for %s: got %v, want %v", keys, language, got, want)
 			}
@@ -94,7 +96,7 @@ func TestRequestsOverrideWhisperSettings(t *testing.T) {
 	}
 }
 
-// These settings act on sampling or on the fallback, where transformers has no tokens to compare with.
+// These settings act on sampling, stopping or the fallback, where transformers has no tokens to compare with.
 func TestWhisperSettingsOfTheFallback(t *testing.T) {
 	greedy := idsOfSegments(firstWindow(t, tinyWhisper))
 	for _, keys := range []string{`"top_k": 1`, `"top_p": 0.0001`, `"min_p": 1`} {
@@ -102,6 +104,10 @@ func TestWhisperSettingsOfTheFallback(t *testing.T) {
 		if got := idsOfSegments(firstWindow(t, folder, pipeline.Temperatures(3))); !slices.Equal(got, greedy) {
 			t.Errorf("%s: got %v, want %v", keys, got, greedy)
 		}
+	}
+	stopped := withKeys(t, tinyWhisper, `{"generation_config.json": {"stop_strings": "<<"}}`)
+	if got := idsOfSegments(firstWindow(t, stopped)); !slices.Equal(got, greedy[:3]) { // a timestamp, "<" and "<"
+		t.Errorf("stop_strings: got %v, want %v", got, greedy[:3])
 	}
 	for keys, want := range map[string]string{
 		`"logprob_threshold": -99`:                                   "",

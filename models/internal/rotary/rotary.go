@@ -54,7 +54,8 @@ func (r *Settings) Check() error {
 	case "linear":
 		return scaled
 	case "yarn":
-		return cmp.Or(scaled, settings.Positive("beta_fast", cmp.Or(r.BetaFast, 1)), settings.Positive("beta_slow", cmp.Or(r.BetaSlow, 1)))
+		return cmp.Or(scaled, settings.Positive("beta_fast", cmp.Or(r.BetaFast, 1)),
+			settings.Positive("beta_slow", cmp.Or(r.BetaSlow, 1)))
 	case "llama3":
 		return cmp.Or(scaled, settings.Positive("low_freq_factor", r.LowFrequency),
 			settings.Positive("high_freq_factor", r.HighFrequency))
@@ -66,7 +67,8 @@ func (r *Settings) Check() error {
 		}
 		return scaled
 	}
-	return fmt.Errorf("rope_type %q is not supported: use a model with default, linear, dynamic, llama3, yarn or longrope", r.Type)
+	const known = "default, linear, dynamic, llama3, yarn or longrope"
+	return fmt.Errorf("rope_type %q is not supported: use a model with %s", r.Type, known)
 }
 
 // ContextLength returns the most tokens in a sequence, given max_position_embeddings.

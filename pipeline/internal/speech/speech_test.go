@@ -199,7 +199,8 @@ func TestWindowsFollowEarlierTextIfTheRulesSaySo(t *testing.T) {
 	}
 	sound := audio.FromSamples(slices.Repeat(readClip("chirps.flac"), 3), SampleRate)
 	request := Request{Language: "en", Temperatures: []float64{0}, Progress: check}
-	err := r.Transcribe(t.Context(), sound, request, func(s Segment) bool { written = append(written, s.IDs...); return true })
+	keep := func(s Segment) bool { written = append(written, s.IDs...); return true }
+	err := r.Transcribe(t.Context(), sound, request, keep)
 	if err != nil || windows < 3 || len(written) < 24 {
 		t.Errorf("%d tokens in %d windows, and error %v", len(written), windows, err)
 	}

@@ -102,7 +102,8 @@ func (w *window) decode(ctx context.Context, a *attempt, stopIfStuck bool) error
 	rules, timestamps, began := &w.Rules, &timestampRules{Recognizer: w.Recognizer}, time.Now()
 	sampler := sample.New(sample.Settings{
 		Rules: rules.Rules, StopIDs: w.ends, MaxTokens: w.maxTokens(len(prompt)), Constraint: timestamps,
-		RepetitionPenalty: cmp.Or(rules.RepetitionPenalty, 1), TopK: rules.TopK, TopP: cmp.Or(rules.TopP, 1), MinP: rules.MinP,
+		RepetitionPenalty: cmp.Or(rules.RepetitionPenalty, 1),
+		TopK:              rules.TopK, TopP: cmp.Or(rules.TopP, 1), MinP: rules.MinP,
 		// The seed is fixed, so that a recording always gives the same transcript.
 		Temperature: a.temperature, Seed: math.Float64bits(a.temperature),
 	}, prompt)
@@ -131,7 +132,8 @@ func (w *window) decode(ctx context.Context, a *attempt, stopIfStuck bool) error
 }
 
 func (r *Recognizer) holdsStopString(tokens []int) bool {
-	return slices.ContainsFunc(r.Rules.StopStrings, func(stop string) bool { return strings.Contains(r.text(tokens), stop) })
+	written := func(stop string) bool { return strings.Contains(r.text(tokens), stop) }
+	return slices.ContainsFunc(r.Rules.StopStrings, written)
 }
 
 // text leaves out timestamps and other special tokens.
