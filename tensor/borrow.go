@@ -1,9 +1,13 @@
 package tensor
 
 import (
+	"fmt"
+	"io/fs"
 	"slices"
+	"sync"
 
 	"github.com/wick/wick/device"
+	"github.com/wick/wick/internal/gate"
 )
 
 // A Lender owns memory that tensors borrow, such as a mapped file. Every operation that reads the memory calls
@@ -31,9 +35,34 @@ func importBytes(name string, on Place, d DType, data []byte, lender Lender, sha
 	}
 	// Bools are few, and may need mending, so they are never shared.
 	buf, shared := op.backend.Import(d, stored, canonical(d, data), lender != nil && d != Bool)
-	s := &storage{device: op.device, buf: buf, readOnly: true}
-	if shared {
-		s.lender = lender
+	s, owner := &storage{device: op.device, buf: buf, readOnly: true}, op.backend
+	if s.lender = lender; !shared {
+		s.lender = &imported{discard: sync.OnceFunc(func() { owner.Discard(buf) })}
 	}
 	return header(s, nil, d, shape)
 }
+
+// Unload gives back the device's copy of a weight without waiting for the garbage collector, as soon as the operations
+// that are reading it have finished. Using the weight or a view of it is then an error. Weights are quantised tensors
+// and those from [Borrow]. Unload does nothing to any other tensor, or to one that uses its lender's memory itself.
+func (t *Tensor) Unload() {
+	if weight, ok := t.present("Unload").storage.lender.(*imported); ok {
+		weight.users.Close()
+		weight.discard()
+	}
+}
+
+// imported lends out a device's own copy of a weight, until that is unloaded.
+type imported struct {
+	users   gate.Gate
+	discard func()
+}
+
+func (w *imported) Acquire() error {
+	if !w.users.Enter() {
+		return fmt.Errorf("the weight has been unloaded: %w", fs.ErrClosed)
+	}
+	return nil
+}
+
+func (w *imported) Release() { w.users.Leave() }

@@ -43,6 +43,8 @@ type Memory interface {
 	// Import returns a long-lived buffer of the row-major elements or quantised blocks in data, in whatever
 	// layout the back end computes with. If lend is true the buffer may be data itself, and shared says so.
 	Import(d dtype.DType, shape []int, data []byte, lend bool) (b *Buffer, shared bool)
+	// Discard gives back at once the memory of a copy that Import made, which no later operation will use.
+	Discard(b *Buffer)
 	// Upload copies src to the start of dst. The caller may reuse src at once.
 	Upload(dst *Buffer, src []byte)
 	// Download fills dst from src, starting at a byte offset, after the operations issued so far.

@@ -30,6 +30,14 @@ func (b *Backend) Import(d dtype.DType, shape []int, data []byte, lend bool) (*b
 	return buf, false
 }
 
+// Discard implements backend.Memory.
+func (b *Backend) Discard(buf *backend.Buffer) {
+	if packed, ok := buf.Private.(*packing); ok {
+		buf.Private = packed.owner
+	}
+	b.weights.Discard(buf)
+}
+
 // Upload implements backend.Memory.
 func (*Backend) Upload(dst *backend.Buffer, src []byte) { copy(dst.Host, src) }
 

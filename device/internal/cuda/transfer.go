@@ -20,6 +20,17 @@ func (b *Backend) Import(_ dtype.DType, _ []int, data []byte, _ bool) (*backend.
 	return buf, false
 }
 
+// Discard implements backend.Memory.
+func (b *Backend) Discard(buf *backend.Buffer) {
+	b.mu.Lock()
+	defer b.end()
+	if b.context != nil { // Otherwise Close has freed it.
+		b.operation = "Unload"
+		b.release(driver.Ptr(buf.Addr))
+		b.planCollection()
+	}
+}
+
 // Upload implements backend.Memory.
 func (b *Backend) Upload(dst *backend.Buffer, src []byte) {
 	defer b.begin("Upload").end()

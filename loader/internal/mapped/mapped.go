@@ -8,9 +8,10 @@ import (
 	"os"
 	"runtime/debug"
 	"sync"
-	"sync/atomic"
 
 	"github.com/edsrzf/mmap-go"
+
+	"github.com/wick/wick/internal/gate"
 )
 
 // File is a read-only mapping. It is a tensor.Lender, and safe for concurrent use.
@@ -18,12 +19,9 @@ type File struct {
 	path  string
 	file  *os.File // stays open for Check, since the path may come to name another
 	data  mmap.MMap
-	users atomic.Int64 // with closedBit added once Close has begun
-	idle  chan struct{}
+	users gate.Gate
 	close func() error
 }
-
-const closedBit = 1 << 62
 
 // Open maps the file at path.
 func Open(path string) (_ *File, err error) {
@@ -43,7 +41,7 @@ func Open(path string) (_ *File, err error) {
 	if info.IsDir() {
 		return nil, fmt.Errorf("%s is a folder, not a file", path)
 	}
-	f := &File{path: path, file: file, idle: make(chan struct{})}
+	f := &File{path: path, file: file}
 	f.close = sync.OnceValue(f.unmap)
 	if info.Size() > 0 { // an empty file cannot be mapped
 		if f.data, err = mmap.Map(file, mmap.RDONLY, 0); err != nil {
@@ -55,31 +53,20 @@ func Open(path string) (_ *File, err error) {
 
 // Acquire keeps the mapping in place until Release. It fails once Close has begun.
 func (f *File) Acquire() error {
-	for {
-		users := f.users.Load()
-		if users >= closedBit {
-			return fmt.Errorf("the weights in %s are gone: %w", f.path, fs.ErrClosed)
-		}
-		if f.users.CompareAndSwap(users, users+1) {
-			return nil
-		}
+	if !f.users.Enter() {
+		return fmt.Errorf("the weights in %s are gone: %w", f.path, fs.ErrClosed)
 	}
+	return nil
 }
 
 // Release ends what a successful Acquire began.
-func (f *File) Release() {
-	if f.users.Add(-1) == closedBit {
-		close(f.idle)
-	}
-}
+func (f *File) Release() { f.users.Leave() }
 
 // Close waits until nobody reads the mapping, and removes it.
 func (f *File) Close() error { return f.close() }
 
 func (f *File) unmap() error {
-	if f.users.Add(closedBit) != closedBit {
-		<-f.idle
-	}
+	f.users.Close()
 	if f.data == nil {
 		return f.file.Close()
 	}

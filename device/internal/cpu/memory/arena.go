@@ -1,6 +1,8 @@
 package memory
 
 import (
+	"os"
+	"slices"
 	"sync"
 	"unsafe"
 	"weak"
@@ -15,11 +17,24 @@ const (
 )
 
 // An Arena lays weights end to end in huge pages. Decode reads every weight once a token, and with small pages spends
-// a tenth of that time on translating addresses. A chunk is collected once no buffer in it is left.
+// a tenth of that time on translating addresses. A chunk is unmapped once its buffers are all discarded or collected.
 type Arena struct {
-	mu    sync.Mutex
-	chunk weak.Pointer[backend.Buffer]
-	used  int
+	mu      sync.Mutex
+	current weak.Pointer[chunk]
+}
+
+// A chunk is one mapping, which the weights of several models may share. No part of it is handed out twice.
+type chunk struct {
+	mapping *backend.Buffer
+	memory  []byte
+	used    int
+	pieces  []*piece // those that have not been discarded, in order
+}
+
+// A piece is the place of a buffer in a chunk.
+type piece struct {
+	chunk      *chunk
+	start, end int
 }
 
 // Alloc returns a zeroed buffer.
@@ -30,15 +45,44 @@ func (a *Arena) Alloc(size int) *backend.Buffer {
 	defer mapped.collectIfDue()
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	chunk := a.chunk.Value()
-	if chunk == nil || a.used+size > chunk.Size {
-		var aligned []byte
-		chunk, aligned = mapHugePages(max(size, chunkSize))
-		a.chunk, a.used = weak.Make(chunk), chunk.Size-cap(aligned)
+	c := a.current.Value()
+	if c == nil || c.used+size > len(c.memory) {
+		c = new(chunk)
+		c.mapping, c.memory = mapHugePages(max(round.Up(size, hugePage), chunkSize))
+		a.current = weak.Make(c)
 	}
-	buf := &backend.Buffer{Host: chunk.Host[a.used:][:size:size], Size: size, Private: chunk}
-	a.used += round.Up(size, 64)
-	return buf
+	p := &piece{c, c.used, c.used + size}
+	c.pieces, c.used = append(c.pieces, p), round.Up(p.end, 64)
+	return &backend.Buffer{Host: c.memory[p.start:p.end:p.end], Size: size, Private: p}
+}
+
+// Discard gives up a buffer from Alloc that nothing uses, without waiting for the collector.
+func (a *Arena) Discard(buf *backend.Buffer) {
+	p, inChunk := buf.Private.(*piece)
+	buf.Host, buf.Private = nil, nil
+	if !inChunk {
+		return
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	c := p.chunk
+	i := slices.Index(c.pieces, p)
+	if c.pieces = slices.Delete(c.pieces, i, i+1); len(c.pieces) == 0 {
+		discard(c.mapping)
+		c.memory = nil // so that nothing more fits
+		return
+	}
+	// The whole gap goes, since pages at the buffer's ends may have been kept for neighbours that have since gone.
+	start, end, page := 0, len(c.memory), os.Getpagesize()
+	if i > 0 {
+		start = round.Up(c.pieces[i-1].end, page)
+	}
+	if i < len(c.pieces) {
+		end = c.pieces[i].start / page * page
+	}
+	if start < end {
+		releasePages(c.memory[start:end])
+	}
 }
 
 // mapHugePages returns size bytes that start on a huge page, and the buffer whose life they depend on.

@@ -116,5 +116,10 @@ func (p *Pool) sweep(since int) {
 			}
 			return buf.since <= since
 		})
+		for slab, count := range stale {
+			if count == hugePage/class {
+				discard(slab)
+			}
+		}
 	}
 }
