@@ -13,7 +13,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/wick/wick/device"
 	"github.com/wick/wick/nn"
+	"github.com/wick/wick/pipeline/internal/life"
+	"github.com/wick/wick/tensor"
 )
 
 // Architecture builds the model with functions of your own, whatever model_type the checkpoint names. Everything
@@ -61,13 +64,27 @@ func (a architectures[Model]) load(ctx context.Context, r *resources, meanwhile 
 		if err != nil {
 			return err
 		}
-		if model, err = nn.Load(weights, r.device, build); err != nil {
+		if model, err = nn.Load(ownedWeights{weights, r.life}, r.device, build); err != nil {
 			return fmt.Errorf("%s: %w", r.checkpoint.Name(), err)
 		}
 		return nil
 	})
 	err = group.Wait()
 	return model, err
+}
+
+// ownedWeights serves weights that are unloaded when a life ends.
+type ownedWeights struct {
+	nn.Source
+	life *life.Life
+}
+
+func (w ownedWeights) Tensor(name string, dev *device.Device) (*tensor.Tensor, error) {
+	t, err := w.Source.Tensor(name, dev)
+	if err == nil {
+		w.life.Defer(func() error { t.Unload(); return nil })
+	}
+	return t, err
 }
 
 // covers reports whether the model that would be built is one for this task.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/models"
+	"github.com/wick/wick/pipeline/internal/reader"
 	"github.com/wick/wick/pipeline/internal/recipe"
 	"github.com/wick/wick/tensor"
 	"github.com/wick/wick/tokenizer"
@@ -12,8 +13,8 @@ import (
 
 // Classifier gives texts labels, as transformers' text-classification pipeline does. It batches as an [Embedder] does.
 type Classifier struct {
-	reader  *reader
-	encoder *textEncoder
+	*encoderTask
+	route *reader.Route
 }
 
 // Label is one of a model's labels, with its score for a text.
@@ -32,28 +33,25 @@ type Classification struct {
 // OpenClassifier opens a sequence classifier by its hub name, folder or file, downloading what it needs.
 func OpenClassifier(ctx context.Context, name string, opts ...Option) (*Classifier, error) {
 	return open(ctx, name, opts, func(r *resources) (*Classifier, error) {
-		return startClassifier(openReader(ctx, r, recipe.Labelling))
+		return startClassifier(openEncoder(ctx, r, recipe.Labelling))
 	})
 }
 
 // NewClassifier returns a classifier for a model of your own, whose weights are on dev.
 func NewClassifier(model models.Classifier, tok *tokenizer.Tokenizer, dev *device.Device, opts ...Option) (*Classifier, error) {
-	return startClassifier(ownReader(model, tok, dev, recipe.Labelling, opts))
+	return startClassifier(ownEncoder(model, tok, dev, recipe.Labelling, opts))
 }
 
-func startClassifier(r *reader, err error) (*Classifier, error) {
-	if err == nil {
-		err = r.start(len(r.tokenizer.Encode("")))
-	}
+func startClassifier(r *encoderTask, err error) (*Classifier, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(r.info.Labels) == 0 {
+	if len(r.reader.Info.Labels) == 0 {
 		return nil, invalid("the model has no labels")
 	}
-	r.recipe.Score = func(logits *tensor.Tensor) *tensor.Tensor {
-		logits = logits.Reshape(logits.Dim(0), len(r.info.Labels))
-		switch r.info.Scoring {
+	r.reader.Recipe.Score = func(logits *tensor.Tensor) *tensor.Tensor {
+		logits = logits.Reshape(logits.Dim(0), len(r.reader.Info.Labels))
+		switch r.reader.Info.Scoring {
 		case models.ScoreSoftmax:
 			return logits.Softmax(-1)
 		case models.ScoreSigmoid:
@@ -61,21 +59,9 @@ func startClassifier(r *reader, err error) (*Classifier, error) {
 		}
 		return logits
 	}
-	encoder, err := r.textEncoder("", "")
-	return &Classifier{r, encoder}, err
+	route, err := r.reader.Route("", "")
+	return &Classifier{r, route}, err
 }
-
-// Close ends the calls in progress with [ErrClosed], and releases the model.
-func (c *Classifier) Close() error { return c.reader.close() }
-
-// Device returns the device that the model runs on.
-func (c *Classifier) Device() *device.Device { return c.reader.resources.device }
-
-// Tokenizer returns the model's tokenizer.
-func (c *Classifier) Tokenizer() *tokenizer.Tokenizer { return c.reader.tokenizer }
-
-// MaxLength returns the most tokens that are read of a text.
-func (c *Classifier) MaxLength() int { return c.reader.maxLength }
 
 // Classify returns the labels of each text, in order. A text past the maximum length is cut, and its Dropped says so.
 func (c *Classifier) Classify(ctx context.Context, texts []string, opts ...RankOption) ([]Classification, error) {
@@ -83,18 +69,18 @@ func (c *Classifier) Classify(ctx context.Context, texts []string, opts ...RankO
 	if err != nil {
 		return nil, err
 	}
-	readings, err := c.encoder.readEach(ctx, texts)
+	readings, err := c.route.ReadEach(ctx, texts)
 	if err != nil {
 		return nil, err
 	}
 	results := make([]Classification, len(readings))
 	for i, read := range readings {
-		labels := make([]Label, len(read.values))
-		for j, name := range c.reader.info.Labels {
-			labels[j] = Label{Name: name, Score: read.values[j]}
+		labels := make([]Label, len(read.Values))
+		for j, name := range c.reader.Info.Labels {
+			labels[j] = Label{Name: name, Score: read.Values[j]}
 		}
 		labels = rank(order, labels, func(l Label) float32 { return l.Score })
-		results[i] = Classification{Label: labels[0], Labels: labels, Length: read.Length}
+		results[i] = Classification{Label: labels[0], Labels: labels, Length: Length(read.Length)}
 	}
 	return results, nil
 }

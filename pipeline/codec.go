@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
 
 	"github.com/wick/wick/audio"
 	"github.com/wick/wick/device"
@@ -14,13 +13,10 @@ import (
 
 // Codec turns sound into codes and back with a neural audio codec, whole or as the sound arrives.
 type Codec struct {
-	resources *resources
-	model     models.Codec
-	info      models.CodecInfo
-	features  codecFeatures
-
-	running sync.RWMutex // read-locked while the model runs
-	closed  bool
+	*resources
+	model    models.Codec
+	info     models.CodecInfo
+	features codecFeatures
 }
 
 // OpenCodec opens an audio codec by its hub name, folder or file, downloading what it needs.
@@ -61,19 +57,8 @@ func newCodec(model models.Codec, features codecFeatures, r *resources) (*Codec,
 	return &Codec{resources: r, model: model, info: info, features: features}, nil
 }
 
-// Close ends the work in progress with [ErrClosed], and releases the model.
-func (c *Codec) Close() error {
-	c.running.Lock()
-	defer c.running.Unlock()
-	c.closed = true
-	return c.resources.close()
-}
-
 // Info describes the model.
 func (c *Codec) Info() models.CodecInfo { return c.info }
-
-// Device returns the device that the model runs on.
-func (c *Codec) Device() *device.Device { return c.resources.device }
 
 // A CodecOption changes how sound is encoded.
 type CodecOption func(*codecRequest)

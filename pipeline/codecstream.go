@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -25,27 +26,24 @@ type signal struct {
 
 // pass runs the model once, in a scope. A failure leaves part of a piece behind, so it ends the signal.
 func (s *signal) pass(ctx context.Context, run func(scope tensor.Place)) error {
-	if s.broken != nil {
+	if s.broken != nil && !errors.Is(s.broken, ErrClosed) {
 		return fmt.Errorf("the stream must be reset after an earlier failure: %w", s.broken)
 	}
-	s.codec.running.RLock()
-	defer s.codec.running.RUnlock()
-	if s.codec.closed {
-		return ErrClosed
-	}
-	if s.broken = ctx.Err(); s.broken == nil {
-		s.broken = tensor.Try(func() { tensor.Within(s.codec.Device(), run) })
-	}
+	s.broken = s.codec.life.Run(func() error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		tensor.Within(s.codec.Device(), run)
+		return nil
+	})
 	return s.broken
 }
 
 func (s *signal) reset() {
-	s.codec.running.RLock()
-	defer s.codec.running.RUnlock()
-	if s.codec.closed { // The device may be gone, and its memory with it.
+	err := s.codec.life.Run(func() error { s.stream.Reset(); return nil })
+	if err != nil { // The device may be gone, and its memory with it.
 		s.stream = nn.StreamState{}
 	}
-	s.stream.Reset()
 	s.broken = nil
 }
 

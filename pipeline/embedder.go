@@ -10,6 +10,7 @@ import (
 
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/models"
+	"github.com/wick/wick/pipeline/internal/reader"
 	"github.com/wick/wick/pipeline/internal/recipe"
 	"github.com/wick/wick/tokenizer"
 )
@@ -19,7 +20,7 @@ import (
 // Texts are batched without padding, those of concurrent calls too. That changes no vector beyond rounding.
 // With a [QueueLimit], calls beyond it and [MaxBatch] together fail with [ErrBusy].
 type Embedder struct {
-	reader *reader
+	*encoderTask
 }
 
 // Embedding is the vector of a text.
@@ -33,37 +34,22 @@ type Embedding struct {
 // vector is the mean of its tokens'.
 func OpenEmbedder(ctx context.Context, name string, opts ...Option) (*Embedder, error) {
 	return open(ctx, name, opts, func(r *resources) (*Embedder, error) {
-		return startEmbedder(openReader(ctx, r, recipe.Embedding))
+		return startEmbedder(openEncoder(ctx, r, recipe.Embedding))
 	})
 }
 
 // NewEmbedder returns an embedder for a model of your own, whose weights are on dev. It pools by the mean unless it
 // is given [Pool].
 func NewEmbedder(model models.Encoder, tok *tokenizer.Tokenizer, dev *device.Device, opts ...Option) (*Embedder, error) {
-	return startEmbedder(ownReader(model, tok, dev, recipe.Embedding, opts))
+	return startEmbedder(ownEncoder(model, tok, dev, recipe.Embedding, opts))
 }
 
-func startEmbedder(r *reader, err error) (*Embedder, error) {
-	if err == nil {
-		err = r.start(len(r.tokenizer.Encode("", r.recipe.Options...)))
-	}
+func startEmbedder(r *encoderTask, err error) (*Embedder, error) {
 	if err != nil {
 		return nil, err
 	}
 	return &Embedder{r}, nil
 }
-
-// Close ends the calls in progress with [ErrClosed], and releases the model.
-func (e *Embedder) Close() error { return e.reader.close() }
-
-// Device returns the device that the model runs on.
-func (e *Embedder) Device() *device.Device { return e.reader.resources.device }
-
-// MaxLength returns the most tokens that are read of a text.
-func (e *Embedder) MaxLength() int { return e.reader.maxLength }
-
-// Tokenizer returns the model's tokenizer.
-func (e *Embedder) Tokenizer() *tokenizer.Tokenizer { return e.reader.tokenizer }
 
 // An EmbedOption changes how texts are embedded.
 type EmbedOption func(*embedRequest)
@@ -96,41 +82,32 @@ func Normalize() EmbedOption { return func(r *embedRequest) { r.normalize = true
 
 // Embed returns a vector for each text, in order. A text past the maximum length is cut, and its Dropped says so.
 func (e *Embedder) Embed(ctx context.Context, texts []string, opts ...EmbedOption) ([]Embedding, error) {
-	request, encoder, err := e.prepare(opts)
+	request, route, err := e.prepare(opts)
 	if err != nil {
 		return nil, err
 	}
-	readings, err := encoder.readEach(ctx, texts)
+	readings, err := route.ReadEach(ctx, texts)
 	if err != nil {
 		return nil, err
 	}
-	return request.finish(readings, encoder)
+	return request.finish(readings, route)
 }
 
 // EmbedIDs is [Embedder.Embed] for texts that are already encoded, with their special tokens. It adds no prompt, and
 // fails with [ErrTooLong] rather than cut them.
 func (e *Embedder) EmbedIDs(ctx context.Context, ids [][]int, opts ...EmbedOption) ([]Embedding, error) {
-	request, encoder, err := e.prepare(append(slices.Clip(opts), Prompt("")))
+	request, route, err := e.prepare(append(slices.Clip(opts), Prompt("")))
 	if err != nil {
 		return nil, err
 	}
-	for i, row := range ids {
-		if len(row) > encoder.maxLength {
-			return nil, invalid("%w: the one at index %d has %d tokens and the model reads %d",
-				ErrTooLong, i, len(row), encoder.maxLength)
-		}
-	}
-	readings, err := e.reader.readAll(ctx, len(ids), func(_ context.Context, i int) (passage, error) {
-		encoding := tokenizer.Encoding{IDs: slices.Clone(ids[i]), SegmentIDs: make([]int, len(ids[i]))}
-		return passage{Encoding: encoding, route: encoder.route}, nil
-	})
+	readings, err := route.ReadIDs(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
-	return request.finish(readings, encoder)
+	return request.finish(readings, route)
 }
 
-func (e *Embedder) prepare(opts []EmbedOption) (request embedRequest, _ *textEncoder, _ error) {
+func (e *Embedder) prepare(opts []EmbedOption) (request embedRequest, _ *reader.Route, _ error) {
 	for _, opt := range opts {
 		opt(&request)
 	}
@@ -138,8 +115,8 @@ func (e *Embedder) prepare(opts []EmbedOption) (request embedRequest, _ *textEnc
 	if err != nil {
 		return request, nil, err
 	}
-	encoder, err := e.reader.textEncoder(request.task, prompt)
-	return request, encoder, err
+	route, err := e.reader.Route(request.task, prompt)
+	return request, route, err
 }
 
 func (e *Embedder) prompt(r embedRequest) (string, error) {
@@ -147,9 +124,9 @@ func (e *Embedder) prompt(r embedRequest) (string, error) {
 		return *r.prompt, nil
 	}
 	if r.promptName == "" {
-		return e.reader.recipe.DefaultPrompt, nil
+		return e.reader.Recipe.DefaultPrompt, nil
 	}
-	prompts := e.reader.recipe.Prompts
+	prompts := e.reader.Recipe.Prompts
 	prompt, ok := prompts[r.promptName]
 	if !ok {
 		known := cmp.Or(strings.Join(slices.Sorted(maps.Keys(prompts)), ", "), "none")
@@ -160,18 +137,18 @@ func (e *Embedder) prompt(r embedRequest) (string, error) {
 }
 
 // finish cuts vectors to size. What the model's own truncate_dim cuts is not scaled again, as in sentence-transformers.
-func (r embedRequest) finish(readings []reading, e *textEncoder) ([]Embedding, error) {
-	normalize := r.normalize || r.dimensions > 0 && e.route.Normalizes()
+func (r embedRequest) finish(readings []reader.Reading, route *reader.Route) ([]Embedding, error) {
+	normalize := r.normalize || r.dimensions > 0 && route.Layers.Normalizes()
 	embeddings := make([]Embedding, len(readings))
 	for i, read := range readings {
-		if r.dimensions < 0 || r.dimensions > len(read.values) {
-			return nil, invalid("the dimensions must be between 1 and the model's %d, not %d", len(read.values), r.dimensions)
+		if r.dimensions < 0 || r.dimensions > len(read.Values) {
+			return nil, invalid("the dimensions must be between 1 and the model's %d, not %d", len(read.Values), r.dimensions)
 		}
-		vector := read.values[:min(cmp.Or(r.dimensions, e.recipe.Dimensions, math.MaxInt), len(read.values))]
+		vector := read.Values[:min(cmp.Or(r.dimensions, route.Recipe.Dimensions, math.MaxInt), len(read.Values))]
 		if normalize {
 			scaleToUnit(vector)
 		}
-		embeddings[i] = Embedding{vector, read.Length}
+		embeddings[i] = Embedding{vector, Length(read.Length)}
 	}
 	return embeddings, nil
 }

@@ -23,7 +23,7 @@ type Message = tokenizer.Message
 // Requests from many goroutines share the model's steps, which is much faster than taking turns, and a request
 // skips whatever start of its prompt a recent one has computed. Neither changes an answer beyond rounding.
 type Generator struct {
-	resources *resources
+	*resources
 	model     models.LanguageModel
 	info      models.LanguageInfo
 	scheduler *schedule.Scheduler
@@ -99,13 +99,8 @@ func (g *Generator) start(model models.LanguageModel) (*Generator, error) {
 		return nil, err
 	}
 	g.model, g.scheduler = model, schedule.New(model, g.resources.device, config)
+	g.life.Defer(func() error { g.scheduler.Close(); return nil })
 	return g, nil
-}
-
-// Close ends the requests in progress with [ErrClosed], and releases the model.
-func (g *Generator) Close() error {
-	g.scheduler.Close()
-	return g.resources.close()
 }
 
 // Info describes the model.
@@ -113,9 +108,6 @@ func (g *Generator) Info() models.LanguageInfo { return g.info }
 
 // Tokenizer returns the model's tokenizer.
 func (g *Generator) Tokenizer() *tokenizer.Tokenizer { return g.tokenizer }
-
-// Device returns the device that the model runs on.
-func (g *Generator) Device() *device.Device { return g.resources.device }
 
 // Stats says how busy a [Generator] is.
 type Stats struct {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/models"
+	"github.com/wick/wick/pipeline/internal/reader"
 	"github.com/wick/wick/pipeline/internal/recipe"
 	"github.com/wick/wick/tensor"
 	"github.com/wick/wick/tokenizer"
@@ -15,8 +16,8 @@ import (
 // Reranker orders texts by how well they answer a query, with a cross-encoder: a model that reads the two together.
 // It batches as an [Embedder] does.
 type Reranker struct {
-	reader  *reader
-	encoder *textEncoder
+	*encoderTask
+	route *reader.Route
 }
 
 // Match is how well one text answers a query.
@@ -30,47 +31,32 @@ type Match struct {
 // needs. Its scores are those of sentence-transformers' CrossEncoder.
 func OpenReranker(ctx context.Context, name string, opts ...Option) (*Reranker, error) {
 	return open(ctx, name, opts, func(r *resources) (*Reranker, error) {
-		return startReranker(openReader(ctx, r, recipe.Scoring))
+		return startReranker(openEncoder(ctx, r, recipe.Scoring))
 	})
 }
 
 // NewReranker returns a reranker for a model of your own, which has one label and whose weights are on dev.
 func NewReranker(model models.Classifier, tok *tokenizer.Tokenizer, dev *device.Device, opts ...Option) (*Reranker, error) {
-	r, err := ownReader(model, tok, dev, recipe.Scoring, opts)
+	r, err := ownEncoder(model, tok, dev, recipe.Scoring, opts)
 	if err == nil && model.Info().Scoring == models.ScoreSigmoid {
-		r.recipe.Score = (*tensor.Tensor).Sigmoid
+		r.reader.Recipe.Score = (*tensor.Tensor).Sigmoid
 	}
 	return startReranker(r, err)
 }
 
-func startReranker(r *reader, err error) (*Reranker, error) {
-	if err == nil {
-		err = r.start(len(r.tokenizer.EncodePair("", "", r.recipe.Options...).IDs))
-	}
+func startReranker(r *encoderTask, err error) (*Reranker, error) {
 	if err != nil {
 		return nil, err
 	}
-	encoder, err := r.textEncoder("", r.recipe.DefaultPrompt)
+	route, err := r.reader.Route("", r.reader.Recipe.DefaultPrompt)
 	if err != nil {
 		return nil, err
 	}
-	if labels := cmp.Or(encoder.route.Width(), len(r.info.Labels)); labels != 1 {
+	if labels := cmp.Or(route.Layers.Width(), len(r.reader.Info.Labels)); labels != 1 {
 		return nil, invalid("a reranker has one output and this model has %d labels; choose a cross-encoder", labels)
 	}
-	return &Reranker{r, encoder}, nil
+	return &Reranker{r, route}, nil
 }
-
-// Close ends the calls in progress with [ErrClosed], and releases the model.
-func (r *Reranker) Close() error { return r.reader.close() }
-
-// Device returns the device that the model runs on.
-func (r *Reranker) Device() *device.Device { return r.reader.resources.device }
-
-// Tokenizer returns the model's tokenizer.
-func (r *Reranker) Tokenizer() *tokenizer.Tokenizer { return r.reader.tokenizer }
-
-// MaxLength returns the most tokens that are read of a query and a text together.
-func (r *Reranker) MaxLength() int { return r.reader.maxLength }
 
 // Rerank returns a match for each text, the best first, and equal ones in their given order. Where a query and a
 // text are too long together, the longer is cut, and the match's Dropped says so.
@@ -82,13 +68,13 @@ func (r *Reranker) Rerank(ctx context.Context, query string, texts []string, opt
 	if !utf8.ValidString(query) {
 		return nil, invalid("the query is not UTF-8")
 	}
-	readings, err := r.encoder.readPairs(ctx, query, texts)
+	readings, err := r.route.ReadPairs(ctx, query, texts)
 	if err != nil {
 		return nil, err
 	}
 	matches := make([]Match, len(readings))
 	for i, read := range readings {
-		matches[i] = Match{Index: i, Score: read.values[0], Length: read.Length}
+		matches[i] = Match{Index: i, Score: read.Values[0], Length: Length(read.Length)}
 	}
 	return rank(order, matches, func(m Match) float32 { return m.Score }), nil
 }

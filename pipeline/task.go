@@ -21,18 +21,11 @@ type Task interface {
 	// CheckFiles returns an error if a file that the weights are read from has been cut short or has grown since it was
 	// opened, after which the task fails or gives wrong results. It is quick.
 	CheckFiles() error
-	// Close ends the work in progress with [ErrClosed], and releases the model.
+	// Close ends the work in progress with [ErrClosed], and at once gives back the weights that the task has loaded.
 	Close() error
 
 	isTask() // Only this package implements Task, so it can gain methods.
 }
-
-func (*Generator) isTask()   {}
-func (*Embedder) isTask()    {}
-func (*Reranker) isTask()    {}
-func (*Classifier) isTask()  {}
-func (*Transcriber) isTask() {}
-func (*Codec) isTask()       {}
 
 // A taskKind is a task, by the name that [Tasks] gives it.
 type taskKind struct {

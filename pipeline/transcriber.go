@@ -1,13 +1,11 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
-	"sync/atomic"
 	"time"
 
 	"github.com/wick/wick/audio"
@@ -36,11 +34,8 @@ type Segment struct {
 //
 // [MaxBatch] and [QueueLimit] bound the recordings that it works on at once, as they bound a generator's requests.
 type Transcriber struct {
-	resources  *resources
+	*resources
 	recognizer *speech.Recognizer
-	open       context.Context // until Close
-	cancel     context.CancelFunc
-	active     atomic.Int64
 }
 
 // OpenTranscriber opens a speech model by its hub name, folder or file, downloading what it needs.
@@ -83,23 +78,12 @@ func newTranscriber(r *resources, c speech.Config) (*Transcriber, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Transcriber{resources: r, recognizer: recognizer}
-	t.open, t.cancel = context.WithCancel(context.Background())
-	return t, nil
-}
-
-// Close ends the transcriptions in progress with [ErrClosed], and releases the model.
-func (t *Transcriber) Close() error {
-	t.cancel()
-	t.recognizer.Wait()
-	return t.resources.close()
+	r.life.Defer(func() error { recognizer.Wait(); return nil })
+	return &Transcriber{r, recognizer}, nil
 }
 
 // Languages returns the codes that [Language] takes for this model, sorted.
 func (t *Transcriber) Languages() []string { return t.recognizer.Languages() }
-
-// Device returns the device that the model runs on.
-func (t *Transcriber) Device() *device.Device { return t.resources.device }
 
 // Transcribe yields what is said in sound, of any length and sample rate, segment by segment. It reads only as far
 // ahead as the model hears, so memory stays flat. Silence yields nothing. An error ends the sequence, and one that
@@ -124,23 +108,9 @@ func (t *Transcriber) transcribe(ctx context.Context, sound audio.Stream, opts [
 	if sound, err = audio.Resample(sound, speech.SampleRate); err != nil {
 		return invalid("%w", err)
 	}
-	defer t.active.Add(-1)
-	if t.resources.options.Overflows(int(t.active.Add(1))) {
-		return ErrBusy
-	}
-
-	// The work's context descends from the transcriber's, so that none starts once Close has begun.
-	work, stop := context.WithCancel(t.open)
-	defer stop()
-	defer context.AfterFunc(ctx, stop)()
-	if ctx.Err() != nil {
-		stop()
-	}
-	err = t.recognizer.Transcribe(work, callersSound{sound}, request, yield)
-	if err != nil && work.Err() != nil {
-		return cmp.Or(ctx.Err(), ErrClosed)
-	}
-	return err
+	return t.life.Call(ctx, func(ctx context.Context) error {
+		return t.recognizer.Transcribe(ctx, callersSound{sound}, request, yield)
+	})
 }
 
 // callersSound marks a stream's errors as lying in the caller's input.

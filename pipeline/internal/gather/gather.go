@@ -23,7 +23,6 @@ type Queue[In, Out any] struct {
 	mu      sync.Mutex
 	waiting []*job[In, Out]
 	byAge   bool // the order of the next pass
-	closed  error
 }
 
 type job[In, Out any] struct {
@@ -80,7 +79,7 @@ func (q *Queue[In, Out]) nextJobs() (jobs []*job[In, Out]) {
 		order = slices.SortedStableFunc(slices.Values(order), bySize)
 	}
 	for _, j := range order {
-		if err := cmp.Or(q.closed, j.ctx.Err()); err != nil {
+		if err := j.ctx.Err(); err != nil {
 			j.finish(nil, err)
 		} else if len(jobs) == 0 || size+j.size <= q.budget {
 			jobs, size = append(jobs, j), size+j.size
@@ -118,13 +117,4 @@ func (q *Queue[In, Out]) run(jobs []*job[In, Out]) {
 func (j *job[In, Out]) finish(outputs []Out, err error) {
 	j.outputs, j.err = outputs, err
 	close(j.done)
-}
-
-// Close waits for the pass in progress. Jobs that are waiting, and later ones, fail with err.
-func (q *Queue[In, Out]) Close(err error) {
-	q.mu.Lock()
-	q.closed = err
-	q.mu.Unlock()
-	q.turn <- struct{}{}
-	<-q.turn
 }

@@ -9,7 +9,7 @@ import (
 	"testing/synctest"
 )
 
-var errNegative, errClosed = errors.New("negative"), errors.New("closed")
+var errNegative = errors.New("negative")
 
 // held is a queue that doubles numbers, and whose first pass, of the input 0, waits for release.
 type held struct {
@@ -82,23 +82,5 @@ func TestAFaultOrACancellationEndsOneCallOnly(t *testing.T) {
 		h.submit(t.Context(), 3)
 		cancel()
 		h.check(t, "[[-1 3] [-1] [3]]", "[] negative", "[] context canceled", "[6] <nil>")
-	})
-}
-
-func TestCloseWaitsForThePassAndEndsTheRest(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		h := newHeld(t, 9)
-		h.submit(t.Context(), 1)
-		passesAtClose := 0
-		go func() {
-			h.Close(errClosed)
-			passesAtClose = len(h.passes)
-		}()
-		synctest.Wait()
-		h.submit(t.Context(), 2)
-		h.check(t, "[]", "[] closed", "[] closed")
-		if passesAtClose != 1 {
-			t.Error("Close returned during a pass")
-		}
 	})
 }

@@ -1,4 +1,4 @@
-package pipeline
+package reader
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/wick/wick/internal/fair"
 	"github.com/wick/wick/pipeline/internal/clip"
+	"github.com/wick/wick/pipeline/internal/input"
 	"github.com/wick/wick/pipeline/internal/recipe"
 	"github.com/wick/wick/tokenizer"
 )
@@ -19,66 +20,66 @@ type passage struct {
 	route  recipe.Route
 }
 
-// A textEncoder makes passages of the texts of one call. It tokenises little more of a text than will be read.
-type textEncoder struct {
-	*reader
-	route     recipe.Route
+// A Route reads texts for one of the recipe's tasks, after a prompt. It tokenises little more of a text than it reads.
+type Route struct {
+	*Reader
+	Layers    recipe.Route
 	prompt    string
 	maxLength int
 	options   []tokenizer.EncodeOption
 }
 
-// textEncoder returns the encoder for one of the recipe's tasks, or for none.
-func (r *reader) textEncoder(task, prompt string) (*textEncoder, error) {
-	route, err := r.recipe.Route(task)
+// Route returns the route for one of the recipe's tasks, or for none.
+func (r *Reader) Route(task, prompt string) (*Route, error) {
+	route, err := r.Recipe.Route(task)
 	if err != nil {
-		return nil, invalid("%w", err)
+		return nil, input.Errorf("%w", err)
 	}
 	if !utf8.ValidString(prompt) {
-		return nil, invalid("the prompt is not UTF-8")
+		return nil, input.Errorf("the prompt is not UTF-8")
 	}
-	e := &textEncoder{reader: r, route: route, prompt: prompt, maxLength: r.maxLength}
-	if length := r.recipe.TaskLengths[task]; length > 0 {
-		e.maxLength = cmp.Or(r.resources.options.maxLength, min(length, r.info.ContextLength))
+	out := &Route{Reader: r, Layers: route, prompt: prompt, maxLength: r.MaxLength}
+	if length := r.Recipe.TaskLengths[task]; length > 0 {
+		out.maxLength = cmp.Or(r.Override, min(length, r.Info.ContextLength))
 	}
-	e.options = append(slices.Clip(r.recipe.Options), tokenizer.MaxLength(e.maxLength))
-	return e, nil
+	out.options = append(slices.Clip(r.Recipe.Options), tokenizer.MaxLength(out.maxLength))
+	return out, nil
 }
 
-// readEach runs each text alone, after the prompt.
-func (e *textEncoder) readEach(ctx context.Context, texts []string) ([]reading, error) {
-	return e.readTexts(ctx, texts, func(ctx context.Context, text string) (tokenizer.Encoding, error) {
-		clipped, err := e.clip(ctx, e.prompt+text, e.maxLength)
+// ReadEach runs each text alone, after the prompt.
+func (r *Route) ReadEach(ctx context.Context, texts []string) ([]Reading, error) {
+	return r.readTexts(ctx, texts, func(ctx context.Context, text string) (tokenizer.Encoding, error) {
+		clipped, err := r.clip(ctx, r.prompt+text, r.maxLength)
 		if err != nil {
 			return tokenizer.Encoding{}, err
 		}
-		encoding := e.tokenizer.EncodeSingle(clipped.Part, e.options...)
+		encoding := r.Tokenizer.EncodeSingle(clipped.Part, r.options...)
 		encoding.Dropped += clipped.Skipped
 		return encoding, nil
 	})
 }
 
-// readPairs runs each text together with the query, which follows the prompt.
+// ReadPairs runs each text together with the query, which follows the prompt.
 //
 // The longer of a pair gets the odd token, so clipping must leave it the longer: a query keeps more tokens than an
 // unclipped text has, and a text more than the query.
-func (e *textEncoder) readPairs(ctx context.Context, query string, texts []string) ([]reading, error) {
+func (r *Route) ReadPairs(ctx context.Context, query string, texts []string) ([]Reading, error) {
 	var (
 		first  clip.Text
 		tokens int
 		encode func(string) tokenizer.Encoding
 	)
-	return e.readTexts(ctx, texts, func(ctx context.Context, text string) (none tokenizer.Encoding, err error) {
+	return r.readTexts(ctx, texts, func(ctx context.Context, text string) (none tokenizer.Encoding, err error) {
 		if encode == nil { // here, since the call has now been admitted
-			if first, err = e.clip(ctx, e.prompt+query, max(e.maxLength, clip.Piece)); err != nil {
+			if first, err = r.clip(ctx, r.prompt+query, max(r.maxLength, clip.Piece)); err != nil {
 				return none, err
 			}
-			if tokens, err = e.count(ctx, first.Part); err != nil {
+			if tokens, err = r.count(ctx, first.Part); err != nil {
 				return none, err
 			}
-			encode = e.tokenizer.PairEncoder(first.Part, e.options...)
+			encode = r.Tokenizer.PairEncoder(first.Part, r.options...)
 		}
-		second, err := e.clip(ctx, text, max(e.maxLength, tokens))
+		second, err := r.clip(ctx, text, max(r.maxLength, tokens))
 		if err != nil {
 			return none, err
 		}
@@ -88,56 +89,70 @@ func (e *textEncoder) readPairs(ctx context.Context, query string, texts []strin
 	})
 }
 
-// readTexts is readAll for texts, which it checks before any work is done.
-func (e *textEncoder) readTexts(ctx context.Context, texts []string,
-	encode func(context.Context, string) (tokenizer.Encoding, error),
-) ([]reading, error) {
-	if i := slices.IndexFunc(texts, func(text string) bool { return !utf8.ValidString(text) }); i >= 0 {
-		return nil, invalid("the text at index %d is not UTF-8", i)
-	}
-	prompt := e.promptTokens()
-	return e.readAll(ctx, len(texts), func(ctx context.Context, i int) (passage, error) {
-		encoding, err := encode(ctx, texts[i])
-		if len(encoding.IDs) > e.maxLength || e.recipe.Uncut && encoding.Dropped > 0 {
-			err = invalid("%w: the one at index %d is over the model's %d tokens, and its settings forbid cutting it",
-				ErrTooLong, i, e.maxLength)
+// ReadIDs runs texts that are already encoded. It refuses one that is too long, rather than cut it.
+func (r *Route) ReadIDs(ctx context.Context, ids [][]int) ([]Reading, error) {
+	for i, row := range ids {
+		if len(row) > r.maxLength {
+			return nil, input.Errorf("%w: the one at index %d has %d tokens and the model reads %d",
+				input.ErrTooLong, i, len(row), r.maxLength)
 		}
-		if e.recipe.OneSegment {
+	}
+	return r.readAll(ctx, len(ids), func(_ context.Context, i int) (passage, error) {
+		encoding := tokenizer.Encoding{IDs: slices.Clone(ids[i]), SegmentIDs: make([]int, len(ids[i]))}
+		return passage{Encoding: encoding, route: r.Layers}, nil
+	})
+}
+
+// readTexts is readAll for texts, which it checks before any work is done.
+func (r *Route) readTexts(ctx context.Context, texts []string,
+	encode func(context.Context, string) (tokenizer.Encoding, error),
+) ([]Reading, error) {
+	if i := slices.IndexFunc(texts, func(text string) bool { return !utf8.ValidString(text) }); i >= 0 {
+		return nil, input.Errorf("the text at index %d is not UTF-8", i)
+	}
+	prompt := r.promptTokens()
+	return r.readAll(ctx, len(texts), func(ctx context.Context, i int) (passage, error) {
+		encoding, err := encode(ctx, texts[i])
+		if len(encoding.IDs) > r.maxLength || r.Recipe.Uncut && encoding.Dropped > 0 {
+			err = input.Errorf("%w: the one at index %d is over the model's %d tokens, and its settings forbid cutting it",
+				input.ErrTooLong, i, r.maxLength)
+		}
+		if r.Recipe.OneSegment {
 			clear(encoding.SegmentIDs)
 		}
-		return passage{encoding, prompt, e.route}, err
+		return passage{encoding, prompt, r.Layers}, err
 	})
 }
 
 // promptTokens returns how many of a passage's leading tokens count as its prompt.
-func (e *textEncoder) promptTokens() int {
-	if e.prompt == "" {
+func (r *Route) promptTokens() int {
+	if r.prompt == "" {
 		return 0
 	}
-	ids := e.tokenizer.Encode(e.prompt, e.options...)
-	if last := len(ids) - 1; last >= 0 && e.tokenizer.IsSpecial(ids[last]) {
+	ids := r.Tokenizer.Encode(r.prompt, r.options...)
+	if last := len(ids) - 1; last >= 0 && r.Tokenizer.IsSpecial(ids[last]) {
 		return last
 	}
 	return len(ids)
 }
 
 // clip returns enough of a text to have that many tokens, once it is the caller's turn to tokenise it.
-func (e *textEncoder) clip(ctx context.Context, text string, tokens int) (clip.Text, error) {
+func (r *Route) clip(ctx context.Context, text string, tokens int) (clip.Text, error) {
 	keep := clip.Start
-	if e.recipe.KeepsEnd {
+	if r.Recipe.KeepsEnd {
 		keep = clip.End
 	}
-	clipped, err := keep(ctx, text, tokens, e.count)
+	clipped, err := keep(ctx, text, tokens, r.count)
 	if err != nil {
 		return clipped, err
 	}
 	return clipped, fair.Expect(ctx, fair.TimeFor(len(clipped.Part)))
 }
 
-func (e *textEncoder) count(ctx context.Context, text string) (int, error) {
+func (r *Route) count(ctx context.Context, text string) (int, error) {
 	if err := fair.Expect(ctx, fair.TimeFor(len(text))); err != nil {
 		return 0, err
 	}
-	whole := append(slices.Clip(e.recipe.Options), tokenizer.WithoutSpecialTokens())
-	return len(e.tokenizer.Encode(text, whole...)), nil
+	whole := append(slices.Clip(r.Recipe.Options), tokenizer.WithoutSpecialTokens())
+	return len(r.Tokenizer.Encode(text, whole...)), nil
 }

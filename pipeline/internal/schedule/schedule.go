@@ -21,13 +21,14 @@ import (
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/models"
 	"github.com/wick/wick/nn"
+	"github.com/wick/wick/pipeline/internal/life"
 	"github.com/wick/wick/tensor"
 )
 
 // The ways in which the scheduler itself refuses or ends a job.
 var (
-	ErrBusy   = errors.New("too many requests are waiting; try again shortly")
-	ErrClosed = errors.New("the model has been closed")
+	ErrBusy   = life.ErrBusy
+	ErrClosed = life.ErrClosed
 	ErrBudget = errors.New("the request needs more than the whole cache budget")
 )
 

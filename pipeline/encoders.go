@@ -1,0 +1,85 @@
+package pipeline
+
+import (
+	"context"
+
+	"github.com/wick/wick/device"
+	"github.com/wick/wick/pipeline/internal/reader"
+	"github.com/wick/wick/pipeline/internal/recipe"
+	"github.com/wick/wick/tokenizer"
+)
+
+// Length says how much of a text an [Embedder], [Reranker] or [Classifier] read.
+type Length struct {
+	Tokens  int `json:"tokens"`         // those that it read, with special tokens and any prompt or query
+	Dropped int `json:"dropped_tokens"` // those that were cut off; estimated for a text over 64 KiB
+}
+
+// MaxLength sets the most tokens that an [Embedder], [Reranker] or [Classifier] reads of a text. The default, which
+// zero selects, is the model's own setting.
+func MaxLength(tokens int) Option { return func(o *options) { o.maxLength = tokens } }
+
+// An encoderTask is what an [Embedder], a [Reranker] and a [Classifier] have in common.
+type encoderTask struct {
+	*resources
+	reader *reader.Reader
+}
+
+// Tokenizer returns the model's tokenizer.
+func (e *encoderTask) Tokenizer() *tokenizer.Tokenizer { return e.reader.Tokenizer }
+
+// MaxLength returns the most tokens that are read of a text, together with any prompt or query.
+func (e *encoderTask) MaxLength() int { return e.reader.MaxLength }
+
+// openEncoder loads a checkpoint's model, with its recipe for a kind of task.
+func openEncoder(ctx context.Context, r *resources, kind recipe.Kind) (_ *encoderTask, err error) {
+	var c reader.Config
+	if c.Recipe, err = recipe.Read(ctx, r.checkpoint, r.config, kind, r.options.pooling); err != nil {
+		return nil, err
+	}
+	r.config = c.Recipe.Config
+	loadTokenizer := func(ctx context.Context) (err error) {
+		c.Tokenizer, err = c.Recipe.Source.Tokenizer(ctx)
+		return err
+	}
+	if c.Recipe.HasHead {
+		c.Model, err = classifiers.load(ctx, r, loadTokenizer)
+	} else {
+		c.Model, err = encoders.load(ctx, r, loadTokenizer)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := c.Recipe.Load(ctx, r.checkpoint, r.device); err != nil {
+		return nil, err
+	}
+	return startEncoder(r, c, kind)
+}
+
+// ownEncoder is openEncoder for a user's own model.
+func ownEncoder(model recipe.Model, tok *tokenizer.Tokenizer, dev *device.Device, kind recipe.Kind, opts []Option,
+) (*encoderTask, error) {
+	if model == nil || tok == nil {
+		return nil, invalid("the model and the tokenizer must not be nil")
+	}
+	r, err := own(dev, opts)
+	if err != nil {
+		return nil, err
+	}
+	c := reader.Config{Model: model, Tokenizer: tok}
+	if c.Recipe, err = recipe.New(kind, r.options.pooling); err != nil {
+		return nil, err
+	}
+	return startEncoder(r, c, kind)
+}
+
+func startEncoder(r *resources, c reader.Config, kind recipe.Kind) (_ *encoderTask, err error) {
+	c.Life, c.Device, c.Override = r.life, r.device, r.options.maxLength
+	frame := c.Tokenizer.Encode("", c.Recipe.Options...)
+	if kind == recipe.Scoring {
+		frame = c.Tokenizer.EncodePair("", "", c.Recipe.Options...).IDs
+	}
+	e := &encoderTask{resources: r}
+	e.reader, err = reader.New(c, len(frame))
+	return e, err
+}
