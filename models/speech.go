@@ -10,7 +10,8 @@ import (
 type SpeechModel interface {
 	// Encode maps the log-mel features of one window of sound, [MelBins, Frames], to [positions, width].
 	Encode(features *tensor.Tensor) *tensor.Tensor
-	// Forward is that of a [LanguageModel], for sequences whose Memory came from Encode.
+	// Forward is that of a [LanguageModel], for sequences whose Memory came from Encode. A step may hold the
+	// sequences of several recordings.
 	Forward(ids *tensor.Tensor, step *nn.Step) *tensor.Tensor
 	// Info describes the model.
 	Info() SpeechInfo

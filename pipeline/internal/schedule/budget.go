@@ -85,6 +85,7 @@ func (s *Scheduler) fit(batch []part) []part {
 		youngest := s.running[len(s.running)-1]
 		switch {
 		case len(s.running) > 1:
+			youngest.cache.Reset() // even if it is lent
 			youngest.release()
 			youngest.held, youngest.confidence = nil, nil
 			s.running = without(s.running, youngest)

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/wick/wick/internal/backend"
@@ -100,11 +101,13 @@ func (s *Scheduler) leaderOf(seq *sequence) *sequence {
 
 // admit gives a waiting job a cache.
 func (s *Scheduler) admit(seq *sequence) {
-	seq.cache = nn.NewCache(s.config.KVDType)
-	_ = contain(func() error { // If the device has no room for a fork, the job starts from nothing.
-		s.adoptPrefix(seq)
-		return nil
-	})
+	seq.cache = cmp.Or(seq.Cache, nn.NewCache(s.config.KVDType))
+	if seq.Cache == nil {
+		_ = contain(func() error { // If the device has no room for a fork, the job starts from nothing.
+			s.adoptPrefix(seq)
+			return nil
+		})
+	}
 	s.running = append(s.running, seq)
 	if seq.started {
 		return

@@ -61,6 +61,8 @@ type Job struct {
 	Likeliest func(id int) (done bool)
 	// ScorePrompt gives Next the logits after every token of the prompt. Within the prompt, its id is ignored.
 	ScorePrompt bool
+	// ScoreLast, if positive, does the same for only that many tokens at the prompt's end.
+	ScoreLast int
 	// Draft, if not nil, guesses the tokens that follow the given ones. Right guesses save steps; none changes what
 	// Next receives.
 	Draft func(tokens []int) []int
@@ -68,6 +70,9 @@ type Job struct {
 	Limit int
 	// Unshared keeps later jobs from starting from this one's cache.
 	Unshared bool
+	// Cache, if not nil, is lent to the job until Ended, and shared with no other. It holds no tokens, but may hold the
+	// keys and values of the job's memory, so that jobs in turn over one memory project it once.
+	Cache *nn.Cache
 	// Started, if not nil, learns how many tokens of the prompt were found in the caches.
 	Started func(cached int)
 	// Ended is called once, last, with the reason if the job did not finish.
@@ -154,9 +159,10 @@ func (s *Scheduler) Submit(ctx context.Context, jobs ...Job) error {
 	r := &request{ctx: ctx, served: len(jobs[0].Prompt) + tokensPerJob*(len(jobs)-1)}
 	for _, job := range jobs {
 		job.Inputs = cmp.Or(job.Inputs, noInputs)
+		job.Unshared = job.Unshared || job.Cache != nil
 		seq := &sequence{Job: job, request: r, tokens: job.Prompt, memory: job.Inputs.Memory}
 		if !job.ScorePrompt {
-			seq.wanted = len(job.Prompt) - 1
+			seq.wanted = len(job.Prompt) - max(job.ScoreLast, 1)
 		}
 		r.jobs = append(r.jobs, seq)
 	}
@@ -297,9 +303,11 @@ func (s *Scheduler) end(seq *sequence, err error) {
 	seq.Ended(err)
 }
 
-// release frees a sequence's caches.
+// release frees a sequence's caches, unless they were lent to it.
 func (seq *sequence) release() {
-	seq.cache.Reset()
+	if seq.cache != seq.Cache {
+		seq.cache.Reset()
+	}
 	seq.cache = nil
 	seq.dropDraftCache()
 }

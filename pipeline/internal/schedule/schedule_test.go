@@ -103,3 +103,18 @@ func TestAJobThatIsNotReadySitsStepsOut(t *testing.T) {
 		}
 	})
 }
+
+func TestALentCacheStaysWithItsOwner(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, all, last := tinyScheduler(t, 2), newGreedyJob(20, 6), newGreedyJob(20, 5)
+		all.ScorePrompt, all.Unshared = true, true
+		last.ScoreLast, last.Cache = 2, nn.NewCache(tensor.F32)
+		must(0, s.Submit(t.Context(), all.Job, last.Job))
+		if synctest.Wait(); len(last.ids) != 5 || !slices.Equal(last.ids, all.ids[1:]) {
+			t.Errorf("got %v, want all but the first of %v", last.ids, all.ids)
+		}
+		if last.Cache.Len() != 6 || s.Stats().CacheBytes != 0 {
+			t.Errorf("the owner has %d tokens, and the scheduler %d bytes", last.Cache.Len(), s.Stats().CacheBytes)
+		}
+	})
+}

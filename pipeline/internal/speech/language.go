@@ -1,6 +1,11 @@
 package speech
 
-import "math"
+import (
+	"context"
+	"math"
+
+	"github.com/wick/wick/pipeline/internal/schedule"
+)
 
 // A detection is the language that the model hears in a window.
 type detection struct {
@@ -20,20 +25,29 @@ func (d detection) update(heard detection) detection {
 	return d
 }
 
-func (w *window) detectLanguage() detection {
-	codes := w.Languages()
-	if len(codes) == 1 {
-		return detection{codes[0], 1, 1}
+func (w *window) detectLanguage(ctx context.Context) (heard detection, err error) {
+	if codes := w.Languages(); len(codes) == 1 {
+		return detection{codes[0], 1, 1}, nil
 	}
-	logits := w.forward([]int{w.start}, 1)
+	next := func(logits []float32) (id int, done bool, err error) {
+		heard = w.likeliestLanguage(logits)
+		return 0, true, nil
+	}
+	err = w.complete(ctx, schedule.Job{Prompt: []int{w.start}, Next: next})
+	return heard, err
+}
+
+// likeliestLanguage reads the logits that follow the start of a transcript.
+func (r *Recognizer) likeliestLanguage(logits []float32) detection {
+	codes := r.Languages()
 	scores, best := make([]float32, len(codes)), 0
 	for i, code := range codes {
-		if scores[i] = logits[w.languages[code]]; scores[i] > scores[best] {
+		if scores[i] = logits[r.languages[code]]; scores[i] > scores[best] {
 			best = i
 		}
 	}
 	prob := probability(scores, best)
-	return detection{codes[best], prob, prob * (1 - probability(logits, w.noSpeech))}
+	return detection{codes[best], prob, prob * (1 - probability(logits, r.noSpeech))}
 }
 
 func probability(logits []float32, id int) float64 {

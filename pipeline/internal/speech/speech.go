@@ -1,7 +1,8 @@
 // Package speech transcribes sound of any length with a Whisper model.
 //
 // The model hears one window at a time, 30 s in published checkpoints, and writes segments of text between
-// timestamps. The next window starts where the last whole segment ended, so that no word is cut in two.
+// timestamps. The next window starts where the last whole segment ended, so that no word is cut in two. So a
+// recording has one window in progress, which it encodes itself; a scheduler decodes those of all recordings together.
 package speech
 
 import (
@@ -14,6 +15,7 @@ import (
 	"github.com/wick/wick/audio"
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/models"
+	"github.com/wick/wick/pipeline/internal/schedule"
 	"github.com/wick/wick/tensor"
 	"github.com/wick/wick/tokenizer"
 )
@@ -33,9 +35,10 @@ type Config struct {
 type Recognizer struct {
 	Config
 	*vocabulary
-	info  models.SpeechInfo
-	mel   *audio.LogMel
-	slots *semaphore.Weighted // held while a window is computed, never while waiting for the caller
+	info      models.SpeechInfo
+	mel       *audio.LogMel
+	scheduler *schedule.Scheduler
+	slots     *semaphore.Weighted // held while a window is computed, never while waiting for the caller
 }
 
 // New checks that the model and its tokenizer follow Whisper's conventions.
@@ -52,6 +55,7 @@ func New(c Config) (r *Recognizer, err error) {
 	if r.vocabulary, err = newVocabulary(c.Tokenizer, r.info.VocabSize, c.Rules); err != nil {
 		return nil, err
 	}
+	r.scheduler = newScheduler(c)
 	r.mel, err = c.Features.newLogMel(r.info)
 	return r, err
 }

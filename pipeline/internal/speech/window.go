@@ -11,6 +11,7 @@ import (
 
 	"github.com/wick/wick/nn"
 	"github.com/wick/wick/pipeline/internal/sample"
+	"github.com/wick/wick/pipeline/internal/schedule"
 	"github.com/wick/wick/tensor"
 )
 
@@ -21,9 +22,8 @@ type window struct {
 	held     int  // how many of its samples are sound; the rest is padding
 	last     bool // the recording ends in it
 
-	source   *tensor.Tensor
+	memory   *tensor.Tensor // the encoder's output
 	cache    *nn.Cache
-	logits   []float32
 	detected detection
 }
 
@@ -33,11 +33,11 @@ func (w *window) run(ctx context.Context) (best *attempt, err error) {
 	w.cache = nn.NewCache(w.KVDType)
 	defer w.cache.Reset()
 	failure := tensor.Try(func() {
-		tensor.Within(w.Device, func(scope tensor.Place) {
-			w.source = w.Model.Encode(tensor.FromSlice(scope, w.features, w.info.MelBins, w.info.Frames))
-			w.detected = w.detectLanguage()
+		// The memory is outside every scope, because the scheduler's steps have their own.
+		w.memory = w.Model.Encode(tensor.FromSlice(w.Device, w.features, w.info.MelBins, w.info.Frames))
+		if w.detected, err = w.detectLanguage(ctx); err == nil {
 			best, err = w.decodeWithFallback(ctx)
-		})
+		}
 	})
 	return best, errors.Join(failure, err)
 }
@@ -67,16 +67,6 @@ func (w *window) decodeWithFallback(ctx context.Context) (best *attempt, err err
 	return best, nil
 }
 
-// forward feeds ids to the decoder, and returns the logits after each of the last few.
-func (w *window) forward(ids []int, outputs int) []float32 {
-	tensor.Within(w.source, func(scope tensor.Place) {
-		sequence := nn.Sequence{Tokens: len(ids), SkipOutputs: len(ids) - outputs, Cache: w.cache, Memory: w.source}
-		logits := w.Model.Forward(tensor.FromSlice(scope, ids), nn.NewStep(scope, sequence))
-		w.logits = tensor.AppendTo(w.logits[:0], logits.Reshape(outputs, w.info.VocabSize))
-	})
-	return w.logits
-}
-
 // prompt returns what the decoder reads first, and how many tokens at its end state the task.
 func (w *window) prompt(language string) (prompt []int, taskLength int) {
 	task := []int{w.start}
@@ -94,12 +84,7 @@ func (w *window) prompt(language string) (prompt []int, taskLength int) {
 // decode completes an attempt whose language and temperature are set.
 func (w *window) decode(ctx context.Context, a *attempt, stopIfStuck bool) error {
 	prompt, taskLength := w.prompt(a.language)
-	w.cache.Truncate(0) // it keeps the sound's keys and values
-	logits, size := w.forward(prompt, taskLength), w.info.VocabSize
-	a.noSpeech = probability(logits[:size], w.noSpeech)
-	logits = logits[len(logits)-size:]
-
-	rules, timestamps, began := &w.Rules, &timestampRules{Recognizer: w.Recognizer}, time.Now()
+	rules, timestamps := &w.Rules, &timestampRules{Recognizer: w.Recognizer}
 	sampler := sample.New(sample.Settings{
 		Rules: rules.Rules, StopIDs: w.ends, MaxTokens: w.maxTokens(len(prompt)), Constraint: timestamps,
 		RepetitionPenalty: cmp.Or(rules.RepetitionPenalty, 1),
@@ -107,25 +92,31 @@ func (w *window) decode(ctx context.Context, a *attempt, stopIfStuck bool) error
 		// The seed is fixed, so that a recording always gives the same transcript.
 		Temperature: a.temperature, Seed: math.Float64bits(a.temperature),
 	}, prompt)
-	for count := 1.0; ; count++ {
-		if err := ctx.Err(); err != nil {
-			return err
+	var began time.Time
+	rows := 0 // of logits so far; the first follows the task's first token
+	next := func(logits []float32) (id int, done bool, err error) {
+		if rows++; rows == 1 {
+			a.noSpeech, began = probability(logits, w.noSpeech), time.Now()
 		}
-		id, err := sampler.Next(logits)
-		if err != nil {
-			return err
+		if rows < taskLength {
+			return 0, false, nil
 		}
-		a.logProb += (float64(timestamps.masked[id]) - logSumExp(timestamps.masked) - a.logProb) / count
+		if id, err = sampler.Next(logits); err != nil {
+			return 0, false, err
+		}
+		logProb := float64(timestamps.masked[id]) - logSumExp(timestamps.masked)
+		a.logProb += (logProb - a.logProb) / float64(len(a.tokens)+1)
 		if slices.Contains(w.ends, id) {
-			break
+			return id, true, nil
 		}
 		a.tokens = append(a.tokens, id)
 		stuck := stopIfStuck && len(a.tokens)%64 == 0 && w.isStuck(a.tokens)
 		late := rules.MaxTime > 0 && time.Since(began) > rules.MaxTime
-		if a.cut = stuck || late || len(a.tokens) >= sampler.MaxTokens || w.holdsStopString(a.tokens); a.cut {
-			break
-		}
-		logits = w.forward([]int{id}, 1)
+		a.cut = stuck || late || len(a.tokens) >= sampler.MaxTokens || w.holdsStopString(a.tokens)
+		return id, a.cut, nil
+	}
+	if err := w.complete(ctx, schedule.Job{Prompt: prompt, ScoreLast: taskLength, Next: next}); err != nil {
+		return err
 	}
 	a.compression = compression([]byte(w.text(a.tokens)))
 	return nil
