@@ -2,6 +2,7 @@ package loader
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/loader/internal/array"
+	"github.com/wick/wick/loader/internal/llamacpp"
 	"github.com/wick/wick/loader/internal/lora"
 	"github.com/wick/wick/loader/internal/mapped"
 	"github.com/wick/wick/tensor"
@@ -72,9 +74,23 @@ func (c *Checkpoint) prepareWeights(
 		}
 	}
 	if c.mix != nil {
-		c.mix.Apply(arrays)
+		return arrays, c.quantize(ctx, arrays)
 	}
 	return arrays, nil
+}
+
+// quantize applies the mix, by the roles that the model's family declares. A bare file of weights has no family.
+func (c *Checkpoint) quantize(ctx context.Context, arrays array.Set) error {
+	var config struct {
+		ModelType string `json:"model_type"`
+	}
+	data, err := c.ReadFile(ctx, configFile)
+	if err := optional(err); err != nil {
+		return err
+	}
+	_ = json.Unmarshal(data, &config) // Config reports a bad file.
+	c.mix.Apply(arrays, llamacpp.RolesOf(config.ModelType))
+	return nil
 }
 
 // Names returns the names of the weights, sorted.

@@ -2,8 +2,10 @@ package llamacpp
 
 import (
 	"cmp"
+	"encoding/base64"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/wick/wick/internal/dtype"
 	"github.com/wick/wick/loader/internal/array"
@@ -24,7 +26,39 @@ const (
 	rankPooling
 )
 
-func (m *Model) addBERTConfig(config object, f *gguf.Fields) error {
+var bertWeights = layout{
+	top: modules{
+		"token_embd":      {"bert.embeddings.word_embeddings", roleEmbedding},
+		"position_embd":   {"bert.embeddings.position_embeddings", roleTable},
+		"token_types":     {"bert.embeddings.token_type_embeddings", roleTable},
+		"token_embd_norm": {"bert.embeddings.LayerNorm", roleNorm},
+		"cls":             {"bert.pooler.dense", roleClassifier},
+		"cls.output":      {"classifier", roleClassifier},
+	},
+	layers: "bert.encoder.layer.",
+	layer: modules{
+		"attn_q":            {"attention.self.query", roleProjection},
+		"attn_k":            {"attention.self.key", roleProjection},
+		"attn_v":            {"attention.self.value", roleValue},
+		"attn_output":       {"attention.output.dense", roleProjection},
+		"attn_output_norm":  {"attention.output.LayerNorm", roleNorm},
+		"ffn_up":            {"intermediate.dense", roleProjection},
+		"ffn_down":          {"output.dense", roleDown},
+		"layer_output_norm": {"output.LayerNorm", roleNorm},
+	},
+}
+
+// RoBERTa's files are BERT's too: they drop the position offset that sets it apart.
+func init() {
+	register(&architecture{
+		name: "bert", modelType: "bert", class: "BertModel", encoder: true, weights: bertWeights,
+		read: readBERT, repair: repairCharMap, complete: completeBERT,
+		sources: map[string]source{"bert": bertDefaults}, write: writeBERT,
+	})
+}
+
+func readBERT(m *Model, config object, f *gguf.Fields, s shape) error {
+	s.addTo(config)
 	config["layer_norm_eps"] = f.Float("attention.layer_norm_epsilon", 1e-12)
 	config["type_vocab_size"] = m.height(typesName)
 	if !m.has(classifierName) {
@@ -57,8 +91,8 @@ func (m *Model) addBERTConfig(config object, f *gguf.Fields) error {
 }
 
 // completeBERT restores what GGUF drops: dimensions of size 1 and, from DistilBERT, the token types.
-func (m *Model) completeBERT(arch *architecture, weights array.Set) error {
-	types := arch.top["token_types"] + ".weight"
+func completeBERT(m *Model, weights array.Set) error {
+	types := bertWeights.top["token_types"].name + ".weight"
 	if norm := m.Arrays["token_embd_norm.weight"]; !m.has(typesName) && norm.IsReal() {
 		if m.has(classifierName) && m.has(poolerName) {
 			return gguf.Unsupported("GGUF does not record the activation of DistilBERT's classifier; use the safetensors model")
@@ -70,5 +104,42 @@ func (m *Model) completeBERT(arch *architecture, weights array.Set) error {
 			weights[name] = a.Reshape(1, a.Shape[0])
 		}
 	}
+	return nil
+}
+
+// repairCharMap decodes a table that is stored as a list of base64 characters.
+func repairCharMap(m *Model) {
+	const key = tokenizerPrefix + "precompiled_charsmap"
+	if characters, ok := m.Metadata[key].([]string); ok {
+		if table, err := base64.StdEncoding.DecodeString(strings.Join(characters, "")); err == nil {
+			m.Metadata[key] = table
+		}
+	}
+}
+
+func bertDefaults(fields rawObject) (settings, error) {
+	fields["rms_norm_eps"] = fields["layer_norm_eps"]
+	sizes := shape{Hidden: 768, Intermediate: 3072, Layers: 12, Heads: 12, Context: 512}
+	return settings{shape: sizes, Epsilon: 1e-12, Activation: "gelu"}, nil
+}
+
+func writeBERT(e *exporter) error {
+	e.set("attention.layer_norm_epsilon", e.config.Epsilon)
+	e.set("attention.causal", false)
+	if types := e.Arrays[typesName]; types.IsMatrix() {
+		e.Metadata[tokenizerPrefix+"token_type_count"] = uint32(types.Shape[0])
+	}
+	head := e.Arrays[classifierName]
+	if !head.IsMatrix() { // an embedding model has no use for its pooler
+		delete(e.Arrays, poolerName)
+		delete(e.Arrays, "cls.bias")
+		return nil
+	}
+	labels := make([]string, head.Shape[0])
+	for i := range labels {
+		labels[i] = cmp.Or(e.config.Labels[strconv.Itoa(i)], fmt.Sprint("LABEL_", i))
+	}
+	e.set("classifier.output_labels", labels)
+	e.setDefault("bert.pooling_type", uint32(rankPooling))
 	return nil
 }

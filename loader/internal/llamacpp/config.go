@@ -20,6 +20,14 @@ type shape struct {
 	Context      int `json:"max_position_embeddings"`
 }
 
+// addTo states in config.json the sizes that encoders and decoders share.
+func (s shape) addTo(config object) {
+	maps.Copy(config, object{
+		"hidden_size": s.Hidden, "intermediate_size": s.Intermediate, "num_hidden_layers": s.Layers,
+		"num_attention_heads": s.Heads, "max_position_embeddings": s.Context,
+	})
+}
+
 // maxLayers keeps a damaged file from making us list the types of billions of layers.
 const maxLayers = 4096
 
@@ -71,14 +79,14 @@ func (m *Model) refuseFeatures(arch *architecture, f *gguf.Fields, s shape) erro
 		{"attention.value_length_swa", s.HeadDim, "other heads in sliding layers"},
 		{"rope.dimension_count_swa", f.Int("rope.dimension_count", s.HeadDim), "another rotation in sliding layers"},
 	} {
-		if differs(number.key, number.usual) {
+		if !slices.Contains(arch.obeys, number.key) && differs(number.key, number.usual) {
 			f.Refuse(number.key, number.feature)
 		}
 	}
-	switch causal := arch.name != "bert"; {
-	case causal && !gguf.Get(f, "attention.causal", true):
+	switch {
+	case !arch.encoder && !gguf.Get(f, "attention.causal", true):
 		f.Refuse("attention.causal", "a decoder whose tokens see later ones")
-	case !causal && gguf.Get(f, "attention.causal", false):
+	case arch.encoder && gguf.Get(f, "attention.causal", false):
 		f.Refuse("attention.causal", "an encoder whose tokens see only earlier ones")
 	case differs("embedding_length_out", 0) && differs("embedding_length_out", s.Hidden):
 		f.Refuse("embedding_length_out", "a projected output")
@@ -121,21 +129,6 @@ func (m *Model) config() (object, error) {
 			config[role+"_token_id"] = tokens.Int(key+"_token_id", 0)
 		}
 	}
-	if arch.name == "gpt2" {
-		maps.Copy(config, object{
-			"n_embd": s.Hidden, "n_inner": s.Intermediate, "n_layer": s.Layers, "n_head": s.Heads, "n_positions": s.Context,
-			"layer_norm_epsilon": f.Float("attention.layer_norm_epsilon", 1e-5),
-		})
-		return config, cmp.Or(f.Err, tokens.Err)
-	}
-	maps.Copy(config, object{
-		"hidden_size": s.Hidden, "intermediate_size": s.Intermediate, "num_hidden_layers": s.Layers,
-		"num_attention_heads": s.Heads, "max_position_embeddings": s.Context,
-	})
-	if arch.name == "bert" {
-		err = m.addBERTConfig(config, f)
-	} else {
-		err = m.addDecoderConfig(config, arch, f, s)
-	}
+	err = arch.read(m, config, f, s)
 	return config, cmp.Or(err, f.Err, tokens.Err)
 }

@@ -4,8 +4,11 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/wick/wick/loader/internal/array"
 	"github.com/wick/wick/loader/internal/gguf"
 )
+
+// This file holds what Llama and its descendants share.
 
 const (
 	windowKey    = "attention.sliding_window"
@@ -14,7 +17,9 @@ const (
 	fullLayer    = "full_attention"
 )
 
-func (m *Model) addDecoderConfig(config object, arch *architecture, f *gguf.Fields, s shape) error {
+// readDecoder reads all but the sliding window.
+func (m *Model) readDecoder(config object, f *gguf.Fields, s shape) error {
+	s.addTo(config)
 	if !f.Has("attention.layer_norm_rms_epsilon") {
 		f.Fail("attention.layer_norm_rms_epsilon", "is missing")
 	}
@@ -28,38 +33,16 @@ func (m *Model) addDecoderConfig(config object, arch *architecture, f *gguf.Fiel
 			config[key] = true
 		}
 	}
+	return err
+}
+
+// readWindow states the file's sliding window, and returns it, or 0 if there is none.
+func readWindow(config object, f *gguf.Fields) int {
 	window := f.Int(windowKey, 0)
-	switch arch.name {
-	case "llama":
-		if window > 0 {
-			config["model_type"], config["architectures"] = "mistral", []string{"MistralForCausalLM"}
-		}
-		if f.Has(patternKey) {
-			config["layer_types"] = layerTypes(f, s, window)
-		}
-	case "qwen2", "qwen3": // their configs state a window even when no layer uses it
-		if !f.Has(patternKey) {
-			window = 0
-		}
-		config["use_sliding_window"], config["layer_types"] = window > 0, layerTypes(f, s, window)
-	case "phi3":
-		config["original_max_position_embeddings"] = f.Int(originalContextKey, s.Context)
-	case "gemma3":
-		config["query_pre_attn_scalar"], config["layer_types"] = gemmaScalar(s), layerTypes(f, s, window)
-		config["rope_parameters"] = object{
-			fullLayer:    rope,
-			slidingLayer: object{"rope_type": "default", "rope_theta": f.Float("rope.freq_base_swa", 10000)},
-		}
-		for _, key := range []string{"final_logit_softcapping", "attn_logit_softcapping"} {
-			if limit := f.Float(key, 0); limit != 0 {
-				config[key] = limit
-			}
-		}
-	}
 	if window > 0 {
 		config["sliding_window"] = window
 	}
-	return err
+	return window
 }
 
 // biasKey returns the key of a decoder's config.json that says whether a tensor counts, or "" if it is no layer's bias.
@@ -98,4 +81,41 @@ func layerTypes(f *gguf.Fields, s shape, window int) []string {
 		}
 	}
 	return types
+}
+
+// decoderDefaults returns Llama's defaults, with other sizes.
+func decoderDefaults(sizes shape) settings {
+	return settings{shape: sizes, Epsilon: 1e-6, Activation: "silu", Theta: 1e4}
+}
+
+// writeDecoder is the inverse of readDecoder. It drops the biases that transformers would pass over.
+func (e *exporter) writeDecoder(can ropeFeatures) error {
+	maps.DeleteFunc(e.Arrays, func(name string, _ array.Array) bool {
+		key := biasKey(name)
+		return key == "attention_bias" && !e.config.AttentionBias || key == "mlp_bias" && !e.config.MLPBias
+	})
+	e.set("attention.layer_norm_rms_epsilon", e.config.Epsilon)
+	return e.writeRoPE(can)
+}
+
+// writeWindow writes the sliding window, if there is one. slides says which layers have it when the config has no
+// layer_types; nil means all of them.
+func (e *exporter) writeWindow(slides func(layer int) bool) {
+	c := e.config
+	if c.Window == nil {
+		return
+	}
+	e.set(windowKey, *c.Window)
+	if slides == nil && c.LayerTypes == nil {
+		return
+	}
+	pattern := make([]bool, c.Layers)
+	for i := range pattern {
+		if i < len(c.LayerTypes) {
+			pattern[i] = c.LayerTypes[i] == slidingLayer
+		} else if slides != nil {
+			pattern[i] = slides(i)
+		}
+	}
+	e.set(patternKey, pattern)
 }

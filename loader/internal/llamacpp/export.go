@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/wick/wick/internal/dtype"
@@ -18,6 +17,7 @@ type exporter struct {
 	Model
 	arch   *architecture
 	config settings
+	fields rawObject      // config.json, as the architecture's source left it
 	kept   map[string]any // by file name, what GGUF has no keys for
 }
 
@@ -49,7 +49,8 @@ func Export(source Source) (*Model, error) {
 	if _, fits := source.Text.Tokenizer.ID("</s>"); fits || !phi3Name.MatchString(source.Name) {
 		e.Metadata["general.name"] = source.Name
 	}
-	if err := cmp.Or(e.writeSettings(), e.writeSentence(source.Sentence), e.writeWeights(source.Weights)); err != nil {
+	e.writeSizes()
+	if err := cmp.Or(e.writeSentence(source.Sentence), e.writeWeights(source.Weights), e.arch.write(e)); err != nil {
 		return nil, err
 	}
 	e.stamp(source.Mix)
@@ -71,8 +72,8 @@ func (m *Model) Rewrite(weights array.Set, mix *Mix) (*Model, error) {
 	maps.DeleteFunc(rewritten.Metadata, func(key string, _ any) bool { return strings.HasPrefix(key, "split.") })
 	headDim := readShape(fields).HeadDim
 	for name, a := range weights {
-		name, _ := arch.toGGUF(name)
-		if rewritten.Arrays[name], err = arch.relayout(name, a, headDim, true); err != nil {
+		name, _ := arch.weights.toGGUF(name)
+		if rewritten.Arrays[name], err = arch.convert(name, a, headDim, true); err != nil {
 			return nil, err
 		}
 	}
@@ -101,7 +102,7 @@ func (e *exporter) set(key string, value any) {
 	e.Metadata[e.arch.name+"."+key] = value
 }
 
-func (e *exporter) writeSettings() error {
+func (e *exporter) writeSizes() {
 	c := e.config
 	for key, n := range map[string]int{
 		"embedding_length": c.Hidden, "feed_forward_length": c.Intermediate, "block_count": c.Layers,
@@ -110,40 +111,6 @@ func (e *exporter) writeSettings() error {
 	} {
 		e.set(key, n)
 	}
-	if e.arch.name == "bert" || e.arch.name == "gpt2" {
-		e.set("attention.layer_norm_epsilon", c.Epsilon)
-		e.set("attention.causal", e.arch.name == "gpt2")
-		return nil
-	}
-	e.set("attention.layer_norm_rms_epsilon", c.Epsilon)
-	if c.LogitLimit != 0 {
-		e.set("final_logit_softcapping", c.LogitLimit)
-	}
-	e.writeWindow()
-	return e.writeRoPE()
-}
-
-func (e *exporter) writeWindow() {
-	c, qwen := e.config, strings.HasPrefix(e.arch.name, "qwen")
-	if c.Window == nil || c.ModelType == "llama" || qwen && !c.UseWindow {
-		return
-	}
-	e.set(windowKey, *c.Window)
-	if !qwen && e.arch.name != "gemma3" && c.LayerTypes == nil {
-		return
-	}
-	slides := make([]bool, c.Layers)
-	for i := range slides {
-		switch {
-		case i < len(c.LayerTypes):
-			slides[i] = c.LayerTypes[i] == slidingLayer
-		case qwen:
-			slides[i] = i >= c.FirstWindowed
-		default:
-			slides[i] = (i+1)%max(c.WindowPeriod, 1) != 0
-		}
-	}
-	e.set(patternKey, slides)
 }
 
 // unusedWeight matches buffers that old checkpoints saved, and the parts of a model that are not for text.
@@ -156,23 +123,17 @@ func (e *exporter) writeWeights(weights array.Set) error {
 		if unusedWeight.MatchString(name) {
 			continue
 		}
-		translated, ok := e.arch.toGGUF(name)
+		translated, ok := e.arch.weights.toGGUF(name)
 		if !ok || !a.IsReal() {
 			return cannotExpress("the weight " + name)
 		}
-		if e.config.ignores(translated) {
-			continue
-		}
 		// llama.cpp multiplies by narrow matrices, but adds and scales only in f32.
-		if len(a.Shape) == 1 || a.DType == dtype.F64 || keptName.MatchString(name) {
+		if len(a.Shape) == 1 || a.DType == dtype.F64 || RolesOf(e.config.ModelType).of(name, a).isSmall() {
 			a = a.To(dtype.F32)
 		}
-		a, err := e.arch.relayout(translated, a, e.config.HeadDim, true)
+		a, err := e.arch.convert(translated, a, e.config.HeadDim, true)
 		if err != nil {
 			return err
-		}
-		if e.arch.name == "gemma3" && strings.HasSuffix(translated, "attn_q_norm.weight") {
-			a = rescaleQueries(a, e.config.shape, e.config.QueryScalar)
 		}
 		e.Arrays[translated] = a
 	}
@@ -183,26 +144,5 @@ func (e *exporter) writeWeights(weights array.Set) error {
 	if !e.Arrays[embeddingName].IsMatrix() {
 		return fmt.Errorf("the weights lack the token embedding")
 	}
-	if e.arch.name == "bert" {
-		e.writeClassifier()
-	}
 	return nil
-}
-
-func (e *exporter) writeClassifier() {
-	if types := e.Arrays["token_types.weight"]; types.IsMatrix() {
-		e.Metadata[tokenizerPrefix+"token_type_count"] = uint32(types.Shape[0])
-	}
-	head := e.Arrays["cls.output.weight"]
-	if !head.IsMatrix() { // an embedding model has no use for its pooler
-		delete(e.Arrays, "cls.weight")
-		delete(e.Arrays, "cls.bias")
-		return
-	}
-	labels := make([]string, head.Shape[0])
-	for i := range labels {
-		labels[i] = cmp.Or(e.config.Labels[strconv.Itoa(i)], fmt.Sprint("LABEL_", i))
-	}
-	e.set("classifier.output_labels", labels)
-	e.setDefault("bert.pooling_type", uint32(rankPooling))
 }

@@ -85,5 +85,5 @@ func (e *exporter) agreesInCorners(got, want *tokenizer.Tokenizer, tokens []stri
 		return false
 	}
 	pair, wantPair := got.EncodePair("a", "b"), want.EncodePair("a", "b")
-	return e.arch.name != "bert" || slices.Equal(pair.IDs, wantPair.IDs) && slices.Equal(pair.SegmentIDs, wantPair.SegmentIDs)
+	return !e.arch.encoder || slices.Equal(pair.IDs, wantPair.IDs) && slices.Equal(pair.SegmentIDs, wantPair.SegmentIDs)
 }

@@ -177,11 +177,11 @@ func (e *exporter) writeSpecialTokens(text Text, rows int) {
 	framed, bare := t.Encode("a"), t.Encode("a", tokenizer.WithoutSpecialTokens())
 	first, last := len(bare) > 0 && framed[0] != bare[0], len(bare) > 0 && framed[len(framed)-1] != bare[len(bare)-1]
 	e.setToken("add_bos_token", first)
-	e.setToken("add_eos_token", last && e.arch.name != "bert")
+	e.setToken("add_eos_token", last && !e.arch.encoder)
 	if first {
 		setID("bos", framed[0])
 	}
-	if last && e.arch.name == "bert" {
+	if last && e.arch.encoder {
 		setID(specialRoles["sep_token"], framed[len(framed)-1])
 	}
 	if text.Template != "" {

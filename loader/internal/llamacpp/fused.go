@@ -13,7 +13,7 @@ var fusedName = regexp.MustCompile(`^(blk\.\d+\.attn_)qkv(\.weight|\.bias)$`)
 // unless transformers fuses them too.
 func (m *Model) splitFused() error {
 	arch, f, err := m.architecture()
-	if err != nil || arch.layer["attn_qkv"] != "" {
+	if err != nil || arch.weights.layer["attn_qkv"].name != "" {
 		return nil //nolint:nilerr // The tokenizer of an unknown architecture is still of use.
 	}
 	s := readShape(f)

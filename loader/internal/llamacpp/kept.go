@@ -108,7 +108,7 @@ func (e *exporter) writeKept(source Source) error {
 	if err != nil {
 		return err
 	}
-	if e.arch.name == "bert" {
+	if e.arch.encoder {
 		var config object
 		_ = json.Unmarshal(source.Config, &config) // readSettings has parsed it
 		e.keep("config.json", only(config, "architectures", "problem_type", "output_hidden_states", "tokenizer_class",

@@ -41,12 +41,12 @@ func TestMixesMatchLlamaCpp(t *testing.T) {
 		for name, want := range c.Types {
 			var width int
 			_, _ = fmt.Sscan(want, &width)
-			name, _ = arch.toTransformers(name)
+			name, _ = arch.weights.toTransformers(name)
 			arrays[name] = zeros(2, width)
 		}
-		mix.Apply(arrays)
+		mix.Apply(arrays, RolesOf(arch.modelType))
 		for name, a := range arrays {
-			name, _ = arch.toGGUF(name)
+			name, _ = arch.weights.toGGUF(name)
 			if got := fmt.Sprint(a.Shape[1], a.DType); got != c.Types[name] {
 				t.Errorf("%s %s %s: got %s, want %s", c.Architecture, c.Mix, name, got, c.Types[name])
 			}
@@ -70,7 +70,7 @@ func TestMixesOfOtherModels(t *testing.T) {
 	}
 	want["conv1.weight"], want["odd.weight"] = dtype.F32, dtype.F32
 	mix, _ := FindMix("Q4_K_M")
-	mix.Apply(arrays)
+	mix.Apply(arrays, nil)
 	for name, d := range want {
 		if arrays[name].DType != d {
 			t.Errorf("%s: got %v, want %v", name, arrays[name].DType, d)

@@ -48,39 +48,27 @@ func FindMix(name string) (*Mix, error) {
 	return nil, fmt.Errorf("there is no quantisation %q; choose one of %s", name, strings.Join(known, ", "))
 }
 
-// The roles of matrices, by their names in transformers.
-var (
-	matrixName = regexp.MustCompile(`(^|\.)weight(_t)?$`)
-	// Small tables and heads, which models add or slice directly, save nothing and lose much.
-	keptName      = regexp.MustCompile(`position|token_type|(^|\.)(wpe|pooler|classifier|pre_classifier|score|codebook)\.`)
-	headMatrix    = regexp.MustCompile(`(^|\.)(lm_head|proj_out)\.weight$`)
-	tokenMatrix   = regexp.MustCompile(`(^|\.)(embed_tokens|wte|word_embeddings)\.weight$`)
-	sensitiveName = regexp.MustCompile(`\.\d+\.(.*\.)?(v_proj|qkv_proj|c_attn|value|v_lin|down_proj|fc2|lin2)\.|\.\d+\.(mlp\.c_proj|output\.dense)\.`)
-	// A stack of matrices, such as a layer's experts, is often a bare parameter.
-	stackName   = regexp.MustCompile(`expert|_proj$`)
-	kernelName  = regexp.MustCompile(`(?i)conv`)
-	layerNumber = regexp.MustCompile(`^(.*?)\.(\d+)\.`)
-)
-
-// Apply converts the matrices, and stacks of them, among arrays. In a model without an output head, the token
-// embedding counts as the head.
-func (mix *Mix) Apply(arrays array.Set) {
+// Apply converts the matrices, and stacks of them, among arrays, each as its role deserves. In a model without an
+// output head, the token embedding counts as the head.
+func (mix *Mix) Apply(arrays array.Set, roles Roles) {
 	TransposeConv1D(arrays)
 	depths, hasHead := map[string]int{}, false // an encoder and a decoder each have a depth
-	for name := range arrays {
+	for name, a := range arrays {
 		stack, layer := layerOf(name)
 		depths[stack] = max(depths[stack], layer+1)
-		hasHead = hasHead || headMatrix.MatchString(name)
+		hasHead = hasHead || roles.of(name, a) == roleHead
 	}
 	for name, a := range arrays {
-		if !isMultiplied(name, a) || keptName.MatchString(name) {
+		role := roles.of(name, a)
+		isMultiplied := a.IsReal() && (len(a.Shape) == 2 || len(a.Shape) == 3)
+		if !isMultiplied || !role.isQuantized() {
 			continue
 		}
 		d := mix.most
 		switch stack, layer := layerOf(name); {
-		case headMatrix.MatchString(name), tokenMatrix.MatchString(name) && !hasHead:
+		case role == roleHead, role == roleEmbedding && !hasHead:
 			d = mix.head
-		case sensitiveName.MatchString(name) && deservesMoreBits(layer, depths[stack]):
+		case (role == roleValue || role == roleDown) && deservesMoreBits(layer, depths[stack]):
 			d = mix.sensitive
 		}
 		width := a.Shape[len(a.Shape)-1]
@@ -93,15 +81,7 @@ func (mix *Mix) Apply(arrays array.Set) {
 	}
 }
 
-// isMultiplied reports whether a weight is a matrix, or a stack of them. A convolution's kernel has a stack's rank,
-// but rows of a few taps.
-func isMultiplied(name string, a array.Array) bool {
-	if len(a.Shape) != 3 {
-		return a.IsMatrix() && matrixName.MatchString(name)
-	}
-	named := matrixName.MatchString(name) || stackName.MatchString(name)
-	return named && a.IsReal() && a.Shape[2]%dtype.Q8_0.BlockLen() == 0 && !kernelName.MatchString(name)
-}
+var layerNumber = regexp.MustCompile(`^(.*?)\.(\d+)\.`)
 
 func layerOf(name string) (stack string, layer int) {
 	if match := layerNumber.FindStringSubmatch(name); match != nil {

@@ -1,6 +1,7 @@
 package llamacpp
 
 import (
+	"cmp"
 	"encoding/json"
 	"io/fs"
 	"slices"
@@ -21,6 +22,25 @@ func NewModel(metadata gguf.Metadata, arrays array.Set) (*Model, error) {
 	m := &Model{Metadata: metadata, Arrays: arrays}
 	m.repairOllama()
 	return m, m.splitFused()
+}
+
+// repairOllama mends the files of Ollama's library, which has a converter of its own, as Ollama does on loading them.
+func (m *Model) repairOllama() {
+	if arch := m.statedArchitecture(); arch.repair != nil {
+		arch.repair(m)
+	}
+}
+
+// statedArchitecture is for the tokenizer's sake, which is of use under any architecture. An unknown one has no quirks.
+func (m *Model) statedArchitecture() *architecture {
+	name, _ := m.Metadata["general.architecture"].(string)
+	return cmp.Or(architectures[name], &architecture{})
+}
+
+func (m *Model) setDefault(key string, value any) {
+	if m.Metadata[key] == nil && value != nil {
+		m.Metadata[key] = value
+	}
 }
 
 func (m *Model) fields(prefix string) *gguf.Fields {
@@ -96,16 +116,16 @@ func (m *Model) Weights() (array.Set, error) {
 		if slices.Contains(ConfigTensors, name) {
 			continue
 		}
-		translated, ok := arch.toTransformers(name)
+		translated, ok := arch.weights.toTransformers(name)
 		if !ok {
 			return nil, gguf.Unsupported("the tensor %.80q has no place in a %s model as Wick runs it", name, arch.name)
 		}
-		if weights[translated], err = arch.relayout(name, a, s.HeadDim, false); err != nil {
+		if weights[translated], err = arch.convert(name, a, s.HeadDim, false); err != nil {
 			return nil, err
 		}
 	}
-	if arch.name == "bert" {
-		return weights, m.completeBERT(arch, weights)
+	if arch.complete != nil {
+		return weights, arch.complete(m, weights)
 	}
 	return weights, nil
 }

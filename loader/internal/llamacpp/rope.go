@@ -113,24 +113,30 @@ type ropeSettings struct {
 	Sliding *ropeSettings `json:"sliding_attention"`
 }
 
+// rope returns the object in which the config keeps its settings.
+func (c *settings) rope() ropeSettings { return *cmp.Or(c.Scaling, c.RoPE, &ropeSettings{}) }
+
+// ropeFeatures are what llama.cpp implements for some architectures only.
+type ropeFeatures int
+
+const (
+	partialRoPE ropeFeatures = 1 << iota
+	llama3RoPE
+	longRoPE
+	slidingRoPE // a base of their own for sliding layers, which the architecture writes
+)
+
 // writeRoPE is the inverse of readRoPE.
-func (e *exporter) writeRoPE() error {
-	c := e.config
-	r := *cmp.Or(c.Scaling, c.RoPE, &ropeSettings{})
-	if r.Sliding != nil {
-		if kind := cmp.Or(r.Sliding.Type, "default"); kind != "default" || e.arch.name != "gemma3" {
-			return cannotExpress("RoPE settings of their own for sliding layers")
-		}
-		c.LocalTheta = cmp.Or(r.Sliding.Theta, c.LocalTheta)
+func (e *exporter) writeRoPE(can ropeFeatures) error {
+	c, r := e.config, e.config.rope()
+	if r.Sliding != nil && (can&slidingRoPE == 0 || cmp.Or(r.Sliding.Type, "default") != "default") {
+		return cannotExpress("RoPE settings of their own for sliding layers")
 	}
 	if r.Full != nil {
 		r = *r.Full
 	}
-	if c.LocalTheta != 0 {
-		e.set("rope.freq_base_swa", c.LocalTheta)
-	}
 	theta, dims := cmp.Or(r.Theta, c.Theta), int(float64(c.HeadDim)*cmp.Or(r.Partial, c.Partial, 1))
-	if dims <= 0 || dims > c.HeadDim || dims != c.HeadDim && e.arch.name != "phi3" {
+	if dims <= 0 || dims > c.HeadDim || dims != c.HeadDim && can&partialRoPE == 0 {
 		return cannotExpress("partial_rotary_factor")
 	}
 	original := cmp.Or(c.Original, r.Original, c.Context)
@@ -143,7 +149,7 @@ func (e *exporter) writeRoPE() error {
 	case kind == "linear":
 		e.set(scalingKey+"type", kind)
 		e.set(scalingKey+"factor", factor)
-	case kind == "llama3" && e.arch.name == "llama":
+	case kind == "llama3" && can&llama3RoPE != 0:
 		e.Arrays[ropeFactors] = array.Vector(llama3Divisors(r, theta, dims, original))
 	case kind == "yarn" && r.Long == nil:
 		gain := yarnGain(factor, 1)
@@ -157,7 +163,7 @@ func (e *exporter) writeRoPE() error {
 		e.set(scalingKey+"yarn_beta_fast", cmp.Or(r.BetaFast, 32))
 		e.set(scalingKey+"yarn_beta_slow", cmp.Or(r.BetaSlow, 1))
 		e.set(scalingKey+"yarn_truncate", r.Truncate == nil || *r.Truncate)
-	case r.Long != nil && (e.arch.name == "llama" || e.arch.name == "phi3"): // Phi-3 has called this "su" and "yarn"
+	case r.Long != nil && can&longRoPE != 0: // Phi-3 has called this "su" and "yarn"
 		e.set(scalingKey+"type", "longrope")
 		e.set(originalContextKey, original)
 		e.set(scalingKey+"attn_factor", cmp.Or(r.Gain, math.Sqrt(1+math.Log(max(factor, 1))/math.Log(float64(original)))))

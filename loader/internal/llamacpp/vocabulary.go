@@ -47,7 +47,7 @@ func (m *Model) Tokenizer() (*tokenizer.Tokenizer, error) {
 		KeepSpaces:      !gguf.Get(f, "remove_extra_whitespaces", true),
 		SingleSeparator: !gguf.Get(f, "add_sep_token", true),
 
-		TrimAfterControl: m.Metadata["general.architecture"] == "phi3" && kind == "llama",
+		TrimAfterControl: m.statedArchitecture().trimsAfterControl && kind == "llama",
 	}
 	switch kind {
 	case "gemma4":

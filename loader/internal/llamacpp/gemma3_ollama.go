@@ -1,7 +1,6 @@
 package llamacpp
 
 import (
-	"encoding/base64"
 	"maps"
 	"slices"
 	"strings"
@@ -9,24 +8,6 @@ import (
 	"github.com/wick/wick/loader/internal/array"
 	"github.com/wick/wick/loader/internal/gguf"
 )
-
-// repairOllama mends the files of Ollama's library, which has a converter of its own, where Ollama does as it loads them.
-func (m *Model) repairOllama() {
-	switch m.Metadata["general.architecture"] {
-	case "gemma3":
-		m.repairGemma()
-	case "llama":
-		m.repairLlama3()
-	case "bert":
-		m.repairCharMap()
-	}
-}
-
-func (m *Model) setDefault(key string, value any) {
-	if m.Metadata[key] == nil && value != nil {
-		m.Metadata[key] = value
-	}
-}
 
 // ollamaGemmaKeys are written by Ollama's converter and not by llama.cpp's.
 var ollamaGemmaKeys = []string{
@@ -48,7 +29,7 @@ const gemmaTemplate = `{{ bos_token }}
 {%- endfor %}
 {%- if add_generation_prompt %}{{ '<start_of_turn>model\n' }}{% endif %}`
 
-func (m *Model) repairGemma() {
+func repairGemma3(m *Model) {
 	const epsilonKey = "gemma3.attention.layer_norm_rms_epsilon"
 	top, all := m.fields(""), len(m.Arrays)
 	maps.DeleteFunc(m.Arrays, func(name string, _ array.Array) bool { // the vision tower and its projector
@@ -77,33 +58,5 @@ func (m *Model) repairGemma() {
 func truncate[T any](metadata gguf.Metadata, key string, n int) {
 	if list, ok := metadata[key].([]T); ok && len(list) > n {
 		metadata[key] = list[:n]
-	}
-}
-
-// repairLlama3 names the pre-tokenizer of Llama 3's vocabulary, and ends its text where a turn ends.
-func (m *Model) repairLlama3() {
-	const startHeader, endOfText, endOfTurn = 128006, 128001, 128009
-	f := m.fields(tokenizerPrefix)
-	tokens, template := gguf.Get(f, "tokens", []string(nil)), gguf.Get(m.fields(""), templateKey, "")
-	if pre := gguf.Get(f, "pre", ""); pre != "" && pre != "default" || len(tokens) <= endOfTurn || tokens[endOfTurn] != "<|eot_id|>" {
-		return
-	}
-	const header = "<|start_header_id|>"
-	if tokens[startHeader] != header && !strings.Contains(template, header) && !strings.Contains(template, "<|eot_id|>") {
-		return
-	}
-	m.Metadata[tokenizerPrefix+"pre"] = "llama-bpe"
-	if f.Int("eos_token_id", endOfText) == endOfText {
-		m.Metadata[tokenizerPrefix+"eos_token_id"] = uint32(endOfTurn)
-	}
-}
-
-// repairCharMap decodes a table that is stored as a list of base64 characters.
-func (m *Model) repairCharMap() {
-	const key = tokenizerPrefix + "precompiled_charsmap"
-	if characters, ok := m.Metadata[key].([]string); ok {
-		if table, err := base64.StdEncoding.DecodeString(strings.Join(characters, "")); err == nil {
-			m.Metadata[key] = table
-		}
 	}
 }

@@ -1,0 +1,19 @@
+package llamacpp
+
+var qwen3Weights = llamaWeights.withLayer(modules{
+	"attn_q_norm": {"self_attn.q_norm", roleNorm},
+	"attn_k_norm": {"self_attn.k_norm", roleNorm},
+})
+
+func init() {
+	register(&architecture{
+		name: "qwen3", modelType: "qwen3", class: "Qwen3ForCausalLM", weights: qwen3Weights, read: readQwen,
+		sources: map[string]source{"qwen3": qwen3Defaults}, write: writeQwen,
+	})
+}
+
+func qwen3Defaults(fields rawObject) (settings, error) {
+	c, err := qwen2Defaults(fields)
+	c.HeadDim = 128
+	return c, err
+}
