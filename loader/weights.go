@@ -128,8 +128,7 @@ func withElements(a array.Array, use func(data []byte, lender tensor.Lender) err
 		return a.File.Read(func([]byte) error { return use(a.Data, a.File) })
 	}
 	return mapped.Scratch(a.Bytes(), func(scratch []byte) error {
-		rest := scratch
-		if err := a.Each(func(piece []byte) error { rest = rest[copy(rest, piece):]; return nil }); err != nil {
+		if err := a.Fill(scratch); err != nil {
 			return err
 		}
 		return use(scratch, nil)

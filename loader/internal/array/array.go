@@ -4,13 +4,10 @@ package array
 
 import (
 	"math"
-	"runtime"
-	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/wick/wick/internal/dtype"
 	"github.com/wick/wick/internal/quant"
+	"github.com/wick/wick/internal/raw"
 	"github.com/wick/wick/loader/internal/mapped"
 )
 
@@ -22,8 +19,8 @@ type Array struct {
 	File *mapped.File // the file that Data lies in, or nil
 	Data []byte       // the elements or, if the array is computed, what they are computed from; nil if only described
 
-	compute func(first, n int) []byte // returns n rows
-	strides []int                     // of the elements in Data, if they are not row-major
+	compute func(dst []byte, first, n int) // fills dst with n rows
+	strides []int                          // of the elements in Data, if they are not row-major
 }
 
 // Set holds arrays by name.
@@ -76,28 +73,42 @@ func (a Array) width() int {
 	return a.Shape[len(a.Shape)-1]
 }
 
-func (a Array) rows(first, n int) []byte {
+func (a Array) rowBytes() int { return a.DType.Bytes(a.width()) }
+
+// read fills dst with n rows.
+func (a Array) read(dst []byte, first, n int) {
 	if a.Computed() {
-		return a.compute(first, n)
+		a.compute(dst, first, n)
+	} else {
+		copy(dst, a.Data[first*a.rowBytes():][:n*a.rowBytes()])
 	}
-	size := a.DType.Bytes(a.width())
-	return a.Data[first*size : (first+n)*size]
 }
 
-// Edit returns the array of type d whose rows are those of a after edit, which may be nil. The function gets
-// several rows at once, starting at first, and is called from many goroutines.
+// withRows lends n rows to use, without a copy if they are stored.
+func (a Array) withRows(first, n int, use func(rows []byte)) {
+	size := a.rowBytes()
+	if !a.Computed() {
+		use(a.Data[first*size:][:n*size])
+		return
+	}
+	withBuffer(n*size, func(rows []byte) {
+		a.compute(rows, first, n)
+		use(rows)
+	})
+}
+
+// Edit returns the array of type d whose rows are those of a after edit. The function gets several rows at once,
+// starting at first, which it must not keep. It is called from many goroutines.
 func (a Array) Edit(d dtype.DType, edit func(first int, values []float32)) Array {
 	edited := a
 	edited.DType = d
-	edited.compute = func(first, n int) []byte {
-		values := make([]float32, n*a.width())
-		quant.Dequantize(a.DType, values, a.rows(first, n))
-		if edit != nil {
+	edited.compute = func(dst []byte, first, n int) {
+		withBuffer(4*n*a.width(), func(buffer []byte) {
+			values := raw.As[float32](buffer)
+			a.withRows(first, n, func(rows []byte) { quant.Dequantize(a.DType, values, rows) })
 			edit(first, values)
-		}
-		out := make([]byte, d.Bytes(len(values)))
-		quant.Quantize(d, out, values)
-		return out
+			quant.Quantize(d, dst, values)
+		})
 	}
 	return edited
 }
@@ -107,18 +118,17 @@ func (a Array) To(d dtype.DType) Array {
 	if a.DType == d {
 		return a
 	}
-	return a.Edit(d, nil)
+	return a.Edit(d, func(int, []float32) {})
 }
 
 // Reorder returns the array whose row i is row from(i) of a.
 func (a Array) Reorder(from func(i int) int) Array {
 	reordered := a
-	reordered.compute = func(first, n int) []byte {
-		out := make([]byte, 0, a.DType.Bytes(n*a.width()))
+	reordered.compute = func(dst []byte, first, n int) {
+		size := a.rowBytes()
 		for i := range n {
-			out = append(out, a.rows(from(first+i), 1)...)
+			a.read(dst[i*size:][:size], from(first+i), 1)
 		}
-		return out
 	}
 	return reordered
 }
@@ -154,50 +164,14 @@ func (a Array) Evict() {
 	}
 }
 
-// Each passes the elements to visit in order, in pieces of whole rows that it computes in parallel.
-func (a Array) Each(visit func(piece []byte) error) error {
-	if len(a.Data) == 0 {
-		return nil
-	}
-	const pieceElements, piecesAtOnce = 1 << 16, 64
-	height, step := a.Bytes()/a.DType.Bytes(a.width()), max(1, pieceElements/a.width())
-	for first := 0; first < height; {
-		var pieces [piecesAtOnce][]byte
-		var workers errgroup.Group
-		workers.SetLimit(runtime.GOMAXPROCS(0))
-		for i := 0; i < len(pieces) && first < height; i, first = i+1, first+step {
-			start := first
-			workers.Go(func() error {
-				return a.guard(func() error {
-					pieces[i] = a.rows(start, min(step, height-start))
-					return nil
-				})
-			})
-		}
-		err := workers.Wait()
-		for _, piece := range pieces {
-			if err == nil && piece != nil {
-				err = a.guard(func() error { return visit(piece) })
-			}
-		}
-		a.Evict()
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Floats returns all the elements of a real array.
 func (a Array) Floats() ([]float32, error) {
-	var values []float32
-	err := a.To(dtype.F32).Each(func(piece []byte) error {
-		start, n := len(values), len(piece)/4
-		values = slices.Grow(values, n)[:start+n]
-		quant.Dequantize(dtype.F32, values[start:], piece)
-		return nil
-	})
-	return values, err
+	if len(a.Data) == 0 {
+		return nil, nil
+	}
+	a = a.To(dtype.F32)
+	values := make([]float32, a.Bytes()/4)
+	return values, a.Fill(raw.Bytes(values))
 }
 
 // Vector returns an F32 array that holds values.

@@ -118,13 +118,3 @@ func (f *File) Evict(part []byte) {
 	start := cap(f.data) - cap(part)
 	evict(f.data[max(start/reach-1, 0)*reach : min(start+len(part)+reach, len(f.data))])
 }
-
-// Scratch calls use with n bytes that go back to the system when it returns, without waiting for a collection.
-func Scratch(n int, use func(scratch []byte) error) error {
-	memory, err := mmap.MapRegion(nil, max(n, 1), mmap.RDWR, mmap.ANON, 0)
-	if err != nil {
-		return fmt.Errorf("allocating %d bytes: %w", n, err)
-	}
-	defer func() { _ = memory.Unmap() }() // fails only for memory that is not mapped
-	return use(memory[:n])
-}
