@@ -95,7 +95,8 @@ func completeBERT(m *Model, weights array.Set) error {
 	types := bertWeights.top["token_types"].name + ".weight"
 	if norm := m.Arrays["token_embd_norm.weight"]; !m.has(typesName) && norm.IsReal() {
 		if m.has(classifierName) && m.has(poolerName) {
-			return gguf.Unsupported("GGUF does not record the activation of DistilBERT's classifier; use the safetensors model")
+			return gguf.Unsupported("GGUF does not record the activation of DistilBERT's classifier; " +
+				"use the safetensors model")
 		}
 		weights[types] = norm.Edit(dtype.F32, func(_ int, values []float32) { clear(values) })
 	}

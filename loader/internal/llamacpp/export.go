@@ -114,7 +114,8 @@ func (e *exporter) writeSizes() {
 }
 
 // unusedWeight matches buffers that old checkpoints saved, and the parts of a model that are not for text.
-var unusedWeight = regexp.MustCompile(`rotary_emb\.|position_ids$|\.attn\.(masked_)?bias$|^cls\.|vision_tower\.|multi_modal_projector\.`)
+var unusedWeight = regexp.MustCompile(
+	`rotary_emb\.|position_ids$|\.attn\.(masked_)?bias$|^cls\.|vision_tower\.|multi_modal_projector\.`)
 
 func (e *exporter) writeWeights(weights array.Set) error {
 	weights = maps.Clone(weights)

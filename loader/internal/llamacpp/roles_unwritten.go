@@ -37,6 +37,6 @@ func init() {
 }
 
 func (roles Roles) addAttention(prefix, output string) {
-	roles[prefix+"q_proj"], roles[prefix+"k_proj"], roles[prefix+output] = roleProjection, roleProjection, roleProjection
-	roles[prefix+"v_proj"] = roleValue
+	roles[prefix+"q_proj"], roles[prefix+"k_proj"] = roleProjection, roleProjection
+	roles[prefix+"v_proj"], roles[prefix+output] = roleValue, roleProjection
 }
