@@ -29,7 +29,7 @@ func (a Array) Strided(strides []int) Array {
 	return strided
 }
 
-// gather copies the rows that begin at starts, column by column, since those are what a transposed matrix keeps together.
+// gather copies the rows that begin at starts. It goes by columns, which a transposed matrix keeps together.
 func gather[Element any](dst, src []Element, starts []int, width, stride int) {
 	for j := range width {
 		for i, start := range starts {
