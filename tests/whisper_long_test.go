@@ -26,7 +26,7 @@ func wordErrors(said, heard string) int {
 	for i := range row {
 		row[i] = i
 	}
-	for _, word := range strings.Fields(plainWords(said)) {
+	for word := range strings.FieldsSeq(plainWords(said)) {
 		above := slices.Clone(row)
 		row[0]++
 		for i := range words {

@@ -104,7 +104,9 @@ func (l lesson) write(from, to int, opts ...pipeline.GenerateOption) int {
 }
 
 // branch asks for a token after a prompt that leaves the sequence at the given length.
-func (l lesson) branch(at int) { l.ask(slices.Concat(l.aliases[:at], slices.Repeat([]int{strayID}, 20)), 1) }
+func (l lesson) branch(at int) {
+	l.ask(slices.Concat(l.aliases[:at], slices.Repeat([]int{strayID}, 20)), 1)
+}
 
 func (l lesson) ask(prompt []int, tokens int, opts ...pipeline.GenerateOption) pipeline.Answer {
 	opts = append(opts, pipeline.Temperature(0), pipeline.MaxTokens(tokens))
