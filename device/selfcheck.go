@@ -14,7 +14,7 @@ import (
 
 // The checks cover each use of inline PTX, which is the part of the kernels that a simulation cannot vouch for.
 // A wrong kernel is wrong by far more than these tolerances. The CPU rounds the input of a quantised product to
-// eight bits, so that check allows more.
+// eight bits, and either device may round that of a fast one, so those checks allow more.
 var checks = []struct {
 	name      string
 	tolerance float64 // relative to the largest result
@@ -23,6 +23,7 @@ var checks = []struct {
 	{"bf16 matrix-vector product", 1e-3, func(t *trial) backend.View { return t.linear(1, dtype.BF16) }},
 	{"bf16 matrix product", 1e-3, func(t *trial) backend.View { return t.linear(70, dtype.BF16) }},
 	{"f16 matrix product", 1e-3, func(t *trial) backend.View { return t.linear(20, dtype.F16) }},
+	{"fast bf16 matrix product", 1e-2, func(t *trial) backend.View { return t.product(20, dtype.BF16, true) }},
 	{"q8_0 matrix-vector product", 3e-2, func(t *trial) backend.View { return t.linear(3, dtype.Q8_0) }},
 	{"prefill attention", 1e-3, func(t *trial) backend.View { return t.attend(40) }},
 	{"decode attention", 1e-3, func(t *trial) backend.View { return t.attend(1) }},
@@ -84,9 +85,11 @@ func (t *trial) operand(d dtype.DType, shape ...int) backend.View {
 	return v
 }
 
-func (t *trial) linear(rows int, d dtype.DType) backend.View {
+func (t *trial) linear(rows int, d dtype.DType) backend.View { return t.product(rows, d, false) }
+
+func (t *trial) product(rows int, d dtype.DType, fast bool) backend.View {
 	const in, out = 256, 136
-	p := backend.Product{Dst: t.empty(rows, out), Weight: t.operand(d, out, in)}
+	p := backend.Product{Dst: t.empty(rows, out), Weight: t.operand(d, out, in), Fast: fast}
 	t.backend.Linear(t.operand(dtype.F32, rows, in), backend.Identity, []backend.Product{p})
 	return p.Dst
 }

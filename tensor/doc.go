@@ -15,4 +15,8 @@
 // take the buffers of intermediate results from a pool and hand them back at once.
 //
 // Any number of goroutines may read a tensor that is outside every scope.
+//
+// # Precision
+//
+// Products with 16-bit weights are computed in F32, unless [WithPrecision] allows less.
 package tensor

@@ -72,6 +72,7 @@ func (o *op) projected(x *Tensor, p Projection) *Tensor {
 
 func (o *op) product(dst *Tensor, p Projection) backend.Product {
 	product := backend.Product{Dst: dst.view, Weight: o.linearOperand(p.Weight, o.weight)}
+	product.Fast = o.scope.inherited() == Fast
 	if p.Bias != nil {
 		product.Bias = o.dense(p.Bias, F32).view
 	}

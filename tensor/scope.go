@@ -19,6 +19,8 @@ type scope struct {
 	device *device.Device
 	owned  []*storage
 	ended  bool
+
+	precision Precision
 }
 
 // Scoped calls f with x bound to a new scope. Whatever is computed from x takes its buffer from a pool, and
@@ -39,7 +41,7 @@ func Chain[Stage any](x *Tensor, stages []Stage, f func(stage Stage, x *Tensor) 
 	defer func() { current.end() }()
 	for _, stage := range stages {
 		x.checkLive("Chain")
-		next := &scope{parent: outer, device: x.Device(), owned: make([]*storage, 0, 16)}
+		next := &scope{parent: outer, device: x.Device(), owned: make([]*storage, 0, 16), precision: outer.inherited()}
 		x = current.handOver(x, next)
 		current.end()
 		current = next
@@ -57,6 +59,7 @@ func Chain[Stage any](x *Tensor, stages []Stage, f func(stage Stage, x *Tensor) 
 func Within(on Place, f func(scope Place)) {
 	s := new(scope)
 	s.device, s.parent = locate("Within", on)
+	s.precision = s.parent.inherited()
 	defer s.end()
 	f(s)
 }

@@ -19,6 +19,7 @@ type input struct {
 	gemm.Matrix
 	rows, cols int
 	quantized  *backend.Buffer // its rows as qgemm blocks, if any weight is quantised
+	rounded    *backend.Buffer // its rows as gemm.Pairs, if any product takes them
 	blocks     []block
 }
 
@@ -72,6 +73,9 @@ func (b *Backend) prepare(x backend.View, products ...backend.Product) *input {
 		if products[i].Weight.DType.IsQuantized() && in.quantized == nil {
 			in.quantized = b.quantizeRows(in, interleaved(products[i].Weight).Kernels)
 		}
+		if in.takesPairs(&products[i]) && in.rounded == nil {
+			b.roundRows(in)
+		}
 	}
 	return in
 }
@@ -79,6 +83,9 @@ func (b *Backend) prepare(x backend.View, products ...backend.Product) *input {
 func (b *Backend) release(in *input) {
 	if in.quantized != nil {
 		b.Free(in.quantized)
+	}
+	if in.rounded != nil {
+		b.Free(in.rounded)
 	}
 	*in = input{blocks: in.blocks[:0]}
 	inputs.Put(in)
@@ -110,5 +117,9 @@ func (in *input) project(c gemm.Matrix, p *backend.Product, at block, then func(
 		return
 	}
 	weights := gemm.Packed{Data: bytesOf(*w), DType: w.DType, Stride: w.DType.Bytes(in.cols)}
-	multiplyTransposed(c, in.From(at.row, 0), weights.From(at.col, 0), at, in.rows, in.cols, bias, then, s)
+	x, depth := in.Matrix, in.cols
+	if in.takesPairs(p) {
+		x, depth, weights.DType = in.pairs(), in.cols/2, gemm.Pairs
+	}
+	multiplyTransposed(c, x.From(at.row, 0), weights.From(at.col, 0), at, in.rows, depth, bias, then, s)
 }

@@ -29,16 +29,23 @@ func BenchmarkLinear(b *testing.B) {
 					buf, _ := cpu.Import(d, shape[:], data, false)
 					weights[i] = viewOn(buf, d, n, k)
 				}
-				for _, m := range []int{1, 8, 18, 24, 256} {
-					b.Run(fmt.Sprint("m", m), func(b *testing.B) {
+				measure := func(name string, m int, fast bool) {
+					b.Run(name, func(b *testing.B) {
 						x, dst := floatView(normals(r, m*k), m, k), floatView(nil, m, n)
 						for i := 0; b.Loop(); i++ {
-							cpu.Linear(x, backend.Identity, []backend.Product{{Dst: dst, Weight: weights[i%len(weights)]}})
+							p := backend.Product{Dst: dst, Weight: weights[i%len(weights)], Fast: fast}
+							cpu.Linear(x, backend.Identity, []backend.Product{p})
 						}
 						perNanosecond := float64(b.N) / float64(b.Elapsed())
 						b.ReportMetric(float64(len(data))*perNanosecond, "GB/s")
 						b.ReportMetric(float64(2*m*n*k)*perNanosecond, "GFLOP/s")
 					})
+				}
+				for _, m := range []int{1, pairRows, 8, 18, 24, 256} {
+					measure(fmt.Sprint("m", m), m, false)
+					if d == dtype.BF16 {
+						measure(fmt.Sprint("m", m, "fast"), m, true)
+					}
 				}
 			})
 		}

@@ -52,6 +52,14 @@ func sampleKernels() (results []float32) {
 			results = append(results, floats(p.Dst)...)
 		}
 	}
+	// Plain Go does not round its input, so this one is made of numbers that rounding leaves alone.
+	weight := operand(dtype.BF16, cols, depth)
+	quant.Dequantize(dtype.BF16, values, bytesOf(weight))
+	for _, m := range []int{pairRows, rows} {
+		p := backend.Product{Dst: operand(dtype.F32, m, cols), Weight: weight, Fast: true}
+		b.Linear(operand(dtype.F32, m, depth), backend.Identity, []backend.Product{p})
+		results = append(results, floats(p.Dst)...)
+	}
 	normed, weights := make([]float32, rows), make([]float32, rows)
 	vec.Norm(backend.LayerNorm, normed, values, nil, nil, 1e-5)
 	vec.Softmax(weights, normed, false)

@@ -60,9 +60,7 @@ func multiplyTransposed(c, x gemm.Matrix, w gemm.Packed, at block, m, k int, bia
 			finished = then
 		}
 		biases := gemm.Matrix{Data: bias}.From(0, col).Data
-		gemm.Blocked(c.From(0, col), x, at.rows, cols, k, biases, finished, s, func(panels gemm.Matrix, lo, hi int) {
-			gemm.PackTransposed(panels, w.From(col, lo), cols, hi-lo)
-		})
+		gemm.BlockedTransposed(c.From(0, col), x, w.From(col, 0), at.rows, cols, k, biases, finished, s)
 	}
 }
 

@@ -36,9 +36,9 @@ func (p product) isChunked(in int) bool {
 
 // input is the left operand of Linear.
 type input struct {
-	x         driver.Ptr // aligned to 16 bytes
-	rows, in  int
-	f16, bf16 parts // once a product has needed them
+	x        driver.Ptr // aligned to 16 bytes
+	rows, in int
+	splits   [len(schemes)]parts // once a product has needed them
 }
 
 func (b *Backend) newInput(x backend.View) *input {
@@ -57,7 +57,7 @@ func (b *Backend) Linear(x backend.View, act backend.Activation, products []back
 	for _, each := range products {
 		p := newProduct(each, act)
 		if in.rows > gemvRows || !p.isChunked(in.in) {
-			b.project(in, p)
+			b.project(in, p, each.Fast)
 			continue
 		}
 		if len(group) == gemvProducts || len(group) > 0 && group[0].dtype != p.dtype {
@@ -80,17 +80,17 @@ func (b *Backend) GatedLinear(x backend.View, act backend.Activation, gate, up b
 		return
 	}
 	u.dst, g.factor = g.dst, g.dst
-	b.project(in, u)
-	b.project(in, g)
+	b.project(in, u, up.Fast)
+	b.project(in, g, gate.Fast)
 }
 
 // project chooses the kernel for one product.
-func (b *Backend) project(in *input, p product) {
+func (b *Backend) project(in *input, p product, fast bool) {
 	switch chunked := p.isChunked(in.in); {
 	case chunked && in.rows <= gemvRows:
 		b.gemv(in, false, p)
 	case chunked && p.dtype != int(dtype.F32):
-		b.gemm(in, p)
+		b.gemm(in, p, fast)
 	default:
 		e := extent{in.rows, p.out, in.in}
 		launch(b, kernel{"matmul", "tiled_linear"}, e.grid(1), tiledThreads, tiledLinearArgs{in.x, e, p})
@@ -155,12 +155,36 @@ type splitArgs struct {
 	x   driver.Ptr
 }
 
-// split returns the parts of an input that suit weights of type d.
-func (b *Backend) split(in *input, d dtype.DType) parts {
-	p, count, name := &in.bf16, 3, "split_bf16"
-	if d == dtype.F16 {
-		p, count, name = &in.f16, 2, "split_f16"
+// A scheme is a way to cut an input into parts.
+type scheme int
+
+const (
+	exactBF16 scheme = iota
+	exactF16
+	fastBF16
+	fastF16
+)
+
+var schemes = [...]struct {
+	name  string // as the kernels' names end
+	parts int
+}{exactBF16: {"bf16", 3}, exactF16: {"f16", 2}, fastBF16: {"bf16_fast", 1}, fastF16: {"f16_fast", 1}}
+
+// schemeFor returns the scheme that suits weights of type d.
+func schemeFor(d dtype.DType, fast bool) scheme {
+	switch {
+	case d == dtype.BF16 && fast:
+		return fastBF16
+	case d == dtype.F16 && fast:
+		return fastF16
+	case d == dtype.F16:
+		return exactF16
 	}
+	return exactBF16
+}
+
+func (b *Backend) split(in *input, s scheme) parts {
+	p, count, name := &in.splits[s], schemes[s].parts, "split_"+schemes[s].name
 	if p.values == 0 {
 		*p = parts{b.scratch(2 * count * in.rows * in.in), b.scratch(4 * in.rows), in.rows, in.in}
 		launch(b, kernel{"gemm", name}, grid{in.rows, 1, 1}, rowThreads(in.in/2, 256), splitArgs{*p, in.x})
@@ -175,7 +199,7 @@ type gemmArgs struct {
 	product            product
 }
 
-func (b *Backend) gemm(in *input, p product) {
+func (b *Backend) gemm(in *input, p product, fast bool) {
 	d := dtype.DType(p.dtype)
 	g := grid{round.DivUp(in.rows, gemmRows), round.DivUp(p.out, gemmColumns)}
 	steps := round.DivUp(in.in, gemmDepth)
@@ -183,13 +207,14 @@ func (b *Backend) gemm(in *input, p product) {
 	sliceSteps := max(minSliceSteps, round.DivUp(steps, max(1, b.fill(3)/(g[0]*g[1]))))
 	g[2] = round.DivUp(steps, sliceSteps)
 
-	args := gemmArgs{b.split(in, d), 0, g[2], sliceSteps, p}
+	s := schemeFor(d, fast)
+	args := gemmArgs{b.split(in, s), 0, g[2], sliceSteps, p}
 	if args.slices > 1 {
 		args.partial = b.scratch(4 * args.slices * in.rows * p.out)
 	}
 	name := "gemm_blocks"
 	if d.IsFloat() {
-		name = "gemm_" + d.String()
+		name = "gemm_" + schemes[s].name
 	}
 	launch(b, kernel{"gemm", name}, g, gemmThreads, args)
 	if args.slices > 1 {

@@ -49,6 +49,31 @@ func TestSimulatedLinear(t *testing.T) {
 	}
 }
 
+// A fast product is the exact one of its input rounded to the weights' type, which for f16 is scaled first.
+func TestSimulatedFastLinear(t *testing.T) {
+	m := newMaker(cudasim.Open(t))
+	for _, size := range [][3]int{{5, 800, 9}, {70, 32, 133}} {
+		const scale = 1 << 20 // past the range of f16
+		x := m.normal(tensor.F32, size[0], size[1])
+		var references []projection
+		var projections []tensor.Projection
+		for i, d := range []tensor.DType{tensor.BF16, tensor.Q8_0, tensor.F16, tensor.F32} {
+			references = append(references, m.projection(d, size[2], size[1]))
+			projections = append(projections, references[i].tensors())
+		}
+		tensor.WithPrecision(x.MulScalar(scale), tensor.Fast, func(scaled *tensor.Tensor) *tensor.Tensor {
+			for i, got := range tensor.Linears(scaled, tensor.Identity, projections...) {
+				d, rounded := projections[i].Weight.DType(), x.Tensor
+				if !d.IsQuantized() {
+					rounded = x.To(d).To(tensor.F32)
+				}
+				checkClose(t, got, references[i].reference(tensor.ToSlice[float32](rounded.MulScalar(scale))), toleranceFor(d))
+			}
+			return nil
+		})
+	}
+}
+
 func TestSimulatedProductsOfMixedTypes(t *testing.T) {
 	m := newMaker(cudasim.Open(t))
 	for _, rows := range []int{1, 2, 9} {

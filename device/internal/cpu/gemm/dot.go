@@ -77,6 +77,12 @@ func dotGo(d dtype.DType, out [][4]float32, x *float32, xStride int, w *byte, wS
 			weights := widen(buffer[:min(len(buffer), k-lo)], d, offset(w, row*wStride+d.Bytes(lo)))
 			for token := range out {
 				xs := unsafe.Slice(offset(x, token*xStride), k)[lo:]
+				if d == Pairs {
+					for i, pair := range weights {
+						out[token][row] = addPair(out[token][row], pair, xs[i])
+					}
+					continue
+				}
 				var s0, s1, s2, s3 float32
 				for i := 0; i < len(weights); i += 4 {
 					a, b := (*[4]float32)(weights[i:]), (*[4]float32)(xs[i:])

@@ -45,7 +45,7 @@ func (m Matrix) at(row, col int) *float32 { return unsafe.SliceData(m.From(row, 
 // Row returns the first n elements of a row.
 func (m Matrix) Row(row, n int) []float32 { return m.Data[row*m.Stride:][:n] }
 
-// Packed is a matrix of F32, F16, BF16 or I8 elements, as rows or as panels that start Stride bytes apart.
+// Packed is a matrix of F32, F16, BF16 or I8 elements or of Pairs, as rows or as panels that start Stride bytes apart.
 type Packed struct {
 	Data   []byte
 	DType  dtype.DType
@@ -70,8 +70,8 @@ func (m Matrix) Pack() Packed {
 	return Packed{Data: data, DType: dtype.F32, Stride: 4 * m.Stride}
 }
 
-// Multiply sets c, [m, n], to a·b + plus. a is [m, k], and b is [k, n] as whole panels of F32, F16 or I8. plus may be
-// the zero Matrix, c itself, or a row of biases with a stride of 0.
+// Multiply sets c, [m, n], to a·b + plus. a is [m, k], and b is [k, n] as whole panels of F32, F16, I8 or Pairs. plus
+// may be the zero Matrix, c itself, or a row of biases with a stride of 0.
 func Multiply(c, a Matrix, b Packed, plus Matrix, m, n, k int) {
 	// The kernels take bare pointers, so these are their bounds checks.
 	_, _ = c.Row(m-1, n), a.Row(m-1, k)
@@ -127,19 +127,39 @@ func Finish(c Matrix, m, n int, bias []float32, then func(row int)) {
 // the nearest cache. Both may be nil. It calls pack to lay out rows [lo, hi) of b as panels, which are the rows of the
 // matrix that it is given. Unused columns of the last panel must be finite.
 func Blocked(c, a Matrix, m, n, k int, bias []float32, then func(row int), s *pool.Scratch, pack func(panels Matrix, lo, hi int)) {
+	blocked(dtype.F32, c, a, m, n, k, bias, then, s, pack)
+}
+
+// BlockedTransposed is Blocked for a·wᵀ + bias, where w is [n, k].
+func BlockedTransposed(c, a Matrix, w Packed, m, n, k int, bias []float32, then func(row int), s *pool.Scratch) {
+	d := dtype.F32
+	if w.DType == Pairs {
+		d = Pairs
+	}
+	blocked(d, c, a, m, n, k, bias, then, s, func(panels Matrix, lo, hi int) {
+		PackTransposed(panels, w.From(0, lo), n, hi-lo)
+	})
+}
+
+// blocked is Blocked for panels of F32 or of Pairs.
+func blocked(d dtype.DType, c, a Matrix, m, n, k int, bias []float32, then func(row int), s *pool.Scratch,
+	pack func(panels Matrix, lo, hi int),
+) {
 	depth := round.Up(round.DivUp(k, round.DivUp(k, blockDepth)), 8)
 	defer s.Rewind(s.Mark())
 	panels := Matrix{s.Floats(round.Up(n, PanelWidth) * depth), depth * PanelWidth}
+	b := panels.Pack()
+	b.DType = d
 	for lo, plus := 0, (Matrix{Data: bias}); lo < k; lo, plus = lo+depth, c {
 		hi := min(k, lo+depth)
 		pack(panels, lo, hi)
 		if hi < k || then == nil {
-			Multiply(c, a.From(0, lo), panels.Pack(), plus, m, n, hi-lo)
+			Multiply(c, a.From(0, lo), b, plus, m, n, hi-lo)
 			continue
 		}
 		for first := 0; first < m; first += TileRows {
 			rows := min(TileRows, m-first)
-			Multiply(c.From(first, 0), a.From(first, lo), panels.Pack(), plus.From(first, 0), rows, n, hi-lo)
+			Multiply(c.From(first, 0), a.From(first, lo), b, plus.From(first, 0), rows, n, hi-lo)
 			for row := range rows {
 				then(first + row)
 			}

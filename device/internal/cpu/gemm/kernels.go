@@ -8,7 +8,8 @@ import (
 // kernels is what one instruction set offers, with the sizes that suit it.
 type kernels struct {
 	tileWidth, blockWidth int
-	prefetchDistance      int // how many bytes ahead of itself Dot prefetches
+	prefetchDistance      int  // how many bytes ahead of itself Dot prefetches
+	pairsPay              bool // whether Pairs are faster than widening BF16
 
 	// These are by the type of the weights.
 	tiles      [types]*tileSet
@@ -16,7 +17,7 @@ type kernels struct {
 	transposes [types]transposeKernel
 }
 
-const types = max(dtype.I8, dtype.F32, dtype.F16, dtype.BF16) + 1
+const types = max(dtype.I8, dtype.F32, dtype.F16, dtype.BF16, Pairs) + 1
 
 // sets gains the architecture's own in init.
 var sets = simd.Sets[kernels]{simd.Portable: {
@@ -24,9 +25,11 @@ var sets = simd.Sets[kernels]{simd.Portable: {
 	blockWidth: 6 * PanelWidth,
 	tiles: [types]*tileSet{
 		dtype.F32: portableTileSet(dtype.F32), dtype.F16: portableTileSet(dtype.F16), dtype.I8: portableTileSet(dtype.I8),
+		Pairs: portableTileSet(Pairs),
 	},
 	dots: [types][]dotKernel{
 		dtype.F32: portableDots(dtype.F32), dtype.F16: portableDots(dtype.F16), dtype.BF16: portableDots(dtype.BF16),
+		Pairs: portableDots(Pairs),
 	},
 }}
 

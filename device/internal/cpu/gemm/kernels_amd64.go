@@ -8,7 +8,9 @@ import (
 // bypassCaches is read by the AVX2 kernels.
 var bypassCaches = simd.BypassCaches //nolint:unused
 
-func init() { sets[simd.AVX2], sets[simd.AVX512] = &narrow, &avx512 }
+func init() {
+	sets[simd.AVX2], sets[simd.AVX512], sets[simd.BF16] = &narrow, &avx512, withPairs(avx512)
+}
 
 var avx512 = kernels{
 	tileWidth:        4 * PanelWidth,
@@ -46,4 +48,21 @@ var avx512 = kernels{
 		dtype.BF16: {dotBF16_1AVX512, dotBF16_2AVX512, dotBF16_3AVX512, dotBF16_4AVX512, dotBF16_5AVX512, dotBF16_6AVX512},
 	},
 	transposes: narrow.transposes,
+}
+
+func withPairs(set kernels) *kernels {
+	set.pairsPay = true
+	set.tiles[Pairs] = &tileSet{
+		{{64, tilePairs_1x64AVX512}, {32, tilePairs_1x32AVX512}, {16, tilePairs_1x16AVX512}},
+		{{64, tilePairs_2x64AVX512}, {32, tilePairs_2x32AVX512}, {16, tilePairs_2x16AVX512}},
+		{{64, tilePairs_3x64AVX512}, {32, tilePairs_3x32AVX512}, {16, tilePairs_3x16AVX512}},
+		{{64, tilePairs_4x64AVX512}, {32, tilePairs_4x32AVX512}, {16, tilePairs_4x16AVX512}},
+		{{64, tilePairs_5x64AVX512}, {32, tilePairs_5x32AVX512}, {16, tilePairs_5x16AVX512}},
+		{{64, tilePairs_6x64AVX512}, {32, tilePairs_6x32AVX512}, {16, tilePairs_6x16AVX512}},
+	}
+	set.dots[Pairs] = []dotKernel{
+		dotPairs_1AVX512, dotPairs_2AVX512, dotPairs_3AVX512, dotPairs_4AVX512, dotPairs_5AVX512, dotPairs_6AVX512,
+	}
+	set.transposes[Pairs] = transposeF32 // It only moves words.
+	return &set
 }

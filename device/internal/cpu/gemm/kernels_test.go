@@ -67,6 +67,38 @@ func TestTilesMatchPlainGo(t *testing.T) {
 	}
 }
 
+func TestPairsMultiplyAsTheirHalvesDo(t *testing.T) {
+	const n = 11*PanelWidth + 5
+	for _, k := range []int{16, 80, 2*blockDepth + 48} {
+		w, bias := integers(n, k+1), integers(1, n).Data[:n]
+		pairs := packedAs(dtype.BF16, w)
+		pairs.DType = Pairs
+		for m := 1; m <= TileRows+1; m++ {
+			x := integers(m, k)
+			rounded := Matrix{make([]float32, m*k/2), k / 2}
+			RoundToPairs(rounded, x, m, k)
+			for name, multiply := range map[string]func(c, x Matrix, w Packed, k int){
+				"Dot":     func(c, x Matrix, w Packed, k int) { Dot(c, x, w, m, n, k, new(pool.Scratch)) },
+				"Blocked": func(c, x Matrix, w Packed, k int) { BlockedTransposed(c, x, w, m, n, k, bias, nil, new(pool.Scratch)) },
+			} {
+				want := integers(m, n)
+				multiply(want, x, w.Pack(), k)
+				for _, level := range simd.Available {
+					simd.With(level, func() {
+						if sets.Active().tiles[Pairs] == nil {
+							return
+						}
+						got := integers(m, n)
+						if multiply(got, rounded, pairs, k/2); !slices.Equal(got.Data, want.Data) {
+							t.Errorf("%v: %s of %d rows and depth %d differs from that of floats", level, name, m, k)
+						}
+					})
+				}
+			}
+		}
+	}
+}
+
 func TestDotsAndTransposesMatchPlainGo(t *testing.T) {
 	const n = 25
 	for _, d := range []dtype.DType{dtype.F32, dtype.F16, dtype.BF16} {

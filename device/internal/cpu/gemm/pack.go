@@ -62,6 +62,7 @@ func transposeGo(panel []float32, w Packed, rows, k int) {
 }
 
 // widen returns len(buffer) elements from src as floats, in the buffer unless they are floats already.
+// Pairs stay as they are.
 func widen(buffer []float32, d dtype.DType, src *byte) []float32 {
 	switch d {
 	case dtype.F16:

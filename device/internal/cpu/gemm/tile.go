@@ -49,6 +49,10 @@ func tileGo(d dtype.DType, rows int, a *float32, aStride int, b *byte, k int) (s
 		panel := widen(buffer[:(hi-lo)*PanelWidth], d, offset(b, d.Bytes(lo*PanelWidth)))
 		for row := range rows {
 			as := unsafe.Slice(offset(a, row*aStride), k)[lo:hi]
+			if d == Pairs {
+				addPairProducts(&sums[row], as, panel)
+				continue
+			}
 			addProducts((*[8]float32)(sums[row][:8]), as, panel)
 			addProducts((*[8]float32)(sums[row][8:]), as, panel[8:])
 		}

@@ -1,6 +1,8 @@
 package qgemm
 
 import (
+	"slices"
+
 	"github.com/wick/wick/device/internal/cpu/simd"
 	"github.com/wick/wick/internal/dtype"
 )
@@ -29,6 +31,9 @@ func init() {
 		dtype.Q5_0: multiplyQ50AVX512, dtype.Q5_1: multiplyQ51AVX512,
 		dtype.Q4_K: multiplyQ4KAVX512, dtype.Q5_K: multiplyQ5KAVX512, dtype.Q6_K: multiplyQ6KAVX512,
 	})
+	if !slices.Contains(simd.Available, simd.VNNI) {
+		return // A higher level must not fall back on it.
+	}
 	sets[simd.VNNI] = wide([]kernel{
 		dtype.Q8_0: multiplyQ80AVX512VNNI, dtype.IQ4_NL: multiplyIQ4NLAVX512VNNI,
 		dtype.Q4_0: multiplyQ40AVX512VNNI, dtype.Q4_1: multiplyQ41AVX512VNNI,

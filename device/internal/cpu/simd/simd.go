@@ -14,21 +14,23 @@ import (
 type Level uint8
 
 // Portable is plain Go, which runs anywhere and is the oracle for the other levels. On one architecture, each level
-// includes those before it, except that AVX-512 comes with or without AVX-VNNI.
+// includes those before it, except that the higher ones come with or without either VNNI.
 const (
 	Portable Level = iota
 	AVX2           // with FMA and F16C
 	AVXVNNI        // AVX2 with the dot products of bytes, as in Intel's laptops
 	AVX512         // F, BW, DQ and VL
 	VNNI           // AVX-512 with the dot products of bytes
+	BF16           // AVX-512 with the dot products of bfloat16 pairs, where they are faster than F32
 	NEON           // with the dot-product instructions
 
 	levels
 )
 
 var (
-	names = [levels]string{"portable Go", "AVX2", "AVX-VNNI", "AVX-512", "AVX-512 VNNI", "NEON"}
-	caps  = [levels]string{"portable", "avx2", "avxvnni", "avx512", "avx512vnni", "neon"} // as WICK_SIMD spells them
+	names = [levels]string{"portable Go", "AVX2", "AVX-VNNI", "AVX-512", "AVX-512 VNNI", "AVX-512 BF16", "NEON"}
+	// caps are the names as WICK_SIMD spells them.
+	caps = [levels]string{"portable", "avx2", "avxvnni", "avx512", "avx512vnni", "avx512bf16", "neon"}
 )
 
 func (l Level) String() string { return names[l] }
@@ -57,6 +59,9 @@ func detect() []Level {
 		found = append(found, AVX512)
 		if x86.HasAVX512VNNI {
 			found = append(found, VNNI)
+		}
+		if hasBF16 {
+			found = append(found, BF16)
 		}
 	}
 	return found

@@ -6,8 +6,10 @@ import (
 )
 
 func TestTheVariableCapsAtAnyLevel(t *testing.T) {
-	all := []Level{Portable, AVX2, AVX512, VNNI}
-	for name, want := range map[string]int{"portable": 1, "avx2": 2, "avxvnni": 2, "AVX512": 3, "avx512vnni": 4, "": 4, "neon": 4} {
+	all := []Level{Portable, AVX2, AVX512, VNNI, BF16}
+	for name, want := range map[string]int{
+		"portable": 1, "avx2": 2, "avxvnni": 2, "AVX512": 3, "avx512vnni": 4, "avx512bf16": 5, "": 5, "neon": 5,
+	} {
 		if got := capped(all, name); !slices.Equal(got, all[:want]) {
 			t.Errorf("%q leaves %v, want %v", name, got, all[:want])
 		}

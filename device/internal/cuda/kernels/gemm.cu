@@ -11,6 +11,9 @@ struct Scheme { static constexpr int type = PartType, x_parts = InputParts, w_pa
 using ForBF16 = Scheme<BF16, 3, 1>;
 using ForF16 = Scheme<F16, 2, 1>;
 using ForBlocks = Scheme<BF16, 2, 2>;
+// A fast product keeps only the first part of its input.
+using FastBF16 = Scheme<BF16, 1, 1>;
+using FastF16 = Scheme<F16, 1, 1>;
 
 // The input, cut into parts.
 struct Parts {
@@ -48,6 +51,8 @@ DEVICE void split(const SplitArgs& a) {
 // The first two of three parts serve for blocks too.
 KERNEL(split_bf16, SplitArgs, 256) { split<ForBF16>(a); }
 KERNEL(split_f16, SplitArgs, 256) { split<ForF16>(a); }
+KERNEL(split_bf16_fast, SplitArgs, 256) { split<FastBF16>(a); }
+KERNEL(split_f16_fast, SplitArgs, 256) { split<FastF16>(a); }
 
 struct GemmArgs {
   Parts x;
@@ -180,6 +185,8 @@ DEVICE void gemm(const GemmArgs& a) {
 KERNEL(gemm_bf16, GemmArgs, GemmThreads) { gemm<ForBF16>(a); }
 KERNEL(gemm_f16, GemmArgs, GemmThreads) { gemm<ForF16>(a); }
 KERNEL(gemm_blocks, GemmArgs, GemmThreads) { gemm<ForBlocks>(a); }
+KERNEL(gemm_bf16_fast, GemmArgs, GemmThreads) { gemm<FastBF16>(a); }
+KERNEL(gemm_f16_fast, GemmArgs, GemmThreads) { gemm<FastF16>(a); }
 
 KERNEL(join_slices, GemmArgs, MapThreads) {
   i64 i = item(), out = a.product.out, size = a.x.rows * out;

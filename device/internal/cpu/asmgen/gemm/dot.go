@@ -29,7 +29,7 @@ func dot(e element, tokens int) {
 			for r, row := range wRows {
 				e.widen(row.Offset(lanes*e.size*i), weights)
 				for t := range tokens {
-					VFMADD231PS(weights, xs[t], sums[4*t+r])
+					e.multiplyAdd(weights, xs[t], sums[4*t+r])
 				}
 			}
 		}
@@ -70,7 +70,7 @@ func dot(e element, tokens int) {
 				e.widen(row, low(weights))
 				for t, row := range xRows {
 					VMOVUPS(row, low(xs[t]))
-					VFMADD231PS(weights, xs[t], sums[4*t+r])
+					e.multiplyAdd(weights, xs[t], sums[4*t+r])
 				}
 			}
 		})

@@ -1,4 +1,5 @@
-// Command gemm generates the kernels of package gemm: for AVX2, or with -avx512 for AVX-512.
+// Command gemm generates the kernels of package gemm: for AVX2, with -avx512 for AVX-512, or with -bf16 for
+// AVX-512 BF16.
 package main
 
 import (
@@ -32,29 +33,33 @@ var (
 
 func main() {
 	wide := flag.Bool("avx512", false, "generate for AVX-512")
+	paired := flag.Bool("bf16", false, "generate for AVX-512 BF16")
 	flag.Parse()
-	if *wide {
-		avx512()
-	} else {
+	switch {
+	case *paired:
+		avx512([]element{pairs}, []element{pairs})
+	case *wide:
+		avx512([]element{f32, f16, i8}, []element{f32, f16, bf16})
+	default:
 		avx2()
 	}
 	Generate()
 }
 
-func avx512() {
+func avx512(tiled, dotted []element) {
 	suffix, lanes = "AVX512", 16
 	registers = []VecPhysical{
 		Z0, Z1, Z2, Z3, Z4, Z5, Z6, Z7, Z8, Z9, Z10, Z11, Z12, Z13, Z14, Z15,
 		Z16, Z17, Z18, Z19, Z20, Z21, Z22, Z23, Z24, Z25, Z26, Z27, Z28, Z29, Z30, Z31,
 	}
-	for _, e := range []element{f32, f16, i8} {
+	for _, e := range tiled {
 		for rows := 1; rows <= 6; rows++ {
 			for _, panels := range []int{4, 2, 1} {
 				tile{e, rows, panels}.emit()
 			}
 		}
 	}
-	for _, e := range []element{f32, f16, bf16} {
+	for _, e := range dotted {
 		for tokens := 1; tokens <= 6; tokens++ {
 			dot(e, tokens)
 		}

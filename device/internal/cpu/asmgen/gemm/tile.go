@@ -117,7 +117,7 @@ func (t tile) step(aRows, bPanels []Mem, i int) {
 			a := spare[vectors+row%2]
 			loadA(row, a)
 			for v := range vectors {
-				VFMADD231PS(spare[v], a, sums[row*vectors+v])
+				t.multiplyAdd(spare[v], a, sums[row*vectors+v])
 			}
 		}
 		return
@@ -128,7 +128,7 @@ func (t tile) step(aRows, bPanels []Mem, i int) {
 	for v := range vectors {
 		loadB(v, spare[0])
 		for row := range t.rows {
-			VFMADD231PS(spare[0], spare[1+row], sums[row*vectors+v])
+			t.multiplyAdd(spare[0], spare[1+row], sums[row*vectors+v])
 		}
 	}
 }
