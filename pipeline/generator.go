@@ -94,6 +94,7 @@ func (g *Generator) start(model models.LanguageModel) (*Generator, error) {
 	}
 	g.vocabulary = sync.OnceValue(g.indexVocabulary)
 	config := g.resources.options.Config
+	config.Precision = g.resources.options.generationPrecision()
 	var err error
 	if config.Drafter, err = g.drafter(); err != nil {
 		return nil, err

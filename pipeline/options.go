@@ -26,6 +26,7 @@ type options struct {
 	maxLength    int
 	pooling      []string
 	draft        *Generator
+	precision    *tensor.Precision // or nil for the default
 	schedule.Config
 }
 
@@ -39,6 +40,8 @@ func collectOptions(opts []Option) (options, error) {
 	switch {
 	case !backend.IsPageType(o.KVDType):
 		return o, invalid("the KV cache stores f16, f32 or q8_0, not %v", o.KVDType)
+	case o.generationPrecision() > tensor.Fast:
+		return o, invalid("the precision is tensor.Exact or tensor.Fast, not %d", *o.precision)
 	case o.MaxBatch < 1:
 		return o, invalid("the batch size must be at least 1, not %d", o.MaxBatch)
 	case o.CacheBudget < 1:
@@ -57,6 +60,20 @@ func Threads(n int) Option { return func(o *options) { o.threads = n } }
 // KVDType sets the type of the KV cache: tensor.F16, the default; tensor.F32, for twice the memory and exact results;
 // or tensor.Q8_0, for about half the memory and faster decoding of long texts.
 func KVDType(d tensor.DType) Option { return func(o *options) { o.KVDType = d } }
+
+// Precision sets the precision at which a [Generator] runs its model. The default is tensor.Fast, unless the KV cache
+// is tensor.F32.
+func Precision(p tensor.Precision) Option { return func(o *options) { o.precision = &p } }
+
+func (o *options) generationPrecision() tensor.Precision {
+	switch {
+	case o.precision != nil:
+		return *o.precision
+	case o.KVDType == tensor.F32:
+		return tensor.Exact
+	}
+	return tensor.Fast
+}
 
 // Progress has report called as the model's files download.
 func Progress(report func(loader.Download)) Option { return loading(loader.Progress(report)) }

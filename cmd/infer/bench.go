@@ -24,7 +24,10 @@ median of its runs, which follow a short warm-up and take the same path as "run"
 		Args: takes(0, 0),
 	}
 	// There is no cache budget: it would count the pages that the streams share once for each.
-	model := &generatorFlags{modelFlags: addModelFlags(cmd, defaultLanguageModel), kvDType: addKVFlag(cmd), cacheBudget: math.MaxInt}
+	model := &generatorFlags{
+		modelFlags: addModelFlags(cmd, defaultLanguageModel), kvDType: addKVFlag(cmd), precision: addPrecisionFlag(cmd),
+		cacheBudget: math.MaxInt,
+	}
 	var opts pipeline.BenchmarkOptions
 	cmd.Flags().IntVarP(&opts.Prefill, "prefill", "p", 512, "tokens in the prompt; 0 skips this part")
 	cmd.Flags().IntVarP(&opts.Decode, "decode", "n", 128, "tokens to generate; 0 skips this part")

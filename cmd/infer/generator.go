@@ -11,6 +11,7 @@ import (
 
 	"github.com/wick/wick/internal/defaults"
 	"github.com/wick/wick/pipeline"
+	"github.com/wick/wick/tensor"
 )
 
 const defaultLanguageModel = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -19,15 +20,21 @@ const defaultLanguageModel = "HuggingFaceTB/SmolLM2-360M-Instruct"
 type generatorFlags struct {
 	*modelFlags
 	kvDType      *string
+	precision    *string
 	cacheBudget  int // MiB
 	templateFile string
 	draft        string
 }
 
 func addGeneratorFlags(cmd *cobra.Command, model *modelFlags) *generatorFlags {
-	f := &generatorFlags{modelFlags: model, kvDType: addKVFlag(cmd)}
+	f := &generatorFlags{modelFlags: model, kvDType: addKVFlag(cmd), precision: addPrecisionFlag(cmd)}
 	cmd.Flags().IntVar(&f.cacheBudget, "cache-budget", defaults.CacheBudget>>20, "the most memory for KV caches, in `MiB`")
 	return f
+}
+
+func addPrecisionFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("precision", "",
+		"exact, or fast to allow 16-bit products (default: fast, unless --kv-dtype is f32)")
 }
 
 func (f *generatorFlags) addTemplateFlag(cmd *cobra.Command) {
@@ -43,6 +50,15 @@ func (f *generatorFlags) generatorOptions(cmd *cobra.Command) ([]pipeline.Option
 		return nil, fmt.Errorf("--cache-budget must be at least 1 MiB, not %d", f.cacheBudget)
 	}
 	opts := []pipeline.Option{kv, pipeline.CacheBudget(min(f.cacheBudget, math.MaxInt>>20) << 20)}
+	switch strings.ToLower(*f.precision) {
+	case "":
+	case "exact":
+		opts = append(opts, pipeline.Precision(tensor.Exact))
+	case "fast":
+		opts = append(opts, pipeline.Precision(tensor.Fast))
+	default:
+		return nil, fmt.Errorf("--precision must be exact or fast, not %q", *f.precision)
+	}
 	if f.templateFile == "" {
 		return opts, nil
 	}

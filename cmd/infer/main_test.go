@@ -134,6 +134,7 @@ func TestBadInputGetsOneLine(t *testing.T) {
 		"--cache-budget":     {"run", "-m", tinyLlama, "--cache-budget", "1", strings.Repeat("z", 2100), "--kv-dtype", "f32"},
 		"no prompt":          {"run", "-m", tinyLlama},
 		"top-p":              {"run", "-m", tinyLlama, "--top-p", "2", "hi"},
+		"--precision":        {"run", "--precision", "half", "hi"},
 		"--kv-dtype":         {"run", "--kv-dtype", "q8", "hi"},
 		"unknown device":     {"run", "--device", "tpu", "hi"},
 		"infer run --help":   {"run", "--nonsense"},

@@ -94,7 +94,7 @@ func (s *Scheduler) guessOnce(parts []*part) error {
 		allowance -= seq.Tokens - 1
 		ids, sequences = append(ids, unread[:seq.Tokens]...), append(sequences, seq)
 	}
-	guesses, confidence := drafter.likeliest(ids, sequences)
+	guesses, confidence := drafter.likeliest(ids, sequences, s.config.Precision)
 	for i, p := range guessers {
 		chance := p.chance * p.odds.of(confidence[i])
 		if guesses[i] < s.vocab && confidence[i] > 0 && s.costs.worthChecking(chance) {
@@ -111,13 +111,14 @@ func (s *Scheduler) guessOnce(parts []*part) error {
 }
 
 // likeliest returns the id of each output of a step, and its probability.
-func (d *Drafter) likeliest(ids []int, sequences []nn.Sequence) (guesses []int, confidence []float64) {
+func (d *Drafter) likeliest(ids []int, sequences []nn.Sequence, p tensor.Precision) (
+	guesses []int, confidence []float64,
+) {
 	for i, id := range ids {
 		ids[i] = min(id, d.Model.Info().VocabSize-1) // The models may pad their vocabularies differently.
 	}
 	tensor.Within(d.Device, func(scope tensor.Place) {
-		input := tensor.FromSlice(scope, ids)
-		if logits := d.Model.Forward(input, nn.NewStep(input, sequences...)); logits.Len() > 0 {
+		if logits := runModel(d.Model, p, tensor.FromSlice(scope, ids), sequences); logits.Len() > 0 {
 			guesses, confidence = tensor.ToSlice[int](logits.ArgMax(-1)), tensor.ToSlice[float64](logits.Softmax(-1).Max(-1))
 		}
 	})

@@ -35,10 +35,11 @@ var (
 // Config holds the limits of a scheduler.
 type Config struct {
 	KVDType     tensor.DType
-	MaxBatch    int      // jobs in a step
-	QueueLimit  int      // further requests that may wait; negative for no limit
-	CacheBudget int      // bytes in all caches, where a shared page counts for each cache that holds it
-	Drafter     *Drafter // or nil
+	Precision   tensor.Precision // of the model and the Drafter
+	MaxBatch    int              // jobs in a step
+	QueueLimit  int              // further requests that may wait; negative for no limit
+	CacheBudget int              // bytes in all caches, where a shared page counts for each cache that holds it
+	Drafter     *Drafter         // or nil
 }
 
 // Overflows reports whether that many requests are more than may run and wait together.

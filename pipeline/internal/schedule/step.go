@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/wick/wick/models"
 	"github.com/wick/wick/nn"
 	"github.com/wick/wick/tensor"
 )
@@ -80,8 +81,7 @@ func (s *Scheduler) forward(batch []part) (err error) {
 		outputs += p.outputs()
 	}
 	tensor.Within(s.device, func(scope tensor.Place) {
-		input := tensor.FromSlice(scope, ids)
-		logits := s.model.Forward(input, nn.NewStep(input, sequences...))
+		logits := runModel(s.model, s.config.Precision, tensor.FromSlice(scope, ids), sequences)
 		if want := []int{outputs, s.vocab}; !slices.Equal(logits.Shape(), want) {
 			err = fmt.Errorf("the model returned logits of shape %v, not %v: select their rows with step.Outputs", logits.Shape(), want)
 			return
@@ -89,6 +89,12 @@ func (s *Scheduler) forward(batch []part) (err error) {
 		s.read(logits, batch)
 	})
 	return err
+}
+
+func runModel(m models.LanguageModel, p tensor.Precision, ids *tensor.Tensor, sequences []nn.Sequence) *tensor.Tensor {
+	return tensor.WithPrecision(ids, p, func(ids *tensor.Tensor) *tensor.Tensor {
+		return m.Forward(ids, nn.NewStep(ids, sequences...))
+	})
 }
 
 // read copies from the device no more than the batch needs, in one transfer.
