@@ -52,8 +52,8 @@ func TestSimulatedAutoTakesTheGPU(t *testing.T) {
 }
 
 func TestSimulatedAutoPassesOverABadGPU(t *testing.T) {
-	for want, bug := range map[string]string{"differs from the CPU's": "a.v[from ^ 1]", "ILLEGAL_ADDRESS": "a.v[from + 64]"} {
-		cudasim.InstallBroken(t, "decode.cu", "a.v[from]", bug)
+	for want, bug := range map[string]string{"differs from the CPU's": "row[d ^ 1]", "ILLEGAL_ADDRESS": "row[d + 64]"} {
+		cudasim.InstallBroken(t, "decode.cu", "row[d]", bug)
 		t.Setenv("WICK_CUDA_POOL", "off")
 		if name, warnings := openAuto(t); name != "cpu" || len(warnings) != 1 || !strings.Contains(warnings[0].Error(), want) {
 			t.Errorf("auto takes %s, with the warnings %v; want %q", name, warnings, want)
