@@ -20,12 +20,14 @@ const fastPerplexity = 2e-3
 func init() {
 	deviceChecks["Precision"] = func(t *testing.T, dev *device.Device) {
 		c := generationCases("testdata/generation.json")[0]
+		folder, text := "../weights/"+c.Checkpoint, strings.Repeat(c.Prompt, 5)
 		perplexity := func(opts ...pipeline.Option) float64 {
-			g := must(pipeline.OpenGenerator(t.Context(), "../weights/"+c.Checkpoint, append(opts, pipeline.Device(dev))...))
+			g := must(pipeline.OpenGenerator(t.Context(), folder, append(opts, pipeline.Device(dev))...))
 			defer g.Close()
-			return must(g.Perplexity(t.Context(), strings.Repeat(c.Prompt, 5), pipeline.PerplexityOptions{Window: 100})).Value
+			return must(g.Perplexity(t.Context(), text, pipeline.PerplexityOptions{Window: 100})).Value
 		}
-		f32, exact, fast := pipeline.KVDType(tensor.F32), pipeline.Precision(tensor.Exact), pipeline.Precision(tensor.Fast)
+		f32 := pipeline.KVDType(tensor.F32)
+		exact, fast := pipeline.Precision(tensor.Exact), pipeline.Precision(tensor.Fast)
 		byDefault, withF32 := perplexity(), perplexity(f32)
 		requireWithin(t, "perplexity's ratio", []float64{byDefault / c.Perplexity}, []float64{1}, fastPerplexity)
 
@@ -45,7 +47,8 @@ func TestRealPrecision(t *testing.T) {
 	const name = "HuggingFaceTB/SmolLM2-135M-Instruct"
 	checkpoint, dev := must(loader.Open(t.Context(), name)), device.CPU()
 	defer checkpoint.Close()
-	config, weights := must(llama.ParseConfig(must(checkpoint.Config(t.Context())))), must(checkpoint.Weights(t.Context()))
+	config := must(llama.ParseConfig(must(checkpoint.Config(t.Context()))))
+	weights := must(checkpoint.Weights(t.Context()))
 	model := must(nn.Load(weights, dev, func(p nn.Params) *llama.Model { return llama.Load(p, config) }))
 	for precision, tolerance := range []float64{tensor.Exact: 1e-3, tensor.Fast: 0.1} {
 		var got, want []float64
@@ -54,8 +57,9 @@ func TestRealPrecision(t *testing.T) {
 				continue
 			}
 			ids := tensor.FromSlice(dev, slices.Concat(c.PromptIDs, c.IDs[:len(c.IDs)-1]))
+			sequence := nn.Sequence{Tokens: ids.Len(), SkipOutputs: len(c.PromptIDs) - 1}
 			logits := tensor.WithPrecision(ids, tensor.Precision(precision), func(ids *tensor.Tensor) *tensor.Tensor {
-				return model.Forward(ids, nn.NewStep(ids, nn.Sequence{Tokens: ids.Len(), SkipOutputs: len(c.PromptIDs) - 1}))
+				return model.Forward(ids, nn.NewStep(ids, sequence))
 			})
 			logProbs := logits.LogSoftmax(-1).Gather(-1, tensor.FromSlice(dev, c.IDs, len(c.IDs), 1))
 			got, want = tensor.AppendTo(got, logProbs), append(want, c.LogProbs...)

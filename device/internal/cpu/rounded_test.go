@@ -33,7 +33,8 @@ func TestFastLinearMatchesGonum(t *testing.T) {
 				data, _ := encode(d, w)
 				buf, _ := b.Import(d, []int{c.n, c.k}, data, false)
 				dst, weight := floatView(nil, c.m, c.n), viewOn(buf, d, c.n, c.k)
-				products = append(products, backend.Product{Dst: dst, Weight: weight, Bias: floatView(bias, c.n), Fast: i < 3})
+				p := backend.Product{Dst: dst, Weight: weight, Bias: floatView(bias, c.n), Fast: i < 3}
+				products = append(products, p)
 				results = append(results, floats(dst))
 			}
 			b.Linear(floatView(x, c.m, c.k), backend.Identity, products)

@@ -67,7 +67,8 @@ func TestSimulatedFastLinear(t *testing.T) {
 				if !d.IsQuantized() {
 					rounded = x.To(d).To(tensor.F32)
 				}
-				checkClose(t, got, references[i].reference(tensor.ToSlice[float32](rounded.MulScalar(scale))), toleranceFor(d))
+				want := references[i].reference(tensor.ToSlice[float32](rounded.MulScalar(scale)))
+				checkClose(t, got, want, toleranceFor(d))
 			}
 			return nil
 		})

@@ -69,6 +69,7 @@ func TestTilesMatchPlainGo(t *testing.T) {
 
 func TestPairsMultiplyAsTheirHalvesDo(t *testing.T) {
 	const n = 11*PanelWidth + 5
+	s := new(pool.Scratch)
 	for _, k := range []int{16, 80, 2*blockDepth + 48} {
 		w, bias := integers(n, k+1), integers(1, n).Data[:n]
 		pairs := packedAs(dtype.BF16, w)
@@ -78,8 +79,8 @@ func TestPairsMultiplyAsTheirHalvesDo(t *testing.T) {
 			rounded := Matrix{make([]float32, m*k/2), k / 2}
 			RoundToPairs(rounded, x, m, k)
 			for name, multiply := range map[string]func(c, x Matrix, w Packed, k int){
-				"Dot":     func(c, x Matrix, w Packed, k int) { Dot(c, x, w, m, n, k, new(pool.Scratch)) },
-				"Blocked": func(c, x Matrix, w Packed, k int) { BlockedTransposed(c, x, w, m, n, k, bias, nil, new(pool.Scratch)) },
+				"Dot":     func(c, x Matrix, w Packed, k int) { Dot(c, x, w, m, n, k, s) },
+				"Blocked": func(c, x Matrix, w Packed, k int) { BlockedTransposed(c, x, w, m, n, k, bias, nil, s) },
 			} {
 				want := integers(m, n)
 				multiply(want, x, w.Pack(), k)
