@@ -4,10 +4,14 @@ import (
 	"fmt"
 	"slices"
 	"sort"
+	"time"
 
 	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/round"
 )
+
+// patience is how long a job may sit steps out before it counts as stalled, and others may take its room.
+const patience = time.Second
 
 // traits are what a model's first step shows of its caches.
 type traits struct {
@@ -65,6 +69,36 @@ func (s *Scheduler) hasRoom(seq *sequence) bool {
 	return len(s.running) == 0 || needed <= s.config.CacheBudget
 }
 
+// makeRoom reports whether a job can start, if need be in the room of stalled ones.
+func (s *Scheduler) makeRoom(seq *sequence) bool {
+	for !s.hasRoom(seq) {
+		if !s.evictStalled() {
+			return false
+		}
+	}
+	return true
+}
+
+// evictStalled takes the cache of a stalled job, and reports whether there was one.
+func (s *Scheduler) evictStalled() bool {
+	for _, seq := range slices.Backward(s.running) {
+		if seq.held != nil && time.Since(seq.heldAt) >= patience {
+			s.evict(seq)
+			return true
+		}
+	}
+	return false
+}
+
+// evict makes a running job wait again, without its cache.
+func (s *Scheduler) evict(seq *sequence) {
+	seq.cache.Reset() // even if it is lent
+	seq.release()
+	seq.held, seq.confidence = nil, nil
+	s.running = without(s.running, seq)
+	s.wake()
+}
+
 // fit makes room for a step within the cache budget, and returns what is left of the step.
 func (s *Scheduler) fit(batch []part) []part {
 	for len(batch) > 0 {
@@ -82,14 +116,13 @@ func (s *Scheduler) fit(batch []part) []part {
 			s.forgetOldest()
 			continue
 		}
+		if s.evictStalled() {
+			continue
+		}
 		youngest := s.running[len(s.running)-1]
 		switch {
 		case len(s.running) > 1:
-			youngest.cache.Reset() // even if it is lent
-			youngest.release()
-			youngest.held, youngest.confidence = nil, nil
-			s.running = without(s.running, youngest)
-			s.wake()
+			s.evict(youngest)
 		case youngest.draftCache != nil:
 			youngest.dropDraftCache()
 			batch[0].draft, youngest.confidence, youngest.noDrafts = nil, nil, true

@@ -1,6 +1,9 @@
 package schedule
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // rows are a job's logits for one or more positions or, if they are greedy, the likeliest id for each.
 type rows struct {
@@ -32,7 +35,7 @@ func (s *Scheduler) advance(seq *sequence, logits rows, draft []int) (done bool,
 	}
 	for row := range slices.Chunk(logits.values, width) {
 		if ready, err := seq.ready(); !ready {
-			seq.held = &rows{slices.Clone(row), logits.greedy}
+			seq.held, seq.heldAt = &rows{slices.Clone(row), logits.greedy}, time.Now()
 			seq.keepCached(seq.wanted + 1)
 			return false, err
 		}
@@ -92,6 +95,9 @@ func (seq *sequence) ready() (bool, error) {
 		return seq.preparing == nil, nil
 	}
 }
+
+// isPreparing reports whether the job's work is still under way.
+func (seq *sequence) isPreparing() bool { return seq.preparing != nil && len(seq.preparing) == 0 }
 
 // resume delivers the held logits of the jobs whose work has ended.
 func (s *Scheduler) resume() {

@@ -33,15 +33,16 @@ func (seq *sequence) uncached() int { return len(seq.tokens) - seq.cache.Len() }
 // batch has places.
 func (s *Scheduler) plan() []part {
 	var batch []part
-	allowance, full := s.allowance(), false
+	allowance := s.allowance()
+	s.crowded = false
 	for seq := range s.contenders() {
-		if seq.cache == nil && allowance > 0 {
+		if seq.cache == nil && allowance > 0 && !seq.isPreparing() {
 			if s.canNeverFit(seq) {
 				s.refuse(seq)
 			} else if leader := s.leaderOf(seq); leader != nil {
 				leader.stopAt(seq.reusable(leader, len(leader.tokens)))
 				seq = leader // It gives its turn to the job that it is waiting for.
-			} else if full = full || !s.hasRoom(seq); !full {
+			} else if s.crowded = s.crowded || !s.makeRoom(seq); !s.crowded {
 				s.admit(seq)
 			}
 		}

@@ -3,8 +3,8 @@
 // A request is one or more jobs, which join and leave between steps. Requests share the batch evenly, however many
 // jobs they have, and a job that is not ready for its logits sits steps out. A long prompt goes in chunks, so that
 // the other jobs keep getting tokens. A job starts from the cached pages of any sequence that began the same way.
-// When the caches would pass their budget, those of finished jobs go first; then the youngest job gives up its cache
-// and is later computed again.
+// When the caches would pass their budget, those of finished jobs go first; then a job that has stalled, or else
+// the youngest, gives up its cache and is later computed again.
 //
 // If a model has state that cannot rewind, its caches get a snapshot before each chunk of a prompt, before the prompt's
 // last token, where two prompts part, and before a draft. A job resumes from the latest that fits, and computes the rest.
@@ -17,6 +17,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/models"
@@ -107,6 +108,7 @@ type Scheduler struct {
 	running  []*sequence // those that have a cache, in the order in which they got it
 	finished []*sequence // kept for their caches, least recently used first
 	steps    int
+	crowded  bool // whether the latest plan left a job waiting for room
 	measured bool // whether a step has shown the traits
 	traits
 	costs  costs
@@ -138,6 +140,7 @@ type sequence struct {
 
 	preparing chan error // receives the result of Prepare's work; nil if there is none to wait for
 	held      *rows      // the logits that are waiting for that work
+	heldAt    time.Time
 }
 
 // New returns a scheduler for a model whose weights are on the given device.
@@ -226,6 +229,11 @@ func (s *Scheduler) work() {
 	if batch := s.plan(); len(batch) > 0 {
 		s.publish(s.running)
 		s.step(batch)
+	} else if s.crowded {
+		select {
+		case <-s.woken:
+		case <-time.After(patience): // A job that has the room may have stalled by then.
+		}
 	} else {
 		<-s.woken
 	}

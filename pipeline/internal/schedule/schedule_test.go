@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/loader"
@@ -115,6 +116,34 @@ func TestALentCacheStaysWithItsOwner(t *testing.T) {
 		}
 		if last.Cache.Len() != 6 || s.Stats().CacheBytes != 0 {
 			t.Errorf("the owner has %d tokens, and the scheduler %d bytes", last.Cache.Len(), s.Stats().CacheBytes)
+		}
+	})
+}
+
+func TestAStalledJobGivesUpItsCache(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, first, stalled, other := tinyScheduler(t, 2), newGreedyJob(20, 5), newGreedyJob(20, 5), newGreedyJob(21, 5)
+		must(0, s.Submit(t.Context(), first.Job))
+		synctest.Wait()
+		s.config.CacheBudget = s.pageBytes
+
+		read := make(chan struct{})
+		stalled.Prepare = func() func(context.Context) error {
+			return func(context.Context) error {
+				<-read
+				return nil
+			}
+		}
+		must(0, s.Submit(t.Context(), stalled.Job))
+		synctest.Wait()
+		must(0, s.Submit(t.Context(), other.Job))
+		time.Sleep(time.Minute)
+		if synctest.Wait(); len(other.ids) != 5 {
+			t.Errorf("the job behind the stalled one has %d tokens and the error %v", len(other.ids), other.err)
+		}
+		close(read)
+		if synctest.Wait(); !slices.Equal(stalled.ids, first.ids) {
+			t.Errorf("the stalled job got %v and %v, want %v", stalled.ids, stalled.err, first.ids)
 		}
 	})
 }
