@@ -7,8 +7,8 @@ type carry struct {
 	store  *tensor.Tensor // nil before the first piece
 	length int            // how much of its last dimension is in use
 
-	layer Layer // in a stream, the only one that may use it
-	ended bool  // whether the stream's last piece has come
+	inner any  // in a stream, what its layer shares with any copy
+	ended bool // whether the stream's last piece has come
 }
 
 func (c *carry) Bytes() (fixed, perToken int) {

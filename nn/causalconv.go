@@ -23,7 +23,7 @@ func (c *CausalConv1d) Stream(x *tensor.Tensor, s *StreamState) *tensor.Tensor {
 	stride, span := causalGeometry("CausalConv1d", x, c.Conv.Weight, o, c.Conv.Weight.Dim(1)*cmp.Or(o.Groups, 1))
 	kept := &carry{ended: true}
 	if s != nil {
-		kept = s.carryOf("CausalConv1d", c, c.Conv)
+		kept = s.carryOf("CausalConv1d", addressOf(c), c.Conv)
 	}
 	before, after := 0, 0
 	switch {
@@ -120,7 +120,7 @@ func (c *CausalConvTranspose1d) Stream(x *tensor.Tensor, s *StreamState) *tensor
 	o.PadRight = span - stride
 	if s != nil {
 		// Keeping the inputs that still reach ahead, rather than partial outputs, gives the sums of one pass.
-		kept, reach := s.carryOf("CausalConvTranspose1d", c, c.Conv), (span-1)/stride
+		kept, reach := s.carryOf("CausalConvTranspose1d", addressOf(c), c.Conv), (span-1)/stride
 		if kept.length > 0 {
 			x, o.PadLeft = tensor.Cat(-1, kept.recall(), x), kept.length*stride
 		}

@@ -39,7 +39,7 @@ func (g *GRU) Forward(x *tensor.Tensor) *tensor.Tensor {
 
 // Stream is Forward for the next piece of a signal. The GRU must have one direction.
 func (g *GRU) Stream(x *tensor.Tensor, s *StreamState) *tensor.Tensor {
-	return gru.stream(g, g.Layers, g.Reverse, x, s)
+	return gru.stream(g, addressOf(g), g.Layers, g.Reverse, x, s)
 }
 
 // Run is Forward from a given state, which it leaves as it is. It also returns the state after the last step.

@@ -46,7 +46,7 @@ func (l *LSTM) Forward(x *tensor.Tensor) *tensor.Tensor {
 
 // Stream is Forward for the next piece of a signal. The LSTM must have one direction.
 func (l *LSTM) Stream(x *tensor.Tensor, s *StreamState) *tensor.Tensor {
-	return lstm.stream(l, l.Layers, l.Reverse, x, s)
+	return lstm.stream(l, addressOf(l), l.Layers, l.Reverse, x, s)
 }
 
 // Run is Forward from a given state, which it leaves as it is. It also returns the state after the last step.

@@ -39,7 +39,7 @@ func (r recurrence[Cell]) load(p Params, in, hidden, layers int) (forward, rever
 
 // stream is run from the state that s holds for the layer, which it replaces.
 func (r recurrence[Cell]) stream(
-	layer Layer, forward, reverse []Cell, x *tensor.Tensor, s *StreamState,
+	layer Layer, at address, forward, reverse []Cell, x *tensor.Tensor, s *StreamState,
 ) *tensor.Tensor {
 	if s == nil {
 		return layer.Forward(x)
@@ -51,7 +51,7 @@ func (r recurrence[Cell]) stream(
 		fail(r.name, "there are no layers")
 	}
 	state := make([]*tensor.Tensor, r.parts)
-	kept := s.carryOf(r.name, layer, &forward[0])
+	kept := s.carryOf(r.name, at, &forward[0])
 	if kept.store != nil {
 		for i := range state {
 			state[i] = kept.store.Select(0, i)

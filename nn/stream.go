@@ -1,13 +1,18 @@
 package nn
 
-import "github.com/wick/wick/tensor"
+import (
+	"runtime"
+	"weak"
+
+	"github.com/wick/wick/tensor"
+)
 
 // StreamState holds what causal layers remember of one signal that reaches them in pieces. Pass each piece through the
 // layers' Stream methods, each layer once; the outputs, joined, are what Forward gives for the whole signal. What
 // the built-in layers keep is of a fixed size. A layer of your own keeps its [State] with [StateOf].
 //
 // The zero StreamState is at the start of a signal, and a nil *StreamState takes a piece to be a whole signal. A state
-// belongs to one goroutine at a time. It knows a layer by its address, and the built-in layers refuse a copy.
+// belongs to one goroutine at a time. It knows a layer by its address, so copying one for each piece is an error.
 type StreamState struct {
 	states map[any]State // by layer
 	cache  *Cache
@@ -83,24 +88,51 @@ func StateOf[S State](s *StreamState, layer any, create func() S) S {
 		return create()
 	}
 	if s.states[layer] == nil {
-		if s.states == nil {
-			s.states = map[any]State{}
-		}
-		s.states[layer] = create()
+		s.add(layer, create())
 	}
 	return stateAs[S]("StateOf", layer, s.states[layer])
 }
 
+// An address names a built-in layer without keeping it alive.
+type address interface{ isLive() bool }
+
+type weakAddress[L any] struct{ weak.Pointer[L] }
+
+func (a weakAddress[L]) isLive() bool { return a.Value() != nil }
+
+func addressOf[L any](layer *L) address { return weakAddress[L]{weak.Make(layer)} }
+
 // carryOf returns a built-in layer's state. inner is a pointer that the layer holds, and so shares with a copy of it.
-func (s *StreamState) carryOf(name string, layer Layer, inner any) *carry {
-	c := StateOf(s, inner, func() *carry { return &carry{layer: layer} })
-	if c.layer != layer {
-		fail(name, "this is a copy of a layer that the stream has met: pass every piece through one pointer to the layer, "+
-			"and give layers that share weights a %T each", inner)
+func (s *StreamState) carryOf(name string, layer address, inner any) *carry {
+	c, known := s.states[layer].(*carry)
+	if !known {
+		s.refuseCopy(name, inner)
+		c = &carry{inner: inner}
+		s.add(layer, c)
 	}
 	if c.ended {
 		fail(name, "the stream has ended: reset it to start another signal")
 	}
 	c.ended = s.ended
 	return c
+}
+
+// refuseCopy tells a layer that is copied for each piece from two that share their insides: the earlier copy is
+// garbage by now. Only those two cases, and only on a stream's first pieces, wait for the collector.
+func (s *StreamState) refuseCopy(name string, inner any) {
+	for layer, state := range s.states {
+		if c, ok := state.(*carry); !ok || c.inner != inner {
+			continue
+		}
+		if runtime.GC(); !layer.(address).isLive() {
+			fail(name, "this is a copy of a layer that the stream has met: pass every piece through one pointer to the layer")
+		}
+	}
+}
+
+func (s *StreamState) add(layer any, state State) {
+	if s.states == nil {
+		s.states = map[any]State{}
+	}
+	s.states[layer] = state
 }

@@ -79,7 +79,7 @@ func TestACopiedLayerIsRefusedAndSharedWeightsAreNot(t *testing.T) {
 	}
 
 	var s nn.StreamState
-	tied := nn.CausalConv1d{Conv: &nn.Conv1d{Weight: x}}
+	tied := nn.CausalConv1d{Conv: conv.Conv}
 	first := tied.Stream(conv.Stream(x, &s), &s)
 	got := tensor.ToSlice[int](tensor.Cat(-1, first, tied.Stream(conv.Stream(x, &s), &s)))
 	if want := []int{1, 3, 6, 10, 13, 15, 16, 16}; !slices.Equal(got, want) {

@@ -62,6 +62,9 @@ func (s *Scheduler) refuse(seq *sequence) {
 // hasRoom reports whether a job can start beside those that are running.
 func (s *Scheduler) hasRoom(seq *sequence) bool {
 	needed := s.fixedBytesOf(seq) + s.bytesFor(len(seq.tokens)+1)
+	if s.snapshots {
+		needed += 2 * s.fixedBytes // Most prompts get two.
+	}
 	for _, other := range s.running {
 		// A page to spare for each keeps a job that has just given way from coming straight back.
 		needed += other.bytes() + s.growth(other, other.uncached()+backend.PageTokens)

@@ -22,6 +22,9 @@ func (seq *sequence) reusable(other *sequence, n int) int {
 // adoptPrefix replaces the sequence's empty cache with as much of it as any other cache holds. Even with no tokens in
 // common, that may be the keys and values of its memory.
 func (s *Scheduler) adoptPrefix(seq *sequence) {
+	if seq.frugal {
+		return // It would inherit snapshots.
+	}
 	type offer struct {
 		*sequence
 		length int
