@@ -125,12 +125,15 @@ func TestWhisperSettingsOfTheFallback(t *testing.T) {
 }
 
 func TestMimiSettingsMatchTransformers(t *testing.T) {
-	for _, c := range soundSettingsCases(t, "mimi") {
-		codec := succeed(pipeline.OpenCodec(t.Context(), withKeys(t, tinyMimi, string(c.Edits)), pipeline.Threads(1)))
-		if got := encodeChirp(t, codec, 2000, 2400)[0]; !slices.Equal(got, c.Want) {
-			t.Errorf("%s:\ngot  %v\nwant %v", c.Edits, got, c.Want)
+	for _, model := range []string{"mimi", "mimi-unusual"} {
+		for _, c := range soundSettingsCases(t, model) {
+			folder := withKeys(t, "../weights/tiny-"+model, string(c.Edits))
+			codec := succeed(pipeline.OpenCodec(t.Context(), folder, pipeline.Threads(1)))
+			if got := encodeChirp(t, codec, 2000, 2400)[0]; !slices.Equal(got, c.Want) {
+				t.Errorf("%s, %s:\ngot  %v\nwant %v", model, c.Edits, got, c.Want)
+			}
+			codec.Close()
 		}
-		codec.Close()
 	}
 }
 

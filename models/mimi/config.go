@@ -47,6 +47,7 @@ type configFile struct {
 	Heads        int             `json:"num_attention_heads"`
 	KVHeads      int             `json:"num_key_value_heads"`
 	HeadDim      int             `json:"head_dim"`
+	Bias         bool            `json:"attention_bias"`
 	Window       int             `json:"sliding_window"`
 	Activation   string          `json:"hidden_act"`
 	Epsilon      float64         `json:"norm_eps"`

@@ -15,13 +15,20 @@ type block struct {
 func loadBlock(p nn.Params, c *Config, rope *nn.RoPE) *block {
 	f := &c.file
 	queries, keys := f.Heads*f.HeadDim, f.KVHeads*f.HeadDim
+	project := func(name string, in, out int) *nn.Linear {
+		layer := nn.LoadLinear(p.Sub("self_attn").Sub(name), in, out)
+		if !f.Bias {
+			layer.Bias = nil
+		}
+		return layer
+	}
 	return &block{
 		attentionNorm: nn.LoadLayerNorm(p.Sub("input_layernorm"), f.Hidden, f.Epsilon),
 		attention: &nn.SelfAttention{
-			Query:   nn.LoadLinear(p.Sub("self_attn.q_proj"), f.Hidden, queries),
-			Key:     nn.LoadLinear(p.Sub("self_attn.k_proj"), f.Hidden, keys),
-			Value:   nn.LoadLinear(p.Sub("self_attn.v_proj"), f.Hidden, keys),
-			Output:  nn.LoadLinear(p.Sub("self_attn.o_proj"), queries, f.Hidden),
+			Query:   project("q_proj", f.Hidden, queries),
+			Key:     project("k_proj", f.Hidden, keys),
+			Value:   project("v_proj", f.Hidden, keys),
+			Output:  project("o_proj", queries, f.Hidden),
 			HeadDim: f.HeadDim,
 			Causal:  true,
 			Window:  f.Window,

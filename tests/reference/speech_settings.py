@@ -71,6 +71,7 @@ MIMI_CASES: list[Edits] = [
     {CONFIG: {"rope_parameters": ROPE | {"rope_type": "llama3", "low_freq_factor": 1.0, "high_freq_factor": 4.0}}},
     {FEATURES: {"sampling_rate": 2400, "chunk_length_s": 0.5, "overlap": 0.25, "padding_value": 0.1}},
 ]
+UNUSUAL_MIMI_CASES: list[Edits] = [{}, {CONFIG: {"attention_bias": False}}]  # Its weights have those biases.
 
 
 def whisper_tokens(folder: Path) -> list[int]:
@@ -110,5 +111,6 @@ if __name__ == "__main__":
     recorded = {
         "whisper": [record("tiny-whisper", edits, whisper_tokens) for edits in WHISPER_CASES],
         "mimi": [record("tiny-mimi", edits, mimi_codes) for edits in MIMI_CASES],
+        "mimi-unusual": [record("tiny-mimi-unusual", edits, mimi_codes) for edits in UNUSUAL_MIMI_CASES],
     }
     Path("pipeline/testdata/speech_settings.json").write_text(json.dumps(recorded, separators=(",", ":")) + "\n")
