@@ -177,7 +177,7 @@ func TestMisusedViewsAndCopiesNameTheCause(t *testing.T) {
 	for want, misuse := range map[string]func(){
 		"Reshape: cannot reshape [2 32] to [3 -1]":    func() { x.Reshape(3, -1) },
 		"Cat: shapes [2 32] and [32 2] differ":        func() { tensor.Cat(0, x, x.Transpose(0, 1)) },
-		"index 2 is out of range":                     func() { x.IndexSelect(0, tensor.Scalar(dev, 2)) },
+		"IndexSelect: index 2 is out of range":        func() { x.IndexSelect(0, tensor.Scalar(dev, 2)) },
 		"IndexAdd: every index is out of range":       func() { x.Narrow(0, 0, 0).IndexAdd(0, tensor.Scalar(dev, 0), x.Narrow(0, 0, 1)) },
 		"Transpose: a q8_0 tensor allows only":        func() { q.Transpose(0, 1) },
 		"Narrow: a q8_0 tensor allows only":           func() { q.Narrow(1, 0, 32) },
