@@ -19,6 +19,7 @@ func (t *Tokenizer) MinTokens(text string) int {
 	if shares == nil {
 		return 0
 	}
+	text = strings.TrimSuffix(text, t.infilling.gap) // which takes no token there
 	for text != "" {
 		unchanged := len(text)
 		if t.losses.composes {

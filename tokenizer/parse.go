@@ -69,6 +69,7 @@ func (t *Tokenizer) setUp(file *tokenizerfile.File) error {
 	if err = t.addTokens(file.Added); err != nil {
 		return err
 	}
+	t.setUpInfilling(file.Infilling)
 	t.single, t.pair = bareFrames()
 	if err = frame.apply(t); err != nil {
 		return err

@@ -21,6 +21,7 @@ type Tokenizer struct {
 	single      frame // for one text
 	pair        frame // for two
 	spelling    spelling
+	infilling   infilling
 
 	specialAsText bool // SpecialTokensAsText always applies
 	keepsEnd      bool // and so does KeepEnd
@@ -86,13 +87,13 @@ type Encoding struct {
 func (t *Tokenizer) Encode(text string, opts ...EncodeOption) []int {
 	s := t.collectSettings(opts)
 	s.idsOnly = true
-	return s.frame(t.single, t.encodeText(text, s), nil).IDs
+	return s.frame(t.single, t.encodeLone(text, s), nil).IDs
 }
 
 // EncodeSingle is like Encode, and also reports segments and truncation.
 func (t *Tokenizer) EncodeSingle(text string, opts ...EncodeOption) Encoding {
 	s := t.collectSettings(opts)
-	return s.frame(t.single, t.encodeText(text, s), nil)
+	return s.frame(t.single, t.encodeLone(text, s), nil)
 }
 
 // EncodePair encodes two texts as one input, such as a query and a passage for a cross-encoder.

@@ -22,6 +22,8 @@ type File struct {
 	} `json:"padding,omitempty"`
 	Truncation struct{ Direction string } `json:"truncation,omitzero"`
 
+	Infilling *Infilling `json:"wick_infilling,omitempty"` // Wick's own key, so that a saved copy keeps it
+
 	Source string `json:"-"` // the name of the file that the vocabulary comes from
 
 	// These are transformers' settings, so only [Settings.File] sets them.
@@ -29,6 +31,9 @@ type File struct {
 	SplitSpecialTokens bool `json:"-"`
 	CleanUpSpaces      bool `json:"-"`
 }
+
+// Infilling has Code Llama's tokens for a text with a gap: the one that marks it, and those that announce each part.
+type Infilling struct{ Gap, Prefix, Suffix, Middle string }
 
 // An AddedToken is matched whole, before the text is split into words.
 type AddedToken struct {

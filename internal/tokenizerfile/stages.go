@@ -110,6 +110,9 @@ func codeLlamaStages(s *Settings, f *File, _ []byte) {
 	f.Model.FuseUnknown, f.Model.ByteFallback, f.Model.Unknown = true, true, s.special("unk")
 	f.PreTokenizer = metaspace(on(s.AddPrefixSpace, true), false, false).json()
 	f.Decoder = sentencePieceDecoder(true, true)
+	if gap := s.special("fill"); gap != "" {
+		f.Infilling = &Infilling{gap, s.special("prefix"), s.special("suffix"), s.special("middle")}
+	}
 }
 
 func gemmaStages(s *Settings, f *File, _ []byte) {

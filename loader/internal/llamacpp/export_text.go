@@ -110,7 +110,8 @@ func (e *exporter) writeText(text Text, warn func(error)) error {
 		warn(errors.New("llama.cpp has no rule that splits text as this model's tokenizer does, so it will read " +
 			"some prompts differently; Wick will not, since the file also holds the tokenizer itself"))
 	}
-	if !fits || len(switches(text.File)) > 0 || !e.agreesInCorners(written, t, tokens, types) {
+	beyondGGUF := len(switches(text.File)) > 0 || text.File.Infilling != nil
+	if !fits || beyondGGUF || !e.agreesInCorners(written, t, tokens, types) {
 		e.Metadata[keptTokenizerKey] = string(data)
 	}
 	return nil
