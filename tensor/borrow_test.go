@@ -2,9 +2,11 @@ package tensor_test
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync"
 	"testing"
 
 	"github.com/edsrzf/mmap-go"
@@ -69,4 +71,33 @@ func TestAFileCutShortUnderAMappingIsAnError(t *testing.T) {
 		wantError(t, "cut short", func() { tensor.Linear(tensor.Ones(dev, tensor.F32, rows, size), weight, nil) })
 	}
 	wantError(t, "cut short", func() { weight.Bytes() })
+}
+
+func TestUnloadWaitsForOperationsAndRefusesLaterOnes(t *testing.T) {
+	const size = 512
+	dev := device.CPU(device.Threads(2))
+	ones := tensor.Ones(dev, tensor.F32, size, size)
+	for _, d := range []tensor.DType{tensor.F32, tensor.Q8_0} {
+		weight := tensor.Borrow(dev, d, make([]byte, d.Bytes(size*size)), nil, size, size)
+		running, failed := make(chan struct{}), make(chan error)
+		go func() {
+			failed <- tensor.Try(func() {
+				for started := sync.OnceFunc(func() { close(running) }); ; started() {
+					tensor.Linear(ones, weight, nil)
+				}
+			})
+		}()
+		<-running
+		weight.Unload()
+		if err := <-failed; !errors.Is(err, fs.ErrClosed) {
+			t.Errorf("%v: got %v", d, err)
+		}
+		weight.Unload()
+		wantError(t, "unloaded", func() { weight.To(tensor.F16) })
+	}
+
+	borrowed := tensor.Borrow(dev, tensor.F32, ones.Bytes(), new(countingLender), size, size)
+	ones.Unload()
+	borrowed.Unload()
+	wantValues(t, ones.Add(borrowed).Max(), 2)
 }

@@ -67,6 +67,22 @@ func TestSimulatedMemoryStaysFlat(t *testing.T) {
 	}
 }
 
+func TestSimulatedUnloadFreesAWeightAfterItsLaunches(t *testing.T) {
+	dev := cudasim.OpenPooled(t)
+	data := tensor.Ones(device.CPU(), tensor.F32, 1024).Bytes()
+	weight, other := tensor.Borrow(dev, tensor.F32, data, nil, 1024), tensor.Borrow(dev, tensor.F32, data, nil, 1024)
+	pending := weight.Sum()
+	before := statsOf(dev).Bytes
+	weight.Unload()
+	if freed, sum := before-statsOf(dev).Bytes, tensor.Item[int](pending); freed != len(data) || sum != 1024 {
+		t.Errorf("%d bytes were freed, and the sum is %d", freed, sum)
+	}
+	requireError(t, "unloaded", func() { weight.Sum() })
+	if err := errors.Join(dev.Close(), tensor.Try(other.Unload)); err != nil {
+		t.Errorf("unloading from a closed GPU: %v", err)
+	}
+}
+
 // The simulator runs nothing until a read, so a pinned buffer that is reused too soon gives the wrong bytes.
 func TestSimulatedTransfers(t *testing.T) {
 	m := newMaker(cudasim.Open(t))
