@@ -33,6 +33,7 @@ type options struct {
 func collectOptions(opts []Option) (options, error) {
 	o := options{Config: schedule.Config{
 		KVDType: tensor.F16, MaxBatch: defaults.MaxBatch, QueueLimit: -1, CacheBudget: defaults.CacheBudget,
+		SharesBudget: true,
 	}}
 	for _, opt := range opts {
 		opt(&o)
@@ -107,5 +108,7 @@ func QueueLimit(n int) Option { return func(o *options) { o.QueueLimit = n } }
 
 // CacheBudget bounds the bytes in all the KV caches of a [Generator], which takes that memory only as it is needed.
 // Requests that do not fit together take turns, and one that does not fit alone fails with [ErrCacheBudget].
-// The default is 4 GiB.
-func CacheBudget(bytes int) Option { return func(o *options) { o.CacheBudget = bytes } }
+// Without it, the models on one [Device] share a budget of 4 GiB, but each may always run one request that fits alone.
+func CacheBudget(bytes int) Option {
+	return func(o *options) { o.CacheBudget, o.SharesBudget = bytes, false }
+}

@@ -49,7 +49,10 @@ func (f *generatorFlags) generatorOptions(cmd *cobra.Command) ([]pipeline.Option
 	if f.cacheBudget < 1 {
 		return nil, fmt.Errorf("--cache-budget must be at least 1 MiB, not %d", f.cacheBudget)
 	}
-	opts := []pipeline.Option{kv, pipeline.CacheBudget(min(f.cacheBudget, math.MaxInt>>20) << 20)}
+	opts := []pipeline.Option{kv}
+	if cmd.Flags().Changed("cache-budget") { // Otherwise the models share one.
+		opts = append(opts, pipeline.CacheBudget(min(f.cacheBudget, math.MaxInt>>20)<<20))
+	}
 	switch strings.ToLower(*f.precision) {
 	case "":
 	case "exact":

@@ -69,7 +69,7 @@ func (s *Scheduler) hasRoom(seq *sequence) bool {
 		// A page to spare for each keeps a job that has just given way from coming straight back.
 		needed += other.bytes() + s.growth(other, other.uncached()+backend.PageTokens)
 	}
-	return len(s.running) == 0 || needed <= s.config.CacheBudget
+	return len(s.running) == 0 || needed <= s.room()
 }
 
 // makeRoom reports whether a job can start, if need be in the room of stalled ones.
@@ -112,12 +112,18 @@ func (s *Scheduler) fit(batch []part) []part {
 				needed += s.fixedBytes
 			}
 		}
-		if needed <= s.config.CacheBudget {
+		if needed <= s.config.CacheBudget-s.share.heldByOthers() {
 			break
+		}
+		if s.forgetElsewhere() {
+			continue
 		}
 		if len(s.finished) > 0 {
 			s.forgetOldest()
 			continue
+		}
+		if needed <= s.room() || len(s.running) == 1 && needed <= s.config.CacheBudget {
+			break
 		}
 		if s.evictStalled() {
 			continue

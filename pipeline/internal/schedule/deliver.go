@@ -3,6 +3,8 @@ package schedule
 import (
 	"slices"
 	"time"
+
+	"github.com/wick/wick/pipeline/internal/life"
 )
 
 // rows are a job's logits for one or more positions or, if they are greedy, the likeliest id for each.
@@ -14,7 +16,7 @@ type rows struct {
 // deliver hands a job its logits, and ends it if it is done.
 func (s *Scheduler) deliver(seq *sequence, logits rows, draft []int) {
 	done := false
-	err := contain(func() (err error) {
+	err := life.Contain(func() (err error) {
 		done, err = s.advance(seq, logits, draft)
 		return err
 	})
@@ -79,7 +81,7 @@ func (s *Scheduler) prepare(seq *sequence) {
 		result, ctx := make(chan error, 1), seq.request.ctx
 		seq.preparing = result
 		go func() {
-			result <- contain(func() error { return work(ctx) })
+			result <- life.Contain(func() error { return work(ctx) })
 			s.wake()
 		}()
 	}

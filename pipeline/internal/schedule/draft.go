@@ -7,6 +7,7 @@ import (
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/models"
 	"github.com/wick/wick/nn"
+	"github.com/wick/wick/pipeline/internal/life"
 	"github.com/wick/wick/tensor"
 )
 
@@ -55,7 +56,7 @@ func (s *Scheduler) guess(batch []part) {
 		}
 	}
 	for len(parts) > 0 && s.costs.worthAnotherGuess(parts) {
-		if contain(func() error { return s.guessOnce(parts) }) != nil {
+		if life.Contain(func() error { return s.guessOnce(parts) }) != nil {
 			for _, p := range parts { // Their answers need no drafts.
 				p.dropDraftCache()
 				p.draft, p.confidence, p.noDrafts = nil, nil, true

@@ -6,6 +6,7 @@ import (
 
 	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/nn"
+	"github.com/wick/wick/pipeline/internal/life"
 )
 
 const (
@@ -104,7 +105,7 @@ func (s *Scheduler) leaderOf(seq *sequence) *sequence {
 func (s *Scheduler) admit(seq *sequence) {
 	seq.cache = cmp.Or(seq.Cache, nn.NewCache(s.config.KVDType))
 	if seq.Cache == nil {
-		_ = contain(func() error { // If the device has no room for a fork, the job starts from nothing.
+		_ = life.Contain(func() error { // If the device has no room for a fork, the job starts from nothing.
 			s.adoptPrefix(seq)
 			return nil
 		})

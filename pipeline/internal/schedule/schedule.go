@@ -26,26 +26,18 @@ import (
 	"github.com/wick/wick/tensor"
 )
 
-// The ways in which the scheduler itself refuses or ends a job.
-var (
-	ErrBusy   = life.ErrBusy
-	ErrClosed = life.ErrClosed
-	ErrBudget = errors.New("the request needs more than the whole cache budget")
-)
+// ErrBudget ends a job that cannot run even alone.
+var ErrBudget = errors.New("the request needs more than the whole cache budget")
 
 // Config holds the limits of a scheduler.
 type Config struct {
-	KVDType     tensor.DType
-	Precision   tensor.Precision // of the model and the Drafter
-	MaxBatch    int              // jobs in a step
-	QueueLimit  int              // further requests that may wait; negative for no limit
-	CacheBudget int              // bytes in all caches, where a shared page counts for each cache that holds it
-	Drafter     *Drafter         // or nil
-}
-
-// Overflows reports whether that many requests are more than may run and wait together.
-func (c Config) Overflows(requests int) bool {
-	return c.QueueLimit >= 0 && requests-c.MaxBatch > c.QueueLimit
+	KVDType      tensor.DType
+	Precision    tensor.Precision // of the model and the Drafter
+	MaxBatch     int              // jobs in a step
+	QueueLimit   int              // further requests that may wait; negative for no limit
+	CacheBudget  int              // bytes in all caches, where a shared page counts for each cache that holds it
+	SharesBudget bool             // with the other schedulers on the device that say so, whose budgets must be equal
+	Drafter      *Drafter         // or nil
 }
 
 // Job is one sequence to compute. Its functions are called on the scheduler's goroutine, and must not block.
@@ -92,14 +84,14 @@ type Scheduler struct {
 	vocab  int
 	device *device.Device
 	config Config
+	life   *life.Life // its calls are the requests, until their last job has ended
+	share  *share
 
 	mu       sync.Mutex
 	arrivals []*request
-	open     int // requests that have been submitted and have not ended
-	jobs     int // of those requests, not yet ended
+	jobs     int // that have been submitted and have not ended
 	stats    Stats
 	active   bool
-	closed   bool
 	loop     sync.WaitGroup
 	woken    chan struct{} // says that a job may have become able to run
 
@@ -119,6 +111,7 @@ type Scheduler struct {
 // A request is the jobs that were submitted together.
 type request struct {
 	ctx    context.Context
+	leave  func()
 	jobs   []*sequence // that have not ended
 	served int         // the tokens that it was expected to need when it came, and those computed since
 	placed bool        // while the requests are put in order
@@ -145,7 +138,12 @@ type sequence struct {
 
 // New returns a scheduler for a model whose weights are on the given device.
 func New(model models.LanguageModel, dev *device.Device, config Config) *Scheduler {
-	return &Scheduler{model: model, vocab: model.Info().VocabSize, device: dev, config: config, woken: make(chan struct{}, 1)}
+	s := &Scheduler{model: model, vocab: model.Info().VocabSize, device: dev, config: config}
+	s.woken = make(chan struct{}, 1)
+	s.life = life.New(config.MaxBatch, config.QueueLimit)
+	s.life.Defer(s.stop)
+	s.join()
+	return s
 }
 
 // Submit queues the jobs as one request. There must be at least one, and their prompts must not be empty or change.
@@ -153,14 +151,12 @@ func New(model models.LanguageModel, dev *device.Device, config Config) *Schedul
 func (s *Scheduler) Submit(ctx context.Context, jobs ...Job) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed {
-		return ErrClosed
-	}
-	if s.config.Overflows(s.open + 1) {
-		return ErrBusy
+	ctx, leave, err := s.life.Admit(ctx)
+	if err != nil {
+		return err
 	}
 	const tokensPerJob = 64 // so that a request for many answers counts as large from the start
-	r := &request{ctx: ctx, served: len(jobs[0].Prompt) + tokensPerJob*(len(jobs)-1)}
+	r := &request{ctx: ctx, leave: leave, served: len(jobs[0].Prompt) + tokensPerJob*(len(jobs)-1)}
 	for _, job := range jobs {
 		job.Inputs = cmp.Or(job.Inputs, noInputs)
 		job.Unshared = job.Unshared || job.Cache != nil
@@ -171,7 +167,6 @@ func (s *Scheduler) Submit(ctx context.Context, jobs ...Job) error {
 		r.jobs = append(r.jobs, seq)
 	}
 	s.arrivals = append(s.arrivals, r)
-	s.open++
 	s.jobs += len(jobs)
 	s.wake()
 	if !s.active {
@@ -191,12 +186,14 @@ func (s *Scheduler) Stats() Stats {
 	return stats
 }
 
-// Close waits for the current step, ends every job with ErrClosed, and frees the caches.
-func (s *Scheduler) Close() {
-	s.mu.Lock()
-	s.closed = true
-	s.mu.Unlock()
+// Close waits for the current step, ends every job with life.ErrClosed, and frees the caches.
+func (s *Scheduler) Close() { _ = s.life.Close() } // What a state cannot release is left to the collector.
+
+func (s *Scheduler) stop() error {
+	defer s.share.leave()
+	s.mu.Lock() // A request that has been admitted has then started the loop.
 	s.wake()
+	s.mu.Unlock()
 	s.loop.Wait()
 
 	s.mu.Lock()
@@ -205,12 +202,13 @@ func (s *Scheduler) Close() {
 		s.forgetOldest()
 	}
 	s.stats = Stats{}
+	return nil
 }
 
 func (s *Scheduler) run() {
 	debug.SetPanicOnFault(true) // A mapped file may be cut short under us.
 	for {
-		err := contain(func() error {
+		err := life.Contain(func() error {
 			for s.collect() {
 				s.work()
 			}
@@ -226,8 +224,8 @@ func (s *Scheduler) run() {
 // work runs a step, or waits until there may be one.
 func (s *Scheduler) work() {
 	s.resume()
-	if batch := s.plan(); len(batch) > 0 {
-		s.publish(s.running)
+	batch := s.plan()
+	if s.publish(s.running); len(batch) > 0 {
 		s.step(batch)
 	} else if s.crowded {
 		select {
@@ -261,7 +259,7 @@ func (s *Scheduler) wake() {
 func (s *Scheduler) collect() bool {
 	s.mu.Lock()
 	s.requests, s.arrivals = append(s.requests, s.arrivals...), nil
-	active, closed := s.jobs > 0, s.closed
+	active := s.jobs > 0
 	if s.active = active; !active {
 		s.logits = nil
 	}
@@ -271,9 +269,6 @@ func (s *Scheduler) collect() bool {
 	}
 	for _, r := range slices.Clone(s.requests) {
 		err := r.ctx.Err()
-		if closed {
-			err = ErrClosed
-		}
 		for err != nil && len(r.jobs) > 0 {
 			s.keep(r.jobs[0])
 			s.end(r.jobs[0], err)
@@ -288,7 +283,7 @@ func (s *Scheduler) collect() bool {
 }
 
 func (s *Scheduler) publish(running []*sequence) {
-	stats := Stats{Running: min(len(running), s.config.MaxBatch), CacheBytes: bytesOf(running) + bytesOf(s.finished)}
+	stats := Stats{Running: min(len(running), s.config.MaxBatch), CacheBytes: s.declare(running)}
 	s.mu.Lock()
 	s.stats = stats
 	s.mu.Unlock()
@@ -305,10 +300,13 @@ func (s *Scheduler) end(seq *sequence, err error) {
 	s.mu.Lock()
 	if s.jobs--; len(r.jobs) == 0 {
 		s.requests = without(s.requests, r)
-		s.open--
+		r.leave()
 	}
 	s.mu.Unlock()
 	s.wake()
+	if errors.Is(err, context.Canceled) {
+		err = cmp.Or(s.life.Err(), err)
+	}
 	seq.Ended(err)
 }
 

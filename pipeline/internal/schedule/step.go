@@ -2,13 +2,12 @@ package schedule
 
 import (
 	"fmt"
-	"runtime"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/wick/wick/models"
 	"github.com/wick/wick/nn"
+	"github.com/wick/wick/pipeline/internal/life"
 	"github.com/wick/wick/tensor"
 )
 
@@ -16,7 +15,7 @@ import (
 // only the one at fault ends.
 func (s *Scheduler) step(batch []part) {
 	began := time.Now()
-	err := contain(func() error { return s.forward(batch) })
+	err := life.Contain(func() error { return s.forward(batch) })
 	if err != nil && len(batch) == 1 {
 		s.end(batch[0].sequence, err)
 		return
@@ -108,31 +107,5 @@ func (s *Scheduler) read(logits *tensor.Tensor, batch []part) {
 	}
 	if !s.greedy {
 		s.logits = tensor.AppendTo(s.logits[:0], logits)
-	}
-}
-
-// contain calls f and turns any panic into an error. No caller could recover one from the scheduler's goroutine.
-func contain(f func() error) (err error) {
-	defer func() {
-		switch v := recover().(type) {
-		case nil:
-		case *tensor.Error:
-			err = v
-		default:
-			err = fmt.Errorf("panic at %s: %v", panicSite(), v)
-		}
-	}()
-	return f()
-}
-
-// panicSite returns the line that panicked, when called from a deferred function.
-func panicSite() string {
-	callers := make([]uintptr, 16)
-	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers)])
-	for {
-		frame, more := frames.Next()
-		if !more || !strings.HasPrefix(frame.Function, "runtime.") {
-			return fmt.Sprintf("%s:%d", frame.File, frame.Line)
-		}
 	}
 }
