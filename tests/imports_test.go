@@ -14,7 +14,7 @@ import (
 
 // layers lists the folders from the top down, as docs/architecture.md does. A file belongs to the first that holds it.
 var layers = []string{
-	"cmd/", "examples/", "bench/", "tests/", "internal/testing/", "internal/server/",
+	"cmd/", "examples/", "bench/", "tests/", "internal/testing/", "server/",
 	"internal/transcript/", "pipeline/", "models/", "loader/",
 	"tokenizer/", "audio/", "nn/", "tensor/", "device/", "internal/",
 }

@@ -11,13 +11,12 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/wick/wick/internal/defaults"
-	"github.com/wick/wick/internal/server"
 	"github.com/wick/wick/pipeline"
+	"github.com/wick/wick/server"
 )
 
 const apiKeyVariable = "WICK_API_KEY"
@@ -57,15 +56,20 @@ requests in progress finish; a second one stops at once.`,
 	flags.StringVar(&f.addr, "addr", "127.0.0.1:8080", "where to listen")
 	flags.StringVar(&f.config.APIKey, "api-key", "", "the bearer token that clients must send (default $"+apiKeyVariable+")")
 	flags.Uint16Var(&f.maxBatch, "max-batch", defaults.MaxBatch, "a model computes `N` answers at once")
-	flags.Uint16Var(&f.queue, "queue-limit", 64, "`N` further requests may wait for a model; the next gets a 429")
-	flags.Uint32Var(&f.maxBody, "max-body", 4, "the largest JSON request, in `MiB`")
-	flags.Uint32Var(&f.maxUpload, "max-upload", 25, "the largest request with a sound file, in `MiB`")
-	flags.Uint32Var(&f.bodyBudget, "body-budget", 128, "the most memory in the bodies of all requests, in `MiB`; further ones wait")
+	flags.Uint16Var(&f.queue, "queue-limit", defaults.ServerQueue,
+		"`N` further requests may wait for a model; the next gets a 429")
+	flags.Uint32Var(&f.maxBody, "max-body", defaults.MaxBody>>20, "the largest JSON request, in `MiB`")
+	flags.Uint32Var(&f.maxUpload, "max-upload", defaults.MaxUpload>>20,
+		"the largest request with a sound file, in `MiB`")
+	flags.Uint32Var(&f.bodyBudget, "body-budget", defaults.BodyBudget>>20,
+		"the most memory in the bodies of all requests, in `MiB`; further ones wait")
 	flags.Uint16Var(&f.schemaDepth, "max-schema-depth", defaults.MaxSchemaDepth, "a JSON schema may nest `N` deep")
-	flags.DurationVar(&f.config.Timeout, "timeout", 10*time.Minute, "the longest that a request may take")
-	flags.DurationVar(&f.config.ClientTimeout, "client-timeout", time.Minute, "the longest that a client may take to send a request, or stall a response")
+	flags.DurationVar(&f.config.Timeout, "timeout", defaults.Timeout, "the longest that a request may take")
+	flags.DurationVar(&f.config.ClientTimeout, "client-timeout", defaults.ClientTimeout,
+		"the longest that a client may take to send a request, or stall a response")
 	flags.DurationVar(&f.config.DrainDelay, "drain-delay", 0, "how long to go on taking requests after SIGTERM, while /readyz fails")
-	flags.DurationVar(&f.config.DrainTimeout, "drain-timeout", 10*time.Minute, "how long to wait for requests to finish after that")
+	flags.DurationVar(&f.config.DrainTimeout, "drain-timeout", defaults.DrainTimeout,
+		"how long to wait for requests to finish after that")
 	flags.BoolVar(&f.promptLookup, "prompt-lookup", false, promptLookupUsage)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return f.serve(cmd) }
 	return cmd

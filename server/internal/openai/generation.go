@@ -1,4 +1,4 @@
-package server
+package openai
 
 import (
 	"bytes"
@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/wick/wick/pipeline"
+	"github.com/wick/wick/server/internal/api"
 )
 
 // Limits on the lists in a request. The first three are OpenAI's.
@@ -41,7 +42,7 @@ type generation struct {
 	RepetitionPenalty *float64 `json:"repetition_penalty"`
 	IgnoreEOS         bool     `json:"ignore_eos"`
 
-	// What check makes of them.
+	// What Check makes of them.
 	answers int // to each prompt
 	options options
 }
@@ -67,20 +68,20 @@ type namedSchema struct {
 // option returns nil if the format is any text.
 func (f *responseFormat) option() (pipeline.GenerateOption, error) {
 	schema := f.JSONSchema.Schema
-	if isNull(schema) {
+	if api.IsNull(schema) {
 		schema = f.Schema
 	}
 	switch {
 	case !slices.Contains([]string{"text", "json_object", "json_schema"}, f.Type):
-		return nil, badParam("response_format.type", "must be text, json_object or json_schema, not %.40q", f.Type)
-	case !isNull(f.Schema) && !bytes.Equal(f.Schema, schema):
-		return nil, badParam("response_format.schema", "differs from json_schema.schema; give one of them")
-	case !isNull(schema) && f.Type == "text":
-		return nil, badParam("response_format.type", "must be json_schema for the schema to be obeyed")
-	case !isNull(schema):
+		return nil, api.BadParam("response_format.type", "must be text, json_object or json_schema, not %.40q", f.Type)
+	case !api.IsNull(f.Schema) && !bytes.Equal(f.Schema, schema):
+		return nil, api.BadParam("response_format.schema", "differs from json_schema.schema; give one of them")
+	case !api.IsNull(schema) && f.Type == "text":
+		return nil, api.BadParam("response_format.type", "must be json_schema for the schema to be obeyed")
+	case !api.IsNull(schema):
 		return pipeline.JSONSchema(schema), nil
 	case f.Type == "json_schema":
-		return nil, badParam("response_format.json_schema.schema", "is missing")
+		return nil, api.BadParam("response_format.json_schema.schema", "is missing")
 	case f.Type == "json_object":
 		return pipeline.JSONObject(), nil
 	}
@@ -100,7 +101,7 @@ func with[T any](opts options, value *T, option func(T) pipeline.GenerateOption)
 // settle checks the shared parameters, and joins their options to the given ones.
 func (g *generation) settle(opts options) error {
 	if g.answers = *cmp.Or(g.N, new(1)); g.answers < 1 || g.answers > maxChoices {
-		return badParam("n", "must be from 1 to %d, not %d", maxChoices, g.answers)
+		return api.BadParam("n", "must be from 1 to %d, not %d", maxChoices, g.answers)
 	}
 	if len(g.Stop) > maxStops {
 		return checkCount("stop", len(g.Stop), maxStops)
@@ -132,7 +133,7 @@ func (g *generation) settle(opts options) error {
 
 func logProbsOption(param string, top int) (pipeline.GenerateOption, error) {
 	if top < 0 || top > maxTopLogProbs {
-		return nil, badParam(param, "must be from 0 to %d, not %d", maxTopLogProbs, top)
+		return nil, api.BadParam(param, "must be from 0 to %d, not %d", maxTopLogProbs, top)
 	}
 	return pipeline.LogProbs(top), nil
 }

@@ -1,4 +1,4 @@
-package server
+package openai
 
 import (
 	"bytes"
@@ -9,10 +9,12 @@ import (
 	"slices"
 
 	"github.com/wick/wick/pipeline"
+	"github.com/wick/wick/server/internal/api"
+	"github.com/wick/wick/server/internal/catalog"
 	"github.com/wick/wick/tokenizer"
 )
 
-func (s *Server) embeddings(out *response, r *http.Request) error {
+func (s *service) embeddings(out *api.Response, r *http.Request) error {
 	var request struct {
 		Model      string          `json:"model"`
 		Input      embeddingInputs `json:"input"`
@@ -21,30 +23,31 @@ func (s *Server) embeddings(out *response, r *http.Request) error {
 		PromptName string          `json:"prompt_name"`
 		Task       string          `json:"task"`
 	}
-	if err := s.decode(out, r, &request); err != nil {
+	if err := s.bodies.ReadJSON(out, r, dialect, &request); err != nil {
 		return err
 	}
 	if err := checkCount("input", request.Input.count(), maxInputs); err != nil {
 		return err
 	}
 	if request.Format != "" && request.Format != "float" && request.Format != "base64" {
-		return badParam("encoding_format", "must be float or base64, not %.40q", request.Format)
+		return api.BadParam("encoding_format", "must be float or base64, not %.40q", request.Format)
 	}
 	if request.Input.ids != nil && request.PromptName != "" {
-		return badParam("prompt_name", "needs input that is text")
+		return api.BadParam("prompt_name", "needs input that is text")
 	}
-	m, embedder, err := enter[*pipeline.Embedder](s, request.Model)
+	m, embedder, err := catalog.Enter[*pipeline.Embedder](s.models, request.Model)
 	if err != nil {
 		return err
 	}
-	defer m.leave()
+	defer m.Leave()
 
 	if err := checkFrames(request.Input.ids, embedder.Tokenizer()); err != nil {
 		return err
 	}
 	var embeddings []pipeline.Embedding
 	opts := []pipeline.EmbedOption{
-		pipeline.Dimensions(request.Dimensions), pipeline.PromptName(request.PromptName), pipeline.EmbedAs(request.Task),
+		pipeline.Dimensions(request.Dimensions), pipeline.PromptName(request.PromptName),
+		pipeline.EmbedAs(request.Task),
 	}
 	if request.Input.ids != nil {
 		embeddings, err = embedder.EmbedIDs(r.Context(), request.Input.ids, opts...)
@@ -63,7 +66,7 @@ func (s *Server) embeddings(out *response, r *http.Request) error {
 		}
 		read.add(e.Length, data[i])
 	}
-	s.metrics.countTokens(m, "prompt", read.Prompt)
+	m.CountTokens("prompt", read.Prompt)
 	return sendList(out, data, object{"object": "list", "model": m.Name, "usage": read})
 }
 
@@ -88,7 +91,7 @@ func checkLength(param string, data []byte) error {
 	var item json.RawMessage
 	for count := 0; items.More() && items.Decode(&item) == nil; count++ {
 		if count == maxInputs {
-			return badParam(param, "must have from 1 to %d items, and has more", maxInputs)
+			return api.BadParam(param, "must have from 1 to %d items, and has more", maxInputs)
 		}
 	}
 	return nil
@@ -107,9 +110,9 @@ func checkFrames(rows [][]int, tok *tokenizer.Tokenizer) error {
 	for i, row := range rows {
 		isFramed := len(row) >= len(frame) && slices.Equal(row[:n], start) && slices.Equal(row[len(row)-len(end):], end)
 		if len(row) > 0 && !isFramed {
-			return badParam("input", "at index %d has ids that do not start with this model's %v and end with its %v, "+
-				"so they seem to be another tokenizer's; send text, which LangChain's OpenAIEmbeddings does with "+
-				"check_embedding_ctx_length=False", i, start, end)
+			return api.BadParam("input", "at index %d has ids that do not start with this model's %v "+
+				"and end with its %v, so they seem to be another tokenizer's; send text, which LangChain's "+
+				"OpenAIEmbeddings does with check_embedding_ctx_length=False", i, start, end)
 		}
 	}
 	return nil
@@ -125,14 +128,14 @@ func (v packedVector) MarshalText() ([]byte, error) {
 
 // sendList writes an object with some data beside its other fields. It encodes an item at a time, because the text of
 // a vector is several times its size and a client may be slow to take it.
-func sendList(out *response, data []object, others object) error {
-	rest, err := encodeLine(others)
+func sendList(out *api.Response, data []object, others object) error {
+	rest, err := api.EncodeLine(others)
 	if err != nil {
 		return err
 	}
 	pending := []byte(`{"data":[`)
 	for i, item := range data {
-		line, err := encodeLine(item)
+		line, err := api.EncodeLine(item)
 		if err != nil {
 			return err
 		}
@@ -140,13 +143,13 @@ func sendList(out *response, data []object, others object) error {
 			pending = append(pending, ',')
 		}
 		if pending = append(pending, bytes.TrimSpace(line)...); len(pending) >= 1<<20 {
-			if err := out.send(http.StatusOK, "application/json", pending); err != nil {
+			if err := out.Send(http.StatusOK, "application/json", pending); err != nil {
 				return err
 			}
 			pending = pending[:0]
 		}
 	}
-	return out.send(http.StatusOK, "application/json", slices.Concat(pending, []byte("],"), rest[1:]))
+	return out.Send(http.StatusOK, "application/json", slices.Concat(pending, []byte("],"), rest[1:]))
 }
 
 // readingUsage is the usage of a request that generates nothing.

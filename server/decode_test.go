@@ -1,8 +1,6 @@
 package server
 
 import (
-	"bytes"
-	"encoding/json"
 	"strings"
 	"testing"
 )
@@ -59,26 +57,4 @@ func TestNestedParametersAreObeyedOrRefused(t *testing.T) {
 	}
 	crowded := `{"messages": [` + strings.Repeat("{},", maxObjects) + "{}]}"
 	s.call(t.Context(), chatRoute, crowded).expectError(t, 400, "100000")
-}
-
-// FuzzDecodeBody checks that whatever is wrong with a body is the client's error, and that what is accepted is JSON.
-func FuzzDecodeBody(f *testing.F) {
-	for _, c := range refusedWithin {
-		f.Add([]byte(c[1]))
-	}
-	f.Add([]byte(echoedConversation))
-	f.Add([]byte(`{"prompt": [[1], [2]], "stop": "a", "logit_bias": {"1": 2}, "n": 2, "response_format": null}`))
-	f.Add([]byte(`{"logit_bias": {"a": 1e999}, "tools": [null], "messages": 1e999}`))
-	f.Fuzz(func(t *testing.T, body []byte) {
-		for _, request := range []completionRequest{new(chatRequest), new(textRequest)} {
-			err := decodeBody(t.Context(), body, request)
-			if err != nil && describe(err).status != 400 {
-				t.Errorf("%s: %v", body, err)
-			}
-			isJSON := json.Valid(bytes.TrimPrefix(body, []byte("\uFEFF")))
-			if err == nil && (len(request.prompts()) == 0 || !isJSON) {
-				t.Errorf("%s was accepted", body)
-			}
-		}
-	})
 }

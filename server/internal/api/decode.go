@@ -1,4 +1,4 @@
-package server
+package api
 
 import (
 	"bytes"
@@ -15,19 +15,9 @@ import (
 	"github.com/wick/wick/internal/fair"
 )
 
-// harmless lists OpenAI's parameters that change no answer.
-var harmless = []string{
-	"metadata", "prediction", "prompt_cache_key", "prompt_cache_retention", "safety_identifier",
-	"service_tier", "store", "user",
-}
-
-// harmlessWithin lists the same for the objects inside a request: hints for caches and streams, and what clients and
-// other servers note on a message, which comes back with the conversation.
-var harmlessWithin = []string{
-	"cache_control", "prompt_cache_breakpoint", "include_obfuscation", "continuous_usage_stats",
-	"id", "index", "metadata", "status", "timestamp", "created_at", "finish_reason", "logprobs",
-	"annotations", "citations", "parsed", "parsed_arguments",
-	"provider_specific_fields", "extra_content", "reasoning_details", "thinking_blocks",
+// A Dialect lists the parameters of a protocol that change no answer: those of a request, and of the objects within.
+type Dialect struct {
+	Harmless, HarmlessWithin []string
 }
 
 // maxObjects bounds the messages, tool calls and tools of a request, each far larger in memory than in JSON.
@@ -40,49 +30,51 @@ func decodedSize(body []byte) int {
 	return 2*len(body) + objectBytes*objects + itemBytes*items
 }
 
-// decode reads a JSON request into a struct, as [decodeBody] does, in its turn among costly requests.
-func (s *Server) decode(out *response, r *http.Request, into any) error {
-	body, err := s.readBody(out, r, s.config.MaxBody, decodedSize)
+// ReadJSON reads a request into a struct, as [Dialect.Decode] does, in its turn among costly requests.
+func (b *Bodies) ReadJSON(out *Response, r *http.Request, dialect Dialect, into any) error {
+	body, err := b.read(out, r, b.maxJSON, decodedSize)
 	if err != nil {
 		return err
 	}
 	return fair.Preparation.Run(r.Context(), fair.TimeFor(len(body)), func(ctx context.Context) error {
-		return decodeBody(ctx, body, into)
+		return dialect.Decode(ctx, body, into)
 	})
 }
 
-// decodeBody reads JSON into a struct, and then calls the struct's check method if it has one. At any depth, it
+// Decode reads JSON into a struct, and then calls the struct's Check method if it has one. At any depth, it
 // refuses a parameter that the struct lacks, unless that is empty or harmless.
-func decodeBody(ctx context.Context, body []byte, into any) error {
+func (d Dialect) Decode(ctx context.Context, body []byte, into any) error {
 	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
 	if !utf8.Valid(body) {
-		return failure(http.StatusBadRequest, "invalid_body", "the body is not UTF-8")
+		return Failure(http.StatusBadRequest, "invalid_body", "the body is not UTF-8")
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(body, &struct{}{})); ok {
-		return failure(http.StatusBadRequest, "invalid_body", "the body is not JSON, at byte %d: %v",
+		return Failure(http.StatusBadRequest, "invalid_body", "the body is not JSON, at byte %d: %v",
 			syntax.Offset, syntax)
 	}
 	if bytes.TrimSpace(body)[0] != '{' {
-		return failure(http.StatusBadRequest, "invalid_body", "the body must be a JSON object")
+		return Failure(http.StatusBadRequest, "invalid_body", "the body must be a JSON object")
 	}
-	if err := decodeValue(ctx, "", body, into); err != nil {
+	if err := d.DecodeValue(ctx, "", body, into); err != nil {
 		return err
 	}
-	if request, ok := into.(interface{ check(context.Context) error }); ok {
-		return request.check(ctx)
+	if request, ok := into.(interface{ Check(context.Context) error }); ok {
+		return request.Check(ctx)
 	}
 	return nil
 }
 
-// decodeValue reads a parameter's value, which must be valid JSON.
-func decodeValue(ctx context.Context, param string, data []byte, into any) error {
-	d := &decoder{ctx: ctx, tokens: json.NewDecoder(bytes.NewReader(data)), fields: map[reflect.Type]map[string][]int{}}
-	d.tokens.UseNumber()
-	return d.value(param, reflect.ValueOf(into).Elem())
+// DecodeValue reads a parameter's value, which must be valid JSON.
+func (d Dialect) DecodeValue(ctx context.Context, param string, data []byte, into any) error {
+	walk := &decoder{Dialect: d, ctx: ctx, tokens: json.NewDecoder(bytes.NewReader(data))}
+	walk.fields = map[reflect.Type]map[string][]int{}
+	walk.tokens.UseNumber()
+	return walk.value(param, reflect.ValueOf(into).Elem())
 }
 
 // A decoder walks structs and lists of them itself, so that it knows where it is. The rest is left to package json.
 type decoder struct {
+	Dialect
 	ctx     context.Context
 	tokens  *json.Decoder
 	fields  map[reflect.Type]map[string][]int // the index of each field, by its name in JSON
@@ -93,7 +85,7 @@ func (d *decoder) value(param string, into reflect.Value) error {
 	if !holdsStructs(into.Type()) {
 		err := d.tokens.Decode(into.Addr().Interface())
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			return badParam(param, "cannot be a JSON %.40s", wrong.Value)
+			return BadParam(param, "cannot be a JSON %.40s", wrong.Value)
 		}
 		return err
 	}
@@ -103,11 +95,11 @@ func (d *decoder) value(param string, into reflect.Value) error {
 	case err != nil || token == nil:
 		return err
 	case isList && token != json.Delim('['):
-		return badParam(param, "must be a list")
+		return BadParam(param, "must be a list")
 	case isList:
 		err = d.list(param, into)
 	case token != json.Delim('{'):
-		return badParam(param, "must be an object")
+		return BadParam(param, "must be an object")
 	default:
 		err = d.object(param, into)
 	}
@@ -131,7 +123,7 @@ func holdsStructs(t reflect.Type) bool {
 func (d *decoder) list(param string, into reflect.Value) error {
 	for i := 0; d.tokens.More(); i++ {
 		if d.objects++; d.objects > maxObjects {
-			return badParam(param, "takes the request past the limit of %d objects in lists", maxObjects)
+			return BadParam(param, "takes the request past the limit of %d objects in lists", maxObjects)
 		}
 		into.Grow(1)
 		into.SetLen(i + 1)
@@ -147,9 +139,9 @@ func (d *decoder) object(param string, into reflect.Value) error {
 		into.Set(reflect.New(into.Type().Elem()))
 		into = into.Elem()
 	}
-	fields, prefix, accepted := d.fieldsOf(into.Type()), param+".", harmlessWithin
+	fields, prefix, accepted := d.fieldsOf(into.Type()), param+".", d.HarmlessWithin
 	if param == "" {
-		prefix, accepted = "", harmless
+		prefix, accepted = "", d.Harmless
 	}
 	for d.tokens.More() {
 		token, err := d.tokens.Token()
@@ -165,8 +157,8 @@ func (d *decoder) object(param string, into reflect.Value) error {
 		if err := d.value(prefix+name, target); err != nil {
 			return err
 		}
-		if !isEmpty(unknown) && !slices.Contains(accepted, name) {
-			return unsupported(prefix+name, "leave it out")
+		if !IsEmpty(unknown) && !slices.Contains(accepted, name) {
+			return Unsupported(prefix+name, "leave it out")
 		}
 		if err := d.yield(); err != nil {
 			return err
@@ -195,7 +187,10 @@ func (d *decoder) fieldsOf(t reflect.Type) map[string][]int {
 	return d.fields[t]
 }
 
-// isEmpty reports whether a value asks for nothing. An empty object may, as a feature with its default settings.
-func isEmpty(value json.RawMessage) bool {
-	return isNull(value) || string(value) == "[]" || string(value) == `""`
+// IsEmpty reports whether a value asks for nothing. An empty object may, as a feature with its default settings.
+func IsEmpty(value json.RawMessage) bool {
+	return IsNull(value) || string(value) == "[]" || string(value) == `""`
 }
+
+// IsNull reports whether a value is null or was left out.
+func IsNull(value json.RawMessage) bool { return len(value) == 0 || string(value) == "null" }

@@ -26,7 +26,12 @@ import (
 	"github.com/wick/wick/tensor"
 )
 
-const weights = "../../weights/"
+const weights = "../weights/"
+
+// The limits that the manual states.
+const maxInputs, maxObjects = 2048, 100_000
+
+type object = map[string]any
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -38,6 +43,7 @@ func must[T any](value T, err error) T {
 // testServer is a server on a loopback port.
 type testServer struct {
 	*Server
+	models []Model
 	url    string
 	http   *http.Client
 	client openai.Client
@@ -80,6 +86,7 @@ func serve(t *testing.T, change func(*Config), names ...string) *testServer {
 		served = append(served, Model{name, task})
 	}
 	s := listen(t, change)
+	s.models = served
 	must(0, s.Ready(served...))
 	return s
 }
@@ -131,7 +138,9 @@ func (s *testServer) call(ctx context.Context, route, body string, headers ...st
 
 func (r reply) expectError(t *testing.T, status int, mention string) {
 	t.Helper()
-	var body struct{ Error apiError }
+	var body struct {
+		Error struct{ Type, Message string }
+	}
 	err := json.Unmarshal([]byte(r.body), &body)
 	if err != nil || r.status != status || body.Error.Type == "" || !strings.Contains(body.Error.Message, mention) {
 		t.Errorf("got %d %s, want %d mentioning %q", r.status, r.body, status, mention)

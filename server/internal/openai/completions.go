@@ -1,4 +1,4 @@
-package server
+package openai
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/wick/wick/pipeline"
+	"github.com/wick/wick/server/internal/api"
 	"github.com/wick/wick/tokenizer"
 )
 
@@ -22,7 +23,7 @@ type textRequest struct {
 	Suffix   string `json:"suffix"`
 }
 
-func (s *Server) completions(out *response, r *http.Request) error {
+func (s *service) completions(out *api.Response, r *http.Request) error {
 	return s.complete(out, r, new(textRequest))
 }
 
@@ -52,7 +53,7 @@ func (t *textRequest) choice(tok *tokenizer.Tokenizer, prompt int) choice {
 	return choice{render: writer.render, scored: t.LogProbs != nil, echoed: len(writer.echo)}
 }
 
-func (t *textRequest) check(context.Context) error {
+func (t *textRequest) Check(context.Context) error {
 	var opts options
 	if t.LogProbs != nil {
 		opt, err := logProbsOption("logprobs", *t.LogProbs)
@@ -66,11 +67,11 @@ func (t *textRequest) check(context.Context) error {
 	case err != nil:
 		return err
 	case t.Suffix != "":
-		return unsupported("suffix", "leave it out")
+		return api.Unsupported("suffix", "leave it out")
 	case t.BestOf != 0 && t.BestOf != t.answers:
-		return unsupported("best_of", "ask for n answers with logprobs, and choose among them")
+		return api.Unsupported("best_of", "ask for n answers with logprobs, and choose among them")
 	case t.Echo && t.LogProbs != nil:
-		return unsupported("echo", "leave it out, or leave out logprobs")
+		return api.Unsupported("echo", "leave it out, or leave out logprobs")
 	}
 	return checkCount("prompt", t.Prompt.count(), maxChoices/t.answers)
 }
@@ -104,7 +105,9 @@ func (w *textWriter) render(part pipeline.Answer) object {
 		tops, offsets = append(tops, top), append(offsets, w.offset)
 		w.offset += w.width(piece.Token.ID)
 	}
-	return object{"text": text, "logprobs": object{"tokens": tokens, "token_logprobs": logProbs, "top_logprobs": tops, "text_offset": offsets}}
+	return object{"text": text, "logprobs": object{
+		"tokens": tokens, "token_logprobs": logProbs, "top_logprobs": tops, "text_offset": offsets,
+	}}
 }
 
 // width returns the number of characters of the text that start in a token.

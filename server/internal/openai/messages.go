@@ -1,4 +1,4 @@
-package server
+package openai
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/wick/wick/pipeline"
+	"github.com/wick/wick/server/internal/api"
 )
 
 type message struct {
@@ -45,7 +46,7 @@ type tool struct {
 
 func conversation(ctx context.Context, given []message) ([]pipeline.Message, error) {
 	if len(given) == 0 {
-		return nil, badParam("messages", "must have at least one message")
+		return nil, api.BadParam("messages", "must have at least one message")
 	}
 	var messages []pipeline.Message
 	for i, m := range given {
@@ -59,26 +60,29 @@ func conversation(ctx context.Context, given []message) ([]pipeline.Message, err
 }
 
 func (m message) convert(ctx context.Context, path string) (out pipeline.Message, err error) {
-	out = pipeline.Message{Role: m.Role, Name: m.Name, Reasoning: cmp.Or(m.Reasoning, m.Thought), ToolCallID: m.ToolCallID}
+	out = pipeline.Message{
+		Role: m.Role, Name: m.Name, Reasoning: cmp.Or(m.Reasoning, m.Thought), ToolCallID: m.ToolCallID,
+	}
 	switch m.Role {
 	case "developer":
 		out.Role = "system"
 	case "system", "user", "assistant", "tool":
 	default:
-		return out, badParam(path+"role", "must be system, developer, user, assistant or tool, not %.40q", m.Role)
+		return out, api.BadParam(path+"role", "must be system, developer, user, assistant or tool, not %.40q", m.Role)
 	}
-	if !isNull(m.Audio) {
-		return out, unsupported(path+"audio", "send text")
+	if !api.IsNull(m.Audio) {
+		return out, api.Unsupported(path+"audio", "send text")
 	}
-	if !isNull(m.FunctionCall) {
-		return out, unsupported(path+"function_call", "use tool_calls")
+	if !api.IsNull(m.FunctionCall) {
+		return out, api.Unsupported(path+"function_call", "use tool_calls")
 	}
 	for i, call := range m.ToolCalls {
 		arguments := json.RawMessage(cmp.Or(call.Function.Arguments, "{}"))
 		if call.Function.Name == "" {
-			return out, badParam(fmt.Sprintf("%stool_calls[%d].function", path, i), "must have a name")
+			return out, api.BadParam(fmt.Sprintf("%stool_calls[%d].function", path, i), "must have a name")
 		}
-		out.ToolCalls = append(out.ToolCalls, pipeline.ToolCall{ID: call.ID, Name: call.Function.Name, Arguments: arguments})
+		out.ToolCalls = append(out.ToolCalls,
+			pipeline.ToolCall{ID: call.ID, Name: call.Function.Name, Arguments: arguments})
 	}
 	out.Content, err = contentText(ctx, path+"content", m.Content)
 	out.Content = cmp.Or(out.Content, m.Refusal)
@@ -87,7 +91,7 @@ func (m message) convert(ctx context.Context, path string) (out pipeline.Message
 
 // contentText reads a string, a list of text parts or null.
 func contentText(ctx context.Context, param string, content json.RawMessage) (text string, err error) {
-	if isNull(content) || json.Unmarshal(content, &text) == nil {
+	if api.IsNull(content) || json.Unmarshal(content, &text) == nil {
 		return text, nil
 	}
 	var parts []struct {
@@ -96,14 +100,15 @@ func contentText(ctx context.Context, param string, content json.RawMessage) (te
 		Refusal string `json:"refusal"`
 	}
 	if content[0] != '[' {
-		return "", badParam(param, "must be a string, a list of parts or null")
+		return "", api.BadParam(param, "must be a string, a list of parts or null")
 	}
 	// A part of another type fails on a key of that type's, but the type is the better thing to name.
-	err = decodeValue(ctx, param, content, &parts)
+	err = dialect.DecodeValue(ctx, param, content, &parts)
 	texts := make([]string, len(parts))
 	for i, part := range parts {
 		if part.Type != "text" && part.Type != "refusal" && (part.Type != "" || err == nil) {
-			return "", unsupported(fmt.Sprintf("%s[%d]", param, i), fmt.Sprintf("send parts of type text, not %.40q", part.Type))
+			return "", api.Unsupported(fmt.Sprintf("%s[%d]", param, i),
+				fmt.Sprintf("send parts of type text, not %.40q", part.Type))
 		}
 		texts[i] = part.Text + part.Refusal
 	}
@@ -115,9 +120,9 @@ func toolOptions(ctx context.Context, given []tool, choice json.RawMessage) (opt
 	var strict []string
 	for i, t := range given {
 		if t.Type != "function" {
-			return nil, unsupported(fmt.Sprintf("tools[%d].type", i), "use function")
+			return nil, api.Unsupported(fmt.Sprintf("tools[%d].type", i), "use function")
 		}
-		if isNull(t.Function.Parameters) {
+		if api.IsNull(t.Function.Parameters) {
 			t.Function.Parameters = nil
 		}
 		if tools = append(tools, t.Function.Tool); t.Function.Strict || t.Strict {
@@ -128,8 +133,8 @@ func toolOptions(ctx context.Context, given []tool, choice json.RawMessage) (opt
 
 	var named tool
 	mode := "auto"
-	if !isNull(choice) && json.Unmarshal(choice, &mode) != nil {
-		if err := decodeValue(ctx, "tool_choice", choice, &named); err != nil {
+	if !api.IsNull(choice) && json.Unmarshal(choice, &mode) != nil {
+		if err := dialect.DecodeValue(ctx, "tool_choice", choice, &named); err != nil {
 			return nil, err
 		}
 		if mode = ""; named.Type == "function" {
@@ -144,7 +149,7 @@ func toolOptions(ctx context.Context, given []tool, choice json.RawMessage) (opt
 	case "required":
 		return append(opts, pipeline.ToolChoice(pipeline.ToolsRequired)), nil
 	}
-	return nil, badParam("tool_choice", "must be auto, none, required or a function")
+	return nil, api.BadParam("tool_choice", "must be auto, none, required or a function")
 }
 
 func wholeMessage(answer pipeline.Answer) object {

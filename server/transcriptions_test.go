@@ -23,7 +23,7 @@ func TestTranscriptionsReportWindowsThatAreGivenUp(t *testing.T) {
 	s := listen(t, nil)
 	must(0, s.Ready(Model{"strict", transcriber}))
 
-	sound := must(os.ReadFile("../../tests/testdata/whisper/chirps.flac"))
+	sound := must(os.ReadFile("../tests/testdata/whisper/chirps.flac"))
 	for _, format := range []openai.AudioResponseFormat{"json", "verbose_json", "srt"} {
 		var body []byte
 		var response *http.Response

@@ -1,10 +1,12 @@
-package server
+package openai
 
 import (
 	"encoding/json"
 	"net/http"
 
 	"github.com/wick/wick/pipeline"
+	"github.com/wick/wick/server/internal/api"
+	"github.com/wick/wick/server/internal/catalog"
 )
 
 // document is a string, or an object with a text.
@@ -30,7 +32,7 @@ func (list *documents) UnmarshalJSON(data []byte) error {
 }
 
 // rerank has the shape of Cohere's and Jina's route, since OpenAI has none.
-func (s *Server) rerank(out *response, r *http.Request) error {
+func (s *service) rerank(out *api.Response, r *http.Request) error {
 	var request struct {
 		Model           string    `json:"model"`
 		Query           string    `json:"query"`
@@ -38,23 +40,23 @@ func (s *Server) rerank(out *response, r *http.Request) error {
 		TopN            int       `json:"top_n"`
 		ReturnDocuments bool      `json:"return_documents"`
 	}
-	if err := s.decode(out, r, &request); err != nil {
+	if err := s.bodies.ReadJSON(out, r, dialect, &request); err != nil {
 		return err
 	}
 	if err := checkCount("documents", len(request.Documents), maxInputs); err != nil {
 		return err
 	}
 	if request.Query == "" {
-		return badParam("query", "is missing")
+		return api.BadParam("query", "is missing")
 	}
 	if request.TopN < 0 {
-		return badParam("top_n", "must not be negative")
+		return api.BadParam("top_n", "must not be negative")
 	}
-	m, reranker, err := enter[*pipeline.Reranker](s, request.Model)
+	m, reranker, err := catalog.Enter[*pipeline.Reranker](s.models, request.Model)
 	if err != nil {
 		return err
 	}
-	defer m.leave()
+	defer m.Leave()
 
 	texts := make([]string, len(request.Documents))
 	for i, d := range request.Documents {
@@ -76,6 +78,6 @@ func (s *Server) rerank(out *response, r *http.Request) error {
 	if request.TopN > 0 {
 		results = results[:min(len(results), request.TopN)]
 	}
-	s.metrics.countTokens(m, "prompt", read.Prompt)
-	return out.json(object{"model": m.Name, "results": results, "usage": read})
+	m.CountTokens("prompt", read.Prompt)
+	return out.JSON(object{"model": m.Name, "results": results, "usage": read})
 }

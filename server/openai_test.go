@@ -30,7 +30,7 @@ var penalty = option.WithJSONSet("repetition_penalty", 1.3)
 
 func loadReference() reference {
 	var cases []reference
-	must(0, json.Unmarshal(must(os.ReadFile("../../tests/testdata/generation.json")), &cases))
+	must(0, json.Unmarshal(must(os.ReadFile("../tests/testdata/generation.json")), &cases))
 	return cases[0]
 }
 
@@ -225,7 +225,7 @@ func TestEmbeddingsAndReranking(t *testing.T) {
 
 func TestTranscriptions(t *testing.T) {
 	s := serve(t, nil, "tiny-whisper")
-	sound := must(os.ReadFile("../../tests/testdata/whisper/chirps.flac"))
+	sound := must(os.ReadFile("../tests/testdata/whisper/chirps.flac"))
 	var want strings.Builder
 	opts := []pipeline.TranscribeOption{pipeline.Language("de"), pipeline.Temperatures(0.1)}
 	for segment, err := range s.models[0].Task.(*pipeline.Transcriber).Transcribe(t.Context(), must(audio.NewReader(bytes.NewReader(sound))), opts...) {

@@ -1,4 +1,4 @@
-package server
+package openai
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/wick/wick/pipeline"
+	"github.com/wick/wick/server/internal/api"
 	"github.com/wick/wick/tokenizer"
 )
 
@@ -24,10 +25,10 @@ type chatRequest struct {
 
 	TemplateVariables map[string]json.RawMessage `json:"chat_template_kwargs"`
 
-	conversation []pipeline.Message // Messages, once check has checked them
+	conversation []pipeline.Message // Messages, once Check has checked them
 }
 
-func (s *Server) chat(out *response, r *http.Request) error {
+func (s *service) chat(out *api.Response, r *http.Request) error {
 	return s.complete(out, r, new(chatRequest))
 }
 
@@ -50,12 +51,12 @@ func (c *chatRequest) choice(tok *tokenizer.Tokenizer, _ int) choice {
 	}
 }
 
-func (c *chatRequest) check(ctx context.Context) (err error) {
+func (c *chatRequest) Check(ctx context.Context) (err error) {
 	if c.conversation, err = conversation(ctx, c.Messages); err != nil {
 		return err
 	}
 	if slices.ContainsFunc(c.Modalities, func(name string) bool { return name != "text" }) {
-		return unsupported("modalities", "only text is generated")
+		return api.Unsupported("modalities", "only text is generated")
 	}
 	opts, err := toolOptions(ctx, c.Tools, c.ToolChoice)
 	if err != nil {
@@ -69,12 +70,12 @@ func (c *chatRequest) check(ctx context.Context) (err error) {
 		}
 		opts = append(opts, opt)
 	} else if c.TopLogProbs != 0 {
-		return badParam("top_logprobs", "needs logprobs to be true")
+		return api.BadParam("top_logprobs", "needs logprobs to be true")
 	}
 	variables := map[string]any{}
 	for name, value := range c.TemplateVariables {
-		if usual, reserved := reservedVariables[name]; reserved && !isEmpty(value) && string(value) != usual {
-			return unsupported("chat_template_kwargs."+name, "leave it out")
+		if usual, reserved := reservedVariables[name]; reserved && !api.IsEmpty(value) && string(value) != usual {
+			return api.Unsupported("chat_template_kwargs."+name, "leave it out")
 		}
 		variables[name] = value
 	}

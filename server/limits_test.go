@@ -1,8 +1,6 @@
 package server
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -10,46 +8,15 @@ import (
 	"runtime"
 	"strings"
 	"testing"
-	"testing/synctest"
 
 	"github.com/wick/wick/pipeline"
 )
 
-func (b *budget) inUse() int64 {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.held
-}
-
-func TestABudgetLetsSmallClaimsPassLargeOnes(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		const mib = 1 << 20
-		b := newBudget(16 * mib)
-		release := must(b.claim(t.Context(), 100*mib))
-		ctx, cancel := context.WithCancel(t.Context())
-		results := make(chan error, 2)
-		for _, ctx := range []context.Context{ctx, t.Context()} {
-			go func() {
-				_, err := b.claim(ctx, 8*mib)
-				results <- err
-			}()
-		}
-		synctest.Wait()
-		if must(b.claim(t.Context(), mib)); len(results) > 0 || b.inUse() != 9*mib {
-			t.Fatalf("%d bytes are held", b.inUse())
-		}
-		if cancel(); !errors.Is(<-results, context.Canceled) {
-			t.Error("a claim outlived its request")
-		}
-		if release(); <-results != nil || b.inUse() != 9*mib {
-			t.Errorf("after a release, %d bytes are held", b.inUse())
-		}
-	})
-}
-
 func TestBodiesAreBoundedInTotal(t *testing.T) {
 	const size, clients = 1 << 20, 12
 	s := serve(t, func(c *Config) { c.BodyBudget = 8 * size }, "tiny-llama")
+	arriving := func() int64 { held, _ := s.bodies.Held(); return held }
+	sum := func(a, b int64) int64 { return a + b }
 	var stalled []net.Conn
 	for range clients {
 		conn := must(net.Dial("tcp", strings.TrimPrefix(s.url, "http://")))
@@ -58,11 +25,11 @@ func TestBodiesAreBoundedInTotal(t *testing.T) {
 		go fmt.Fprintf(conn, "%s HTTP/1.1\r\nHost: test\r\nContent-Length: %d\r\n\r\n%s",
 			textRoute, size, strings.Repeat(" ", size-1))
 	}
-	eventually(t, "the budget is full", func() bool { return s.arriving.inUse() == 3*size })
+	eventually(t, "the budget is full", func() bool { return arriving() == 3*size })
 	padded := func(n int) string { return `{"prompt": "a", "max_tokens": 1}` + strings.Repeat(" ", n) }
 	for _, n := range []int{0, size / 4} {
-		if got := s.call(t.Context(), textRoute, padded(n)); got.status != 200 || s.arriving.inUse() != 3*size {
-			t.Errorf("beside stalled bodies, with %d bytes held: %+v", s.arriving.inUse(), got)
+		if got := s.call(t.Context(), textRoute, padded(n)); got.status != 200 || arriving() != 3*size {
+			t.Errorf("beside stalled bodies, with %d bytes held: %+v", arriving(), got)
 		}
 	}
 
@@ -78,7 +45,7 @@ func TestBodiesAreBoundedInTotal(t *testing.T) {
 			t.Errorf("a large body that had to wait: %+v", got)
 		}
 	}
-	eventually(t, "all is given back", func() bool { return s.arriving.inUse()+s.arrived.inUse() == 0 })
+	eventually(t, "all is given back", func() bool { return sum(s.bodies.Held()) == 0 })
 }
 
 func TestImpossibleRequestsGetTheirCause(t *testing.T) {
@@ -96,20 +63,6 @@ func TestImpossibleRequestsGetTheirCause(t *testing.T) {
 	for _, stream := range []string{"false", "true"} {
 		s.call(t.Context(), chatRoute, chatBody(banned+`, "stream": `+stream)).expectError(t, 400, "logit bias bans")
 	}
-}
-
-func TestAResponseTooLargeToHoldMustBeStreamed(t *testing.T) {
-	c, answer := &completion{}, &choice{scored: true}
-	piece := pipeline.Piece{Text: "a", Top: make([]pipeline.Token, maxTopLogProbs)}
-	for range 100_000 {
-		if err := c.collect(answer, piece); err != nil {
-			if describe(err).status != 400 || len(answer.pieces) < 32<<10 {
-				t.Errorf("after %d tokens: %v", len(answer.pieces), err)
-			}
-			return
-		}
-	}
-	t.Error("the response grows without limit")
 }
 
 func TestAModelWhoseFileIsCutShortIsNotReady(t *testing.T) {

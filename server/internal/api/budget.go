@@ -1,4 +1,4 @@
-package server
+package api
 
 import (
 	"context"
@@ -51,4 +51,10 @@ func (b *budget) release(n int64) {
 	b.held -= n
 	close(b.freed)
 	b.freed = make(chan struct{})
+}
+
+func (b *budget) inUse() int64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.held
 }

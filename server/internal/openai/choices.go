@@ -1,4 +1,4 @@
-package server
+package openai
 
 import (
 	"crypto/rand"
@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/wick/wick/pipeline"
+	"github.com/wick/wick/server/internal/api"
+	"github.com/wick/wick/server/internal/catalog"
 	"github.com/wick/wick/tokenizer"
 )
 
@@ -41,10 +43,9 @@ type usage struct {
 
 // completion is a response in the making.
 type completion struct {
-	*Server
-	model   *model
+	model   *catalog.Model
 	request *generation
-	out     *response
+	out     *api.Response
 	header  object // the fields that the response, or each of its events, starts with
 
 	usage usage
@@ -63,23 +64,23 @@ type completionRequest interface {
 }
 
 // complete reads a request, and answers it. If one of its choices fails, all do.
-func (s *Server) complete(out *response, r *http.Request, request completionRequest) error {
-	if err := s.decode(out, r, request); err != nil {
+func (s *service) complete(out *api.Response, r *http.Request, request completionRequest) error {
+	if err := s.bodies.ReadJSON(out, r, dialect, request); err != nil {
 		return err
 	}
 	shared, prompts := request.shared(), request.prompts()
-	m, g, err := enter[*pipeline.Generator](s, shared.Model)
+	m, g, err := catalog.Enter[*pipeline.Generator](s.models, shared.Model)
 	if err != nil {
 		return err
 	}
-	defer m.leave()
+	defer m.Leave()
 
 	idPrefix, kind := request.kind()
 	header := object{"id": idPrefix + rand.Text(), "object": kind, "created": time.Now().Unix(), "model": m.Name}
 	choices := make([]choice, len(prompts)*shared.answers)
-	c := &completion{Server: s, model: m, request: shared, out: out, header: header}
+	c := &completion{model: m, request: shared, out: out, header: header}
 	c.whole = make([]object, len(choices))
-	deliver, generated := c.collect, s.metrics.tokens.WithLabelValues(m.Name, "generated")
+	deliver := c.collect
 	if shared.Stream {
 		deliver = c.stream
 	}
@@ -92,7 +93,7 @@ func (s *Server) complete(out *response, r *http.Request, request completionRequ
 			*choice = request.choice(g.Tokenizer(), piece.Index/shared.answers)
 			c.size += choice.echoed
 		}
-		if generated.Inc(); piece.Finish != nil {
+		if m.CountTokens("generated", 1); piece.Finish != nil {
 			c.count(piece)
 		}
 		if err := deliver(choice, piece); err != nil {
@@ -112,7 +113,7 @@ func (c *completion) collect(choice *choice, piece pipeline.Piece) error {
 		c.size += entryBytes * (1 + len(piece.Top))
 	}
 	if c.size > maxWhole {
-		return badParam("stream", "must be true for a response of more than %d MiB; or ask for less", maxWhole>>20)
+		return api.BadParam("stream", "must be true for a response of more than %d MiB; or ask for less", maxWhole>>20)
 	}
 	if piece.Finish == nil {
 		return nil
@@ -136,7 +137,7 @@ func (c *completion) stream(choice *choice, piece pipeline.Piece) error {
 		if fields == nil {
 			return nil
 		}
-		return c.out.event(c.envelope([]object{numbered(piece.Index, fields, reason)}, nil))
+		return c.out.Event(c.envelope([]object{numbered(piece.Index, fields, reason)}, nil))
 	}
 	if err := send(choice.opening, ""); err != nil {
 		return err
@@ -155,24 +156,24 @@ func (c *completion) count(last pipeline.Piece) {
 	if last.Index%c.request.answers == 0 {
 		c.usage.Prompt += len(last.Finish.PromptIDs)
 		c.usage.Details.Cached += last.Finish.CachedTokens
-		c.metrics.firstToken.WithLabelValues(c.model.Name).Observe(last.Finish.FirstToken.Seconds())
+		c.model.ObserveFirstToken(last.Finish.FirstToken)
 	}
 }
 
 func (c *completion) finish() error {
 	c.usage.Total = c.usage.Prompt + c.usage.Completion
-	c.metrics.countTokens(c.model, "prompt", c.usage.Prompt)
-	c.metrics.countTokens(c.model, "cached", c.usage.Details.Cached)
+	c.model.CountTokens("prompt", c.usage.Prompt)
+	c.model.CountTokens("cached", c.usage.Details.Cached)
 
 	if !c.request.Stream {
-		return c.out.json(c.envelope(c.whole, &c.usage))
+		return c.out.JSON(c.envelope(c.whole, &c.usage))
 	}
 	if c.request.StreamOptions.IncludeUsage {
-		if err := c.out.event(c.envelope([]object{}, &c.usage)); err != nil {
+		if err := c.out.Event(c.envelope([]object{}, &c.usage)); err != nil {
 			return err
 		}
 	}
-	return c.out.endEvents()
+	return c.out.Data([]byte("[DONE]\n"))
 }
 
 func (c *completion) envelope(choices []object, used *usage) object {

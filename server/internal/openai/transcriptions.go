@@ -1,9 +1,8 @@
-package server
+package openai
 
 import (
 	"bytes"
 	"cmp"
-	"io"
 	"maps"
 	"math"
 	"net/http"
@@ -15,6 +14,8 @@ import (
 	"github.com/wick/wick/audio"
 	"github.com/wick/wick/internal/transcript"
 	"github.com/wick/wick/pipeline"
+	"github.com/wick/wick/server/internal/api"
+	"github.com/wick/wick/server/internal/catalog"
 )
 
 // transcriptFormats maps OpenAI's formats to those of package transcript, with their media types.
@@ -26,8 +27,8 @@ var transcriptFormats = map[string]struct{ name, mediaType string }{
 	"vtt":          {"vtt", "text/vtt; charset=utf-8"},
 }
 
-func (s *Server) transcriptions(out *response, r *http.Request) error {
-	form, err := s.readForm(out, r)
+func (s *service) transcriptions(out *api.Response, r *http.Request) error {
+	form, err := s.bodies.ReadForm(out, r)
 	if err != nil {
 		return err
 	}
@@ -38,20 +39,20 @@ func (s *Server) transcriptions(out *response, r *http.Request) error {
 	formatName := cmp.Or(form["response_format"], "json")
 	format, known := transcriptFormats[formatName]
 	if !known {
-		return badParam("response_format", "must be json, verbose_json, text, srt or vtt, not %.40q", formatName)
+		return api.BadParam("response_format", "must be json, verbose_json, text, srt or vtt, not %.40q", formatName)
 	}
 	if form["file"] == "" {
-		return badParam("file", "is missing or empty; upload a WAV, FLAC or MP3 file")
+		return api.BadParam("file", "is missing or empty; upload a WAV, FLAC or MP3 file")
 	}
 	sound, err := audio.NewReader(strings.NewReader(form["file"]))
 	if err != nil {
-		return badParam("file", "cannot be read: %v", err)
+		return api.BadParam("file", "cannot be read: %v", err)
 	}
-	m, transcriber, err := enter[*pipeline.Transcriber](s, form["model"])
+	m, transcriber, err := catalog.Enter[*pipeline.Transcriber](s.models, form["model"])
 	if err != nil {
 		return err
 	}
-	defer m.leave()
+	defer m.Leave()
 
 	var body bytes.Buffer
 	writer, err := transcript.NewWriter(&body, format.name)
@@ -61,7 +62,8 @@ func (s *Server) transcriptions(out *response, r *http.Request) error {
 	var text strings.Builder
 	var length time.Duration
 	opts = append(opts,
-		pipeline.TranscribeProgress(func(done time.Duration) { length = done }), pipeline.TranscribeWarnings(writer.Warn))
+		pipeline.TranscribeProgress(func(done time.Duration) { length = done }),
+		pipeline.TranscribeWarnings(writer.Warn))
 	for segment, err := range transcriber.Transcribe(r.Context(), sound, opts...) {
 		if err != nil {
 			return err
@@ -75,51 +77,15 @@ func (s *Server) transcriptions(out *response, r *http.Request) error {
 	answer := object{"text": strings.TrimSpace(text.String()), "usage": used}
 	if warnings := writer.Warnings(); len(warnings) > 0 {
 		answer["warnings"] = warnings
-		out.writer.Header().Set("X-Transcript-Warnings", strconv.Itoa(len(warnings))) // text and subtitles have no room
+		out.Header().Set("X-Transcript-Warnings", strconv.Itoa(len(warnings))) // text and subtitles have no room
 	}
 	if formatName == "json" {
-		return out.json(answer)
+		return out.JSON(answer)
 	}
 	if err := writer.Finish(length); err != nil {
 		return err
 	}
-	return out.send(http.StatusOK, format.mediaType, body.Bytes())
-}
-
-// readForm returns the contents of a form's parts by name. Nothing goes to disk, and file names are ignored.
-func (s *Server) readForm(out *response, r *http.Request) (map[string]string, error) {
-	const maxParts = 32
-	body, err := s.readBody(out, r, s.config.MaxUpload, func(body []byte) int { return len(body) })
-	if err != nil {
-		return nil, err
-	}
-	r.Body = io.NopCloser(bytes.NewReader(body))
-	defer func() { r.Body = http.NoBody }() // Only the form stays in memory.
-	malformed := failure(http.StatusBadRequest, "invalid_body", "the body must be multipart/form-data, with the sound as its part 'file'")
-	parts, err := r.MultipartReader()
-	if err != nil {
-		return nil, malformed
-	}
-	form := map[string]string{}
-	for range maxParts {
-		part, err := parts.NextPart()
-		if err == io.EOF { // A wrapped EOF is a form that was cut off.
-			return form, nil
-		}
-		if err != nil {
-			break
-		}
-		var content strings.Builder
-		if _, err := io.Copy(&content, part); err != nil {
-			break
-		}
-		name := strings.TrimSuffix(part.FormName(), "[]")
-		if earlier, repeated := form[name]; repeated && earlier != content.String() {
-			return nil, unsupported(name, "give it one value")
-		}
-		form[name] = content.String()
-	}
-	return nil, malformed
+	return out.Send(http.StatusOK, format.mediaType, body.Bytes())
 }
 
 func transcribeOptions(form map[string]string) ([]pipeline.TranscribeOption, error) {
@@ -130,18 +96,18 @@ func transcribeOptions(form map[string]string) ([]pipeline.TranscribeOption, err
 		case "temperature":
 			temperature, err := strconv.ParseFloat(value, 64)
 			if err != nil {
-				return nil, badParam(name, "must be a number, not %.40q", value)
+				return nil, api.BadParam(name, "must be a number, not %.40q", value)
 			}
 			if temperature != 0 { // As with OpenAI, 0 rises as far as a window needs.
 				opts = append(opts, pipeline.Temperatures(temperature))
 			}
 		case "timestamp_granularities":
 			if value != "segment" {
-				return nil, unsupported(name, "timestamps are by segment")
+				return nil, api.Unsupported(name, "timestamps are by segment")
 			}
 		default:
-			if !slices.Contains(harmless, name) && (name != "stream" || !strings.EqualFold(value, "false")) {
-				return nil, unsupported(name, "leave it out")
+			if !slices.Contains(dialect.Harmless, name) && (name != "stream" || !strings.EqualFold(value, "false")) {
+				return nil, api.Unsupported(name, "leave it out")
 			}
 		}
 	}

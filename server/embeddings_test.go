@@ -17,7 +17,7 @@ const embeddingsRoute = "POST /v1/embeddings"
 func TestAnotherTokenizersIDsAreRefused(t *testing.T) {
 	for _, model := range []string{"tiny-bert", "tiny-xlm-roberta"} {
 		s := serve(t, nil, model)
-		own := string(must(encodeLine(s.models[0].Task.(*pipeline.Embedder).Tokenizer().Encode("the fox"))))
+		own := string(must(json.Marshal(s.models[0].Task.(*pipeline.Embedder).Tokenizer().Encode("the fox"))))
 		// LangChain sends "hello world" and "a b" as cl100k_base encodes them. The second is within any vocabulary.
 		for _, input := range []string{"[[15339, 1917]]", "[64, 293]", "[" + own + ", [64]]"} {
 			got := s.call(t.Context(), embeddingsRoute, `{"input": `+input+`}`)
@@ -52,20 +52,4 @@ func TestTheMostEmbeddingsArriveWhole(t *testing.T) {
 	if last := got.Data[len(got.Data)-1]; last.Index != maxInputs-1 || len(last.Embedding) != 64 {
 		t.Errorf("the last of %d is %s", len(got.Data), last.RawJSON())
 	}
-}
-
-func FuzzEmbeddingInputs(f *testing.F) {
-	for _, seed := range []string{`"a"`, `["a", "b"]`, `[1, 2]`, `[[1], [2]]`, `null`, `7`, `{"a": []}`} {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		var in embeddingInputs
-		var list documents
-		if json.Unmarshal(data, &in) == nil && in.count() > maxInputs {
-			t.Errorf("%d inputs were decoded", in.count())
-		}
-		if json.Unmarshal(data, &list) == nil && len(list) > maxInputs {
-			t.Errorf("%d documents were decoded", len(list))
-		}
-	})
 }

@@ -1,18 +1,18 @@
-package server
+package openai
 
 import (
 	"bytes"
 	"encoding/json"
-)
 
-func isNull(value json.RawMessage) bool { return len(value) == 0 || string(value) == "null" }
+	"github.com/wick/wick/server/internal/api"
+)
 
 // oneOrMany is a value or a list of them.
 type oneOrMany[T any] []T
 
 func (list *oneOrMany[T]) UnmarshalJSON(data []byte) error {
 	var one T
-	if !isNull(data) && json.Unmarshal(data, &one) == nil {
+	if !api.IsNull(data) && json.Unmarshal(data, &one) == nil {
 		*list = []T{one}
 		return nil
 	}
@@ -26,7 +26,7 @@ type inputs struct {
 }
 
 func (in *inputs) UnmarshalJSON(data []byte) error {
-	if *in = (inputs{}); bytes.ContainsRune(data, '"') || isNull(data) {
+	if *in = (inputs{}); bytes.ContainsRune(data, '"') || api.IsNull(data) {
 		return json.Unmarshal(data, &in.texts)
 	}
 	return json.Unmarshal(data, &in.ids)
@@ -37,7 +37,7 @@ func (in *inputs) count() int { return len(in.texts) + len(in.ids) }
 // checkCount checks the length of a list.
 func checkCount(param string, count, most int) error {
 	if count < 1 || count > most {
-		return badParam(param, "must have from 1 to %d items, not %d", most, count)
+		return api.BadParam(param, "must have from 1 to %d items, not %d", most, count)
 	}
 	return nil
 }

@@ -18,7 +18,7 @@ const idleTimeout = 2 * time.Minute
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	var connections sync.WaitGroup
 	server := &http.Server{
-		Handler:        s.mux,
+		Handler:        s,
 		ReadTimeout:    s.config.ClientTimeout,
 		WriteTimeout:   s.config.ClientTimeout, // A response renews it with each write.
 		IdleTimeout:    idleTimeout,

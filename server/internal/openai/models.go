@@ -1,0 +1,28 @@
+package openai
+
+import (
+	"net/http"
+
+	"github.com/wick/wick/server/internal/api"
+	"github.com/wick/wick/server/internal/catalog"
+)
+
+func (s *service) listModels(out *api.Response, _ *http.Request) error {
+	list := []object{}
+	for _, m := range s.models.Models() {
+		list = append(list, describeModel(m))
+	}
+	return out.JSON(object{"object": "list", "data": list})
+}
+
+func (s *service) showModel(out *api.Response, r *http.Request) error {
+	m, err := s.models.Find(r.PathValue("name"))
+	if err != nil {
+		return err
+	}
+	return out.JSON(describeModel(m))
+}
+
+func describeModel(m *catalog.Model) object {
+	return object{"id": m.Name, "object": "model", "created": m.Loaded.Unix(), "owned_by": "wick"}
+}
