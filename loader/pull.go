@@ -100,7 +100,7 @@ func (c *Checkpoint) fetchFiles(ctx context.Context) error {
 	return err
 }
 
-// taskFiles are the settings that tasks read for themselves.
+// taskFiles are fetched even without a [Check]. No task needs a line here, since a check fetches whatever it reads.
 var taskFiles = []string{promptsFile, "sentence_bert_config.json", "preprocessor_config.json", "processor_config.json"}
 
 // fetchSettings has each reader ask for its own files. What is wrong inside one shows when a task needs it.

@@ -27,30 +27,44 @@ type Task interface {
 	isTask() // Only this package implements Task, so it can gain methods.
 }
 
-// A taskKind is a task, by the name that [Tasks] gives it.
-type taskKind struct {
-	name string
-	open func(ctx context.Context, name string, opts ...Option) (Task, error)
+// taskKinds lists the tasks. A checkpoint was made for the first that suits it.
+var taskKinds = []taskKind{
+	kindOf("rerank", OpenReranker, func(c candidate) bool { return c.classifies && c.labels == 1 || c.isCrossEncoder }),
+	kindOf("classify", OpenClassifier, func(c candidate) bool { return c.classifies }),
+	kindOf("generate", OpenGenerator, func(c candidate) bool { return c.generates }),
+	kindOf("embed", OpenEmbedder, func(c candidate) bool { return c.classifies || c.encodes }),
+	kindOf("transcribe", OpenTranscriber, func(c candidate) bool { return speechModels.covers(c.config, c.options) }),
+	kindOf("codec", OpenCodec, func(c candidate) bool { return audioCodecs.covers(c.config, c.options) }),
 }
 
-func kindOf[T Task](name string, open func(context.Context, string, ...Option) (T, error)) taskKind {
+// A taskKind is a task, by the name that [Tasks] gives it.
+type taskKind struct {
+	name  string
+	open  opener[Task]
+	suits func(candidate) bool
+}
+
+type opener[T Task] func(ctx context.Context, name string, opts ...Option) (T, error)
+
+func kindOf[T Task](name string, open opener[T], suits func(candidate) bool) taskKind {
 	return taskKind{name, func(ctx context.Context, name string, opts ...Option) (Task, error) {
 		task, err := open(ctx, name, opts...)
 		if err != nil {
 			return nil, err // and no nil pointer in the interface
 		}
 		return task, nil
-	}}
+	}, suits}
 }
 
-var (
-	generating   = kindOf("generate", OpenGenerator)
-	embedding    = kindOf("embed", OpenEmbedder)
-	reranking    = kindOf("rerank", OpenReranker)
-	classifying  = kindOf("classify", OpenClassifier)
-	transcribing = kindOf("transcribe", OpenTranscriber)
-	coding       = kindOf("codec", OpenCodec)
-)
+// A candidate is what a checkpoint's settings say of its tasks.
+type candidate struct {
+	config  []byte
+	options options
+	labels  int
+
+	classifies, generates, encodes bool // at most one of them
+	isCrossEncoder                 bool // it encodes, and sentence-transformers' modules score that
+}
 
 // Open opens a model for the task that its config.json says it was made for or, given an [Architecture], for the
 // task whose interface that implements.
@@ -90,21 +104,15 @@ func kindsFor(ctx context.Context, checkpoint *loader.Checkpoint, o options) ([]
 		classifies = classifiers.covers(config, o)
 	}
 
+	c := candidate{config: config, options: o, labels: max(len(head.Labels), head.NumLabels), classifies: classifies}
+	c.generates = !c.classifies && languageModels.covers(config, o)
+	c.encodes = !c.classifies && !c.generates && encoders.covers(config, o)
+	c.isCrossEncoder = c.encodes && recipe.IsCrossEncoder(ctx, checkpoint)
+
+	kinds := slices.DeleteFunc(slices.Clone(taskKinds), func(kind taskKind) bool { return !kind.suits(c) })
 	switch {
-	case classifies && max(len(head.Labels), head.NumLabels) == 1:
-		return []taskKind{reranking, classifying, embedding}, nil
-	case classifies:
-		return []taskKind{classifying, embedding}, nil
-	case languageModels.covers(config, o):
-		return []taskKind{generating}, nil
-	case encoders.covers(config, o) && recipe.IsCrossEncoder(ctx, checkpoint):
-		return []taskKind{reranking, embedding}, nil
-	case encoders.covers(config, o):
-		return []taskKind{embedding}, nil
-	case speechModels.covers(config, o):
-		return []taskKind{transcribing}, nil
-	case audioCodecs.covers(config, o):
-		return []taskKind{coding}, nil
+	case len(kinds) > 0:
+		return kinds, nil
 	case o.architecture != nil:
 		return nil, invalid("%v implements none of the interfaces in package models", o.builds)
 	default:
