@@ -10,7 +10,8 @@ import (
 )
 
 func FuzzEquation(f *testing.F) {
-	for _, equation := range []string{"ij,jk", "ii,jj->", "...i, i... -> ...", "aB,Ba->B", "ij,jk->ii", "i..,é", ",->->"} {
+	seeds := []string{"ij,jk", "ii,jj->", "...i, i... -> ...", "aB,Ba->B", "ij,jk->ii", "i..,é", ",->->"}
+	for _, equation := range seeds {
 		f.Add(equation)
 	}
 	x := tensor.Ones(device.CPU(), tensor.F32, 2, 2)
