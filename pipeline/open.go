@@ -27,7 +27,7 @@ type resources struct {
 
 func newResources(opts []Option) (*resources, error) {
 	o, err := collectOptions(opts)
-	return &resources{options: o, device: o.device, life: life.New(o.MaxBatch, o.QueueLimit)}, err
+	return &resources{options: o, device: o.device, life: life.New(o.Overflows)}, err
 }
 
 func (*resources) isTask() {}

@@ -21,9 +21,9 @@ var (
 
 // A Life is safe for concurrent use.
 type Life struct {
-	running, waiting int
-	passes           gate.Gate
-	close            func() error
+	overflows func(calls int) bool
+	passes    gate.Gate
+	close     func() error
 
 	mu       sync.Mutex
 	calls    map[context.Context]context.CancelFunc
@@ -31,9 +31,9 @@ type Life struct {
 	closed   bool
 }
 
-// New returns a life that admits as many calls as may be running and waiting, or any number if waiting is negative.
-func New(running, waiting int) *Life {
-	l := &Life{running: running, waiting: waiting, calls: map[context.Context]context.CancelFunc{}}
+// New returns a life that admits calls until one more would overflow.
+func New(overflows func(calls int) bool) *Life {
+	l := &Life{overflows: overflows, calls: map[context.Context]context.CancelFunc{}}
 	l.close = sync.OnceValue(l.end)
 	return l
 }
@@ -45,7 +45,7 @@ func (l *Life) Admit(ctx context.Context) (call context.Context, leave func(), e
 	if l.closed {
 		return nil, nil, ErrClosed
 	}
-	if l.waiting >= 0 && len(l.calls)-l.running >= l.waiting {
+	if l.overflows(len(l.calls) + 1) {
 		return nil, nil, ErrBusy
 	}
 	call, cancel := context.WithCancel(ctx)

@@ -11,7 +11,7 @@ import (
 
 func TestCloseWaitsForThePassAndEndsTheCalls(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l, proceed, ended := New(1, 1), make(chan struct{}), make(chan error, 2)
+		l, proceed, ended := New(func(calls int) bool { return calls > 2 }), make(chan struct{}), make(chan error, 2)
 		var events []string
 		for _, name := range []string{"file", "weights"} {
 			l.Defer(func() error { events = append(events, name); return nil })
@@ -41,7 +41,7 @@ func TestCloseWaitsForThePassAndEndsTheCalls(t *testing.T) {
 }
 
 func TestAPanicIsAnErrorAndHoldsNothingUp(t *testing.T) {
-	l, released := New(1, -1), false
+	l, released := New(func(int) bool { return false }), false
 	l.Defer(func() error { released = true; return nil })
 	l.Defer(func() error { panic("in a release") })
 	if err := l.Run(func() error { panic("in a pass") }); err == nil || !strings.Contains(err.Error(), "life_test.go") {

@@ -40,6 +40,11 @@ type Config struct {
 	Drafter      *Drafter         // or nil
 }
 
+// Overflows reports whether that many requests are more than may run and wait together.
+func (c Config) Overflows(requests int) bool {
+	return c.QueueLimit >= 0 && requests-c.MaxBatch > c.QueueLimit
+}
+
 // Job is one sequence to compute. Its functions are called on the scheduler's goroutine, and must not block.
 type Job struct {
 	Prompt []int
@@ -140,7 +145,7 @@ type sequence struct {
 func New(model models.LanguageModel, dev *device.Device, config Config) *Scheduler {
 	s := &Scheduler{model: model, vocab: model.Info().VocabSize, device: dev, config: config}
 	s.woken = make(chan struct{}, 1)
-	s.life = life.New(config.MaxBatch, config.QueueLimit)
+	s.life = life.New(config.Overflows)
 	s.life.Defer(s.stop)
 	s.join()
 	return s
