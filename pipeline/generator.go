@@ -50,14 +50,14 @@ func OpenGenerator(ctx context.Context, name string, opts ...Option) (*Generator
 }
 
 func (g *Generator) loadText(ctx context.Context) (err error) {
-	checkpoint := g.resources.checkpoint
+	checkpoint := g.checkpoint
 	if g.tokenizer, err = checkpoint.Tokenizer(ctx); err != nil {
 		return err
 	}
-	if g.defaults, err = g.resources.generationConfig(ctx); err != nil {
+	if g.defaults, err = g.generationConfig(ctx); err != nil {
 		return err
 	}
-	if source := g.resources.options.chatTemplate; source != "" {
+	if source := g.options.chatTemplate; source != "" {
 		g.template, err = checkpoint.ParseChatTemplate(ctx, source)
 		return err
 	}
@@ -93,13 +93,13 @@ func (g *Generator) start(model models.LanguageModel) (*Generator, error) {
 		return nil, fmt.Errorf("the model's vocabulary and context must not be empty: %+v", g.info)
 	}
 	g.vocabulary = sync.OnceValue(g.indexVocabulary)
-	config := g.resources.options.Config
-	config.Precision = g.resources.options.generationPrecision()
+	config := g.options.Config
+	config.Precision = g.options.generationPrecision()
 	var err error
 	if config.Drafter, err = g.drafter(); err != nil {
 		return nil, err
 	}
-	g.model, g.scheduler = model, schedule.New(model, g.resources.device, config)
+	g.model, g.scheduler = model, schedule.New(model, g.device, config)
 	g.life.Defer(func() error { g.scheduler.Close(); return nil })
 	return g, nil
 }

@@ -34,8 +34,8 @@ func (g *Generator) Benchmark(ctx context.Context, opts BenchmarkOptions) (speed
 	case opts.Prefill > context-opts.Depth || opts.Decode > context-opts.Depth-1:
 		return speed, fmt.Errorf("%w: a depth of %d and %d more tokens do not fit in the model's context of %d",
 			ErrTooLong, opts.Depth, max(opts.Prefill, opts.Decode+1), context)
-	case opts.Streams > g.resources.options.MaxBatch:
-		return speed, invalid("%d streams do not fit in a batch of %d", opts.Streams, g.resources.options.MaxBatch)
+	case opts.Streams > g.options.MaxBatch:
+		return speed, invalid("%d streams do not fit in a batch of %d", opts.Streams, g.options.MaxBatch)
 	}
 	b := benchmark{generator: g, streams: max(1, opts.Streams), random: rand.New(rand.NewPCG(1, 2))}
 	b.held = b.extend(nil, opts.Depth)

@@ -13,7 +13,7 @@ func Draft(draft *Generator) Option { return func(o *options) { o.draft = draft 
 
 // drafter returns the scheduler's part of the Draft option, or nil.
 func (g *Generator) drafter() (*schedule.Drafter, error) {
-	draft := g.resources.options.draft
+	draft := g.options.draft
 	if draft == nil {
 		return nil, nil
 	}

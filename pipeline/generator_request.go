@@ -136,7 +136,7 @@ func (g *Generator) newRequest(opts []GenerateOption) (*request, error) {
 	if model.MaxNewTokens == nil {
 		r.maxLength = model.MaxLength
 	}
-	for _, opt := range slices.Concat(g.resources.options.defaults, opts) {
+	for _, opt := range slices.Concat(g.options.defaults, opts) {
 		opt(r)
 	}
 	if !model.Sample && !r.temperatureSet && !r.filterSet {

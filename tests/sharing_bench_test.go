@@ -37,7 +37,9 @@ func BenchmarkEmbeddingDuringGeneration(b *testing.B) {
 		done(len(embeddings))
 	}
 
-	rates(b, generate, embed) // reads the weights
+	// The first pass of each reads its weights.
+	must(pipeline.Collect(g.Generate(b.Context(), "Once", pipeline.MaxTokens(1))))
+	must(e.Embed(b.Context(), texts))
 	var alone, together [2]float64
 	for b.Loop() {
 		for i, both := range rates(b, generate, embed) {
