@@ -28,12 +28,17 @@ func BenchmarkEmbeddingDuringGeneration(b *testing.B) {
 		for _, err := range g.Generate(ctx, "Once upon a time", endless...) {
 			if err == nil {
 				done(1)
+			} else if ctx.Err() == nil {
+				b.Error(err)
 			}
 		}
 	}
 	texts := slices.Repeat([]string{strings.Repeat("The ships came in with the evening wind. ", 4)}, 8)
 	embed := func(ctx context.Context, done func(int)) {
-		embeddings, _ := e.Embed(ctx, texts) // There are none once the time is up.
+		embeddings, err := e.Embed(ctx, texts)
+		if err != nil && ctx.Err() == nil {
+			b.Error(err)
+		}
 		done(len(embeddings))
 	}
 
@@ -42,11 +47,11 @@ func BenchmarkEmbeddingDuringGeneration(b *testing.B) {
 	must(e.Embed(b.Context(), texts))
 	var alone, together [2]float64
 	for b.Loop() {
+		alone[0] += rates(b, generate)[0]
+		alone[1] += rates(b, embed)[0]
 		for i, both := range rates(b, generate, embed) {
 			together[i] += both
 		}
-		alone[0] += rates(b, generate)[0]
-		alone[1] += rates(b, embed)[0]
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(alone[0]/float64(b.N), "tokens/s-alone")
@@ -64,7 +69,7 @@ func rates(b *testing.B, kinds ...func(ctx context.Context, done func(items int)
 	var workers sync.WaitGroup
 	for i, work := range kinds {
 		workers.Go(func() {
-			for ctx.Err() == nil {
+			for ctx.Err() == nil && !b.Failed() {
 				work(ctx, func(items int) { perSecond[i] += float64(items) / period.Seconds() })
 			}
 		})
