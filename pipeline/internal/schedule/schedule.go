@@ -14,14 +14,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"runtime/debug"
-	"slices"
 	"sync"
-	"time"
 
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/models"
-	"github.com/wick/wick/nn"
 	"github.com/wick/wick/pipeline/internal/life"
 	"github.com/wick/wick/tensor"
 )
@@ -43,39 +39,6 @@ type Config struct {
 // Overflows reports whether that many requests are more than may run and wait together.
 func (c Config) Overflows(requests int) bool {
 	return c.QueueLimit >= 0 && requests-c.MaxBatch > c.QueueLimit
-}
-
-// Job is one sequence to compute. Its functions are called on the scheduler's goroutine, and must not block.
-type Job struct {
-	Prompt []int
-	Inputs *Inputs // or nil
-	// Next receives the logits after the prompt, and then after each token that it has returned, until it is done.
-	// They are valid during the call.
-	Next func(logits []float32) (id int, done bool, err error)
-	// Prepare, if not nil, is called when the job starts and after each token. It returns nil, or work that must be
-	// done before the job can take its next logits. That work runs beside the steps, and must end with its context.
-	Prepare func() (work func(context.Context) error)
-	// Likeliest, if not nil, may be called in place of Next with the id of the largest logit, which saves copying
-	// the logits from the device.
-	Likeliest func(id int) (done bool)
-	// ScorePrompt gives Next the logits after every token of the prompt. Within the prompt, its id is ignored.
-	ScorePrompt bool
-	// ScoreLast, if positive, does the same for only that many tokens at the prompt's end.
-	ScoreLast int
-	// Draft, if not nil, guesses the tokens that follow the given ones. Right guesses save steps; none changes what
-	// Next receives.
-	Draft func(tokens []int) []int
-	// Limit, if positive, lets the Drafter guess where Draft does not. It is the most tokens that the job will have.
-	Limit int
-	// Unshared keeps later jobs from starting from this one's cache.
-	Unshared bool
-	// Cache, if not nil, is lent to the job until Ended, and shared with no other. It holds no tokens, but may hold the
-	// keys and values of the job's memory, so that jobs in turn over one memory project it once.
-	Cache *nn.Cache
-	// Started, if not nil, learns how many tokens of the prompt were found in the caches.
-	Started func(cached int)
-	// Ended is called once, last, with the reason if the job did not finish.
-	Ended func(err error)
 }
 
 // Stats describe a scheduler as of its latest step.
@@ -111,34 +74,6 @@ type Scheduler struct {
 	costs  costs
 	logits []float32 // of the latest step; or, if it is greedy, the likeliest ids and then their logits
 	greedy bool
-}
-
-// A request is the jobs that were submitted together.
-type request struct {
-	ctx    context.Context
-	leave  func()
-	jobs   []*sequence // that have not ended
-	served int         // the tokens that it was expected to need when it came, and those computed since
-	placed bool        // while the requests are put in order
-}
-
-// sequence is the state of a job.
-type sequence struct {
-	Job
-	request *request
-	tokens  []int     // the prompt and the answer so far
-	wanted  int       // the first position whose logits the job has still to see
-	cache   *nn.Cache // of a prefix of the tokens; nil while waiting
-	started bool
-
-	memory *tensor.Tensor // the job's own, or the equal one that its cache was computed from
-	stops  []int          // the lengths at which it should have snapshots
-	frugal bool           // the budget has no room for its snapshots
-	guessing
-
-	preparing chan error // receives the result of Prepare's work; nil if there is none to wait for
-	held      *rows      // the logits that are waiting for that work
-	heldAt    time.Time
 }
 
 // New returns a scheduler for a model whose weights are on the given device.
@@ -208,122 +143,4 @@ func (s *Scheduler) stop() error {
 	}
 	s.stats = Stats{}
 	return nil
-}
-
-func (s *Scheduler) run() {
-	debug.SetPanicOnFault(true) // A mapped file may be cut short under us.
-	for {
-		err := life.Contain(func() error {
-			for s.collect() {
-				s.work()
-			}
-			return nil
-		})
-		if err == nil {
-			return
-		}
-		s.abandon(err)
-	}
-}
-
-// work runs a step, or waits until there may be one.
-func (s *Scheduler) work() {
-	s.resume()
-	batch := s.plan()
-	if s.publish(s.running); len(batch) > 0 {
-		s.step(batch)
-	} else if s.crowded {
-		select {
-		case <-s.woken:
-		case <-time.After(patience): // A job that has the room may have stalled by then.
-		}
-	} else {
-		<-s.woken
-	}
-}
-
-// abandon ends the running jobs after a state has panicked between steps. It leaves every cache to the collector.
-func (s *Scheduler) abandon(err error) {
-	running := s.running
-	s.running, s.finished = nil, nil
-	for _, seq := range running {
-		seq.cache, seq.draftCache = nil, nil
-		s.end(seq, err)
-	}
-}
-
-func (s *Scheduler) wake() {
-	select {
-	case s.woken <- struct{}{}:
-	default:
-	}
-}
-
-// collect takes in new requests and ends the jobs that nobody wants or that can never fit. It reports whether
-// the loop is to go on.
-func (s *Scheduler) collect() bool {
-	s.mu.Lock()
-	s.requests, s.arrivals = append(s.requests, s.arrivals...), nil
-	active := s.jobs > 0
-	if s.active = active; !active {
-		s.logits = nil
-	}
-	s.mu.Unlock()
-	if !active {
-		return false // Another loop may be running already.
-	}
-	for _, r := range slices.Clone(s.requests) {
-		err := r.ctx.Err()
-		for err != nil && len(r.jobs) > 0 {
-			s.keep(r.jobs[0])
-			s.end(r.jobs[0], err)
-		}
-	}
-	for _, seq := range slices.Clone(s.running) { // It may have started before the size of a page was known.
-		if s.canNeverFit(seq) {
-			s.refuse(seq)
-		}
-	}
-	return true
-}
-
-func (s *Scheduler) publish(running []*sequence) {
-	stats := Stats{Running: min(len(running), s.config.MaxBatch), CacheBytes: s.declare(running)}
-	s.mu.Lock()
-	s.stats = stats
-	s.mu.Unlock()
-}
-
-// end removes a job, and frees its cache unless keep has taken it.
-func (s *Scheduler) end(seq *sequence, err error) {
-	r, others := seq.request, without(slices.Clone(s.running), seq)
-	if seq.cache != nil {
-		seq.release()
-	}
-	s.publish(others)
-	s.running, r.jobs = others, without(r.jobs, seq) // Only now, so that abandon finds the job if a state panics.
-	s.mu.Lock()
-	if s.jobs--; len(r.jobs) == 0 {
-		s.requests = without(s.requests, r)
-		r.leave()
-	}
-	s.mu.Unlock()
-	s.wake()
-	if errors.Is(err, context.Canceled) {
-		err = cmp.Or(s.life.Err(), err)
-	}
-	seq.Ended(err)
-}
-
-// release frees a sequence's caches, unless they were lent to it.
-func (seq *sequence) release() {
-	if seq.cache != seq.Cache {
-		seq.cache.Reset()
-	}
-	seq.cache = nil
-	seq.dropDraftCache()
-}
-
-func without[T comparable](list []T, item T) []T {
-	return slices.DeleteFunc(list, func(other T) bool { return other == item })
 }
