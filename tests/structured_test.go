@@ -12,6 +12,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/wick/wick/device"
 	"github.com/wick/wick/pipeline"
 )
 
@@ -56,6 +57,9 @@ func checkSampledJSON(t *testing.T, g *pipeline.Generator, samples int, opts ...
 	}
 }
 
+// onCPU keeps a test off the simulated GPU, which "auto" finds once an earlier test has loaded it.
+var onCPU = pipeline.Device(device.CPU())
+
 func asked(prompt string) []pipeline.Message {
 	return []pipeline.Message{{Role: "user", Content: prompt}}
 }
@@ -69,7 +73,7 @@ func brevity(g *pipeline.Generator, bias float64) pipeline.GenerateOption {
 
 // A model with random weights knows nothing of JSON, so the mask alone keeps these valid.
 func TestSampledJSONIsValid(t *testing.T) {
-	g := must(pipeline.OpenGenerator(t.Context(), "../weights/tiny-llama"))
+	g := must(pipeline.OpenGenerator(t.Context(), "../weights/tiny-llama", onCPU))
 	defer g.Close()
 	checkSampledJSON(t, g, 20, brevity(g, 3), pipeline.MaxTokens(3000))
 }
@@ -82,8 +86,10 @@ func checkForcedCalls(t *testing.T, name string, samples int) {
 	schemas := map[string]string{"weather": weatherSchema, "time": `{"const": {}}`}
 	for _, syntax := range []string{"hermes", "llama3"} {
 		template := must(os.ReadFile("testdata/" + syntax + ".jinja"))
-		g := must(pipeline.OpenGenerator(t.Context(), name, pipeline.ChatTemplate(string(template))))
+		g := must(pipeline.OpenGenerator(t.Context(), name, onCPU, pipeline.ChatTemplate(string(template))))
 		defer g.Close()
+		end, _ := g.Tokenizer().ID("<|im_end|>")
+		readyToEnd := pipeline.LogitBias(map[int]float64{end: 2}) // Random weights may go on calling for any time.
 		for i := range samples {
 			choice, named := pipeline.ToolChoice(pipeline.ToolsRequired), i%2 == 0
 			if named {
@@ -91,7 +97,7 @@ func checkForcedCalls(t *testing.T, name string, samples int) {
 			}
 			messages := asked("What is the weather in Paris?")
 			answer := must(pipeline.Collect(g.Chat(t.Context(), messages,
-				pipeline.Tools(tools...), choice, pipeline.MaxTokens(1000), pipeline.Temperature(1), pipeline.Seed(uint64(i)))))
+				pipeline.Tools(tools...), choice, readyToEnd, pipeline.MaxTokens(1000), pipeline.Temperature(1), pipeline.Seed(uint64(i)))))
 			calls := answer.ToolCalls
 			if answer.Reason != pipeline.FinishToolCalls || answer.Text != "" || len(calls) == 0 ||
 				named && (len(calls) > 1 || calls[0].Name != "weather") {
