@@ -3756,24 +3756,28 @@ DATA words_ffffff80_fffffff8_fffffff0_00000000<>+28(SB)/4, $0x00000000
 GLOBL words_ffffff80_fffffff8_fffffff0_00000000<>(SB), RODATA|NOPTR, $32
 
 // func drainAVX512(c *float32, cStride int, sums *float32, tokens int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·drainAVX512(SB), NOSPLIT, $0-32
 	MOVQ   c+0(FP), AX
 	MOVQ   cStride+8(FP), CX
 	MOVQ   sums+16(FP), DX
-	VPXORD Z0, Z0, Z0
 	MOVQ   tokens+24(FP), BX
+	IMULQ  CX, BX
+	VPXORD Z0, Z0, Z0
+	MOVQ   tokens+24(FP), SI
 
 token:
-	VMOVUPS (DX), Z1
-	VMOVUPS Z0, (DX)
-	VMOVUPS Z1, (AX)
-	VMOVUPS 64(DX), Z1
-	VMOVUPS Z0, 64(DX)
-	VMOVUPS Z1, 64(AX)
-	ADDQ    $0x00000080, DX
-	ADDQ    CX, AX
-	DECQ    BX
-	JNZ     token
+	VMOVUPS    (DX), Z1
+	VMOVUPS    Z0, (DX)
+	VMOVUPS    Z1, (AX)
+	PREFETCHT1 (AX)(BX*1)
+	VMOVUPS    64(DX), Z1
+	VMOVUPS    Z0, 64(DX)
+	VMOVUPS    Z1, 64(AX)
+	PREFETCHT1 64(AX)(BX*1)
+	ADDQ       $0x00000080, DX
+	ADDQ       CX, AX
+	DECQ       SI
+	JNZ        token
 	VZEROUPPER
 	RET

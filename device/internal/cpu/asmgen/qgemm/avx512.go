@@ -223,17 +223,21 @@ func wideOnes(f format) VecPhysical {
 	return start
 }
 
-// drain emits the moving of a group's sums to rows of c, which leaves zeros behind.
+// drain emits the moving of a group's sums to rows of c, which leaves zeros behind. Stores that miss the cache wait in
+// turn, so it prefetches the rows of the next tile.
 func (avx512) drain() {
 	TEXT("drainAVX512", NOSPLIT, "func(c *float32, cStride int, sums *float32, tokens int)")
 	Pragma("noescape")
 	c, stride, sums := param("c"), param("cStride"), param("sums")
+	tile := param("tokens")
+	IMULQ(stride, tile)
 	VPXORD(Z0, Z0, Z0)
 	times("token", param("tokens"), func() {
 		for at := 0; at < 128; at += 64 {
 			VMOVUPS(Mem{Base: sums, Disp: at}, Z1)
 			VMOVUPS(Z0, Mem{Base: sums, Disp: at})
 			VMOVUPS(Z1, Mem{Base: c, Disp: at})
+			PREFETCHT1(Mem{Base: c, Index: tile, Scale: 1, Disp: at})
 		}
 		ADDQ(U32(128), sums)
 		ADDQ(stride, c)
