@@ -35,6 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     text.add_argument("-n", type=int, default=128, help="decoded tokens; 0 skips decode")
     text.add_argument("--depth", type=int, default=0)
     text.add_argument("--streams", type=int, default=1)
+    command(works.start, "HuggingFaceTB/SmolLM2-1.7B-Instruct").add_argument("--quant", default="q4_k_m")
     command(works.perplexity, CHAT_MODEL, "a text").add_argument("--quant", default="bf16")
     command(works.embed, "sentence-transformers/all-MiniLM-L6-v2", "a sentence a line")
     command(works.transcribe, "openai/whisper-base", "up to 30 s of English")
