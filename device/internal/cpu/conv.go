@@ -115,7 +115,7 @@ func (b *Backend) convShort(c *convolution, batches int) {
 				row := dst.Row(at.col+i, c.outLength)
 				copy(row, sample(row, sums.Data, i, at.cols))
 				if bias != nil {
-					addScalar(row, bias[at.col+i])
+					vec.Shift(row, row, bias[at.col+i])
 				}
 			}
 		})
@@ -144,8 +144,4 @@ func sample(buffer, x []float32, start, step int) []float32 {
 		start += step
 	}
 	return buffer
-}
-
-func addScalar(values []float32, v float32) {
-	vec.Unary(backend.Unary{Op: backend.ScaleAdd, Alpha: 1, Beta: float64(v)}, values, values)
 }

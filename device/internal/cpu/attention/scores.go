@@ -45,13 +45,9 @@ func (a *Call) adjust(scores []float32, t *task, query, key int) {
 // addClamped adds table[first+i] to each score i, with the table's ends going on for ever.
 func addClamped(scores, table []float32, first int) {
 	lo, hi := min(max(-first, 0), len(scores)), min(max(len(table)-first, 0), len(scores))
-	addConstant(scores[:lo], table[0])
+	vec.Shift(scores[:lo], scores[:lo], table[0])
 	if lo < hi {
 		vec.Add(scores[lo:hi], scores[lo:hi], table[first+lo:first+hi])
 	}
-	addConstant(scores[hi:], table[len(table)-1])
-}
-
-func addConstant(scores []float32, x float32) {
-	vec.Unary(backend.Unary{Op: backend.ScaleAdd, Alpha: 1, Beta: float64(x)}, scores, scores)
+	vec.Shift(scores[hi:], scores[hi:], table[len(table)-1])
 }

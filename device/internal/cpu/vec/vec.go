@@ -76,6 +76,11 @@ func Scale(dst, src []float32, factor float32) {
 	Unary(backend.Unary{Op: backend.ScaleAdd, Alpha: float64(factor), Beta: math.Copysign(0, -1)}, dst, src)
 }
 
+// Shift stores src+term in dst.
+func Shift(dst, src []float32, term float32) {
+	Unary(backend.Unary{Op: backend.ScaleAdd, Alpha: 1, Beta: float64(term)}, dst, src)
+}
+
 // Fill stores x in every element.
 func Fill(dst []float32, x float32) {
 	i := 0
