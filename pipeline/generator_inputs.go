@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/wick/wick/nn"
@@ -34,12 +35,12 @@ func (g *Generator) takeInputs(p Input, tokens int) (inputs *schedule.Inputs, er
 		return nil, nil
 	}
 	misuse := tensor.Try(func() {
-		for _, err = range []error{g.checkSpans(p.inputs.Spans, tokens), g.checkPositions(p.inputs.Positions, tokens), g.checkMemory(p.memory)} {
-			if err != nil {
-				return
-			}
+		err = cmp.Or(
+			g.checkSpans(p.inputs.Spans, tokens), g.checkPositions(p.inputs.Positions, tokens), g.checkMemory(p.memory),
+		)
+		if err == nil {
+			inputs = schedule.NewInputs(g.Device(), p.inputs, p.memory)
 		}
-		inputs = schedule.NewInputs(g.Device(), p.inputs, p.memory)
 	})
 	if misuse != nil {
 		return nil, invalid("%w", misuse)

@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/wick/wick/internal/backend"
@@ -103,8 +102,8 @@ func (s *Scheduler) leaderOf(seq *sequence) *sequence {
 
 // admit gives a waiting job a cache.
 func (s *Scheduler) admit(seq *sequence) {
-	seq.cache = cmp.Or(seq.Cache, nn.NewCache(s.config.KVDType))
-	if seq.Cache == nil {
+	if seq.cache = seq.Cache; seq.cache == nil {
+		seq.cache = nn.NewCache(s.config.KVDType)
 		_ = life.Contain(func() error { // If the device has no room for a fork, the job starts from nothing.
 			s.adoptPrefix(seq)
 			return nil
