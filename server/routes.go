@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/wick/wick/server/internal/api"
+	"github.com/wick/wick/server/internal/catalog"
 )
 
 // mount adds a protocol's routes, with all that routes have in common.
@@ -24,6 +25,7 @@ func (s *Server) answer(p *api.Protocol, route api.Route, w http.ResponseWriter,
 	began := time.Now()
 	ctx, cancel := context.WithTimeout(r.Context(), s.config.Timeout)
 	defer cancel()
+	ctx, usage := catalog.WithUsage(ctx)
 	out := api.NewResponse(w, s.config.ClientTimeout)
 	err := s.admit(p, route, out, r.WithContext(ctx))
 
@@ -40,6 +42,9 @@ func (s *Server) answer(p *api.Protocol, route api.Route, w http.ResponseWriter,
 	elapsed := time.Since(began)
 	s.metrics.observe(route.Path, status, elapsed)
 	line := []any{"route", route.Path, "status", status, "elapsed", elapsed.Round(time.Millisecond)}
+	if usage.Model != "" {
+		line = append(line, "model", usage.Model)
+	}
 	s.config.Log.Log(ctx, level, "request", append(line, details...)...)
 }
 

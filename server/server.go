@@ -79,18 +79,18 @@ func New(config Config) *Server {
 // Model is a task, and the name to serve it under. The task stays yours to use, and to close.
 type Model struct {
 	Name string
-	Task pipeline.Task // a generator, embedder, reranker or transcriber
+	Task pipeline.Task // a generator, embedder, reranker, classifier or transcriber
 }
 
 // Ready gives the server its models, whose names must differ, and opens it for requests. It can succeed only once.
 func (s *Server) Ready(models ...Model) (err error) {
-	served := make([]*catalog.Model, len(models))
+	served := make([]*catalog.Entry, len(models))
 	for i, m := range models {
 		isTaken := slices.ContainsFunc(models[:i], func(other Model) bool { return other.Name == m.Name })
 		if isTaken || m.Name == "" || !utf8.ValidString(m.Name) {
 			return fmt.Errorf("a model cannot be served as %q: give each a name of its own, in UTF-8", m.Name)
 		}
-		if served[i], err = catalog.NewModel(m.Name, m.Task); err != nil {
+		if served[i], err = catalog.NewEntry(m.Name, m.Task); err != nil {
 			return err
 		}
 	}

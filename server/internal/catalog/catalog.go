@@ -3,6 +3,7 @@ package catalog
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -21,7 +22,7 @@ type Catalog struct {
 	maxRequests int
 	log         *slog.Logger
 	metrics     *metrics
-	models      []*Model
+	models      []*Entry
 }
 
 // New returns an empty catalog, whose models will each take that many requests at once, running or waiting.
@@ -29,46 +30,52 @@ func New(maxRequests int, log *slog.Logger, registry prometheus.Registerer) *Cat
 	return &Catalog{maxRequests: maxRequests, log: log, metrics: newMetrics(registry)}
 }
 
-// A Model is a task that is served under a name.
-type Model struct {
-	Name   string
-	Loaded time.Time
+// An Entry is a task that is served under a name.
+type Entry struct {
+	Info
 
 	task     pipeline.Task
 	route    string // the main one that it serves
-	metrics  *metrics
 	requests atomic.Int64
 	damaged  atomic.Bool // at the latest check of its files
 }
 
-// NewModel returns a model, if there is a route for its task.
-func NewModel(name string, task pipeline.Task) (*Model, error) {
-	m := &Model{Name: name, Loaded: time.Now(), task: task}
-	switch task.(type) {
+// NewEntry returns an entry, if there is a route for its task.
+func NewEntry(name string, task pipeline.Task) (*Entry, error) {
+	m := &Entry{Info: Info{Name: name, Modified: time.Now(), Digest: digest(name), Loaded: true}, task: task}
+	switch task := task.(type) {
 	case *pipeline.Generator:
-		m.route = "/v1/chat/completions"
+		m.Task, m.route, m.ContextLength = "generate", "/v1/chat/completions", task.Info().ContextLength
 	case *pipeline.Embedder:
-		m.route = "/v1/embeddings"
+		m.Task, m.route = "embed", "/v1/embeddings"
 	case *pipeline.Reranker:
-		m.route = "/v1/rerank"
+		m.Task, m.route = "rerank", "/v1/rerank"
+	case *pipeline.Classifier:
+		m.Task, m.route = "classify", "/v1/classify"
 	case *pipeline.Transcriber:
-		m.route = "/v1/audio/transcriptions"
+		m.Task, m.route = "transcribe", "/v1/audio/transcriptions"
 	default:
-		return nil, fmt.Errorf(
-			"%s cannot be served: there are routes for language, embedding, reranking and speech models", name)
+		return nil, fmt.Errorf("%s cannot be served: there are routes for language, embedding, reranking, "+
+			"classifying and speech models", name)
 	}
+	m.OnGPU = !task.Device().IsCPU()
 	return m, nil
 }
 
-// Add adds a model, whose name must be new.
-func (c *Catalog) Add(m *Model) {
-	c.models, m.metrics = append(c.models, m), c.metrics
+// Add adds an entry, whose name must be new.
+func (c *Catalog) Add(m *Entry) {
+	c.models = append(c.models, m)
 	c.metrics.watch(m)
 	c.log.Info("serving", "model", m.Name, "route", m.route)
 }
 
-// Models returns the models, in the order in which they were added.
-func (c *Catalog) Models() []*Model { return c.models }
+// Models describes the models, in the order in which they were added.
+func (c *Catalog) Models(context.Context) (infos []Info) {
+	for _, m := range c.models {
+		infos = append(infos, m.Info)
+	}
+	return infos
+}
 
 // Check returns an error while the weights of any model cannot be trusted.
 func (c *Catalog) Check() (err error) {
@@ -78,11 +85,20 @@ func (c *Catalog) Check() (err error) {
 	return err
 }
 
-// Find looks among the models that are loaded, and nowhere else: a request's name is never a path or a download.
-func (c *Catalog) Find(name string) (*Model, error) {
+// Find describes the named model.
+func (c *Catalog) Find(_ context.Context, name string) (Info, error) {
+	m, err := c.find(name)
+	if err != nil {
+		return Info{}, err
+	}
+	return m.Info, nil
+}
+
+// find looks among the entries, and nowhere else: a request's name is never a path or a download.
+func (c *Catalog) find(name string) (*Entry, error) {
 	var names []string
 	for _, m := range c.models {
-		if m.Name == name {
+		if m.Name == name || m.Name+":latest" == name {
 			return m, nil
 		}
 		names = append(names, m.Name)
@@ -93,17 +109,36 @@ func (c *Catalog) Find(name string) (*Model, error) {
 	return nil, e
 }
 
+// Unload unloads the named model once it is idle, unless it is one of those that stay loaded.
+func (c *Catalog) Unload(_ context.Context, name string) error {
+	_, err := c.find(name)
+	return err
+}
+
+// A Model is one request's hold on a model.
+type Model struct {
+	Name     string
+	LoadTime time.Duration // that the request waited for the model to load
+
+	entry   *Entry
+	metrics *metrics
+	usage   *Usage
+}
+
 // Enter takes a place in the queue of the named model, or of the first that can do the task if there is no name.
 // The caller must leave it.
-func Enter[Task pipeline.Task](c *Catalog, name string) (m *Model, task Task, err error) {
+func Enter[Task pipeline.Task](ctx context.Context, c *Catalog, name string) (_ *Model, task Task, _ error) {
 	for _, m := range c.models {
 		if _, able := m.task.(Task); able {
 			name = cmp.Or(name, m.Name)
 		}
 	}
-	if m, err = c.Find(name); err != nil {
+	m, err := c.find(name)
+	if err != nil {
 		return nil, task, err
 	}
+	usage := usageOf(ctx)
+	usage.Model = m.Name
 	task, able := m.task.(Task)
 	if !able {
 		return nil, task, api.BadParam("model", "%s is for %s, not this route", m.Name, m.route)
@@ -112,14 +147,18 @@ func Enter[Task pipeline.Task](c *Catalog, name string) (m *Model, task Task, er
 		return nil, task, err
 	}
 	if m.requests.Add(1) > int64(c.maxRequests) {
-		m.Leave()
+		m.requests.Add(-1)
 		return nil, task, pipeline.ErrBusy
 	}
-	return m, task, nil
+	return &Model{Name: m.Name, entry: m, metrics: c.metrics, usage: usage}, task, nil
 }
 
+// KeepAlive sets how long the model stays loaded once it is idle; a negative time has no end. It changes nothing for
+// a model that stays loaded anyway.
+func (m *Model) KeepAlive(time.Duration) {}
+
 // checkFiles returns an error while a model's weights cannot be trusted, and logs the cause once.
-func (c *Catalog) checkFiles(m *Model) error {
+func (c *Catalog) checkFiles(m *Entry) error {
 	err := m.task.CheckFiles()
 	known := m.damaged.Swap(err != nil)
 	if err == nil {
@@ -133,4 +172,4 @@ func (c *Catalog) checkFiles(m *Model) error {
 }
 
 // Leave gives back the place that Enter took.
-func (m *Model) Leave() { m.requests.Add(-1) }
+func (m *Model) Leave() { m.entry.requests.Add(-1) }

@@ -32,7 +32,7 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 }
 
 // watch adds the gauges of a model.
-func (m *metrics) watch(served *Model) {
+func (m *metrics) watch(served *Entry) {
 	gauge := func(name, help string, read func() int) {
 		opts := prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: prometheus.Labels{"model": served.Name}}
 		m.factory.NewGaugeFunc(opts, func() float64 { return float64(read()) })
@@ -49,6 +49,7 @@ func (m *metrics) watch(served *Model) {
 
 // CountTokens counts tokens of a kind: "prompt", "cached" or "generated".
 func (m *Model) CountTokens(kind string, n int) {
+	m.usage.count(kind, n)
 	m.metrics.tokens.WithLabelValues(m.Name, kind).Add(float64(n))
 }
 

@@ -69,7 +69,7 @@ func (s *service) complete(out *api.Response, r *http.Request, request completio
 		return err
 	}
 	shared, prompts := request.shared(), request.prompts()
-	m, g, err := catalog.Enter[*pipeline.Generator](s.models, shared.Model)
+	m, g, err := catalog.Enter[*pipeline.Generator](r.Context(), s.models, shared.Model)
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ func (s *service) embeddings(out *api.Response, r *http.Request) error {
 	if request.Input.ids != nil && request.PromptName != "" {
 		return api.BadParam("prompt_name", "needs input that is text")
 	}
-	m, embedder, err := catalog.Enter[*pipeline.Embedder](s.models, request.Model)
+	m, embedder, err := catalog.Enter[*pipeline.Embedder](r.Context(), s.models, request.Model)
 	if err != nil {
 		return err
 	}

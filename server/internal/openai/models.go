@@ -7,22 +7,22 @@ import (
 	"github.com/wick/wick/server/internal/catalog"
 )
 
-func (s *service) listModels(out *api.Response, _ *http.Request) error {
+func (s *service) listModels(out *api.Response, r *http.Request) error {
 	list := []object{}
-	for _, m := range s.models.Models() {
+	for _, m := range s.models.Models(r.Context()) {
 		list = append(list, describeModel(m))
 	}
 	return out.JSON(object{"object": "list", "data": list})
 }
 
 func (s *service) showModel(out *api.Response, r *http.Request) error {
-	m, err := s.models.Find(r.PathValue("name"))
+	m, err := s.models.Find(r.Context(), r.PathValue("name"))
 	if err != nil {
 		return err
 	}
 	return out.JSON(describeModel(m))
 }
 
-func describeModel(m *catalog.Model) object {
-	return object{"id": m.Name, "object": "model", "created": m.Loaded.Unix(), "owned_by": "wick"}
+func describeModel(m catalog.Info) object {
+	return object{"id": m.Name, "object": "model", "created": m.Modified.Unix(), "owned_by": "wick"}
 }

@@ -52,7 +52,7 @@ func (s *service) rerank(out *api.Response, r *http.Request) error {
 	if request.TopN < 0 {
 		return api.BadParam("top_n", "must not be negative")
 	}
-	m, reranker, err := catalog.Enter[*pipeline.Reranker](s.models, request.Model)
+	m, reranker, err := catalog.Enter[*pipeline.Reranker](r.Context(), s.models, request.Model)
 	if err != nil {
 		return err
 	}

@@ -48,7 +48,7 @@ func (s *service) transcriptions(out *api.Response, r *http.Request) error {
 	if err != nil {
 		return api.BadParam("file", "cannot be read: %v", err)
 	}
-	m, transcriber, err := catalog.Enter[*pipeline.Transcriber](s.models, form["model"])
+	m, transcriber, err := catalog.Enter[*pipeline.Transcriber](r.Context(), s.models, form["model"])
 	if err != nil {
 		return err
 	}
