@@ -10,13 +10,15 @@ import (
 	"github.com/wick/wick/tensor"
 )
 
-// windows has models whose sliding windows are below a page of the cache, of exactly one, and above one.
-var windows = map[string]int{"tiny-llama": 0, "tiny-gpt2": 0, "tiny-gemma3": 16, "tiny-qwen2": 64, "tiny-mistral": 70}
+// cachedCases have sliding windows below a page of the cache, of exactly one, and above one.
+func cachedCases() []decoderCase {
+	return slices.DeleteFunc(decoderCases(), func(c decoderCase) bool { return c.Window == nil })
+}
 
 func init() {
 	deviceChecks["decoder caches"] = func(t *testing.T, dev *device.Device) {
-		for name, window := range windows {
-			t.Run(name, func(t *testing.T) { decoderCaseNamed(name).open(t, dev).CheckCaches(t, window) })
+		for _, c := range cachedCases() {
+			t.Run(c.Name, func(t *testing.T) { c.open(t, dev).CheckCaches(t, *c.Window) })
 		}
 		t.Run("far", func(t *testing.T) {
 			r, cache := decoderCaseNamed("far-yarn").open(t, dev), nn.NewCache(tensor.F32)
@@ -32,7 +34,7 @@ func TestScheduledDecoders(t *testing.T) {
 	checkpoint := must(loader.Open(t.Context(), "../weights/tiny-llama"))
 	defer checkpoint.Close()
 	tok := must(checkpoint.Tokenizer(t.Context()))
-	for name := range windows {
-		t.Run(name, func(t *testing.T) { decoderCaseNamed(name).open(t, device.CPU()).CheckScheduled(t, tok) })
+	for _, c := range cachedCases() {
+		t.Run(c.Name, func(t *testing.T) { c.open(t, device.CPU()).CheckScheduled(t, tok) })
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -37,11 +38,17 @@ func init() {
 type decoderCase struct {
 	Name, Checkpoint string
 	Changes          map[string]any
+	Unwritable       string // if not empty, the cause for which it cannot be saved as GGUF
 	Removed          []string
+	Window           *int // if not nil, its sliding window or 0, and the case goes through the whole suite
 }
 
 func decoderCases() (cases []decoderCase) {
-	must(0, json.Unmarshal(must(os.ReadFile("testdata/decoders/cases.json")), &cases))
+	for _, file := range must(filepath.Glob("testdata/decoders/cases/*.json")) {
+		var family []decoderCase
+		must(0, json.Unmarshal(must(os.ReadFile(file)), &family))
+		cases = append(cases, family...)
+	}
 	return cases
 }
 

@@ -84,10 +84,22 @@ func TestConvertedGGUFMatchesTransformers(t *testing.T) {
 	}
 }
 
-func TestSavedGGUFMatchesTransformers(t *testing.T) {
-	refused := map[string]string{
-		"gelu-epsilon": "activation", "gpt2-by-depth": "scale_attn_by_inverse_layer_idx", "gpt2-unscaled": "scale_attn_weights",
+// These files come from the same script, each for the decoder case of its name.
+func TestConvertedFamiliesMatchTransformers(t *testing.T) {
+	for _, file := range must(filepath.Glob("testdata/gguf/converted/*.gguf")) {
+		c := decoderCaseNamed(strings.TrimSuffix(filepath.Base(file), ".gguf"))
+		t.Run(c.Name, func(t *testing.T) {
+			converted := openCheckpoint(t, file)
+			for _, form := range []*loader.Checkpoint{converted, must(saveAsGGUF(t, converted))} {
+				config, weights := checkpointFiles(t, form)
+				c.openWith(t, config, weights, device.CPU()).CheckOnePass(t)
+				requireSameText(t, form, openCheckpoint(t, "../weights/"+c.Checkpoint))
+			}
+		})
 	}
+}
+
+func TestSavedGGUFMatchesTransformers(t *testing.T) {
 	for _, c := range decoderCases() {
 		t.Run(c.Name, func(t *testing.T) {
 			config, _ := c.files(t)
@@ -95,10 +107,10 @@ func TestSavedGGUFMatchesTransformers(t *testing.T) {
 			must(0, os.WriteFile(filepath.Join(dir, "config.json"), must(json.Marshal(config)), 0o666))
 			original := openCheckpoint(t, dir)
 			saved, err := saveAsGGUF(t, original)
-			if cause, ok := refused[c.Name]; ok && err != nil && strings.Contains(err.Error(), cause) {
+			if c.Unwritable != "" && err != nil && strings.Contains(err.Error(), c.Unwritable) {
 				return
-			} else if ok || err != nil {
-				t.Fatalf("got error %v, want %q", err, cause)
+			} else if c.Unwritable != "" || err != nil {
+				t.Fatalf("got error %v, want %q", err, c.Unwritable)
 			}
 			config, weights := checkpointFiles(t, saved)
 			c.openWith(t, config, weights, device.CPU()).CheckOnePass(t)

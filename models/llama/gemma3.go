@@ -2,7 +2,6 @@ package llama
 
 import (
 	"cmp"
-	"encoding/json"
 	"math"
 
 	"github.com/wick/wick/models/internal/decoder"
@@ -14,7 +13,7 @@ import (
 
 func init() {
 	register("gemma3_text", newGemma3)
-	families["gemma3"] = readGemma3BesideVision
+	registerBesideVision("gemma3", true, "gemma3_text")
 }
 
 // gemma3 normalises both the input and the output of each branch, and each head's queries and keys. Five layers with a
@@ -36,20 +35,8 @@ func newGemma3() *gemma3 {
 	return f
 }
 
-// readGemma3BesideVision reads the text half of a model that sees images.
-func readGemma3BesideVision(configJSON []byte) (family, error) {
-	f := newGemma3()
-	var whole struct {
-		Text json.RawMessage `json:"text_config"`
-	}
-	err := settings.Decode(configJSON, &whole)
-	if whole.Text != nil {
-		configJSON = whole.Text
-	}
-	err = cmp.Or(err, settings.Decode(configJSON, f))
-	f.LogitCap = nil // transformers gives such a model a head of its own, which has no cap.
-	return f, err
-}
+// besideVision drops the cap: transformers gives such a model a head of its own, which has none.
+func (f *gemma3) besideVision() { f.LogitCap = nil }
 
 func (f *gemma3) prepare() (err error) {
 	f.activation, err = settings.Activation("hidden_activation", f.HiddenActivation)

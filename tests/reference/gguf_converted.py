@@ -1,6 +1,7 @@
 """Convert the tiny checkpoints with llama.cpp's own converter, and record which types its quantiser chooses.
 
 LLAMA_CPP names a checkout of llama.cpp. A case is a checkpoint and some changes to its config.json.
+The arguments name families, as in family_NAME.py, or their checkpoints; without any, everything is recorded.
 """
 
 import ctypes
@@ -11,10 +12,12 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import llama_cpp
 import numpy as np
+from families import cases_of, load_families
 
 sys.path[:0] = [os.environ["LLAMA_CPP"], os.environ["LLAMA_CPP"] + "/gguf-py"]
 gguf = importlib.import_module("gguf")
@@ -41,6 +44,36 @@ def edit(path: Path, changes: dict[str, Any]) -> None:
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
+def converter_for(config: dict[str, Any]) -> Any:
+    """Return the converter's class for a model, taught the seeded vocabulary: it knows only published ones."""
+    base = conversion.get_model_class(conversion.get_model_architecture(config, conversion.ModelType.TEXT))
+
+    class Converter(base):  # type: ignore[misc, valid-type]
+        model_arch = base.model_arch
+
+        def get_vocab_base_pre(self, tokenizer: Any) -> str:
+            return "gpt-2"
+
+        def set_vocab(self) -> None:
+            if "Bert" in base.__name__ or "Roberta" in base.__name__:
+                return super().set_vocab()
+            self._set_vocab_gpt2()
+
+    return Converter
+
+
+def convert_case(family: ModuleType, name: str, scratch: Path) -> None:
+    """Write a GGUF file that must give the logits that decoders.py recorded for the case."""
+    folder = cases_of(family)[name].copy_to(scratch / name)
+    config = json.loads((folder / "config.json").read_text())
+    base = converter_for(config)
+    own = (family.Converter,) if hasattr(family, "Converter") else ()
+    converter = type("Converter", (*own, base), {"model_arch": base.model_arch})
+    file_type = gguf.LlamaFileType[FILE_TYPES[config["dtype"]]]
+    (OUT / "converted").mkdir(exist_ok=True)
+    converter(folder, file_type, OUT / "converted" / f"{name}.gguf", eager=True, model_name=name).write()
+
+
 def convert(name: str, changes: dict[str, Any], folder: Path, target: Path, fuse_qkv: bool = False) -> None:
     shutil.copytree(Path("weights") / name, folder)
     config = json.loads((folder / "config.json").read_text()) | changes
@@ -52,16 +85,13 @@ def convert(name: str, changes: dict[str, Any], folder: Path, target: Path, fuse
         edit(folder / "tokenizer_config.json", {"add_prefix_space": True})
     (folder / "config.json").write_text(json.dumps(config))
 
-    class Converter(conversion.get_model_class(config["architectures"][0])):  # type: ignore[misc]
-        model_arch = conversion.get_model_class(config["architectures"][0]).model_arch
+    base = converter_for(config)
 
-        def get_vocab_base_pre(self, tokenizer: Any) -> str:
-            return "gpt-2"  # The converter knows only published vocabularies.
+    class Converter(base):  # type: ignore[misc, valid-type]
+        model_arch = base.model_arch
 
         def set_vocab(self) -> None:
-            if "bert" in name:
-                return super().set_vocab()
-            self._set_vocab_gpt2()
+            super().set_vocab()
             if name == "tiny-gemma3":  # The converter leaves out any pattern, since published models share one.
                 self.gguf_writer.add_sliding_window_pattern(config["sliding_window_pattern"])
             if name == "tiny-gpt2" and config.get("n_inner"):  # It takes this for four times the width.
@@ -117,6 +147,12 @@ def record_mixes(scratch: Path) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
+        for family_name, family in load_families().items():
+            for name in getattr(family, "CONVERTED", []):
+                if not sys.argv[1:] or {cases_of(family)[name].checkpoint, family_name} & set(sys.argv[1:]):
+                    convert_case(family, name, Path(scratch))
+        if sys.argv[1:]:
+            return
         record_mixes(Path(scratch))
         for name, changes in CASES.items():
             convert(name, changes, Path(scratch) / name, OUT / f"{name}.gguf")

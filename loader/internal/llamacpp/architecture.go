@@ -3,6 +3,7 @@
 package llamacpp
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -21,7 +22,11 @@ type architecture struct {
 	weights layout
 	// relayout, if not nil, converts the weight with a GGUF name from one side's arrangement to the other's.
 	relayout func(name string, a array.Array, headDim int, toGGUF bool) (array.Array, error)
-	// obeys names the keys, of GGUF and of config.json, that it implements and the other architectures refuse.
+	// rearrange, if not nil, does the same where that takes the metadata or several tensors at once. It works on the
+	// whole of m.Arrays, under GGUF's names, and is the step nearest to the file.
+	rearrange func(m *Model, f *gguf.Fields, toGGUF bool) error
+	// obeys names the keys, of GGUF and of config.json, that it implements and the other architectures refuse. A size
+	// among them, such as attention.head_count_kv, may differ between layers.
 	obeys []string
 
 	// read adds to config.json what the metadata and the tensors say.
@@ -63,6 +68,15 @@ func findArchitecture(name string) (*architecture, error) {
 
 func listNames(table map[string]*architecture) string {
 	return strings.Join(slices.Sorted(maps.Keys(table)), ", ")
+}
+
+func (a *architecture) convertAll(m *Model, toGGUF bool) error {
+	if a.rearrange == nil {
+		return nil
+	}
+	f := m.fields(a.name + ".")
+	err := a.rearrange(m, f, toGGUF)
+	return cmp.Or(f.Err, err)
 }
 
 func (a *architecture) convert(name string, weight array.Array, headDim int, toGGUF bool) (array.Array, error) {

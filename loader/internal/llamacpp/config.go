@@ -31,13 +31,14 @@ func (s shape) addTo(config object) {
 // maxLayers keeps a damaged file from making us list the types of billions of layers.
 const maxLayers = 4096
 
-func readShape(f *gguf.Fields) shape {
+// readShape gives the largest of a size that differs between layers.
+func (a *architecture) readShape(f *gguf.Fields) shape {
 	s := shape{
 		Hidden: f.Size("embedding_length"), Layers: f.Size("block_count"), Context: f.Size("context_length"),
-		Intermediate: layerSize(f, "feed_forward_length"), Heads: layerSize(f, "attention.head_count"),
+		Intermediate: a.layerSize(f, "feed_forward_length"), Heads: a.layerSize(f, "attention.head_count"),
 	}
 	if s.KVHeads = s.Heads; f.Has("attention.head_count_kv") {
-		s.KVHeads = layerSize(f, "attention.head_count_kv")
+		s.KVHeads = a.layerSize(f, "attention.head_count_kv")
 	}
 	s.HeadDim = f.Int("attention.key_length", s.Hidden/s.Heads)
 	if s.HeadDim <= 0 || f.Int("attention.value_length", s.HeadDim) != s.HeadDim {
@@ -50,16 +51,30 @@ func readShape(f *gguf.Fields) shape {
 }
 
 // layerSize reads a size that a file may state once, or for each layer.
-func layerSize(f *gguf.Fields, key string) int {
+func (a *architecture) layerSize(f *gguf.Fields, key string) int {
 	if !f.IsList(key) {
 		return f.Size(key)
 	}
 	sizes := slices.Compact(f.Ints(key))
-	if len(sizes) != 1 || sizes[0] <= 0 {
+	if len(sizes) == 0 || slices.Max(sizes) <= 0 || len(sizes) > 1 && !slices.Contains(a.obeys, key) {
 		f.Refuse(key, "layers of different sizes")
 		return 1
 	}
-	return sizes[0]
+	return slices.Max(sizes)
+}
+
+// layerSizes returns each layer's size, which may be 0, whether the file states it once or for each.
+func layerSizes(f *gguf.Fields, key string, layers int) []int {
+	layers = min(layers, maxLayers)
+	if !f.IsList(key) {
+		return slices.Repeat([]int{f.Size(key)}, layers)
+	}
+	sizes := f.Ints(key)
+	if len(sizes) != layers || slices.Min(sizes) < 0 {
+		f.Fail(key, "does not have a size for each layer")
+		return slices.Repeat([]int{1}, layers)
+	}
+	return sizes
 }
 
 // refuseFeatures finds the keys that call for another computation than the architecture's usual one.
@@ -110,7 +125,7 @@ func (m *Model) config() (object, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := readShape(f)
+	s := arch.readShape(f)
 	embedding := m.Arrays[embeddingName]
 	if !embedding.IsMatrix() {
 		return nil, fmt.Errorf("the file has no matrix %s, so it holds no whole model", embeddingName)

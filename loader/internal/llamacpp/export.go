@@ -53,6 +53,9 @@ func Export(source Source) (*Model, error) {
 	if err := cmp.Or(e.writeSentence(source.Sentence), e.writeWeights(source.Weights), e.arch.write(e)); err != nil {
 		return nil, err
 	}
+	if err := e.arch.convertAll(&e.Model, true); err != nil {
+		return nil, err
+	}
 	e.stamp(source.Mix)
 	if err := e.writeText(source.Text, source.Warn); err != nil {
 		return nil, err
@@ -70,7 +73,7 @@ func (m *Model) Rewrite(weights array.Set, mix *Mix) (*Model, error) {
 	}
 	rewritten := &Model{Metadata: maps.Clone(m.Metadata), Arrays: maps.Clone(m.Arrays)}
 	maps.DeleteFunc(rewritten.Metadata, func(key string, _ any) bool { return strings.HasPrefix(key, "split.") })
-	headDim := readShape(fields).HeadDim
+	headDim := arch.readShape(fields).HeadDim
 	for name, a := range weights {
 		name, _ := arch.weights.toGGUF(name)
 		if rewritten.Arrays[name], err = arch.convert(name, a, headDim, true); err != nil {
@@ -78,7 +81,7 @@ func (m *Model) Rewrite(weights array.Set, mix *Mix) (*Model, error) {
 		}
 	}
 	rewritten.stamp(mix)
-	return rewritten, nil
+	return rewritten, arch.convertAll(rewritten, true)
 }
 
 func (m *Model) stamp(mix *Mix) {
@@ -98,6 +101,12 @@ func (e *exporter) set(key string, value any) {
 		value = uint32(number)
 	case float64:
 		value = float32(number)
+	case []int:
+		list := make([]int32, len(number))
+		for i, n := range number {
+			list[i] = int32(n)
+		}
+		value = list
 	}
 	e.Metadata[e.arch.name+"."+key] = value
 }
@@ -114,8 +123,8 @@ func (e *exporter) writeSizes() {
 }
 
 // unusedWeight matches buffers that old checkpoints saved, and the parts of a model that are not for text.
-var unusedWeight = regexp.MustCompile(
-	`rotary_emb\.|position_ids$|\.attn\.(masked_)?bias$|^cls\.|vision_tower\.|multi_modal_projector\.`)
+var unusedWeight = regexp.MustCompile(`rotary_emb\.|position_ids$|\.attn\.(masked_)?bias$|^cls\.|` +
+	`(^|\.)((vision|audio)_tower|multi_modal_projector|embed_(vision|audio)|visual|mtp)\.`)
 
 func (e *exporter) writeWeights(weights array.Set) error {
 	weights = maps.Clone(weights)

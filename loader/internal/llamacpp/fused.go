@@ -16,7 +16,7 @@ func (m *Model) splitFused() error {
 	if err != nil || arch.weights.layer["attn_qkv"].name != "" {
 		return nil //nolint:nilerr // The tokenizer of an unknown architecture is still of use.
 	}
-	s := readShape(f)
+	s := arch.readShape(f)
 	queries, keys := s.Heads*s.HeadDim, s.KVHeads*s.HeadDim
 	for _, name := range slices.Sorted(maps.Keys(m.Arrays)) {
 		match, a := fusedName.FindStringSubmatch(name), m.Arrays[name]

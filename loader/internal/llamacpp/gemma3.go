@@ -2,9 +2,6 @@ package llamacpp
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
-	"maps"
 	"math"
 	"strings"
 
@@ -22,7 +19,7 @@ func init() {
 			"post_ffw_norm":       {"post_feedforward_layernorm", roleNorm},
 		}),
 		relayout: shiftNorms, read: readGemma3, repair: repairGemma3,
-		sources: map[string]source{"gemma3_text": gemma3Defaults, "gemma3": gemma3BesideVision},
+		sources: map[string]source{"gemma3_text": gemma3Defaults, "gemma3": besideVision(true, gemma3Half)},
 		write:   writeGemma3,
 	})
 }
@@ -79,15 +76,8 @@ func gemma3Defaults(fields rawObject) (settings, error) {
 	return c, nil
 }
 
-// gemma3BesideVision leaves out the vision tower.
-func gemma3BesideVision(fields rawObject) (settings, error) {
-	var text rawObject
-	if json.Unmarshal(fields["text_config"], &text) != nil || text == nil {
-		return settings{}, errors.New("text_config in config.json is not an object")
-	}
-	delete(text, "final_logit_softcapping") // transformers does not apply it in such a model
-	clear(fields)
-	maps.Copy(fields, text)
+func gemma3Half(fields rawObject) (settings, error) {
+	delete(fields, "final_logit_softcapping") // transformers does not apply it beside a vision tower
 	return gemma3Defaults(fields)
 }
 

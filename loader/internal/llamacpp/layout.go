@@ -16,6 +16,9 @@ type layout struct {
 	top    modules // those outside the layers
 	layers string  // what comes before a layer's number in transformers; in GGUF it is "blk."
 	layer  modules
+	// parameters are the tensors of a layer that are no module's weight or bias on one side or the other. They are
+	// listed by their whole names on both.
+	parameters modules
 }
 
 // modules are listed by their names in GGUF. Both sides add ".weight" or ".bias" to a module's name.
@@ -33,7 +36,17 @@ func (l layout) withLayer(more modules) layout {
 	return l
 }
 
+// withParameters returns a layout whose layers have more parameters.
+func (l layout) withParameters(more modules) layout {
+	all := modules{}
+	maps.Copy(all, l.parameters)
+	maps.Copy(all, more)
+	l.parameters = all
+	return l
+}
+
 var (
+	inLayer  = regexp.MustCompile(`^(?:blk|layers)\.(\d+)\.(.+)$`)
 	ggufName = regexp.MustCompile(`^(?:blk\.(\d+)\.)?(.+)\.(weight|bias)$`)
 	// Checkpoints differ in what they put before the names.
 	modelPrefix  = regexp.MustCompile(`^((language_model|model|transformer|bert|distilbert|roberta)\.)*`)
@@ -45,6 +58,9 @@ func bare(name string) string { return modelPrefix.ReplaceAllString(name, "") }
 
 // toTransformers translates a GGUF name.
 func (l layout) toTransformers(name string) (string, bool) {
+	if match := inLayer.FindStringSubmatch(name); match != nil && l.parameters[match[2]].name != "" {
+		return l.layers + match[1] + "." + l.parameters[match[2]].name, true
+	}
 	match := ggufName.FindStringSubmatch(name)
 	if match == nil {
 		return "", false
@@ -64,6 +80,13 @@ func (l layout) toTransformers(name string) (string, bool) {
 
 // toGGUF translates a transformers name.
 func (l layout) toGGUF(name string) (string, bool) {
+	if match := inLayer.FindStringSubmatch(bare(name)); match != nil {
+		for translated, parameter := range l.parameters {
+			if parameter.name == match[2] {
+				return "blk." + match[1] + "." + translated, true
+			}
+		}
+	}
 	match := ordinaryName.FindStringSubmatch(bare(name))
 	if match == nil {
 		return "", false

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"io/fs"
+	"maps"
 	"slices"
 
 	"github.com/wick/wick/loader/internal/array"
@@ -107,12 +108,16 @@ func (m *Model) Weights() (array.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := readShape(fields)
+	s := arch.readShape(fields)
 	if fields.Err != nil {
 		return nil, fields.Err
 	}
+	rearranged := &Model{Metadata: m.Metadata, Arrays: maps.Clone(m.Arrays)}
+	if err := arch.convertAll(rearranged, false); err != nil {
+		return nil, err
+	}
 	weights := array.Set{}
-	for name, a := range m.Arrays {
+	for name, a := range rearranged.Arrays {
 		if slices.Contains(ConfigTensors, name) {
 			continue
 		}

@@ -46,6 +46,9 @@ func declareRoles(modelType string, l layout) {
 	for _, module := range l.layer {
 		roles[bare(l.layers)+"N."+module.name] = module.role
 	}
+	for _, parameter := range l.parameters {
+		roles[bare(l.layers)+"N."+weightSuffix.ReplaceAllString(parameter.name, "")] = parameter.role
+	}
 	declaredRoles[modelType] = roles
 }
 

@@ -1,0 +1,24 @@
+package llamacpp
+
+import (
+	"encoding/json"
+	"errors"
+	"maps"
+)
+
+// besideVision returns the source of a model that also sees images, given that of its text half, which is all that is
+// written. tied is the default of the whole model's tie_word_embeddings.
+func besideVision(tied bool, text source) source {
+	return func(fields rawObject) (settings, error) {
+		var half rawObject
+		if json.Unmarshal(fields["text_config"], &half) != nil || half == nil {
+			return settings{}, errors.New("text_config in config.json is not an object")
+		}
+		if stated := string(fields["tie_word_embeddings"]); stated == "true" || tied && stated != "false" {
+			half["tie_word_embeddings"] = json.RawMessage("true")
+		}
+		clear(fields)
+		maps.Copy(fields, half)
+		return text(fields)
+	}
+}
