@@ -25,6 +25,28 @@ func JSONObject() GenerateOption { return JSONSchema([]byte(anyObject)) }
 
 const anyObject = `{"type": "object"}`
 
+// LenientSchema drops the keywords of the [JSONSchema] that cannot be enforced, instead of refusing them, so the
+// answer may break those. Before the first piece, dropped is called with a note on each, unless it is nil. A note
+// is printable ASCII, such as: "contains" at "#/properties/tags".
+func LenientSchema(dropped func(note string)) GenerateOption {
+	if dropped == nil {
+		dropped = func(string) {}
+	}
+	return func(r *request) { r.compiler.Lenient = dropped }
+}
+
+// LenientTools is [LenientSchema] for the parameters of the named [Tools].
+func LenientTools(dropped func(note string), names ...string) GenerateOption {
+	if dropped == nil {
+		dropped = func(string) {}
+	}
+	lenient := map[string]func(string){}
+	for _, name := range names {
+		lenient[name] = dropped
+	}
+	return func(r *request) { r.compiler.LenientTools = lenient }
+}
+
 // MaxSchemaDepth limits how deeply the subschemas of a [JSONSchema] or of a tool's parameters may nest.
 // The default is 64.
 func MaxSchemaDepth(n int) GenerateOption { return func(r *request) { r.compiler.MaxDepth = n } }

@@ -21,6 +21,10 @@ const (
 // A Compiler compiles the schemas of one request, which share the limit on their parts.
 type Compiler struct {
 	MaxDepth int // to which subschemas may nest
+	// Lenient, if set, hears of each keyword that Compile cannot enforce, which is then dropped instead of refused.
+	Lenient func(note string)
+	// LenientTools is the same for CompileArguments, by the tool's name.
+	LenientTools map[string]func(note string)
 
 	parts, words int
 }
@@ -28,18 +32,30 @@ type Compiler struct {
 // Compile returns a rule for JSON texts that are valid under a schema. It refuses, by name, any keyword that it would
 // not enforce.
 func (c *Compiler) Compile(ctx context.Context, schema []byte) (*Rule, error) {
-	return c.compile(ctx, schema, allTypes)
+	return c.compile(ctx, schema, allTypes, c.Lenient)
 }
 
 // CompileObject is Compile for those of the texts that are objects.
 func (c *Compiler) CompileObject(ctx context.Context, schema []byte) (*Rule, error) {
-	return c.compile(ctx, schema, objectType)
+	return c.compile(ctx, schema, objectType, nil)
+}
+
+// CompileArguments is CompileObject for the arguments of a tool, in a notation, where nil stands for JSON.
+func (c *Compiler) CompileArguments(ctx context.Context, tool string, schema []byte, n *Notation) (*Rule, error) {
+	if n != nil {
+		return nil, errors.New("its arguments can be kept to it only in JSON")
+	}
+	var drop func(string)
+	if report := c.LenientTools[tool]; report != nil {
+		drop = func(note string) { report(fmt.Sprintf("%s of the tool %+.64q", note, tool)) }
+	}
+	return c.compile(ctx, schema, objectType, drop)
 }
 
 // Size measures the memory that the rules take, in parts. A listed text takes much less than other parts.
 func (c *Compiler) Size() int { return c.parts - c.words*7/8 }
 
-func (c *Compiler) compile(ctx context.Context, schema []byte, allowed types) (*Rule, error) {
+func (c *Compiler) compile(ctx context.Context, schema []byte, allowed types, drop func(string)) (*Rule, error) {
 	if len(schema) > MaxSchemaBytes {
 		return nil, fmt.Errorf("it is larger than the limit of %d bytes", MaxSchemaBytes)
 	}
@@ -50,7 +66,7 @@ func (c *Compiler) compile(ctx context.Context, schema []byte, allowed types) (*
 	if err != nil {
 		return nil, err
 	}
-	return (&compilation{Compiler: c, ctx: ctx, root: root, open: map[target]bool{}}).rule(allowed)
+	return (&compilation{Compiler: c, ctx: ctx, root: root, drop: drop, open: map[target]bool{}}).rule(allowed)
 }
 
 func (c *compilation) rule(allowed types) (*Rule, error) {
@@ -78,6 +94,7 @@ type compilation struct {
 	*Compiler
 	ctx  context.Context
 	root any
+	drop func(note string)
 	err  error // the first
 
 	done, previous map[target]*Rule
@@ -166,6 +183,10 @@ func (c *compilation) keywords(s *object, at place, allowed types) *Rule {
 			whole = key
 		case typeKeywords[key] != 0 || slices.Contains(wholeKeywords, key):
 			other, implied = key, implied|typeKeywords[key]
+		case c.drop != nil:
+			if c.previous == nil {
+				c.drop(fmt.Sprintf("%+.40q at %+.100q", key, at))
+			}
 		default:
 			return c.fail(at, "the keyword %q is not supported; remove it", key)
 		}
