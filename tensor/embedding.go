@@ -16,7 +16,7 @@ func Embedding(ids, weight *Tensor) *Tensor {
 	}
 	out := op.result(F32, append(slices.Clone(ids.view.Shape), weight.Dim(1))...)
 	if out.Len() > 0 {
-		op.backend.Embedding(out.view, op.weight(weight), op.dense(ids, index).view)
+		op.backend.Embedding(out.view, op.weight(weight).view, op.dense(ids, index).view)
 	}
 	return out
 }

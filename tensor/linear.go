@@ -55,6 +55,10 @@ func (o *op) useProjection(x *Tensor, p Projection) {
 	if x.Rank() == 0 || p.Weight.Rank() != 2 || x.Dim(-1) != p.Weight.Dim(1) {
 		o.fail("input %v does not match weight %v", x.view.Shape, p.Weight.view.Shape)
 	}
+	o.useBias(p)
+}
+
+func (o *op) useBias(p Projection) {
 	if p.Bias != nil {
 		o.use(p.Bias)
 		if p.Bias.Rank() != 1 || p.Bias.Dim(0) != p.Weight.Dim(0) {
@@ -80,14 +84,14 @@ func (o *op) product(dst *Tensor, p Projection) backend.Product {
 }
 
 func (o *op) linearInput(x *Tensor) backend.View {
-	return o.linearOperand(x, func(x *Tensor) backend.View { return o.dense(x, F32).view })
+	return o.linearOperand(x, func(x *Tensor) *Tensor { return o.dense(x, F32) })
 }
 
 // linearOperand prepares an input or a weight. A sum of no terms becomes a sum of one zero, which spares every
 // back end the case.
-func (o *op) linearOperand(t *Tensor, prepare func(*Tensor) backend.View) backend.View {
+func (o *op) linearOperand(t *Tensor, prepare func(*Tensor) *Tensor) backend.View {
 	if t.Dim(-1) > 0 {
-		return prepare(t)
+		return prepare(t).view
 	}
 	zeros := o.result(F32, append(t.Shape()[:t.Rank()-1], 1)...)
 	o.backend.Upload(zeros.view.Buf, make([]byte, F32.Bytes(zeros.Len())))
@@ -95,9 +99,9 @@ func (o *op) linearOperand(t *Tensor, prepare func(*Tensor) backend.View) backen
 }
 
 // weight returns a matrix in a form that the fused primitives read, converting it only if it must.
-func (o *op) weight(t *Tensor) backend.View {
+func (o *op) weight(t *Tensor) *Tensor {
 	if d := t.DType(); d == F16 || d == BF16 || d.IsQuantized() {
-		return o.dense(t, d).view
+		return o.dense(t, d)
 	}
-	return o.dense(t, F32).view
+	return o.dense(t, F32)
 }

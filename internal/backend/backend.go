@@ -16,6 +16,7 @@ import (
 type Backend interface {
 	Memory
 	Fused
+	Mixtures
 	Math
 	Convolutions
 	Indexing

@@ -18,8 +18,9 @@ const dotRows = 18
 type input struct {
 	gemm.Matrix
 	rows, cols int
-	quantized  *backend.Buffer // its rows as qgemm blocks, if any weight is quantised
-	rounded    *backend.Buffer // its rows as gemm.Pairs, if any product takes them
+	quantized  []qgemm.Block     // its rows in tiles, if any weight is quantised
+	rounded    gemm.Matrix       // its rows as gemm.Pairs, if any product takes them
+	buffers    []*backend.Buffer // the pooled memory of those
 	blocks     []block
 }
 
@@ -71,9 +72,9 @@ func (b *Backend) prepare(x backend.View, products ...backend.Product) *input {
 	in.Matrix, in.rows, in.cols = gemm.Matrix{Data: floats(x), Stride: cols}, rows, cols
 	for i := range products {
 		if products[i].Weight.DType.IsQuantized() && in.quantized == nil {
-			in.quantized = b.quantizeRows(in, interleaved(products[i].Weight).Kernels)
+			b.quantizeRows(in, interleaved(products[i].Weight).Kernels)
 		}
-		if in.takesPairs(&products[i]) && in.rounded == nil {
+		if in.takesPairs(&products[i]) && in.rounded.Data == nil {
 			b.roundRows(in)
 		}
 	}
@@ -81,14 +82,28 @@ func (b *Backend) prepare(x backend.View, products ...backend.Product) *input {
 }
 
 func (b *Backend) release(in *input) {
-	if in.quantized != nil {
-		b.Free(in.quantized)
-	}
-	if in.rounded != nil {
-		b.Free(in.rounded)
-	}
-	*in = input{blocks: in.blocks[:0]}
+	b.clearInput(in)
 	inputs.Put(in)
+}
+
+func (b *Backend) clearInput(in *input) {
+	for _, buf := range in.buffers {
+		b.Free(buf)
+	}
+	clear(in.buffers)
+	*in = input{buffers: in.buffers[:0], blocks: in.blocks[:0]}
+}
+
+// allocFor returns memory that lasts until in is cleared.
+func (b *Backend) allocFor(in *input, size int) []byte {
+	buf := b.AllocPooled(size)
+	in.buffers = append(in.buffers, buf)
+	return buf.Host
+}
+
+// allocFloats returns such memory for rows of the given stride.
+func (b *Backend) allocFloats(in *input, stride int) gemm.Matrix {
+	return gemm.Matrix{Data: raw.As[float32](b.allocFor(in, 4*in.rows*stride)), Stride: stride}
 }
 
 func (b *Backend) cutLinear(in *input, products []backend.Product) []block {
@@ -111,15 +126,14 @@ func (in *input) project(c gemm.Matrix, p *backend.Product, at block, then func(
 	}
 	w := &p.Weight
 	if w.DType.IsQuantized() {
-		x := raw.As[qgemm.Block](in.quantized.Host)[at.row*in.cols/qgemm.BlockLen:]
-		qgemm.Multiply(c, x, interleaved(*w), at.rows, w.Offset/in.cols+at.col, at.cols, s)
+		qgemm.Multiply(c, in.quantizedFrom(at.row), interleaved(*w), at.rows, w.Offset/in.cols+at.col, at.cols, s)
 		gemm.Finish(c, at.rows, at.cols, bias, then)
 		return
 	}
 	weights := gemm.Packed{Data: bytesOf(*w), DType: w.DType, Stride: w.DType.Bytes(in.cols)}
 	x, depth := in.Matrix, in.cols
 	if in.takesPairs(p) {
-		x, depth, weights.DType = in.pairs(), in.cols/2, gemm.Pairs
+		x, depth, weights.DType = in.rounded, in.cols/2, gemm.Pairs
 	}
 	multiplyTransposed(c, x.From(at.row, 0), weights.From(at.col, 0), at, in.rows, depth, bias, then, s)
 }

@@ -46,16 +46,24 @@ func (b *Backend) dequantize(dst, src backend.View) {
 }
 
 // quantizeRows rounds a Linear's input to 8 bits, once for all its weights.
-func (b *Backend) quantizeRows(in *input, kernels *qgemm.Kernels) *backend.Buffer {
+func (b *Backend) quantizeRows(in *input, kernels *qgemm.Kernels) {
 	perRow := in.cols / qgemm.BlockLen
-	buf := b.AllocPooled(in.rows * perRow * int(unsafe.Sizeof(qgemm.Block{})))
+	b.allocQuantized(in)
 	// A batch of streams is a single tile, so tiles are cut along their columns too.
 	width := round.DivUp(rowGrain(min(in.rows, qgemm.TileRows)), qgemm.BlockLen) // in blocks
 	strips := round.DivUp(perRow, width)
 	b.pool.Run(round.DivUp(in.rows, qgemm.TileRows)*strips, func(task int, _ *pool.Scratch) {
 		row, first := task/strips*qgemm.TileRows, task%strips*width
 		rows, cols := min(qgemm.TileRows, in.rows-row), min(width, perRow-first)*qgemm.BlockLen
-		kernels.QuantizeTile(raw.As[qgemm.Block](buf.Host)[row*perRow+first*rows:], in.From(row, first*qgemm.BlockLen), rows, cols)
+		kernels.QuantizeTile(in.quantizedFrom(row)[first*rows:], in.From(row, first*qgemm.BlockLen), rows, cols)
 	})
-	return buf
+}
+
+func (b *Backend) allocQuantized(in *input) {
+	in.quantized = raw.As[qgemm.Block](b.allocFor(in, in.rows*in.cols/qgemm.BlockLen*int(unsafe.Sizeof(qgemm.Block{}))))
+}
+
+// quantizedFrom returns the tiles from the one that starts at a row.
+func (in *input) quantizedFrom(row int) []qgemm.Block {
+	return in.quantized[row*in.cols/qgemm.BlockLen:]
 }

@@ -5,7 +5,6 @@ import (
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/dtype"
-	"github.com/wick/wick/internal/raw"
 )
 
 const (
@@ -23,12 +22,15 @@ func (in *input) takesPairs(p *backend.Product) bool {
 
 // roundRows rounds a Linear's input to BF16, once for all its weights and threads.
 func (b *Backend) roundRows(in *input) {
-	in.rounded = b.AllocPooled(gemm.Pairs.Bytes(in.rows * (in.cols/2 + pairGap)))
+	in.rounded = b.allocFloats(in, in.cols/2+pairGap)
 	b.pool.Range(in.rows, rowGrain(in.cols), func(lo, hi int, _ *pool.Scratch) {
-		gemm.RoundToPairs(in.pairs().From(lo, 0), in.From(lo, 0), hi-lo, in.cols)
+		gemm.RoundToPairs(in.rounded.From(lo, 0), in.From(lo, 0), hi-lo, in.cols)
 	})
 }
 
-func (in *input) pairs() gemm.Matrix {
-	return gemm.Matrix{Data: raw.As[float32](in.rounded.Host), Stride: in.cols/2 + pairGap}
+// roundForTask is roundRows for the first rows of an input that belongs to one task.
+func (in *input) roundForTask(rows int, s *pool.Scratch) {
+	stride := in.cols/2 + pairGap
+	in.rounded = gemm.Matrix{Data: s.Floats(rows * stride), Stride: stride}
+	gemm.RoundToPairs(in.rounded, in.Matrix, rows, in.cols)
 }

@@ -21,6 +21,7 @@ type Array struct {
 
 	compute func(dst []byte, first, n int) // fills dst with n rows
 	strides []int                          // of the elements in Data, if they are not row-major
+	parts   []Array                        // what a stack is computed from, in place of File
 }
 
 // Set holds arrays by name.
@@ -152,7 +153,7 @@ func (a Array) Narrow(first, n int) Array {
 // guard calls f while Data can be read.
 func (a Array) guard(f func() error) error {
 	if a.File == nil {
-		return f()
+		return guardParts(a.parts, f)
 	}
 	return a.File.Read(func([]byte) error { return f() })
 }
@@ -161,6 +162,9 @@ func (a Array) guard(f func() error) error {
 func (a Array) Evict() {
 	if a.File != nil {
 		a.File.Evict(a.Data)
+	}
+	for _, part := range a.parts {
+		part.Evict()
 	}
 }
 

@@ -127,7 +127,10 @@ var unusedWeight = regexp.MustCompile(`rotary_emb\.|position_ids$|\.attn\.(maske
 	`(^|\.)((vision|audio)_tower|multi_modal_projector|embed_(vision|audio)|visual|mtp)\.`)
 
 func (e *exporter) writeWeights(weights array.Set) error {
-	weights = maps.Clone(weights)
+	weights, err := stackExperts(weights)
+	if err != nil {
+		return err
+	}
 	TransposeConv1D(weights)
 	for name, a := range weights {
 		if unusedWeight.MatchString(name) {

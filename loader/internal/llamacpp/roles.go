@@ -58,6 +58,7 @@ var (
 )
 
 func (roles Roles) declared(name string) (role, bool) {
+	name, _ = stackName(name)
 	r, ok := roles[listIndex.ReplaceAllString(weightSuffix.ReplaceAllString(bare(name), ""), ".N.")]
 	return r, ok
 }
