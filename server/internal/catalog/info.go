@@ -31,4 +31,6 @@ type Info struct {
 	Expires time.Time // when it will be unloaded unless it is used; zero if it stays
 }
 
-func digest(parts ...any) string { return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendln(nil, parts...))) }
+func digest(parts ...any) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendln(nil, parts...)))
+}
