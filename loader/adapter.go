@@ -27,7 +27,9 @@ func (c *Checkpoint) adapterName(ctx context.Context) string {
 
 // readAdapter maps the adapter in a folder or on the hub, until c is closed.
 func (c *Checkpoint) readAdapter(ctx context.Context, name string) (*lora.Adapter, error) {
-	files, err := Open(ctx, name, Progress(c.options.progress), Warnings(c.options.warn))
+	files, err := Open(ctx, name, func(o *options) {
+		o.progress, o.warn, o.offline = c.options.progress, c.options.warn, c.options.offline
+	})
 	if err != nil {
 		return nil, err
 	}

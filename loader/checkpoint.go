@@ -38,6 +38,7 @@ type options struct {
 	warn     func(error)
 	mix      string
 	adapter  string
+	offline  bool
 	check    func(context.Context, *Checkpoint) error
 }
 
@@ -63,6 +64,9 @@ func Quantize(mix string) Option { return func(o *options) { o.mix = mix } }
 // LoRA merges a low-rank adapter into the weights as they load. It is a folder or a hub name, with the files that
 // PEFT saves. The empty name changes nothing.
 func LoRA(adapter string) Option { return func(o *options) { o.adapter = adapter } }
+
+// Offline forbids requests to the hub, as HF_HUB_OFFLINE does. A file that is not cached is then an [ErrOffline].
+func Offline() Option { return func(o *options) { o.offline = true } }
 
 // Open returns the checkpoint that name stands for:
 //

@@ -80,6 +80,9 @@ func locateOnHub(name string, o options) (location, error) {
 		observer.Progress = func(file string, done, total int64) { o.progress(Download{File: file, Done: done, Total: total}) }
 	}
 	repo, err := hub.Open(parsed.id, parsed.revision, observer)
+	if err == nil && o.offline {
+		repo.ForbidRequests()
+	}
 	return location{store: repo, repo: repo, file: parsed.file, tag: parsed.tag, gguf: isGGUFName(parsed.file)}, err
 }
 

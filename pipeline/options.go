@@ -85,6 +85,9 @@ func Quantize(mix string) Option { return loading(loader.Quantize(mix)) }
 // LoRA merges a low-rank adapter, a folder or a hub name, into the weights as they load.
 func LoRA(adapter string) Option { return loading(loader.LoRA(adapter)) }
 
+// Offline opens a hub model from the cache alone, as [loader.Offline] does.
+func Offline() Option { return loading(loader.Offline()) }
+
 func loading(opt loader.Option) Option {
 	return func(o *options) { o.loader = append(o.loader, opt) }
 }

@@ -49,7 +49,7 @@ func checkRuns(ctx context.Context, checkpoint *loader.Checkpoint) error {
 func addModelArgument(cmd *cobra.Command) *string {
 	name := new(string)
 	addModelName(cmd, name, defaultLanguageModel)
-	cmd.ValidArgsFunction = modelFiles
+	cmd.ValidArgsFunction = anyModel
 	cmd.Args = cobra.MatchAll(takes(0, 1), func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return nil

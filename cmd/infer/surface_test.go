@@ -95,6 +95,7 @@ func (s surface) addValue(path string, value any) {
 }
 
 func (s surface) addResults(t *testing.T) {
+	cacheWith(t, "tiny-bert")
 	for _, args := range [][]string{
 		{"bench", "-m", tinyLlama, "-p", "2", "-n", "2", "--repeat", "1"},
 		{"chat", "-m", tinyLlama, "-n", "1"},
@@ -102,10 +103,12 @@ func (s surface) addResults(t *testing.T) {
 		{"embed", "-m", tinyBERT},
 		{"inspect", tinyLlama},
 		{"inspect", "../../tests/testdata/lora/dora/expected.safetensors"},
+		{"list"},
 		{"perplexity", "-", "-m", tinyLlama, "--ctx", "2"},
 		{"pull", tinyLlama},
 		{"quantize", tinyLlama, "--quant", "q8_0", "-o", filepath.Join(t.TempDir(), "out.gguf")},
 		{"rerank", "-m", tinyReranker, "--query", "why"},
+		{"rm", "owner/tiny-bert"},
 		{"run", "-m", tinyLlama, "-n", "1"},
 		{"tokenize", "-m", tinyLlama},
 		transcribing(chirps),

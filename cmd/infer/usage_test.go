@@ -8,9 +8,9 @@ import (
 
 func TestMistakesShowTheWayOut(t *testing.T) {
 	for line, wayOut := range map[string]string{
-		"rum":                        `unknown command "rum"; did you mean run?`,
-		"rum -m model hi":            "did you mean run?",
-		"help rum":                   "did you mean run?",
+		"rum":                        `unknown command "rum"; did you mean rm or run?`,
+		"rum -m model hi":            "did you mean rm or run?",
+		"help rum":                   "did you mean rm or run?",
 		"hello":                      "see 'infer --help'",
 		"codec encdoe a -o b":        "did you mean encode",
 		"completion bsh":             "did you mean bash",
@@ -51,6 +51,7 @@ func TestWithoutANetworkTheErrorOffersAModel(t *testing.T) {
 }
 
 func TestTabOffersValues(t *testing.T) {
+	cacheWith(t)
 	_, refusal, _ := infer(t, "", "inspect", "--quant", "none")
 	_, mixes, _ := strings.Cut(strings.ReplaceAll(refusal, ",", ""), "choose one of ")
 	for line, want := range map[string]string{ // The last word is cobra's directive: 0 for files, 4 for none, 8 for some.

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/gofrs/flock"
+
 	"github.com/wick/wick/internal/atomicfile"
 )
 
@@ -21,14 +23,31 @@ import (
 //	models--OWNER--NAME/trees/COMMIT.json       lists the commit's files; only Python writes it
 //	.locks/models--OWNER--NAME/ETAG.lock        held during a download
 //
-// Wick adds one file, which Python ignores:
+// Python may make a blob a link into a store that all repositories share:
+//
+//	blobs/HA/HASH                               a file's contents
+//	blobs/HA/HASH.refs                          lists the blobs that link to it, and perhaps some that no longer do
+//	blobs/HA/HASH.lock                          held while a link is made, or the file removed
+//
+// Wick adds two files, which Python ignores:
 //
 //	models--OWNER--NAME/.listings/COMMIT.json   the names of the commit's files, or null if the hub gave none
+//	.locks/models--OWNER--NAME/update.lock      shared by all updates, from their first file to their last
 
-func (r *Repo) folder() string { return "models--" + strings.ReplaceAll(r.id, "/", "--") }
+const updateLock = "update"
+
+func folderOf(id string) string { return "models--" + strings.ReplaceAll(id, "/", "--") }
+
+func lockFolder(cache, id string) string { return filepath.Join(cache, ".locks", folderOf(id)) }
+
+func newLock(path string) *flock.Flock { return flock.New(path, flock.SetPermissions(0o666)) }
+
+func (r *Repo) lock(name string) *flock.Flock {
+	return newLock(filepath.Join(lockFolder(r.cache, r.id), name+".lock"))
+}
 
 func (r *Repo) cachePath(parts ...string) string {
-	return filepath.Join(r.cache, r.folder(), filepath.Join(parts...))
+	return filepath.Join(r.cache, folderOf(r.id), filepath.Join(parts...))
 }
 
 func (r *Repo) snapshotPath(name string) string { return r.cachePath("snapshots", r.commit, name) }

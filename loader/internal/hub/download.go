@@ -15,8 +15,6 @@ import (
 	"regexp"
 	"strings"
 	"time"
-
-	"github.com/gofrs/flock"
 )
 
 // An ETag of 40 digits is Git's hash of the file, and one of 64 is its SHA-256. Mirrors send other kinds too.
@@ -30,7 +28,7 @@ func (r *Repo) download(ctx context.Context, file remoteFile) error {
 		blobName = fmt.Sprintf("%.16x", sha256.Sum256([]byte(r.commit+"/"+file.name+"/"+file.etag)))
 	}
 	blob, entry := r.cachePath("blobs", blobName), r.snapshotPath(file.name)
-	lock := flock.New(filepath.Join(r.cache, ".locks", r.folder(), blobName+".lock"), flock.SetPermissions(0o666))
+	lock := r.lock(blobName)
 	for _, path := range []string{blob, lock.Path()} {
 		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 			return r.cacheFailure(err)

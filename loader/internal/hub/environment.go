@@ -26,6 +26,9 @@ type environment struct {
 	idleTimeout time.Duration // for the next bytes of a download
 }
 
+// byCaller stands in for the variable, where a program forbids requests.
+const byCaller = "the caller"
+
 func readEnvironment() (environment, error) {
 	endpoint, err := url.Parse(strings.TrimRight(cmp.Or(os.Getenv("HF_ENDPOINT"), "https://huggingface.co"), "/"))
 	if err != nil || endpoint.Host == "" {

@@ -40,6 +40,9 @@ func (r *Repo) notCached(name string) error {
 	if r.commit == "" {
 		what = r.id
 	}
+	if r.offline == byCaller {
+		return errorOf(ErrOffline, "%s is not in the cache (%s); `infer pull` downloads it", what, r.cache)
+	}
 	return errorOf(ErrOffline, "%s is not in the cache (%s) and %s is set; unset it to download", what, r.cache, r.offline)
 }
 

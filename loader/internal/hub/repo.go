@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -63,6 +64,9 @@ func Open(id, revision string, observer Observer) (*Repo, error) {
 	return r, nil
 }
 
+// ForbidRequests keeps the repo to the cache. Call it before anything else.
+func (r *Repo) ForbidRequests() { r.offline = byCaller }
+
 func (r *Repo) moveTo(commit string) {
 	r.commit = commit
 	r.listing = r.cachedListing()
@@ -71,7 +75,15 @@ func (r *Repo) moveTo(commit string) {
 // Update runs fetch against the revision's newest commit. The cache moves on to that commit only if fetch
 // succeeds, so that an interrupted update leaves a model that still starts.
 func (r *Repo) Update(fetch func() error) error {
-	if r.offline != "" || commitID.MatchString(r.revision) {
+	if r.offline != "" {
+		return fetch()
+	}
+	// The lock keeps Remove away between two files. If the cache is read-only, the first download says so.
+	lock := r.lock(updateLock)
+	if os.MkdirAll(filepath.Dir(lock.Path()), 0o777) == nil && lock.RLock() == nil {
+		defer lock.Close()
+	}
+	if commitID.MatchString(r.revision) {
 		return fetch()
 	}
 	r.mu.Lock()
