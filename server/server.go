@@ -19,7 +19,6 @@ import (
 	"github.com/wick/wick/pipeline"
 	"github.com/wick/wick/server/internal/api"
 	"github.com/wick/wick/server/internal/catalog"
-	"github.com/wick/wick/server/internal/openai"
 )
 
 // Config holds a server's settings. A limit that is not positive has its default, which is that of infer serve.
@@ -69,7 +68,9 @@ func New(config Config) *Server {
 	s := &Server{config: config, mux: http.NewServeMux(), metrics: newMetrics(), ready: make(chan struct{})}
 	s.bodies = api.NewBodies(config.MaxBody, config.MaxUpload, config.BodyBudget)
 	s.catalog = catalog.New(config.MaxRequests, config.Log, s.metrics.registry)
-	s.mount(openai.New(s.catalog, s.bodies))
+	for _, p := range s.protocols() {
+		s.mount(p)
+	}
 	s.mux.Handle("GET /metrics", promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{}))
 	s.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	s.mux.HandleFunc("GET /readyz", s.readiness)
