@@ -58,6 +58,15 @@ func (g *Generator) answer(
 	return out.drain(ctx, deliver)
 }
 
+// PromptIDs returns the tokens that the model would read for a prompt with these options, without running it.
+func (g *Generator) PromptIDs(ctx context.Context, prompt Input, opts ...GenerateOption) ([]int, error) {
+	_, starts, err := g.prepare(ctx, []Input{prompt}, opts)
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	return starts[0].ids, nil
+}
+
 // A start is what the answers to one prompt share.
 type start struct {
 	ids        []int

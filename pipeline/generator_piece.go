@@ -18,6 +18,7 @@ type Piece struct {
 	// Text is valid UTF-8. It is empty for a special token, and while the token may be the start of a longer
 	// character or of a stop text; a later piece then makes up for it.
 	Text      string
+	Reasoning string          // what it adds to the thoughts, with [SplitReasoning]; it comes before the Text
 	ToolCalls []ToolCallDelta // what it adds to calls of the request's [Tools]
 	Token     Token
 	Top       []Token // the likeliest tokens in this place, likeliest first, if [LogProbs] asked for them
@@ -39,17 +40,20 @@ const (
 
 // Finish sums up a finished answer.
 type Finish struct {
-	Reason       FinishReason
-	PromptIDs    []int
-	CachedTokens int           // of the prompt, which an earlier request had computed
-	AnswerTokens int           // counting any stop token
-	FirstToken   time.Duration // from the request to its first token
-	Elapsed      time.Duration // from the request to its last
+	Reason          FinishReason
+	StopText        string // the text that ended the answer, if one of [Stop]'s did
+	PromptIDs       []int
+	CachedTokens    int           // of the prompt, which an earlier request had computed
+	AnswerTokens    int           // counting any stop token
+	ReasoningTokens int           // those of them that are thoughts or their tags
+	FirstToken      time.Duration // from the request to its first token
+	Elapsed         time.Duration // from the request to its last
 }
 
 // Answer is a whole answer.
 type Answer struct {
 	Text      string
+	Reasoning string     // with [SplitReasoning]
 	ToolCalls []ToolCall // if the answer was cut short, the last one's arguments may be too
 	Pieces    []Piece
 	Finish
@@ -57,18 +61,19 @@ type Answer struct {
 
 // Collect waits for all the pieces of an answer. With an error, it returns those that came before it.
 func Collect(pieces iter.Seq2[Piece, error]) (answer Answer, err error) {
-	var text strings.Builder
+	var text, thoughts strings.Builder
 	for piece, failure := range pieces {
 		if err = failure; err != nil {
 			break
 		}
 		text.WriteString(piece.Text)
+		thoughts.WriteString(piece.Reasoning)
 		answer.ToolCalls = joinCalls(answer.ToolCalls, piece.ToolCalls)
 		answer.Pieces = append(answer.Pieces, piece)
 		if piece.Finish != nil {
 			answer.Finish = *piece.Finish
 		}
 	}
-	answer.Text = text.String()
+	answer.Text, answer.Reasoning = text.String(), thoughts.String()
 	return answer, err
 }

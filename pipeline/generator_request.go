@@ -37,6 +37,7 @@ type request struct {
 	chat       tokenizer.ChatOptions
 
 	structure
+	reasoningSettings
 }
 
 // MaxTokens limits the length of the answer.
@@ -109,6 +110,12 @@ func TemplateVariables(variables map[string]any) GenerateOption {
 	return func(r *request) { r.chat.Variables = variables }
 }
 
+// ContinueFinalMessage has the model go on with the last message of a conversation, which must be the assistant's,
+// instead of starting another. The answer is only what it adds.
+func ContinueFinalMessage(on bool) GenerateOption {
+	return func(r *request) { r.chat.ContinueFinalMessage = on }
+}
+
 // PromptLookup speeds up answers that repeat parts of the prompt or of themselves, as edits and summaries do. It
 // guesses several tokens from where the latest ones occurred before, and checks them all in one step. The answer is
 // the one that would have come without it.
@@ -133,6 +140,7 @@ func (g *Generator) newRequest(opts []GenerateOption) (*request, error) {
 		maxSeconds: valueOr(model.MaxTime, math.Inf(1)),
 		structure:  structure{compiler: grammar.Compiler{MaxDepth: defaults.MaxSchemaDepth}},
 	}
+	r.thoughtBudget = -1
 	if model.MaxNewTokens == nil {
 		r.maxLength = model.MaxLength
 	}

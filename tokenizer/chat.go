@@ -44,6 +44,9 @@ type ChatOptions struct {
 	// NoGenerationPrompt ends the text with the last message, instead of opening the assistant's next turn.
 	NoGenerationPrompt bool
 
+	// ContinueFinalMessage ends the text within the last message, after its content, for the model to go on from there.
+	ContinueFinalMessage bool
+
 	// Variables are further names for the template, such as enable_thinking. Values are converted as by json.Marshal.
 	Variables map[string]any
 
