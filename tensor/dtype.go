@@ -38,6 +38,10 @@ const (
 	Q5_K   = dtype.Q5_K
 	Q6_K   = dtype.Q6_K
 	IQ4_NL = dtype.IQ4_NL
+	Q2_K   = dtype.Q2_K
+	Q3_K   = dtype.Q3_K
+	IQ4_XS = dtype.IQ4_XS
+	MXFP4  = dtype.MXFP4
 )
 
 // Element is a Go type that tensors convert from and to. An int is an I64.

@@ -36,6 +36,10 @@ const (
 	Q5_K
 	Q6_K
 	IQ4_NL
+	Q2_K
+	Q3_K
+	IQ4_XS
+	MXFP4
 )
 
 // Each type stores blockLen elements in blockSize bytes.
@@ -65,6 +69,10 @@ var layouts = [256]struct {
 	Q5_K:   {"q5_k", 256, 176},
 	Q6_K:   {"q6_k", 256, 210},
 	IQ4_NL: {"iq4_nl", 32, 18},
+	Q2_K:   {"q2_k", 256, 84},
+	Q3_K:   {"q3_k", 256, 110},
+	IQ4_XS: {"iq4_xs", 256, 136},
+	MXFP4:  {"mxfp4", 32, 17},
 }
 
 // Valid reports whether d is one of the named types.

@@ -4,6 +4,91 @@ import "slices"
 
 // The K formats hold 256 elements a block, in groups whose scales are themselves quantised.
 
+// Q2_K: factors [16]byte, pairs of bits [64]byte, d f16, dmin f16. Group g of 16 has x = d·scale[g]·q - dmin·min[g],
+// where the scale is the low nibble of a factor and the minimum the high one.
+func decodeQ2K(dst []float32, block []byte) {
+	d, dmin := half(block[80:]), half(block[82:])
+	for g, factor := range block[:16] {
+		step, offset := d*float32(factor&15), dmin*float32(factor>>4)
+		pairs, shift := placePairs(block[16:], g)
+		for i, b := range pairs {
+			dst[16*g+i] = step*float32(b>>shift&3) - offset
+		}
+	}
+}
+
+// placePairs locates two bits of each element of group g. Each half of a block is four runs of 32 elements, which
+// share 32 bytes from the low bits up.
+func placePairs(all []byte, g int) (pairs []byte, shift uint8) {
+	return all[g/8*32+g%2*16:][:16], uint8(g % 8 / 2 * 2)
+}
+
+func encodeQ2K(block []byte, src []float32) {
+	clear(block)
+	var sides [2]batch
+	var steps, offsets [2]lanes
+	for side := range sides {
+		sides[side].load(src[128*side:][:128], 3)
+		steps[side], offsets[side] = sides[side].fit()
+	}
+	putHalf(block[80:], max(slices.Max(steps[0][:]), slices.Max(steps[1][:]))/15)
+	putHalf(block[82:], max(slices.Max(offsets[0][:]), slices.Max(offsets[1][:]))/15)
+	d, dmin := half(block[80:]), half(block[82:])
+	for side := range sides {
+		best, scales, mins := sides[side].chooseAffine(&steps[side], &offsets[side], d, dmin, 15)
+		for g := range 8 {
+			block[8*side+g] = scales[g] | mins[g]<<4
+			pairs, shift := placePairs(block[16:], 8*side+g)
+			for i := range pairs {
+				pairs[i] |= uint8(best.level(g, sides[side].x[i][g], 3)) << shift
+			}
+		}
+	}
+}
+
+// Q3_K: top bits [32]byte, pairs of bits [64]byte, factors [12]byte, d f16. Group g of 16 has x = d·factor[g]·(q-4).
+// Bit r of byte i is the top bit of element i of the r-th run of 32.
+func decodeQ3K(dst []float32, block []byte) {
+	d := half(block[108:])
+	for g, factor := range FactorsQ3K(block) {
+		step, top := d*float32(factor), block[g%2*16:][:16]
+		pairs, shift := placePairs(block[32:], g)
+		for i, b := range pairs {
+			dst[16*g+i] = step * float32(int32(b>>shift&3|top[i]>>(g/2)&1<<2)-4)
+		}
+	}
+}
+
+// FactorsQ3K unpacks a block's factors, which are stored with 32 added: eight bytes of nibbles, then the top two bits.
+func FactorsQ3K(block []byte) (factors [16]int8) {
+	for g := range factors {
+		factors[g] = int8(block[96+g%8]>>(g/8*4)&15|block[104+g%4]>>(g/4*2)&3<<4) - 32
+	}
+	return factors
+}
+
+func encodeQ3K(block []byte, src []float32) {
+	clear(block)
+	putHalf(block[108:], extreme(src)/(4*30))
+	d := half(block[108:])
+	var groups batch
+	for side := range 2 {
+		groups.load(src[128*side:][:128], 7)
+		best, factors := groups.chooseCentered(d, 4, 32)
+		for lane, factor := range factors {
+			g, stored := 8*side+lane, uint8(factor+32)
+			block[96+lane] |= stored & 15 << (4 * side)
+			block[104+g%4] |= stored >> 4 << (g / 4 * 2)
+			pairs, shift := placePairs(block[32:], g)
+			for i := range pairs {
+				q := uint8(best.level(lane, groups.x[i][lane], 7))
+				pairs[i] |= q & 3 << shift
+				block[g%2*16+i] |= q >> 2 << (g / 2)
+			}
+		}
+	}
+}
+
 // Q4_K: d f16, dmin f16, scales [12]byte, nibbles [128]byte. Group g of 32 has x = d·scale[g]·q - dmin·min[g].
 // Each run of 32 bytes carries an even group in its low nibbles and the next group in its high ones.
 func decodeQ4K(dst []float32, block []byte) { decodeAffine(dst, block, noTopBits[:], block[16:]) }
@@ -58,19 +143,7 @@ func encodeAffine(block, topBits, nibbles []byte, src []float32, top int32) {
 	putHalf(block[2:], slices.Max(offsets[:])/63)
 	d, dmin := half(block), half(block[2:])
 
-	// Try each group's scale and minimum rounded down and up.
-	var scales, mins [8]uint8
-	for g := range 8 {
-		scales[g] = uint8(floorWithin(steps[g]*reciprocal(d), 62))
-		mins[g] = uint8(floorWithin(offsets[g]*reciprocal(dmin), 62))
-	}
-	best, chosen := groups.choose(4, func(g, trial int) (step, offset float32) {
-		return d * float32(int(scales[g])+trial&1), dmin * float32(int(mins[g])+trial>>1)
-	})
-	for g, trial := range chosen {
-		scales[g] += uint8(trial & 1)
-		mins[g] += uint8(trial >> 1)
-	}
+	best, scales, mins := groups.chooseAffine(&steps, &offsets, d, dmin, 63)
 	putScalesK(block[4:16], scales, mins)
 
 	for i := range 32 {
@@ -112,28 +185,9 @@ func encodeQ6K(block []byte, src []float32) {
 	var groups batch
 	for side := range 2 {
 		groups.load(src[128*side:][:128], 63)
-		// Try the scales around the one that puts a group's own largest element on level -32.
-		const trials = 8
-		var scales [8][trials]int8
-		for g := range 8 {
-			ideal, sign := groups.high[g]/-32*reciprocal(d), int32(1)
-			if -groups.low[g] > groups.high[g] {
-				ideal = groups.low[g] / -32 * reciprocal(d)
-			}
-			if ideal < 0 {
-				sign = -1
-			}
-			first := max(floorWithin(abs(ideal), 128)-1, 0)
-			for trial := range int32(trials) {
-				scales[g][trial] = int8(min(max(sign*(first+trial), -128), 127))
-			}
-		}
-		best, chosen := groups.choose(trials, func(g, trial int) (step, offset float32) {
-			step = d * float32(scales[g][trial])
-			return step, 32 * step
-		})
-		for g, trial := range chosen {
-			block[192+8*side+g] = byte(scales[g][trial])
+		best, factors := groups.chooseCentered(d, 1, 128)
+		for g, factor := range factors {
+			block[192+8*side+g] = byte(factor)
 			low, lowShift, high, highShift := placeQ6K(block, 8*side+g)
 			for i := range 16 {
 				q := uint8(best.level(g, groups.x[i][g], 63))

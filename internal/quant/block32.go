@@ -124,48 +124,6 @@ func encodeShifted(block []byte, src []float32, top int32) (q codes) {
 	return q
 }
 
-// IQ4NLValues are the sixteen unevenly spaced levels of IQ4_NL.
-var IQ4NLValues = [16]int8{-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113}
-
-// nearestIQ4NL gives the level nearest to x at index floor(2x) + 256.
-var nearestIQ4NL = func() (nearest [512]uint8) {
-	for q := 1; q < 16; q++ {
-		for i := 256 + int(IQ4NLValues[q-1]) + int(IQ4NLValues[q]); i < len(nearest); i++ {
-			nearest[i] = uint8(q)
-		}
-	}
-	return nearest
-}()
-
-// IQ4_NL: d f16, nibbles. x = d·IQ4NLValues[q].
-func decodeIQ4NL(dst []float32, block []byte) {
-	d := half(block)
-	for i, code := range unpack(block[2:], 0) {
-		dst[i] = d * float32(IQ4NLValues[code])
-	}
-}
-
-// encodeIQ4NL tries the element of largest magnitude near either end of the table, and refits the scale each time.
-func encodeIQ4NL(block []byte, src []float32) {
-	var best codes
-	var bestScale, bestGain float32
-	peak := reciprocal(extreme(src))
-	for _, level := range [...]float32{-127, -135, -131, -123, -119, 105, 109, 113, 117, 121} {
-		var q codes
-		var xv, vv float32
-		for i, x := range src {
-			q[i] = nearestIQ4NL[floorWithin(2*x*peak*level+256, 511)]
-			v := float32(IQ4NLValues[q[i]])
-			xv, vv = xv+x*v, vv+v*v
-		}
-		if gain := xv * xv / vv; gain > bestGain {
-			best, bestScale, bestGain = q, xv/vv, gain
-		}
-	}
-	putHalf(block, bestScale)
-	best.pack(block[2:])
-}
-
 const signBit = 1 << 31
 
 func abs(x float32) float32 { return math.Float32frombits(math.Float32bits(x) &^ signBit) }

@@ -34,6 +34,10 @@ var codecs = [256]codec{
 	dtype.Q4_K:   {decodeQ4K, encodeQ4K},
 	dtype.Q5_K:   {decodeQ5K, encodeQ5K},
 	dtype.Q6_K:   {decodeQ6K, encodeQ6K},
+	dtype.Q2_K:   {decodeQ2K, encodeQ2K},
+	dtype.Q3_K:   {decodeQ3K, encodeQ3K},
+	dtype.IQ4_XS: {decodeIQ4XS, encodeIQ4XS},
+	dtype.MXFP4:  {decodeMXFP4, encodeMXFP4},
 }
 
 // kernels are the vectorised twins of codecs, where the processor has any. They convert any positive number of blocks

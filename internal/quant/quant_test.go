@@ -2,6 +2,7 @@ package quant
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -15,8 +16,10 @@ import (
 var (
 	halves   = []dtype.DType{dtype.F16, dtype.BF16}
 	rounded  = []dtype.DType{dtype.Q8_0, dtype.Q4_0, dtype.Q4_1, dtype.Q5_0, dtype.Q5_1}
-	searched = []dtype.DType{dtype.Q4_K, dtype.Q5_K, dtype.Q6_K, dtype.IQ4_NL}
-	blocks   = slices.Concat(rounded, searched)
+	searched = []dtype.DType{
+		dtype.Q2_K, dtype.Q3_K, dtype.Q4_K, dtype.Q5_K, dtype.Q6_K, dtype.IQ4_NL, dtype.IQ4_XS, dtype.MXFP4,
+	}
+	blocks = slices.Concat(rounded, searched)
 )
 
 // recorded reads a file that tests/reference/quant.py wrote.
@@ -78,6 +81,8 @@ func TestSearchedTypesLoseNoMoreThanLlamaCpp(t *testing.T) {
 }
 
 func TestDegenerateBlocks(t *testing.T) {
+	// The largest element is at least so many times the largest error.
+	coarse := map[dtype.DType]float32{dtype.Q2_K: 6, dtype.Q3_K: 7, dtype.IQ4_XS: 11, dtype.MXFP4: 5}
 	cases := map[string]func(i int) float32{
 		"zeros":     func(int) float32 { return 0 },
 		"constant":  func(int) float32 { return 3 },
@@ -92,13 +97,25 @@ func TestDegenerateBlocks(t *testing.T) {
 			values[i] = element(i)
 		}
 		for _, d := range blocks {
+			steps := cmp.Or(coarse[d], 14)
 			for i, got := range decoded(d, encoded(d, values)) {
-				if !(abs(got-values[i]) <= abs(extreme(values))/14+1e-30) {
+				if !(abs(got-values[i]) <= abs(extreme(values))/steps+1e-30) {
 					t.Errorf("%v, %s: element %d is %g, want about %g", d, name, i, got, values[i])
 					break
 				}
 			}
 		}
+	}
+}
+
+func TestMXFP4KeepsItsOwnValues(t *testing.T) {
+	data := recorded(t, "mxfp4.random")
+	for block := range slices.Chunk(data, 17) {
+		block[0] = max(block[0], 8) // Smaller scales give subnormal numbers.
+	}
+	values := decoded(dtype.MXFP4, data)
+	if !slices.Equal(decoded(dtype.MXFP4, encoded(dtype.MXFP4, values)), values) {
+		t.Error("the values changed")
 	}
 }
 

@@ -25,12 +25,18 @@ func (on *grids) level(g int, x float32, top int32) int32 {
 	return floorWithin(float32(x*on.inverse[g])+on.shift[g], top)
 }
 
+// unevenLevel is level for the values step·IQ4NLValues[q].
+func (on *grids) unevenLevel(g int, x float32) uint8 {
+	return nearestIQ4NL[floorWithin(float32(2*x*on.inverse[g])+256, 511)]
+}
+
 // A batch is eight groups of up to 32 elements. The search minimises their weighted squared error, in which large
 // elements count for more: a model suffers more from a clipped outlier than plain squared error suggests.
 type batch struct {
-	x, w [32]lanes
-	n    int   // elements in a group
-	top  int32 // the highest level
+	x, w   [32]lanes
+	n      int   // elements in a group
+	top    int32 // the highest level
+	uneven bool  // whether the levels are IQ4NLValues
 
 	low, high, sumW lanes
 }
@@ -62,6 +68,9 @@ func (b *batch) round(r *residuals, on *grids) {
 		for i := range b.x[:b.n] {
 			x, w := b.x[i][g], b.w[i][g]
 			q := float32(on.level(g, x, b.top))
+			if b.uneven {
+				q = float32(IQ4NLValues[on.unevenLevel(g, x)])
+			}
 			e := x + on.offset[g] - float32(on.step[g]*q)
 			wq, we := float32(w*q), float32(w*e)
 			sumQ, sumQQ, sumQE = sumQ+wq, sumQQ+float32(wq*q), sumQE+float32(wq*e)
@@ -130,4 +139,62 @@ func (b *batch) choose(trials int, grid func(g, trial int) (step, offset float32
 		best.set(g, step, offset)
 	}
 	return best, chosen
+}
+
+// chooseAffine tries each group's step and offset rounded down and up to multiples of d and dmin, of at most limit.
+func (b *batch) chooseAffine(steps, offsets *lanes, d, dmin float32, limit int32) (best grids, scales, mins [8]uint8) {
+	for g := range 8 {
+		scales[g] = uint8(floorWithin(steps[g]*reciprocal(d), limit-1))
+		mins[g] = uint8(floorWithin(offsets[g]*reciprocal(dmin), limit-1))
+	}
+	best, chosen := b.choose(4, func(g, trial int) (step, offset float32) {
+		return d * float32(int(scales[g])+trial&1), dmin * float32(int(mins[g])+trial>>1)
+	})
+	for g, trial := range chosen {
+		scales[g] += uint8(trial & 1)
+		mins[g] += uint8(trial >> 1)
+	}
+	return best, scales, mins
+}
+
+// candidates are, for each group, factors of one sign and growing magnitude, within -limit..limit-1.
+type candidates struct {
+	sign, first [8]int32
+	limit       int32
+}
+
+func (c *candidates) factor(g, trial int) int32 {
+	return min(max(c.sign[g]*(c.first[g]+int32(trial)), -c.limit), c.limit-1)
+}
+
+// around returns candidates that start so many below the factor of d that puts a group's largest element on a level.
+func (b *batch) around(d, level float32, below, limit int32) candidates {
+	c := candidates{limit: limit}
+	for g := range 8 {
+		peak := b.high[g]
+		if -b.low[g] > peak {
+			peak = b.low[g]
+		}
+		ideal := peak / level * reciprocal(d)
+		c.sign[g], c.first[g] = 1, max(floorWithin(abs(ideal), limit)-below, 0)
+		if ideal < 0 {
+			c.sign[g] = -1
+		}
+	}
+	return c
+}
+
+// chooseCentered is for levels that are centred on zero. It tries eight factors around the one that puts a group's
+// largest element on the lowest level, which has no positive twin.
+func (b *batch) chooseCentered(d float32, below, limit int32) (best grids, factors [8]int32) {
+	zero := float32(b.top+1) / 2
+	tried := b.around(d, -zero, below, limit)
+	best, chosen := b.choose(8, func(g, trial int) (step, offset float32) {
+		step = d * float32(tried.factor(g, trial))
+		return step, zero * step
+	})
+	for g, trial := range chosen {
+		factors[g] = tried.factor(g, trial)
+	}
+	return best, factors
 }

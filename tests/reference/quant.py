@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 OUT = Path("internal/quant/testdata")
-TYPES = ["Q8_0", "Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q4_K", "Q5_K", "Q6_K", "IQ4_NL"]
+TYPES = ["Q8_0", "Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q4_K", "Q5_K", "Q6_K", "IQ4_NL", "Q2_K", "Q3_K", "IQ4_XS", "MXFP4"]
 
 
 def random_blocks(kind: gguf.GGMLQuantizationType, random: np.random.Generator) -> NDArray[np.uint8]:
@@ -17,7 +17,7 @@ def random_blocks(kind: gguf.GGMLQuantizationType, random: np.random.Generator) 
     length, size = gguf.GGML_QUANT_SIZES[kind]
     while True:
         blocks = random.integers(0, 256, 1024 // length * size, dtype=np.uint8)
-        with np.errstate(invalid="ignore"):
+        with np.errstate(invalid="ignore", over="ignore"):
             if np.isfinite(gguf.dequantize(blocks, kind)).all():
                 return blocks
 

@@ -112,6 +112,7 @@ func TestLinearMatchesGonum(t *testing.T) {
 
 var quantizedTypes = []dtype.DType{
 	dtype.Q8_0, dtype.Q4_0, dtype.Q4_1, dtype.Q5_0, dtype.Q5_1, dtype.Q4_K, dtype.Q5_K, dtype.Q6_K, dtype.IQ4_NL,
+	dtype.Q2_K, dtype.Q3_K, dtype.IQ4_XS, dtype.MXFP4,
 }
 
 func TestQuantizedLinearMatchesGonum(t *testing.T) {
@@ -139,6 +140,12 @@ func TestQuantizedLinearAtTheExtremes(t *testing.T) {
 			data, exact := slices.Repeat([]byte{fill}, d.Bytes(256)), make([]float32, 256)
 			for block := range slices.Chunk(data, d.Bytes(d.BlockLen())) {
 				switch d { // The scales are 2^-10.
+				case dtype.MXFP4:
+					block[0] = 118
+				case dtype.Q2_K:
+					copy(block[80:], "\x00\x14\x00\x14")
+				case dtype.Q3_K:
+					copy(block[108:], "\x00\x14")
 				case dtype.Q6_K:
 					copy(block[208:], "\x00\x14")
 				case dtype.Q4_1, dtype.Q5_1, dtype.Q4_K, dtype.Q5_K:

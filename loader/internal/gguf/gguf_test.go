@@ -65,7 +65,7 @@ func damagedFiles(t testing.TB) map[string][]byte {
 		"200 dimensions":           patch("blocks", 0, 200),
 		"impossible shape|huge":    patch("blocks", 12, huge...),
 		"impossible shape|blocks":  patch("blocks", 4, 33),
-		"of type Q2_K":             patch("blocks", 20, 10),
+		"of type Q8_K":             patch("blocks", 20, 15),
 		"of type number 99":        patch("blocks", 20, 99),
 		"out of place|overlapping": patch("vector", 16, 32),
 		"out of place|unaligned":   patch("vector", 16, 97),

@@ -19,8 +19,8 @@ type Block struct {
 	sum    float32 // scale times the sum of the values, which is what a weights' minimum multiplies
 	// Weights are stored unsigned, with a constant added. These cancel it: the sum of the values times -128, -8
 	// and -16, and the sum of each half times -32. Each is added to the kernels' start.
-	biases [5]int32
-	_      int32 // fills a cache line
+	biases   [5]int32
+	firstSum float32 // as sum, for the first half alone
 }
 
 // QuantizeTile rounds up to TileRows rows of x. It stores the first block of every row, then the second, and so on,
@@ -55,6 +55,6 @@ func (b *Block) set(x *[BlockLen]float32, start int32) {
 	}
 	sum := halves[0] + halves[1]
 	b.scale = peak / 127
-	b.sum = b.scale * float32(sum)
+	b.sum, b.firstSum = b.scale*float32(sum), b.scale*float32(halves[0])
 	b.biases = [5]int32{start - 128*sum, start - 8*sum, start - 16*sum, start - 32*halves[0], start - 32*halves[1]}
 }

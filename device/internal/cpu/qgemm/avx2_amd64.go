@@ -15,6 +15,12 @@ func multiplyIQ4NL(sums *float32, x *int8, tokens int, w *byte, stride int, grou
 func repackIQ4NL(group *byte, lane int, groupRows int, src *byte, stride int, units int)
 
 //go:noescape
+func multiplyMXFP4(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+
+//go:noescape
+func repackMXFP4(group *byte, lane int, groupRows int, src *byte, stride int, units int)
+
+//go:noescape
 func multiplyQ40(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 
 //go:noescape
@@ -51,10 +57,28 @@ func multiplyQ5K(sums *float32, x *int8, tokens int, w *byte, stride int, groups
 func repackQ5K(group *byte, lane int, groupRows int, src *byte, stride int, units int)
 
 //go:noescape
+func multiplyQ2K(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+
+//go:noescape
+func repackQ2K(group *byte, lane int, groupRows int, src *byte, stride int, units int)
+
+//go:noescape
+func multiplyQ3K(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+
+//go:noescape
+func repackQ3K(group *byte, lane int, groupRows int, src *byte, stride int, units int)
+
+//go:noescape
 func multiplyQ6K(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 
 //go:noescape
 func repackQ6K(group *byte, lane int, groupRows int, src *byte, stride int, units int)
+
+//go:noescape
+func multiplyIQ4XS(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+
+//go:noescape
+func repackIQ4XS(group *byte, lane int, groupRows int, src *byte, stride int, units int)
 
 //go:noescape
 func quantizeRow(dst *int8, gap int, x *float32, blocks int)

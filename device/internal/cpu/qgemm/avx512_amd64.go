@@ -9,6 +9,9 @@ func multiplyQ80AVX512(sums *float32, x *int8, tokens int, w *byte, stride int, 
 func multiplyIQ4NLAVX512(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 
 //go:noescape
+func multiplyMXFP4AVX512(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+
+//go:noescape
 func multiplyQ40AVX512(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 
 //go:noescape
@@ -27,7 +30,16 @@ func multiplyQ4KAVX512(sums *float32, x *int8, tokens int, w *byte, stride int, 
 func multiplyQ5KAVX512(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 
 //go:noescape
+func multiplyQ2KAVX512(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+
+//go:noescape
+func multiplyQ3KAVX512(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+
+//go:noescape
 func multiplyQ6KAVX512(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+
+//go:noescape
+func multiplyIQ4XSAVX512(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 
 //go:noescape
 func quantizeRowAVX512(dst *int8, gap int, x *float32, blocks int)

@@ -9,6 +9,9 @@ func multiplyQ80AVX512VNNI(sums *float32, x *int8, tokens int, w *byte, stride i
 func multiplyIQ4NLAVX512VNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 
 //go:noescape
+func multiplyMXFP4AVX512VNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+
+//go:noescape
 func multiplyQ40AVX512VNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 
 //go:noescape
@@ -27,4 +30,13 @@ func multiplyQ4KAVX512VNNI(sums *float32, x *int8, tokens int, w *byte, stride i
 func multiplyQ5KAVX512VNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 
 //go:noescape
+func multiplyQ2KAVX512VNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+
+//go:noescape
+func multiplyQ3KAVX512VNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+
+//go:noescape
 func multiplyQ6KAVX512VNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+
+//go:noescape
+func multiplyIQ4XSAVX512VNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)

@@ -9,6 +9,9 @@ func multiplyQ80VNNI(sums *float32, x *int8, tokens int, w *byte, stride int, gr
 func multiplyIQ4NLVNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 
 //go:noescape
+func multiplyMXFP4VNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+
+//go:noescape
 func multiplyQ40VNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 
 //go:noescape
@@ -27,4 +30,13 @@ func multiplyQ4KVNNI(sums *float32, x *int8, tokens int, w *byte, stride int, gr
 func multiplyQ5KVNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 
 //go:noescape
+func multiplyQ2KVNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+
+//go:noescape
+func multiplyQ3KVNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+
+//go:noescape
 func multiplyQ6KVNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+
+//go:noescape
+func multiplyIQ4XSVNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)

@@ -16,31 +16,38 @@ const BlockLen = 32
 
 // format describes a group's layout. The group is a run of units, each of which holds one GGUF block of every row:
 //
-//	scale    F16 for each row
+//	scale    F16, or one byte, for each row
 //	minimum  F16 for each row, if the type has one
-//	blocks   1, or 8 in the K types, each of 32 weights:
-//	  factors  in the K types, two bytes for each row: the first of every row, then the second
+//	blocks   1 or 8, each of 32 weights:
+//	  factors  in units of 8, one or two bytes for each row: the first of every row, then the second
 //	  planes   as many as the type has bits, each a 32-bit word for each row
 //
 // Let word i be the unsigned values of weights 4i to 4i+3, a byte each. Plane i has word i in the low bits of its
 // bytes. The bits left over, taken from the first plane on and from low to high, hold the words that have no plane.
 type format struct {
 	bits    int
-	minimum bool
+	header  int // the bytes of a row's scale and minimum
+	factors int // the bytes of a row's factors, in each block
 	blocks  int
 }
 
 var formats = [...]format{
-	dtype.Q8_0:   {8, false, 1}, // scale * (value - 128)
-	dtype.IQ4_NL: {4, false, 1}, // scale * table[value]
-	dtype.Q4_0:   {4, false, 1}, // scale * (value - 8)
-	dtype.Q5_0:   {5, false, 1}, // scale * (value - 16)
-	dtype.Q4_1:   {4, true, 1},  // scale * value + minimum
-	dtype.Q5_1:   {5, true, 1},
-	dtype.Q4_K:   {4, true, 8}, // scale * first factor * value - minimum * second factor
-	dtype.Q5_K:   {5, true, 8},
-	dtype.Q6_K:   {6, false, 8}, // scale * factor * (value - 32), with a signed factor for each 16 weights
+	dtype.Q8_0:   {8, 2, 0, 1}, // scale * (value - 128)
+	dtype.IQ4_NL: {4, 2, 0, 1}, // scale * table[value]
+	dtype.MXFP4:  {4, 1, 0, 1}, // likewise, and the scale is an exponent of one byte
+	dtype.Q4_0:   {4, 2, 0, 1}, // scale * (value - 8)
+	dtype.Q5_0:   {5, 2, 0, 1}, // scale * (value - 16)
+	dtype.Q4_1:   {4, 4, 0, 1}, // scale * value + minimum
+	dtype.Q5_1:   {5, 4, 0, 1},
+	dtype.Q4_K:   {4, 4, 2, 8}, // scale * first factor * value - minimum * second factor
+	dtype.Q5_K:   {5, 4, 2, 8},
+	dtype.Q2_K:   {2, 4, 2, 8}, // scale * low nibble * value - minimum * high nibble, of a factor for each 16 weights
+	dtype.Q3_K:   {3, 2, 2, 8}, // scale * factor * (value - 4), with a signed factor for each 16 weights
+	dtype.Q6_K:   {6, 2, 2, 8}, // likewise, with value - 32
+	dtype.IQ4_XS: {4, 2, 1, 8}, // scale * signed factor * table[value]
 }
+
+func (f format) hasMinimum() bool { return f.header == 4 }
 
 // piece is a run of bits of a word that has no plane of its own: word |= plane >> shift & mask.
 type piece struct {
@@ -49,7 +56,7 @@ type piece struct {
 }
 
 // pieces holds the pieces of a block, by the number of bits in a value.
-var pieces = [...][]piece{4: piecesOf(4), 5: piecesOf(5), 6: piecesOf(6), 8: nil}
+var pieces = [...][]piece{2: piecesOf(2), 3: piecesOf(3), 4: piecesOf(4), 5: piecesOf(5), 6: piecesOf(6), 8: nil}
 
 func piecesOf(bits uint8) (list []piece) {
 	spare := 8 - bits
@@ -68,19 +75,9 @@ type layout struct {
 	rows int
 }
 
-func (l layout) headerSize() int {
-	if l.minimum {
-		return 4 * l.rows
-	}
-	return 2 * l.rows
-}
+func (l layout) headerSize() int { return l.header * l.rows }
 
-func (l layout) factorsSize() int {
-	if l.blocks > 1 {
-		return 2 * l.rows
-	}
-	return 0
-}
+func (l layout) factorsSize() int { return l.factors * l.rows }
 
 func (l layout) planeSize() int { return 4 * l.rows }
 

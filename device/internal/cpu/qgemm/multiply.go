@@ -81,5 +81,6 @@ func (d *decoded) dot(x *Block) float32 {
 		first += int32(d.values[i]) * int32(x.values[i])
 		second += int32(d.values[i+16]) * int32(x.values[i+16])
 	}
-	return (d.scales[0]*float32(first)+d.scales[1]*float32(second))*x.scale + d.offset*x.sum
+	offsets := d.offsets[1]*x.sum + (d.offsets[0]-d.offsets[1])*x.firstSum
+	return (d.scales[0]*float32(first)+d.scales[1]*float32(second))*x.scale + offsets
 }

@@ -9,6 +9,9 @@ func multiplyQ80(sums *float32, x *int8, tokens int, w *byte, stride, groups, un
 func multiplyIQ4NL(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
 
 //go:noescape
+func multiplyMXFP4(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
+
+//go:noescape
 func multiplyQ40(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
 
 //go:noescape
@@ -27,7 +30,16 @@ func multiplyQ4K(sums *float32, x *int8, tokens int, w *byte, stride, groups, un
 func multiplyQ5K(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
 
 //go:noescape
+func multiplyQ2K(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
+
+//go:noescape
+func multiplyQ3K(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
+
+//go:noescape
 func multiplyQ6K(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
+
+//go:noescape
+func multiplyIQ4XS(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
 
 //go:noescape
 func quantizeRow(dst *int8, gap int, x *float32, blocks int)

@@ -206,6 +206,120 @@ token:
 	BNE unit
 	RET
 
+// func multiplyMXFP4(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
+TEXT ·multiplyMXFP4(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R25
+	MOVD sums+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD tokens+16(FP), R2
+	MOVD w+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD groups+40(FP), R5
+	VMOVI $15, V0.B16
+	FMOVQ 16(R25), F1
+	MOVD units+48(FP), R8
+
+unit:
+	ADD $8, R3, R6
+	MOVD R0, R9
+	MOVD R3, R10
+	MOVD R6, R11
+	MOVD R5, R12
+
+group:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM 576(R11), PLDL1KEEP
+	FMOVQ 32(R25), F2
+	FMOVD 0(R10), F3
+	WORD $0x2f08a463 // uxtl v3.8h, v3.8b
+	WORD $0x0f10a464 // sxtl v4.4s, v3.4h
+	WORD $0x4f10a463 // sxtl2 v3.4s, v3.8h
+	WORD $0x6ea22c84 // uqsub v4.4s, v4.4s, v2.4s
+	WORD $0x4f375484 // shl v4.4s, v4.4s, #23
+	WORD $0x6ea22c62 // uqsub v2.4s, v3.4s, v2.4s
+	WORD $0x4f375442 // shl v2.4s, v2.4s, #23
+	FLDPQ 0(R11), (F3, F5)
+	FLDPQ 32(R11), (F6, F7)
+	FLDPQ 64(R11), (F8, F9)
+	FLDPQ 96(R11), (F10, F11)
+	WORD $0x6f0c046c // ushr v12.16b, v3.16b, #4
+	WORD $0x6f0c04cd // ushr v13.16b, v6.16b, #4
+	WORD $0x6f0c050e // ushr v14.16b, v8.16b, #4
+	WORD $0x6f0c054f // ushr v15.16b, v10.16b, #4
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e030023 // tbl v3.16b, {v1.16b}, v3.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e060026 // tbl v6.16b, {v1.16b}, v6.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e080028 // tbl v8.16b, {v1.16b}, v8.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e0a002a // tbl v10.16b, {v1.16b}, v10.16b
+	WORD $0x4e0c002c // tbl v12.16b, {v1.16b}, v12.16b
+	WORD $0x4e0d002d // tbl v13.16b, {v1.16b}, v13.16b
+	WORD $0x4e0e002e // tbl v14.16b, {v1.16b}, v14.16b
+	WORD $0x4e0f002f // tbl v15.16b, {v1.16b}, v15.16b
+	WORD $0x6f0c04b0 // ushr v16.16b, v5.16b, #4
+	WORD $0x6f0c04f1 // ushr v17.16b, v7.16b, #4
+	WORD $0x6f0c0532 // ushr v18.16b, v9.16b, #4
+	WORD $0x6f0c0573 // ushr v19.16b, v11.16b, #4
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e050025 // tbl v5.16b, {v1.16b}, v5.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e070027 // tbl v7.16b, {v1.16b}, v7.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e090029 // tbl v9.16b, {v1.16b}, v9.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e0b002b // tbl v11.16b, {v1.16b}, v11.16b
+	WORD $0x4e100030 // tbl v16.16b, {v1.16b}, v16.16b
+	WORD $0x4e110031 // tbl v17.16b, {v1.16b}, v17.16b
+	WORD $0x4e120032 // tbl v18.16b, {v1.16b}, v18.16b
+	WORD $0x4e130033 // tbl v19.16b, {v1.16b}, v19.16b
+	MOVD R1, R7
+	MOVD R2, R13
+
+token:
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	FLDPQ 0(R7), (F22, F23)
+	WORD $0x4f96e074 // sdot v20.4s, v3.16b, v22.4b[0]
+	WORD $0x4f96e0b5 // sdot v21.4s, v5.16b, v22.4b[0]
+	WORD $0x4fb6e0d4 // sdot v20.4s, v6.16b, v22.4b[1]
+	WORD $0x4fb6e0f5 // sdot v21.4s, v7.16b, v22.4b[1]
+	WORD $0x4f96e914 // sdot v20.4s, v8.16b, v22.4b[2]
+	WORD $0x4f96e935 // sdot v21.4s, v9.16b, v22.4b[2]
+	WORD $0x4fb6e954 // sdot v20.4s, v10.16b, v22.4b[3]
+	WORD $0x4fb6e975 // sdot v21.4s, v11.16b, v22.4b[3]
+	WORD $0x4f97e194 // sdot v20.4s, v12.16b, v23.4b[0]
+	WORD $0x4f97e215 // sdot v21.4s, v16.16b, v23.4b[0]
+	WORD $0x4fb7e1b4 // sdot v20.4s, v13.16b, v23.4b[1]
+	WORD $0x4fb7e235 // sdot v21.4s, v17.16b, v23.4b[1]
+	WORD $0x4f97e9d4 // sdot v20.4s, v14.16b, v23.4b[2]
+	WORD $0x4f97ea55 // sdot v21.4s, v18.16b, v23.4b[2]
+	WORD $0x4fb7e9f4 // sdot v20.4s, v15.16b, v23.4b[3]
+	WORD $0x4fb7ea75 // sdot v21.4s, v19.16b, v23.4b[3]
+	FMOVD 32(R7), F22
+	FLDPQ 0(R9), (F23, F24)
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x6e24de94 // fmul v20.4s, v20.4s, v4.4s
+	WORD $0x4f961297 // fmla v23.4s, v20.4s, v22.s[0]
+	WORD $0x4e21dab4 // scvtf v20.4s, v21.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
+	WORD $0x4f961298 // fmla v24.4s, v20.4s, v22.s[0]
+	FSTPQ (F23, F24), 0(R9)
+	ADD $32, R9
+	ADD $64, R7
+	SUBS $1, R13
+	BNE token
+	ADD R4, R10
+	ADD R4, R11
+	SUBS $1, R12
+	BNE group
+	MOVD R7, R1
+	ADD $136, R3
+	SUBS $1, R8
+	BNE unit
+	RET
+
 // func multiplyQ40(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
 TEXT ·multiplyQ40(SB), NOSPLIT, $0-56
 	MOVD sums+0(FP), R0
@@ -656,17 +770,17 @@ group:
 	FMOVD 0(R12), F5
 	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
 	WORD $0x0f10a4a6 // sxtl v6.4s, v5.4h
+	WORD $0x4f10a4a5 // sxtl2 v5.4s, v5.8h
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
-	WORD $0x4f10a4a5 // sxtl2 v5.4s, v5.8h
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	FMOVD 8(R12), F5
 	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
 	WORD $0x0f10a4a6 // sxtl v6.4s, v5.4h
+	WORD $0x4f10a4a5 // sxtl2 v5.4s, v5.8h
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
-	WORD $0x4f10a4a5 // sxtl2 v5.4s, v5.8h
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
 	FLDPQ 16(R12), (F5, F6)
@@ -774,17 +888,17 @@ group:
 	FMOVD 0(R12), F5
 	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
 	WORD $0x0f10a4a6 // sxtl v6.4s, v5.4h
+	WORD $0x4f10a4a5 // sxtl2 v5.4s, v5.8h
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
-	WORD $0x4f10a4a5 // sxtl2 v5.4s, v5.8h
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	FMOVD 8(R12), F5
 	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
 	WORD $0x0f10a4a6 // sxtl v6.4s, v5.4h
+	WORD $0x4f10a4a5 // sxtl2 v5.4s, v5.8h
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
-	WORD $0x4f10a4a5 // sxtl2 v5.4s, v5.8h
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
 	FLDPQ 16(R12), (F5, F6)
@@ -879,6 +993,310 @@ token:
 	BNE unit
 	RET
 
+// func multiplyQ2K(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
+TEXT ·multiplyQ2K(SB), NOSPLIT, $0-56
+	MOVD sums+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD tokens+16(FP), R2
+	MOVD w+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD groups+40(FP), R5
+	VMOVI $3, V0.B16
+	MOVD units+48(FP), R8
+
+unit:
+	ADD $32, R3, R6
+	MOVD $8, R9
+
+block:
+	MOVD R0, R10
+	MOVD R3, R11
+	MOVD R6, R12
+	MOVD R5, R13
+
+group:
+	PRFM 512(R12), PLDL1KEEP
+	PRFM 576(R12), PLDL1KEEP
+	FMOVQ 0(R11), F1
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	WORD $0x4e217821 // fcvtl2 v1.4s, v1.8h
+	FMOVQ 16(R11), F3
+	WORD $0x0e217864 // fcvtl v4.4s, v3.4h
+	WORD $0x4e217863 // fcvtl2 v3.4s, v3.8h
+	FMOVD 0(R12), F5
+	FMOVD 8(R12), F6
+	VMOVI $15, V7.B16
+	WORD $0x4e271ca8 // and v8.16b, v5.16b, v7.16b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x0f10a509 // sxtl v9.4s, v8.4h
+	WORD $0x4f10a508 // sxtl2 v8.4s, v8.8h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e29dc49 // fmul v9.4s, v2.4s, v9.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dc28 // fmul v8.4s, v1.4s, v8.4s
+	WORD $0x4e271cc7 // and v7.16b, v6.16b, v7.16b
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x0f10a4ea // sxtl v10.4s, v7.4h
+	WORD $0x4f10a4e7 // sxtl2 v7.4s, v7.8h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
+	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
+	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x0f10a4a7 // sxtl v7.4s, v5.4h
+	WORD $0x4f10a4a5 // sxtl2 v5.4s, v5.8h
+	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
+	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
+	WORD $0x0f10a4ca // sxtl v10.4s, v6.4h
+	WORD $0x4f10a4c6 // sxtl2 v6.4s, v6.8h
+	WORD $0x6eaa84e7 // sub v7.4s, v7.4s, v10.4s
+	WORD $0x6ea684a5 // sub v5.4s, v5.4s, v6.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dc87 // fmul v7.4s, v4.4s, v7.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e2adc84 // fmul v4.4s, v4.4s, v10.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
+	FLDPQ 16(R12), (F6, F10)
+	FLDPQ 48(R12), (F11, F12)
+	WORD $0x6f0e04cd // ushr v13.16b, v6.16b, #2
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x6f0c04ce // ushr v14.16b, v6.16b, #4
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x6f0a04cf // ushr v15.16b, v6.16b, #6
+	WORD $0x6f0e0570 // ushr v16.16b, v11.16b, #2
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x6f0c0571 // ushr v17.16b, v11.16b, #4
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x6f0a0572 // ushr v18.16b, v11.16b, #6
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x6f0e0553 // ushr v19.16b, v10.16b, #2
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x6f0c0554 // ushr v20.16b, v10.16b, #4
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x6f0a0555 // ushr v21.16b, v10.16b, #6
+	WORD $0x6f0e0596 // ushr v22.16b, v12.16b, #2
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x6f0c0597 // ushr v23.16b, v12.16b, #4
+	WORD $0x4e201ef7 // and v23.16b, v23.16b, v0.16b
+	WORD $0x6f0a0598 // ushr v24.16b, v12.16b, #6
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	MOVD R1, R7
+	MOVD R2, R14
+
+token:
+	VMOVI $0, V25.B16
+	VMOVI $0, V26.B16
+	VMOVI $0, V27.B16
+	VMOVI $0, V28.B16
+	FLDPQ 0(R7), (F29, F30)
+	WORD $0x4f9de0d9 // sdot v25.4s, v6.16b, v29.4b[0]
+	WORD $0x4f9de15a // sdot v26.4s, v10.16b, v29.4b[0]
+	WORD $0x4fbde179 // sdot v25.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde19a // sdot v26.4s, v12.16b, v29.4b[1]
+	WORD $0x4f9de9b9 // sdot v25.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9dea7a // sdot v26.4s, v19.16b, v29.4b[2]
+	WORD $0x4fbde9d9 // sdot v25.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdea9a // sdot v26.4s, v20.16b, v29.4b[3]
+	WORD $0x4f9ee1fb // sdot v27.4s, v15.16b, v30.4b[0]
+	WORD $0x4f9ee2bc // sdot v28.4s, v21.16b, v30.4b[0]
+	WORD $0x4fbee21b // sdot v27.4s, v16.16b, v30.4b[1]
+	WORD $0x4fbee2dc // sdot v28.4s, v22.16b, v30.4b[1]
+	WORD $0x4f9eea3b // sdot v27.4s, v17.16b, v30.4b[2]
+	WORD $0x4f9eeafc // sdot v28.4s, v23.16b, v30.4b[2]
+	WORD $0x4fbeea5b // sdot v27.4s, v18.16b, v30.4b[3]
+	WORD $0x4fbeeb1c // sdot v28.4s, v24.16b, v30.4b[3]
+	FMOVD 32(R7), F29
+	FLDPQ 0(R10), (F30, F31)
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e29df39 // fmul v25.4s, v25.4s, v9.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4e22cf79 // fmla v25.4s, v27.4s, v2.4s
+	WORD $0x4fbd509e // fmls v30.4s, v4.4s, v29.s[1]
+	WORD $0x4f9d133e // fmla v30.4s, v25.4s, v29.s[0]
+	WORD $0x4e21db59 // scvtf v25.4s, v26.4s
+	WORD $0x6e28df39 // fmul v25.4s, v25.4s, v8.4s
+	WORD $0x4e21db9a // scvtf v26.4s, v28.4s
+	WORD $0x4e21cf59 // fmla v25.4s, v26.4s, v1.4s
+	WORD $0x4fbd507f // fmls v31.4s, v3.4s, v29.s[1]
+	WORD $0x4f9d133f // fmla v31.4s, v25.4s, v29.s[0]
+	FMOVS 60(R7), F25
+	WORD $0x4f9950fe // fmls v30.4s, v7.4s, v25.s[0]
+	WORD $0x4f9950bf // fmls v31.4s, v5.4s, v25.s[0]
+	FSTPQ (F30, F31), 0(R10)
+	ADD $32, R10
+	ADD $64, R7
+	SUBS $1, R14
+	BNE token
+	ADD R4, R11
+	ADD R4, R12
+	SUBS $1, R13
+	BNE group
+	MOVD R7, R1
+	ADD $80, R6
+	SUBS $1, R9
+	BNE block
+	ADD $672, R3
+	SUBS $1, R8
+	BNE unit
+	RET
+
+// func multiplyQ3K(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
+TEXT ·multiplyQ3K(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R25
+	MOVD sums+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD tokens+16(FP), R2
+	MOVD w+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD groups+40(FP), R5
+	VMOVI $7, V0.B16
+	FMOVQ 48(R25), F1
+	MOVD units+48(FP), R8
+
+unit:
+	ADD $16, R3, R6
+	MOVD $8, R9
+
+block:
+	MOVD R0, R10
+	MOVD R3, R11
+	MOVD R6, R12
+	MOVD R5, R13
+
+group:
+	PRFM 512(R12), PLDL1KEEP
+	PRFM 576(R12), PLDL1KEEP
+	FMOVQ 0(R11), F2
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4e217842 // fcvtl2 v2.4s, v2.8h
+	FMOVD 0(R12), F4
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f10a485 // sxtl v5.4s, v4.4h
+	WORD $0x4f10a484 // sxtl2 v4.4s, v4.8h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e24dc44 // fmul v4.4s, v2.4s, v4.4s
+	FMOVD 8(R12), F6
+	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
+	WORD $0x0f10a4c7 // sxtl v7.4s, v6.4h
+	WORD $0x4f10a4c6 // sxtl2 v6.4s, v6.8h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	FLDPQ 16(R12), (F6, F7)
+	FLDPQ 48(R12), (F8, F9)
+	FLDPQ 80(R12), (F10, F11)
+	WORD $0x6f0d04cc // ushr v12.16b, v6.16b, #3
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x6f0a04cd // ushr v13.16b, v6.16b, #6
+	WORD $0x6f0d050e // ushr v14.16b, v8.16b, #3
+	WORD $0x6f0a55cd // sli v13.16b, v14.16b, #2
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x6f0c050e // ushr v14.16b, v8.16b, #4
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x6f09050f // ushr v15.16b, v8.16b, #7
+	WORD $0x6f0d0550 // ushr v16.16b, v10.16b, #3
+	WORD $0x6f09560f // sli v15.16b, v16.16b, #1
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x6f0b0550 // ushr v16.16b, v10.16b, #5
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e060026 // tbl v6.16b, {v1.16b}, v6.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e080028 // tbl v8.16b, {v1.16b}, v8.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e0a002a // tbl v10.16b, {v1.16b}, v10.16b
+	WORD $0x4e0c002c // tbl v12.16b, {v1.16b}, v12.16b
+	WORD $0x4e0d002d // tbl v13.16b, {v1.16b}, v13.16b
+	WORD $0x4e0e002e // tbl v14.16b, {v1.16b}, v14.16b
+	WORD $0x4e0f002f // tbl v15.16b, {v1.16b}, v15.16b
+	WORD $0x4e100030 // tbl v16.16b, {v1.16b}, v16.16b
+	WORD $0x6f0d04f1 // ushr v17.16b, v7.16b, #3
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x6f0a04f2 // ushr v18.16b, v7.16b, #6
+	WORD $0x6f0d0533 // ushr v19.16b, v9.16b, #3
+	WORD $0x6f0a5672 // sli v18.16b, v19.16b, #2
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x6f0c0533 // ushr v19.16b, v9.16b, #4
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	WORD $0x6f090534 // ushr v20.16b, v9.16b, #7
+	WORD $0x6f0d0575 // ushr v21.16b, v11.16b, #3
+	WORD $0x6f0956b4 // sli v20.16b, v21.16b, #1
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x6f0b0575 // ushr v21.16b, v11.16b, #5
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e070027 // tbl v7.16b, {v1.16b}, v7.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e090029 // tbl v9.16b, {v1.16b}, v9.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e0b002b // tbl v11.16b, {v1.16b}, v11.16b
+	WORD $0x4e110031 // tbl v17.16b, {v1.16b}, v17.16b
+	WORD $0x4e120032 // tbl v18.16b, {v1.16b}, v18.16b
+	WORD $0x4e130033 // tbl v19.16b, {v1.16b}, v19.16b
+	WORD $0x4e140034 // tbl v20.16b, {v1.16b}, v20.16b
+	WORD $0x4e150035 // tbl v21.16b, {v1.16b}, v21.16b
+	MOVD R1, R7
+	MOVD R2, R14
+
+token:
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
+	VMOVI $0, V24.B16
+	VMOVI $0, V25.B16
+	FLDPQ 0(R7), (F26, F27)
+	WORD $0x4f9ae0d6 // sdot v22.4s, v6.16b, v26.4b[0]
+	WORD $0x4f9ae0f7 // sdot v23.4s, v7.16b, v26.4b[0]
+	WORD $0x4fbae116 // sdot v22.4s, v8.16b, v26.4b[1]
+	WORD $0x4fbae137 // sdot v23.4s, v9.16b, v26.4b[1]
+	WORD $0x4f9ae956 // sdot v22.4s, v10.16b, v26.4b[2]
+	WORD $0x4f9ae977 // sdot v23.4s, v11.16b, v26.4b[2]
+	WORD $0x4fbae996 // sdot v22.4s, v12.16b, v26.4b[3]
+	WORD $0x4fbaea37 // sdot v23.4s, v17.16b, v26.4b[3]
+	WORD $0x4f9be1b8 // sdot v24.4s, v13.16b, v27.4b[0]
+	WORD $0x4f9be259 // sdot v25.4s, v18.16b, v27.4b[0]
+	WORD $0x4fbbe1d8 // sdot v24.4s, v14.16b, v27.4b[1]
+	WORD $0x4fbbe279 // sdot v25.4s, v19.16b, v27.4b[1]
+	WORD $0x4f9be9f8 // sdot v24.4s, v15.16b, v27.4b[2]
+	WORD $0x4f9bea99 // sdot v25.4s, v20.16b, v27.4b[2]
+	WORD $0x4fbbea18 // sdot v24.4s, v16.16b, v27.4b[3]
+	WORD $0x4fbbeab9 // sdot v25.4s, v21.16b, v27.4b[3]
+	FMOVD 32(R7), F26
+	FLDPQ 0(R10), (F27, F28)
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e25ded6 // fmul v22.4s, v22.4s, v5.4s
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e23cf16 // fmla v22.4s, v24.4s, v3.4s
+	WORD $0x4f9a12db // fmla v27.4s, v22.4s, v26.s[0]
+	WORD $0x4e21daf6 // scvtf v22.4s, v23.4s
+	WORD $0x6e24ded6 // fmul v22.4s, v22.4s, v4.4s
+	WORD $0x4e21db37 // scvtf v23.4s, v25.4s
+	WORD $0x4e22cef6 // fmla v22.4s, v23.4s, v2.4s
+	WORD $0x4f9a12dc // fmla v28.4s, v22.4s, v26.s[0]
+	FSTPQ (F27, F28), 0(R10)
+	ADD $32, R10
+	ADD $64, R7
+	SUBS $1, R14
+	BNE token
+	ADD R4, R11
+	ADD R4, R12
+	SUBS $1, R13
+	BNE group
+	MOVD R7, R1
+	ADD $112, R6
+	SUBS $1, R9
+	BNE block
+	ADD $912, R3
+	SUBS $1, R8
+	BNE unit
+	RET
+
 // func multiplyQ6K(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
 TEXT ·multiplyQ6K(SB), NOSPLIT, $0-56
 	MOVD sums+0(FP), R0
@@ -911,17 +1329,17 @@ group:
 	FMOVD 0(R12), F3
 	WORD $0x0f08a463 // sxtl v3.8h, v3.8b
 	WORD $0x0f10a464 // sxtl v4.4s, v3.4h
+	WORD $0x4f10a463 // sxtl2 v3.4s, v3.8h
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e24dc44 // fmul v4.4s, v2.4s, v4.4s
-	WORD $0x4f10a463 // sxtl2 v3.4s, v3.8h
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
 	FMOVD 8(R12), F5
 	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
 	WORD $0x0f10a4a6 // sxtl v6.4s, v5.4h
+	WORD $0x4f10a4a5 // sxtl2 v5.4s, v5.8h
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
-	WORD $0x4f10a4a5 // sxtl2 v5.4s, v5.8h
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	FLDPQ 16(R12), (F5, F6)
@@ -1019,14 +1437,137 @@ token:
 	BNE unit
 	RET
 
+// func multiplyIQ4XS(sums *float32, x *int8, tokens int, w *byte, stride, groups, units int)
+TEXT ·multiplyIQ4XS(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R25
+	MOVD sums+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD tokens+16(FP), R2
+	MOVD w+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD groups+40(FP), R5
+	VMOVI $15, V0.B16
+	FMOVQ 0(R25), F1
+	MOVD units+48(FP), R8
+
+unit:
+	ADD $16, R3, R6
+	MOVD $8, R9
+
+block:
+	MOVD R0, R10
+	MOVD R3, R11
+	MOVD R6, R12
+	MOVD R5, R13
+
+group:
+	PRFM 512(R12), PLDL1KEEP
+	PRFM 576(R12), PLDL1KEEP
+	PRFM 640(R12), PLDL1KEEP
+	FMOVQ 0(R11), F2
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4e217842 // fcvtl2 v2.4s, v2.8h
+	FMOVD 0(R12), F4
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f10a485 // sxtl v5.4s, v4.4h
+	WORD $0x4f10a484 // sxtl2 v4.4s, v4.8h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	FLDPQ 8(R12), (F4, F5)
+	FLDPQ 40(R12), (F6, F7)
+	FLDPQ 72(R12), (F8, F9)
+	FLDPQ 104(R12), (F10, F11)
+	WORD $0x6f0c048c // ushr v12.16b, v4.16b, #4
+	WORD $0x6f0c04cd // ushr v13.16b, v6.16b, #4
+	WORD $0x6f0c050e // ushr v14.16b, v8.16b, #4
+	WORD $0x6f0c054f // ushr v15.16b, v10.16b, #4
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e040024 // tbl v4.16b, {v1.16b}, v4.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e060026 // tbl v6.16b, {v1.16b}, v6.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e080028 // tbl v8.16b, {v1.16b}, v8.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e0a002a // tbl v10.16b, {v1.16b}, v10.16b
+	WORD $0x4e0c002c // tbl v12.16b, {v1.16b}, v12.16b
+	WORD $0x4e0d002d // tbl v13.16b, {v1.16b}, v13.16b
+	WORD $0x4e0e002e // tbl v14.16b, {v1.16b}, v14.16b
+	WORD $0x4e0f002f // tbl v15.16b, {v1.16b}, v15.16b
+	WORD $0x6f0c04b0 // ushr v16.16b, v5.16b, #4
+	WORD $0x6f0c04f1 // ushr v17.16b, v7.16b, #4
+	WORD $0x6f0c0532 // ushr v18.16b, v9.16b, #4
+	WORD $0x6f0c0573 // ushr v19.16b, v11.16b, #4
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e050025 // tbl v5.16b, {v1.16b}, v5.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e070027 // tbl v7.16b, {v1.16b}, v7.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e090029 // tbl v9.16b, {v1.16b}, v9.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e0b002b // tbl v11.16b, {v1.16b}, v11.16b
+	WORD $0x4e100030 // tbl v16.16b, {v1.16b}, v16.16b
+	WORD $0x4e110031 // tbl v17.16b, {v1.16b}, v17.16b
+	WORD $0x4e120032 // tbl v18.16b, {v1.16b}, v18.16b
+	WORD $0x4e130033 // tbl v19.16b, {v1.16b}, v19.16b
+	MOVD R1, R7
+	MOVD R2, R14
+
+token:
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	FLDPQ 0(R7), (F22, F23)
+	WORD $0x4f96e094 // sdot v20.4s, v4.16b, v22.4b[0]
+	WORD $0x4f96e0b5 // sdot v21.4s, v5.16b, v22.4b[0]
+	WORD $0x4fb6e0d4 // sdot v20.4s, v6.16b, v22.4b[1]
+	WORD $0x4fb6e0f5 // sdot v21.4s, v7.16b, v22.4b[1]
+	WORD $0x4f96e914 // sdot v20.4s, v8.16b, v22.4b[2]
+	WORD $0x4f96e935 // sdot v21.4s, v9.16b, v22.4b[2]
+	WORD $0x4fb6e954 // sdot v20.4s, v10.16b, v22.4b[3]
+	WORD $0x4fb6e975 // sdot v21.4s, v11.16b, v22.4b[3]
+	WORD $0x4f97e194 // sdot v20.4s, v12.16b, v23.4b[0]
+	WORD $0x4f97e215 // sdot v21.4s, v16.16b, v23.4b[0]
+	WORD $0x4fb7e1b4 // sdot v20.4s, v13.16b, v23.4b[1]
+	WORD $0x4fb7e235 // sdot v21.4s, v17.16b, v23.4b[1]
+	WORD $0x4f97e9d4 // sdot v20.4s, v14.16b, v23.4b[2]
+	WORD $0x4f97ea55 // sdot v21.4s, v18.16b, v23.4b[2]
+	WORD $0x4fb7e9f4 // sdot v20.4s, v15.16b, v23.4b[3]
+	WORD $0x4fb7ea75 // sdot v21.4s, v19.16b, v23.4b[3]
+	FMOVD 32(R7), F22
+	FLDPQ 0(R10), (F23, F24)
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
+	WORD $0x4f961297 // fmla v23.4s, v20.4s, v22.s[0]
+	WORD $0x4e21dab4 // scvtf v20.4s, v21.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
+	WORD $0x4f961298 // fmla v24.4s, v20.4s, v22.s[0]
+	FSTPQ (F23, F24), 0(R10)
+	ADD $32, R10
+	ADD $64, R7
+	SUBS $1, R14
+	BNE token
+	ADD R4, R11
+	ADD R4, R12
+	SUBS $1, R13
+	BNE group
+	MOVD R7, R1
+	ADD $136, R6
+	SUBS $1, R9
+	BNE block
+	ADD $1104, R3
+	SUBS $1, R8
+	BNE unit
+	RET
+
 // func quantizeRow(dst *int8, gap int, x *float32, blocks int)
 TEXT ·quantizeRow(SB), NOSPLIT, $0-32
 	MOVD $constants<>(SB), R25
 	MOVD dst+0(FP), R0
 	MOVD gap+8(FP), R1
 	MOVD x+16(FP), R2
-	FMOVQ 16(R25), F0
-	FMOVQ 32(R25), F1
+	FMOVQ 64(R25), F0
+	FMOVQ 80(R25), F1
 	MOVD blocks+24(FP), R3
 
 block:
@@ -1101,8 +1642,11 @@ block:
 	VMOVI $0, V6.B16
 	FMOVS F4, 32(R0)
 	WORD $0x4e21d8a7 // scvtf v7.4s, v5.4s
+	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
+	FMOVS F7, 36(R0)
+	WORD $0x4e21d847 // scvtf v7.4s, v2.4s
 	WORD $0x6e24dce4 // fmul v4.4s, v7.4s, v4.4s
-	FMOVS F4, 36(R0)
+	FMOVS F4, 60(R0)
 	WORD $0x4f2754a4 // shl v4.4s, v5.4s, #7
 	WORD $0x6ea484c4 // sub v4.4s, v6.4s, v4.4s
 	FMOVS F4, 40(R0)
@@ -1126,8 +1670,14 @@ block:
 
 DATA constants<>+0(SB)/8, $0xf6eaddcfbfad9881
 DATA constants<>+8(SB)/8, $0x7159453526190d01
-DATA constants<>+16(SB)/8, $0x42fe000042fe0000
-DATA constants<>+24(SB)/8, $0x42fe000042fe0000
-DATA constants<>+32(SB)/8, $0x0da242600da24260
-DATA constants<>+40(SB)/8, $0x0da242600da24260
-GLOBL constants<>(SB), RODATA|NOPTR, $48
+DATA constants<>+16(SB)/8, $0x0c08060403020100
+DATA constants<>+24(SB)/8, $0xf4f8fafcfdfeff00
+DATA constants<>+32(SB)/8, $0x0000000100000001
+DATA constants<>+40(SB)/8, $0x0000000100000001
+DATA constants<>+48(SB)/8, $0x03020100fffefdfc
+DATA constants<>+56(SB)/8, $0x0000000000000000
+DATA constants<>+64(SB)/8, $0x42fe000042fe0000
+DATA constants<>+72(SB)/8, $0x42fe000042fe0000
+DATA constants<>+80(SB)/8, $0x0da242600da24260
+DATA constants<>+88(SB)/8, $0x0da242600da24260
+GLOBL constants<>(SB), RODATA|NOPTR, $96

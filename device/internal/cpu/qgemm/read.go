@@ -7,11 +7,10 @@ import (
 	"github.com/wick/wick/internal/quant"
 )
 
-// decoded is 32 weights of one row. Weight i is scales[i/16]*values[i] + offset.
+// decoded is 32 weights of one row. Weight i is scales[i/16]*values[i] + offsets[i/16].
 type decoded struct {
-	values [BlockLen]int8
-	scales [2]float32
-	offset float32
+	values          [BlockLen]int8
+	scales, offsets [2]float32
 }
 
 // ReadRow dequantises a row.
@@ -23,8 +22,8 @@ func (w Weights) ReadRow(dst []float32, row int) {
 		d.decode(w.DType, f, group, row%f.rows, block)
 		for i, v := range d.values {
 			dst[block*BlockLen+i] = d.scales[i/16] * float32(v)
-			if f.minimum {
-				dst[block*BlockLen+i] += d.offset
+			if f.hasMinimum() {
+				dst[block*BlockLen+i] += d.offsets[i/16]
 			}
 		}
 	}
@@ -34,29 +33,51 @@ func (w Weights) ReadRow(dst []float32, row int) {
 func (d *decoded) decode(t dtype.DType, f layout, group []byte, lane, index int) {
 	unit := group[index/f.blocks*f.unitSize():]
 	block := unit[f.headerSize()+index%f.blocks*f.blockSize():]
-	half := func(at int) float32 { return float16.Frombits(le.Uint16(unit[at+2*lane:])).Float32() }
+	d.decodeScales(t, f, unit, block, lane)
 
-	scale := half(0)
-	d.scales, d.offset = [2]float32{scale, scale}, 0
+	var table *[16]int8
+	var zero uint8
 	switch {
-	case t == dtype.Q6_K:
-		d.scales = [2]float32{scale * float32(int8(block[lane])), scale * float32(int8(block[f.rows+lane]))}
-	case f.blocks > 1:
-		scale *= float32(block[lane])
-		d.scales, d.offset = [2]float32{scale, scale}, -(half(2*f.rows) * float32(block[f.rows+lane]))
-	case f.minimum:
-		d.offset = half(2 * f.rows)
+	case t == dtype.IQ4_NL, t == dtype.IQ4_XS:
+		table = &quant.IQ4NLValues
+	case t == dtype.MXFP4:
+		table = &quant.FP4Values
+	case !f.hasMinimum():
+		zero = 1 << (f.bits - 1)
 	}
-
 	for i, word := range f.words(block[f.factorsSize()+4*lane:]) {
 		for j := range 4 {
-			value := uint8(word >> (8 * j))
-			if t == dtype.IQ4_NL {
-				value = uint8(quant.IQ4NLValues[value])
-			} else if !f.minimum {
-				value -= 1 << (f.bits - 1)
+			value := int8(uint8(word>>(8*j)) - zero)
+			if table != nil {
+				value = table[value]
 			}
-			d.values[4*i+j] = int8(value)
+			d.values[4*i+j] = value
+		}
+	}
+}
+
+func (d *decoded) decodeScales(t dtype.DType, f layout, unit, block []byte, lane int) {
+	half := func(at int) float32 { return float16.Frombits(le.Uint16(unit[at+2*lane:])).Float32() }
+	var scale, minimum float32
+	switch f.header {
+	case 1:
+		scale = quant.ScaleMXFP4(unit[lane])
+	case 2:
+		scale = half(0)
+	default:
+		scale, minimum = half(0), half(2*f.rows)
+	}
+	for i := range 2 {
+		switch t {
+		case dtype.Q2_K:
+			factor := block[i*f.rows+lane]
+			d.scales[i], d.offsets[i] = scale*float32(factor&15), -(minimum * float32(factor>>4))
+		case dtype.Q4_K, dtype.Q5_K:
+			d.scales[i], d.offsets[i] = scale*float32(block[lane]), -(minimum * float32(block[f.rows+lane]))
+		case dtype.Q3_K, dtype.Q6_K, dtype.IQ4_XS:
+			d.scales[i], d.offsets[i] = scale*float32(int8(block[i%f.factors*f.rows+lane])), 0
+		default:
+			d.scales[i], d.offsets[i] = scale, minimum
 		}
 	}
 }

@@ -27,37 +27,41 @@ func (w Weights) WriteRows(lo, hi int, matrix []byte) {
 	}
 }
 
+// headerOffsets says where the scale is in the GGUF blocks that do not start with it.
+var headerOffsets = [len(formats)]int{dtype.Q2_K: 80, dtype.Q3_K: 108, dtype.Q6_K: 208}
+
 func (w Weights) writeRow(row int, src []byte) {
 	f, lane, srcSize := w.layout(), row%w.Kernels.GroupRows, w.DType.Bytes(w.DType.BlockLen())
 	unit := w.Data[row/f.rows*w.groupSize():]
 	for range w.Cols / w.DType.BlockLen() {
-		header := src
-		if w.DType == dtype.Q6_K {
-			header = src[208:]
-		}
-		le.PutUint16(unit[2*lane:], le.Uint16(header))
-		if f.minimum {
+		switch header := src[headerOffsets[w.DType]:]; f.header {
+		case 1:
+			unit[lane] = header[0]
+		case 4:
 			le.PutUint16(unit[2*f.rows+2*lane:], le.Uint16(header[2:]))
+			fallthrough
+		default:
+			le.PutUint16(unit[2*lane:], le.Uint16(header))
 		}
 		if f.blocks == 1 {
-			f.putPlanes(unit[f.headerSize()+4*lane:], plainValues(f, src[f.headerSize()/f.rows:]))
+			f.putPlanes(unit[f.headerSize()+4*lane:], plainValues(f.bits, src[f.header:]))
 		} else {
-			f.putSuperBlock(unit[f.headerSize():], lane, src)
+			f.putSuperBlock(w.DType, unit[f.headerSize():], lane, src)
 		}
 		unit, src = unit[f.unitSize():], src[srcSize:]
 	}
 }
 
 // plainValues reads the values of a block of 32, from just after its scale and minimum.
-func plainValues(f layout, src []byte) (v values) {
-	if f.bits == 8 {
+func plainValues(bits int, src []byte) (v values) {
+	if bits == 8 {
 		for i := range v {
 			v[i] = le.Uint64(src[8*i:]) ^ 0x80*eachByte
 		}
 		return v
 	}
 	var fifth uint32
-	if f.bits == 5 {
+	if bits == 5 {
 		fifth, src = le.Uint32(src), src[4:]
 	}
 	a, b := le.Uint64(src), le.Uint64(src[8:])
@@ -69,29 +73,65 @@ func plainValues(f layout, src []byte) (v values) {
 	return v
 }
 
-func (f layout) putSuperBlock(dst []byte, lane int, src []byte) {
-	var first, second [8]uint8
-	if f.bits != 6 {
-		first, second = quant.ScalesK(src[4:16])
-	}
+func (f layout) putSuperBlock(t dtype.DType, dst []byte, lane int, src []byte) {
+	factors := factorsOf(t, src)
 	for i := range 8 {
-		var low, high values
-		switch f.bits {
-		case 4:
-			low = bitsOf(src[16+i/2*32:], i%2*4, 0x0f)
-		case 5:
-			low, high = bitsOf(src[48+i/2*32:], i%2*4, 0x0f), bitsOf(src[16:], i, 1)
-		case 6:
-			low, high = bitsOf(src[i/4*64+i%2*32:], i/2%2*4, 0x0f), bitsOf(src[128+i/4*32:], i%4*2, 3)
-			first[i], second[i] = src[192+2*i], src[193+2*i]
-		}
-		for j := range low {
-			low[j] |= high[j] << 4
-		}
 		block := dst[i*f.blockSize():]
-		block[lane], block[f.rows+lane] = first[i], second[i]
-		f.putPlanes(block[f.factorsSize()+4*lane:], low)
+		for j := range f.factors {
+			block[j*f.rows+lane] = factors[i*f.factors+j]
+		}
+		f.putPlanes(block[f.factorsSize()+4*lane:], superValues(t, src, i))
 	}
+}
+
+// factorsOf reads the factors of a block of 256, in the order of its blocks of 32.
+func factorsOf(t dtype.DType, src []byte) (factors [16]byte) {
+	switch t {
+	case dtype.Q2_K:
+		copy(factors[:], src)
+	case dtype.Q6_K:
+		copy(factors[:], src[192:])
+	case dtype.Q3_K:
+		for i, factor := range quant.FactorsQ3K(src) {
+			factors[i] = byte(factor)
+		}
+	case dtype.IQ4_XS:
+		for i, factor := range quant.FactorsIQ4XS(src) {
+			factors[i] = byte(factor)
+		}
+	default:
+		scales, mins := quant.ScalesK(src[4:16])
+		for i := range scales {
+			factors[2*i], factors[2*i+1] = scales[i], mins[i]
+		}
+	}
+	return factors
+}
+
+// superValues reads the i-th 32 values of a block of 256.
+func superValues(t dtype.DType, src []byte, i int) values {
+	switch t {
+	case dtype.Q2_K:
+		return bitsOf(src[16+i/4*32:], i%4*2, 3)
+	case dtype.Q3_K:
+		return join(bitsOf(src[32+i/4*32:], i%4*2, 3), bitsOf(src, i, 1), 2)
+	case dtype.Q4_K:
+		return bitsOf(src[16+i/2*32:], i%2*4, 0x0f)
+	case dtype.Q5_K:
+		return join(bitsOf(src[48+i/2*32:], i%2*4, 0x0f), bitsOf(src[16:], i, 1), 4)
+	case dtype.Q6_K:
+		return join(bitsOf(src[i/4*64+i%2*32:], i/2%2*4, 0x0f), bitsOf(src[128+i/4*32:], i%4*2, 3), 4)
+	default:
+		return plainValues(4, src[8+16*i:])
+	}
+}
+
+// join returns low | high << shift.
+func join(low, high values, shift int) values {
+	for i := range low {
+		low[i] |= high[i] << shift
+	}
+	return low
 }
 
 // bitsOf returns b >> shift & mask for each of 32 bytes.

@@ -67,6 +67,7 @@ var (
 var (
 	ADD   = same("add", "4s", 3, 0x4ea08400)
 	SUB   = same("sub", "4s", 3, 0x6ea08400)
+	UQSUB = same("uqsub", "4s", 3, 0x6ea02c00)
 	UMAX  = same("umax", "4s", 3, 0x6ea06400)
 	CMLT0 = Op{"cmlt v?.4s, v?.4s, #0", 0x4ea0a800}
 	ADDV  = Op{"addv s?, v?.4s", 0x4eb1b800}

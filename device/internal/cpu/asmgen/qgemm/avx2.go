@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 
 	. "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/ir"
@@ -17,9 +18,12 @@ type avx2 struct {
 var (
 	words      = []VecPhysical{Y0, Y1, Y2, Y3, Y4, Y5, Y6, Y7}
 	scale      = Y8
-	second     = Y9 // the minimum, Q6_K's second scale, or 16-bit ones
+	second     = Y9 // the minimum, the second half's scale, or 16-bit ones
 	term, temp = Y10, Y11
 	totals     = []VecPhysical{Y12, Y13, Y14, Y15}
+
+	// Two minima do not fit in registers. They are kept as what multiplies the first half's sum, and the whole's.
+	spilledMinima Mem
 )
 
 func (avx2) groupRows() int { return 8 }
@@ -27,6 +31,9 @@ func (avx2) groupRows() int { return 8 }
 func (avx2) several(f format) int { return len(totals) / f.halves() }
 
 func (set avx2) begin(f format) {
+	if f.twoMinima() {
+		spilledMinima = AllocLocal(64)
+	}
 	if !set.vnni && !f.minimum && f.halves() == 1 {
 		VMOVDQU(ones(), second)
 	}
@@ -52,26 +59,50 @@ func (set avx2) prefetch(from Mem, size int) {
 
 func (set avx2) decode(f format, unit, block Mem) {
 	set.decodeScales(f, unit, block)
-	set.decodeValues(f, block.Offset(f.factorsSize(8)))
+	set.decodeValues(f, block.Offset(8*f.factors()))
 }
 
 // decodeScales fills scale and, if the format has a use for it, second. The K types subtract their minimum.
 func (avx2) decodeScales(f format, unit, block Mem) {
+	if f.exponent {
+		VPMOVZXBD(unit, scale)
+		VPSUBUSW(constant(1), scale, scale) // The two smallest scales, which are subnormal, become zero.
+		VPSLLD(U8(23), scale, scale)
+		return
+	}
 	VCVTPH2PS(unit, scale)
 	if f.minimum {
 		VCVTPH2PS(unit.Offset(16), second)
 	}
-	byFactor := func(widen func(...Op), at int, from, to VecPhysical) {
-		widen(block.Offset(at), term)
-		VCVTDQ2PS(term, term)
-		VMULPS(term, from, to)
+	if f.lift > 0 {
+		VMULPS(constant(math.Float32bits(1/float32(int(1)<<f.lift))), scale, scale)
 	}
-	if f.bits == 6 {
-		byFactor(VPMOVSXBD, 8, scale, second)
-		byFactor(VPMOVSXBD, 0, scale, scale)
-	} else if f.blocks > 1 {
-		byFactor(VPMOVZXBD, 0, scale, scale)
-		byFactor(VPMOVZXBD, 8, second, second)
+	switch {
+	case f.twoMinima():
+		factors, minima := totals[:2], totals[2:]
+		for half := range 2 {
+			VPMOVZXBD(block.Offset(8*half), factors[half])
+			VPSRLD(U8(4), factors[half], minima[half])
+			VPAND(constant(15), factors[half], factors[half])
+		}
+		VPSUBD(minima[1], minima[0], minima[0])
+		for _, v := range totals {
+			VCVTDQ2PS(v, v)
+		}
+		for half, minimum := range minima {
+			VMULPS(second, minimum, minimum)
+			VMOVUPS(minimum, spilledMinima.Offset(32*half))
+		}
+		VMULPS(factors[1], scale, second)
+		VMULPS(factors[0], scale, scale)
+	case f.split:
+		scaleByFactor(VPMOVSXBD, block.Offset(8), scale, second, term)
+		scaleByFactor(VPMOVSXBD, block, scale, scale, term)
+	case f.factors() == 2:
+		scaleByFactor(VPMOVZXBD, block, scale, scale, term)
+		scaleByFactor(VPMOVZXBD, block.Offset(8), second, second, term)
+	case f.factors() == 1:
+		scaleByFactor(VPMOVSXBD, block, scale, scale, term)
 	}
 }
 
@@ -84,25 +115,25 @@ func (avx2) decodeValues(f format, planes Mem) {
 		return
 	}
 	low := temp
-	VMOVDQU(eachByte(1<<f.bits-1), low)
-	for _, p := range f.pieces() {
+	VMOVDQU(eachByte(f.mask()), low)
+	for _, p := range f.pieces(f.lift) {
 		var mask Op = low
-		if p.mask != 1<<f.bits-1 {
+		if p.mask != f.mask() {
 			mask = eachByte(p.mask)
 		}
-		VPSRLW(U8(p.shift), words[p.plane], term)
-		if p.mask&1 != 0 {
-			VPAND(mask, term, words[p.word])
+		bits := shiftInto(term, words[p.plane], p.shift)
+		if p.first {
+			VPAND(mask, bits, words[p.word])
 		} else {
-			VPAND(mask, term, term)
+			VPAND(mask, bits, term)
 			VPOR(term, words[p.word], words[p.word])
 		}
 	}
 	for _, word := range words[:f.bits] {
-		VPAND(low, word, word)
+		VPAND(low, shiftInto(word, word, -f.lift), word)
 	}
-	if f.table {
-		VMOVDQU(iq4Table(), term)
+	if f.table != nil {
+		VMOVDQU(constant(f.table.words...), term)
 		for _, word := range words {
 			VPSHUFB(word, term, word)
 		}
@@ -180,9 +211,16 @@ func (set avx2) accumulate(f format, sums, x Mem, tokens int) {
 		}
 		if f.minimum {
 			VBROADCASTSS(x.Offset(blockSum), temp)
-			if f.blocks > 1 {
+			switch {
+			case f.twoMinima():
+				firstSum, updated := totals[token*halves+1], temp
+				VMOVUPS(sum, firstSum)
+				VFNMADD132PS(spilledMinima.Offset(32), firstSum, updated)
+				VBROADCASTSS(x.Offset(blockFirstSum), firstSum)
+				VFNMADD231PS(spilledMinima, firstSum, updated)
+			case f.blocks > 1:
 				VFNMADD213PS(sum, second, temp)
-			} else {
+			default:
 				VFMADD213PS(sum, second, temp)
 			}
 			VFMADD213PS(temp, term, total)

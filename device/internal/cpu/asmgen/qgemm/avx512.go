@@ -13,6 +13,9 @@ import (
 // It converts no sum to a float. A total starts from the bits of the float rounder, whose last bit counts one, so it
 // ends as the float rounder + sum. One FMA takes the rounder off as it applies the scale, and is exact but for its
 // own rounding: a scale has at most 19 bits, and the rounder two.
+//
+// A format with two minima does convert its sums. It needs the offsets' registers for the minima, which it keeps as what
+// multiplies the first half's sum, and the whole's.
 type avx512 struct {
 	vnni bool
 }
@@ -44,11 +47,11 @@ func (set avx512) begin(f format) {
 	if !set.vnni {
 		VPBROADCASTD(ones(), wideOnes(f))
 	}
-	if f.minimum {
+	if f.minimum && !f.twoMinima() {
 		VPBROADCASTD(constant(math.Float32bits(rounder)), start)
 	}
 	if f.bits < 8 {
-		VPBROADCASTD(eachByte(1<<f.bits-1), lowBits)
+		VPBROADCASTD(eachByte(f.mask()), lowBits)
 	}
 }
 
@@ -56,32 +59,61 @@ func (avx512) prefetch(from Mem, size int) { prefetchIntoCaches(from, size) }
 
 func (set avx512) decode(f format, unit, block Mem) {
 	for i, v := range vectors {
-		v.decodeScales(f, unit.Offset(32*i), block.Offset(16*i))
-		v.decodeValues(f, block.Offset(f.factorsSize(set.groupRows())+64*i))
+		v.decodeScales(f, unit.Offset(min(f.header(), 2)*16*i), block.Offset(16*i))
+		v.decodeValues(f, block.Offset(f.factors()*set.groupRows()+64*i))
 	}
 }
 
 func (v lane16) decodeScales(f format, unit, block Mem) {
 	scale, second := v.scales[0], v.scales[1]
-	VCVTPH2PS(unit, scale)
+	if f.exponent {
+		VMOVDQU(unit, spare.AsX())
+		VPSUBUSB(eachByte(1), spare.AsX(), spare.AsX()) // The two smallest scales, which are subnormal, become zero.
+		VPMOVZXBD(spare.AsX(), scale)
+		VPSLLD(U8(23), scale, scale)
+	} else {
+		VCVTPH2PS(unit, scale)
+	}
 	if f.minimum {
 		VCVTPH2PS(unit.Offset(64), second)
 	}
-	byFactor := func(widen func(...Op), at int, from, to VecPhysical) {
-		widen(block.Offset(at), spare)
-		VCVTDQ2PS(spare, spare)
-		VMULPS(spare, from, to)
+	if f.lift > 0 {
+		VMULPS_BCST(constant(math.Float32bits(1/float32(int(1)<<f.lift))), scale, scale)
 	}
-	if f.bits == 6 {
-		byFactor(VPMOVSXBD, 32, scale, second)
-		byFactor(VPMOVSXBD, 0, scale, scale)
-	} else if f.blocks > 1 {
-		byFactor(VPMOVZXBD, 0, scale, scale)
-		byFactor(VPMOVZXBD, 32, second, second)
+	switch {
+	case f.twoMinima():
+		v.decodeNibbles(block)
+		return
+	case f.split:
+		scaleByFactor(VPMOVSXBD, block.Offset(32), scale, second, spare)
+		scaleByFactor(VPMOVSXBD, block, scale, scale, spare)
+	case f.factors() == 2:
+		scaleByFactor(VPMOVZXBD, block, scale, scale, spare)
+		scaleByFactor(VPMOVZXBD, block.Offset(32), second, second, spare)
+	case f.factors() == 1:
+		scaleByFactor(VPMOVSXBD, block, scale, scale, spare)
 	}
 	for half := range f.halves() {
 		VMULPS_BCST(constant(math.Float32bits(-rounder)), v.scales[half], v.offsets[half])
 	}
+}
+
+// decodeNibbles applies factors that hold a scale and a minimum each.
+func (v lane16) decodeNibbles(block Mem) {
+	factors, minima := v.totals, v.offsets
+	for half := range 2 {
+		VPMOVZXBD(block.Offset(32*half), factors[half])
+		VPSRLD(U8(4), factors[half], minima[half])
+		VPANDD_BCST(constant(15), factors[half], factors[half])
+	}
+	VPSUBD(minima[1], minima[0], minima[0])
+	for half := range 2 {
+		VCVTDQ2PS(factors[half], factors[half])
+		VCVTDQ2PS(minima[half], minima[half])
+		VMULPS(v.scales[1], minima[half], minima[half])
+	}
+	VMULPS(factors[1], v.scales[0], v.scales[1])
+	VMULPS(factors[0], v.scales[0], v.scales[0])
 }
 
 func (v lane16) decodeValues(f format, planes Mem) {
@@ -91,23 +123,23 @@ func (v lane16) decodeValues(f format, planes Mem) {
 	if f.bits == 8 {
 		return
 	}
-	for _, p := range f.pieces() {
+	for _, p := range f.pieces(f.lift) {
 		const orOfAnd = 0xf8
-		VPSRLW(U8(p.shift), v.words[p.plane], spare)
+		bits := shiftInto(spare, v.words[p.plane], p.shift)
 		switch {
-		case p.mask == 1<<f.bits-1:
-			VPANDD(lowBits, spare, v.words[p.word])
-		case p.mask&1 != 0:
-			VPANDD_BCST(eachByte(p.mask), spare, v.words[p.word])
+		case p.mask == f.mask():
+			VPANDD(lowBits, bits, v.words[p.word])
+		case p.first:
+			VPANDD_BCST(eachByte(p.mask), bits, v.words[p.word])
 		default:
-			VPTERNLOGD_BCST(U8(orOfAnd), eachByte(p.mask), spare, v.words[p.word])
+			VPTERNLOGD_BCST(U8(orOfAnd), eachByte(p.mask), bits, v.words[p.word])
 		}
 	}
 	for _, word := range v.words[:f.bits] {
-		VPANDD(lowBits, word, word)
+		VPANDD(lowBits, shiftInto(word, word, -f.lift), word)
 	}
-	if f.table {
-		VBROADCASTI32X4(iq4Table(), spare)
+	if f.table != nil {
+		VBROADCASTI32X4(constant(f.table.words...), spare)
 		for _, word := range v.words {
 			VPSHUFB(word, spare, word)
 		}
@@ -129,6 +161,10 @@ func (set avx512) accumulateTwo(f format, sums, x Mem, tokens int) {
 		set.sumIn32Bits(f, x, tokens)
 	} else {
 		set.sumIn16Bits(f, x, tokens)
+	}
+	if f.twoMinima() {
+		addWithMinima(sums, x)
+		return
 	}
 	for token := range tokens {
 		VBROADCASTSS(x.Offset(token*blockSize+blockScale), spare)
@@ -154,6 +190,28 @@ func (set avx512) accumulateTwo(f format, sums, x Mem, tokens int) {
 	}
 }
 
+// addWithMinima adds one token's totals to its sums, in a format with two minima.
+func addWithMinima(sums, x Mem) {
+	VBROADCASTSS(x.Offset(blockScale), spare)
+	for i, v := range vectors {
+		for _, total := range v.totals {
+			VCVTDQ2PS(total, total)
+		}
+		VMULPS(v.scales[0], v.totals[0], v.totals[0])
+		VFMADD231PS(v.scales[1], v.totals[1], v.totals[0])
+		VFMADD213PS(sums.Offset(64*i), spare, v.totals[0])
+	}
+	for half, field := range []int{blockFirstSum, blockSum} {
+		VBROADCASTSS(x.Offset(field), sumOfX)
+		for _, v := range vectors {
+			VFNMADD231PS(sumOfX, v.offsets[half], v.totals[0])
+		}
+	}
+	for i, v := range vectors {
+		VMOVUPS(v.totals[0], sums.Offset(64*i))
+	}
+}
+
 // eachWord calls body with four activations in spare, and the words and the total that they go with.
 func eachWord(f format, x Mem, tokens int, body func(step int, word, total VecPhysical)) {
 	halves := f.halves()
@@ -170,6 +228,10 @@ func eachWord(f format, x Mem, tokens int, body func(step int, word, total VecPh
 
 // startOf returns what total i starts from, which it may load into the given register.
 func startOf(f format, x Mem, i int, into VecPhysical) VecPhysical {
+	if f.twoMinima() {
+		VPXORD(into, into, into)
+		return into
+	}
 	if f.minimum {
 		return start
 	}
@@ -207,9 +269,14 @@ func (avx512) sumIn16Bits(f format, x Mem, tokens int) {
 		VPADDW(product, total, total)
 	})
 	for i := range tokens * f.halves() {
-		first := startOf(f, x, i, spare)
 		for _, v := range vectors {
 			VPMADDWD(wideOnes(f), v.totals[i], v.totals[i])
+		}
+		if f.twoMinima() {
+			continue
+		}
+		first := startOf(f, x, i, spare)
+		for _, v := range vectors {
 			VPADDD(first, v.totals[i], v.totals[i])
 		}
 	}
@@ -217,7 +284,7 @@ func (avx512) sumIn16Bits(f format, x Mem, tokens int) {
 
 // wideOnes returns the register that holds 16-bit ones without VNNI. It is one that the format has no other use for.
 func wideOnes(f format) VecPhysical {
-	if f.minimum {
+	if f.minimum && !f.twoMinima() {
 		return vectors[0].offsets[1]
 	}
 	return start

@@ -14,10 +14,11 @@ import (
 
 // The fields of a qgemm.Block.
 const (
-	blockScale  = 32
-	blockSum    = 36
-	blockBiases = 40
-	blockSize   = 64
+	blockScale    = 32
+	blockSum      = 36
+	blockBiases   = 40
+	blockFirstSum = 60
+	blockSize     = 64
 )
 
 func main() {
@@ -34,14 +35,18 @@ func main() {
 	}
 	for _, f := range []format{
 		{name: "Q80", bits: 8, blocks: 1},
-		{name: "IQ4NL", bits: 4, blocks: 1, table: true},
+		{name: "IQ4NL", bits: 4, blocks: 1, table: iq4Table},
+		{name: "MXFP4", bits: 4, blocks: 1, table: fp4Table, exponent: true},
 		{name: "Q40", bits: 4, blocks: 1},
 		{name: "Q50", bits: 5, blocks: 1},
 		{name: "Q41", bits: 4, blocks: 1, minimum: true},
 		{name: "Q51", bits: 5, blocks: 1, minimum: true},
 		{name: "Q4K", bits: 4, blocks: 8, minimum: true},
 		{name: "Q5K", bits: 5, blocks: 8, minimum: true},
-		{name: "Q6K", bits: 6, blocks: 8},
+		{name: "Q2K", bits: 2, blocks: 8, split: true, minimum: true},
+		{name: "Q3K", bits: 3, blocks: 8, split: true, lift: 3},
+		{name: "Q6K", bits: 6, blocks: 8, split: true},
+		{name: "IQ4XS", bits: 4, blocks: 8, table: iq4Table},
 	} {
 		if f.multiply(set, suffix); suffix == "" {
 			f.repack()

@@ -6,14 +6,6 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-type format struct {
-	name    string
-	bits    int
-	blocks  int // of 32 weights in a unit
-	minimum bool
-	table   bool // the stored values index a table of 8-bit ones
-}
-
 // An instructionSet fills in the loops of a kernel.
 type instructionSet interface {
 	// groupRows is the number of rows of weights that are interleaved.
@@ -35,10 +27,7 @@ func (f format) multiply(set instructionSet, suffix string) {
 	Pragma("noescape")
 	x, w, stride := param("x"), param("w"), param("stride")
 	rows := set.groupRows()
-	header, size := 2*rows, f.factorsSize(rows)+4*rows*f.bits
-	if f.minimum {
-		header = 4 * rows
-	}
+	header, size := f.header()*rows, (f.factors()+4*f.bits)*rows
 	set.begin(f)
 
 	within := GP64() // the block's offset in its unit
@@ -96,61 +85,29 @@ func (f format) eachToken(set instructionSet, sums, x Register) {
 	Label("done")
 }
 
-// factorsSize is the number of bytes before a block's planes.
-func (f format) factorsSize(rows int) int {
-	if f.blocks > 1 {
-		return 2 * rows
-	}
-	return 0
-}
-
-// halves is the number of scales in a block.
-func (f format) halves() int {
-	if f.bits == 6 {
-		return 2
-	}
-	return 1
-}
-
-// fillsBytes reports whether the decoded values take all eight bits. Smaller ones leave room to add their products
-// with activations in 16.
-func (f format) fillsBytes() bool { return f.bits == 8 || f.table }
-
-// A piece is a run of bits of a word that has no plane of its own: word |= plane >> shift & mask, in each byte.
-type piece struct {
-	word, plane, shift int
-	mask               uint32
-}
-
-// pieces lists them word by word, from the low bits up.
-func (f format) pieces() (list []piece) {
-	spare := 8 - f.bits
-	for bit := 0; bit < f.bits*spare; {
-		to, from := bit%f.bits, f.bits+bit%spare
-		width := min(f.bits-to, 8-from)
-		list = append(list, piece{f.bits + bit/f.bits, bit / spare, from - to, (1<<width - 1) << to})
-		bit += width
-	}
-	return list
-}
-
-// iq4Table is quant.IQ4NLValues, plus 128.
-func iq4Table() Mem { return constant(0x3f2d1801, 0x766a5d4f, 0xa6998d81, 0xf1d9c5b5) }
-
-// bias returns the field of a Block that cancels the constant in this format's unsigned values.
-func (f format) bias(half int) int {
-	switch {
-	case f.fillsBytes():
-		return blockBiases
-	case f.bits == 6:
-		return blockBiases + 12 + 4*half
-	}
-	return blockBiases + 4*(f.bits-3)
-}
-
 func prefetchIntoCaches(from Mem, size int) {
 	const distance = 1024
 	for at := 0; at < size; at += 64 {
 		PREFETCHT0(from.Offset(distance + at))
 	}
+}
+
+// shiftInto shifts words to the right, or by a negative count to the left, and returns the register with the result.
+func shiftInto(to, from VecPhysical, count int) VecPhysical {
+	switch {
+	case count == 0:
+		return from
+	case count > 0:
+		VPSRLW(U8(count), from, to)
+	default:
+		VPSLLW(U8(-count), from, to)
+	}
+	return to
+}
+
+// scaleByFactor sets to = from * the bytes at an address, which widen reads. It overwrites spare.
+func scaleByFactor(widen func(...Op), factors Mem, from, to, spare VecPhysical) {
+	widen(factors, spare)
+	VCVTDQ2PS(spare, spare)
+	VMULPS(spare, from, to)
 }

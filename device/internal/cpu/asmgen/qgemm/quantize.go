@@ -56,6 +56,9 @@ func quantizeRow(wide bool) {
 		VPADDD(u.AsX(), t.AsX(), t.AsX())
 		VPHADDD(t.AsX(), t.AsX(), t.AsX()) // the sums of the two halves
 		VPMULLD(constant(1<<32-32), t.AsX(), u.AsX())
+		VCVTDQ2PS(t.AsX(), inverse.AsX())
+		VMULSS(peak.AsX(), inverse.AsX(), inverse.AsX())
+		VMOVSS(inverse.AsX(), Mem{Base: dst, Disp: blockFirstSum})
 		VPHADDD(t.AsX(), t.AsX(), t.AsX())
 		VPMULLD(constant(1<<32-128, 1<<32-8, 1<<32-16, 0), t.AsX(), inverse.AsX())
 		if wide {

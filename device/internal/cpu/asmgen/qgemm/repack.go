@@ -46,21 +46,17 @@ func (f format) repack() {
 
 // sourceSize is the number of bytes in a GGUF block.
 func (f format) sourceSize() int {
-	size := 2 + 4*f.bits*f.blocks
-	if f.minimum {
-		size += 2
-	}
-	if f.bits == 6 {
-		return size + 16
-	}
-	return size + f.blocks/8*12
+	factors := map[string]int{"Q2K": 16, "Q3K": 12, "Q4K": 12, "Q5K": 12, "Q6K": 16, "IQ4XS": 6}[f.name]
+	return f.header() + factors + 4*f.bits*f.blocks
 }
 
 func (r repacker) plainBlock() {
-	header, at := r.columns(0), 2
-	r.storeScales(header[0], false)
-	if r.minimum {
-		at += 2
+	header, at := r.columns(0)[0], r.header()
+	if r.exponent {
+		VMOVQ(byBytes(header).AsX(), r.next(1))
+		r.advance(1)
+	} else {
+		r.storeScales(header, false)
 	}
 	if r.bits == 8 {
 		words := append(r.columns(at), r.columns(at+16)...)
@@ -70,8 +66,7 @@ func (r repacker) plainBlock() {
 		r.storePlanes(words)
 		return
 	}
-	nibbles := r.columns(at + r.bits%4*4)
-	words := append(bitsOf(nibbles, 0, 0x0f), bitsOf(nibbles, 4, 0x0f)...)
+	words := r.nibbles(at + r.bits%4*4)
 	if r.bits == 5 {
 		fifth := r.columns(at)[0]
 		for i, word := range words {
@@ -84,53 +79,96 @@ func (r repacker) plainBlock() {
 	r.storePlanes(words)
 }
 
-func (r repacker) superBlock(factors Mem) {
-	place := r.stashFactors(factors)
+// nibbles returns the words of 32 values whose first half is the low nibbles of 16 bytes.
+func (r repacker) nibbles(offset int) []VecVirtual {
+	both := r.columns(offset)
+	return append(bitsOf(both, 0, 0x0f), bitsOf(both, 4, 0x0f)...)
+}
+
+func (r repacker) superBlock(memory Mem) {
+	factors, place := r.readHeader()
+	for i, word := range factors {
+		VMOVDQU(byBytes(word), memory.Offset(32*i))
+	}
 	for i := range 8 {
-		for second := range 2 {
+		for second := range r.factors() {
 			bytes := GP64()
-			MOVQ(factors.Offset(8*place(i, second)), bytes)
+			MOVQ(memory.Offset(8*place(i, second)), bytes)
 			MOVQ(bytes, r.next(1))
 			r.advance(1)
 		}
-		var words []VecVirtual
-		for half := 0; half < 32; half += 16 {
-			switch r.bits {
-			case 4:
-				words = append(words, bitsOf(r.columns(16+i/2*32+half), i%2*4, 0x0f)...)
-			case 5:
-				words = append(words, join(bitsOf(r.columns(48+i/2*32+half), i%2*4, 0x0f), bitsOf(r.columns(16+half), i-4, 0x10))...)
-			case 6:
-				low := bitsOf(r.columns(i/4*64+i%2*32+half), i/2%2*4, 0x0f)
-				words = append(words, join(low, bitsOf(r.columns(128+i/4*32+half), i%4*2-4, 0x30))...)
-			}
+		if r.table != nil {
+			r.storePlanes(r.nibbles(8 + 16*i))
+		} else {
+			r.storePlanes(append(r.sixteenValues(i, 0), r.sixteenValues(i, 16)...))
 		}
-		r.storePlanes(words)
 	}
 }
 
-// stashFactors stores a unit's scales, and leaves its sixteen factors in memory, each as eight bytes for the eight
-// rows. It returns where each block's two are among them.
-func (r repacker) stashFactors(memory Mem) (place func(block, second int) int) {
-	var words []VecVirtual
-	if r.bits == 6 {
-		r.storeScales(r.columns(194)[3], true)
-		words, place = r.columns(192), func(block, second int) int { return 2*block + second }
-	} else {
-		header := r.columns(0)
-		r.storeScales(header[0], false)
-		low := bitsOf(header[1:3], 0, 0x3f)
-		high := join(append(bitsOf(header[3:], 0, 0x0f), bitsOf(header[3:], 4, 0x0f)...), bitsOf(header[1:3], 2, 0x30))
-		words, place = []VecVirtual{low[0], high[0], low[1], high[1]}, func(block, second int) int { return block + 8*second }
+// sixteenValues returns the words of a K type's i-th block, from its value 0 or 16 on.
+func (r repacker) sixteenValues(i, from int) []VecVirtual {
+	field := func(offset, shift int, mask uint32) []VecVirtual { return bitsOf(r.columns(offset+from), shift, mask) }
+	switch r.bits {
+	case 2:
+		return field(16+i/4*32, i%4*2, 3)
+	case 3:
+		return join(field(32+i/4*32, i%4*2, 3), field(0, i-2, 4))
+	case 4:
+		return field(16+i/2*32, i%2*4, 0x0f)
+	case 5:
+		return join(field(48+i/2*32, i%2*4, 0x0f), field(16, i-4, 0x10))
 	}
+	return join(field(i/4*64+i%2*32, i/2%2*4, 0x0f), field(128+i/4*32, i%4*2-4, 0x30))
+}
+
+// readHeader stores a unit's scales. It returns the factors, four to a word, and where each block's are among them.
+func (r repacker) readHeader() (factors []VecVirtual, place func(block, second int) int) {
+	inOrder := func(block, second int) int { return 2*block + second }
+	switch r.name {
+	case "Q2K":
+		r.storeScales(r.columns(68)[3], false)
+		return r.columns(0), inOrder
+	case "Q3K":
+		r.storeScales(r.columns(94)[3], true)
+		packed := r.columns(92)[1:]
+		for i := range 4 {
+			factors = append(factors, signedFactors(packed[i%2], i/2*4, packed[2], 2*i))
+		}
+		return factors, inOrder
+	case "Q6K":
+		r.storeScales(r.columns(194)[3], true)
+		return r.columns(192), inOrder
+	case "IQ4XS":
+		header, twice := r.columns(0), YMM()
+		VPSHUFB(constant(0x03030202, 0x07070606, 0x0b0b0a0a, 0x0f0f0e0e), header[0], twice)
+		top := shifted(twice, 0, constant(0x000f000f)) // Each byte gets the top bits of the two factors in header[1]'s.
+		VPOR(shifted(twice, 4, constant(0x0f000f00)), top, top)
+		r.storeScales(header[0], false)
+		even, odd := signedFactors(header[1], 0, top, 0), signedFactors(header[1], 4, top, 2)
+		return []VecVirtual{even, odd}, func(block, _ int) int { return block%2*4 + block/2 }
+	}
+	header := r.columns(0)
+	r.storeScales(header[0], false)
+	low := bitsOf(header[1:3], 0, 0x3f)
+	high := join(append(bitsOf(header[3:], 0, 0x0f), bitsOf(header[3:], 4, 0x0f)...), bitsOf(header[1:3], 2, 0x30))
+	return []VecVirtual{low[0], high[0], low[1], high[1]}, func(block, second int) int { return block + 8*second }
+}
+
+// signedFactors joins four bits and two from the given places of each byte, and takes away 32.
+func signedFactors(low VecVirtual, lowShift int, high VecVirtual, highShift int) VecVirtual {
+	factors := shifted(low, lowShift, eachByte(0x0f))
+	VPOR(shifted(high, highShift-4, eachByte(0x30)), factors, factors)
+	VPSUBB(eachByte(32), factors, factors)
+	return factors
+}
+
+// byBytes rearranges the words of eight rows as the first byte of each, then the second, and so on.
+func byBytes(word VecVirtual) VecVirtual {
 	order := YMM()
 	VMOVDQU(constant(0, 4, 1, 5, 2, 6, 3, 7), order)
-	for i, word := range words {
-		VPSHUFB(constant(0x0c080400, 0x0d090501, 0x0e0a0602, 0x0f0b0703), word, word)
-		VPERMD(word, order, word)
-		VMOVDQU(word, memory.Offset(32*i))
-	}
-	return place
+	VPSHUFB(constant(0x0c080400, 0x0d090501, 0x0e0a0602, 0x0f0b0703), word, word)
+	VPERMD(word, order, word)
+	return word
 }
 
 // columns returns the four words that start at an offset of each row, each as a vector over the rows.
@@ -204,7 +242,7 @@ func (r repacker) storeScales(word VecVirtual, high bool) {
 }
 
 func (r repacker) storePlanes(words []VecVirtual) {
-	for _, p := range r.pieces() {
+	for _, p := range r.pieces(0) {
 		VPOR(shifted(words[p.word], -p.shift, eachByte(p.mask<<p.shift)), words[p.plane], words[p.plane])
 	}
 	for _, word := range words[:r.bits] {

@@ -7,12 +7,14 @@ const prefetchDistance = 512
 func (f format) multiply() {
 	allSums, x, tokens, w := Param("sums"), Param("x"), Param("tokens"), Param("w")
 	stride, groups := Param("stride"), Param("groups")
-	header, factors, blocks := 16, 0, 1
+	header, factors, blocks := 16, 8*f.factors, 1
 	if f.minimum {
 		header = 32
+	} else if f.exponent {
+		header = 8
 	}
-	if f.super {
-		factors, blocks = 16, 8
+	if f.factors > 0 {
+		blocks = 8
 	}
 	size := factors + 32*f.bits
 	decodeValues := f.valueDecoder()
@@ -40,7 +42,7 @@ func (f format) multiply() {
 	}
 	Times("unit", Arg("units"), func() {
 		Emit("ADD $%d, %v, %v", header, w, firstBlock)
-		if f.super {
+		if blocks > 1 {
 			Times("block", "$8", func() {
 				oneBlock()
 				Advance(size, firstBlock)
@@ -77,12 +79,18 @@ func (f format) accumulate(d *decoded, sums, x R) {
 		if len(totals) > 1 {
 			FMLA.Into(product, SCVTF.Of(totals[1][side]), d.scales[1][side])
 		}
-		if f.minimum && f.super {
+		if f.minimum && f.factors > 0 {
 			FMLSLane(1).Into(sum[side], d.minimum[side], scaleAndSum)
 		} else if f.minimum {
 			FMLALane(1).Into(sum[side], d.minimum[side], scaleAndSum)
 		}
 		FMLALane(0).Into(sum[side], product, scaleAndSum)
+	}
+	if f.minimum && f.split {
+		firstSum := Load(x.At(blockFirstSum), 4)
+		for side := range sum {
+			FMLSLane(0).Into(sum[side], d.firstMinimum[side], firstSum)
+		}
 	}
 	StorePair(sums.At(0), sum)
 }

@@ -29,6 +29,7 @@ func quantizeRow() {
 		sum, zero := ADD.Of(first, second), EachByte(0)
 		Store(dst.At(blockScale), 4, scale)
 		Store(dst.At(blockSum), 4, FMUL.Of(SCVTF.Of(sum), scale))
+		Store(dst.At(blockFirstSum), 4, FMUL.Of(SCVTF.Of(first), scale))
 		for i, bias := range []struct {
 			sum   V
 			shift int
