@@ -39,6 +39,7 @@ type options struct {
 	mix      string
 	adapter  string
 	offline  bool
+	inPlace  bool
 	check    func(context.Context, *Checkpoint) error
 }
 
@@ -67,6 +68,11 @@ func LoRA(adapter string) Option { return func(o *options) { o.adapter = adapter
 
 // Offline forbids requests to the hub, as HF_HUB_OFFLINE does. A file that is not cached is then an [ErrOffline].
 func Offline() Option { return func(o *options) { o.offline = true } }
+
+// InPlace leaves a GGUF file's quantised weights in the file, as float weights always are. The CPU then makes its own
+// copy of each part when it first multiplies by it, and only while memory is plentiful, so a model starts at once and
+// may be larger than memory. Such tensors work until the checkpoint is closed. Package pipeline loads this way.
+func InPlace() Option { return func(o *options) { o.inPlace = true } }
 
 // Open returns the checkpoint that name stands for:
 //

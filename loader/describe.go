@@ -20,7 +20,7 @@ func (c *Checkpoint) Describe(ctx context.Context) ([]TensorInfo, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (&Weights{arrays}).Describe(), nil
+	return (&Weights{arrays: arrays}).Describe(), nil
 }
 
 var errNoHeader = errors.New("a pickle cannot be described from a part of it")

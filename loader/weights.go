@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/loader/internal/array"
@@ -22,7 +23,9 @@ import (
 // There is one exception. GPT-2 keeps its matrices as [in, out], which cannot be done with quantised blocks: from a
 // GGUF file, or under [Quantize] or [LoRA], NAME.weight is served as NAME.weight_t, [out, in].
 type Weights struct {
-	arrays array.Set
+	arrays  array.Set
+	inPlace bool
+	fit     func() error // checkFit, as it was before the first weight went to the CPU
 }
 
 // TensorInfo describes a weight.
@@ -37,7 +40,9 @@ type TensorInfo struct {
 func (c *Checkpoint) Weights(ctx context.Context) (*Weights, error) {
 	return c.weights.get(func() (*Weights, error) {
 		arrays, err := c.prepareWeights(ctx, c.ggufWeights, c.mapTensors)
-		return &Weights{arrays}, err
+		w := &Weights{arrays: arrays, inPlace: c.options.inPlace}
+		w.fit = sync.OnceValue(w.checkFit)
+		return w, err
 	})
 }
 
@@ -107,12 +112,21 @@ func (w *Weights) Describe() []TensorInfo {
 }
 
 // Tensor returns a weight as a read-only tensor on dev. Where it can, the tensor uses the mapped file itself.
+// On the CPU, it refuses a model whose other weights do not fit in memory.
 func (w *Weights) Tensor(name string, dev *device.Device) (t *tensor.Tensor, err error) {
 	a, ok := w.arrays[name]
 	if !ok {
 		return nil, fmt.Errorf("there is no weight %s", name)
 	}
+	if dev != nil && dev.IsCPU() {
+		if err := w.fit(); err != nil {
+			return nil, err
+		}
+	}
 	err = withElements(a, func(data []byte, lender tensor.Lender) error {
+		if lender != nil && !w.inPlace {
+			lender = struct{ tensor.Lender }{lender} // A device defers its copy only if it can see that this is a file.
+		}
 		return tensor.Try(func() { t = tensor.Borrow(dev, a.DType, data, lender, a.Shape...) })
 	})
 	if err != nil {

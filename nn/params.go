@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -40,7 +41,7 @@ func Load[Model any](source Source, dev *device.Device, build func(p Params) Mod
 	var model, none Model
 	err := tensor.Try(func() { model = build(Params{loading: l}) })
 	if len(l.problems) > 0 { // A panic is then only their consequence.
-		return none, problemList(l.problems)
+		return none, problemList(slices.CompactFunc(l.problems, errors.Is)) // One error may be that of every weight.
 	}
 	if err != nil {
 		return none, err

@@ -38,6 +38,10 @@ func (g *Generator) Benchmark(ctx context.Context, opts BenchmarkOptions) (speed
 		return speed, invalid("%d streams do not fit in a batch of %d", opts.Streams, g.options.MaxBatch)
 	}
 	b := benchmark{generator: g, streams: max(1, opts.Streams), random: rand.New(rand.NewPCG(1, 2))}
+	// Weights are read and packed when they are first used, and it takes this many tokens to reach most experts.
+	if _, err := b.run(ctx, [][]int{b.extend(nil, min(64, max(opts.Prefill, opts.Decode, 1)))}, 1, false); err != nil {
+		return speed, err
+	}
 	b.held = b.extend(nil, opts.Depth)
 	if opts.Depth > 0 {
 		if _, err := b.run(ctx, [][]int{b.held}, 1, true); err != nil {

@@ -61,7 +61,7 @@ func open[T Task](ctx context.Context, name string, opts []Option, build func(*r
 		}
 		return build(r)
 	}
-	if r.checkpoint, err = loader.Open(ctx, name, o.loader...); err != nil {
+	if r.checkpoint, err = loader.Open(ctx, name, append(o.loader, loader.InPlace())...); err != nil {
 		return task, err
 	}
 	r.life.Defer(r.checkpoint.Close)

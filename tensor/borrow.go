@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/wick/wick/device"
+	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/gate"
 )
 
@@ -33,11 +34,18 @@ func importBytes(name string, on Place, d DType, data []byte, lender Lender, sha
 	if d.IsQuantized() {
 		stored = unstacked(stored)
 	}
+	s, owner := &storage{device: op.device, readOnly: true}, op.backend
+	copied := &imported{discard: sync.OnceFunc(func() { owner.Discard(s.buf) })}
+	file, isFile := lender.(backend.Evicter)
+	if deferrer, defers := owner.(backend.Deferrer); defers && isFile && d.IsQuantized() {
+		s.buf = deferrer.ImportDeferred(d, stored[0], stored[1], data, file.Evict)
+		s.lender, copied.source = copied, lender
+		return header(s, nil, d, shape)
+	}
 	// Bools are few, and may need mending, so they are never shared.
-	buf, shared := op.backend.Import(d, stored, canonical(d, data), lender != nil && d != Bool)
-	s, owner := &storage{device: op.device, buf: buf, readOnly: true}, op.backend
-	if s.lender = lender; !shared {
-		s.lender = &imported{discard: sync.OnceFunc(func() { owner.Discard(buf) })}
+	buf, shared := owner.Import(d, stored, canonical(d, data), lender != nil && d != Bool)
+	if s.buf, s.lender = buf, lender; !shared {
+		s.lender = copied
 	}
 	return header(s, nil, d, shape)
 }
@@ -56,13 +64,26 @@ func (t *Tensor) Unload() {
 type imported struct {
 	users   gate.Gate
 	discard func()
+	source  Lender // if not nil, the copy is made from its memory as the weight is used
 }
 
 func (w *imported) Acquire() error {
 	if !w.users.Enter() {
 		return fmt.Errorf("the weight has been unloaded: %w", fs.ErrClosed)
 	}
-	return nil
+	if w.source == nil {
+		return nil
+	}
+	err := w.source.Acquire()
+	if err != nil {
+		w.users.Leave()
+	}
+	return err
 }
 
-func (w *imported) Release() { w.users.Leave() }
+func (w *imported) Release() {
+	if w.source != nil {
+		w.source.Release()
+	}
+	w.users.Leave()
+}

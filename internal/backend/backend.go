@@ -52,6 +52,17 @@ type Memory interface {
 	Download(dst []byte, src *Buffer, offset int)
 }
 
+// A Deferrer is a back end that can leave a quantised matrix in a mapped file until it is used.
+type Deferrer interface {
+	// ImportDeferred is Import for data that is lent. It passes evict the parts that it has copied.
+	ImportDeferred(d dtype.DType, rows, cols int, data []byte, evict func(part []byte)) *Buffer
+}
+
+// An Evicter lends the pages of a file, and can take some out of memory until they are read again.
+type Evicter interface {
+	Evict(part []byte)
+}
+
 // Buffer is a block of a device's memory.
 type Buffer struct {
 	Host    []byte // the memory, on a host back end

@@ -16,6 +16,7 @@ type Backend struct {
 	pool    *pool.Pool
 	buffers memory.Pool
 	weights memory.Arena
+	spent   spentPages
 }
 
 var _ backend.Backend = (*Backend)(nil)

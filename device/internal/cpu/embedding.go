@@ -42,6 +42,6 @@ func readRow(dst []float32, weight backend.View, row int) {
 	case dtype.BF16:
 		vec.WidenBF16(dst, raw.As[uint16](bytesOf(weight))[row*width:][:width])
 	default:
-		interleaved(weight).ReadRow(dst, weight.Offset/width+row)
+		readQuantized(dst, weight, row)
 	}
 }

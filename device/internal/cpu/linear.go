@@ -126,7 +126,7 @@ func (in *input) project(c gemm.Matrix, p *backend.Product, at block, then func(
 	}
 	w := &p.Weight
 	if w.DType.IsQuantized() {
-		qgemm.Multiply(c, in.quantizedFrom(at.row), interleaved(*w), at.rows, w.Offset/in.cols+at.col, at.cols, s)
+		multiplyQuantized(c, in.quantizedFrom(at.row), w, at.rows, at.col, at.cols, s)
 		gemm.Finish(c, at.rows, at.cols, bias, then)
 		return
 	}

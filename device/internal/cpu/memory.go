@@ -32,8 +32,11 @@ func (b *Backend) Import(d dtype.DType, shape []int, data []byte, lend bool) (*b
 
 // Discard implements backend.Memory.
 func (b *Backend) Discard(buf *backend.Buffer) {
-	if packed, ok := buf.Private.(*packing); ok {
-		buf.Private = packed.owner
+	if p, ok := buf.Private.(*packing); ok {
+		buf.Private = p.owner
+		if p.deferred != nil {
+			p.deferred.discard()
+		}
 	}
 	b.weights.Discard(buf)
 }

@@ -3,6 +3,7 @@ package cpu
 import (
 	"unsafe"
 
+	"github.com/wick/wick/device/internal/cpu/gemm"
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/device/internal/cpu/qgemm"
 	"github.com/wick/wick/internal/backend"
@@ -13,15 +14,16 @@ import (
 
 // packing is what a buffer of quantised weights knows of itself.
 type packing struct {
-	kernels *qgemm.Kernels // whose layout it has
-	owner   any            // keeps its memory alive
+	kernels  *qgemm.Kernels // whose layout it has
+	owner    any            // keeps its memory alive
+	deferred *deferred      // if not nil, stands in for its memory
 }
 
 // interleave copies a quantised matrix from GGUF's layout to the one that the kernels read.
 func (b *Backend) interleave(d dtype.DType, rows, cols int, data []byte) *backend.Buffer {
 	w := qgemm.Weights{DType: d, Cols: cols, Kernels: qgemm.Active()}
 	buf := b.weights.Alloc(w.Size(rows))
-	w.Data, buf.Private = buf.Host, &packing{w.Kernels, buf.Private}
+	w.Data, buf.Private = buf.Host, &packing{kernels: w.Kernels, owner: buf.Private}
 	if len(data) > 0 {
 		b.pool.Range(rows, round.Up(16*rowGrain(cols), w.Kernels.GroupRows), func(lo, hi int, _ *pool.Scratch) {
 			w.WriteRows(lo, hi, data)
@@ -30,9 +32,29 @@ func (b *Backend) interleave(d dtype.DType, rows, cols int, data []byte) *backen
 	return buf
 }
 
-// interleaved returns the whole matrix of which a quantised view is some rows.
+// interleaved returns the whole matrix of which a quantised view is some rows. A deferred one has no data.
 func interleaved(v backend.View) qgemm.Weights {
 	return qgemm.Weights{Data: v.Buf.Host, DType: v.DType, Cols: v.Shape[1], Kernels: v.Buf.Private.(*packing).kernels}
+}
+
+// multiplyQuantized is qgemm.Multiply for n rows of a view, from its row first.
+func multiplyQuantized(c gemm.Matrix, x []qgemm.Block, w *backend.View, tokens, first, n int, s *pool.Scratch) {
+	first += w.Offset / w.Shape[1]
+	if m := w.Buf.Private.(*packing).deferred; m != nil {
+		m.multiply(c, x, tokens, first, n, s)
+	} else {
+		qgemm.Multiply(c, x, interleaved(*w), tokens, first, n, s)
+	}
+}
+
+// readQuantized dequantises a row of a view.
+func readQuantized(dst []float32, w backend.View, row int) {
+	row += w.Offset / len(dst)
+	if m := w.Buf.Private.(*packing).deferred; m != nil {
+		m.readRow(dst, row)
+	} else {
+		interleaved(w).ReadRow(dst, row)
+	}
 }
 
 // dequantize is Copy from a quantised view.

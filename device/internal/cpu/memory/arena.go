@@ -8,6 +8,7 @@ import (
 	"weak"
 
 	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/hostmemory"
 	"github.com/wick/wick/internal/round"
 )
 
@@ -19,8 +20,11 @@ const (
 // An Arena lays weights end to end in huge pages. Decode reads every weight once a token, and with small pages spends
 // a tenth of that time on translating addresses. A chunk is unmapped once its buffers are all discarded or collected.
 type Arena struct {
+	Measure func() hostmemory.Memory // nil for the host's own
+
 	mu      sync.Mutex
 	current weak.Pointer[chunk]
+	room    room
 }
 
 // A chunk is one mapping, which the weights of several models may share. No part of it is handed out twice.
