@@ -18,6 +18,7 @@ type LanguageModel interface {
 type LanguageInfo struct {
 	VocabSize     int // logits in a row, which may be more than the tokenizer has tokens
 	ContextLength int // the most tokens in a sequence
+	ShortContext  int // that of its nn.RoPE: a sequence that outgrows it is computed again. Most models have 0
 
 	// A prompt may have more than ids if the model says so here.
 	SpanWidth   int // the width of the embeddings that Forward passes through step.Splice; 0 if it does not

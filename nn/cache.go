@@ -14,6 +14,7 @@ import (
 type Cache struct {
 	dtype     tensor.DType
 	length    int
+	reach     int           // the greatest length that it has had or been told of, since it was empty
 	slots     map[any]*slot // by layer
 	snapshots []*snapshot   // the shortest first
 }
@@ -140,7 +141,7 @@ func (c *Cache) Reset() {
 // forking is cheap.
 func (c *Cache) Fork() *Cache {
 	fork := NewCache(c.dtype)
-	fork.length, fork.snapshots = c.length, slices.Clone(c.snapshots)
+	fork.length, fork.reach, fork.snapshots = c.length, c.reach, slices.Clone(c.snapshots)
 	for layer, s := range c.slots {
 		fork.slots[layer] = &slot{s.state.Fork(), s.length}
 	}

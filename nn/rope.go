@@ -14,6 +14,10 @@ type RoPE struct {
 	Scale       float64 // multiplies the result, as YaRN does; zero means 1
 	// Axes, if not nil, says for each pair which of three axes of positions it turns with, as in Qwen-VL's M-RoPE.
 	Axes []int
+	// Long, if not nil, replaces Frequencies in all of a sequence that is longer than ShortContext, as in LongRoPE.
+	// A cache cannot change sets: one that outgrows ShortContext must be computed again, with [Sequence.Length].
+	Long         []float32
+	ShortContext int
 }
 
 // NewRoPE returns the usual embeddings for the first dim elements of a head, with frequencies theta^(-2i/dim).
@@ -33,7 +37,7 @@ func (r *RoPE) Forward(x *tensor.Tensor, step *Step) *tensor.Tensor {
 	step.check("RoPE")
 	table, known := step.rotations[r]
 	if !known {
-		table = r.rotation(step.place, step.positions)
+		table = r.rotation(step.place, step.positions, r.longTokens(step))
 		step.rotations[r] = table
 	}
 	return tensor.RoPE(x, table.cos, table.sin, r.Layout)
@@ -41,16 +45,38 @@ func (r *RoPE) Forward(x *tensor.Tensor, step *Step) *tensor.Tensor {
 
 // ForwardAt rotates x, [..., tokens, heads, headDim], to consecutive positions from the given one.
 func (r *RoPE) ForwardAt(x *tensor.Tensor, position int) *tensor.Tensor {
-	table := r.rotation(x, [][]int{appendRange(nil, position, x.Dim(-3))})
+	var long []bool
+	if r.Long != nil && position+x.Dim(-3) > r.ShortContext {
+		long = slices.Repeat([]bool{true}, x.Dim(-3))
+	}
+	table := r.rotation(x, [][]int{appendRange(nil, position, x.Dim(-3))}, long)
 	return tensor.RoPE(x, table.cos, table.sin, r.Layout)
+}
+
+// longTokens says which of a step's tokens turn with the long set. It is nil if there is only one set.
+func (r *RoPE) longTokens(step *Step) (long []bool) {
+	if r.Long == nil {
+		return nil
+	}
+	for i, reach := range step.reaches {
+		if reach.before > 0 && reach.before <= r.ShortContext && reach.after > r.ShortContext {
+			fail("RoPE", "sequence %d grows past %d tokens, where all its frequencies change: "+
+				"reset its cache and start again, with Sequence.Length", i, r.ShortContext)
+		}
+		long = append(long, slices.Repeat([]bool{reach.after > r.ShortContext}, step.sequences[i].Tokens)...)
+	}
+	return long
 }
 
 type rotation struct {
 	cos, sin *tensor.Tensor // [tokens, pairs]
 }
 
-func (r *RoPE) rotation(on tensor.Place, positions [][]int) rotation {
+func (r *RoPE) rotation(on tensor.Place, positions [][]int, long []bool) rotation {
 	r.checkAxes(len(positions))
+	if r.Long != nil && len(r.Long) != len(r.Frequencies) {
+		fail("RoPE", "Long has %d frequencies for %d pairs", len(r.Long), len(r.Frequencies))
+	}
 	scale := r.Scale
 	if scale == 0 {
 		scale = 1
@@ -58,7 +84,11 @@ func (r *RoPE) rotation(on tensor.Place, positions [][]int) rotation {
 	tokens, pairs := len(positions[0]), len(r.Frequencies)
 	cos, sin := make([]float32, tokens*pairs), make([]float32, tokens*pairs)
 	for t, position := range positions[0] {
-		for i, frequency := range r.Frequencies {
+		frequencies := r.Frequencies
+		if long != nil && long[t] {
+			frequencies = r.Long
+		}
+		for i, frequency := range frequencies {
 			if len(positions) > 1 {
 				position = positions[r.Axes[i]][t]
 			}

@@ -18,7 +18,13 @@ type Sequence struct {
 	Memory *tensor.Tensor
 	// Inputs, if not nil, gives embeddings and positions to its tokens.
 	Inputs *Inputs
+	// Length, if it is more than the cache's after this step, is that of the prompt of which these tokens are a part.
+	// Only [RoPE.Long] depends on it.
+	Length int
 }
+
+// A reach is the greatest length that a sequence has had or announced, before a step and with it.
+type reach struct{ before, after int }
 
 // Step describes one pass of a model over a ragged batch. The tokens of its sequences are the rows of one tensor,
 // in order and without padding. A step serves one pass, on one goroutine.
@@ -27,6 +33,7 @@ type Step struct {
 	sequences []Sequence
 	tokens    int
 	starts    []int   // the index of each sequence's first token
+	reaches   []reach // of each sequence
 	positions [][]int // of each token, on one axis or on three
 	outputs   []int   // the rows whose outputs are needed
 	rotations map[*RoPE]rotation
@@ -49,12 +56,14 @@ func NewStep(on tensor.Place, sequences ...Sequence) *Step {
 	}
 	s := &Step{place: on, sequences: slices.Clone(sequences), positions: make([][]int, axes), rotations: map[*RoPE]rotation{}}
 	for _, seq := range sequences {
-		start := 0
-		if seq.Cache != nil {
-			start = seq.Cache.length
-			seq.Cache.length += seq.Tokens
+		start, reached := 0, reach{after: max(seq.Tokens, seq.Length)}
+		if c := seq.Cache; c != nil {
+			if start = c.length; start > 0 {
+				reached = reach{c.reach, max(c.reach, start+seq.Tokens, seq.Length)}
+			}
+			c.length, c.reach = start+seq.Tokens, reached.after
 		}
-		s.starts = append(s.starts, start)
+		s.starts, s.reaches = append(s.starts, start), append(s.reaches, reached)
 		s.outputs = appendRange(s.outputs, s.tokens+seq.SkipOutputs, seq.Tokens-seq.SkipOutputs)
 		for axis := range s.positions {
 			s.positions[axis] = seq.Inputs.appendPositions(s.positions[axis], axis, start, seq.Tokens)

@@ -13,9 +13,8 @@ import (
 
 // Config describes a model. Get one from [ParseConfig].
 type Config struct {
-	// ContextLength is the most tokens in a sequence. A model with LongRoPE has one set of frequencies for sequences
-	// within its original context and another for longer ones, and a cache cannot change sets. For such a model this
-	// starts as the original context; raising it selects the long set for every sequence.
+	// ContextLength is the most tokens in a sequence. With LongRoPE it starts as the original context, and the model
+	// then goes on past it with its other set of frequencies; raising it selects that set for every sequence.
 	ContextLength int
 
 	family                family

@@ -25,6 +25,9 @@ func Load(p nn.Params, c *Config) *Model {
 	m.LanguageInfo = models.LanguageInfo{VocabSize: f.Vocab, ContextLength: c.ContextLength, SpanWidth: f.Hidden}
 
 	fullRoPE, slidingRoPE := c.fullRoPE.Build(c.ContextLength), c.slidingRoPE.Build(c.ContextLength)
+	if fullRoPE.Long != nil && f.Context > c.ContextLength {
+		m.ContextLength, m.ShortContext = f.Context, fullRoPE.ShortContext
+	}
 	for _, l := range c.layers {
 		l.rope = fullRoPE
 		if l.window > 0 {

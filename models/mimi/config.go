@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/wick/wick/models/internal/rotary"
 	"github.com/wick/wick/models/internal/settings"
@@ -177,7 +176,7 @@ func (c *Config) resolveRoPE() error {
 		r.Factor = float64(f.Positions) / float64(r.OriginalContext)
 	}
 	// These frequencies depend on the length of the whole sound, which a stream does not know.
-	byLength := r.Type == "dynamic" || r.Type == "longrope" && !slices.Equal(r.ShortFactors, r.LongFactors)
+	byLength := r.Type == "dynamic" || r.HasTwoSets()
 	return cmp.Or(
 		settings.Refuse(fmt.Sprintf("rope_type %q", r.Type), byLength),
 		settings.Refuse("partial_rotary_factor", r.Type != "default" && cmp.Or(r.Fraction, 1) != 1),

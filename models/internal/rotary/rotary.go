@@ -76,14 +76,20 @@ func (r *Settings) ContextLength(stated int) int {
 	switch {
 	case r.Type == "yarn": // Qwen's instructions add the scaling and leave the stated length as it was.
 		return max(stated, int(min(r.Factor*float64(r.OriginalContext), settings.MaxContext)))
-	case r.Type == "longrope" && !slices.Equal(r.ShortFactors, r.LongFactors):
+	case r.HasTwoSets():
 		return min(stated, r.OriginalContext)
 	}
 	return stated
 }
 
+// HasTwoSets reports whether the frequencies change when a sequence outgrows the original context.
+func (r *Settings) HasTwoSets() bool {
+	return r.Type == "longrope" && !slices.Equal(r.ShortFactors, r.LongFactors)
+}
+
 // Build returns the embeddings for sequences of up to contextLength tokens. Every kind of scaling slows the pairs
 // down, so that a longer sequence turns them no further than training did; they differ in which pairs, and how much.
+// Built for its original context, LongRoPE goes on past it with its other set.
 func (r *Settings) Build(contextLength int) *nn.RoPE {
 	rope := nn.NewRoPE(r.Dim, r.Theta)
 	for pair, frequency := range rope.Frequencies {
@@ -102,6 +108,9 @@ func (r *Settings) Build(contextLength int) *nn.RoPE {
 			}
 		}
 		rope.Frequencies[pair] = frequency
+	}
+	if r.HasTwoSets() && contextLength == r.OriginalContext {
+		rope.Long, rope.ShortContext = r.Build(contextLength+1).Frequencies, contextLength
 	}
 	rope.Scale = r.magnitude()
 	return rope

@@ -39,7 +39,7 @@ func (s *Scheduler) mayGuess(p *part) bool {
 
 // room returns how many more guesses the part can take.
 func (p *part) room(s *Scheduler) int {
-	limit := min(p.Limit-1, s.config.Drafter.Model.Info().ContextLength)
+	limit := min(p.Limit-1, s.reach(p.sequence), s.config.Drafter.Model.Info().ContextLength)
 	return min(longestDraft, limit-len(p.tokens)) - len(p.draft)
 }
 

@@ -58,6 +58,7 @@ type sequence struct {
 	wanted  int       // the first position whose logits the job has still to see
 	cache   *nn.Cache // of a prefix of the tokens; nil while waiting
 	started bool
+	long    bool // it is past the model's short context, and its cache was computed so
 
 	memory *tensor.Tensor // the job's own, or the equal one that its cache was computed from
 	stops  []int          // the lengths at which it should have snapshots

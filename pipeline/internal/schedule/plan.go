@@ -36,6 +36,7 @@ func (s *Scheduler) plan() []part {
 	allowance := s.allowance()
 	s.crowded = false
 	for seq := range s.contenders() {
+		s.outgrow(seq)
 		if seq.cache == nil && allowance > 0 && !seq.isPreparing() {
 			if s.canNeverFit(seq) {
 				s.refuse(seq)
@@ -59,6 +60,7 @@ func (s *Scheduler) plan() []part {
 			allowance -= p.count
 		} else if seq.Draft != nil && !seq.frugal {
 			p.draft = seq.Draft(seq.tokens)
+			p.draft = p.draft[:min(len(p.draft), s.reach(seq)-len(seq.tokens))]
 		}
 		if p.count > 0 {
 			batch = append(batch, p)

@@ -11,6 +11,9 @@ const (
 
 // agreement returns how many of the sequence's first n tokens the other has too, with the same inputs.
 func (seq *sequence) agreement(other *sequence, n int) int {
+	if seq.long != other.long {
+		return 0
+	}
 	return seq.Inputs.agreement(other.Inputs, commonPrefix(seq.tokens[:n], other.tokens))
 }
 
@@ -67,7 +70,7 @@ func (s *Scheduler) keep(seq *sequence) {
 		return
 	}
 	kept := &sequence{Job: Job{Inputs: seq.Inputs}, tokens: seq.tokens[:seq.cache.Len()], cache: seq.cache, memory: seq.memory}
-	kept.draftCache, seq.cache, seq.draftCache = seq.draftCache, nil, nil
+	kept.long, kept.draftCache, seq.cache, seq.draftCache = seq.long, seq.draftCache, nil, nil
 	s.finished = slices.DeleteFunc(s.finished, func(old *sequence) bool {
 		superseded := old.agreement(kept, len(old.tokens)) == len(old.tokens)
 		if superseded {

@@ -50,6 +50,7 @@ type Stats struct {
 type Scheduler struct {
 	model  models.LanguageModel
 	vocab  int
+	short  int // the model's ShortContext
 	device *device.Device
 	config Config
 	life   *life.Life // its calls are the requests, until their last job has ended
@@ -78,7 +79,7 @@ type Scheduler struct {
 
 // New returns a scheduler for a model whose weights are on the given device.
 func New(model models.LanguageModel, dev *device.Device, config Config) *Scheduler {
-	s := &Scheduler{model: model, vocab: model.Info().VocabSize, device: dev, config: config}
+	s := &Scheduler{model: model, vocab: model.Info().VocabSize, short: model.Info().ShortContext, device: dev, config: config}
 	s.woken = make(chan struct{}, 1)
 	s.life = life.New(config.Overflows)
 	s.life.Defer(s.stop)
@@ -101,6 +102,7 @@ func (s *Scheduler) Submit(ctx context.Context, jobs ...Job) error {
 		job.Inputs = cmp.Or(job.Inputs, noInputs)
 		job.Unshared = job.Unshared || job.Cache != nil
 		seq := &sequence{Job: job, request: r, tokens: job.Prompt, memory: job.Inputs.Memory}
+		s.outgrow(seq)
 		if !job.ScorePrompt {
 			seq.wanted = len(job.Prompt) - max(job.ScoreLast, 1)
 		}

@@ -71,6 +71,7 @@ func (s *Scheduler) forward(batch []part) (err error) {
 		ids = append(append(ids, p.tokens[p.start:p.start+p.count]...), p.draft...)
 		tokens := p.count + len(p.draft)
 		sequences[i] = nn.Sequence{Tokens: tokens, Cache: p.cache, SkipOutputs: tokens - p.outputs(), Memory: p.memory}
+		sequences[i].Length = len(p.tokens)
 		if p.Inputs != noInputs {
 			sequences[i].Inputs = &p.Inputs.tokens
 		}
