@@ -190,7 +190,7 @@ func TestBadWeightsNameTheFileAndTheWayOut(t *testing.T) {
 		"cut short at 100":  good[name][:100],
 		"cut short at 3":    good[name][:3],
 		"not a safetensors": "PK\x03\x04 and the rest of a zip file",
-		"type F8_E4M3":      safetensorsFile(`{"a":{"dtype":"F8_E4M3","shape":[1],"data_offsets":[0,1]}}`, 1),
+		"type F4":           safetensorsFile(`{"a":{"dtype":"F4","shape":[2],"data_offsets":[0,1]}}`, 1),
 		"impossible shape":  safetensorsFile(`{"a":{"dtype":"U8","shape":[0,18446744073709551615],"data_offsets":[0,0]}}`, 0),
 	} {
 		requireError(t, second(open(t, good.with(files{name: contents}).folder(t)).Weights(t.Context())), name, cause)

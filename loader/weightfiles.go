@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/wick/wick/loader/internal/array"
+	"github.com/wick/wick/loader/internal/packed"
 	"github.com/wick/wick/loader/internal/pickle"
 	"github.com/wick/wick/loader/internal/safetensors"
 )
@@ -43,6 +44,20 @@ func parserFor(name string) func([]byte) (array.Set, error) {
 
 // A tensorReader returns what one file of weights holds, or nil if it does not look inside.
 type tensorReader func(ctx context.Context, from store, name string) (array.Set, error)
+
+// unpackedWeights is transformersWeights, with those that are stored in several tensors put together.
+func (c *Checkpoint) unpackedWeights(ctx context.Context, read tensorReader) (array.Set, error) {
+	arrays, err := c.transformersWeights(ctx, read)
+	if err != nil {
+		return nil, err
+	}
+	var config packed.Config
+	_ = c.readJSON(ctx, configFile, &config) // Weights need no config, and Config says what is wrong with one.
+	if err := packed.Unpack(arrays, config); err != nil {
+		return nil, fmt.Errorf("%s: %w", c.name, err)
+	}
+	return arrays, nil
+}
 
 // transformersWeights reads the weights of a model in transformers' layout.
 func (c *Checkpoint) transformersWeights(ctx context.Context, read tensorReader) (array.Set, error) {

@@ -20,8 +20,10 @@ import (
 // Weights serves a checkpoint's tensors under transformers' names and layouts, until the checkpoint is closed.
 // It is an nn.Source, and safe for concurrent use.
 //
-// There is one exception. GPT-2 keeps its matrices as [in, out], which cannot be done with quantised blocks: from a
-// GGUF file, or under [Quantize] or [LoRA], NAME.weight is served as NAME.weight_t, [out, in].
+// There are three exceptions. GPT-2 keeps its matrices as [in, out], which cannot be done with quantised blocks: from
+// a GGUF file, or under [Quantize] or [LoRA], NAME.weight is served as NAME.weight_t, [out, in]. The experts of gpt-oss
+// are served as gate_proj, up_proj and down_proj, each with a weight, [experts, out, in], and a bias. And FP8 weights
+// come multiplied by their scales.
 type Weights struct {
 	arrays  array.Set
 	inPlace bool
@@ -62,13 +64,13 @@ func (c *Checkpoint) prepareWeights(
 	if c.gguf {
 		arrays, err = readGGUF(ctx)
 	} else {
-		arrays, err = c.transformersWeights(ctx, read)
+		arrays, err = c.unpackedWeights(ctx, read)
 	}
 	if err != nil {
 		return nil, err
 	}
 	for _, a := range arrays {
-		if c.mix != nil && a.DType.IsQuantized() {
+		if c.mix != nil && a.DType.IsQuantized() && !isPublishedQuantized(a) {
 			return nil, fmt.Errorf("%s is already quantised, and doing it twice adds up the losses; "+
 				"use it as it is, or quantise the f16 or safetensors model", c.name)
 		}
@@ -94,9 +96,15 @@ func (c *Checkpoint) quantize(ctx context.Context, arrays array.Set) error {
 		return err
 	}
 	_ = json.Unmarshal(data, &config) // Config reports a bad file.
+	kept := maps.Clone(arrays)
+	maps.DeleteFunc(kept, func(_ string, a array.Array) bool { return !isPublishedQuantized(a) })
 	c.mix.Apply(arrays, llamacpp.RolesOf(config.ModelType))
+	maps.Copy(arrays, kept)
 	return nil
 }
+
+// isPublishedQuantized reports whether a weight may have no better form, as gpt-oss's experts have not.
+func isPublishedQuantized(a array.Array) bool { return a.DType == tensor.MXFP4 }
 
 // Names returns the names of the weights, sorted.
 func (w *Weights) Names() []string { return slices.Sorted(maps.Keys(w.arrays)) }

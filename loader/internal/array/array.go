@@ -19,6 +19,8 @@ type Array struct {
 	File *mapped.File // the file that Data lies in, or nil
 	Data []byte       // the elements or, if the array is computed, what they are computed from; nil if only described
 
+	Unscaled bool // it was widened from 8-bit floats, which mean nothing without their scales
+
 	compute func(dst []byte, first, n int) // fills dst with n rows
 	strides []int                          // of the elements in Data, if they are not row-major
 	parts   []Array                        // what a stack is computed from, in place of File

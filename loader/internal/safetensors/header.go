@@ -1,14 +1,17 @@
 package safetensors
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	format "github.com/nlpodyssey/safetensors"
 
+	"github.com/wick/wick/internal/dtype"
 	"github.com/wick/wick/loader/internal/array"
 )
 
@@ -28,30 +31,71 @@ func ReadHeader(file *io.SectionReader) (array.Set, error) {
 	if _, err := file.ReadAt(header, headerStart); err != nil && err != io.EOF {
 		return nil, err
 	}
-	var entries map[string]json.RawMessage
-	if err := json.Unmarshal(header, &entries); err != nil {
-		return nil, fmt.Errorf("the header is damaged (%w)", err)
+	entries, err := parseHeader(header)
+	if err != nil {
+		return nil, err
 	}
-	delete(entries, "__metadata__")
 	arrays := make(array.Set, len(entries))
-	for name, text := range entries {
-		var entry struct {
-			DType string
-			Shape []int
-		}
-		if err := json.Unmarshal(text, &entry); err != nil {
-			return nil, fmt.Errorf("the header is damaged (%w)", err)
-		}
-		stored, err := format.ParseDType(entry.DType)
-		if err != nil {
-			return nil, typeError(entry.DType)
-		}
-		if _, ok := array.Size(dtypes[stored], entry.Shape); !ok {
-			return nil, fmt.Errorf("tensor %q has the impossible shape %v", name, entry.Shape)
-		}
-		arrays[name] = array.Array{DType: dtypes[stored], Shape: entry.Shape}
+	for _, e := range entries {
+		arrays[e.name] = e.with(nil)
 	}
 	return arrays, nil
+}
+
+// An entry describes one tensor. The library's own reader knows no 8-bit floats.
+type entry struct {
+	DType   string
+	Shape   []uint64
+	Offsets [2]uint64 `json:"data_offsets"`
+
+	name   string
+	stored array.Array // in which an 8-bit float is a U8
+}
+
+// parseHeader returns the entries in the order of their data.
+func parseHeader(header []byte) ([]entry, error) {
+	var texts map[string]json.RawMessage
+	if err := json.Unmarshal(header, &texts); err != nil {
+		return nil, damaged(err)
+	}
+	delete(texts, "__metadata__")
+	entries := make([]entry, 0, len(texts))
+	for name, text := range texts {
+		e := entry{name: name, stored: array.Array{DType: dtype.U8, Shape: []int{}}}
+		if err := json.Unmarshal(text, &e); err != nil || e.Shape == nil {
+			return nil, damaged(fmt.Errorf("the header does not describe tensor %q", name))
+		}
+		if known, err := format.ParseDType(e.DType); err == nil {
+			e.stored.DType = dtypes[known]
+		} else if float8[e.DType] == nil {
+			return nil, typeError(e.DType)
+		}
+		for _, n := range e.Shape {
+			e.stored.Shape = append(e.stored.Shape, int(n))
+		}
+		if _, ok := array.Size(e.stored.DType, e.stored.Shape); !ok {
+			return nil, fmt.Errorf("tensor %q has the impossible shape %v", name, e.Shape)
+		}
+		entries = append(entries, e)
+	}
+	slices.SortFunc(entries, func(a, b entry) int {
+		return cmp.Or(slices.Compare(a.Offsets[:], b.Offsets[:]), cmp.Compare(a.name, b.name))
+	})
+	return entries, nil
+}
+
+// with returns the array that has the given bytes, which are nil if it is only described.
+func (e entry) with(data []byte) array.Array {
+	e.stored.Data = data
+	if table := float8[e.DType]; table != nil {
+		e.stored.Unscaled = true
+		return e.stored.Recode(dtype.BF16, table.widen)
+	}
+	return e.stored
+}
+
+func damaged(cause error) error {
+	return fmt.Errorf("the file is cut short or damaged (%w); delete it and download it again", cause)
 }
 
 // A typeError names a type of tensor that Wick lacks.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 
 	format "github.com/nlpodyssey/safetensors"
 
@@ -21,14 +20,12 @@ var dtypes = map[format.DType]dtype.DType{
 	format.F16: dtype.F16, format.BF16: dtype.BF16, format.F32: dtype.F32, format.F64: dtype.F64,
 }
 
-var unknownType = regexp.MustCompile(`invalid DType string value "(\w+)"`)
-
 const headerStart = 8 // after the header's length
 
 // Detect reports whether data starts as a safetensors file does.
 func Detect(data []byte) bool { return len(data) > headerStart && data[headerStart] == '{' }
 
-// Parse returns the arrays in a file's bytes, which they refer to.
+// Parse returns the arrays in a file's bytes, which they refer to. 8-bit floats become BF16.
 func Parse(data []byte) (array.Set, error) {
 	if len(data) > headerStart && !Detect(data) {
 		return nil, errors.New("not a safetensors file; name one, a GGUF file or a model's folder")
@@ -36,24 +33,24 @@ func Parse(data []byte) (array.Set, error) {
 	if len(data) <= headerStart || binary.LittleEndian.Uint64(data) > uint64(len(data)-headerStart) {
 		return nil, fmt.Errorf("the file is cut short at %d bytes; delete it and download it again", len(data))
 	}
-	file, err := format.Deserialize(data)
-	if err != nil {
-		if name := unknownType.FindStringSubmatch(err.Error()); name != nil {
-			return nil, typeError(name[1])
-		}
-		return nil, fmt.Errorf("the file is cut short or damaged (%w); delete it and download it again", err)
+	size := binary.LittleEndian.Uint64(data)
+	if size > maxHeader {
+		return nil, damaged(errors.New("the header is too large"))
 	}
-	arrays := make(array.Set, file.Len())
-	for _, named := range file.Tensors() {
-		view := named.TensorView
-		a := array.Array{DType: dtypes[view.DType()], Shape: make([]int, len(view.Shape())), Data: view.Data()}
-		for i, n := range view.Shape() {
-			a.Shape[i] = int(n)
+	entries, err := parseHeader(data[headerStart:][:size])
+	if err != nil {
+		return nil, err
+	}
+	arrays, elements, at := make(array.Set, len(entries)), data[headerStart+size:], uint64(0)
+	for _, e := range entries {
+		end := at + uint64(e.stored.Bytes())
+		if e.Offsets != [2]uint64{at, end} || end > uint64(len(elements)) {
+			return nil, damaged(fmt.Errorf("tensor %q is not where the header places it", e.name))
 		}
-		if _, ok := array.Size(a.DType, a.Shape); !ok {
-			return nil, fmt.Errorf("tensor %q has the impossible shape %v", named.Name, view.Shape())
-		}
-		arrays[named.Name] = a
+		arrays[e.name], at = e.with(elements[at:end]), end
+	}
+	if at != uint64(len(elements)) {
+		return nil, damaged(errors.New("bytes follow the last tensor"))
 	}
 	return arrays, nil
 }

@@ -21,7 +21,7 @@ func FuzzParse(f *testing.F) {
 			arrays, _ := Parse(file)
 			described, err := ReadHeader(io.NewSectionReader(bytes.NewReader(file), 0, int64(len(file))))
 			for name, a := range arrays {
-				if len(a.Data) != a.Bytes() {
+				if !a.Computed() && len(a.Data) != a.Bytes() {
 					t.Errorf("%q, %v of shape %v, has %d bytes", name, a.DType, a.Shape, len(a.Data))
 				}
 				if err == nil && len(described) != len(arrays) {

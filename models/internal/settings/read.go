@@ -45,7 +45,7 @@ func (c *general) check() error {
 	case mlx["bits"] != nil:
 		return fmt.Errorf("quantization says that MLX packed the weights in %v bits, which is not supported: %s",
 			mlx["bits"], wayOut)
-	case len(c.Quantization) > 0:
+	case len(c.Quantization) > 0 && !c.isUnpackedByLoader():
 		return fmt.Errorf("quantization_config%s is not supported: %s", method(c.Quantization), wayOut)
 	case len(c.Compression) > 0:
 		return errors.New("compression_config is not supported: " + wayOut)
@@ -53,6 +53,11 @@ func (c *general) check() error {
 		return Refuse(fmt.Sprintf("is_causal = %v", *c.Causal), true)
 	}
 	return cmp.Or(Refuse("per_layer_config", len(c.PerLayer) > 0), c.Text.check())
+}
+
+func (c *general) isUnpackedByLoader() bool {
+	name := c.Quantization["quant_method"]
+	return name == "fp8" || name == "mxfp4" && c.ModelType == "gpt_oss"
 }
 
 func method(quantization map[string]any) string {

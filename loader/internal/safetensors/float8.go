@@ -1,0 +1,58 @@
+package safetensors
+
+import (
+	"math"
+
+	"github.com/wick/wick/internal/raw"
+)
+
+// A float8Table holds the bf16 that equals each value of an 8-bit float.
+type float8Table [256]uint16
+
+var float8 = map[string]*float8Table{
+	"F8_E4M3": tabulate(func(b int) float64 { // without infinities
+		if b&0x7f == 0x7f {
+			return math.NaN()
+		}
+		return minifloat(b, 3, 7)
+	}),
+	"F8_E5M2": tabulate(func(b int) float64 {
+		switch {
+		case b&0x7f > 0x7c:
+			return math.NaN()
+		case b&0x7f == 0x7c:
+			return math.Inf(1 - b>>7*2)
+		}
+		return minifloat(b, 2, 15)
+	}),
+	"F8_E8M0": tabulate(func(b int) float64 { // a power of two
+		if b == 0xff {
+			return math.NaN()
+		}
+		return math.Ldexp(1, b-127)
+	}),
+}
+
+// minifloat decodes a byte of a sign, an exponent and so many bits of fraction.
+func minifloat(b, fractionBits, bias int) float64 {
+	exponent, fraction := b&0x7f>>fractionBits, b&(1<<fractionBits-1)
+	if exponent > 0 {
+		fraction += 1 << fractionBits
+	}
+	return math.Copysign(math.Ldexp(float64(fraction), max(exponent, 1)-bias-fractionBits), float64(1-b>>7*2))
+}
+
+func tabulate(value func(b int) float64) *float8Table {
+	var table float8Table
+	for b := range table {
+		table[b] = uint16(math.Float32bits(float32(value(b))) >> 16)
+	}
+	return &table
+}
+
+func (t *float8Table) widen(dst, src []byte) {
+	halves := raw.As[uint16](dst)[:len(src)]
+	for i, b := range src {
+		halves[i] = t[b]
+	}
+}
