@@ -8,7 +8,7 @@ import (
 
 func TestRefusedConfigs(t *testing.T) {
 	for body, want := range map[string]string{
-		`"mixtral"`:                                 `model_type "mixtral"`,
+		`"jamba"`:                                   `model_type "jamba"`,
 		`"llama", "hidden_size": "big"`:             ": hidden_size cannot be a JSON string",
 		`"llama", "hidden_size": 0`:                 "hidden_size is 0",
 		`"llama", "num_attention_heads": 0`:         "num_attention_heads is 0",

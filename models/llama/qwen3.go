@@ -19,8 +19,12 @@ func newQwen3() *qwen3 {
 func (f *qwen3) prepare() error { return f.llama.prepare() } // which leaves attention_bias as it is stated
 
 func (f *qwen3) loadBlock(p nn.Params, l layer) *decoder.Block {
-	attention := f.loadAttention(p.Sub("self_attn"), l)
-	attention.QueryNorm = nn.LoadRMSNorm(p.Sub("self_attn.q_norm"), *f.HeadDim, f.Epsilon)
-	attention.KeyNorm = nn.LoadRMSNorm(p.Sub("self_attn.k_norm"), *f.HeadDim, f.Epsilon)
-	return f.preNormBlock(p, attention, f.loadMLP(p.Sub("mlp")))
+	return f.preNormBlock(p, f.loadAttention(p.Sub("self_attn"), l), f.loadMLP(p.Sub("mlp")))
+}
+
+func (f *qwen3) loadAttention(p nn.Params, l layer) *nn.SelfAttention {
+	attention := f.llama.loadAttention(p, l)
+	attention.QueryNorm = nn.LoadRMSNorm(p.Sub("q_norm"), *f.HeadDim, f.Epsilon)
+	attention.KeyNorm = nn.LoadRMSNorm(p.Sub("k_norm"), *f.HeadDim, f.Epsilon)
+	return attention
 }

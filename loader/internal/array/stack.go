@@ -1,5 +1,7 @@
 package array
 
+import "slices"
+
 // Stack returns the array, [len(matrices), rows, width], of matrices that agree in type and shape. They may lie in
 // different files.
 func Stack(matrices []Array) Array {
@@ -17,11 +19,13 @@ func Stack(matrices []Array) Array {
 	return stack
 }
 
-// Band returns n rows, from first, of each matrix of a stack.
+// Band returns n rows, from first, of a matrix or of each matrix of a stack.
 func (a Array) Band(first, n int) Array {
-	height := a.Shape[1]
+	axis := len(a.Shape) - 2
+	height := a.Shape[axis]
 	band := a.Reorder(func(i int) int { return i/n*height + first + i%n })
-	band.Shape = []int{a.Shape[0], n, a.width()}
+	band.Shape = slices.Clone(a.Shape)
+	band.Shape[axis] = n
 	return band
 }
 

@@ -34,9 +34,23 @@ func (l layout) withExperts() layout {
 // expertKeys are what an architecture with experts obeys.
 var expertKeys = []string{"expert_count"}
 
+const expertWidthKey = "expert_feed_forward_length"
+
+// hasExperts serves the architectures that may have none.
+func hasExperts(f *gguf.Fields) bool { return f.Int("expert_count", 0) != 0 }
+
 // readExperts states how many experts there are, under the family's key, and how many a token takes.
 func readExperts(config object, f *gguf.Fields, countKey string) {
-	config[countKey], config["num_experts_per_tok"] = f.Int("expert_count", 0), f.Int("expert_used_count", 0)
+	config[countKey], config["num_experts_per_tok"] = f.Size("expert_count"), f.Size("expert_used_count")
+	const softmax, softmaxOfChosen = 1, 3
+	switch gating := f.Int("expert_gating_func", 0); {
+	case gating > softmax && gating != softmaxOfChosen:
+		f.Refuse("expert_gating_func", "a router without a softmax")
+	case f.Int("expert_group_count", 0) > 1:
+		f.Refuse("expert_group_count", "routing by groups of experts")
+	case cmp.Or(f.Float("expert_weights_scale", 0), 1) != 1:
+		f.Refuse("expert_weights_scale", "scaled weights of experts")
+	}
 }
 
 func (e *exporter) writeExperts(count, used int) {

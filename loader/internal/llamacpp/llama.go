@@ -34,10 +34,12 @@ var llamaWeights = layout{
 func init() {
 	register(&architecture{
 		name: "llama", modelType: "llama", class: "LlamaForCausalLM",
-		weights: llamaWeights, relayout: permuteHeads,
+		weights: llamaWeights.withExperts(), relayout: permuteHeads, obeys: expertKeys,
 		read: readLlama, repair: repairLlama3,
-		sources: map[string]source{"llama": llamaDefaults, "mistral": mistralDefaults, "ministral": mistralDefaults},
-		write:   writeLlama,
+		sources: map[string]source{
+			"llama": llamaDefaults, "mistral": mistralDefaults, "ministral": mistralDefaults, "mixtral": mixtralDefaults,
+		},
+		write: writeLlama,
 	})
 }
 
@@ -46,6 +48,9 @@ func readLlama(m *Model, config object, f *gguf.Fields, s shape) error {
 	window := readWindow(config, f)
 	if window > 0 {
 		config["model_type"], config["architectures"] = "mistral", []string{"MistralForCausalLM"}
+	}
+	if hasExperts(f) {
+		readMixtral(config, f)
 	}
 	if f.Has(patternKey) {
 		config["layer_types"] = layerTypes(f, s, window)
@@ -66,6 +71,11 @@ func mistralDefaults(rawObject) (settings, error) {
 func writeLlama(e *exporter) error {
 	if e.config.ModelType != "llama" {
 		e.writeWindow(nil)
+	}
+	if e.config.ModelType == "mixtral" {
+		if err := writeMixtral(e); err != nil {
+			return err
+		}
 	}
 	return e.writeDecoder(llama3RoPE | longRoPE)
 }

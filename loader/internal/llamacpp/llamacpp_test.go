@@ -145,7 +145,7 @@ func TestWhatWouldChangeTheAnswersIsRefused(t *testing.T) {
 		"wick.settings is not a JSON":   {keptKey: "[1]"},
 		`architecture "mamba"`:          {"general.architecture": "mamba"},
 		"LoRA adapter":                  {"general.type": "adapter"},
-		"llama.expert_count":            {"llama.expert_count": uint32(8)},
+		"expert_used_count is missing":  {"llama.expert_count": uint32(8)},
 		"llama.block_count is missing":  {"llama.block_count": nil},
 		"llama.block_count is more":     {"llama.block_count": uint32(1 << 30)},
 		"head_count_kv asks for layers": {"llama.attention.head_count_kv": []int32{1, 2}},
@@ -160,7 +160,7 @@ func TestWhatWouldChangeTheAnswersIsRefused(t *testing.T) {
 			t.Errorf("got error %v, want %q", err, cause)
 		}
 	}
-	for name, cause := range map[string]string{"blk.0.ffn_gate_exps.weight": "has no place", ropeFactors: "must hold 2 numbers"} {
+	for name, cause := range map[string]string{"blk.0.ffn_gate_shexp.weight": "has no place", ropeFactors: "must hold 2 numbers"} {
 		m := sampleModel("llama")
 		m.Arrays[name] = zeros(4)
 		if err := use(m); !strings.Contains(fmt.Sprint(err), cause) {

@@ -17,6 +17,7 @@ import (
 const (
 	MaxLayers  = 1 << 10
 	MaxHeads   = 1 << 12 // also the most elements in a head
+	MaxExperts = 1 << 12 // in a layer
 	MaxWidth   = 1 << 20
 	MaxVocab   = 1 << 24
 	MaxContext = 1 << 24 // beyond it, float32 cannot tell positions apart
