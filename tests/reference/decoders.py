@@ -15,7 +15,7 @@ from pathlib import Path
 import tokenizers
 import torch
 import transformers
-from families import WEIGHTS, Case, Checkpoint, cases_of, load_families
+from families import WEIGHTS, Case, Checkpoint, cases_of, ids_of, load_families
 from safetensors.torch import save_file
 
 OUT = Path("tests/testdata/decoders")
@@ -69,7 +69,7 @@ def logits_of(folder: Path, ids: torch.Tensor, auto: str) -> torch.Tensor:
 
 
 def record(name: str, case: Case, auto: str) -> None:
-    ids = torch.randint(VOCAB, (case.tokens,), generator=torch.Generator().manual_seed(zlib.crc32(name.encode())))
+    ids = ids_of(name, case.tokens, VOCAB)
     with tempfile.TemporaryDirectory() as scratch:
         logits = logits_of(case.copy_to(Path(scratch) / "model"), ids, auto)
     if case.changes or case.removed:

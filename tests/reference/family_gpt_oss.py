@@ -3,7 +3,7 @@
 from typing import Any
 
 import torch
-from families import LLAMA, ORIGINAL, Case, Checkpoint, old_style
+from families import LLAMA, ORIGINAL, Case, Checkpoint, old_style, settle_routers
 
 YARN = {"rope_type": "yarn", "factor": 32.0, "beta_fast": 32.0, "beta_slow": 1.0, "truncate": False, ORIGINAL: 256}
 
@@ -12,6 +12,7 @@ def reach_the_clamps(model: Any) -> None:
     for layer in model.model.layers:
         layer.mlp.experts.gate_up_proj.normal_(0, 0.5)
         layer.mlp.experts.down_proj.normal_(0, 0.02)
+    settle_routers(model, "tiny-gpt-oss", [layer.mlp.router.weight for layer in model.model.layers], 4)
 
 
 CHECKPOINTS = {

@@ -51,7 +51,9 @@ def write_fp8() -> None:
     config = {"quant_method": "fp8", "fmt": "e4m3", "activation_scheme": "dynamic", "weight_block_size": [16, 32]}
     write("tiny-qwen3-fp8", "tiny-qwen3", tensors, {"quantization_config": config})
     for dtype in ["bfloat16", "float32"]:
-        record(f"fp8-{dtype}", "tiny-qwen3-fp8", getattr(torch, dtype), transformers.FineGrainedFP8Config(dequantize=True))
+        record(
+            f"fp8-{dtype}", "tiny-qwen3-fp8", getattr(torch, dtype), transformers.FineGrainedFP8Config(dequantize=True)
+        )
 
 
 def write_mxfp4() -> None:
@@ -63,7 +65,10 @@ def write_mxfp4() -> None:
         tensors[name + "_blocks"] = torch.randint(256, (*grid, 16), dtype=torch.uint8)
         tensors[name + "_scales"] = torch.randint(least, least + 3, grid, dtype=torch.uint8)
     spared = ["model.layers.*.self_attn", "model.layers.*.mlp.router", "model.embed_tokens", "lm_head"]
-    name, changes = "tiny-gpt-oss-mxfp4", {"quantization_config": {"quant_method": "mxfp4", "modules_to_not_convert": spared}}
+    name, changes = (
+        "tiny-gpt-oss-mxfp4",
+        {"quantization_config": {"quant_method": "mxfp4", "modules_to_not_convert": spared}},
+    )
     write(name, "tiny-gpt-oss", tensors, changes)
     record("mxfp4", name, torch.bfloat16, transformers.Mxfp4Config(dequantize=True))
     converter = converter_for(json.loads((WEIGHTS / name / "config.json").read_text()))
