@@ -103,9 +103,10 @@ func TestRemovingOneGGUFModel(t *testing.T) {
 	c := emptyCache(t)
 	c.add(t, "g", "main", "c1", files{
 		"a-q4_0.gguf": "a", "b-Q4_0.gguf": "bb", "a-F16.gguf": "half", "a-BF16.gguf": "brain",
-		"Q8_0/a-00001-of-00002.gguf": "one", "Q8_0/a-00002-of-00002.gguf": "two",
+		"Q8_0/a-Q8_0-00001-of-00002.gguf": "one", "Q8_0/a-Q8_0-00002-of-00002.gguf": "two",
+		"Q5_0/a.gguf": "5", // To Open, as to llama.cpp, a folder's name is no tag.
 	})
-	expectCached(t, 18, "o/g/a-q4_0.gguf 1+0 true", "o/g/b-Q4_0.gguf 2+0 true",
+	expectCached(t, 19, "o/g/Q5_0/a.gguf 1+0 true", "o/g/a-q4_0.gguf 1+0 true", "o/g/b-Q4_0.gguf 2+0 true",
 		"o/g:BF16 5+0 true", "o/g:F16 4+0 true", "o/g:Q8_0 6+0 true")
 	for name, cause := range map[string]string{
 		"o/g:Q4_0": "several files", "o/g:Q6_K": "which has o/g", "o/g@v2": "not in the cache",
@@ -116,6 +117,7 @@ func TestRemovingOneGGUFModel(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", name, err, cause)
 		}
 	}
+	expectFreed(t, "o/g/Q5_0/a.gguf", 1)
 	expectFreed(t, "o/g:f16", 4)
 	expectFreed(t, "hf.co/o/g:Q8_0", 6)
 	expectFreed(t, "o/g/b-Q4_0.gguf", 2)
