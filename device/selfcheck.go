@@ -25,6 +25,8 @@ var checks = []struct {
 	{"f16 matrix product", 1e-3, func(t *trial) backend.View { return t.linear(20, dtype.F16) }},
 	{"fast bf16 matrix product", 1e-2, func(t *trial) backend.View { return t.product(20, dtype.BF16, true) }},
 	{"q8_0 matrix-vector product", 3e-2, func(t *trial) backend.View { return t.linear(3, dtype.Q8_0) }},
+	{"mxfp4 matrix-vector product", 3e-2, func(t *trial) backend.View { return t.linear(1, dtype.MXFP4) }},
+	{"iq4_xs matrix product", 3e-2, func(t *trial) backend.View { return t.linear(6, dtype.IQ4_XS) }},
 	{"prefill attention", 1e-3, func(t *trial) backend.View { return t.attend(40) }},
 	{"decode attention", 1e-3, func(t *trial) backend.View { return t.attend(1) }},
 }

@@ -15,6 +15,7 @@ import (
 
 var blockTypes = []tensor.DType{
 	dtype.Q8_0, dtype.Q4_0, dtype.Q4_1, dtype.Q5_0, dtype.Q5_1, dtype.Q4_K, dtype.Q5_K, dtype.Q6_K, dtype.IQ4_NL,
+	dtype.Q2_K, dtype.Q3_K, dtype.IQ4_XS, dtype.MXFP4,
 }
 
 // maker makes seeded operands on a device, and keeps their values for references computed in f64.

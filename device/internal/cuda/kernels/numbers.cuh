@@ -6,7 +6,7 @@
 // The values are those of package dtype.
 enum DType {
   Bool = 1, U8, U16, U32, U64, I8, I16, I32, I64, F16, BF16, F32, F64,
-  Q8_0 = 32, Q4_0, Q4_1, Q5_0, Q5_1, Q4_K, Q5_K, Q6_K, IQ4_NL,
+  Q8_0 = 32, Q4_0, Q4_1, Q5_0, Q5_1, Q4_K, Q5_K, Q6_K, IQ4_NL, Q2_K, Q3_K, IQ4_XS, MXFP4,
 };
 
 DEVICE float infinity() { return __uint_as_float(0x7f800000); }

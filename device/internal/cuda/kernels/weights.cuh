@@ -12,6 +12,14 @@ DEVICE Bytes8 load_unaligned(const u8* p) {
   return {h[0] | (u32)h[1] << 16, h[2] | (u32)h[3] << 16};
 }
 
+// MXFP4's blocks have an odd size. Six of the bytes are still aligned pairs.
+DEVICE Bytes8 load_anywhere(const u8* p) {
+  u32 odd = (u64)p & 1;
+  const u16* h = (const u16*)(p + odd);
+  u32 a = h[0] | (u32)h[1] << 16, b = h[2] | (u32)p[odd ? 0 : 6] << 16 | (u32)p[7] << 24;
+  return {__byte_perm(a, b, odd ? 0x2106 : 0x3210), __byte_perm(a, b, odd ? 0x7543 : 0x7654)};
+}
+
 DEVICE Bytes8 load_aligned(const u8* p) {
   uint2 words = *(const uint2*)p;
   return {words.x, words.y};
@@ -24,8 +32,8 @@ DEVICE Bytes8 field(Bytes8 q, int shift, u32 mask) {
   return {q.x >> shift & mask * 0x01010101, q.y >> shift & mask * 0x01010101};
 }
 
-// Puts each byte of high above the nibble in low.
-DEVICE Bytes8 join(Bytes8 low, Bytes8 high) { return {low.x | high.x << 4, low.y | high.y << 4}; }
+// Puts each byte of high above the bits in low.
+DEVICE Bytes8 join(Bytes8 low, Bytes8 high, int bits = 4) { return {low.x | high.x << bits, low.y | high.y << bits}; }
 
 // Moves each of eight bits to a byte of its own.
 DEVICE Bytes8 spread(u32 bits) { return {(bits & 15) * 0x204081 & 0x01010101, (bits >> 4) * 0x204081 & 0x01010101}; }
@@ -33,12 +41,27 @@ DEVICE Bytes8 spread(u32 bits) { return {(bits & 15) * 0x204081 & 0x01010101, (b
 // Elements j to j+7 of 32 nibbles. The first 16 elements are the low nibbles.
 DEVICE Bytes8 nibbles(const u8* p, u32 j) { return field(load_unaligned(p + j % 16), j / 16 * 4, 15); }
 
-// Looks up four nibbles in IQ4_NL's table of levels, to which 128 has been added.
-DEVICE u32 nonlinear_levels(u32 q) {
+// Looks up four nibbles in a table of sixteen bytes.
+DEVICE u32 look_up(u32 q, uint4 table) {
   u32 pairs = q | q >> 4, selector = ((pairs & 0xff) | (pairs >> 8 & 0xff00)) & 0x7777;
   u32 upper = (q >> 3 & 0x01010101) * 0xff;
-  return (__byte_perm(0x3f2d1801, 0x766a5d4f, selector) & ~upper) | (__byte_perm(0xa6998d81, 0xf1d9c5b5, selector) & upper);
+  return (__byte_perm(table.x, table.y, selector) & ~upper) | (__byte_perm(table.z, table.w, selector) & upper);
 }
+
+// The levels of IQ4_NL and IQ4_XS, plus 128.
+DEVICE Bytes8 nonlinear_levels(Bytes8 q) {
+  uint4 table = {0x3f2d1801, 0x766a5d4f, 0xa6998d81, 0xf1d9c5b5};
+  return {look_up(q.x, table), look_up(q.y, table)};
+}
+
+// Twice the values of four-bit floats, plus 16.
+DEVICE Bytes8 fp4_levels(Bytes8 q) {
+  uint4 table = {0x13121110, 0x1c181614, 0x0d0e0f10, 0x04080a0c};
+  return {look_up(q.x, table), look_up(q.y, table)};
+}
+
+// Elements j to j+7 of 256 pairs of bits. Each half is four runs of 32, which share 32 bytes from the low bits up.
+DEVICE Bytes8 bit_pairs(const u8* p, u32 j) { return field(load_unaligned(p + j / 128 * 32 + j % 32), j % 128 / 32 * 2, 3); }
 
 // w = scale * (q - zero) + offset. The default offset changes nothing, not even the sign of a zero.
 DEVICE void widen(Bytes8 q, float zero, float scale, float (&w)[8], float offset = -0.0f) {
@@ -90,8 +113,28 @@ DEVICE void decode8(const u8* row, u32 k, float (&w)[8]) {
     widen(join(nibbles(block + 8, k % 32), spread(block[4 + k % 32 / 8])), 0, load_f16(block), w, load_f16(block + 2));
   } else if constexpr (Type == IQ4_NL) {
     const u8* block = row + k / 32 * 18;  // scale, nibbles
-    Bytes8 q = nibbles(block + 2, k % 32);
-    widen({nonlinear_levels(q.x), nonlinear_levels(q.y)}, 128, load_f16(block), w);
+    widen(nonlinear_levels(nibbles(block + 2, k % 32)), 128, load_f16(block), w);
+  } else if constexpr (Type == MXFP4) {
+    const u8* block = row + k / 32 * 17;  // exponent, nibbles
+    u32 exponent = block[0];
+    float scale = __uint_as_float(exponent < 2 ? 1 << 21 << exponent : (exponent - 1) << 23);
+    widen(fp4_levels(field(load_anywhere(block + 1 + k % 16), k % 32 / 16 * 4, 15)), 16, scale, w);
+  } else if constexpr (Type == IQ4_XS) {
+    const u8* block = row + k / 256 * 136;  // factor, the top two and the low four bits of 8 scales, nibbles
+    u32 run = k % 256 / 32;
+    Bytes8 header = load_aligned(block), q = field(load_aligned(block + 8 + run * 16 + k % 16), k % 32 / 16 * 4, 15);
+    int scale = (header.y >> 4 * run & 15) | (header.x >> (16 + 2 * run) & 3) << 4;
+    widen(nonlinear_levels(q), 128, f16_to_float(header.x) * (scale - 32), w);
+  } else if constexpr (Type == Q2_K) {
+    const u8* block = row + k / 256 * 84;  // a 4-bit scale and minimum for each 16 elements, pairs of bits, two factors
+    u32 both = block[k % 256 / 16], factors = *(const u32*)(block + 80);
+    widen(bit_pairs(block + 16, k % 256), 0, f16_to_float(factors) * (both & 15), w, -(f16_to_float(factors >> 16) * (both >> 4)));
+  } else if constexpr (Type == Q3_K) {
+    const u8* block = row + k / 256 * 110;  // top bits, pairs of bits, the low four and the top two bits of 16 scales, factor
+    u32 group = k % 256 / 16;
+    int scale = (block[96 + group % 8] >> group / 8 * 4 & 15) | (block[104 + group % 4] >> group / 4 * 2 & 3) << 4;
+    Bytes8 top = field(load_unaligned(block + k % 32), group / 2, 1);
+    widen(join(bit_pairs(block + 32, k % 256), top, 2), 4, load_f16(block + 108) * (scale - 32), w);
   } else if constexpr (Type == Q4_K) {
     const u8* block = row + k / 256 * 144;  // header, 32 bytes of nibbles for each two runs
     u32 run = k % 256 / 32;
@@ -106,10 +149,15 @@ DEVICE void decode8(const u8* row, u32 k, float (&w)[8]) {
     const u8* block = row + k / 256 * 210;  // nibbles, top two bits, 16 signed scales, factor
     u32 half = k % 256 / 128, run = k % 128 / 32;
     Bytes8 low = field(load_unaligned(block + half * 64 + k % 64), run / 2 * 4, 15);
-    Bytes8 high = field(load_unaligned(block + 128 + half * 32 + k % 32), run * 2, 3);
-    widen(join(low, high), 32, load_f16(block + 208) * (signed char)block[192 + k % 256 / 16], w);
+    widen(join(low, bit_pairs(block + 128, k % 256)), 32, load_f16(block + 208) * (signed char)block[192 + k % 256 / 16], w);
   }
 }
+
+// Expands M(name, Type) for every quantised type.
+#define EACH_BLOCK_TYPE(M)                                                       \
+  M(q8_0, Q8_0) M(q4_0, Q4_0) M(q4_1, Q4_1) M(q5_0, Q5_0) M(q5_1, Q5_1)          \
+  M(q2_k, Q2_K) M(q3_k, Q3_K) M(q4_k, Q4_K) M(q5_k, Q5_K) M(q6_k, Q6_K)          \
+  M(iq4_nl, IQ4_NL) M(iq4_xs, IQ4_XS) M(mxfp4, MXFP4)
 
 template <int Type>
 struct Format { static constexpr int type = Type; };
@@ -117,15 +165,7 @@ struct Format { static constexpr int type = Type; };
 // Calls f(Format<type>()) for a quantised type.
 template <class F>
 DEVICE void with_blocks(int type, F f) {
-  switch (type) {
-    case Q8_0: return f(Format<Q8_0>());
-    case Q4_0: return f(Format<Q4_0>());
-    case Q4_1: return f(Format<Q4_1>());
-    case Q5_0: return f(Format<Q5_0>());
-    case Q5_1: return f(Format<Q5_1>());
-    case Q4_K: return f(Format<Q4_K>());
-    case Q5_K: return f(Format<Q5_K>());
-    case Q6_K: return f(Format<Q6_K>());
-    case IQ4_NL: return f(Format<IQ4_NL>());
-  }
+#define CALL_WITH(name, Type) case Type: return f(Format<Type>());
+  switch (type) { EACH_BLOCK_TYPE(CALL_WITH) }
+#undef CALL_WITH
 }
