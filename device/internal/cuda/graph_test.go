@@ -31,7 +31,7 @@ func generate(t *testing.T, dev *device.Device, checkpoint string, tokens int) (
 
 // The longer answers cross a page boundary, and Gemma's passes its sliding window.
 func TestSimulatedDecodeReplaysAGraph(t *testing.T) {
-	for _, checkpoint := range []string{"tiny-llama", "tiny-gemma3", "tiny-gpt2"} {
+	for _, checkpoint := range []string{"tiny-llama", "tiny-gemma3", "tiny-gpt2", "tiny-granitemoe"} {
 		t.Run(checkpoint, func(t *testing.T) {
 			short, long := cudasim.OpenPooled(t), cudasim.OpenPooled(t)
 			generate(t, short, checkpoint, 10)

@@ -29,7 +29,7 @@ func TestSimulatedBugsAreCaught(t *testing.T) {
 		fault                string // or none, if the result should be poisoned
 	}{
 		{"missing barrier", "norm.cu", `#include "threads.cuh"`, "#define __syncthreads()\n" + `#include "threads.cuh"`, normOfOnes, ""},
-		{"missing wait", "gemm.cu", "wait_copies<Stages - 2>();", "", productOfOnes, ""},
+		{"missing wait", "gemm.cuh", "wait_copies<Stages - 2>();", "", productOfOnes, ""},
 		{"read out of bounds", "norm.cu", "f(x[i])", "f(x[i + 1])", normOfOnes, "ILLEGAL_ADDRESS"},
 		{"read of unwritten memory", "norm.cu", "(x[i] - shift)", "(dst[i] - shift)", normOfOnes, ""},
 		{"misaligned read", "norm.cu", "f(x[i])", "f(((const float2*)(x + i))->x)", normOfOnes, "MISALIGNED_ADDRESS"},

@@ -28,6 +28,7 @@ var groups = map[string]func(s *suite){
 	"copies":       copyCases,
 	"einsum":       einsumCases,
 	"elementwise":  elementwiseCases,
+	"experts":      expertCases,
 	"indexing":     indexingCases,
 	"layers":       layerCases,
 	"modules":      moduleCases,
