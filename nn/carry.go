@@ -40,3 +40,12 @@ func (c *carry) keep(x *tensor.Tensor, capacity int) {
 }
 
 func (c *carry) recall() *tensor.Tensor { return c.store.Narrow(-1, 0, c.length) }
+
+// stateSpans is StatesOf for a layer whose state is one tensor, which a fused operation updates.
+func (s *Step) stateSpans(layer any, create func() *tensor.Tensor) []tensor.StateSpan {
+	spans := make([]tensor.StateSpan, len(s.sequences))
+	for i, kept := range StatesOf(s, layer, func() *carry { return &carry{store: create()} }) {
+		spans[i] = tensor.StateSpan{Rows: s.sequences[i].Tokens, State: kept.store}
+	}
+	return spans
+}

@@ -10,8 +10,20 @@ import (
 // start of the signal by the kernel's span less the stride, and the end up to a whole stride, so that n positions
 // become ⌈n/stride⌉.
 type CausalConv1d struct {
-	Conv      *Conv1d // without padding of its own, and with a kernel that spans at least the stride
-	Replicate bool    // pad with the first and the last position instead of zeros
+	Conv       *Conv1d // without padding of its own, and with a kernel that spans at least the stride
+	Replicate  bool    // pad with the first and the last position instead of zeros
+	Activation tensor.Activation
+}
+
+// LoadShortConv loads the convolution of a language model, which treats each channel alone: "weight", [channels, 1,
+// kernel], and "bias" if the checkpoint has one. It lays the weight out as [CausalConv1d.Step] reads it.
+func LoadShortConv(p Params, channels, kernel int, a tensor.Activation) *CausalConv1d {
+	problems := len(p.problems)
+	conv := LoadConv1d(p, channels, channels, kernel, tensor.ConvOptions{Groups: channels})
+	if len(p.problems) == problems {
+		conv.Weight = conv.Weight.Transpose(0, 2).Contiguous().Transpose(0, 2)
+	}
+	return &CausalConv1d{Conv: conv, Activation: a}
 }
 
 // Forward maps [batch, in, length] to [batch, out, ⌈length/stride⌉]. The batch dimension may be left out.
@@ -44,7 +56,7 @@ func (c *CausalConv1d) Stream(x *tensor.Tensor, s *StreamState) *tensor.Tensor {
 		x = x.PadReplicate(-1, before, after)
 	case kept.ended: // Nothing is kept, so the convolution can pad without a copy.
 		o.PadLeft, o.PadRight = before, after
-		return tensor.Conv1d(x, c.Conv.Weight, c.Conv.Bias, o)
+		return c.convolve(x, o)
 	default:
 		x = x.Pad(-1, before, after, 0)
 	}
@@ -55,17 +67,28 @@ func (c *CausalConv1d) Stream(x *tensor.Tensor, s *StreamState) *tensor.Tensor {
 	if outputs == 0 {
 		return noOutput(x, c.Conv.Weight.Dim(0))
 	}
-	return c.Conv.Forward(x)
+	return c.convolve(x, o)
+}
+
+func (c *CausalConv1d) convolve(x *tensor.Tensor, o tensor.ConvOptions) *tensor.Tensor {
+	y := tensor.Conv1d(x, c.Conv.Weight, c.Conv.Bias, o)
+	y.ActivateInPlace(c.Activation)
+	return y
 }
 
 // Step is Forward for a language model. It maps the tokens of a step, [tokens, in], to [tokens, out], and keeps the
-// last of each sequence in its cache. The stride must be 1.
+// last of each sequence in its cache. The stride must be 1. A convolution such as [LoadShortConv] returns is one fused
+// operation, [tensor.ShortConv].
 func (c *CausalConv1d) Step(x *tensor.Tensor, step *Step) *tensor.Tensor {
 	step.checkRows("CausalConv1d", x)
 	o := c.Conv.Options
 	stride, span := causalGeometry("CausalConv1d", x.Transpose(0, 1), c.Conv.Weight, o, c.Conv.Weight.Dim(1)*cmp.Or(o.Groups, 1))
 	if stride != 1 {
 		fail("CausalConv1d", "a stride of %d does not give a row for each token", stride)
+	}
+	if w := c.Conv.Weight; w.Dim(0) == x.Dim(1) && w.Dim(1) == 1 && w.Dim(2) == span && !c.Replicate {
+		spans := step.stateSpans(c, func() *tensor.Tensor { return tensor.Zeros(x.Device(), tensor.F32, span-1, x.Dim(1)) })
+		return tensor.ShortConv(x, w.Select(1, 0).Transpose(0, 1), c.Conv.Bias, c.Activation, spans...)
 	}
 	// One convolution serves every sequence, each behind its own past. The outputs that straddle two are dropped.
 	var pieces []*tensor.Tensor
@@ -80,7 +103,7 @@ func (c *CausalConv1d) Step(x *tensor.Tensor, step *Step) *tensor.Tensor {
 	if len(pieces) == 0 {
 		return tensor.Empty(x, tensor.F32, 0, c.Conv.Weight.Dim(0))
 	}
-	y := c.Conv.Forward(tensor.Cat(0, pieces...).Transpose(0, 1)).Transpose(0, 1)
+	y := c.convolve(tensor.Cat(0, pieces...).Transpose(0, 1), o).Transpose(0, 1)
 	if len(pieces) == 1 {
 		return y.Contiguous()
 	}

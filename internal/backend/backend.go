@@ -19,6 +19,7 @@ type Backend interface {
 	Mixtures
 	Math
 	Convolutions
+	Recurrent
 	Indexing
 
 	// Copy converts the elements of src to dst's type and stores them in dst. The views have the same shape

@@ -33,6 +33,7 @@ var groups = map[string]func(s *suite){
 	"layers":       layerCases,
 	"modules":      moduleCases,
 	"products":     productCases,
+	"recurrent":    recurrentCases,
 	"reductions":   reductionCases,
 	"statistics":   statisticsCases,
 	"types":        typeCases,

@@ -6344,6 +6344,270 @@ done:
 	VZEROUPPER
 	RET
 
+// func products2AVX2(dst []float32, a *float32, b *float32, c *float32, d *float32, wa *float32, wb *float32, wc *float32, wd *float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·products2AVX2(SB), NOSPLIT, $0-88
+	MOVQ dst_base+0(FP), AX
+	MOVQ a+24(FP), CX
+	MOVQ wa+56(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ wb+64(FP), SI
+	MOVQ dst_len+8(FP), R8
+	XORQ DI, DI
+	JMP  severalCheck
+
+several:
+	VMOVUPS     (CX)(DI*4), Y0
+	VMOVUPS     32(CX)(DI*4), Y1
+	VMOVUPS     (DX)(DI*4), Y2
+	VMOVUPS     32(DX)(DI*4), Y3
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y3, Y1, Y1
+	VMOVUPS     (BX)(DI*4), Y2
+	VMOVUPS     32(BX)(DI*4), Y3
+	VMOVUPS     (SI)(DI*4), Y4
+	VMOVUPS     32(SI)(DI*4), Y5
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y0, Y4, Y2
+	VMOVUPS     Y3, Y0
+	VFMADD213PS Y1, Y5, Y0
+	VMOVUPS     Y2, (AX)(DI*4)
+	VMOVUPS     Y0, 32(AX)(DI*4)
+	ADDQ        $0x10, DI
+	SUBQ        $0x10, R8
+
+severalCheck:
+	CMPQ R8, $0x10
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS     (CX)(DI*4), Y0
+	VMOVUPS     (DX)(DI*4), Y1
+	VMULPS      Y1, Y0, Y0
+	VMOVUPS     (BX)(DI*4), Y1
+	VMOVUPS     (SI)(DI*4), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y0, Y2, Y1
+	VMOVUPS     Y1, (AX)(DI*4)
+	ADDQ        $0x08, DI
+	SUBQ        $0x08, R8
+
+singleCheck:
+	CMPQ         R8, $0x08
+	JGE          single
+	TESTQ        R8, R8
+	JZ           done
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constant0<>+0(SB), Y0, Y0
+	VMASKMOVPS   (CX)(DI*4), Y0, Y1
+	VMASKMOVPS   (DX)(DI*4), Y0, Y2
+	VMULPS       Y2, Y1, Y1
+	VMASKMOVPS   (BX)(DI*4), Y0, Y2
+	VMASKMOVPS   (SI)(DI*4), Y0, Y3
+	VMOVUPS      Y2, Y2
+	VFMADD213PS  Y1, Y3, Y2
+	VMASKMOVPS   Y2, Y0, (AX)(DI*4)
+
+done:
+	VZEROUPPER
+	RET
+
+// func products3AVX2(dst []float32, a *float32, b *float32, c *float32, d *float32, wa *float32, wb *float32, wc *float32, wd *float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·products3AVX2(SB), NOSPLIT, $0-88
+	MOVQ dst_base+0(FP), AX
+	MOVQ a+24(FP), CX
+	MOVQ wa+56(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ wb+64(FP), SI
+	MOVQ c+40(FP), DI
+	MOVQ wc+72(FP), R8
+	MOVQ dst_len+8(FP), R10
+	XORQ R9, R9
+	JMP  severalCheck
+
+several:
+	VMOVUPS     (CX)(R9*4), Y0
+	VMOVUPS     32(CX)(R9*4), Y1
+	VMOVUPS     (DX)(R9*4), Y2
+	VMOVUPS     32(DX)(R9*4), Y3
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y3, Y1, Y1
+	VMOVUPS     (BX)(R9*4), Y2
+	VMOVUPS     32(BX)(R9*4), Y3
+	VMOVUPS     (SI)(R9*4), Y4
+	VMOVUPS     32(SI)(R9*4), Y5
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y0, Y4, Y2
+	VMOVUPS     Y3, Y0
+	VFMADD213PS Y1, Y5, Y0
+	VMOVUPS     (DI)(R9*4), Y1
+	VMOVUPS     32(DI)(R9*4), Y3
+	VMOVUPS     (R8)(R9*4), Y4
+	VMOVUPS     32(R8)(R9*4), Y5
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y2, Y4, Y1
+	VMOVUPS     Y3, Y2
+	VFMADD213PS Y0, Y5, Y2
+	VMOVUPS     Y1, (AX)(R9*4)
+	VMOVUPS     Y2, 32(AX)(R9*4)
+	ADDQ        $0x10, R9
+	SUBQ        $0x10, R10
+
+severalCheck:
+	CMPQ R10, $0x10
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS     (CX)(R9*4), Y0
+	VMOVUPS     (DX)(R9*4), Y1
+	VMULPS      Y1, Y0, Y0
+	VMOVUPS     (BX)(R9*4), Y1
+	VMOVUPS     (SI)(R9*4), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y0, Y2, Y1
+	VMOVUPS     (DI)(R9*4), Y0
+	VMOVUPS     (R8)(R9*4), Y2
+	VMOVUPS     Y0, Y0
+	VFMADD213PS Y1, Y2, Y0
+	VMOVUPS     Y0, (AX)(R9*4)
+	ADDQ        $0x08, R9
+	SUBQ        $0x08, R10
+
+singleCheck:
+	CMPQ         R10, $0x08
+	JGE          single
+	TESTQ        R10, R10
+	JZ           done
+	VMOVQ        R10, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constant0<>+0(SB), Y0, Y0
+	VMASKMOVPS   (CX)(R9*4), Y0, Y1
+	VMASKMOVPS   (DX)(R9*4), Y0, Y2
+	VMULPS       Y2, Y1, Y1
+	VMASKMOVPS   (BX)(R9*4), Y0, Y2
+	VMASKMOVPS   (SI)(R9*4), Y0, Y3
+	VMOVUPS      Y2, Y2
+	VFMADD213PS  Y1, Y3, Y2
+	VMASKMOVPS   (DI)(R9*4), Y0, Y1
+	VMASKMOVPS   (R8)(R9*4), Y0, Y3
+	VMOVUPS      Y1, Y1
+	VFMADD213PS  Y2, Y3, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(R9*4)
+
+done:
+	VZEROUPPER
+	RET
+
+// func products4AVX2(dst []float32, a *float32, b *float32, c *float32, d *float32, wa *float32, wb *float32, wc *float32, wd *float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·products4AVX2(SB), NOSPLIT, $0-88
+	MOVQ dst_base+0(FP), AX
+	MOVQ a+24(FP), CX
+	MOVQ wa+56(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ wb+64(FP), SI
+	MOVQ c+40(FP), DI
+	MOVQ wc+72(FP), R8
+	MOVQ d+48(FP), R9
+	MOVQ wd+80(FP), R10
+	MOVQ dst_len+8(FP), R12
+	XORQ R11, R11
+	JMP  severalCheck
+
+several:
+	VMOVUPS     (CX)(R11*4), Y0
+	VMOVUPS     32(CX)(R11*4), Y1
+	VMOVUPS     (DX)(R11*4), Y2
+	VMOVUPS     32(DX)(R11*4), Y3
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y3, Y1, Y1
+	VMOVUPS     (BX)(R11*4), Y2
+	VMOVUPS     32(BX)(R11*4), Y3
+	VMOVUPS     (SI)(R11*4), Y4
+	VMOVUPS     32(SI)(R11*4), Y5
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y0, Y4, Y2
+	VMOVUPS     Y3, Y0
+	VFMADD213PS Y1, Y5, Y0
+	VMOVUPS     (DI)(R11*4), Y1
+	VMOVUPS     32(DI)(R11*4), Y3
+	VMOVUPS     (R8)(R11*4), Y4
+	VMOVUPS     32(R8)(R11*4), Y5
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y2, Y4, Y1
+	VMOVUPS     Y3, Y2
+	VFMADD213PS Y0, Y5, Y2
+	VMOVUPS     (R9)(R11*4), Y0
+	VMOVUPS     32(R9)(R11*4), Y3
+	VMOVUPS     (R10)(R11*4), Y4
+	VMOVUPS     32(R10)(R11*4), Y5
+	VMOVUPS     Y0, Y0
+	VFMADD213PS Y1, Y4, Y0
+	VMOVUPS     Y3, Y1
+	VFMADD213PS Y2, Y5, Y1
+	VMOVUPS     Y0, (AX)(R11*4)
+	VMOVUPS     Y1, 32(AX)(R11*4)
+	ADDQ        $0x10, R11
+	SUBQ        $0x10, R12
+
+severalCheck:
+	CMPQ R12, $0x10
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS     (CX)(R11*4), Y0
+	VMOVUPS     (DX)(R11*4), Y1
+	VMULPS      Y1, Y0, Y0
+	VMOVUPS     (BX)(R11*4), Y1
+	VMOVUPS     (SI)(R11*4), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y0, Y2, Y1
+	VMOVUPS     (DI)(R11*4), Y0
+	VMOVUPS     (R8)(R11*4), Y2
+	VMOVUPS     Y0, Y0
+	VFMADD213PS Y1, Y2, Y0
+	VMOVUPS     (R9)(R11*4), Y1
+	VMOVUPS     (R10)(R11*4), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y0, Y2, Y1
+	VMOVUPS     Y1, (AX)(R11*4)
+	ADDQ        $0x08, R11
+	SUBQ        $0x08, R12
+
+singleCheck:
+	CMPQ         R12, $0x08
+	JGE          single
+	TESTQ        R12, R12
+	JZ           done
+	VMOVQ        R12, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constant0<>+0(SB), Y0, Y0
+	VMASKMOVPS   (CX)(R11*4), Y0, Y1
+	VMASKMOVPS   (DX)(R11*4), Y0, Y2
+	VMULPS       Y2, Y1, Y1
+	VMASKMOVPS   (BX)(R11*4), Y0, Y2
+	VMASKMOVPS   (SI)(R11*4), Y0, Y3
+	VMOVUPS      Y2, Y2
+	VFMADD213PS  Y1, Y3, Y2
+	VMASKMOVPS   (DI)(R11*4), Y0, Y1
+	VMASKMOVPS   (R8)(R11*4), Y0, Y3
+	VMOVUPS      Y1, Y1
+	VFMADD213PS  Y2, Y3, Y1
+	VMASKMOVPS   (R9)(R11*4), Y0, Y2
+	VMASKMOVPS   (R10)(R11*4), Y0, Y3
+	VMOVUPS      Y2, Y2
+	VFMADD213PS  Y1, Y3, Y2
+	VMASKMOVPS   Y2, Y0, (AX)(R11*4)
+
+done:
+	VZEROUPPER
+	RET
+
 // func widenF16AVX2(dst []float32, src []uint16)
 // Requires: AVX, F16C
 TEXT ·widenF16AVX2(SB), NOSPLIT, $0-48

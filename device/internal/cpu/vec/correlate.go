@@ -28,3 +28,39 @@ func Correlate(dst, x, weights []float32, offsets []int, bias float32) {
 		kernel(dst, from[0], from[1], from[2], from[3], w[0], w[1], w[2], w[3], bias)
 	}
 }
+
+// Mix stores a*wa + b*wb in dst, rounding each product.
+func Mix(dst, a, b []float32, wa, wb float32) {
+	a, b = a[:len(dst)], b[:len(dst)]
+	if kernel := active().firstTaps[1]; kernel != nil {
+		kernel(dst, a, b, nil, nil, wa, wb, 0, 0, 0)
+		return
+	}
+	for i := range dst {
+		dst[i] = float32(a[i]*wa) + float32(b[i]*wb)
+	}
+}
+
+// A productsKernel stores the sum of the first two to four of a*wa, b*wb, c*wc and d*wd in dst.
+type productsKernel func(dst []float32, a, b, c, d, wa, wb, wc, wd *float32)
+
+// SumProducts sets dst[i] to the sum of rows[k][i] * weights[k][i] over k, of which there is at least one. dst must not
+// be empty, nor overlap a row.
+func SumProducts(dst []float32, rows, weights [][]float32) {
+	done := min(len(rows), 4)
+	if kernel := active().products[done]; kernel != nil {
+		var x, w [4]*float32
+		for k := range done {
+			x[k], w[k] = &rows[k][:len(dst)][0], &weights[k][:len(dst)][0]
+		}
+		kernel(dst, x[0], x[1], x[2], x[3], w[0], w[1], w[2], w[3])
+	} else {
+		Mul(dst, rows[0], weights[0])
+		done = 1
+	}
+	for k := done; k < len(rows); k++ {
+		for i, x := range rows[k][:len(dst)] {
+			dst[i] += x * weights[k][i]
+		}
+	}
+}

@@ -68,6 +68,7 @@ var neon = kernels{
 	rotate:      rotateNEON,
 	firstTaps:   [...]tapsKernel{taps1NEON, taps2NEON, taps3NEON, taps4NEON},
 	moreTaps:    moreTapsNEON,
+	products:    [...]productsKernel{2: products2NEON, products3NEON, products4NEON},
 	widenF16:    widenF16NEON,
 	widenBF16:   widenBF16NEON,
 	narrowF16:   narrowF16NEON,

@@ -68,6 +68,7 @@ var avx2 = kernels{
 	rotate:      rotateAVX2,
 	firstTaps:   [...]tapsKernel{taps1AVX2, taps2AVX2, taps3AVX2, taps4AVX2},
 	moreTaps:    moreTapsAVX2,
+	products:    [...]productsKernel{2: products2AVX2, products3AVX2, products4AVX2},
 	widenF16:    widenF16AVX2,
 	widenBF16:   widenBF16AVX2,
 	narrowF16:   narrowF16AVX2,

@@ -52,6 +52,11 @@ func Norm(kind backend.NormKind, dst, src, weight, bias []float32, eps float32) 
 	}
 }
 
+// SetLength multiplies x by length / √(Σx² + eps).
+func SetLength(x []float32, length, eps float32) {
+	standardize(x, x, 0, length/float32(math.Sqrt(float64(sumSquares(x, 0)+eps))))
+}
+
 // GroupNorm is a layer norm in which each element of weight and bias serves a run of positions.
 func GroupNorm(dst, src, weight, bias []float32, positions int, eps float32) {
 	if positions == 1 {

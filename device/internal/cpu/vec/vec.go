@@ -32,8 +32,9 @@ type kernels struct {
 	sumSquares  func(src []float32, center float32) float32
 	standardize func(dst, src []float32, center, scale float32)
 	rotate      func(first, second, a, b, cos, sin []float32)
-	firstTaps   [4]tapsKernel // for one to four taps, whose sum starts at bias
-	moreTaps    tapsKernel    // for four, whose sum starts at dst
+	firstTaps   [4]tapsKernel     // for one to four taps, whose sum starts at bias
+	moreTaps    tapsKernel        // for four, whose sum starts at dst
+	products    [5]productsKernel // by their number
 
 	// These are exact, so they take only a multiple of lanes, and leave the rest to plain Go.
 	compare               [backend.BinaryOps]func(dst []bool, a, b []float32)

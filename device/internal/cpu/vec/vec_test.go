@@ -162,6 +162,18 @@ func TestCorrelateMatchesPlainGo(t *testing.T) {
 	}
 }
 
+func TestSumProductsAndMixMatchPlainGo(t *testing.T) {
+	for n := 1; n < 70; n++ {
+		rows := slices.Collect(slices.Chunk(normals(12*n), n))
+		for taps := 1; taps <= 6; taps++ {
+			got, want := both(t, n, func(dst []float32) { SumProducts(dst, rows[:taps], rows[6:]) })
+			bound{absolute: 2e-6}.check(t, taps, got, want)
+		}
+		got, want := both(t, n, func(dst []float32) { Mix(dst, rows[0], rows[1], 0.3, -1.7) })
+		bound{}.check(t, "Mix", got, want)
+	}
+}
+
 func TestRotateHalvesMatchesPlainGo(t *testing.T) {
 	for pairs := range 40 {
 		x := normals(4 * pairs)

@@ -14,6 +14,7 @@ func main() {
 	foldKernels()
 	rowKernels()
 	tapsKernels()
+	productsKernels()
 	halfKernels()
 	transposeKernel()
 	generate()
@@ -173,4 +174,25 @@ func tapsKernels() {
 		kernel(fmt.Sprint("taps", taps), taps, false)
 	}
 	kernel("moreTaps", 4, true)
+}
+
+// productsKernels are taps with a weight for each element.
+func productsKernels() {
+	for taps := 2; taps <= 4; taps++ {
+		function(fmt.Sprint("products", taps), "(dst []float32, a, b, c, d, wa, wb, wc, wd *float32)", func() {
+			dst, first, firstWeight := slice("dst"), pointer("a"), pointer("wa")
+			var others []func(at cursor, sum value) value
+			for _, tap := range []string{"b", "c", "d"}[:taps-1] {
+				x, weight := pointer(tap), pointer("w"+tap)
+				others = append(others, func(at cursor, sum value) value { return fma(at.load(x), at.load(weight), sum) })
+			}
+			allElements("dst", 2, func(at cursor) {
+				sum := mul(at.load(first), at.load(firstWeight))
+				for _, addTo := range others {
+					sum = addTo(at, sum)
+				}
+				at.store(dst, sum)
+			})
+		})
+	}
 }

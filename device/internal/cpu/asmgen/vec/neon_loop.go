@@ -15,6 +15,9 @@ func function(name, signature string, body func()) { neon.Function(name+"NEON", 
 // slice returns the address of a parameter's first element. Loops advance it.
 func slice(name string) neon.R { return neon.Base(name) }
 
+// pointer is slice for a parameter that is only the address.
+func pointer(name string) neon.R { return neon.Param(name) }
+
 // scalar returns a float32 parameter in every lane.
 func scalar(name string) value {
 	v := neon.NewV()

@@ -22,6 +22,9 @@ func function(name, signature string, body func()) {
 // slice returns the address of a parameter's first element.
 func slice(name string) reg.Register { return build.Load(build.Param(name).Base(), build.GP64()) }
 
+// pointer is slice for a parameter that is only the address.
+func pointer(name string) reg.Register { return build.Load(build.Param(name), build.GP64()) }
+
 // scalar returns a float32 parameter in every lane.
 func scalar(name string) value {
 	parameter, err := build.Param(name).Resolve()
