@@ -18,6 +18,9 @@ type SelfAttention struct {
 
 	QueryNorm, KeyNorm Layer // applied to each head before RoPE, if not nil
 	RoPE               *RoPE // or nil
+
+	// Gated has Query give a gate after each head's query, as in Qwen3.5. Its sigmoid multiplies the head's output.
+	Gated bool
 }
 
 // Forward maps [tokens, width] to [tokens, width], and adds the tokens to their sequences' caches.
@@ -25,6 +28,11 @@ func (a *SelfAttention) Forward(x *tensor.Tensor, step *Step) *tensor.Tensor {
 	step.check("SelfAttention")
 	qkv := tensor.Linears(x, tensor.Identity, a.Query.projection(), a.Key.projection(), a.Value.projection())
 	q, k, v := splitHeads(qkv[0], a.HeadDim), splitHeads(qkv[1], a.HeadDim), splitHeads(qkv[2], a.HeadDim)
+	var gate *tensor.Tensor
+	if a.Gated {
+		both := splitHeads(qkv[0], 2*a.HeadDim)
+		q, gate = both.Narrow(2, 0, a.HeadDim), both.Narrow(2, a.HeadDim, a.HeadDim)
+	}
 	if a.QueryNorm != nil {
 		q = a.QueryNorm.Forward(q)
 	}
@@ -37,7 +45,11 @@ func (a *SelfAttention) Forward(x *tensor.Tensor, step *Step) *tensor.Tensor {
 	opts := tensor.KVAttentionOptions{
 		Causal: a.Causal, Window: a.Window, Scale: a.Scale, SoftCap: a.SoftCap, DistanceBias: a.DistanceBias, Sinks: a.Sinks,
 	}
-	return a.Output.Forward(joinHeads(step.Attend(a, q, k, v, opts)))
+	heads := step.Attend(a, q, k, v, opts)
+	if a.Gated {
+		heads = heads.Mul(gate.Sigmoid())
+	}
+	return a.Output.Forward(joinHeads(heads))
 }
 
 // splitHeads maps [tokens, heads*headDim] to [tokens, heads, headDim].

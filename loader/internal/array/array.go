@@ -3,7 +3,9 @@
 package array
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"github.com/wick/wick/internal/dtype"
 	"github.com/wick/wick/internal/quant"
@@ -22,6 +24,7 @@ type Array struct {
 	Unscaled bool // it was widened from 8-bit floats, which mean nothing without their scales
 
 	compute func(dst []byte, first, n int) // fills dst with n rows
+	exact   *Array                         // what To converted, if that was the last thing done
 	strides []int                          // of the elements in Data, if they are not row-major
 	parts   []Array                        // what a stack is computed from, in place of File
 }
@@ -104,7 +107,7 @@ func (a Array) withRows(first, n int, use func(rows []byte)) {
 // starting at first, which it must not keep. It is called from many goroutines.
 func (a Array) Edit(d dtype.DType, edit func(first int, values []float32)) Array {
 	edited := a
-	edited.DType = d
+	edited.DType, edited.exact = d, nil
 	edited.compute = func(dst []byte, first, n int) {
 		withBuffer(4*n*a.width(), func(buffer []byte) {
 			values := raw.As[float32](buffer)
@@ -121,12 +124,15 @@ func (a Array) To(d dtype.DType) Array {
 	if a.DType == d {
 		return a
 	}
-	return a.Edit(d, func(int, []float32) {})
+	converted := a.Edit(d, func(int, []float32) {})
+	converted.exact = &a
+	return converted
 }
 
 // Reorder returns the array whose row i is row from(i) of a.
 func (a Array) Reorder(from func(i int) int) Array {
 	reordered := a
+	reordered.exact = nil
 	reordered.compute = func(dst []byte, first, n int) {
 		size := a.rowBytes()
 		for i := range n {
@@ -136,9 +142,27 @@ func (a Array) Reorder(from func(i int) int) Array {
 	return reordered
 }
 
-// Reshape returns the stored array a in another shape of the same size.
+// ReorderColumns returns the array whose column j is column from(j) of a. If a is the result of [Array.To], the
+// columns move before that conversion, so that nothing is quantised twice.
+func (a Array) ReorderColumns(from func(j int) int) Array {
+	source, order := *cmp.Or(a.exact, &a), make([]int, a.width())
+	for j := range order {
+		order[j] = from(j)
+	}
+	return source.Edit(a.DType, func(_ int, values []float32) {
+		stored := make([]float32, len(order))
+		for row := range slices.Chunk(values, len(order)) {
+			copy(stored, row)
+			for j, column := range order {
+				row[j] = stored[column]
+			}
+		}
+	})
+}
+
+// Reshape returns a in another shape of the same size. A computed array must keep the length of its rows.
 func (a Array) Reshape(shape ...int) Array {
-	a.Shape = shape
+	a.Shape, a.exact = shape, nil
 	return a
 }
 

@@ -109,6 +109,8 @@ type ropeSettings struct {
 	Long  []float32 `json:"long_factor"`
 	Short []float32 `json:"short_factor"`
 
+	Sections []int `json:"mrope_section"`
+
 	Full    *ropeSettings `json:"full_attention"`
 	Sliding *ropeSettings `json:"sliding_attention"`
 }

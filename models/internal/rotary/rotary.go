@@ -33,6 +33,9 @@ type Settings struct {
 	ShortFactors []float32 `json:"short_factor"` // longrope
 	LongFactors  []float32 `json:"long_factor"`
 
+	Sections    []int `json:"mrope_section"` // the pairs that turn with time, height and width
+	Interleaved bool  `json:"-"`             // the family takes positions on those axes, whose pairs alternate
+
 	Dim int `json:"-"` // the elements of a head that turn
 }
 
@@ -112,8 +115,22 @@ func (r *Settings) Build(contextLength int) *nn.RoPE {
 	if r.HasTwoSets() && contextLength == r.OriginalContext {
 		rope.Long, rope.ShortContext = r.Build(contextLength+1).Frequencies, contextLength
 	}
-	rope.Scale = r.magnitude()
+	rope.Scale, rope.Axes = r.magnitude(), r.axes()
 	return rope
+}
+
+// axes gives the pairs to time, height and width in turn. Once an axis has had its section, time takes its turns.
+func (r *Settings) axes() []int {
+	if !r.Interleaved {
+		return nil
+	}
+	axes := make([]int, r.Dim/2)
+	for pair := range axes {
+		if axis := pair % 3; pair/3 < r.Sections[axis] {
+			axes[pair] = axis
+		}
+	}
+	return axes
 }
 
 // slowed blends a frequency with a share, held between 0 and 1, of the same frequency divided by the factor.
