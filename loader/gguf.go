@@ -11,6 +11,7 @@ import (
 	"github.com/wick/wick/loader/internal/array"
 	"github.com/wick/wick/loader/internal/gguf"
 	"github.com/wick/wick/loader/internal/llamacpp"
+	"github.com/wick/wick/loader/internal/packed"
 	"github.com/wick/wick/tokenizer"
 )
 
@@ -79,6 +80,9 @@ func (c *Checkpoint) readGGUF(ctx context.Context, read partReader) (*llamacpp.M
 	}
 	if want := split.Int("tensors.count", len(model.Arrays)); want != len(model.Arrays) {
 		return nil, fmt.Errorf("%s: the parts hold %d tensors, not %d; download them again", c.name, len(model.Arrays), want)
+	}
+	if err := packed.ScaleGGUF(model.Arrays); err != nil {
+		return nil, c.named(err)
 	}
 	model, err = llamacpp.NewModel(model.Metadata, model.Arrays)
 	return model, c.named(err)

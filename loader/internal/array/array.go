@@ -166,8 +166,11 @@ func (a Array) Reshape(shape ...int) Array {
 	return a
 }
 
-// Narrow returns n indices of the first dimension of a stored array, from first.
+// Narrow returns n indices of the first dimension, from first, of a stored array or a computed matrix.
 func (a Array) Narrow(first, n int) Array {
+	if a.Computed() {
+		return a.Band(first, n)
+	}
 	size := a.Bytes() / a.Shape[0]
 	a.Shape = append([]int{n}, a.Shape[1:]...)
 	if a.Data != nil {

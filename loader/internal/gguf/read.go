@@ -16,13 +16,14 @@ import (
 // offset against the size of data before it allocates.
 func Parse(data []byte) (Metadata, array.Set, error) {
 	r := &reader{data: data, size: len(data)}
-	metadata, arrays, offsets := r.header()
+	metadata, tensors := r.header()
 	if r.err != nil {
 		return nil, nil, r.err
 	}
-	for name, a := range arrays {
-		a.Data = data[offsets[name]:][:a.Bytes()]
-		arrays[name] = a
+	arrays := array.Set{}
+	for name, t := range tensors {
+		t.Data = data[t.offset:][:t.Bytes()]
+		arrays[name] = t.values()
 	}
 	return metadata, arrays, nil
 }
@@ -32,12 +33,13 @@ func Parse(data []byte) (Metadata, array.Set, error) {
 // An error of the file's ReadAt is returned as it is.
 func ReadHeader(file *io.SectionReader, with ...string) (Metadata, array.Set, error) {
 	r := &reader{file: file, size: int(file.Size())}
-	metadata, arrays, offsets := r.header()
-	for _, name := range with {
-		if a, ok := arrays[name]; ok && r.err == nil {
-			a.Data = r.fetch(nil, offsets[name], a.Bytes())
-			arrays[name] = a
+	metadata, tensors := r.header()
+	arrays := array.Set{}
+	for name, t := range tensors {
+		if slices.Contains(with, name) && r.err == nil {
+			t.Data = r.fetch(nil, t.offset, t.Bytes())
 		}
+		arrays[name] = t.values()
 	}
 	if r.err != nil {
 		return nil, nil, r.err
@@ -45,8 +47,8 @@ func ReadHeader(file *io.SectionReader, with ...string) (Metadata, array.Set, er
 	return metadata, arrays, nil
 }
 
-// header returns the metadata, the tensors without their data, and where in the file each lies.
-func (r *reader) header() (Metadata, array.Set, map[string]int) {
+// header returns the metadata, and the tensors without their data.
+func (r *reader) header() (Metadata, map[string]stored) {
 	if start := r.take(uint64(len(magic))); start != nil && string(start) != magic {
 		r.fail(errors.New("not a GGUF file; check the download"))
 	}
@@ -65,8 +67,7 @@ func (r *reader) header() (Metadata, array.Set, map[string]int) {
 	if alignment <= 0 || alignment&(alignment-1) != 0 {
 		r.damaged("the alignment is not a power of two")
 	}
-	arrays, offsets := r.tensors(tensorCount, alignment)
-	return metadata, arrays, offsets
+	return metadata, r.tensors(tensorCount, alignment)
 }
 
 func (r *reader) metadata(count int) Metadata {
@@ -119,8 +120,8 @@ func text(r *reader, list bool) any {
 	return values
 }
 
-func (r *reader) tensors(count, alignment int) (array.Set, map[string]int) {
-	arrays, offsets := array.Set{}, map[string]uint64{}
+func (r *reader) tensors(count, alignment int) map[string]stored {
+	arrays, offsets := map[string]stored{}, map[string]uint64{}
 	for i := 0; i < count && r.err == nil; i++ {
 		name := r.string()
 		if _, ok := arrays[name]; ok {
@@ -130,10 +131,10 @@ func (r *reader) tensors(count, alignment int) (array.Set, map[string]int) {
 		offsets[name] = r.uint64()
 	}
 	if count == 0 || r.err != nil {
-		return arrays, nil
+		return nil
 	}
 	r.skip(uint64(padding(r.offset, alignment)))
-	start, places := r.offset, map[string]int{}
+	start := r.offset
 	// Tensors may not overlap, or a small file could stand for any amount of memory.
 	for _, name := range slices.SortedFunc(maps.Keys(arrays), func(a, b string) int {
 		return cmp.Or(cmp.Compare(offsets[a], offsets[b]), arrays[a].Bytes()-arrays[b].Bytes())
@@ -143,28 +144,37 @@ func (r *reader) tensors(count, alignment int) (array.Set, map[string]int) {
 			r.damaged("the tensor %.80q is out of place", name)
 		}
 		r.skip(offset - reached)
-		places[name] = r.offset
-		r.skip(uint64(arrays[name].Bytes()))
+		t := arrays[name]
+		t.offset = r.offset
+		arrays[name] = t
+		r.skip(uint64(t.Bytes()))
 	}
-	return arrays, places
+	return arrays
 }
 
-func (r *reader) describeTensor(name string) array.Array {
+func (r *reader) describeTensor(name string) stored {
 	rank := r.uint32()
 	if rank > maxRank {
 		r.damaged("the tensor %.80q has %d dimensions", name, rank)
-		return array.Array{}
+		return stored{}
 	}
 	shape := make([]int, rank)
 	for i := range shape {
 		shape[len(shape)-1-i] = int(r.uint64()) // GGUF puts the innermost dimension first
 	}
 	code := r.uint32()
+	if rare := rareTypes[code]; rare != nil {
+		t, ok := rareBytes(rare, shape)
+		if !ok {
+			r.damaged("the %s tensor %.80q has the impossible shape %v", rare.Name, name, shape)
+		}
+		return t
+	}
 	d, ok := dtypes[code]
 	if !ok {
 		r.fail(refuseType(name, code))
 	} else if _, ok := array.Size(d, shape); !ok {
 		r.damaged("the %v tensor %.80q has the impossible shape %v", d, name, shape)
 	}
-	return array.Array{DType: d, Shape: shape}
+	return stored{Array: array.Array{DType: d, Shape: shape}}
 }

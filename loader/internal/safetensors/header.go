@@ -12,8 +12,11 @@ import (
 	format "github.com/nlpodyssey/safetensors"
 
 	"github.com/wick/wick/internal/dtype"
+	"github.com/wick/wick/internal/quant"
 	"github.com/wick/wick/loader/internal/array"
 )
+
+var float8 = map[string]*quant.Float8{"F8_E4M3": quant.E4M3, "F8_E5M2": quant.E5M2, "F8_E8M0": quant.E8M0}
 
 const maxHeader = 100_000_000 // the format's own limit
 
@@ -89,7 +92,7 @@ func (e entry) with(data []byte) array.Array {
 	e.stored.Data = data
 	if table := float8[e.DType]; table != nil {
 		e.stored.Unscaled = true
-		return e.stored.Recode(dtype.BF16, table.widen)
+		return e.stored.Recode(dtype.BF16, table.Widen)
 	}
 	return e.stored
 }
