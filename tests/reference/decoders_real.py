@@ -12,6 +12,7 @@ PROMPTS = [
     ("HuggingFaceTB/SmolLM2-135M-Instruct", True, "Why is the sky blue?"),
     ("HuggingFaceTB/SmolLM2-135M-Instruct", False, STORY * 6 + "Café, 東京 and 🙂 were words she never"),
     ("openai-community/gpt2", False, "In 1905, a clerk at the patent office in Bern"),
+    ("ibm-granite/granite-3.1-1b-a400m-instruct", False, STORY * 2 + "One night, a storm"),
 ]
 
 

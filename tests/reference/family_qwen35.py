@@ -76,7 +76,9 @@ CASES = {
         "tiny-qwen35-moe", {"rope_parameters": MROPE | {"rope_type": "yarn", "factor": 4.0, ORIGINAL: 2048}}
     ),
     "qwen35-whole-heads": Case("tiny-qwen35-moe", {"rope_parameters": ROPE | {"partial_rotary_factor": 1.0}}),
-    "qwen35-gelu-epsilon": Case("tiny-qwen35-moe", {"hidden_act": "gelu", "rms_norm_eps": 0.1}, unwritable="activation"),
+    "qwen35-gelu-epsilon": Case(
+        "tiny-qwen35-moe", {"hidden_act": "gelu", "rms_norm_eps": 0.1}, unwritable="activation"
+    ),
 }
 CONVERTED = ["tiny-qwen35", "tiny-qwen35-moe"]
 

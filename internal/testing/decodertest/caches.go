@@ -111,7 +111,8 @@ func (r *Reference) checkFork(t *testing.T) {
 func (r *Reference) checkTruncate(t *testing.T, window int) {
 	cache := nn.NewCache(tensor.F32)
 	r.Feed(t, cache, 150)
-	if !cache.CanRewind() {
+	rewinds := cache.CanRewind()
+	if !rewinds {
 		cache.Snapshot()
 	}
 	r.stray(cache, 50)
@@ -119,7 +120,7 @@ func (r *Reference) checkTruncate(t *testing.T, window int) {
 		t.Fatalf("undoing the latest step left %d tokens, want 150", length)
 	}
 	r.Feed(t, cache, 160)
-	if length := cache.Truncate(20); window == 0 && cache.CanRewind() && length != 20 {
+	if length := cache.Truncate(20); window == 0 && rewinds && length != 20 {
 		t.Fatalf("Truncate(20) left %d tokens", length)
 	}
 	r.Feed(t, cache, 70) // from 20, or from the start if a window has dropped those tokens or a state cannot rewind

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/wick/wick/internal/dtype"
@@ -11,7 +13,14 @@ import (
 	"github.com/wick/wick/loader/internal/safetensors"
 )
 
-// The guess is the rule of the first release, whose types must not change.
+// released lists the families of the first release. Its rule was the guess, and their types must not change.
+var released = []string{
+	"llama", "mistral", "phi3", "qwen2", "qwen3", "gemma3_text", "gpt2", "bert", "distilbert", "whisper", "mimi",
+}
+
+// roleless matches what is no matrix of a language model, though it has two dimensions.
+var roleless = regexp.MustCompile(`^mtp\.|\bvisual\.|\bvision_tower\.|multi_modal_projector|_bias$|_scale_inv$`)
+
 func TestFamiliesDeclareEveryMatrix(t *testing.T) {
 	files, _ := filepath.Glob("../../../weights/tiny-*/model*.safetensors")
 	checked := map[string]bool{}
@@ -30,16 +39,16 @@ func TestFamiliesDeclareEveryMatrix(t *testing.T) {
 		}
 		checked[config.ModelType] = true
 		for name, a := range arrays {
-			if !a.IsMatrix() {
+			if !a.IsMatrix() || roleless.MatchString(name) {
 				continue
 			}
 			got, ok := RolesOf(config.ModelType).declared(name)
-			if want := guessRole(name, a); !ok || got != want {
+			if want := guessRole(name, a); !ok || got != want && slices.Contains(released, config.ModelType) {
 				t.Errorf("%s: %s has role %d (declared: %v), want %d", file, name, got, ok, want)
 			}
 		}
 	}
-	for _, modelType := range []string{"llama", "gemma3_text", "gpt2", "bert", "distilbert", "whisper", "mimi"} {
+	for _, modelType := range released {
 		if !checked[modelType] {
 			t.Errorf("no checkpoint of type %s was checked", modelType)
 		}
