@@ -143,6 +143,16 @@ func (w *Weights) Tensor(name string, dev *device.Device) (t *tensor.Tensor, err
 	return t, nil
 }
 
+// Rows returns the shape of a matrix, and a function that widens some of its rows into dst, straight from the mapped
+// file. Both are nil if there is no such matrix. nn.LoadMappedEmbedding uses it.
+func (w *Weights) Rows(name string) (shape []int, read func(dst []float32, rows []int) error) {
+	a := w.arrays[name]
+	if !a.IsMatrix() {
+		return nil, nil
+	}
+	return slices.Clone(a.Shape), a.Gather
+}
+
 // withElements calls use with the bytes of an array. They outlive the call only if it gets a lender too.
 func withElements(a array.Array, use func(data []byte, lender tensor.Lender) error) error {
 	if !a.Computed() {

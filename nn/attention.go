@@ -17,39 +17,72 @@ type SelfAttention struct {
 	Sinks        *tensor.Tensor // [heads], or nil
 
 	QueryNorm, KeyNorm Layer // applied to each head before RoPE, if not nil
+	ValueNorm          Layer // applied to each head, if not nil
 	RoPE               *RoPE // or nil
 
 	// Gated has Query give a gate after each head's query, as in Qwen3.5. Its sigmoid multiplies the head's output.
 	Gated bool
+
+	// KeysOf, if not nil, is an earlier layer whose keys and values this one attends to. It then needs no Key or Value,
+	// and stores nothing. Every sequence must have a cache: see [Step.WithCaches].
+	KeysOf *SelfAttention
 }
 
 // Forward maps [tokens, width] to [tokens, width], and adds the tokens to their sequences' caches.
 func (a *SelfAttention) Forward(x *tensor.Tensor, step *Step) *tensor.Tensor {
 	step.check("SelfAttention")
-	qkv := tensor.Linears(x, tensor.Identity, a.Query.projection(), a.Key.projection(), a.Value.projection())
-	q, k, v := splitHeads(qkv[0], a.HeadDim), splitHeads(qkv[1], a.HeadDim), splitHeads(qkv[2], a.HeadDim)
+	q, k, v := a.project(x)
 	var gate *tensor.Tensor
 	if a.Gated {
-		both := splitHeads(qkv[0], 2*a.HeadDim)
+		both := splitHeads(q, 2*a.HeadDim)
 		q, gate = both.Narrow(2, 0, a.HeadDim), both.Narrow(2, a.HeadDim, a.HeadDim)
+	} else {
+		q = splitHeads(q, a.HeadDim)
 	}
-	if a.QueryNorm != nil {
-		q = a.QueryNorm.Forward(q)
-	}
-	if a.KeyNorm != nil {
-		k = a.KeyNorm.Forward(k)
-	}
-	if a.RoPE != nil {
-		q, k = a.RoPE.Forward(q, step), a.RoPE.Forward(k, step)
-	}
-	opts := tensor.KVAttentionOptions{
-		Causal: a.Causal, Window: a.Window, Scale: a.Scale, SoftCap: a.SoftCap, DistanceBias: a.DistanceBias, Sinks: a.Sinks,
-	}
-	heads := step.Attend(a, q, k, v, opts)
+	heads := a.attend(a.place(q, a.QueryNorm, step), k, v, step)
 	if a.Gated {
 		heads = heads.Mul(gate.Sigmoid())
 	}
 	return a.Output.Forward(joinHeads(heads))
+}
+
+// project returns [tokens, heads*headDim] each. A layer that shares another's has no keys or values.
+func (a *SelfAttention) project(x *tensor.Tensor) (q, k, v *tensor.Tensor) {
+	switch {
+	case a.KeysOf != nil:
+		return a.Query.Forward(x), nil, nil
+	case a.Value == a.Key:
+		qk := tensor.Linears(x, tensor.Identity, a.Query.projection(), a.Key.projection())
+		return qk[0], qk[1], qk[1]
+	}
+	qkv := tensor.Linears(x, tensor.Identity, a.Query.projection(), a.Key.projection(), a.Value.projection())
+	return qkv[0], qkv[1], qkv[2]
+}
+
+// place normalises the heads of queries or keys, and turns them to their positions.
+func (a *SelfAttention) place(heads *tensor.Tensor, norm Layer, step *Step) *tensor.Tensor {
+	if norm != nil {
+		heads = norm.Forward(heads)
+	}
+	if a.RoPE != nil {
+		heads = a.RoPE.Forward(heads, step)
+	}
+	return heads
+}
+
+// attend takes queries that are ready, and keys and values as they were projected.
+func (a *SelfAttention) attend(q, k, v *tensor.Tensor, step *Step) *tensor.Tensor {
+	opts := tensor.KVAttentionOptions{
+		Causal: a.Causal, Window: a.Window, Scale: a.Scale, SoftCap: a.SoftCap, DistanceBias: a.DistanceBias, Sinks: a.Sinks,
+	}
+	if a.KeysOf != nil {
+		return step.attendTo(a.KeysOf, q, opts)
+	}
+	k, v = a.place(splitHeads(k, a.HeadDim), a.KeyNorm, step), splitHeads(v, a.HeadDim)
+	if a.ValueNorm != nil {
+		v = a.ValueNorm.Forward(v)
+	}
+	return step.Attend(a, q, k, v, opts)
 }
 
 // splitHeads maps [tokens, heads*headDim] to [tokens, heads, headDim].

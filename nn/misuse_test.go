@@ -15,6 +15,7 @@ func TestMisusedLayersNameTheCause(t *testing.T) {
 	lstm := func(input, hidden *tensor.Tensor) *nn.LSTM {
 		return &nn.LSTM{Layers: []nn.LSTMCell{{Input: &nn.Linear{Weight: input}, Hidden: &nn.Linear{Weight: hidden}}}}
 	}
+	sharing := &nn.SelfAttention{Query: square, Output: square, HeadDim: 2, KeysOf: new(nn.SelfAttention)}
 	for _, c := range []struct {
 		want   string
 		misuse func()
@@ -22,6 +23,8 @@ func TestMisusedLayersNameTheCause(t *testing.T) {
 		{"layer is nil", func() { (&nn.GatedMLP{Up: square, Down: square}).Forward(x) }},
 		{"layer is nil", func() { (&nn.MLP{Up: square}).Forward(x) }},
 		{"step is nil", func() { (&nn.SelfAttention{Query: square, Key: square, Value: square, HeadDim: 2}).Forward(x, nil) }},
+		{"Step.WithCaches", func() { sharing.Forward(x, nn.NewStep(x, nn.Sequence{Tokens: 3})) }},
+		{"has not run", func() { sharing.Forward(x, nn.NewStep(x, nn.Sequence{Tokens: 3, Cache: nn.NewCache(tensor.F32)})) }},
 		{"step is nil", func() { new(nn.CrossAttention).Forward(x, nil) }},
 		{"step is nil", func() { nn.NewRoPE(2, 100).Forward(ones(1, 1, 2), nil) }},
 		{"2 tokens", func() { nn.NewStep(x, nn.Sequence{Tokens: 2, SkipOutputs: 1}).Outputs(x) }},

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/wick/wick/device"
+	"github.com/wick/wick/loader"
 	"github.com/wick/wick/nn"
 	"github.com/wick/wick/pipeline/internal/life"
 	"github.com/wick/wick/tensor"
@@ -75,12 +76,12 @@ func (a architectures[Model]) load(ctx context.Context, r *resources, meanwhile 
 
 // ownedWeights serves weights that are unloaded when a life ends.
 type ownedWeights struct {
-	nn.Source
+	*loader.Weights
 	life *life.Life
 }
 
 func (w ownedWeights) Tensor(name string, dev *device.Device) (*tensor.Tensor, error) {
-	t, err := w.Source.Tensor(name, dev)
+	t, err := w.Weights.Tensor(name, dev)
 	if err == nil {
 		w.life.Defer(func() error { t.Unload(); return nil })
 	}
