@@ -31,7 +31,10 @@ func parseConfig(data []byte) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(f.file().complete(), f.prepare()); err != nil {
+	if err := f.file().complete(); err != nil {
+		return nil, err
+	}
+	if err := f.prepare(); err != nil {
 		return nil, err
 	}
 	c := &Config{family: f}
@@ -52,7 +55,7 @@ func readFamily(data []byte) (family, error) {
 	var named struct {
 		ModelType string `json:"model_type"`
 	}
-	if err := settings.Read(data, "", &named); err != nil {
+	if err := settings.Read(data, "", &named, "per_layer_config"); err != nil {
 		return nil, err
 	}
 	read, ok := families[named.ModelType]
@@ -94,6 +97,8 @@ type configFile struct {
 	LogitCap      *float64 `json:"final_logit_softcapping"`
 	Bidirectional bool     `json:"use_bidirectional_attention"`
 
+	ByLayer map[string]json.RawMessage `json:"per_layer_config"`
+
 	// obeys names the rarer keys and layer types that the family implements. The others are refused.
 	obeys []string
 }
@@ -122,6 +127,7 @@ func (f *configFile) complete() error {
 		f.refuseUnlessObeyed("attn_logit_softcapping", f.ScoreCap != nil),
 		f.refuseUnlessObeyed("final_logit_softcapping", f.LogitCap != nil),
 		f.refuseUnlessObeyed("use_bidirectional_attention", f.Bidirectional),
+		f.refuseUnlessObeyed("per_layer_config", len(f.ByLayer) > 0),
 	)
 }
 

@@ -23,7 +23,7 @@ func TestRefusedConfigs(t *testing.T) {
 
 		`"llama", "rope_scaling": {"type": "linear"}`:                     "factor",
 		`"llama", "rope_scaling": {"rope_type": "llama3", "factor": 8}`:   "low_freq_factor",
-		`"llama", "rope_parameters": {"rope_type": "proportional"}`:       `rope_type "proportional"`,
+		`"llama", "rope_parameters": {"rope_type": "spiral"}`:             `rope_type "spiral"`,
 		`"llama", "rope_parameters": {"rope_theta": "high"}`:              "rope_theta",
 		`"phi3", "rope_scaling": {"type": "su", "short_factor": [1]}`:     "48 positive numbers",
 		`"llama", "quantization_config": {"quant_method": "gptq"}`:        "quantization_config",
@@ -37,6 +37,23 @@ func TestRefusedConfigs(t *testing.T) {
 		`"gemma3_text", "final_logit_softcapping": -3`:                    "final_logit_softcapping",
 		`"gemma3_text", "use_bidirectional_attention": true`:              "use_bidirectional_attention",
 		`"gemma3_text", "rope_parameters": {"full_attention": {"type":1}`: "not a JSON object",
+
+		`"gemma2", "attn_logit_softcapping": 0`:                 "attn_logit_softcapping",
+		`"smollm3", "no_rope_layers": [1]`:                      "no_rope_layers names 1 layers",
+		`"smollm3", "no_rope_layer_interval": 0`:                "no_rope_layer_interval",
+		`"mistral3", "text_config": {"model_type": "mistral4"}`: `"mistral4" in text_config`,
+		`"llama", "per_layer_config": {"0": {"head_dim": 8}}`:   "per_layer_config",
+
+		`"gemma4_text", "use_bidirectional_attention": "all"`:         "use_bidirectional_attention",
+		`"gemma4_text", "attn_logit_softcapping": 50`:                 "attn_logit_softcapping",
+		`"gemma4_text", "num_kv_shared_layers": 30`:                   "num_kv_shared_layers is 30",
+		`"gemma4_text", "num_kv_shared_layers": 27`:                   "no layer of type",
+		`"gemma4_text", "enable_moe_block": true`:                     "num_experts is 0",
+		`"gemma4_text", "global_head_dim": 0`:                         "head_dim of layer 5",
+		`"gemma4_text", "pad_token_id": -1`:                           "pad_token_id",
+		`"gemma4_text", "per_layer_config": {"30": {}}`:               "no layer's number",
+		`"gemma4_text", "per_layer_config": {"5": {"head_dim": 8}}`:   "other heads",
+		`"gemma4_text", "per_layer_config": {"5": {"skip": ["mlp"]}}`: `"skip"`,
 	} {
 		_, err := ParseConfig([]byte(`{"model_type": ` + body + `}`))
 		if err == nil || !strings.Contains(err.Error(), want) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/wick/wick/models/internal/decoder"
 	"github.com/wick/wick/models/internal/settings"
 	"github.com/wick/wick/nn"
 )
@@ -18,9 +19,12 @@ const (
 // A layer holds what differs between the blocks of one model.
 type layer struct {
 	index  int
-	kind   string   // its entry of layer_types
-	window int      // 0 if it sees every earlier token
-	rope   *nn.RoPE // set by Load
+	kind   string // its entry of layer_types
+	window int    // 0 if it sees every earlier token
+
+	// These are set by Load.
+	rope  *nn.RoPE
+	below []*decoder.Block
 }
 
 func layersOf(family family) ([]layer, error) {

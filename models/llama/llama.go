@@ -74,13 +74,15 @@ func (f *llama) loadAttention(p nn.Params, l layer) *nn.SelfAttention {
 	return attention
 }
 
-func (f *llama) loadMLP(p nn.Params) *nn.GatedMLP {
-	parts := []part{{"gate_proj", f.Intermediate}, {"up_proj", f.Intermediate}}
+func (f *llama) loadMLP(p nn.Params) *nn.GatedMLP { return f.loadGatedMLP(p, f.Intermediate) }
+
+func (f *llama) loadGatedMLP(p nn.Params, width int) *nn.GatedMLP {
+	parts := []part{{"gate_proj", width}, {"up_proj", width}}
 	gateUp := loadProjections(p, f.Hidden, "gate_up_proj", parts)
 	mlp := &nn.GatedMLP{
 		Gate:       gateUp[0],
 		Up:         gateUp[1],
-		Down:       nn.LoadLinear(p.Sub("down_proj"), f.Intermediate, f.Hidden),
+		Down:       nn.LoadLinear(p.Sub("down_proj"), width, f.Hidden),
 		Activation: f.activation,
 	}
 	if !f.MLPBias {

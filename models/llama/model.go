@@ -1,5 +1,5 @@
-// Package llama implements Llama and the language models that descend from it, such as SmolLM2, Mistral, Qwen, Phi-3
-// and the text model of Gemma 3. [ModelTypes] lists them.
+// Package llama implements Llama and the language models that descend from it, such as SmolLM, Mistral, Qwen, Phi-3
+// and Gemma. [ModelTypes] lists them.
 //
 // Package pipeline opens them by name. To run one yourself, read its config.json with [ParseConfig] and pass [Load]
 // to nn.Load.
@@ -29,7 +29,7 @@ func Load(p nn.Params, c *Config) *Model {
 		m.ContextLength, m.ShortContext = f.Context, fullRoPE.ShortContext
 	}
 	for _, l := range c.layers {
-		l.rope = fullRoPE
+		l.rope, l.below = fullRoPE, m.Blocks
 		if l.window > 0 {
 			l.rope = slidingRoPE
 		}

@@ -45,10 +45,14 @@ func ropeOf(family family, layerType string) (*rotary.Settings, error) {
 	if r.Factor == 0 && (r.Type == "yarn" || r.Type == "longrope") {
 		r.Factor = float64(f.Context) / float64(r.OriginalContext)
 	}
-	r.Dim = int(float64(*f.HeadDim) * r.Fraction)
+	headDim := cmp.Or(r.Dim, *f.HeadDim) // A family states it if its layer types differ.
+	partial := r.Fraction != 1 && r.Type != "proportional"
+	if r.Dim = headDim; partial {
+		r.Dim = int(float64(headDim) * r.Fraction)
+	}
 	if r.Fraction <= 0 || r.Fraction > 1 || r.Dim == 0 || r.Dim%2 != 0 {
 		return nil, fmt.Errorf("head_dim %d with partial_rotary_factor %v does not rotate whole pairs",
-			*f.HeadDim, r.Fraction)
+			headDim, r.Fraction)
 	}
-	return r, cmp.Or(f.refuseUnlessObeyed("partial_rotary_factor", r.Fraction != 1), r.Check())
+	return r, cmp.Or(f.refuseUnlessObeyed("partial_rotary_factor", partial), r.Check())
 }

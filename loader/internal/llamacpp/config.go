@@ -90,6 +90,7 @@ func (m *Model) refuseFeatures(arch *architecture, f *gguf.Fields, s shape) erro
 		{"attention.max_alibi_bias", 0, "ALiBi"},
 		{"attention.clamp_kqv", 0, "clamped projections"},
 		{"attention.scale", 0, "a scale of its own"},
+		{yarnDampingKey, 0, "DeepSeek's kind of YaRN"},
 		{"attention.key_length_swa", s.HeadDim, "other heads in sliding layers"},
 		{"attention.value_length_swa", s.HeadDim, "other heads in sliding layers"},
 		{"rope.dimension_count_swa", f.Int("rope.dimension_count", s.HeadDim), "another rotation in sliding layers"},

@@ -57,8 +57,14 @@ func biasKey(name string) string {
 	return ""
 }
 
-// layerTypes reads a pattern that is a flag for each layer, or a period whose last layer sees everything.
+// layerTypes is layerTypesEvery with the most common period.
 func layerTypes(f *gguf.Fields, s shape, window int) []string {
+	return layerTypesEvery(6, f, s, window)
+}
+
+// layerTypesEvery reads a pattern that is a flag for each layer, or a period whose last layer sees everything. It is
+// given the period of a file that has no pattern.
+func layerTypesEvery(period int, f *gguf.Fields, s shape, window int) []string {
 	flags, listed := f.Metadata[f.Prefix+patternKey].([]bool)
 	if !listed && f.IsList(patternKey) {
 		listed = true
@@ -66,7 +72,6 @@ func layerTypes(f *gguf.Fields, s shape, window int) []string {
 			flags = append(flags, n != 0)
 		}
 	}
-	period := 6
 	if !listed {
 		period = f.Int(patternKey, period)
 	} else if len(flags) != s.Layers {

@@ -42,14 +42,14 @@ func (e *exporter) chooseRules(candidates []gguf.Metadata, want *tokenizer.Token
 		}
 	}
 	var closest gguf.Metadata
-	ids, most := want.Encode(probe), -1
+	ids, most := want.Encode(probe, tokenizer.WithoutSpecialTokens()), -1
 	for _, candidate := range candidates {
 		write(candidate)
 		t, err := e.Tokenizer()
 		if err != nil {
 			continue
 		}
-		got := t.Encode(probe)
+		got := t.Encode(probe, tokenizer.WithoutSpecialTokens())
 		if slices.Equal(got, ids) {
 			return t, true
 		}

@@ -54,6 +54,14 @@ func (m *merge) UnmarshalJSON(data []byte) error {
 	return err
 }
 
+func joinMerges(merges []merge) []string {
+	joined := make([]string, len(merges))
+	for i, m := range merges {
+		joined[i] = m[0] + " " + m[1]
+	}
+	return joined
+}
+
 func (e *exporter) setToken(key string, value any) { e.Metadata[tokenizerPrefix+key] = value }
 
 func (e *exporter) writeText(text Text, warn func(error)) error {
@@ -86,17 +94,16 @@ func (e *exporter) writeText(text Text, warn func(error)) error {
 		}
 	case file.Model.Merges == nil:
 		return cannotExpress("a " + file.Model.Type + " tokenizer")
+	case file.Model.ByteFallback && e.arch.ownTokenizerModel:
+		e.setToken("merges", joinMerges(file.Model.Merges))
+		candidates = []gguf.Metadata{{"model": e.arch.name, "add_space_prefix": false}}
 	case file.Model.ByteFallback:
 		e.setToken("model", "llama")
 		e.setToken("scores", scoresFromMerges(t, file.Model.Merges, rows))
 		candidates = []gguf.Metadata{{"add_space_prefix": true}, {"add_space_prefix": false}}
 	default:
-		merges := make([]string, len(file.Model.Merges))
-		for i, m := range file.Model.Merges {
-			merges[i] = m[0] + " " + m[1]
-		}
 		e.setToken("model", "gpt2")
-		e.setToken("merges", merges)
+		e.setToken("merges", joinMerges(file.Model.Merges))
 		for _, name := range preTokenizers {
 			candidates = append(candidates, gguf.Metadata{"pre": name})
 		}

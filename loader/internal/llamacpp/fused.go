@@ -18,6 +18,7 @@ func (m *Model) splitFused() error {
 	}
 	s := arch.readShape(f)
 	queries, keys := s.Heads*s.HeadDim, s.KVHeads*s.HeadDim
+	headsDiffer := slices.Contains(arch.obeys, slidingHeadKey) // between layers
 	for _, name := range slices.Sorted(maps.Keys(m.Arrays)) {
 		match, a := fusedName.FindStringSubmatch(name), m.Arrays[name]
 		if match == nil {
@@ -25,6 +26,9 @@ func (m *Model) splitFused() error {
 		}
 		if f.Err != nil {
 			return f.Err
+		}
+		if output := m.Arrays[match[1]+"output.weight"]; headsDiffer && output.IsMatrix() && len(a.Shape) > 0 {
+			queries, keys = output.Shape[1], (a.Shape[0]-output.Shape[1])/2
 		}
 		divisible := a.IsMatrix() || len(a.Shape) == 1 && a.DType.IsFloat()
 		if !divisible || min(queries, keys) <= 0 || max(queries, keys) > a.Shape[0] || a.Shape[0] != queries+2*keys {

@@ -1,11 +1,8 @@
 package llamacpp
 
 import (
-	"maps"
 	"slices"
-	"strings"
 
-	"github.com/wick/wick/loader/internal/array"
 	"github.com/wick/wick/loader/internal/gguf"
 )
 
@@ -31,11 +28,8 @@ const gemmaTemplate = `{{ bos_token }}
 
 func repairGemma3(m *Model) {
 	const epsilonKey = "gemma3.attention.layer_norm_rms_epsilon"
-	top, all := m.fields(""), len(m.Arrays)
-	maps.DeleteFunc(m.Arrays, func(name string, _ array.Array) bool { // the vision tower and its projector
-		return strings.HasPrefix(name, "v.") || strings.HasPrefix(name, "mm.")
-	})
-	if len(m.Arrays) == all && top.Has(epsilonKey) && !slices.ContainsFunc(ollamaGemmaKeys, top.Has) {
+	top := m.fields("")
+	if !m.dropTowers() && top.Has(epsilonKey) && !slices.ContainsFunc(ollamaGemmaKeys, top.Has) {
 		return
 	}
 	m.setDefault("gemma3.rope.freq_base", m.Metadata["gemma3.rope.global.freq_base"])

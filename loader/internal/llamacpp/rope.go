@@ -23,6 +23,7 @@ var ConfigTensors = []string{ropeFactors, ropeLongFactors, ropeShortFactors}
 const (
 	scalingKey         = "rope.scaling."
 	originalContextKey = scalingKey + "original_context_length"
+	yarnDampingKey     = scalingKey + "yarn_log_multiplier" // mscale_all_dim
 )
 
 // readRoPE returns what config.json would hold under rope_parameters.
@@ -59,17 +60,15 @@ func (m *Model) readRoPE(f *gguf.Fields, s shape) (object, error) {
 			rope[key] = divisors
 		}
 	case kind == "yarn":
+		gain *= float32(yarnGain(float64(factor), 1) / yarnGain(float64(factor), float64(f.Float(yarnDampingKey, 0))))
 		maps.Copy(rope, object{
 			"rope_type": "yarn", "factor": factor, "original_max_position_embeddings": original,
-			"attention_factor": f.Float(scalingKey+"yarn_attn_factor", gain*float32(yarnGain(float64(factor), 1))),
+			"attention_factor": f.Float(scalingKey+"yarn_attn_factor", gain),
 			// Ollama's converter leaves out the "yarn_".
 			"beta_fast": f.Float(scalingKey+"yarn_beta_fast", f.Float(scalingKey+"beta_fast", 32)),
 			"beta_slow": f.Float(scalingKey+"yarn_beta_slow", f.Float(scalingKey+"beta_slow", 1)),
 			"truncate":  gguf.Get(f, scalingKey+"yarn_truncate", true),
 		})
-		if f.Float(scalingKey+"yarn_log_multiplier", 0) != 0 {
-			f.Refuse(scalingKey+"yarn_log_multiplier", "DeepSeek's kind of YaRN")
-		}
 		for _, key := range []string{scalingKey + "yarn_ext_factor", scalingKey + "extrapolation_factor"} {
 			if f.Float(key, 1) != 1 {
 				f.Refuse(key, "a part of YaRN's extrapolation")
@@ -105,6 +104,8 @@ type ropeSettings struct {
 	Weight    float64 `json:"mscale"`
 	AllWeight float64 `json:"mscale_all_dim"`
 	Truncate  *bool   `json:"truncate"`
+
+	QueryGrowth float64 `json:"llama_4_scaling_beta"`
 
 	Long  []float32 `json:"long_factor"`
 	Short []float32 `json:"short_factor"`

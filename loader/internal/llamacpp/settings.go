@@ -56,10 +56,13 @@ func (e *exporter) decode(into any) error {
 }
 
 func (e *exporter) readSettings(config []byte) error {
-	if err := cmp.Or(json.Unmarshal(config, &e.fields), json.Unmarshal(config, &e.config)); err != nil {
+	var named struct {
+		ModelType string `json:"model_type"`
+	}
+	if err := cmp.Or(json.Unmarshal(config, &e.fields), json.Unmarshal(config, &named)); err != nil {
 		return fmt.Errorf("config.json: %w", err)
 	}
-	modelType := e.config.ModelType
+	modelType := named.ModelType
 	e.arch = exportable[modelType]
 	if e.arch == nil {
 		return fmt.Errorf("a %q model cannot be written as GGUF (%s can); quantise it as it loads instead",

@@ -4,6 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"regexp"
+
+	"github.com/wick/wick/loader/internal/array"
 )
 
 // besideVision returns the source of a model that also sees images, given that of its text half, which is all that is
@@ -21,4 +24,14 @@ func besideVision(tied bool, text source) source {
 		maps.Copy(fields, half)
 		return text(fields)
 	}
+}
+
+var towerName = regexp.MustCompile(`^(v|a|mm|model\.vision_tower)\.`)
+
+// dropTowers removes the encoders of images and sound and their projectors, which Ollama's converter keeps in the same
+// file as the text half. It reports whether there were any.
+func (m *Model) dropTowers() bool {
+	all := len(m.Arrays)
+	maps.DeleteFunc(m.Arrays, func(name string, _ array.Array) bool { return towerName.MatchString(name) })
+	return len(m.Arrays) < all
 }

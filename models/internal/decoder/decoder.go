@@ -2,6 +2,8 @@
 package decoder
 
 import (
+	"slices"
+
 	"github.com/wick/wick/models"
 	"github.com/wick/wick/nn"
 	"github.com/wick/wick/tensor"
@@ -23,7 +25,13 @@ type Block struct {
 	BeforeFeedForward nn.Layer
 	FeedForward       nn.Layer
 	AfterFeedForward  nn.Layer
+
+	Input func(x, input *tensor.Tensor) *tensor.Tensor // a third branch, in a model with BlockInputs
+	After nn.Layer                                     // changes the stream itself, or nil
 }
+
+// BlockInputs computes an input for each block, [tokens, blocks*width], from the ids and x, their embeddings.
+type BlockInputs func(ids, x *tensor.Tensor, step *nn.Step) *tensor.Tensor
 
 func (b *Block) mix(x *tensor.Tensor, step *nn.Step) *tensor.Tensor {
 	return x.Add(apply(b.AfterMixer, b.Mixer.Forward(apply(b.BeforeMixer, x), step)))
@@ -40,7 +48,10 @@ type Model struct {
 
 	// BeforeBlocks, if not nil, changes spans and tokens alike, as by adding learned positions.
 	BeforeBlocks func(x *tensor.Tensor, step *nn.Step) *tensor.Tensor
+	BlockInputs  BlockInputs // or nil
 	Blocks       []*Block
+	// StatelessBlocks is how many of the last blocks store nothing, and attend to what earlier ones have stored.
+	StatelessBlocks int
 
 	Norm, Head nn.Layer
 	AfterHead  nn.Layer // or nil
@@ -50,7 +61,13 @@ type Model struct {
 
 // Forward maps the ids of a step's tokens, [tokens], to the logits of the step's outputs, [outputs, vocabulary].
 func (m *Model) Forward(ids *tensor.Tensor, step *nn.Step) *tensor.Tensor {
-	return tensor.Scoped(ids, func(ids *tensor.Tensor) *tensor.Tensor { return m.logits(ids, step) })
+	return tensor.Scoped(ids, func(ids *tensor.Tensor) (logits *tensor.Tensor) {
+		if m.StatelessBlocks == 0 {
+			return m.logits(ids, step)
+		}
+		step.WithCaches(func(step *nn.Step) { logits = m.logits(ids, step) })
+		return logits
+	})
 }
 
 func (m *Model) logits(ids *tensor.Tensor, step *nn.Step) *tensor.Tensor {
@@ -58,13 +75,24 @@ func (m *Model) logits(ids *tensor.Tensor, step *nn.Step) *tensor.Tensor {
 	if m.BeforeBlocks != nil {
 		x = m.BeforeBlocks(x, step)
 	}
-	last := m.Blocks[len(m.Blocks)-1]
+	var inputs *tensor.Tensor
+	if m.BlockInputs != nil {
+		inputs = tensor.Scoped(x, func(x *tensor.Tensor) *tensor.Tensor { return m.BlockInputs(ids, x, step) })
+	}
+	lastWithState := m.Blocks[len(m.Blocks)-1-m.StatelessBlocks]
 	x = tensor.Chain(x, m.Blocks, func(b *Block, x *tensor.Tensor) *tensor.Tensor {
 		x = b.mix(x, step)
-		if b == last { // Tokens have stopped mixing, so only the rows whose logits are wanted need go on.
-			x = step.Outputs(x)
+		if b == lastWithState { // The caches are up to date, so only the rows whose logits are wanted need go on.
+			if x = step.Outputs(x); inputs != nil {
+				inputs = step.Outputs(inputs)
+			}
+			step = step.Tail()
 		}
-		return b.feedForward(x)
+		if x = b.feedForward(x); inputs != nil {
+			width := inputs.Dim(1) / len(m.Blocks)
+			x = x.Add(b.Input(x, inputs.Narrow(1, slices.Index(m.Blocks, b)*width, width)))
+		}
+		return apply(b.After, x)
 	})
 	return apply(m.AfterHead, m.Head.Forward(m.Norm.Forward(x)))
 }

@@ -36,6 +36,8 @@ type Settings struct {
 	Sections    []int `json:"mrope_section"` // the pairs that turn with time, height and width
 	Interleaved bool  `json:"-"`             // the family takes positions on those axes, whose pairs alternate
 
+	QueryGrowth float64 `json:"llama_4_scaling_beta"` // for the family to apply, if it has it
+
 	Dim int `json:"-"` // the elements of a head that turn
 }
 
@@ -56,6 +58,8 @@ func (r *Settings) Check() error {
 		return nil
 	case "linear":
 		return scaled
+	case "proportional":
+		return settings.Positive("the RoPE factor", cmp.Or(r.Factor, 1))
 	case "yarn":
 		return cmp.Or(scaled, settings.Positive("beta_fast", cmp.Or(r.BetaFast, 1)),
 			settings.Positive("beta_slow", cmp.Or(r.BetaSlow, 1)))
@@ -70,7 +74,7 @@ func (r *Settings) Check() error {
 		}
 		return scaled
 	}
-	const known = "default, linear, dynamic, llama3, yarn or longrope"
+	const known = "default, linear, dynamic, llama3, yarn, longrope or proportional"
 	return fmt.Errorf("rope_type %q is not supported: use a model with %s", r.Type, known)
 }
 
@@ -99,6 +103,10 @@ func (r *Settings) Build(contextLength int) *nn.RoPE {
 		switch r.Type {
 		case "linear":
 			frequency = r.slowed(frequency, 1)
+		case "proportional": // Only the fastest pairs turn.
+			if frequency /= float32(cmp.Or(r.Factor, 1)); pair >= int(r.Fraction*float64(r.Dim))/2 {
+				frequency = 0
+			}
 		case "llama3":
 			frequency = r.slowed(frequency, r.llama3Share(frequency))
 		case "yarn":

@@ -21,8 +21,8 @@ type general struct {
 }
 
 // Read is [Decode] for a whole config.json. It refuses what no family implements, such as weights packed by GPTQ, AWQ
-// or MLX, and, if modelType is not empty, a model of another type.
-func Read(configJSON []byte, modelType string, into any) error {
+// or MLX, and, if modelType is not empty, a model of another type. It leaves to the caller any of the keys in own.
+func Read(configJSON []byte, modelType string, into any, own ...string) error {
 	var c general
 	if err := cmp.Or(Decode(configJSON, into), Decode(configJSON, &c)); err != nil {
 		return err
@@ -30,12 +30,12 @@ func Read(configJSON []byte, modelType string, into any) error {
 	if modelType != "" && c.ModelType != modelType {
 		return fmt.Errorf("model_type is %q, not %s", c.ModelType, modelType)
 	}
-	return c.check()
+	return c.check(own)
 }
 
 var encoderTypes = []string{"bert", "camembert", "distilbert", "roberta", "xlm-roberta"}
 
-func (c *general) check() error {
+func (c *general) check(own []string) error {
 	if c == nil {
 		return nil
 	}
@@ -52,7 +52,8 @@ func (c *general) check() error {
 	case c.Causal != nil && *c.Causal == isEncoder:
 		return Refuse(fmt.Sprintf("is_causal = %v", *c.Causal), true)
 	}
-	return cmp.Or(Refuse("per_layer_config", len(c.PerLayer) > 0), c.Text.check())
+	const byLayer = "per_layer_config"
+	return cmp.Or(Refuse(byLayer, len(c.PerLayer) > 0 && !slices.Contains(own, byLayer)), c.Text.check(own))
 }
 
 func (c *general) isUnpackedByLoader() bool {
