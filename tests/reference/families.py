@@ -57,14 +57,18 @@ def ids_of(case: str, tokens: int, vocab: int) -> torch.Tensor:
     return torch.randint(vocab, (tokens,), generator=torch.Generator().manual_seed(zlib.crc32(case.encode())))
 
 
-def settle_routers(model: Any, name: str, routers: list[torch.Tensor], top: int) -> None:
-    """Draw each router's weight again until no choice is so near a tie that an f16 cache would change it."""
+def settle_routers(model: Any, name: str, routers: list[torch.Tensor], top: int, shares: bool = False) -> None:
+    """Draw each router's weight again until no choice is so near a tie that an f16 cache would change it.
+
+    shares says that the model reports the softmax of its router's logits.
+    """
     for parameter in model.eval().parameters():
         parameter.copy_(parameter.bfloat16())
     ids = ids_of(name, 210, model.config.get_text_config().vocab_size)[None]
     for layer, weight in enumerate(routers):
         while True:
             best = model(ids, output_router_logits=True).router_logits[layer].topk(top + 1).values
+            best = best.log() if shares else best
             if (best[:, -2] - best[:, -1]).min() > 0.008:
                 break
             weight.copy_((torch.randn_like(weight) * 1.5 / weight.shape[-1] ** 0.5).bfloat16())

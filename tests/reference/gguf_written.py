@@ -18,6 +18,7 @@ CASES = {
     "tiny-llama-wide": ["q8_0", "q6_k", "q5_k_m", "q4_k_m"],
     "tiny-llama": ["q4_0", "q4_1", "q5_0", "q5_1"],
     **{f"tiny-{name}": ["q8_0"] for name in ["mistral", "qwen2", "qwen3", "phi3", "gemma3", "gpt2"]},
+    **{f"tiny-{name}": ["q8_0"] for name in ["gemma2", "gemma4", "gemma4-moe", "smollm3", "ministral3"]},
 }
 
 
