@@ -2,11 +2,7 @@ package pipeline
 
 import (
 	"context"
-	"fmt"
 	"math"
-
-	"github.com/wick/wick/pipeline/internal/sample"
-	"github.com/wick/wick/pipeline/internal/schedule"
 )
 
 // PerplexityOptions are the settings of [Generator.Perplexity].
@@ -38,11 +34,10 @@ func (g *Generator) Perplexity(ctx context.Context, text string, opts Perplexity
 	var result Perplexity
 	var total float64
 	for i := range windows {
-		logProb, err := g.score(ctx, ids[i*opts.Window:][:opts.Window])
-		if err != nil {
+		window := [][]int{ids[i*opts.Window:][:opts.Window]}
+		if err := g.score(ctx, window, 0, false, func(p Piece) { total += p.Token.LogProb }); err != nil {
 			return Perplexity{}, err
 		}
-		total += logProb
 		result.Windows++
 		result.Tokens += opts.Window - 1
 		result.Value = math.Exp(-total / float64(result.Tokens))
@@ -51,35 +46,4 @@ func (g *Generator) Perplexity(ctx context.Context, text string, opts Perplexity
 		}
 	}
 	return result, nil
-}
-
-// score returns the log-probability of all but the first of the tokens.
-func (g *Generator) score(ctx context.Context, ids []int) (float64, error) {
-	if err := g.checkPrompt(ids); err != nil {
-		return 0, err
-	}
-	var total float64
-	targets := ids[1:]
-	ended := make(chan error, 1)
-	err := g.scheduler.Submit(ctx, schedule.Job{
-		Prompt: ids[:len(ids)-1], ScorePrompt: true, Unshared: true,
-		Next: func(logits []float32) (int, bool, error) {
-			total += sample.LogProb(logits, targets[0])
-			if math.IsNaN(total) || math.IsInf(total, 0) {
-				return 0, false, fmt.Errorf("scoring token %d: %w", targets[0], sample.ErrNotFinite)
-			}
-			targets = targets[1:]
-			return 0, len(targets) == 0, nil
-		},
-		Ended: func(err error) { ended <- err },
-	})
-	if err != nil {
-		return 0, err
-	}
-	select {
-	case err := <-ended:
-		return total, err
-	case <-ctx.Done():
-		return 0, ctx.Err()
-	}
 }

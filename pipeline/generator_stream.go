@@ -104,11 +104,7 @@ func (s *stream) next(logits []float32) (id int, done bool, err error) {
 	}
 	piece := Piece{Token: Token{ID: id}}
 	if s.request.logProbs {
-		piece.Token.LogProb = sample.LogProb(logits, id)
-		logSum := float64(logits[id]) - piece.Token.LogProb
-		for _, top := range sample.Top(nil, logits, min(s.request.topTokens, len(logits))) {
-			piece.Top = append(piece.Top, Token{top.ID, float64(top.Value) - logSum})
-		}
+		piece = scoredPiece(logits, id, s.request.topTokens)
 	}
 	return id, s.add(piece), nil
 }

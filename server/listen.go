@@ -24,6 +24,12 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		IdleTimeout:    idleTimeout,
 		MaxHeaderBytes: 64 << 10,
 		ErrorLog:       slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
+		BaseContext: func(net.Listener) context.Context {
+			if isLoopback(listener.Addr()) {
+				return context.Background()
+			}
+			return context.WithValue(context.Background(), publicKey{}, true)
+		},
 		ConnState: func(_ net.Conn, state http.ConnState) {
 			switch state {
 			case http.StateNew:

@@ -1,13 +1,92 @@
 package server
 
 import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/wick/wick/server/internal/anthropic"
 	"github.com/wick/wick/server/internal/api"
+	"github.com/wick/wick/server/internal/generate"
+	"github.com/wick/wick/server/internal/ollama"
 	"github.com/wick/wick/server/internal/openai"
 )
 
-// protocols returns all that the server speaks. The first answers for a path that resembles no route.
-func (s *Server) protocols() []*api.Protocol {
-	return []*api.Protocol{
-		openai.New(s.catalog, s.bodies),
+// protocols lists all that the server speaks.
+var protocols = []func(*generate.Service) *api.Protocol{openai.New, openai.NewResponses, anthropic.New, ollama.New}
+
+// An endpoint is a route with its protocol.
+type endpoint struct {
+	*api.Protocol
+	api.Route
+}
+
+// route fills the mux. The routes that are added here by name need no key.
+func (s *Server) route(service *generate.Service) {
+	s.mux.Handle("GET /metrics", promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{}))
+	s.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	s.mux.HandleFunc("GET /readyz", s.readiness)
+	// Ollama's clients ask here whether the server runs.
+	s.mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "Wick is running") })
+
+	byPath := map[string][]endpoint{}
+	for _, newProtocol := range protocols {
+		p := newProtocol(service)
+		for _, route := range p.Routes {
+			s.endpoints = append(s.endpoints, endpoint{p, route})
+			byPath[route.Path] = append(byPath[route.Path], endpoint{p, route})
+		}
 	}
+	for path, endpoints := range byPath {
+		s.mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
+			marked := slices.IndexFunc(endpoints, func(e endpoint) bool { return r.Header.Get(e.Header) != "" })
+			s.answer(endpoints[max(marked, 0)], w, r)
+		})
+	}
+	s.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		nearest := s.nearest(r.URL.Path)
+		s.answer(refusal(nearest, api.Failure(http.StatusNotFound, "unknown_url",
+			"there is no route %.100s; the nearest is %s %s", r.URL.Path, nearest.Method, nearest.Path)), w, r)
+	})
+}
+
+// refusal returns an endpoint that answers with an error, in the protocol of another.
+func refusal(like endpoint, err error) endpoint {
+	return endpoint{like.Protocol, api.Route{Path: "/", Handle: func(*api.Response, *http.Request) error { return err }}}
+}
+
+// nearest returns the endpoint that a path was most likely meant for. Most mistakes are in a client's base URL, so
+// the route whose end the path has comes first, and then the one that takes the fewest edits.
+func (s *Server) nearest(path string) endpoint {
+	const longest = 100
+	path = strings.ToLower(strings.TrimRight(path[max(0, len(path)-longest):], "/"))
+	cost := func(e endpoint) int {
+		_, end, _ := strings.Cut(e.Path[1:], "/")
+		if end != "" && strings.HasSuffix(path, "/"+end) {
+			return editDistance(path, e.Path) - longest*len(end)
+		}
+		return editDistance(path, e.Path)
+	}
+	return slices.MinFunc(s.endpoints, func(a, b endpoint) int { return cost(a) - cost(b) })
+}
+
+func editDistance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0]++
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
 }

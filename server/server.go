@@ -1,27 +1,24 @@
-// Package server serves the tasks of package pipeline over HTTP, in the API that OpenAI's clients speak. It is what
-// infer serve runs, as an [http.Handler] for programs of your own.
+// Package server serves the tasks of package pipeline over HTTP, in the APIs that the clients of OpenAI, Anthropic and
+// Ollama speak. It is what infer serve runs, as an [http.Handler] for programs of your own.
 package server
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
-	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
-	"unicode/utf8"
-
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/wick/wick/internal/defaults"
-	"github.com/wick/wick/pipeline"
 	"github.com/wick/wick/server/internal/api"
 	"github.com/wick/wick/server/internal/catalog"
+	"github.com/wick/wick/server/internal/generate"
 )
 
-// Config holds a server's settings. A limit that is not positive has its default, which is that of infer serve.
+// Config holds a server's settings. A limit that is not positive has its default, which is that of infer serve,
+// unless its comment says otherwise.
 type Config struct {
 	APIKey string // if not empty, the key that all routes but the probes and metrics require
 
@@ -35,6 +32,13 @@ type Config struct {
 	DrainDelay    time.Duration // for which [Server.Serve] still takes requests once it is stopping
 	DrainTimeout  time.Duration // for which it then waits for them to finish
 
+	// These concern the models that the server opens itself.
+	MemoryBudget int64         // bytes for them all, with their KV caches; 0 for no limit
+	CacheBudget  int64         // bytes for the KV caches of each; 0 to go by the MemoryBudget
+	KeepAlive    time.Duration // for which an idle one stays loaded; if negative, until its room is needed
+
+	KeepThoughts bool // leaves a model's thoughts in the text of its answers
+
 	Log *slog.Logger // gets a line for each request; nil for [slog.Default]
 }
 
@@ -46,20 +50,25 @@ func (c Config) withDefaults() Config {
 	c.Timeout = cmp.Or(max(c.Timeout, 0), defaults.Timeout)
 	c.ClientTimeout = cmp.Or(max(c.ClientTimeout, 0), defaults.ClientTimeout)
 	c.DrainTimeout = cmp.Or(max(c.DrainTimeout, 0), defaults.DrainTimeout)
+	c.MemoryBudget, c.CacheBudget = max(c.MemoryBudget, 0), max(c.CacheBudget, 0)
+	c.KeepAlive = cmp.Or(c.KeepAlive, defaults.KeepAlive)
 	c.Log = cmp.Or(c.Log, slog.Default())
 	return c
 }
 
-// Server serves the models that [Server.Ready] gives it. Until then, requests wait.
+// Server serves the models that it is given. Until [Server.Ready], requests wait.
 type Server struct {
-	config    Config
-	mux       *http.ServeMux
-	metrics   *metrics
-	bodies    *api.Bodies
-	catalog   *catalog.Catalog
-	hasModels atomic.Bool
-	ready     chan struct{}
-	draining  atomic.Bool
+	config         Config
+	origins, hosts []string // patterns
+	mux            *http.ServeMux
+	endpoints      []endpoint
+	metrics        *metrics
+	bodies         *api.Bodies
+	catalog        *catalog.Catalog
+
+	starting sync.Mutex // is held while models are added
+	ready    chan struct{}
+	draining atomic.Bool
 }
 
 // New returns a server that has no models yet, so that it can answer probes while they load.
@@ -67,56 +76,37 @@ func New(config Config) *Server {
 	config = config.withDefaults()
 	s := &Server{config: config, mux: http.NewServeMux(), metrics: newMetrics(), ready: make(chan struct{})}
 	s.bodies = api.NewBodies(config.MaxBody, config.MaxUpload, config.BodyBudget)
-	s.catalog = catalog.New(config.MaxRequests, config.Log, s.metrics.registry)
-	for _, p := range s.protocols() {
-		s.mount(p)
-	}
-	s.mux.Handle("GET /metrics", promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{}))
-	s.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	s.mux.HandleFunc("GET /readyz", s.readiness)
+	s.catalog = catalog.New(catalog.Limits{
+		MaxRequests: config.MaxRequests, MemoryBudget: config.MemoryBudget, CacheBudget: config.CacheBudget,
+		KeepAlive: config.KeepAlive,
+	}, config.Log, s.metrics.registry)
+	s.route(&generate.Service{Models: s.catalog, Bodies: s.bodies, KeepThoughts: config.KeepThoughts})
 	return s
 }
 
-// Model is a task, and the name to serve it under. The task stays yours to use, and to close.
-type Model struct {
-	Name string
-	Task pipeline.Task // a generator, embedder, reranker, classifier or transcriber
+// ServeHTTP answers all the routes. To mount them under another path, use [http.StripPrefix]. The server's own timeouts
+// replace those of the [http.Server] for reading a body and for writing.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if err := s.checkHost(r); err != nil {
+		s.answer(refusal(s.nearest(r.URL.Path), err), w, r)
+	} else if !s.share(w, r) {
+		s.mux.ServeHTTP(w, r)
+	}
 }
 
-// Ready gives the server its models, whose names must differ, and opens it for requests. It can succeed only once.
-func (s *Server) Ready(models ...Model) (err error) {
-	served := make([]*catalog.Entry, len(models))
-	for i, m := range models {
-		isTaken := slices.ContainsFunc(models[:i], func(other Model) bool { return other.Name == m.Name })
-		if isTaken || m.Name == "" || !utf8.ValidString(m.Name) {
-			return fmt.Errorf("a model cannot be served as %q: give each a name of its own, in UTF-8", m.Name)
-		}
-		if served[i], err = catalog.NewEntry(m.Name, m.Task); err != nil {
-			return err
-		}
-	}
-	if s.hasModels.Swap(true) {
-		return errors.New("the server already has its models")
-	}
-	for _, m := range served {
-		s.catalog.Add(m)
-	}
-	close(s.ready)
-	return nil
-}
-
-// ServeHTTP answers the routes under /v1, /healthz, /readyz and /metrics. To mount them under another path, use
-// [http.StripPrefix]. The server's own timeouts replace those of the [http.Server] for reading a body and for writing.
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }
-
-func (s *Server) readiness(w http.ResponseWriter, _ *http.Request) {
+func (s *Server) isReady() bool {
 	select {
 	case <-s.ready:
+		return true
 	default:
-		http.Error(w, "loading", http.StatusServiceUnavailable)
-		return
+		return false
 	}
+}
+
+func (s *Server) readiness(w http.ResponseWriter, _ *http.Request) {
 	switch {
+	case !s.isReady():
+		http.Error(w, "loading", http.StatusServiceUnavailable)
 	case s.draining.Load():
 		http.Error(w, "draining", http.StatusServiceUnavailable)
 	case s.catalog.Check() != nil:

@@ -107,9 +107,14 @@ func serveHooked(t *testing.T, change func(*Config), before func(ids []int)) (*t
 	t.Cleanup(func() { checkpoint.Close() })
 	config, dev := must(llama.ParseConfig(must(checkpoint.Config(t.Context())))), device.CPU(device.Threads(1))
 	model := must(nn.Load(must(checkpoint.Weights(t.Context())), dev, func(p nn.Params) *llama.Model { return llama.Load(p, config) }))
-	g := must(pipeline.NewGenerator(hooked{model, before}, must(checkpoint.Tokenizer(t.Context())), dev))
-	t.Cleanup(func() { g.Close() })
 	s := listen(t, change)
+	afterWarmUp := func(ids []int) {
+		if s.isReady() {
+			before(ids)
+		}
+	}
+	g := must(pipeline.NewGenerator(hooked{model, afterWarmUp}, must(checkpoint.Tokenizer(t.Context())), dev))
+	t.Cleanup(func() { g.Close() })
 	must(0, s.Ready(Model{"hooked", g}))
 	return s, g
 }
@@ -179,14 +184,14 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 		{chatRoute, `{}`, 400, "messages"},
 		{chatRoute, `{"messages": [{"role": "wizard"}]}`, 400, "messages[0].role"},
 		{chatRoute, `{"messages": [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "a.png"}}]}]}`, 400, "image_url"},
-		{chatRoute, chat(`"reasoning_effort": "high"`), 400, "reasoning_effort is not supported"},
+		{chatRoute, chat(`"web_search_options": {}`), 400, "web_search_options is not supported"},
 		{chatRoute, chat(`"chat_template": "{{ 1 }}"`), 400, "chat_template is not supported"},
 		{chatRoute, chat(`"modalities": ["audio"]`), 400, "modalities"},
 		{chatRoute, chat(`"temperature": "hot"`), 400, "temperature cannot be a JSON string"},
 		{chatRoute, chat(`"stop": 7`), 400, "stop cannot be"},
 		{chatRoute, chat(`"top_p": 2, "stream": true`), 400, "top-p"},
 		{chatRoute, chat(`"n": 0`), 400, "n must"},
-		{chatRoute, chat(`"max_tokens": 0`), 400, "at least 1"},
+		{chatRoute, chat(`"max_tokens": -1`), 400, "at least 1"},
 		{chatRoute, chat(`"top_logprobs": 2`), 400, "needs logprobs"},
 		{chatRoute, chat(`"logit_bias": {"999": 1}`), 400, "999"},
 		{chatRoute, chat(`"tool_choice": "required"`), 400, "no tools"},

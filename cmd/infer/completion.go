@@ -17,18 +17,21 @@ var (
 
 // flagValues says what Tab offers after a flag. A flag's name means the same in every command.
 var flagValues = map[string]cobra.CompletionFunc{
-	"chat-template": anyFile,
-	"device":        oneOf("auto", "cpu", "cuda"),
-	"draft":         anyModel,
-	"file":          anyFile,
-	"format":        oneOf(transcript.Formats...),
-	"kv-dtype":      oneOf("f16", "f32", "q8_0"),
-	"lora":          cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
-	"model":         anyModel,
-	"output":        anyFile,
-	"precision":     oneOf("exact", "fast"),
-	"quant":         oneOf("q4_0", "q4_1", "q4_k_m", "q5_0", "q5_1", "q5_k_m", "q6_k", "q8_0", "f16", "bf16"),
-	"schema":        anyFile,
+	"chat-template":    anyFile,
+	"config":           anyFile,
+	"device":           oneOf("auto", "cpu", "cuda"),
+	"draft":            anyModel,
+	"file":             anyFile,
+	"format":           oneOf(transcript.Formats...),
+	"kv-dtype":         oneOf("f16", "f32", "q8_0"),
+	"log-format":       oneOf("text", "json"),
+	"lora":             cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
+	"model":            anyModel,
+	"output":           anyFile,
+	"precision":        oneOf("exact", "fast"),
+	"quant":            oneOf("q4_0", "q4_1", "q4_k_m", "q5_0", "q5_1", "q5_k_m", "q6_k", "q8_0", "f16", "bf16"),
+	"reasoning-format": oneOf("auto", "none"),
+	"schema":           anyFile,
 }
 
 // cachedModels offers the names in the cache that start with what has been typed, and are not among the arguments.

@@ -65,11 +65,16 @@ func (f *generatorFlags) generatorOptions(cmd *cobra.Command) ([]pipeline.Option
 	if f.templateFile == "" {
 		return opts, nil
 	}
-	source, err := readText(cmd, f.templateFile)
-	if err == nil && strings.TrimSpace(source) == "" {
-		err = fmt.Errorf("%s is empty; it must hold a Jinja chat template", f.templateFile)
-	}
+	source, err := readTemplate(cmd, f.templateFile)
 	return append(opts, pipeline.ChatTemplate(source)), err
+}
+
+func readTemplate(cmd *cobra.Command, path string) (string, error) {
+	source, err := readText(cmd, path)
+	if err == nil && strings.TrimSpace(source) == "" {
+		err = fmt.Errorf("%s is empty; it must hold a Jinja chat template", path)
+	}
+	return source, err
 }
 
 func (f *generatorFlags) open(cmd *cobra.Command, more ...pipeline.Option) (*pipeline.Generator, error) {

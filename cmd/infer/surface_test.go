@@ -125,7 +125,8 @@ func (s surface) addResults(t *testing.T) {
 // one that it does not know.
 func (s surface) addRoutes(t *testing.T) {
 	t.Setenv(apiKeyVariable, "")
-	url := serving(t, "-m", tinyLlama, "-m", tinyBERT, "-m", tinyReranker, "-m", tinyWhisper)
+	url := serving(t, "-m", tinyLlama, "-m", tinyBERT, "-m", tinyReranker, "-m", tinyWhisper,
+		"-m", "../../weights/tiny-distilbert")
 	call := func(route, body, mediaType string, status int) string {
 		method, path, _ := strings.Cut(strings.Replace(route, "NAME", strings.ReplaceAll(tinyLlama, "/", "%2F"), 1), " ")
 		request, _ := http.NewRequest(method, url+path, strings.NewReader(body))
@@ -159,12 +160,15 @@ func (s surface) addRoutes(t *testing.T) {
 	long := strings.Repeat("a ", 600)
 	post("/v1/embeddings", `"input": "`+long+`", "encoding_format": "float", "dimensions": 2, "prompt_name": ""`)
 	post("/v1/rerank", `"query": "a", "documents": ["`+long+`"], "top_n": 1, "return_documents": true`)
+	for _, request := range otherRequests {
+		post(request[0], request[1])
+	}
 	for _, format := range []string{"json", "verbose_json"} {
 		const route = "POST /v1/audio/transcriptions"
 		body, mediaType := transcriptionForm(t, format)
 		s.addJSON(t, route, call(route, body, mediaType, http.StatusOK))
 	}
-	for _, route := range []string{"GET /v1/models", "GET /v1/models/NAME"} {
+	for _, route := range []string{"GET /v1/models", "GET /v1/models/NAME", "GET /api/version"} {
 		s.addJSON(t, route, get(route))
 	}
 	s.addJSON(t, "errors", call("GET /v1/models/absent", "", "", http.StatusNotFound))
@@ -175,6 +179,19 @@ func (s surface) addRoutes(t *testing.T) {
 	for _, series := range regexp.MustCompile(`(?m)^wick_\S+`).FindAllString(get("GET /metrics"), -1) {
 		s["GET /metrics: "+labelValue.ReplaceAllString(series, "")] = true
 	}
+}
+
+// otherRequests are for the routes whose shape is Wick's choice. Where it is that of OpenAI, Anthropic or Ollama, their
+// clients hold the server to it.
+var otherRequests = [][2]string{
+	{"/v1/classify", `"input": "a", "top_n": 1`},
+	{"/v2/rerank", `"query": "a", "documents": ["a"], "max_tokens_per_doc": 4096`},
+	{"/tokenize", `"prompt": "a", "add_special_tokens": true, "return_token_strs": true`},
+	{"/tokenize", `"content": "a", "add_special": true`},
+	{"/detokenize", `"tokens": [70]`},
+	{"/v1/chat/completions", `"messages": [{"role": "user", "content": "a"}, {"role": "assistant", "content": "b"}],
+		"max_tokens": 1, "continue_final_message": true, "add_generation_prompt": false, "reasoning_effort": "none",
+		"thinking_token_budget": 0, "thinking_budget_tokens": 0`},
 }
 
 func transcriptionForm(t *testing.T, format string) (body, mediaType string) {

@@ -20,4 +20,5 @@ const (
 	Timeout       = 10 * time.Minute
 	ClientTimeout = time.Minute
 	DrainTimeout  = 10 * time.Minute
+	KeepAlive     = 5 * time.Minute
 )

@@ -20,6 +20,13 @@ type Dialect struct {
 	Harmless, HarmlessWithin []string
 }
 
+// A Shorthand is a struct that a request may write as a string. So it may a list of one such struct.
+type Shorthand interface{ FromText(string) }
+
+// A Variant is a struct for objects of several types. If its type is not supported, Refusal says what to send instead.
+// That is a better thing to tell than the keys of that type which the struct lacks.
+type Variant interface{ Refusal() string }
+
 // maxObjects bounds the messages, tool calls and tools of a request, each far larger in memory than in JSON.
 const maxObjects = 100_000
 
@@ -55,21 +62,16 @@ func (d Dialect) Decode(ctx context.Context, body []byte, into any) error {
 	if bytes.TrimSpace(body)[0] != '{' {
 		return Failure(http.StatusBadRequest, "invalid_body", "the body must be a JSON object")
 	}
-	if err := d.DecodeValue(ctx, "", body, into); err != nil {
-		return err
-	}
-	if request, ok := into.(interface{ Check(context.Context) error }); ok {
-		return request.Check(ctx)
-	}
-	return nil
-}
-
-// DecodeValue reads a parameter's value, which must be valid JSON.
-func (d Dialect) DecodeValue(ctx context.Context, param string, data []byte, into any) error {
-	walk := &decoder{Dialect: d, ctx: ctx, tokens: json.NewDecoder(bytes.NewReader(data))}
+	walk := &decoder{Dialect: d, ctx: ctx, tokens: json.NewDecoder(bytes.NewReader(body))}
 	walk.fields = map[reflect.Type]map[string][]int{}
 	walk.tokens.UseNumber()
-	return walk.value(param, reflect.ValueOf(into).Elem())
+	if err := walk.value("", reflect.ValueOf(into).Elem()); err != nil {
+		return err
+	}
+	if request, ok := into.(interface{ Check() error }); ok {
+		return request.Check()
+	}
+	return nil
 }
 
 // A decoder walks structs and lists of them itself, so that it knows where it is. The rest is left to package json.
@@ -91,9 +93,12 @@ func (d *decoder) value(param string, into reflect.Value) error {
 	}
 	into.SetZero()
 	token, err := d.tokens.Token()
+	text, isText := token.(string)
 	switch isList := into.Kind() == reflect.Slice; {
 	case err != nil || token == nil:
 		return err
+	case isText && setText(into, text):
+		return nil
 	case isList && token != json.Delim('['):
 		return BadParam(param, "must be a list")
 	case isList:
@@ -107,6 +112,19 @@ func (d *decoder) value(param string, into reflect.Value) error {
 		_, err = d.tokens.Token() // the closing bracket
 	}
 	return err
+}
+
+// setText reads a string into a [Shorthand] or a list of those, and reports whether it is either.
+func setText(into reflect.Value, text string) bool {
+	if into.Kind() == reflect.Slice {
+		into.Set(reflect.MakeSlice(into.Type(), 1, 1))
+		into = into.Index(0)
+	}
+	short, ok := into.Addr().Interface().(Shorthand)
+	if ok {
+		short.FromText(text)
+	}
+	return ok
 }
 
 // holdsStructs reports whether a type is a struct without a decoder of its own, or a pointer to or a list of those.
@@ -143,6 +161,7 @@ func (d *decoder) object(param string, into reflect.Value) error {
 	if param == "" {
 		prefix, accepted = "", d.Harmless
 	}
+	var unsupported error
 	for d.tokens.More() {
 		token, err := d.tokens.Token()
 		if err != nil {
@@ -157,14 +176,17 @@ func (d *decoder) object(param string, into reflect.Value) error {
 		if err := d.value(prefix+name, target); err != nil {
 			return err
 		}
-		if !IsEmpty(unknown) && !slices.Contains(accepted, name) {
-			return Unsupported(prefix+name, "leave it out")
+		if unsupported == nil && !IsEmpty(unknown) && !slices.Contains(accepted, name) {
+			unsupported = Unsupported(prefix+name, "leave it out")
 		}
 		if err := d.yield(); err != nil {
 			return err
 		}
 	}
-	return nil
+	if variant, ok := into.Addr().Interface().(Variant); ok && variant.Refusal() != "" {
+		return Unsupported(param, variant.Refusal())
+	}
+	return unsupported
 }
 
 // yield lets shorter requests go first, once this one has proved long.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"runtime/debug"
 
 	"github.com/wick/wick/pipeline"
 )
@@ -51,7 +52,7 @@ func Describe(err error) *Error {
 		return Failure(http.StatusBadRequest, "context_length_exceeded", "%v", err)
 	case errors.Is(err, pipeline.ErrNoChatTemplate):
 		return Failure(http.StatusBadRequest, "invalid_value",
-			"%v; use /v1/completions, or start the server with --chat-template", err)
+			"%v; send plain text to /v1/completions, or give the server a chat template for it", err)
 	case errors.Is(err, pipeline.ErrInvalidInput):
 		return Failure(http.StatusBadRequest, "invalid_value", "%v", err)
 	case errors.Is(err, pipeline.ErrBusy):
@@ -65,4 +66,11 @@ func Describe(err error) *Error {
 		return Failure(statusClientGone, "client_gone", "the client has gone")
 	}
 	return Failure(http.StatusInternalServerError, "internal_error", "the request failed; the server's log says why")
+}
+
+// RecoverAs, when deferred, keeps a bug to the request that met it.
+func RecoverAs(err *error) {
+	if v := recover(); v != nil {
+		*err = fmt.Errorf("panic: %v\n%s", v, debug.Stack())
+	}
 }

@@ -1,4 +1,4 @@
-// Package catalog holds the models that a server's protocols share, with their queues and metrics.
+// Package catalog holds the models that a server's protocols share: their names, their queues and their stays in memory.
 package catalog
 
 import (
@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"slices"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -17,159 +19,228 @@ import (
 	"github.com/wick/wick/server/internal/api"
 )
 
-// A Catalog is safe for concurrent use, once its models have been added.
+// Limits are the fields of the server's Config that concern models.
+type Limits struct {
+	MaxRequests  int
+	MemoryBudget int64 // or 0 for none
+	CacheBudget  int64 // or 0 to choose one for each model
+	KeepAlive    time.Duration
+}
+
+// A Catalog is safe for concurrent use.
 type Catalog struct {
-	maxRequests int
-	log         *slog.Logger
-	metrics     *metrics
-	models      []*Entry
+	Limits
+	log     *slog.Logger
+	metrics *metrics
+
+	describing sync.Mutex    // is held while a model is described, which may take the memory of a tokenizer
+	turn       chan struct{} // is held while a model makes room and loads; those that wait for it go in order
+
+	scanning     sync.Mutex
+	servesCache  bool
+	cacheOptions []pipeline.Option
+
+	mu       sync.Mutex
+	added    []*entry
+	cached   []*entry      // as of the latest scan, with those that are loaded and have gone since
+	resident []*stay       // those that count against the budget
+	changed  chan struct{} // closed when a stay next becomes idle or ends
+	closed   bool
 }
 
-// New returns an empty catalog, whose models will each take that many requests at once, running or waiting.
-func New(maxRequests int, log *slog.Logger, registry prometheus.Registerer) *Catalog {
-	return &Catalog{maxRequests: maxRequests, log: log, metrics: newMetrics(registry)}
+// New returns an empty catalog.
+func New(limits Limits, log *slog.Logger, registry prometheus.Registerer) *Catalog {
+	c := &Catalog{Limits: limits, log: log, turn: make(chan struct{}, 1), changed: make(chan struct{})}
+	c.metrics = newMetrics(c, registry)
+	return c
 }
 
-// An Entry is a task that is served under a name.
-type Entry struct {
-	Info
+// An entry is a model that is served, whether or not it is loaded.
+type entry struct {
+	Source
+	version string // of a cached model: it changes with its files
+	// describe reads the model's settings once. Its error says why the model cannot be served.
+	describe func() (description, error)
 
-	task     pipeline.Task
-	route    string // the main one that it serves
-	requests atomic.Int64
-	damaged  atomic.Bool // at the latest check of its files
+	// These belong to the catalog's lock.
+	current  *stay // which takes its requests; or nil
+	requests int
+	damaged  bool // at the latest check of its files
 }
 
-// NewEntry returns an entry, if there is a route for its task.
-func NewEntry(name string, task pipeline.Task) (*Entry, error) {
-	m := &Entry{Info: Info{Name: name, Modified: time.Now(), Digest: digest(name), Loaded: true}, task: task}
-	switch task := task.(type) {
-	case *pipeline.Generator:
-		m.Task, m.route, m.ContextLength = "generate", "/v1/chat/completions", task.Info().ContextLength
-	case *pipeline.Embedder:
-		m.Task, m.route = "embed", "/v1/embeddings"
-	case *pipeline.Reranker:
-		m.Task, m.route = "rerank", "/v1/rerank"
-	case *pipeline.Classifier:
-		m.Task, m.route = "classify", "/v1/classify"
-	case *pipeline.Transcriber:
-		m.Task, m.route = "transcribe", "/v1/audio/transcriptions"
-	default:
-		return nil, fmt.Errorf("%s cannot be served: there are routes for language, embedding, reranking, "+
-			"classifying and speech models", name)
+func (e *entry) names() []string { return append([]string{e.Name}, e.Aliases...) }
+
+// checkNames returns an error unless each name can be sent in a request, and stands for one model.
+func (c *Catalog) checkNames(names []string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for i, name := range names {
+		if name == "" || !utf8.ValidString(name) || slices.Contains(names[:i], name) || named(c.added, name) != nil {
+			return fmt.Errorf("a model cannot be served as %q: give each a name of its own, in UTF-8", name)
+		}
 	}
-	m.OnGPU = !task.Device().IsCPU()
-	return m, nil
+	return nil
 }
 
-// Add adds an entry, whose name must be new.
-func (c *Catalog) Add(m *Entry) {
-	c.models = append(c.models, m)
-	c.metrics.watch(m)
-	c.log.Info("serving", "model", m.Name, "route", m.route)
+// AddTasks adds tasks that stay their caller's, under a name each, and warms them up. It adds all or none.
+func (c *Catalog) AddTasks(ctx context.Context, names []string, tasks []pipeline.Task) error {
+	if err := c.checkNames(names); err != nil {
+		return err
+	}
+	entries := make([]*entry, len(tasks))
+	for i, task := range tasks {
+		e := &entry{Source: Source{Name: names[i], Preload: true}}
+		d := description{Info: Info{Modified: time.Now(), Digest: digest(e.Name)}}
+		if d.addTask(task); d.Task == "" {
+			return errUnserved(e.Name)
+		}
+		if err := warmUp(ctx, task); err != nil {
+			return fmt.Errorf("%s: %w", e.Name, err)
+		}
+		if g, ok := task.(*pipeline.Generator); ok {
+			_, err := g.PromptIDs(ctx, pipeline.ChatInput([]pipeline.Message{{Role: "user", Content: "Hello"}}))
+			d.Chats = err == nil
+		}
+		e.describe = func() (description, error) { return d, nil }
+		e.current = &stay{entry: e, task: task, ready: make(chan struct{})}
+		close(e.current.ready)
+		entries[i] = e
+	}
+	for _, e := range entries {
+		c.add(e)
+	}
+	return nil
 }
 
-// Models describes the models, in the order in which they were added.
-func (c *Catalog) Models(context.Context) (infos []Info) {
-	for _, m := range c.models {
-		infos = append(infos, m.Info)
+// AddSource adds a model that the catalog opens itself: at once if it is preloaded, and otherwise when it is asked for.
+func (c *Catalog) AddSource(ctx context.Context, source Source) error {
+	e := c.newEntry(source, description{Info: Info{Modified: time.Now()}})
+	if err := c.checkNames(e.names()); err != nil {
+		return err
+	}
+	if !source.Preload {
+		d, err := e.describe()
+		if err == nil {
+			c.mu.Lock()
+			_, _, err = c.allot(e, d)
+			c.mu.Unlock()
+		}
+		if err == nil {
+			c.add(e)
+		}
+		return err
+	}
+	s, err := c.hold(ctx, e)
+	if err != nil {
+		return err
+	}
+	defer c.release(s)
+	if err := warmUp(ctx, s.task); err != nil {
+		c.unload(e)
+		return fmt.Errorf("%s: %w", e.Name, err)
+	}
+	c.add(e)
+	return nil
+}
+
+func (c *Catalog) add(e *entry) {
+	c.mu.Lock()
+	c.added = append(c.added, e)
+	c.mu.Unlock()
+	c.log.Info("serving", "model", e.Name, "route", routes[c.info(e).Task])
+}
+
+// entries returns the models that were added, in order, and then those of the latest scan under other names.
+func (c *Catalog) entries() []*entry {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	cached := slices.DeleteFunc(slices.Clone(c.cached), func(e *entry) bool { return named(c.added, e.Name) != nil })
+	return slices.Concat(c.added, cached)
+}
+
+func named(entries []*entry, name string) *entry {
+	for _, e := range entries {
+		if e.Name == name || slices.Contains(e.Aliases, name) {
+			return e
+		}
+	}
+	return nil
+}
+
+// lookUp takes a name as it is or, failing that, as Ollama's users write it.
+func lookUp(entries []*entry, name string) *entry {
+	plain := strings.TrimSuffix(name, ":latest")
+	return cmp.Or(named(entries, name), named(entries, plain), named(entries, strings.TrimPrefix(plain, "hf.co/")))
+}
+
+// Has reports whether a model has been added under a name.
+func (c *Catalog) Has(name string) bool { return named(c.entries(), name) != nil }
+
+// find looks among the entries, and nowhere else: a request's name is never a path or a download.
+func (c *Catalog) find(name string) (*entry, error) {
+	e := lookUp(c.entries(), name)
+	if e == nil || e.version != "" && !c.isLoaded(e) {
+		c.scan()
+		e = lookUp(c.entries(), name)
+	}
+	if e == nil {
+		return nil, notFound("there is no model %.100q; this server has %s", name, c.someNames())
+	}
+	if _, err := e.describe(); err != nil && !e.Preload {
+		return nil, notFound("%s is in the cache but cannot be served; 'infer inspect %[1]s' says why", e.Name)
+	}
+	return e, nil
+}
+
+func notFound(format string, args ...any) error {
+	e := api.Failure(http.StatusNotFound, "model_not_found", format, args...)
+	e.Param = "model"
+	return e
+}
+
+func (c *Catalog) someNames() string {
+	const most = 20
+	var names []string
+	for _, e := range c.entries() {
+		names = append(names, e.names()...)
+	}
+	if len(names) > most {
+		names = append(names[:most], "and more")
+	}
+	return cmp.Or(strings.Join(names, ", "), "none")
+}
+
+// Models describes all that can be served, once under each name.
+func (c *Catalog) Models(ctx context.Context) (infos []Info) {
+	c.scan()
+	for _, e := range c.entries() {
+		if ctx.Err() != nil {
+			break
+		}
+		if info := c.info(e); info.Task != "" {
+			for _, info.Name = range e.names() {
+				infos = append(infos, info)
+			}
+		}
 	}
 	return infos
 }
 
-// Check returns an error while the weights of any model cannot be trusted.
-func (c *Catalog) Check() (err error) {
-	for _, m := range c.models {
-		err = cmp.Or(err, c.checkFiles(m))
+// Loaded describes the models that are in memory.
+func (c *Catalog) Loaded() (infos []Info) {
+	for _, e := range c.entries() {
+		if c.isLoaded(e) {
+			infos = append(infos, c.info(e))
+		}
 	}
-	return err
+	return infos
 }
 
 // Find describes the named model.
-func (c *Catalog) Find(_ context.Context, name string) (Info, error) {
-	m, err := c.find(name)
+func (c *Catalog) Find(name string) (Info, error) {
+	e, err := c.find(name)
 	if err != nil {
 		return Info{}, err
 	}
-	return m.Info, nil
+	return c.info(e), nil
 }
-
-// find looks among the entries, and nowhere else: a request's name is never a path or a download.
-func (c *Catalog) find(name string) (*Entry, error) {
-	var names []string
-	for _, m := range c.models {
-		if m.Name == name || m.Name+":latest" == name {
-			return m, nil
-		}
-		names = append(names, m.Name)
-	}
-	e := api.Failure(http.StatusNotFound, "model_not_found",
-		"there is no model %.100q; this server has %s", name, strings.Join(names, ", "))
-	e.Param = "model"
-	return nil, e
-}
-
-// Unload unloads the named model once it is idle, unless it is one of those that stay loaded.
-func (c *Catalog) Unload(_ context.Context, name string) error {
-	_, err := c.find(name)
-	return err
-}
-
-// A Model is one request's hold on a model.
-type Model struct {
-	Name     string
-	LoadTime time.Duration // that the request waited for the model to load
-
-	entry   *Entry
-	metrics *metrics
-	usage   *Usage
-}
-
-// Enter takes a place in the queue of the named model, or of the first that can do the task if there is no name.
-// The caller must leave it.
-func Enter[Task pipeline.Task](ctx context.Context, c *Catalog, name string) (_ *Model, task Task, _ error) {
-	for _, m := range c.models {
-		if _, able := m.task.(Task); able {
-			name = cmp.Or(name, m.Name)
-		}
-	}
-	m, err := c.find(name)
-	if err != nil {
-		return nil, task, err
-	}
-	usage := usageOf(ctx)
-	usage.Model = m.Name
-	task, able := m.task.(Task)
-	if !able {
-		return nil, task, api.BadParam("model", "%s is for %s, not this route", m.Name, m.route)
-	}
-	if err := c.checkFiles(m); err != nil {
-		return nil, task, err
-	}
-	if m.requests.Add(1) > int64(c.maxRequests) {
-		m.requests.Add(-1)
-		return nil, task, pipeline.ErrBusy
-	}
-	return &Model{Name: m.Name, entry: m, metrics: c.metrics, usage: usage}, task, nil
-}
-
-// KeepAlive sets how long the model stays loaded once it is idle; a negative time has no end. It changes nothing for
-// a model that stays loaded anyway.
-func (m *Model) KeepAlive(time.Duration) {}
-
-// checkFiles returns an error while a model's weights cannot be trusted, and logs the cause once.
-func (c *Catalog) checkFiles(m *Entry) error {
-	err := m.task.CheckFiles()
-	known := m.damaged.Swap(err != nil)
-	if err == nil {
-		return nil
-	}
-	if !known {
-		c.log.Error("not ready", "model", m.Name, "error", err)
-	}
-	return api.Failure(http.StatusServiceUnavailable, "model_damaged",
-		"a file of %s was cut short or changed while it was served; restore it, and restart the server", m.Name)
-}
-
-// Leave gives back the place that Enter took.
-func (m *Model) Leave() { m.entry.requests.Add(-1) }

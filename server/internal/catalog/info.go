@@ -3,15 +3,56 @@ package catalog
 import (
 	"crypto/sha256"
 	"fmt"
+	"reflect"
 	"time"
+
+	"github.com/wick/wick/pipeline"
 )
+
+// A Task is what a model is served for, named as by [pipeline.Tasks].
+type Task string
+
+// The tasks that have routes.
+const (
+	Generate   Task = "generate"
+	Embed      Task = "embed"
+	Rerank     Task = "rerank"
+	Classify   Task = "classify"
+	Transcribe Task = "transcribe"
+)
+
+// routes has the main route of each task.
+var routes = map[Task]string{
+	Generate: "/v1/chat/completions", Embed: "/v1/embeddings", Rerank: "/v1/rerank", Classify: "/v1/classify",
+	Transcribe: "/v1/audio/transcriptions",
+}
+
+// prototypes say what type a task will have once it is loaded.
+var prototypes = map[Task]pipeline.Task{
+	Generate: (*pipeline.Generator)(nil), Embed: (*pipeline.Embedder)(nil), Rerank: (*pipeline.Reranker)(nil),
+	Classify: (*pipeline.Classifier)(nil), Transcribe: (*pipeline.Transcriber)(nil),
+}
+
+// kindOf returns "" for a task that has no route.
+func kindOf(task pipeline.Task) Task {
+	for kind, prototype := range prototypes {
+		if reflect.TypeOf(task) == reflect.TypeOf(prototype) {
+			return kind
+		}
+	}
+	return ""
+}
+
+func errUnserved(name string) error {
+	return fmt.Errorf("%s cannot be served: there are routes for language, embedding, reranking, "+
+		"classifying and speech models", name)
+}
 
 // Info describes a model, whether or not it is loaded. What is not known is zero: of a task that a program has
 // opened itself, most of it.
 type Info struct {
-	Name    string
-	Aliases []string
-	Task    string // "generate", "embed", "rerank", "classify" or "transcribe"
+	Name string
+	Task Task
 
 	Modified time.Time // when its files were stored, or else when it was added
 	Size     int64     // bytes in its files
@@ -24,11 +65,41 @@ type Info struct {
 	ContextLength   int
 	EmbeddingLength int
 	Template        string // the Jinja source of its chat template
+	Chats, Reasons  bool
 
 	Loaded  bool
 	OnGPU   bool
-	Memory  int64     // bytes in its weights and caches, while it is loaded
+	Memory  int64     // bytes that it counts for, while it is loaded
 	Expires time.Time // when it will be unloaded unless it is used; zero if it stays
+}
+
+// addTask adds what a loaded model says of itself.
+func (info *Info) addTask(task pipeline.Task) {
+	if info.Task = kindOf(task); info.Task == "" {
+		return
+	}
+	info.Loaded, info.OnGPU = true, !task.Device().IsCPU()
+	if g, ok := task.(*pipeline.Generator); ok {
+		info.ContextLength, info.Reasons = g.Info().ContextLength, g.Reasons()
+	}
+}
+
+// info has no Task for a model that cannot be served.
+func (c *Catalog) info(e *entry) Info {
+	d, _ := e.describe()
+	info := d.Info
+	info.Name = e.Name
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if s := e.current; s != nil && s.task != nil {
+		info.addTask(s.task)
+		if info.Memory = max(s.memory, d.loadedBytes); !e.Preload && s.keepAlive >= 0 {
+			if info.Expires = s.lastUsed.Add(s.keepAlive); s.holders > 0 {
+				info.Expires = time.Now().Add(s.keepAlive)
+			}
+		}
+	}
+	return info
 }
 
 func digest(parts ...any) string {

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"log/slog"
 	"sync/atomic"
 )
 
@@ -34,5 +35,16 @@ func (u *Usage) count(kind string, n int) {
 		u.Cached.Add(int64(n))
 	case "generated":
 		u.Generated.Add(int64(n))
+	}
+}
+
+// LogAttrs returns nothing for a request that has reached no model.
+func (u *Usage) LogAttrs() []slog.Attr {
+	if u.Model == "" {
+		return nil
+	}
+	return []slog.Attr{
+		slog.String("model", u.Model), slog.Int64("prompt_tokens", u.Prompt.Load()),
+		slog.Int64("cached_tokens", u.Cached.Load()), slog.Int64("generated_tokens", u.Generated.Load()),
 	}
 }

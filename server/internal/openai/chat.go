@@ -2,150 +2,153 @@ package openai
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"net/http"
 	"slices"
 
 	"github.com/wick/wick/pipeline"
 	"github.com/wick/wick/server/internal/api"
-	"github.com/wick/wick/tokenizer"
+	"github.com/wick/wick/server/internal/generate"
 )
 
 type chatRequest struct {
 	generation
-	Messages            []message       `json:"messages"`
-	MaxCompletionTokens *int            `json:"max_completion_tokens"`
-	LogProbs            bool            `json:"logprobs"`
-	TopLogProbs         int             `json:"top_logprobs"`
-	Tools               []tool          `json:"tools"`
-	ToolChoice          json.RawMessage `json:"tool_choice"`
-	ParallelToolCalls   *bool           `json:"parallel_tool_calls"`
-	Modalities          []string        `json:"modalities"`
+	chatPrompt
+	MaxCompletionTokens *int     `json:"max_completion_tokens"`
+	LogProbs            bool     `json:"logprobs"`
+	TopLogProbs         int      `json:"top_logprobs"`
+	ParallelToolCalls   *bool    `json:"parallel_tool_calls"`
+	Modalities          []string `json:"modalities"`
+	Verbosity           string   `json:"verbosity"`
 
-	TemplateVariables map[string]json.RawMessage `json:"chat_template_kwargs"`
-
-	conversation []pipeline.Message // Messages, once Check has checked them
+	// One budget, under vLLM's and llama.cpp's names.
+	TokenBudget  *int `json:"thinking_token_budget"`
+	BudgetTokens *int `json:"thinking_budget_tokens"`
 }
 
-func (s *service) chat(out *api.Response, r *http.Request) error {
-	return s.complete(out, r, new(chatRequest))
+// chatPrompt holds the parameters that decide what the model reads.
+type chatPrompt struct {
+	Messages   []message  `json:"messages"`
+	Tools      []tool     `json:"tools"`
+	ToolChoice toolChoice `json:"tool_choice"`
+	Effort     string     `json:"reasoning_effort"`
+
+	Variables        map[string]json.RawMessage `json:"chat_template_kwargs"`
+	Continue         bool                       `json:"continue_final_message"`
+	GenerationPrompt *bool                      `json:"add_generation_prompt"`
 }
 
-func (c *chatRequest) kind() (idPrefix, name string) {
-	if c.Stream {
-		return "chatcmpl-", "chat.completion.chunk"
-	}
-	return "chatcmpl-", "chat.completion"
-}
-
-func (c *chatRequest) prompts() []pipeline.Input {
-	return []pipeline.Input{pipeline.ChatInput(c.conversation)}
-}
-
-func (c *chatRequest) choice(tok *tokenizer.Tokenizer, _ int) choice {
-	return choice{
-		render:  (&chatWriter{request: c, tokenizer: tok}).render,
-		opening: object{"delta": object{"role": "assistant", "content": ""}, "logprobs": nil},
-		scored:  c.LogProbs,
-	}
-}
-
-func (c *chatRequest) Check(ctx context.Context) (err error) {
-	if c.conversation, err = conversation(ctx, c.Messages); err != nil {
+func (c *chatRequest) Check() (err error) {
+	r := &c.request
+	if err := c.addTo(r); err != nil {
 		return err
 	}
 	if slices.ContainsFunc(c.Modalities, func(name string) bool { return name != "text" }) {
 		return api.Unsupported("modalities", "only text is generated")
 	}
-	opts, err := toolOptions(ctx, c.Tools, c.ToolChoice)
-	if err != nil {
-		return err
-	}
-	opts = with(opts, c.ParallelToolCalls, pipeline.ParallelToolCalls)
-	if c.LogProbs {
-		opt, err := logProbsOption("top_logprobs", c.TopLogProbs)
-		if err != nil {
-			return err
-		}
-		opts = append(opts, opt)
-	} else if c.TopLogProbs != 0 {
-		return api.BadParam("top_logprobs", "needs logprobs to be true")
-	}
-	variables := map[string]any{}
-	for name, value := range c.TemplateVariables {
-		if usual, reserved := reservedVariables[name]; reserved && !api.IsEmpty(value) && string(value) != usual {
-			return api.Unsupported("chat_template_kwargs."+name, "leave it out")
-		}
-		variables[name] = value
-	}
+	r.ParallelCalls, r.ThoughtBudget = c.ParallelToolCalls, cmp.Or(c.TokenBudget, c.BudgetTokens)
+	r.LogProbs, err = generate.TopLogProbs(c.LogProbs, c.TopLogProbs)
 	c.MaxTokens = cmp.Or(c.MaxCompletionTokens, c.MaxTokens)
-	return c.settle(append(opts, pipeline.TemplateVariables(variables)))
+	return cmp.Or(err, checkVerbosity("verbosity", c.Verbosity), c.settle())
 }
 
-// reservedVariables are arguments of transformers' apply_chat_template that a request cannot change, with the value,
-// if any, that they have anyway.
+func (p *chatPrompt) addTo(r *generate.Request) (err error) {
+	if r.Messages, err = conversation(p.Messages); err != nil {
+		return err
+	}
+	if p.GenerationPrompt != nil && *p.GenerationPrompt == p.Continue {
+		return api.BadParam("add_generation_prompt", "must be false with continue_final_message, and true without")
+	}
+	r.Effort, r.Continue, r.Variables = p.Effort, p.Continue, map[string]any{}
+	for name, value := range p.Variables {
+		if usual, reserved := reservedVariables[name]; reserved && !api.IsEmpty(value) && string(value) != usual {
+			return api.Unsupported("chat_template_kwargs."+name, "leave it out, or give it beside the messages")
+		}
+		if _, reserved := reservedVariables[name]; !reserved {
+			r.Variables[name] = value
+		}
+	}
+	return addTools(r, p.Tools, p.ToolChoice)
+}
+
+// reservedVariables are arguments of transformers' apply_chat_template that are not variables, with the value, if any,
+// that they have anyway.
 var reservedVariables = map[string]string{
 	"messages": "", "tools": "", "chat_template": "",
 	"add_generation_prompt": "true", "continue_final_message": "false",
 }
 
-// chatWriter renders one choice.
-type chatWriter struct {
-	request   *chatRequest
-	tokenizer *tokenizer.Tokenizer
+func checkVerbosity(param, verbosity string) error {
+	if verbosity != "" && verbosity != "medium" {
+		return api.Unsupported(param, "say in the prompt how long the answer should be")
+	}
+	return nil
 }
 
-func (w *chatWriter) render(part pipeline.Answer) object {
-	fields := object{"logprobs": nil}
-	if w.request.LogProbs {
-		fields["logprobs"] = object{"content": w.logProbs(part), "refusal": nil}
+func (s service) chat(out *api.Response, r *http.Request) error {
+	var request chatRequest
+	if err := s.Bodies.ReadJSON(out, r, dialect, &request); err != nil {
+		return err
 	}
-	if !w.request.Stream {
-		fields["message"] = wholeMessage(part)
+	run, err := s.Start(r.Context(), out, &request.request)
+	if err != nil {
+		return err
+	}
+	defer run.Leave()
+
+	c := completion{generation: &request.generation, run: run, out: out, idPrefix: "chatcmpl-", kind: "chat.completion"}
+	if request.Stream {
+		c.kind, c.opening = "chat.completion.chunk", object{"delta": object{"role": "assistant", "content": ""}, "logprobs": nil}
+	}
+	c.render = func(_ int, part pipeline.Answer) object {
+		fields := object{"logprobs": nil}
+		if request.LogProbs {
+			fields["logprobs"] = object{"content": run.LogProbs(part.Pieces...), "refusal": nil}
+		}
+		if !request.Stream {
+			fields["message"] = wholeMessage(part)
+			return fields
+		}
+		delta := messageDelta(part.Pieces[0])
+		if len(delta) == 0 && part.Reason == "" && !request.LogProbs {
+			return nil
+		}
+		fields["delta"] = delta
 		return fields
 	}
+	return c.send(r.Context())
+}
 
-	delta := object{}
-	if part.Text != "" {
-		delta["content"] = part.Text
+func wholeMessage(answer pipeline.Answer) object {
+	fields := object{"role": "assistant", "content": answer.Text, "refusal": nil}
+	if answer.Reasoning != "" {
+		fields["reasoning_content"] = answer.Reasoning
 	}
-	if calls := part.Pieces[0].ToolCalls; len(calls) > 0 {
-		delta["tool_calls"] = callDeltas(calls)
+	if len(answer.ToolCalls) == 0 {
+		return fields
 	}
-	if len(delta) == 0 && part.Reason == "" && !w.request.LogProbs {
-		return nil
+	calls := make([]toolCall, len(answer.ToolCalls))
+	for i, call := range answer.ToolCalls {
+		calls[i] = newToolCall(call.ID, call.Name, string(call.Arguments))
 	}
-	fields["delta"] = delta
+	if fields["tool_calls"] = calls; answer.Text == "" {
+		fields["content"] = nil
+	}
 	return fields
 }
 
-type tokenLogProb struct {
-	Token   string  `json:"token"`
-	LogProb float64 `json:"logprob"`
-	Bytes   []int16 `json:"bytes"` // JSON would write a []byte in base64.
-}
-
-type chosenLogProb struct {
-	tokenLogProb
-	Top []tokenLogProb `json:"top_logprobs"`
-}
-
-func (w *chatWriter) logProbs(part pipeline.Answer) []chosenLogProb {
-	describe := func(token pipeline.Token) tokenLogProb {
-		bytes := []int16{}
-		for _, b := range w.tokenizer.TokenBytes(token.ID) {
-			bytes = append(bytes, int16(b))
-		}
-		return tokenLogProb{spell(w.tokenizer, token.ID), token.LogProb, bytes}
+func messageDelta(piece pipeline.Piece) object {
+	delta := object{}
+	if piece.Reasoning != "" {
+		delta["reasoning_content"] = piece.Reasoning
 	}
-	entries := []chosenLogProb{}
-	for _, piece := range scored(w.tokenizer, part) {
-		top := make([]tokenLogProb, len(piece.Top))
-		for i, token := range piece.Top {
-			top[i] = describe(token)
-		}
-		entries = append(entries, chosenLogProb{describe(piece.Token), top})
+	if piece.Text != "" {
+		delta["content"] = piece.Text
 	}
-	return entries
+	calls := make([]toolCall, len(piece.ToolCalls))
+	for i, call := range piece.ToolCalls {
+		calls[i] = newToolCall(call.ID, call.Name, call.Arguments)
+		calls[i].Index, delta["tool_calls"] = &call.Index, calls
+	}
+	return delta
 }

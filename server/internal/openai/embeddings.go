@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/binary"
-	"encoding/json"
 	"net/http"
 	"slices"
 
@@ -14,7 +13,7 @@ import (
 	"github.com/wick/wick/tokenizer"
 )
 
-func (s *service) embeddings(out *api.Response, r *http.Request) error {
+func (s service) embeddings(out *api.Response, r *http.Request) error {
 	var request struct {
 		Model      string          `json:"model"`
 		Input      embeddingInputs `json:"input"`
@@ -23,10 +22,10 @@ func (s *service) embeddings(out *api.Response, r *http.Request) error {
 		PromptName string          `json:"prompt_name"`
 		Task       string          `json:"task"`
 	}
-	if err := s.bodies.ReadJSON(out, r, dialect, &request); err != nil {
+	if err := s.Bodies.ReadJSON(out, r, dialect, &request); err != nil {
 		return err
 	}
-	if err := checkCount("input", request.Input.count(), maxInputs); err != nil {
+	if err := api.CheckCount("input", request.Input.count(), api.MaxInputs); err != nil {
 		return err
 	}
 	if request.Format != "" && request.Format != "float" && request.Format != "base64" {
@@ -35,7 +34,7 @@ func (s *service) embeddings(out *api.Response, r *http.Request) error {
 	if request.Input.ids != nil && request.PromptName != "" {
 		return api.BadParam("prompt_name", "needs input that is text")
 	}
-	m, embedder, err := catalog.Enter[*pipeline.Embedder](r.Context(), s.models, request.Model)
+	m, embedder, err := catalog.Enter[*pipeline.Embedder](r.Context(), s.Models, request.Model)
 	if err != nil {
 		return err
 	}
@@ -67,7 +66,7 @@ func (s *service) embeddings(out *api.Response, r *http.Request) error {
 		read.add(e.Length, data[i])
 	}
 	m.CountTokens("prompt", read.Prompt)
-	return sendList(out, data, object{"object": "list", "model": m.Name, "usage": read})
+	return api.WithList(out, "data", data, object{"object": "list", "model": m.Name, "usage": read})
 }
 
 // embeddingInputs are inputs that are counted before they are decoded.
@@ -75,26 +74,11 @@ type embeddingInputs struct{ inputs }
 
 func (in *embeddingInputs) UnmarshalJSON(data []byte) error {
 	if bytes.ContainsAny(data[1:], `"[`) { // A flat list of ids is one input.
-		if err := checkLength("input", data); err != nil {
+		if err := api.CheckLength("input", data); err != nil {
 			return err
 		}
 	}
 	return in.inputs.UnmarshalJSON(data)
-}
-
-// checkLength refuses a JSON list of more than maxInputs items, without reading the rest.
-func checkLength(param string, data []byte) error {
-	items := json.NewDecoder(bytes.NewReader(data))
-	if start, _ := items.Token(); start != json.Delim('[') {
-		return nil
-	}
-	var item json.RawMessage
-	for count := 0; items.More() && items.Decode(&item) == nil; count++ {
-		if count == maxInputs {
-			return api.BadParam(param, "must have from 1 to %d items, and has more", maxInputs)
-		}
-	}
-	return nil
 }
 
 // checkFrames refuses ids without the special tokens that the model puts around a text, as another tokenizer's are.
@@ -124,32 +108,6 @@ type packedVector []float32
 func (v packedVector) MarshalText() ([]byte, error) {
 	data, err := binary.Append(nil, binary.LittleEndian, []float32(v))
 	return base64.StdEncoding.AppendEncode(nil, data), err
-}
-
-// sendList writes an object with some data beside its other fields. It encodes an item at a time, because the text of
-// a vector is several times its size and a client may be slow to take it.
-func sendList(out *api.Response, data []object, others object) error {
-	rest, err := api.EncodeLine(others)
-	if err != nil {
-		return err
-	}
-	pending := []byte(`{"data":[`)
-	for i, item := range data {
-		line, err := api.EncodeLine(item)
-		if err != nil {
-			return err
-		}
-		if i > 0 {
-			pending = append(pending, ',')
-		}
-		if pending = append(pending, bytes.TrimSpace(line)...); len(pending) >= 1<<20 {
-			if err := out.Send(http.StatusOK, "application/json", pending); err != nil {
-				return err
-			}
-			pending = pending[:0]
-		}
-	}
-	return out.Send(http.StatusOK, "application/json", slices.Concat(pending, []byte("],"), rest[1:]))
 }
 
 // readingUsage is the usage of a request that generates nothing.

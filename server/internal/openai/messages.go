@@ -2,73 +2,47 @@ package openai
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
-	"strings"
 
-	"github.com/wick/wick/pipeline"
 	"github.com/wick/wick/server/internal/api"
+	"github.com/wick/wick/server/internal/generate"
 )
 
 type message struct {
-	Role       string          `json:"role"`
-	Content    json.RawMessage `json:"content"`
-	Name       string          `json:"name"`
-	Reasoning  string          `json:"reasoning_content"`
-	Thought    string          `json:"reasoning"` // the same, as some servers name it
-	Refusal    string          `json:"refusal"`
-	ToolCalls  []toolCall      `json:"tool_calls"`
-	ToolCallID string          `json:"tool_call_id"`
+	Role       string     `json:"role"`
+	Content    []part     `json:"content"`
+	Name       string     `json:"name"`
+	Reasoning  string     `json:"reasoning_content"`
+	Thought    string     `json:"reasoning"` // the same, as some servers name it
+	Refusal    string     `json:"refusal"`
+	ToolCalls  []toolCall `json:"tool_calls"`
+	ToolCallID string     `json:"tool_call_id"`
 
 	Audio        json.RawMessage `json:"audio"`
 	FunctionCall json.RawMessage `json:"function_call"`
 }
 
-type toolCall struct {
-	Index    *int   `json:"index,omitempty"`
-	ID       string `json:"id,omitempty"`
-	Type     string `json:"type,omitempty"`
-	Function struct {
-		Name      string `json:"name,omitempty"`
-		Arguments string `json:"arguments"`
-	} `json:"function"`
-}
-
-type tool struct {
-	Type     string `json:"type"`
-	Function struct {
-		pipeline.Tool
-		Strict bool `json:"strict"`
-	} `json:"function"`
-	Strict bool `json:"strict"` // where some clients put it
-}
-
-func conversation(ctx context.Context, given []message) ([]pipeline.Message, error) {
+func conversation(given []message) (messages []generate.Message, err error) {
 	if len(given) == 0 {
 		return nil, api.BadParam("messages", "must have at least one message")
 	}
-	var messages []pipeline.Message
+	messages = make([]generate.Message, len(given))
 	for i, m := range given {
-		converted, err := m.convert(ctx, fmt.Sprintf("messages[%d].", i))
-		if err != nil {
+		if messages[i], err = m.convert(fmt.Sprintf("messages[%d].", i)); err != nil {
 			return nil, err
 		}
-		messages = append(messages, converted)
 	}
 	return messages, nil
 }
 
-func (m message) convert(ctx context.Context, path string) (out pipeline.Message, err error) {
-	out = pipeline.Message{
-		Role: m.Role, Name: m.Name, Reasoning: cmp.Or(m.Reasoning, m.Thought), ToolCallID: m.ToolCallID,
+func (m message) convert(path string) (out generate.Message, err error) {
+	out = generate.Message{
+		Name: m.Name, Parts: convertParts(path+"content", m.Content), Reasoning: cmp.Or(m.Reasoning, m.Thought),
+		ToolCallID: m.ToolCallID,
 	}
-	switch m.Role {
-	case "developer":
-		out.Role = "system"
-	case "system", "user", "assistant", "tool":
-	default:
-		return out, api.BadParam(path+"role", "must be system, developer, user, assistant or tool, not %.40q", m.Role)
+	if out.Role, err = convertRole(path+"role", m.Role); err != nil {
+		return out, err
 	}
 	if !api.IsNull(m.Audio) {
 		return out, api.Unsupported(path+"audio", "send text")
@@ -76,110 +50,63 @@ func (m message) convert(ctx context.Context, path string) (out pipeline.Message
 	if !api.IsNull(m.FunctionCall) {
 		return out, api.Unsupported(path+"function_call", "use tool_calls")
 	}
-	for i, call := range m.ToolCalls {
-		arguments := json.RawMessage(cmp.Or(call.Function.Arguments, "{}"))
-		if call.Function.Name == "" {
-			return out, api.BadParam(fmt.Sprintf("%stool_calls[%d].function", path, i), "must have a name")
+	for i, given := range m.ToolCalls {
+		param := fmt.Sprintf("%stool_calls[%d].function", path, i)
+		call, err := earlierCall(param, given.ID, given.Function.Name, given.Function.Arguments)
+		if err != nil {
+			return out, err
 		}
-		out.ToolCalls = append(out.ToolCalls,
-			pipeline.ToolCall{ID: call.ID, Name: call.Function.Name, Arguments: arguments})
+		out.ToolCalls = append(out.ToolCalls, call)
 	}
-	out.Content, err = contentText(ctx, path+"content", m.Content)
-	out.Content = cmp.Or(out.Content, m.Refusal)
-	return out, err
+	if isEmpty := len(out.Parts) == 0 || out.Parts[0] == (generate.Part{}); isEmpty && m.Refusal != "" {
+		out.Parts = []generate.Part{{Text: m.Refusal}}
+	}
+	return out, nil
 }
 
-// contentText reads a string, a list of text parts or null.
-func contentText(ctx context.Context, param string, content json.RawMessage) (text string, err error) {
-	if api.IsNull(content) || json.Unmarshal(content, &text) == nil {
-		return text, nil
+func convertRole(param, role string) (string, error) {
+	switch role {
+	case "developer":
+		return "system", nil
+	case "system", "user", "assistant", "tool":
+		return role, nil
 	}
-	var parts []struct {
-		Type    string `json:"type"`
-		Text    string `json:"text"`
-		Refusal string `json:"refusal"`
-	}
-	if content[0] != '[' {
-		return "", api.BadParam(param, "must be a string, a list of parts or null")
-	}
-	// A part of another type fails on a key of that type's, but the type is the better thing to name.
-	err = dialect.DecodeValue(ctx, param, content, &parts)
-	texts := make([]string, len(parts))
-	for i, part := range parts {
-		if part.Type != "text" && part.Type != "refusal" && (part.Type != "" || err == nil) {
-			return "", api.Unsupported(fmt.Sprintf("%s[%d]", param, i),
-				fmt.Sprintf("send parts of type text, not %.40q", part.Type))
-		}
-		texts[i] = part.Text + part.Refusal
-	}
-	return strings.Join(texts, "\n"), err
+	return "", api.BadParam(param, "must be system, developer, user, assistant or tool, not %.40q", role)
 }
 
-func toolOptions(ctx context.Context, given []tool, choice json.RawMessage) (options, error) {
-	var tools []pipeline.Tool
-	var strict []string
-	for i, t := range given {
-		if t.Type != "function" {
-			return nil, api.Unsupported(fmt.Sprintf("tools[%d].type", i), "use function")
-		}
-		if api.IsNull(t.Function.Parameters) {
-			t.Function.Parameters = nil
-		}
-		if tools = append(tools, t.Function.Tool); t.Function.Strict || t.Strict {
-			strict = append(strict, t.Function.Name)
-		}
-	}
-	opts := options{pipeline.Tools(tools...), pipeline.StrictTools(strict...)}
-
-	var named tool
-	mode := "auto"
-	if !api.IsNull(choice) && json.Unmarshal(choice, &mode) != nil {
-		if err := dialect.DecodeValue(ctx, "tool_choice", choice, &named); err != nil {
-			return nil, err
-		}
-		if mode = ""; named.Type == "function" {
-			return append(opts, pipeline.CallTool(named.Function.Name)), nil
-		}
-	}
-	switch mode {
-	case "auto":
-		return opts, nil
-	case "none":
-		return append(opts, pipeline.ToolChoice(pipeline.ToolsNone)), nil
-	case "required":
-		return append(opts, pipeline.ToolChoice(pipeline.ToolsRequired)), nil
-	}
-	return nil, api.BadParam("tool_choice", "must be auto, none, required or a function")
+// A part of a message's content has the types of chat completions and of the Responses API.
+type part struct {
+	Type     string   `json:"type"`
+	Text     string   `json:"text"`
+	Refused  string   `json:"refusal"`
+	ImageURL imageURL `json:"image_url"`
+	Detail   string   `json:"detail"`
 }
 
-func wholeMessage(answer pipeline.Answer) object {
-	fields := object{"role": "assistant", "content": answer.Text, "refusal": nil}
-	if len(answer.ToolCalls) == 0 {
-		return fields
-	}
-	calls := make([]toolCall, len(answer.ToolCalls))
-	for i, call := range answer.ToolCalls {
-		calls[i] = newToolCall(call.ID, call.Name, string(call.Arguments))
-	}
-	if fields["tool_calls"] = calls; answer.Text == "" {
-		fields["content"] = nil
-	}
-	return fields
+type imageURL struct {
+	URL    string `json:"url"`
+	Detail string `json:"detail"`
 }
 
-func callDeltas(deltas []pipeline.ToolCallDelta) []toolCall {
-	calls := make([]toolCall, len(deltas))
-	for i, delta := range deltas {
-		calls[i] = newToolCall(delta.ID, delta.Name, delta.Arguments)
-		calls[i].Index = &delta.Index
+func (u *imageURL) FromText(url string) { u.URL = url }
+
+func (p *part) FromText(text string) { p.Type, p.Text = "text", text }
+
+func (p *part) Refusal() string {
+	switch p.Type {
+	case "text", "refusal", "input_text", "output_text", "reasoning_text", "summary_text", "image_url", "input_image":
+		return ""
 	}
-	return calls
+	return fmt.Sprintf("send parts of type text, not %.40q", p.Type)
 }
 
-func newToolCall(id, name, arguments string) toolCall {
-	call := toolCall{ID: id}
-	if call.Function.Name, call.Function.Arguments = name, arguments; id != "" {
-		call.Type = "function"
+func convertParts(param string, given []part) []generate.Part {
+	parts := make([]generate.Part, len(given))
+	for i, p := range given {
+		parts[i].Text = p.Text + p.Refused
+		if p.Type == "image_url" || p.Type == "input_image" || p.ImageURL.URL != "" {
+			parts[i].Image = &generate.Image{Param: fmt.Sprintf("%s[%d].image_url", param, i), Source: p.ImageURL.URL}
+		}
 	}
-	return call
+	return parts
 }

@@ -7,16 +7,16 @@ import (
 	"github.com/wick/wick/server/internal/catalog"
 )
 
-func (s *service) listModels(out *api.Response, r *http.Request) error {
+func (s service) listModels(out *api.Response, r *http.Request) error {
 	list := []object{}
-	for _, m := range s.models.Models(r.Context()) {
+	for _, m := range s.Models.Models(r.Context()) {
 		list = append(list, describeModel(m))
 	}
 	return out.JSON(object{"object": "list", "data": list})
 }
 
-func (s *service) showModel(out *api.Response, r *http.Request) error {
-	m, err := s.models.Find(r.Context(), r.PathValue("name"))
+func (s service) showModel(out *api.Response, r *http.Request) error {
+	m, err := s.Models.Find(r.PathValue("name"))
 	if err != nil {
 		return err
 	}

@@ -1,64 +1,72 @@
-// Package openai is OpenAI's HTTP API, with the route for reranking that other servers add to it.
+// Package openai is OpenAI's HTTP API, with the routes that other servers add to it: for reranking, classifying and
+// tokenising.
 package openai
 
 import (
 	"net/http"
-	"strings"
 
 	"github.com/wick/wick/server/internal/api"
-	"github.com/wick/wick/server/internal/catalog"
+	"github.com/wick/wick/server/internal/generate"
 )
 
-// object is a JSON object of a response.
-type object = map[string]any
+type object = api.Object
 
 var dialect = api.Dialect{
 	Harmless: []string{
-		"metadata", "prediction", "prompt_cache_key", "prompt_cache_retention", "safety_identifier",
-		"service_tier", "store", "user",
+		"metadata", "prediction", "prompt_cache_key", "prompt_cache_options", "prompt_cache_retention",
+		"safety_identifier", "service_tier", "store", "user", "client_metadata", "priority", "cache_prompt",
 	},
 	// Hints for caches and streams, and what clients and other servers note on a message, which comes back with the
 	// conversation.
 	HarmlessWithin: []string{
 		"cache_control", "prompt_cache_breakpoint", "include_obfuscation", "continuous_usage_stats",
 		"id", "index", "metadata", "status", "timestamp", "created_at", "finish_reason", "logprobs",
-		"annotations", "citations", "parsed", "parsed_arguments",
+		"annotations", "citations", "parsed", "parsed_arguments", "phase", "encrypted_content",
 		"provider_specific_fields", "extra_content", "reasoning_details", "thinking_blocks",
 	},
 }
 
-type service struct {
-	models *catalog.Catalog
-	bodies *api.Bodies
+type service struct{ *generate.Service }
+
+// New returns the protocol, but for the Responses API.
+func New(server *generate.Service) *api.Protocol {
+	s := service{server}
+	return protocol(fail, []api.Route{
+		{Method: "POST", Path: "/v1/chat/completions", Handle: s.chat},
+		{Method: "POST", Path: "/v1/completions", Handle: s.completions},
+		{Method: "POST", Path: "/v1/embeddings", Handle: s.embeddings},
+		{Method: "POST", Path: "/v1/rerank", Handle: s.rerank},
+		{Method: "POST", Path: "/v2/rerank", Handle: s.rerank},
+		{Method: "POST", Path: "/v1/classify", Handle: s.classify},
+		{Method: "POST", Path: "/v1/audio/transcriptions", Handle: s.transcriptions},
+		{Method: "POST", Path: "/tokenize", Handle: s.tokenize},
+		{Method: "POST", Path: "/detokenize", Handle: s.detokenize},
+		{Method: "GET", Path: "/v1/models", Handle: s.listModels},
+		{Method: "GET", Path: "/v1/models/{name...}", Handle: s.showModel},
+	})
 }
 
-// New returns the protocol, which also answers for the paths that no protocol knows.
-func New(models *catalog.Catalog, bodies *api.Bodies) *api.Protocol {
-	s := &service{models, bodies}
-	return &api.Protocol{
-		Key: bearerToken, KeyHeader: "Authorization: Bearer KEY", Fail: fail,
-		Routes: []api.Route{
-			{Method: "POST", Path: "/v1/chat/completions", Handle: s.chat},
-			{Method: "POST", Path: "/v1/completions", Handle: s.completions},
-			{Method: "POST", Path: "/v1/embeddings", Handle: s.embeddings},
-			{Method: "POST", Path: "/v1/rerank", Handle: s.rerank},
-			{Method: "POST", Path: "/v1/audio/transcriptions", Handle: s.transcriptions},
-			{Method: "GET", Path: "/v1/models", Handle: s.listModels},
-			{Method: "GET", Path: "/v1/models/{name...}", Handle: s.showModel},
-			{Path: "/", Handle: unknownRoute},
-		},
-	}
+// NewResponses returns the Responses API, whose streams fail in a way of their own.
+func NewResponses(server *generate.Service) *api.Protocol {
+	s := service{server}
+	return protocol(failResponse, []api.Route{
+		{Method: "POST", Path: "/v1/responses", Handle: s.respond},
+		{Method: "POST", Path: "/v1/responses/input_tokens", Handle: s.countInput},
+	})
 }
 
-func bearerToken(r *http.Request) string {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return ""
-	}
-	return token
+func protocol(fail func(*api.Response, *api.Error) error, routes []api.Route) *api.Protocol {
+	return &api.Protocol{Key: api.BearerToken, KeyHeader: "Authorization: Bearer KEY", Fail: fail, Routes: routes}
 }
 
 func fail(out *api.Response, e *api.Error) error {
+	if out.Streaming() {
+		return out.Event(object{"error": describeError(e)})
+	}
+	return out.JSONWithStatus(e.Status, object{"error": describeError(e)})
+}
+
+func describeError(e *api.Error) object {
 	fields := object{"message": e.Message, "type": "invalid_request_error", "param": nil, "code": e.Code}
 	if e.Param != "" {
 		fields["param"] = e.Param
@@ -68,12 +76,5 @@ func fail(out *api.Response, e *api.Error) error {
 	} else if e.Status >= http.StatusInternalServerError {
 		fields["type"] = "server_error"
 	}
-	if out.Streaming() {
-		return out.Event(object{"error": fields})
-	}
-	return out.JSONWithStatus(e.Status, object{"error": fields})
-}
-
-func unknownRoute(_ *api.Response, r *http.Request) error {
-	return api.Failure(http.StatusNotFound, "unknown_url", "there is no route %.100s; the API is under /v1", r.URL.Path)
+	return fields
 }

@@ -5,23 +5,8 @@ import (
 	"encoding/json"
 	"testing"
 
-	"github.com/wick/wick/pipeline"
 	"github.com/wick/wick/server/internal/api"
 )
-
-func TestAResponseTooLargeToHoldMustBeStreamed(t *testing.T) {
-	c, answer := &completion{}, &choice{scored: true}
-	piece := pipeline.Piece{Text: "a", Top: make([]pipeline.Token, maxTopLogProbs)}
-	for range 100_000 {
-		if err := c.collect(answer, piece); err != nil {
-			if api.Describe(err).Status != 400 || len(answer.pieces) < 32<<10 {
-				t.Errorf("after %d tokens: %v", len(answer.pieces), err)
-			}
-			return
-		}
-	}
-	t.Error("the response grows without limit")
-}
 
 // FuzzDecodeBody checks that whatever is wrong with a body is the client's error, and that what is accepted is JSON.
 func FuzzDecodeBody(f *testing.F) {
@@ -31,14 +16,16 @@ func FuzzDecodeBody(f *testing.F) {
 		"response_format": {"type": "json_schema", "json_schema": {"schema": {}}}, "chat_template_kwargs": {"a": 1}}`))
 	f.Add([]byte(`{"prompt": [[1], [2]], "stop": "a", "logit_bias": {"1": 2}, "n": 2, "response_format": null}`))
 	f.Add([]byte(`{"logit_bias": {"a": 1e999}, "tools": [null], "messages": 1e999}`))
+	f.Add([]byte(`{"input": ["a", {"type": "reasoning", "summary": "b"}, {"type": "function_call", "name": "f"}],
+		"tool_choice": {"type": "allowed_tools", "mode": "auto", "tools": [{"name": "f"}]}, "text": {"format": null}}`))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		for _, request := range []completionRequest{new(chatRequest), new(textRequest)} {
+		for _, request := range []any{new(chatRequest), new(textRequest), new(responseRequest), new(tokenizeRequest)} {
 			err := dialect.Decode(t.Context(), body, request)
 			if err != nil && api.Describe(err).Status != 400 {
 				t.Errorf("%s: %v", body, err)
 			}
 			isJSON := json.Valid(bytes.TrimPrefix(body, []byte("\uFEFF")))
-			if err == nil && (len(request.prompts()) == 0 || !isJSON) {
+			if err == nil && !isJSON {
 				t.Errorf("%s was accepted", body)
 			}
 		}
@@ -52,10 +39,10 @@ func FuzzEmbeddingInputs(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var in embeddingInputs
 		var list documents
-		if json.Unmarshal(data, &in) == nil && in.count() > maxInputs {
+		if json.Unmarshal(data, &in) == nil && in.count() > api.MaxInputs {
 			t.Errorf("%d inputs were decoded", in.count())
 		}
-		if json.Unmarshal(data, &list) == nil && len(list) > maxInputs {
+		if json.Unmarshal(data, &list) == nil && len(list) > api.MaxInputs {
 			t.Errorf("%d documents were decoded", len(list))
 		}
 	})

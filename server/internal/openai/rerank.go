@@ -1,6 +1,7 @@
 package openai
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"net/http"
 
@@ -25,25 +26,26 @@ func (d *document) UnmarshalJSON(data []byte) error {
 type documents []document
 
 func (list *documents) UnmarshalJSON(data []byte) error {
-	if err := checkLength("documents", data); err != nil {
+	if err := api.CheckLength("documents", data); err != nil {
 		return err
 	}
 	return json.Unmarshal(data, (*[]document)(list))
 }
 
-// rerank has the shape of Cohere's and Jina's route, since OpenAI has none.
-func (s *service) rerank(out *api.Response, r *http.Request) error {
+// rerank has the shape of Cohere's and Jina's routes, since OpenAI has none.
+func (s service) rerank(out *api.Response, r *http.Request) error {
 	var request struct {
 		Model           string    `json:"model"`
 		Query           string    `json:"query"`
 		Documents       documents `json:"documents"`
 		TopN            int       `json:"top_n"`
 		ReturnDocuments bool      `json:"return_documents"`
+		MaxTokens       int       `json:"max_tokens_per_doc"`
 	}
-	if err := s.bodies.ReadJSON(out, r, dialect, &request); err != nil {
+	if err := s.Bodies.ReadJSON(out, r, dialect, &request); err != nil {
 		return err
 	}
-	if err := checkCount("documents", len(request.Documents), maxInputs); err != nil {
+	if err := api.CheckCount("documents", len(request.Documents), api.MaxInputs); err != nil {
 		return err
 	}
 	if request.Query == "" {
@@ -52,11 +54,14 @@ func (s *service) rerank(out *api.Response, r *http.Request) error {
 	if request.TopN < 0 {
 		return api.BadParam("top_n", "must not be negative")
 	}
-	m, reranker, err := catalog.Enter[*pipeline.Reranker](r.Context(), s.models, request.Model)
+	m, reranker, err := catalog.Enter[*pipeline.Reranker](r.Context(), s.Models, request.Model)
 	if err != nil {
 		return err
 	}
 	defer m.Leave()
+	if most := reranker.MaxLength(); request.MaxTokens != 0 && request.MaxTokens < most {
+		return api.BadParam("max_tokens_per_doc", "cannot be below the %d tokens that the model reads; cut the texts", most)
+	}
 
 	texts := make([]string, len(request.Documents))
 	for i, d := range request.Documents {
@@ -79,5 +84,5 @@ func (s *service) rerank(out *api.Response, r *http.Request) error {
 		results = results[:min(len(results), request.TopN)]
 	}
 	m.CountTokens("prompt", read.Prompt)
-	return out.JSON(object{"model": m.Name, "results": results, "usage": read})
+	return out.JSON(object{"id": rand.Text(), "model": m.Name, "results": results, "usage": read})
 }

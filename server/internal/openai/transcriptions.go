@@ -27,8 +27,8 @@ var transcriptFormats = map[string]struct{ name, mediaType string }{
 	"vtt":          {"vtt", "text/vtt; charset=utf-8"},
 }
 
-func (s *service) transcriptions(out *api.Response, r *http.Request) error {
-	form, err := s.bodies.ReadForm(out, r)
+func (s service) transcriptions(out *api.Response, r *http.Request) error {
+	form, err := s.Bodies.ReadForm(out, r)
 	if err != nil {
 		return err
 	}
@@ -48,7 +48,11 @@ func (s *service) transcriptions(out *api.Response, r *http.Request) error {
 	if err != nil {
 		return api.BadParam("file", "cannot be read: %v", err)
 	}
-	m, transcriber, err := catalog.Enter[*pipeline.Transcriber](r.Context(), s.models, form["model"])
+	name := form["model"]
+	if name == "whisper-1" && !s.Models.Has(name) { // OpenAI's name stands for whichever model transcribes.
+		name = ""
+	}
+	m, transcriber, err := catalog.Enter[*pipeline.Transcriber](r.Context(), s.Models, name)
 	if err != nil {
 		return err
 	}
