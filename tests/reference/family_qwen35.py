@@ -1,4 +1,4 @@
-"""Qwen3.5: a dense model in the published form, with a vision tower and a block for drafts, and a mixture's text half."""
+"""Qwen3.5: a dense model as published, with a vision tower and a block for drafts, and a mixture's text half."""
 
 import copy
 from typing import Any
