@@ -13,6 +13,7 @@ import (
 	"github.com/wick/wick/server/internal/generate"
 	"github.com/wick/wick/server/internal/ollama"
 	"github.com/wick/wick/server/internal/openai"
+	"github.com/wick/wick/server/internal/page"
 )
 
 // protocols lists all that the server speaks.
@@ -29,8 +30,7 @@ func (s *Server) route(service *generate.Service) {
 	s.mux.Handle("GET /metrics", promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{}))
 	s.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	s.mux.HandleFunc("GET /readyz", s.readiness)
-	// Ollama's clients ask here whether the server runs.
-	s.mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "Wick is running") })
+	page.Mount(s.mux) // Ollama's clients ask at / too, whether the server runs.
 
 	byPath := map[string][]endpoint{}
 	for _, newProtocol := range protocols {

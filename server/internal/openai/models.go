@@ -24,5 +24,8 @@ func (s service) showModel(out *api.Response, r *http.Request) error {
 }
 
 func describeModel(m catalog.Info) object {
-	return object{"id": m.Name, "object": "model", "created": m.Modified.Unix(), "owned_by": "wick"}
+	return object{
+		"id": m.Name, "object": "model", "created": m.Modified.Unix(), "owned_by": "wick",
+		"capabilities": []catalog.Task{m.Task},
+	}
 }
