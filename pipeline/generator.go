@@ -12,6 +12,8 @@ import (
 	"github.com/wick/wick/models"
 	"github.com/wick/wick/pipeline/internal/grammar"
 	"github.com/wick/wick/pipeline/internal/schedule"
+	"github.com/wick/wick/pipeline/internal/thought"
+	"github.com/wick/wick/pipeline/internal/toolcall"
 	"github.com/wick/wick/tokenizer"
 )
 
@@ -35,6 +37,10 @@ type Generator struct {
 
 	template    *tokenizer.ChatTemplate
 	templateErr error // why there is none, which matters only to Chat
+
+	// What the template says, worked out when a request first needs it.
+	toolAdapter    func() *toolcall.Adapter
+	mentionedStyle func() *thought.Style // or nil
 }
 
 // OpenGenerator opens a language model by its hub name, folder or file, downloading what it needs.
@@ -93,6 +99,8 @@ func (g *Generator) start(model models.LanguageModel) (*Generator, error) {
 		return nil, fmt.Errorf("the model's vocabulary and context must not be empty: %+v", g.info)
 	}
 	g.vocabulary = sync.OnceValue(g.indexVocabulary)
+	g.toolAdapter = sync.OnceValue(func() *toolcall.Adapter { return toolcall.Adapt(g.template) })
+	g.mentionedStyle = sync.OnceValue(g.detectStyle)
 	config := g.options.Config
 	config.Precision = g.options.generationPrecision()
 	var err error

@@ -5,9 +5,12 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/wick/wick/internal/fair"
+	"github.com/wick/wick/pipeline/internal/grammar"
 	"github.com/wick/wick/pipeline/internal/schedule"
+	"github.com/wick/wick/pipeline/internal/thought"
 )
 
 // Answers yields n answers to each prompt, as one request: its schema is compiled once, each prompt is encoded once,
@@ -35,8 +38,8 @@ func (g *Generator) answer(
 	if err != nil {
 		return cmp.Or(ctx.Err(), err)
 	}
-	if r.rule != nil {
-		r.masks = g.grammars.Open(r.rule, r.compiler.Size(), g.vocabulary(), r.stopIDs, r.markers)
+	if r.textRule != nil || r.callRule != nil {
+		r.masks = g.grammars.Open(r.compiler.Size(), g.vocabulary(), r.stopIDs, r.markers)
 		if r.masks == nil {
 			return fmt.Errorf("the requests in progress have too many large schemas: %w", ErrBusy)
 		}
@@ -73,6 +76,8 @@ type start struct {
 	inputs     *schedule.Inputs // or nil
 	startsText bool             // an answer is a text of its own, and not the rest of the prompt
 	maxTokens  int
+	splitter   thought.Splitter
+	rule       *grammar.Rule // or nil
 }
 
 // prepare does all the work on a request that needs no model, in its turn among that of other requests.
@@ -86,8 +91,15 @@ func (g *Generator) prepare(ctx context.Context, prompts []Input, opts []Generat
 		if err := g.constrain(ctx, r); err != nil {
 			return err
 		}
+		if slices.ContainsFunc(prompts, func(p Input) bool { return p.kind == chatPrompt }) {
+			r.thoughtMarkers = g.mark(r, g.thoughtStyle().Tags())
+		}
 		for i, prompt := range prompts {
-			ids, err := g.encodePrompt(ctx, prompt, r.chat)
+			ids, turn, err := g.encodePrompt(ctx, prompt, r)
+			if err != nil {
+				return err
+			}
+			rule, err := turn.rule(ctx, r)
 			if err != nil {
 				return err
 			}
@@ -99,7 +111,8 @@ func (g *Generator) prepare(ctx context.Context, prompts []Input, opts []Generat
 			if err != nil {
 				return err
 			}
-			starts[i] = start{ids, inputs, prompt.kind == chatPrompt, maxTokens}
+			startsText := prompt.kind == chatPrompt && !r.chat.ContinueFinalMessage
+			starts[i] = start{ids, inputs, startsText, maxTokens, turn.splitter, rule}
 		}
 		return nil
 	})

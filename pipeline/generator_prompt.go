@@ -9,6 +9,7 @@ import (
 
 	"github.com/wick/wick/internal/fair"
 	"github.com/wick/wick/nn"
+	"github.com/wick/wick/pipeline/internal/thought"
 	"github.com/wick/wick/tensor"
 	"github.com/wick/wick/tokenizer"
 )
@@ -41,31 +42,32 @@ func TextInput(text string) Input { return Input{kind: textPrompt, text: text} }
 // IDInput is a prompt that is already encoded, as [Generator.GenerateIDs] takes it.
 func IDInput(ids []int) Input { return Input{kind: idPrompt, ids: ids} }
 
-// encodePrompt returns the ids of a prompt, which fit the model.
-func (g *Generator) encodePrompt(ctx context.Context, p Input, chat tokenizer.ChatOptions) ([]int, error) {
-	switch p.kind {
-	case textPrompt:
-		return g.encodeText(ctx, p.text)
-	case idPrompt:
+// encodePrompt returns the ids of a prompt, which fit the model, and where they leave the assistant.
+func (g *Generator) encodePrompt(ctx context.Context, p Input, r *request) (ids []int, t turn, err error) {
+	t.splitter = thought.Splitter{Style: thought.Think, Phase: thought.Answering} // Only a chat has thoughts.
+	switch {
+	case p.kind == textPrompt:
+		ids, err = g.encodeText(ctx, p.text)
+		return ids, t, err
+	case p.kind == idPrompt:
 		if err := g.checkPrompt(p.ids); err != nil {
-			return nil, err
+			return nil, t, err
 		}
-		return slices.Clone(p.ids), nil
+		return slices.Clone(p.ids), t, nil
+	case g.templateErr != nil:
+		return nil, t, g.templateErr
+	case len(p.messages) == 0:
+		return nil, t, invalid("the conversation has no messages")
 	}
-	if g.templateErr != nil {
-		return nil, g.templateErr
+	if err := fair.Expect(ctx, fair.TimeFor(inputBytes(p.messages, r.chat))); err != nil {
+		return nil, t, err
 	}
-	if len(p.messages) == 0 {
-		return nil, invalid("the conversation has no messages")
-	}
-	if err := fair.Expect(ctx, fair.TimeFor(inputBytes(p.messages, chat))); err != nil {
-		return nil, err
-	}
-	text, err := g.template.RenderContext(ctx, p.messages, chat)
+	text, t, err := g.openTurn(ctx, r, p.messages)
 	if err != nil {
-		return nil, invalid("%w", err)
+		return nil, t, err
 	}
-	return g.encodeText(ctx, text, tokenizer.WithoutSpecialTokens())
+	ids, err = g.encodeText(ctx, text, tokenizer.WithoutSpecialTokens())
+	return ids, t, err
 }
 
 // inputBytes estimates how much a chat template has to read before it starts.

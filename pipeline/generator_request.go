@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -31,6 +32,7 @@ type request struct {
 	stopIDs    []int
 	modelStops []string
 	stops      []string
+	stopTokens map[int]string // the stops that spell a special token
 	logProbs   bool
 	topTokens  int
 	lookup     bool
@@ -111,7 +113,7 @@ func TemplateVariables(variables map[string]any) GenerateOption {
 }
 
 // ContinueFinalMessage has the model go on with the last message of a conversation, which must be the assistant's,
-// instead of starting another. The answer is only what it adds.
+// instead of starting another. The answer is only what it adds. A message with only Reasoning goes on thinking.
 func ContinueFinalMessage(on bool) GenerateOption {
 	return func(r *request) { r.chat.ContinueFinalMessage = on }
 }
@@ -137,6 +139,7 @@ func (g *Generator) newRequest(opts []GenerateOption) (*request, error) {
 		maxTokens:  valueOr(model.MaxNewTokens, math.MaxInt),
 		stopIDs:    model.StopIDs,
 		modelStops: model.StopStrings,
+		stopTokens: map[int]string{},
 		maxSeconds: valueOr(model.MaxTime, math.Inf(1)),
 		structure:  structure{compiler: grammar.Compiler{MaxDepth: defaults.MaxSchemaDepth}},
 	}
@@ -150,13 +153,16 @@ func (g *Generator) newRequest(opts []GenerateOption) (*request, error) {
 	if !model.Sample && !r.temperatureSet && !r.filterSet {
 		r.sampling.Temperature = 0
 	}
-	if err := r.check(); err != nil {
+	if err := cmp.Or(r.check(), r.settle()); err != nil {
 		return nil, err
 	}
 	// A special token adds nothing to the text, where stops are looked for.
 	for _, stop := range slices.Concat(r.modelStops, r.stops) {
 		if id, ok := g.tokenizer.ID(stop); ok && g.tokenizer.IsSpecial(id) {
 			r.stopIDs = append(slices.Clip(r.stopIDs), id)
+			if slices.Contains(r.stops, stop) {
+				r.stopTokens[id] = stop
+			}
 		}
 	}
 	for id, bias := range r.bias {

@@ -11,6 +11,7 @@ type stopper struct {
 	stops []string
 	held  string // the end of the text so far, which may be the start of a stop
 	given int    // how much of that belongs to the prompt
+	found string // the stop that cut the text
 }
 
 // stopperAfter returns a stopper whose stops may begin in the prompt, as transformers' stop_strings may.
@@ -29,8 +30,8 @@ func (s *stopper) pass(piece string, last bool) (text string, stopped bool) {
 	cut := len(text)
 	for _, stop := range s.stops {
 		from := max(0, s.given-len(stop)+1)
-		if at := strings.Index(text[from:], stop); at >= 0 {
-			cut, stopped = min(cut, from+at), true
+		if at := strings.Index(text[from:], stop); at >= 0 && from+at < cut {
+			cut, stopped, s.found = from+at, true, stop
 		}
 	}
 	if !stopped && !last {

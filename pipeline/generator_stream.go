@@ -9,7 +9,7 @@ import (
 	"github.com/wick/wick/pipeline/internal/grammar"
 	"github.com/wick/wick/pipeline/internal/sample"
 	"github.com/wick/wick/pipeline/internal/schedule"
-	"github.com/wick/wick/pipeline/internal/toolcall"
+	"github.com/wick/wick/pipeline/internal/thought"
 	"github.com/wick/wick/tokenizer"
 )
 
@@ -22,9 +22,7 @@ type stream struct {
 	settings sample.Settings
 	sampler  *sample.Sampler  // only while the answer runs, since its buffers are as long as the vocabulary
 	matcher  *grammar.Matcher // or nil
-	calls    *toolcall.Parser // or nil
-	decoder  *tokenizer.Decoder
-	stoppers [2]stopper // for the model's stop texts, and for the request's
+	scribe   scribe
 
 	began  time.Time
 	finish Finish
@@ -32,25 +30,25 @@ type stream struct {
 }
 
 func (g *Generator) newStream(r *request, from start, seed uint64, index int, out *outbox) *stream {
-	decoding := []tokenizer.DecodeOption{tokenizer.SkipSpecialTokens()}
-	if !from.startsText {
-		decoding = append(decoding, tokenizer.Continuation())
-	}
 	s := &stream{
 		request: r, index: index, out: out,
 		settings: r.sampling,
-		decoder:  g.tokenizer.NewDecoder(decoding...),
-		stoppers: [2]stopper{stopperAfter(g.tokenizer, from.ids, r.modelStops), {stops: r.stops}},
+		scribe:   g.newScribe(r, from),
 		began:    time.Now(),
 		finish:   Finish{PromptIDs: from.ids},
 	}
 	s.settings.Seed, s.settings.MaxTokens, s.settings.StopIDs = seed, from.maxTokens, r.stopIDs
-	if r.masks != nil {
-		s.matcher = r.masks.NewMatcher()
+	if from.rule != nil {
+		s.matcher = r.masks.NewMatcher(from.rule)
 		s.settings.Constraint = s.matcher
 	}
-	if r.calls != nil {
-		s.calls = new(*r.calls)
+	if thoughts := &s.scribe.thoughts; r.thoughtBudget >= 0 && thoughts.Phase <= thought.Thinking {
+		ending := g.tokenizer.Encode(thoughts.Style.Ending(r.calls != nil), tokenizer.WithoutSpecialTokens())
+		if g.checkIDs(slices.Values(ending)) == nil {
+			s.settings.Constraint = &thoughtLimit{
+				inner: s.settings.Constraint, splitter: thoughts, budget: r.thoughtBudget, ending: ending,
+			}
+		}
 	}
 	return s
 }
@@ -117,11 +115,13 @@ func (s *stream) add(piece Piece) (done bool) {
 		s.finish.FirstToken = s.finish.Elapsed
 	}
 	piece.Index = s.index
-	piece.Text, s.finish.Reason = s.text(piece.Token.ID)
-	if s.calls != nil {
-		s.finish.Reason = extractCalls(s.calls, &piece, s.finish.Reason)
-	}
+	isStop := slices.Contains(s.request.stopIDs, piece.Token.ID)
+	s.finish.Reason = s.scribe.write(&piece, isStop, s.reasonToEnd(isStop))
 	if done = s.finish.Reason != ""; done {
+		s.finish.ReasoningTokens, s.finish.StopText = s.scribe.thoughts.Tokens, s.scribe.stopper.found
+		if isStop && s.finish.StopText == "" {
+			s.finish.StopText = s.request.stopTokens[piece.Token.ID]
+		}
 		piece.Finish = new(s.finish)
 		s.last = piece
 	} else {
@@ -130,26 +130,15 @@ func (s *stream) add(piece Piece) (done bool) {
 	return done
 }
 
-// text returns the text that a token releases and, if the answer ends with it, why.
-func (s *stream) text(id int) (text string, reason FinishReason) {
-	r := s.request
-	if slices.Contains(r.stopIDs, id) {
-		reason = FinishStop
-	} else if text = s.decoder.Next(id) + r.markers[id]; s.matcher != nil && s.matcher.Finished() {
-		reason = FinishStop
-	} else if s.finish.AnswerTokens == s.settings.MaxTokens || s.finish.Elapsed.Seconds() > r.maxSeconds {
-		reason = FinishLength
+// reasonToEnd returns why the answer ends with its latest token, whatever the text, if it does.
+func (s *stream) reasonToEnd(isStop bool) FinishReason {
+	switch {
+	case isStop || s.matcher != nil && s.matcher.Finished():
+		return FinishStop
+	case s.finish.AnswerTokens == s.settings.MaxTokens || s.finish.Elapsed.Seconds() > s.request.maxSeconds:
+		return FinishLength
 	}
-	if reason != "" {
-		text += s.decoder.Flush()
-	}
-	for i := range s.stoppers {
-		var stopped bool
-		if text, stopped = s.stoppers[i].pass(text, reason != ""); stopped {
-			reason = FinishStop
-		}
-	}
-	return text, reason
+	return ""
 }
 
 func (s *stream) ended(err error) {

@@ -74,21 +74,28 @@ type structure struct {
 	singleCall  bool
 	strictTools map[string]bool
 
-	rule    *grammar.Rule    // or nil
-	masks   *grammar.Masks   // of the rule
-	calls   *toolcall.Parser // or nil; each answer takes a copy
-	markers map[int]string   // special tokens that are text to the tool-call parser
+	textRule *grammar.Rule    // for an answer that is no call; nil if that is free, or if a call is forced
+	callRule *grammar.Rule    // or nil
+	masks    *grammar.Masks   // of both
+	syntax   *toolcall.Syntax // or nil
+	calls    *toolcall.Parser // or nil; each answer takes a copy
+
+	markers        map[int]string // special tokens that are text to the masks and the parsers
+	thoughtMarkers []string       // those of them that mark thoughts
 }
 
-// constrain sets up the grammar and the tool-call parser that a request's options ask for.
+// bound reports whether the answer, after any thoughts, has no free text.
+func (s *structure) bound() bool { return s.textRule != nil || s.toolChoice == ToolsRequired }
+
+// constrain sets up the grammars and the tool-call parser that a request's options ask for.
 func (g *Generator) constrain(ctx context.Context, r *request) (err error) {
+	r.markers = map[int]string{}
 	if r.schema != nil {
-		if r.rule, err = compileSchema(ctx, &r.compiler, []byte(*r.schema)); err != nil {
+		if r.textRule, err = compileSchema(ctx, &r.compiler, []byte(*r.schema)); err != nil {
 			return err
 		}
 	}
-	r.rule, err = g.offerTools(ctx, r, r.rule)
-	return err
+	return g.offerTools(ctx, r)
 }
 
 // indexVocabulary indexes the tokens that add to an answer's text.

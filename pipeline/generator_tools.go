@@ -2,11 +2,9 @@ package pipeline
 
 import (
 	"context"
-	"crypto/rand"
+	"maps"
 	"slices"
-	"strings"
 
-	"github.com/wick/wick/pipeline/internal/grammar"
 	"github.com/wick/wick/pipeline/internal/toolcall"
 	"github.com/wick/wick/tokenizer"
 )
@@ -26,7 +24,7 @@ type ToolCallDelta struct {
 }
 
 // Tools offers tools to [Generator.Chat], through the chat template, and has calls to them taken out of the answer's
-// text. The template must use the syntax of Hermes and Qwen or that of Llama 3, unless the call is forced.
+// text. Where the template has no place for tools, a built-in prompt tells the model of them.
 func Tools(tools ...Tool) GenerateOption { return func(r *request) { r.chat.Tools = tools } }
 
 // ToolMode says whether the model calls its [Tools].
@@ -61,34 +59,34 @@ func StrictTools(names ...string) GenerateOption {
 // ParallelToolCalls sets whether an answer may go on after its first call. By default it may.
 func ParallelToolCalls(on bool) GenerateOption { return func(r *request) { r.singleCall = !on } }
 
-// offerTools prepares a request for its tools. Given the rule for an answer without a call, where nil stands for any
-// text, it returns the rule for the whole answer.
-func (g *Generator) offerTools(ctx context.Context, r *request, plain *grammar.Rule) (*grammar.Rule, error) {
+// offerTools prepares a request for its tools.
+func (g *Generator) offerTools(ctx context.Context, r *request) error {
 	tools, err := r.callableTools()
-	if err != nil {
-		return nil, err
-	}
 	if len(tools) == 0 {
 		r.chat.Tools = nil
-		return plain, nil
+		return err
 	}
-	forced := r.toolChoice == ToolsRequired
-	syntax, err := g.toolSyntax(forced)
-	if err != nil {
-		return nil, err
+	if g.templateErr != nil {
+		return g.templateErr
 	}
-	r.markers = map[int]string{}
-	for _, tag := range []string{syntax.Open, syntax.Close} {
-		if id, ok := g.tokenizer.ID(tag); ok && g.tokenizer.IsSpecial(id) && id < g.info.VocabSize {
-			r.markers[id] = tag
-		}
+	adapter := g.toolAdapter()
+	r.syntax = adapter.Syntax
+	g.mark(r, r.syntax.Tags())
+	if id, ok := g.tokenizer.ID(r.syntax.End); ok && r.syntax.End != "" && len(r.stopIDs) > 0 {
+		r.stopIDs = append(slices.Clip(r.stopIDs), id)
 	}
-	parser := &toolcall.Parser{Syntax: syntax, Tools: tools, Forced: forced, Single: r.singleCall || r.toolName != nil}
-	r.calls = parser
-	if !forced && plain == nil {
-		if len(r.strictTools) == 0 {
-			return nil, nil
-		}
+	r.calls = r.syntax.NewParser(tools)
+	r.calls.Forced, r.calls.Single = r.toolChoice == ToolsRequired, r.singleCall || r.toolName != nil
+
+	switch {
+	case r.calls.Forced:
+		r.textRule = nil
+	case r.textRule != nil:
+	case adapter.Taught: // A model that has only been told of the syntax needs the mask to keep to it.
+		r.excuse(tools)
+	case len(r.strictTools) == 0:
+		return nil
+	default:
 		tools = slices.Clone(tools)
 		for i, tool := range tools {
 			if !r.strictTools[tool.Name] {
@@ -96,17 +94,22 @@ func (g *Generator) offerTools(ctx context.Context, r *request, plain *grammar.R
 			}
 		}
 	}
-
-	calls, err := syntax.Rule(ctx, &r.compiler, tools, !parser.Single)
-	switch {
-	case err != nil:
-		return nil, invalid("%w", err)
-	case forced:
-		return calls, nil
-	case plain == nil:
-		return syntax.AfterText(calls), nil
+	if r.callRule, err = r.syntax.Rule(ctx, &r.compiler, tools, !r.calls.Single); err != nil {
+		return invalid("%w", err)
 	}
-	return grammar.Choice(plain, calls), nil
+	return nil
+}
+
+// excuse lets the mask drop keywords from the schemas of the tools that are not strict, as nothing promised those.
+func (r *request) excuse(tools []Tool) {
+	lenient := map[string]func(string){}
+	for _, tool := range tools {
+		if !r.strictTools[tool.Name] {
+			lenient[tool.Name] = func(string) {}
+		}
+	}
+	maps.Copy(lenient, r.compiler.LenientTools)
+	r.compiler.LenientTools = lenient
 }
 
 // callableTools returns the tools that the request's choice leaves.
@@ -140,32 +143,12 @@ func (r *request) callableTools() ([]Tool, error) {
 	return tools, nil
 }
 
-func (g *Generator) toolSyntax(forced bool) (*toolcall.Syntax, error) {
-	if g.templateErr != nil {
-		return nil, g.templateErr
-	}
-	source := g.template.Source()
-	switch syntax := toolcall.Detect(source); {
-	case syntax != nil:
-		return syntax, nil
-	case !strings.Contains(source, "tools"):
-		return nil, invalid("the model's chat template has no place for tools; give it a template that has")
-	case forced: // The mask supplies the syntax.
-		return toolcall.Hermes, nil
-	}
-	return nil, invalid("the chat template's tool-call syntax is neither Hermes' nor Llama 3's; force a call, or give another template")
-}
-
 // extractCalls moves the calls in a piece out of its text, and corrects the reason, if any, why the answer ends there.
 func extractCalls(parser *toolcall.Parser, piece *Piece, reason FinishReason) FinishReason {
 	text, deltas := parser.Feed(piece.Text, reason != "")
 	piece.Text = text
 	for _, d := range deltas {
-		delta := ToolCallDelta{Index: d.Index, Name: d.Name, Arguments: d.Arguments}
-		if d.Name != "" {
-			delta.ID = "call_" + rand.Text()
-		}
-		piece.ToolCalls = append(piece.ToolCalls, delta)
+		piece.ToolCalls = append(piece.ToolCalls, ToolCallDelta(d))
 	}
 	if parser.Done() || reason == FinishStop && parser.Called() {
 		return FinishToolCalls

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -34,31 +35,50 @@ func (a *actor) Forward(ids *tensor.Tensor, step *nn.Step) *tensor.Tensor {
 	return tensor.FromSlice(ids, logits, rows, a.vocab)
 }
 
-// perform chats with a model that says the script and stops. Its tokenizer has a special token for each tag.
-func perform(t *testing.T, template, script string, opts ...pipeline.GenerateOption) (pipeline.Answer, error) {
-	source := strings.NewReplacer("<|endoftext|>", "<tool_call>", "<|im_start|>", "<|python_tag|>").
-		Replace(string(succeed(os.ReadFile("../weights/tiny-llama/tokenizer.json"))))
+var (
+	hello    = []pipeline.Message{{Role: "user", Content: "Hello"}}
+	everyTag = strings.Fields(`<tool_call> <|python_tag|> <think> </think> [THINK] [/THINK] <|channel> <channel|>
+		<|tool_call> <tool_call|> <|channel|> <|message|> <|start|> <|end|> <|constrain|>`)
+)
+
+// stage returns a model that says the script and stops. Its tokenizer has a special token for each of the tags.
+func stage(t *testing.T, tags []string, template, script string) *pipeline.Generator {
+	source := string(succeed(os.ReadFile("../weights/tiny-llama/tokenizer.json")))
+	size, added := succeed(tokenizer.Parse([]byte(source))).Size(), ""
+	for i, tag := range tags {
+		added += fmt.Sprintf(`{"id": %d, "content": %q, "special": true},`, size+i, tag)
+	}
+	source = regexp.MustCompile(`"added_tokens":\s*\[`).ReplaceAllString(source, "${0}"+added)
 	tok := succeed(tokenizer.Parse([]byte(source)))
 	model := &actor{tok.Encode(script + "<|im_end|>"), tok.Size()}
 	g := succeed(pipeline.NewGenerator(model, tok, device.CPU(), pipeline.ChatTemplate(template),
 		pipeline.Defaults(pipeline.StopIDs(model.lines[len(model.lines)-1]))))
-	defer g.Close()
-	return pipeline.Collect(g.Chat(t.Context(), []pipeline.Message{{Role: "user", Content: "Hello"}}, opts...))
+	t.Cleanup(func() { g.Close() })
+	return g
+}
+
+func play(
+	t *testing.T, tags []string, template, script string, messages []pipeline.Message, opts ...pipeline.GenerateOption,
+) (pipeline.Answer, error) {
+	return pipeline.Collect(stage(t, tags, template, script).Chat(t.Context(), messages, opts...))
+}
+
+func perform(t *testing.T, template, script string, opts ...pipeline.GenerateOption) (pipeline.Answer, error) {
+	return play(t, everyTag, template, script, hello, opts...)
 }
 
 const (
 	hermesTemplate  = `{% if tools %}offered{% endif %} <tool_call>`
 	llamaTemplate   = `{% if tools %}offered{% endif %} <|python_tag|>`
-	foreignTemplate = `{% if tools %}offered{% endif %} [TOOL_CALLS]`
+	foreignTemplate = `{% if tools %}offered{% endif %} <unknown_call>`
 )
 
 var addTool = pipeline.Tools(pipeline.Tool{Name: "add", Parameters: []byte(`{"properties": {"a": {"type": "integer"}}}`)})
 
 func TestScriptedToolCalls(t *testing.T) {
-	type options = []pipeline.GenerateOption
-	const call = "<tool_call>\n" + `{"name": "add", "arguments": {"a": 1}}` + "\n</tool_call>"
+	const call = addCall
 	strict := pipeline.StrictTools("add")
-	required, integer := pipeline.ToolChoice(pipeline.ToolsRequired), pipeline.JSONSchema([]byte(`{"type": "integer"}`))
+	required := pipeline.ToolChoice(pipeline.ToolsRequired)
 	for _, c := range []struct {
 		template, script string
 		opts             options
@@ -79,6 +99,8 @@ func TestScriptedToolCalls(t *testing.T) {
 		{llamaTemplate, " No {need}", options{strict}, " No {need}", 0, "stop"},
 		{llamaTemplate, ` {"name": "add", "parameters": {"a": 1}}`, options{strict}, "", 1, "tool_calls"},
 		{foreignTemplate, call, options{required}, "", 1, "tool_calls"},
+		{"chat", "Well. " + call, nil, "Well.", 1, "tool_calls"},
+		{"chat", "{No need}", nil, "{No need}", 0, "stop"},
 		{llamaTemplate, `<|python_tag|>{"name": "add", "parameters": {"a": 1}}`, nil, "", 1, "tool_calls"},
 		{llamaTemplate, `{"name": "add", "parameters": {"a": 1}}`, options{required}, "", 1, "tool_calls"},
 		{llamaTemplate, `{"name": "add"}`, options{pipeline.ToolChoice(pipeline.ToolsNone)}, `{"name": "add"}`, 0, "stop"},
@@ -113,6 +135,14 @@ func TestStrictToolsOverruleTheModel(t *testing.T) {
 	}
 }
 
+func TestAModelThatIsOnlyToldOfToolsIsKeptToThem(t *testing.T) {
+	tool := pipeline.Tool{Name: "add", Parameters: []byte(`{"const": {"a": 2}, "contains": {}}`)}
+	answer, err := perform(t, turnsTemplate, addCall, pipeline.Tools(tool))
+	if err != nil || len(answer.ToolCalls) != 1 || string(answer.ToolCalls[0].Arguments) != `{"a": 2}` {
+		t.Errorf("got %q and %q, %v", answer.Text, answer.ToolCalls, err)
+	}
+}
+
 func TestACompleteValueEndsTheAnswer(t *testing.T) {
 	answer, err := perform(t, "chat", "{}", pipeline.JSONObject(), pipeline.StopIDs(), pipeline.MaxTokens(2))
 	if err != nil || answer.Text != "{}" || answer.Reason != pipeline.FinishStop {
@@ -128,9 +158,7 @@ func TestRefusedToolsAndSchemas(t *testing.T) {
 		template, want string
 		a, b           pipeline.GenerateOption
 	}{
-		{"chat", "no place for tools", addTool, pipeline.CallTool("add")},
 		{"", "no chat template", addTool, pipeline.CallTool("add")},
-		{foreignTemplate, "neither", addTool, pipeline.ToolChoice(pipeline.ToolsAuto)},
 		{hermesTemplate, `"sub" is not among`, addTool, pipeline.CallTool("sub")},
 		{hermesTemplate, `"sub" is not among`, addTool, pipeline.StrictTools("sub")},
 		{hermesTemplate, "no tools", pipeline.Tools(), pipeline.ToolChoice(pipeline.ToolsRequired)},

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/wick/wick/tokenizer/internal/jinja"
 )
@@ -94,6 +96,9 @@ func (c *ChatTemplate) render(ctx context.Context, messages []Message, opts Chat
 	if len(messages) == 0 {
 		return "", errors.New("there are no messages")
 	}
+	if opts.ContinueFinalMessage {
+		return c.renderUnfinished(ctx, messages, opts)
+	}
 	variables, err := c.variables(opts)
 	if err != nil {
 		return "", err
@@ -109,6 +114,23 @@ func (c *ChatTemplate) render(ctx context.Context, messages []Message, opts Chat
 		first = cmp.Or(first, err)
 	}
 	return "", first
+}
+
+// renderUnfinished marks the end of the last message's content, and cuts the text there.
+func (c *ChatTemplate) renderUnfinished(ctx context.Context, messages []Message, opts ChatOptions) (string, error) {
+	const mark = "WHERE_THE_MESSAGE_GOES_ON"
+	messages = slices.Clone(messages)
+	messages[len(messages)-1].Content += mark + " "
+	opts.ContinueFinalMessage, opts.NoGenerationPrompt = false, true
+	text, err := c.render(ctx, messages, opts)
+	at := strings.LastIndex(text, mark)
+	switch {
+	case at < 0:
+		return "", cmp.Or(err, errors.New("it leaves out the final message, which therefore cannot be continued"))
+	case strings.HasPrefix(text[at:], mark+" "):
+		return text[:at], nil
+	}
+	return strings.TrimRightFunc(text[:at], unicode.IsSpace), nil // The template trims its messages.
 }
 
 // variables returns all that the template is given, but the messages and the tools.

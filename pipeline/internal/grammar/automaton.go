@@ -144,6 +144,13 @@ func (a *automaton) derive(r *Rule, b byte) derivative {
 	case repeat:
 		lo, hi := oneFewer(r.lo, r.hi)
 		d.rest = Sequence(part(r.a), a.intern(Repeat(r.a, lo, hi)))
+	case walk:
+		_, steps := oneFewer(0, r.hi)
+		for _, e := range r.machine.states[r.lo].edges {
+			if rest := part(e.by); rest != nil {
+				d.rest = Choice(a.intern(d.rest), a.intern(Sequence(rest, a.intern(r.machine.from(e.to, steps)))))
+			}
+		}
 	}
 	d.rest = a.intern(d.rest)
 	a.derivatives[derivation{r, b}] = d

@@ -31,7 +31,6 @@ type Pool struct {
 type Masks struct {
 	pool       *Pool
 	size       int
-	rule       *Rule
 	vocabulary *Vocabulary
 	stops      []int
 	markers    map[int]string
@@ -47,12 +46,12 @@ type mask struct {
 	final   []int32 // the tokens after which nothing can follow
 }
 
-// Open returns the masks of a rule of the given size, to be closed after use, or nil if the pool has no room for it.
+// Open returns the masks for rules of the given size, to be closed after use, or nil if the pool has no room.
 //
 // The stop tokens are allowed where the rule is satisfied, and nowhere else. Markers are tokens outside the
 // vocabulary's text that the answers spell out, such as a special <tool_call>.
-func (p *Pool) Open(r *Rule, size int, v *Vocabulary, stops []int, markers map[int]string) *Masks {
-	m := &Masks{pool: p, size: size, rule: r, vocabulary: v, stops: stops, markers: markers}
+func (p *Pool) Open(size int, v *Vocabulary, stops []int, markers map[int]string) *Masks {
+	m := &Masks{pool: p, size: size, vocabulary: v, stops: stops, markers: markers}
 	p.open.Add(1)
 	if p.size.Add(int64(size)) > poolSize && size > smallSize {
 		m.Close()

@@ -19,8 +19,8 @@ type Matcher struct {
 	finished bool
 }
 
-// NewMatcher starts an answer.
-func (m *Masks) NewMatcher() *Matcher { return &Matcher{masks: m, rule: m.rule} }
+// NewMatcher starts an answer that keeps to a rule.
+func (m *Masks) NewMatcher(r *Rule) *Matcher { return &Matcher{masks: m, rule: r} }
 
 // Ready reports whether the next mask is at hand. It never waits.
 func (m *Matcher) Ready() bool {

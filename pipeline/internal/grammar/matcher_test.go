@@ -29,7 +29,7 @@ func randomVocabulary(size int, alphabet string) *Vocabulary {
 }
 
 func newMatcher(r *Rule, v *Vocabulary, stops []int, markers map[int]string) *Matcher {
-	return new(Pool).Open(r, 0, v, stops, markers).NewMatcher()
+	return new(Pool).Open(0, v, stops, markers).NewMatcher(r)
 }
 
 func prepare(tb testing.TB, m *Matcher) {
@@ -133,7 +133,7 @@ func TestAnEnumCostsLittleWhateverItsSize(t *testing.T) {
 
 func TestAnswersShareTheirMasks(t *testing.T) {
 	first := newMatcher(anyString, randomVocabulary(300, "a"), nil, nil)
-	second := first.masks.NewMatcher()
+	second := first.masks.NewMatcher(anyString)
 	if second.Ready() {
 		t.Error("a mask is ready that nobody has worked out")
 	}
@@ -168,7 +168,7 @@ func (c *expiring) Err() error {
 
 func TestThePoolRefusesOnlyLargeGrammars(t *testing.T) {
 	var pool Pool
-	open := func(size int) *Masks { return pool.Open(anyString, size, nil, nil, nil) }
+	open := func(size int) *Masks { return pool.Open(size, nil, nil, nil) }
 	all := open(poolSize)
 	if open(smallSize+1) != nil || open(smallSize) == nil {
 		t.Error("a full pool must refuse a large grammar, and take a small one")

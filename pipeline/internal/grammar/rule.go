@@ -20,6 +20,7 @@ type Rule struct {
 	a, b     *Rule
 	text     string
 	list     *[]string
+	machine  *machine
 	lo, hi   int
 }
 
@@ -32,6 +33,7 @@ const (
 	sequence             // a, then b
 	choice               // a or b
 	repeat               // a, from lo to hi times
+	walk                 // at most hi steps of machine, from its state lo to one that accepts
 )
 
 // Unbounded is the upper limit of a [Repeat] that has none.

@@ -35,12 +35,7 @@ func (c *Compiler) Compile(ctx context.Context, schema []byte) (*Rule, error) {
 	return c.compile(ctx, schema, allTypes, c.Lenient)
 }
 
-// CompileObject is Compile for those of the texts that are objects.
-func (c *Compiler) CompileObject(ctx context.Context, schema []byte) (*Rule, error) {
-	return c.compile(ctx, schema, objectType, nil)
-}
-
-// CompileArguments is CompileObject for the arguments of a tool, in a notation, where nil stands for JSON.
+// CompileArguments is Compile for the arguments of a tool, in a notation, where nil stands for JSON.
 func (c *Compiler) CompileArguments(ctx context.Context, tool string, schema []byte, n *Notation) (*Rule, error) {
 	if n != nil {
 		return nil, errors.New("its arguments can be kept to it only in JSON")

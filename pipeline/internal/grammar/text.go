@@ -1,5 +1,11 @@
 package grammar
 
+import (
+	"context"
+	"slices"
+	"strings"
+)
+
 // Starting matches what r does, except for texts whose first byte keep turns down.
 func Starting(r *Rule, keep func(b byte) bool) *Rule {
 	narrowed := *r
@@ -12,17 +18,48 @@ func Starting(r *Rule, keep func(b byte) bool) *Rule {
 	return &narrowed
 }
 
-// Avoiding matches any bytes among which a tag does not occur. The tag's first byte must not recur in it.
-func Avoiding(tag string) *Rule {
-	anyBut := func(x, y byte) *Rule {
-		return Starting(between(0, 0xFF), func(b byte) bool { return b != x && b != y })
+// MayStartWith reports whether a match may start with one of the bytes of s.
+func (r *Rule) MayStartWith(s string) bool {
+	return r != nil && r.first.intersection(OneOf(s).first) != byteSet{}
+}
+
+// After returns the rule for what may follow a text, which is nil if no match of r starts with it.
+func After(ctx context.Context, r *Rule, text string) (*Rule, error) {
+	a := newAutomaton()
+	a.begin(ctx)
+	for i := range len(text) {
+		r = a.derive(r, text[i]).rest
 	}
-	var starts, misses []*Rule // of the tag
-	for n := 1; n < len(tag); n++ {
-		starts = append(starts, Text(tag[:n]))
-		misses = append(misses, Sequence(Text(tag[:n]), anyBut(tag[0], tag[n])))
+	return r, a.err
+}
+
+// Avoiding matches any bytes among which none of the tags occurs.
+func Avoiding(tags ...string) *Rule {
+	// A state is the longest start of a tag that the text ends in.
+	m, starts := new(machine), []string{""}
+	for i := 0; i < len(starts); i++ {
+		bytesTo := map[int]byteSet{}
+		for b := range 256 {
+			text := starts[i] + string([]byte{byte(b)})
+			if slices.ContainsFunc(tags, func(tag string) bool { return strings.HasSuffix(text, tag) }) {
+				continue
+			}
+			for !slices.ContainsFunc(tags, func(tag string) bool { return strings.HasPrefix(tag, text) }) {
+				text = text[1:]
+			}
+			if !slices.Contains(starts, text) {
+				starts = append(starts, text)
+			}
+			to := slices.Index(starts, text)
+			bytesTo[to] = bytesTo[to].union(byteRange(byte(b), byte(b)))
+		}
+		var edges []edge
+		for to := range starts {
+			if bytes, leads := bytesTo[to]; leads {
+				edges = append(edges, edge{&Rule{kind: class, first: bytes}, to})
+			}
+		}
+		m.states = append(m.states, machineState{edges: edges})
 	}
-	falseStarts := Repeat(Choice(starts...), 0, Unbounded)
-	harmless := Choice(anyBut(tag[0], tag[0]), Sequence(falseStarts, Choice(misses...)))
-	return Sequence(Repeat(harmless, 0, Unbounded), falseStarts)
+	return m.from(0, Unbounded)
 }

@@ -1,9 +1,6 @@
 package toolcall
 
 import (
-	"bytes"
-	"encoding/json"
-	"slices"
 	"strings"
 
 	"github.com/wick/wick/tokenizer"
@@ -12,203 +9,191 @@ import (
 // A Delta is the next part of a call.
 type Delta struct {
 	Index     int
-	Name      string // set in a call's first delta alone
-	Arguments string
+	ID, Name  string // set in a call's first delta alone
+	Arguments string // in JSON, whatever the syntax
 }
 
 // Parser separates the calls in an answer from its text, as the answer arrives. What looks like a call and turns out
-// not to be one is text, so nothing is lost but the white space around calls.
+// not to be one, or to be one to a tool that was not offered, is text. Nothing is lost but the white space around calls.
+//
+// A copy of a new Parser is another.
 type Parser struct {
-	Syntax *Syntax
-	Tools  []tokenizer.Tool
 	// Forced says that the answer keeps to the syntax's Rule, so that arguments can be passed on as they come.
 	// Otherwise a call is held back until it is known to be well formed.
 	Forced bool
 	// Single ends the answer with its first call.
 	Single bool
 
-	mode    mode
+	syntax *Syntax
+	forms  [][]string // the parts of each way to write a call
+	tools  []tool
+
 	held    []byte // what may yet belong to a call
-	start   int    // where the call's object starts in held
-	tagged  bool   // an opening tag came before it
-	nesting nesting
-	calls   int  // those that are complete
-	spoken  bool // there has been text since the start or the last call
+	retryAt int    // the length at which to read it again
+	inGroup bool   // after a call, and before the closing
+	spoken  bool   // there has been text since the start or the last call
+	calls   int    // those that are complete
+	sent    int    // bytes of the next one's arguments
 
 	text   []byte
 	deltas []Delta
 }
 
-type mode int
+// A tool is what the parser needs to know of one.
+type tool struct {
+	name  string
+	types map[string]kinds // of its parameters, if the notation does not show which are strings
+}
 
-const (
-	inText mode = iota
-	afterOpen
-	inObject
-	afterObject
-)
-
-const whiteSpace = " \t\r\n"
-
-func isSpace(b byte) bool { return strings.IndexByte(whiteSpace, b) >= 0 }
+// NewParser returns a parser for calls to the tools.
+func (s *Syntax) NewParser(tools []tokenizer.Tool) *Parser {
+	p := &Parser{syntax: s}
+	for _, form := range s.call {
+		p.forms = append(p.forms, partsOf(form))
+	}
+	for _, t := range tools {
+		p.tools = append(p.tools, tool{name: t.Name})
+		if n := s.notation; n != nil && n.Frame != nil && n.Frame.RawStrings {
+			p.tools[len(p.tools)-1].types = parameterKinds(t.Parameters)
+		}
+	}
+	return p
+}
 
 // Feed takes the next piece of the answer, and returns the text and the parts of calls that are now certain.
 func (p *Parser) Feed(piece string, last bool) (text string, deltas []Delta) {
+	if p.held = append(p.held, piece...); len(p.held) < p.retryAt && !last {
+		return "", nil
+	}
 	p.text, p.deltas = p.text[:0], nil
-	for i := 0; i < len(piece) && !p.Done(); i++ {
-		p.next(piece[i])
+	rest := string(p.held)
+	for more := true; more && !p.Done(); {
+		if p.inGroup {
+			rest, more = p.afterCall(rest, last)
+		} else {
+			rest, more = p.inText(rest, last)
+		}
 	}
-	if last && !p.Forced && p.mode != afterObject {
-		p.release()
-	}
+	// An unfinished call is read again from its start. A long one waits until it has grown, so that the time stays linear.
+	const long, growth = 4096, 16
+	p.held, p.retryAt = append(p.held[:0], rest...), len(rest)+(len(rest)-long)/growth
 	return string(p.text), p.deltas
 }
 
 // Called reports whether the answer has complete calls, and no call that has been passed on in part.
-func (p *Parser) Called() bool { return p.calls > 0 && (!p.Forced || p.mode != inObject) }
+func (p *Parser) Called() bool { return p.calls > 0 && p.sent == 0 }
 
 // Done reports whether the answer has had the single call that it may make.
 func (p *Parser) Done() bool { return p.Single && p.calls > 0 }
 
-func (p *Parser) next(b byte) {
-	switch p.mode {
-	case inText:
-		p.inText(b)
-	case afterOpen:
-		switch {
-		case b == '{':
-			p.open(true)
-		case isSpace(b):
-			p.held = append(p.held, b)
-		default:
-			p.release()
-			p.mode = inText
-			p.next(b)
+// inText reads up to the end of the next call. It returns the rest, and whether that can be read without more.
+func (p *Parser) inText(text string, last bool) (rest string, more bool) {
+	if !p.spoken && p.calls > 0 {
+		text = strings.TrimLeft(text, whiteSpace+";")
+	}
+	said := 0 // what lies between here and at is white space
+	for at := range len(text) {
+		if isSpace(text[at]) {
+			continue
 		}
-	case inObject:
-		p.inObject(b)
-	case afterObject: // The closing tag is welcome but not needed.
-		if isSpace(b) && len(p.held) == 0 {
-			return
+		r := p.readGroup(text[at:], !p.spoken && said == 0)
+		if r.state == malformed || r.state == cutShort && last && !p.Forced {
+			said = at + 1
+			continue
 		}
-		if p.Syntax.Close == "" || b != p.Syntax.Close[len(p.held)] {
-			unread := append(slices.Clone(p.held), b)
-			p.mode, p.held = inText, p.held[:0]
-			for _, b := range unread {
-				p.next(b)
-			}
-		} else if p.held = append(p.held, b); len(p.held) == len(p.Syntax.Close) {
-			p.mode, p.held = inText, p.held[:0]
+		p.say(text[:said])
+		if p.take(r) {
+			return r.rest, true
+		}
+		return text[said:], false
+	}
+	if last {
+		said = len(text)
+	}
+	p.say(text[:said])
+	return text[said:], false
+}
+
+// afterCall is inText for what follows a call in its group. The closing is welcome but not needed.
+func (p *Parser) afterCall(text string, last bool) (rest string, more bool) {
+	if p.syntax.separator != "" {
+		r := reader{rest: text}
+		r.literal(p.syntax.separator)
+		if r = p.readCall(r); p.take(r) {
+			return r.rest, true
+		} else if r.state == cutShort && (!last || p.Forced) {
+			return text, false
 		}
 	}
-}
-
-// inText holds back any white space, and after it any start of the opening tag.
-func (p *Parser) inText(b byte) {
-	tag := p.Syntax.Open
-	matched := len(p.held) - len(bytes.TrimRightFunc(p.held, func(r rune) bool { return strings.ContainsRune(tag, r) }))
-	switch {
-	case b == tag[matched]:
-		if p.held = append(p.held, b); matched+1 == len(tag) {
-			p.mode = afterOpen
+	r := reader{rest: text}
+	switch r.literal(p.syntax.close); r.state {
+	case cutShort:
+		return text, false
+	case malformed: // A list may be closed without the tag after it.
+		r = reader{rest: text}
+		if trimmed := strings.TrimLeft(text, whiteSpace); p.syntax.separator != "" {
+			r.rest = strings.TrimPrefix(trimmed, p.syntax.close[:1])
 		}
-	case matched > 0:
-		p.release()
-		p.inText(b)
-	case p.Syntax.bare && !p.spoken && b == '{':
-		p.open(false)
-	case !p.spoken && p.calls > 0 && (isSpace(b) || b == ';'): // between two calls
-	case isSpace(b):
-		p.held = append(p.held, b)
-	default:
-		p.held = append(p.held, b)
-		p.release()
 	}
+	p.inGroup = false
+	return r.rest, true
 }
 
-func (p *Parser) open(tagged bool) {
-	p.mode, p.tagged, p.start, p.nesting = inObject, tagged, len(p.held), nesting{}
-	p.inObject('{')
-}
+func (p *Parser) say(text string) { p.text, p.spoken = append(p.text, text...), p.spoken || text != "" }
 
-func (p *Parser) inObject(b byte) {
-	p.held = append(p.held, b)
-	before := p.nesting.depth
-	p.nesting.next(b)
-	if p.Forced && max(before, p.nesting.depth) > 1 {
-		var name string
-		if before == 1 { // The arguments begin, and the name came before them.
-			name, _, _ = decodeCall(slices.Concat(p.held[p.start:], []byte("}}")))
+// take passes on what it may of a call, and reports whether that is complete.
+func (p *Parser) take(r reader) bool {
+	if len(r.arguments) > p.sent && (r.state == sound || r.state == cutShort && p.Forced) {
+		delta := Delta{Index: p.calls, Arguments: string(r.arguments[p.sent:])}
+		if p.sent == 0 {
+			delta.ID, delta.Name = p.syntax.newID(), r.tool.name
 		}
-		p.emit(name, string([]byte{b}))
+		p.deltas, p.sent = append(p.deltas, delta), len(r.arguments)
 	}
-	if p.nesting.depth > 0 {
-		return
+	if r.state == sound {
+		p.calls, p.sent, p.inGroup, p.spoken = p.calls+1, 0, true, false
 	}
-	if !p.Forced {
-		name, arguments, ok := decodeCall(p.held[p.start:])
-		if !ok || !p.tagged && !slices.ContainsFunc(p.Tools, func(t tokenizer.Tool) bool { return t.Name == name }) {
-			p.release()
-			p.mode = inText
-			return
+	return r.state == sound
+}
+
+// readGroup reads an opening and its first call.
+func (p *Parser) readGroup(text string, atStart bool) reader {
+	best := reader{state: malformed}
+	for _, open := range p.syntax.open {
+		tag := tagOf(open)
+		if tag == "" && !atStart {
+			continue
 		}
-		p.emit(name, arguments)
+		r := reader{rest: text}
+		r.exactly(tag)
+		r.literal(strings.TrimPrefix(strings.TrimSpace(open), tag))
+		best = better(best, p.readCall(r))
 	}
-	p.calls++
-	p.mode, p.held, p.spoken = afterObject, p.held[:0], false
+	return best
 }
 
-// release gives up on what is held, which becomes text.
-func (p *Parser) release() {
-	p.text, p.held, p.spoken = append(p.text, p.held...), p.held[:0], true
+// readCall reads a call in whichever form fits.
+func (p *Parser) readCall(from reader) reader {
+	if from.state != sound {
+		return from
+	}
+	best := reader{state: malformed}
+	for _, form := range p.forms {
+		r := from
+		if r.notation = p.syntax.notation; form[0][0] == '{' && !p.Forced {
+			r.callObject(p.tools)
+		} else {
+			r.form(form, p.tools)
+		}
+		best = better(best, r)
+	}
+	return best
 }
 
-func (p *Parser) emit(name, arguments string) {
-	if n := len(p.deltas); n > 0 && p.deltas[n-1].Index == p.calls {
-		p.deltas[n-1].Arguments += arguments
-	} else {
-		p.deltas = append(p.deltas, Delta{p.calls, name, arguments})
+// better returns the reading that has come further.
+func better(a, b reader) reader {
+	if b.state < a.state || b.state == cutShort && a.state == cutShort && len(b.arguments) > len(a.arguments) {
+		return b
 	}
-}
-
-// decodeCall reads a call's object. Models mix up the two keys for the arguments, and some quote them.
-func decodeCall(data []byte) (name, arguments string, ok bool) {
-	var call struct {
-		Name                  string
-		Arguments, Parameters json.RawMessage
-	}
-	if json.Unmarshal(data, &call) != nil || call.Name == "" {
-		return "", "", false
-	}
-	if call.Arguments == nil {
-		call.Arguments = call.Parameters
-	}
-	if call.Arguments == nil || string(call.Arguments) == "null" {
-		return call.Name, "{}", true
-	}
-	if json.Unmarshal(call.Arguments, &arguments) != nil {
-		arguments = string(call.Arguments)
-	}
-	return call.Name, arguments, strings.HasPrefix(arguments, "{") && json.Valid([]byte(arguments))
-}
-
-// nesting follows the braces of a JSON text.
-type nesting struct {
-	depth             int
-	inString, escaped bool
-}
-
-func (n *nesting) next(b byte) {
-	switch {
-	case n.escaped:
-		n.escaped = false
-	case b == '"':
-		n.inString = !n.inString
-	case n.inString:
-		n.escaped = b == '\\'
-	case b == '{':
-		n.depth++
-	case b == '}':
-		n.depth--
-	}
+	return a
 }

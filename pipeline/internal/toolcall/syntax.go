@@ -1,83 +1,142 @@
-// Package toolcall reads and forces the ways in which models write a call to a tool.
+// Package toolcall reads, writes and forces the ways in which models call tools.
 package toolcall
 
 import (
-	"context"
-	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/wick/wick/pipeline/internal/grammar"
-	"github.com/wick/wick/tokenizer"
 )
 
-// A Syntax is a way to write calls. In each, a call is a JSON object with the tool's name and its arguments.
+// A Syntax is a way to write calls. They come in groups: an opening, one call or more, and a closing.
+//
+// Where a field lists several texts, the first is the one to write. In reading, white space may differ, except within
+// the tag that an opening starts with.
 type Syntax struct {
-	Open, Close  string // the tags around a call
-	argumentsKey string
-	bare         bool // an answer may start with a call that has no tag
+	sign string // a regular expression that finds the syntax in a chat template
+
+	open      []string // an opening without a tag counts only at the start of the answer
+	call      []string // with $name, $arguments, $id, and $any for a few words that mean nothing
+	separator string   // between the calls of a group; without one, a group is one call
+	close     string
+	between   string // two groups
+	single    bool   // a turn has one call at most
+	notation  *grammar.Notation
+
+	End      string // a token with which the model waits for the results
+	prompt   string // tells of the $tools, if the template does not
+	shortIDs bool   // the template wants ids of nine letters and digits
 }
 
-var (
-	// Hermes is also Qwen's: <tool_call>{"name": "f", "arguments": {}}</tool_call>, any number of times.
-	Hermes = &Syntax{Open: "<tool_call>", Close: "</tool_call>", argumentsKey: "arguments"}
-	// Llama3 is {"name": "f", "parameters": {}}, at the start of the answer or after <|python_tag|>.
-	Llama3 = &Syntax{Open: "<|python_tag|>", argumentsKey: "parameters", bare: true}
-)
+const jsonCall = `{"name": "$name", "arguments": $arguments}`
 
-// Detect returns the syntax that a chat template teaches, or nil.
-func Detect(template string) *Syntax {
-	has := func(text string) bool { return strings.Contains(template, text) }
-	switch {
-	case has("<function=") || has("<arg_key>"): // These put XML between Hermes' tags.
+// syntaxes are tried in order.
+var syntaxes = []*Syntax{
+	harmony,
+	{ // Gemma 4
+		sign: `<\|tool_call>`, open: []string{"<|tool_call>"}, call: []string{"call:$name$arguments"},
+		close: "<tool_call|>", End: "<|tool_response>",
+		notation: &grammar.Notation{Quote: `<|"|>`, BareKeys: true, Compact: true},
+	},
+	{ // FunctionGemma
+		sign: `<start_function_call>`, open: []string{"<start_function_call>"}, call: []string{"call:$name$arguments"},
+		close: "<end_function_call>", End: "<start_function_response>",
+		notation: &grammar.Notation{Quote: "<escape>", BareKeys: true, Compact: true},
+	},
+	{ // Qwen3.5 and Qwen3-Coder
+		sign: `(?s)<tool_call>.*<parameter=`, open: []string{"<tool_call>\n"},
+		call: []string{"<function=$name>\n$arguments</function>"}, close: "\n</tool_call>", between: "\n",
+		notation: &grammar.Notation{
+			Frame: &grammar.Frame{BeforeKey: "<parameter=", AfterKey: ">\n", AfterValue: "\n</parameter>\n", RawStrings: true},
+		},
+	},
+	{ // Mistral Small 3.2
+		sign: `\[CALL_ID\]`, open: []string{"[TOOL_CALLS]"}, shortIDs: true,
+		call: []string{"$name[CALL_ID]$id[ARGS]$arguments", "$name[ARGS]$arguments"},
+	},
+	{ // Ministral 3 and Devstral
+		sign: `\[ARGS\]`, open: []string{"[TOOL_CALLS]"}, call: []string{"$name[ARGS]$arguments"}, shortIDs: true,
+	},
+	{ // Mistral 7B, Nemo and Mixtral
+		sign: `\[TOOL_CALLS\]`, open: []string{"[TOOL_CALLS][", "[TOOL_CALLS] ["}, call: []string{jsonCall},
+		separator: ", ", close: "]", shortIDs: true,
+	},
+	{ // LFM2
+		sign: `<\|tool_call_start\|>|List of tools: `, open: []string{"<|tool_call_start|>["},
+		call: []string{"$name($arguments)"}, separator: ", ", close: "]<|tool_call_end|>",
+		notation: &grammar.Notation{
+			True: "True", False: "False", Null: "None", Frame: &grammar.Frame{AfterKey: "=", Separator: ", "},
+		},
+	},
+	{ // Phi-4-mini
+		sign: `<\|/tool\|>`, open: []string{"<|tool_call|>[", "functools[", "["}, call: []string{jsonCall},
+		separator: ", ", close: "]<|/tool_call|>", prompt: "<|tool|>[$tools]<|/tool|>",
+	},
+	{ // Granite 3
+		sign: `<\|tool_call\|>`, open: []string{"<|tool_call|>[", "<tool_call>[", "["}, call: []string{jsonCall},
+		separator: ", ", close: "]",
+	},
+	hermes,
+	{ // Llama 3
+		sign: `(?s)<\|python_tag\|>|"name":.*"parameters":|"parameters":.*"name":`, open: []string{"", "<|python_tag|>"},
+		call: []string{`{"name": "$name", "parameters": $arguments}`}, single: true,
+	},
+}
+
+// harmony is gpt-oss's.
+var harmony = &Syntax{
+	sign: `<\|channel\|>`,
+	open: []string{"<|channel|>commentary to=functions.", "<|channel|>analysis to=functions.", " to=functions."},
+	call: []string{
+		"$name <|constrain|>json<|message|>$arguments", "$name<|channel|>commentary json<|message|>$arguments",
+		"$name$any<|message|>$arguments",
+	},
+	single: true, End: "<|call|>",
+}
+
+// hermes is also the syntax of Qwen2.5, Qwen3, SmolLM3 and Granite 4, and the one that Wick teaches to other models.
+var hermes = &Syntax{
+	sign: `<tool_call>`, open: []string{"<tool_call>\n"}, call: []string{jsonCall},
+	close: "\n</tool_call>", between: "\n",
+	prompt: "\n\nYou can call these tools:\n[$tools]\n\nTo call a tool, answer in exactly this form:\n" +
+		"<tool_call>\n{\"name\": \"the tool's name\", \"arguments\": {\"a parameter\": \"its value\"}}\n</tool_call>\n" +
+		"Its result then comes between <tool_response> tags. If you need no tool, answer as usual.",
+}
+
+// detect returns the syntax that a chat template teaches, or nil.
+func detect(template string) *Syntax {
+	if strings.Contains(template, "<arg_key>") { // GLM puts XML of its own between Hermes' tags.
 		return nil
-	case has(Hermes.Open):
-		return Hermes
-	case has(Llama3.Open) || has(`"parameters":`) && has(`"name":`):
-		return Llama3
+	}
+	for _, s := range syntaxes {
+		if regexp.MustCompile(s.sign).MatchString(template) {
+			return s
+		}
 	}
 	return nil
 }
 
-// Rule returns the grammar of a call to one of the tools, with arguments that fit its schema. If several is set and
-// the syntax allows, more calls may follow.
-func (s *Syntax) Rule(ctx context.Context, c *grammar.Compiler, tools []tokenizer.Tool, several bool) (*grammar.Rule, error) {
-	calls, size := make([]*grammar.Rule, len(tools)), 0
-	for i, tool := range tools {
-		schema := tool.Parameters
-		if len(schema) == 0 || string(schema) == "null" {
-			schema = []byte(`{"properties": {}}`)
-		}
-		if size += len(schema); size > grammar.MaxSchemaBytes {
-			return nil, fmt.Errorf("the tools' schemas are larger than the limit of %d bytes", grammar.MaxSchemaBytes)
-		}
-		arguments, err := c.CompileObject(ctx, schema)
-		if err != nil {
-			return nil, fmt.Errorf("the schema of the tool %q: %w", tool.Name, err)
-		}
-		head := fmt.Sprintf(`{"name": %s, %q: `, grammar.Quote(tool.Name), s.argumentsKey)
-		calls[i] = grammar.Sequence(grammar.Text(head), arguments, grammar.Text("}"))
+// Tags returns the texts that the syntax is made of.
+func (s *Syntax) Tags() []string {
+	tags := slices.Concat(s.open, s.call, []string{s.close})
+	if s.notation != nil {
+		tags = append(tags, s.notation.Quote)
 	}
-	call := grammar.Choice(calls...)
-	if s.bare { // Llama 3's templates refuse a turn with more than one call.
-		return grammar.Sequence(grammar.Repeat(grammar.Text(s.Open), 0, 1), call), nil
-	}
-	call = grammar.Sequence(grammar.Text(s.Open+"\n"), call, grammar.Text("\n"+s.Close))
-	if !several {
-		return call, nil
-	}
-	return grammar.Sequence(call, grammar.Repeat(grammar.Sequence(grammar.Text("\n"), call), 0, grammar.Unbounded)), nil
+	return tags
 }
 
-// AfterText returns the grammar of an answer that is free until it opens a call, and then keeps to the given Rule.
-func (s *Syntax) AfterText(calls *grammar.Rule) *grammar.Rule {
-	tagged := grammar.Starting(calls, func(b byte) bool { return b == s.Open[0] })
-	answer := grammar.Sequence(grammar.Avoiding(s.Open), grammar.Repeat(tagged, 0, 1))
-	if !s.bare {
-		return answer
+// tagOf returns the start of an opening, by which it is told from text. It is empty if the opening has no tag.
+func tagOf(open string) string {
+	if end := strings.IndexAny(open, ">]"); end >= 0 {
+		return open[:end+1]
+	} else if open == "[" {
+		return ""
 	}
-	// A brace at the start, even after white space, opens a call too.
-	return grammar.Sequence(
-		grammar.Repeat(grammar.OneOf(whiteSpace), 0, grammar.Unbounded),
-		grammar.Choice(calls, grammar.Starting(answer, func(b byte) bool { return b != '{' && !isSpace(b) })),
-	)
+	return strings.TrimSpace(open)
 }
+
+// parts cuts a call's form into literal texts and placeholders.
+var parts = regexp.MustCompile(`\$(name|arguments|id|any)|[^$]+`)
+
+func partsOf(form string) []string { return parts.FindAllString(form, -1) }
