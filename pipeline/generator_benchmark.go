@@ -102,7 +102,7 @@ func (b *benchmark) run(ctx context.Context, prompts [][]int, answer int, keep b
 			return 0, err
 		}
 		limit := min(answer, max(1, b.generator.info.ContextLength-len(prompt)))
-		streams[i] = b.generator.newStream(r, start{ids: prompt, maxTokens: limit}, 0, i, out)
+		streams[i] = b.generator.newStream(r, start{splitter: noThoughts, ids: prompt, maxTokens: limit}, 0, i, out)
 		jobs[i] = streams[i].job()
 		jobs[i].Unshared, jobs[i].Limit = !keep, 0
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/wick/wick/internal/fair"
 	"github.com/wick/wick/nn"
-	"github.com/wick/wick/pipeline/internal/thought"
 	"github.com/wick/wick/tensor"
 	"github.com/wick/wick/tokenizer"
 )
@@ -44,7 +43,7 @@ func IDInput(ids []int) Input { return Input{kind: idPrompt, ids: ids} }
 
 // encodePrompt returns the ids of a prompt, which fit the model, and where they leave the assistant.
 func (g *Generator) encodePrompt(ctx context.Context, p Input, r *request) (ids []int, t turn, err error) {
-	t.splitter = thought.Splitter{Style: thought.Think, Phase: thought.Answering} // Only a chat has thoughts.
+	t.splitter = noThoughts
 	switch {
 	case p.kind == textPrompt:
 		ids, err = g.encodeText(ctx, p.text)

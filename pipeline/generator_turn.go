@@ -15,6 +15,9 @@ type turn struct {
 	begun    string           // the start of the answer, if the prompt holds it
 }
 
+// noThoughts is the splitter for a prompt that is no chat.
+var noThoughts = thought.Splitter{Style: thought.Think, Phase: thought.Answering}
+
 // openTurn returns the text of a prompt that ends in the assistant's turn, as the request wants it.
 func (g *Generator) openTurn(ctx context.Context, r *request, messages []Message) (string, turn, error) {
 	last, chat := messages[len(messages)-1], r.chat

@@ -42,8 +42,13 @@ func newChatCommand() *cobra.Command {
 	sampling := addSamplingFlags(cmd)
 	system := addSystemFlag(cmd)
 	asJSON := addJSONFlag(cmd)
+	reasoning := addReasoningFlags(cmd, asJSON)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		opts, err := reasoning()
+		if err != nil {
+			return err
+		}
 		g, err := model.open(cmd)
 		if err != nil {
 			return err
@@ -51,7 +56,8 @@ func newChatCommand() *cobra.Command {
 		defer g.Close()
 		readLine, interactive := newLineReader(cmd)
 		c := conversation{
-			cmd: cmd, generator: g, opts: sampling(), asJSON: *asJSON, interactive: interactive, system: *system,
+			cmd: cmd, generator: g, opts: append(opts, sampling()...),
+			asJSON: *asJSON, interactive: interactive, system: *system,
 		}
 		if c.asJSON {
 			c.opts = append(c.opts, pipeline.LogProbs(0))
@@ -115,7 +121,7 @@ func (c *conversation) answer(text string) error {
 	pieces := c.generator.Chat(ctx, append(opening(c.system), turns...), c.opts...)
 	answer, err := printAnswer(c.cmd, wrapped(c.cmd.OutOrStdout()), pieces, c.asJSON)
 	if err == nil || answer.Text != "" {
-		c.turns = append(turns, pipeline.Message{Role: "assistant", Content: answer.Text})
+		c.turns = append(turns, pipeline.Message{Role: "assistant", Content: answer.Text, Reasoning: answer.Reasoning})
 	}
 	var note string
 	switch {

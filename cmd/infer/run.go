@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -32,11 +33,13 @@ it is standard input. It becomes the user's turn of a chat, unless --raw is give
 	system := addSystemFlag(cmd)
 	schema := addSchemaFlag(cmd)
 	raw := cmd.Flags().Bool("raw", false, "continue the prompt as plain text, without the chat template")
+	begun := cmd.Flags().String("continue", "", "have the model go on from this `TEXT`, as the start of its answer")
 	asJSON := addJSONFlag(cmd)
+	reasoning := addReasoningFlags(cmd, asJSON)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *raw && (*system != "" || model.templateFile != "") {
-			return errors.New("--raw uses no chat template, so it cannot go with --system or --chat-template")
+		if *raw && (*system != "" || model.templateFile != "" || *begun != "") {
+			return errors.New("--raw uses no chat template, so it cannot go with --system, --chat-template or --continue")
 		}
 		prompt, err := readPrompt(cmd, args, *raw)
 		if err != nil {
@@ -46,7 +49,11 @@ it is standard input. It becomes the user's turn of a chat, unless --raw is give
 		if err != nil {
 			return err
 		}
-		opts = append(opts, sampling()...)
+		thinking, err := reasoning()
+		if err != nil {
+			return err
+		}
+		opts = slices.Concat(opts, thinking, sampling())
 		if *asJSON {
 			opts = append(opts, pipeline.LogProbs(0))
 		}
@@ -65,8 +72,12 @@ it is standard input. It becomes the user's turn of a chat, unless --raw is give
 		}
 		if !*raw {
 			messages := append(opening(*system), pipeline.Message{Role: "user", Content: prompt})
+			if *begun != "" {
+				messages = append(messages, pipeline.Message{Role: "assistant", Content: *begun})
+				opts = append(opts, pipeline.ContinueFinalMessage(true))
+			}
 			err := show(g.Chat(cmd.Context(), messages, opts...))
-			if !errors.Is(err, pipeline.ErrNoChatTemplate) || *system != "" {
+			if !errors.Is(err, pipeline.ErrNoChatTemplate) || *system != "" || *begun != "" {
 				return err
 			}
 			fmt.Fprintln(cmd.ErrOrStderr(), "This model has no chat template, so it continues the prompt, as with --raw.")
@@ -119,7 +130,7 @@ func printAnswer(
 	cmd *cobra.Command, out io.Writer, pieces iter.Seq2[pipeline.Piece, error], asJSON bool,
 ) (pipeline.Answer, error) {
 	if !asJSON {
-		answer, err := pipeline.Collect(echo(pieces, out))
+		answer, err := pipeline.Collect(echo(pieces, out, wrapped(cmd.ErrOrStderr())))
 		if (err == nil || answer.Text != "") && !strings.HasSuffix(answer.Text, "\n") {
 			fmt.Fprintln(out)
 		}
@@ -131,21 +142,29 @@ func printAnswer(
 	}
 	result := struct {
 		Text         string                `json:"text"`
+		Reasoning    string                `json:"reasoning_content,omitempty"`
 		PromptIDs    []int                 `json:"prompt_ids"`
 		IDs          []int                 `json:"ids"`
 		LogProbs     []float64             `json:"logprobs"`
 		FinishReason pipeline.FinishReason `json:"finish_reason"`
-	}{Text: answer.Text, PromptIDs: answer.PromptIDs, FinishReason: answer.Reason}
+	}{Text: answer.Text, Reasoning: answer.Reasoning, PromptIDs: answer.PromptIDs, FinishReason: answer.Reason}
 	for _, piece := range answer.Pieces {
 		result.IDs, result.LogProbs = append(result.IDs, piece.Token.ID), append(result.LogProbs, piece.Token.LogProb)
 	}
 	return answer, printJSON(cmd, result)
 }
 
-// echo writes the text of each piece as it passes.
-func echo(pieces iter.Seq2[pipeline.Piece, error], out io.Writer) iter.Seq2[pipeline.Piece, error] {
+// echo writes the text and the thoughts of each piece as it passes.
+func echo(pieces iter.Seq2[pipeline.Piece, error], out, thoughts io.Writer) iter.Seq2[pipeline.Piece, error] {
 	return func(yield func(pipeline.Piece, error) bool) {
+		thinking := false
 		for piece, err := range pieces {
+			fmt.Fprint(thoughts, piece.Reasoning)
+			thinking = thinking || piece.Reasoning != ""
+			if thinking && (piece.Text != "" || piece.Finish != nil || err != nil) {
+				fmt.Fprint(thoughts, "\n\n")
+				thinking = false
+			}
 			if err == nil && piece.Text != "" {
 				_, err = io.WriteString(out, piece.Text)
 			}
@@ -162,6 +181,9 @@ func describeSpeed(f pipeline.Finish) string {
 		text += fmt.Sprintf(" (%d cached)", f.CachedTokens)
 	}
 	text += fmt.Sprintf(", %d generated", f.AnswerTokens)
+	if f.ReasoningTokens > 0 {
+		text += fmt.Sprintf(" (%d of thoughts)", f.ReasoningTokens)
+	}
 	if decoding := f.Elapsed - f.FirstToken; decoding > 0 {
 		text += fmt.Sprintf(" at %.1f tokens/s", float64(f.AnswerTokens-1)/decoding.Seconds())
 	}

@@ -98,7 +98,7 @@ func (s surface) addResults(t *testing.T) {
 	cacheWith(t, "tiny-bert")
 	for _, args := range [][]string{
 		{"bench", "-m", tinyLlama, "-p", "2", "-n", "2", "--repeat", "1"},
-		{"chat", "-m", tinyLlama, "-n", "1"},
+		{"chat", "-m", tinyLlama, "-n", "4", "--chat-template", opensThoughts, "--reasoning-format", "auto"},
 		{"classify", "-m", "../../weights/tiny-distilbert"},
 		{"embed", "-m", tinyBERT},
 		{"inspect", tinyLlama},
@@ -109,7 +109,7 @@ func (s surface) addResults(t *testing.T) {
 		{"quantize", tinyLlama, "--quant", "q8_0", "-o", filepath.Join(t.TempDir(), "out.gguf")},
 		{"rerank", "-m", tinyReranker, "--query", "why"},
 		{"rm", "owner/tiny-bert"},
-		{"run", "-m", tinyLlama, "-n", "1"},
+		{"run", "-m", tinyLlama, "-n", "4", "--chat-template", opensThoughts, "--reasoning-format", "auto"},
 		{"tokenize", "-m", tinyLlama},
 		transcribing(chirps),
 	} {
