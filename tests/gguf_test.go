@@ -122,11 +122,13 @@ func TestSavedGGUFMatchesTransformers(t *testing.T) {
 // A round trip: the tokenizers that it starts from are compared with Hugging Face's elsewhere.
 func TestSavedGGUFKeepsTheTokenizer(t *testing.T) {
 	texts, _ := tokenizerReference(t, "tiny")
-	for _, name := range []string{"llama2", "llama3", "qwen", "gemma", "bert"} {
-		t.Run(name, func(t *testing.T) {
+	cases := []string{"llama2 llama", "llama3 llama", "qwen llama", "gemma llama", "gemma gemma4_text", "bert llama"}
+	for _, c := range cases {
+		t.Run(c, func(t *testing.T) {
+			name, modelType, _ := strings.Cut(c, " ")
 			want, dir := tinyTokenizer(t, name), t.TempDir()
 			must(0, os.WriteFile(dir+"/tokenizer.json", readTokenizerData(t, name+".json.gz"), 0o666))
-			must(0, os.WriteFile(dir+"/config.json", []byte(`{"model_type": "llama"}`), 0o666))
+			must(0, os.WriteFile(dir+"/config.json", []byte(`{"model_type": "`+modelType+`"}`), 0o666))
 			must(0, loader.SaveTensors(dir+"/model.safetensors", map[string]*tensor.Tensor{
 				"model.embed_tokens.weight": tensor.Zeros(device.CPU(), tensor.F32, want.Size()+3, 2),
 			}))
