@@ -2,12 +2,10 @@ package audio
 
 import (
 	"fmt"
-	"path/filepath"
-	"regexp"
 	"runtime"
 	"strings"
-	"unicode"
-	"unicode/utf8"
+
+	"github.com/wick/wick/internal/conversion"
 )
 
 // A FormatError reports a file that is not in a format that [Reader] decodes. Its message gives the ffmpeg command that
@@ -69,31 +67,5 @@ func formatName(head []byte) string {
 
 // conversionCommand returns a command that is safe to paste into the shell of the given system, whatever the path holds.
 func conversionCommand(path, system string) string {
-	unprintable := !utf8.ValidString(path) || strings.ContainsFunc(path, func(r rune) bool { return !unicode.IsPrint(r) })
-	// cmd.exe and PowerShell have no quoting in common that disarms these.
-	unquotable := system == "windows" && strings.ContainsAny(path, "\"%!$`“”„")
-	if path == "" || unprintable || unquotable {
-		return "ffmpeg -i INPUT OUTPUT.wav"
-	}
-	if !filepath.IsAbs(path) && (path[0] == '-' || strings.Contains(path, ":")) {
-		path = "./" + path // or ffmpeg would see an option or a protocol
-	}
-	extension := filepath.Ext(path)
-	output := strings.TrimSuffix(path, extension) + ".wav"
-	if strings.EqualFold(extension, ".wav") {
-		output = strings.TrimSuffix(path, extension) + ".pcm.wav"
-	}
-	return fmt.Sprintf("ffmpeg -i %s %s", quote(path, system), quote(output, system))
-}
-
-var plainWord = regexp.MustCompile(`^[\w./-]+$`)
-
-func quote(word, system string) string {
-	switch {
-	case plainWord.MatchString(word):
-		return word
-	case system == "windows":
-		return `"` + word + `"`
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	return "ffmpeg -i " + conversion.Arguments(path, ".wav", ".pcm.wav", system)
 }

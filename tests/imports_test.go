@@ -16,7 +16,7 @@ import (
 var layers = []string{
 	"cmd/", "examples/", "bench/", "tests/", "internal/testing/", "server/",
 	"internal/transcript/", "pipeline/", "models/", "loader/",
-	"tokenizer/", "audio/", "nn/", "tensor/", "device/", "internal/",
+	"tokenizer/", "audio/", "vision/", "nn/", "tensor/", "device/", "internal/",
 }
 
 func layerOf(path string) int {
