@@ -116,7 +116,8 @@ func TestEveryMisuseIsAnError(t *testing.T) {
 		tensor.Attention, tensor.Arange[int], tensor.Cat, tensor.CausalMask, tensor.Conv1d, tensor.ConvTranspose1d,
 		tensor.Einsum, tensor.Embedding, tensor.FromBytes, tensor.Full[float64], tensor.GatedLinear, tensor.GroupNorm,
 		tensor.Item[int], tensor.LayerNorm, tensor.Linear, tensor.Linears, tensor.RMSNorm, tensor.RoPE, tensor.Stack,
-		tensor.ShortConv, tensor.Where,
+		tensor.ShortConv, tensor.Where, tensor.Conv2d, tensor.ConvTranspose2d, tensor.MaxPool2d, tensor.AvgPool2d,
+		tensor.AdaptiveAvgPool2d, tensor.Interpolate, tensor.GridSample, tensor.PixelShuffle, tensor.PixelUnshuffle,
 	} {
 		v := reflect.ValueOf(f)
 		operations[fmt.Sprint(runtime.FuncForPC(v.Pointer()).Name(), v.Type())] = v

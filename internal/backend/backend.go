@@ -19,6 +19,7 @@ type Backend interface {
 	Mixtures
 	Math
 	Convolutions
+	Images
 	Recurrent
 	Indexing
 

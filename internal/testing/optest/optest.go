@@ -29,6 +29,7 @@ var groups = map[string]func(s *suite){
 	"einsum":       einsumCases,
 	"elementwise":  elementwiseCases,
 	"experts":      expertCases,
+	"images":       imageCases,
 	"indexing":     indexingCases,
 	"layers":       layerCases,
 	"modules":      moduleCases,

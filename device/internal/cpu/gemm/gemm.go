@@ -141,11 +141,39 @@ func BlockedTransposed(c, a Matrix, w Packed, m, n, k int, bias []float32, then 
 	})
 }
 
+// Gathered is BlockedTransposed for an a that is not in memory. gather fills dst with a row of it, from column lo.
+func Gathered(c Matrix, w Packed, m, n, k int, bias []float32, then func(row int), s *pool.Scratch,
+	gather func(dst []float32, row, lo int),
+) {
+	const stripRows = 2 * TileRows
+	depth := depthOf(k)
+	defer s.Rewind(s.Mark())
+	panels := Matrix{s.Floats(round.Up(n, PanelWidth) * depth), depth * PanelWidth}
+	strip := Matrix{s.Floats(stripRows * depth), depth}
+	for lo, plus := 0, (Matrix{Data: bias}); lo < k; lo, plus = lo+depth, c {
+		hi := min(k, lo+depth)
+		PackTransposed(panels, w.From(0, lo), n, hi-lo)
+		for first := 0; first < m; first += stripRows {
+			rows := min(stripRows, m-first)
+			for row := range rows {
+				gather(strip.Row(row, hi-lo), first+row, lo)
+			}
+			Multiply(c.From(first, 0), strip, panels.Pack(), plus.From(first, 0), rows, n, hi-lo)
+			for row := 0; row < rows && hi == k && then != nil; row++ {
+				then(first + row)
+			}
+		}
+	}
+}
+
+// depthOf cuts k into even blocks of at most about blockDepth.
+func depthOf(k int) int { return round.Up(round.DivUp(k, round.DivUp(k, blockDepth)), 8) }
+
 // blocked is Blocked for panels of F32 or of Pairs.
 func blocked(d dtype.DType, c, a Matrix, m, n, k int, bias []float32, then func(row int), s *pool.Scratch,
 	pack func(panels Matrix, lo, hi int),
 ) {
-	depth := round.Up(round.DivUp(k, round.DivUp(k, blockDepth)), 8)
+	depth := depthOf(k)
 	defer s.Rewind(s.Mark())
 	panels := Matrix{s.Floats(round.Up(n, PanelWidth) * depth), depth * PanelWidth}
 	b := panels.Pack()

@@ -180,6 +180,15 @@ func taps4AVX2(dst []float32, a []float32, b []float32, c []float32, d []float32
 func moreTapsAVX2(dst []float32, a []float32, b []float32, c []float32, d []float32, wa float32, wb float32, wc float32, wd float32, bias float32)
 
 //go:noescape
+func addProducts1AVX2(dst []float32, a *float32, b *float32, c *float32, d *float32, wa *float32, wb *float32, wc *float32, wd *float32)
+
+//go:noescape
+func addProducts3AVX2(dst []float32, a *float32, b *float32, c *float32, d *float32, wa *float32, wb *float32, wc *float32, wd *float32)
+
+//go:noescape
+func addProducts4AVX2(dst []float32, a *float32, b *float32, c *float32, d *float32, wa *float32, wb *float32, wc *float32, wd *float32)
+
+//go:noescape
 func products2AVX2(dst []float32, a *float32, b *float32, c *float32, d *float32, wa *float32, wb *float32, wc *float32, wd *float32)
 
 //go:noescape

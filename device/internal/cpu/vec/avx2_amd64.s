@@ -6344,6 +6344,276 @@ done:
 	VZEROUPPER
 	RET
 
+// func addProducts1AVX2(dst []float32, a *float32, b *float32, c *float32, d *float32, wa *float32, wb *float32, wc *float32, wd *float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·addProducts1AVX2(SB), NOSPLIT, $0-88
+	MOVQ dst_base+0(FP), AX
+	MOVQ a+24(FP), CX
+	MOVQ wa+56(FP), DX
+	MOVQ dst_len+8(FP), SI
+	XORQ BX, BX
+	JMP  severalCheck
+
+several:
+	VMOVUPS     (AX)(BX*4), Y0
+	VMOVUPS     32(AX)(BX*4), Y1
+	VMOVUPS     (CX)(BX*4), Y2
+	VMOVUPS     32(CX)(BX*4), Y3
+	VMOVUPS     (DX)(BX*4), Y4
+	VMOVUPS     32(DX)(BX*4), Y5
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y0, Y4, Y2
+	VMOVUPS     Y3, Y0
+	VFMADD213PS Y1, Y5, Y0
+	VMOVUPS     Y2, (AX)(BX*4)
+	VMOVUPS     Y0, 32(AX)(BX*4)
+	ADDQ        $0x10, BX
+	SUBQ        $0x10, SI
+
+severalCheck:
+	CMPQ SI, $0x10
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS     (AX)(BX*4), Y0
+	VMOVUPS     (CX)(BX*4), Y1
+	VMOVUPS     (DX)(BX*4), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y0, Y2, Y1
+	VMOVUPS     Y1, (AX)(BX*4)
+	ADDQ        $0x08, BX
+	SUBQ        $0x08, SI
+
+singleCheck:
+	CMPQ         SI, $0x08
+	JGE          single
+	TESTQ        SI, SI
+	JZ           done
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constant0<>+0(SB), Y0, Y0
+	VMASKMOVPS   (AX)(BX*4), Y0, Y1
+	VMASKMOVPS   (CX)(BX*4), Y0, Y2
+	VMASKMOVPS   (DX)(BX*4), Y0, Y3
+	VMOVUPS      Y2, Y2
+	VFMADD213PS  Y1, Y3, Y2
+	VMASKMOVPS   Y2, Y0, (AX)(BX*4)
+
+done:
+	VZEROUPPER
+	RET
+
+// func addProducts3AVX2(dst []float32, a *float32, b *float32, c *float32, d *float32, wa *float32, wb *float32, wc *float32, wd *float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·addProducts3AVX2(SB), NOSPLIT, $0-88
+	MOVQ dst_base+0(FP), AX
+	MOVQ a+24(FP), CX
+	MOVQ wa+56(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ wb+64(FP), SI
+	MOVQ c+40(FP), DI
+	MOVQ wc+72(FP), R8
+	MOVQ dst_len+8(FP), R10
+	XORQ R9, R9
+	JMP  severalCheck
+
+several:
+	VMOVUPS     (AX)(R9*4), Y0
+	VMOVUPS     32(AX)(R9*4), Y1
+	VMOVUPS     (CX)(R9*4), Y2
+	VMOVUPS     32(CX)(R9*4), Y3
+	VMOVUPS     (DX)(R9*4), Y4
+	VMOVUPS     32(DX)(R9*4), Y5
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y0, Y4, Y2
+	VMOVUPS     Y3, Y0
+	VFMADD213PS Y1, Y5, Y0
+	VMOVUPS     (BX)(R9*4), Y1
+	VMOVUPS     32(BX)(R9*4), Y3
+	VMOVUPS     (SI)(R9*4), Y4
+	VMOVUPS     32(SI)(R9*4), Y5
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y2, Y4, Y1
+	VMOVUPS     Y3, Y2
+	VFMADD213PS Y0, Y5, Y2
+	VMOVUPS     (DI)(R9*4), Y0
+	VMOVUPS     32(DI)(R9*4), Y3
+	VMOVUPS     (R8)(R9*4), Y4
+	VMOVUPS     32(R8)(R9*4), Y5
+	VMOVUPS     Y0, Y0
+	VFMADD213PS Y1, Y4, Y0
+	VMOVUPS     Y3, Y1
+	VFMADD213PS Y2, Y5, Y1
+	VMOVUPS     Y0, (AX)(R9*4)
+	VMOVUPS     Y1, 32(AX)(R9*4)
+	ADDQ        $0x10, R9
+	SUBQ        $0x10, R10
+
+severalCheck:
+	CMPQ R10, $0x10
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS     (AX)(R9*4), Y0
+	VMOVUPS     (CX)(R9*4), Y1
+	VMOVUPS     (DX)(R9*4), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y0, Y2, Y1
+	VMOVUPS     (BX)(R9*4), Y0
+	VMOVUPS     (SI)(R9*4), Y2
+	VMOVUPS     Y0, Y0
+	VFMADD213PS Y1, Y2, Y0
+	VMOVUPS     (DI)(R9*4), Y1
+	VMOVUPS     (R8)(R9*4), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y0, Y2, Y1
+	VMOVUPS     Y1, (AX)(R9*4)
+	ADDQ        $0x08, R9
+	SUBQ        $0x08, R10
+
+singleCheck:
+	CMPQ         R10, $0x08
+	JGE          single
+	TESTQ        R10, R10
+	JZ           done
+	VMOVQ        R10, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constant0<>+0(SB), Y0, Y0
+	VMASKMOVPS   (AX)(R9*4), Y0, Y1
+	VMASKMOVPS   (CX)(R9*4), Y0, Y2
+	VMASKMOVPS   (DX)(R9*4), Y0, Y3
+	VMOVUPS      Y2, Y2
+	VFMADD213PS  Y1, Y3, Y2
+	VMASKMOVPS   (BX)(R9*4), Y0, Y1
+	VMASKMOVPS   (SI)(R9*4), Y0, Y3
+	VMOVUPS      Y1, Y1
+	VFMADD213PS  Y2, Y3, Y1
+	VMASKMOVPS   (DI)(R9*4), Y0, Y2
+	VMASKMOVPS   (R8)(R9*4), Y0, Y3
+	VMOVUPS      Y2, Y2
+	VFMADD213PS  Y1, Y3, Y2
+	VMASKMOVPS   Y2, Y0, (AX)(R9*4)
+
+done:
+	VZEROUPPER
+	RET
+
+// func addProducts4AVX2(dst []float32, a *float32, b *float32, c *float32, d *float32, wa *float32, wb *float32, wc *float32, wd *float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·addProducts4AVX2(SB), NOSPLIT, $0-88
+	MOVQ dst_base+0(FP), AX
+	MOVQ a+24(FP), CX
+	MOVQ wa+56(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ wb+64(FP), SI
+	MOVQ c+40(FP), DI
+	MOVQ wc+72(FP), R8
+	MOVQ d+48(FP), R9
+	MOVQ wd+80(FP), R10
+	MOVQ dst_len+8(FP), R12
+	XORQ R11, R11
+	JMP  severalCheck
+
+several:
+	VMOVUPS     (AX)(R11*4), Y0
+	VMOVUPS     32(AX)(R11*4), Y1
+	VMOVUPS     (CX)(R11*4), Y2
+	VMOVUPS     32(CX)(R11*4), Y3
+	VMOVUPS     (DX)(R11*4), Y4
+	VMOVUPS     32(DX)(R11*4), Y5
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y0, Y4, Y2
+	VMOVUPS     Y3, Y0
+	VFMADD213PS Y1, Y5, Y0
+	VMOVUPS     (BX)(R11*4), Y1
+	VMOVUPS     32(BX)(R11*4), Y3
+	VMOVUPS     (SI)(R11*4), Y4
+	VMOVUPS     32(SI)(R11*4), Y5
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y2, Y4, Y1
+	VMOVUPS     Y3, Y2
+	VFMADD213PS Y0, Y5, Y2
+	VMOVUPS     (DI)(R11*4), Y0
+	VMOVUPS     32(DI)(R11*4), Y3
+	VMOVUPS     (R8)(R11*4), Y4
+	VMOVUPS     32(R8)(R11*4), Y5
+	VMOVUPS     Y0, Y0
+	VFMADD213PS Y1, Y4, Y0
+	VMOVUPS     Y3, Y1
+	VFMADD213PS Y2, Y5, Y1
+	VMOVUPS     (R9)(R11*4), Y2
+	VMOVUPS     32(R9)(R11*4), Y3
+	VMOVUPS     (R10)(R11*4), Y4
+	VMOVUPS     32(R10)(R11*4), Y5
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y0, Y4, Y2
+	VMOVUPS     Y3, Y0
+	VFMADD213PS Y1, Y5, Y0
+	VMOVUPS     Y2, (AX)(R11*4)
+	VMOVUPS     Y0, 32(AX)(R11*4)
+	ADDQ        $0x10, R11
+	SUBQ        $0x10, R12
+
+severalCheck:
+	CMPQ R12, $0x10
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS     (AX)(R11*4), Y0
+	VMOVUPS     (CX)(R11*4), Y1
+	VMOVUPS     (DX)(R11*4), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y0, Y2, Y1
+	VMOVUPS     (BX)(R11*4), Y0
+	VMOVUPS     (SI)(R11*4), Y2
+	VMOVUPS     Y0, Y0
+	VFMADD213PS Y1, Y2, Y0
+	VMOVUPS     (DI)(R11*4), Y1
+	VMOVUPS     (R8)(R11*4), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y0, Y2, Y1
+	VMOVUPS     (R9)(R11*4), Y0
+	VMOVUPS     (R10)(R11*4), Y2
+	VMOVUPS     Y0, Y0
+	VFMADD213PS Y1, Y2, Y0
+	VMOVUPS     Y0, (AX)(R11*4)
+	ADDQ        $0x08, R11
+	SUBQ        $0x08, R12
+
+singleCheck:
+	CMPQ         R12, $0x08
+	JGE          single
+	TESTQ        R12, R12
+	JZ           done
+	VMOVQ        R12, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constant0<>+0(SB), Y0, Y0
+	VMASKMOVPS   (AX)(R11*4), Y0, Y1
+	VMASKMOVPS   (CX)(R11*4), Y0, Y2
+	VMASKMOVPS   (DX)(R11*4), Y0, Y3
+	VMOVUPS      Y2, Y2
+	VFMADD213PS  Y1, Y3, Y2
+	VMASKMOVPS   (BX)(R11*4), Y0, Y1
+	VMASKMOVPS   (SI)(R11*4), Y0, Y3
+	VMOVUPS      Y1, Y1
+	VFMADD213PS  Y2, Y3, Y1
+	VMASKMOVPS   (DI)(R11*4), Y0, Y2
+	VMASKMOVPS   (R8)(R11*4), Y0, Y3
+	VMOVUPS      Y2, Y2
+	VFMADD213PS  Y1, Y3, Y2
+	VMASKMOVPS   (R9)(R11*4), Y0, Y1
+	VMASKMOVPS   (R10)(R11*4), Y0, Y3
+	VMOVUPS      Y1, Y1
+	VFMADD213PS  Y2, Y3, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(R11*4)
+
+done:
+	VZEROUPPER
+	RET
+
 // func products2AVX2(dst []float32, a *float32, b *float32, c *float32, d *float32, wa *float32, wb *float32, wc *float32, wd *float32)
 // Requires: AVX, AVX2, FMA3
 TEXT ·products2AVX2(SB), NOSPLIT, $0-88

@@ -64,3 +64,31 @@ func SumProducts(dst []float32, rows, weights [][]float32) {
 		}
 	}
 }
+
+// A Product locates two runs of numbers that are multiplied element by element.
+type Product struct{ X, Weight int }
+
+// AddProducts adds to dst[i] the sum of x[start+p.X+i] * weights[p.Weight+i] over the products. dst must not be empty,
+// nor overlap x.
+func AddProducts(dst, x []float32, start int, weights []float32, products []Product) {
+	kernels, last := &active().addProducts, len(dst)-1
+	for len(products) > 0 {
+		n := min(len(products), 4)
+		if kernels[n] == nil {
+			n = 1
+		}
+		var from, w [4]*float32
+		for k, p := range products[:n] {
+			_, _ = x[start+p.X+last], weights[p.Weight+last]
+			from[k], w[k] = &x[start+p.X], &weights[p.Weight]
+		}
+		if kernels[n] != nil {
+			kernels[n](dst, from[0], from[1], from[2], from[3], w[0], w[1], w[2], w[3])
+		} else {
+			for i := range dst {
+				dst[i] += x[start+products[0].X+i] * weights[products[0].Weight+i]
+			}
+		}
+		products = products[n:]
+	}
+}

@@ -69,6 +69,7 @@ var neon = kernels{
 	firstTaps:   [...]tapsKernel{taps1NEON, taps2NEON, taps3NEON, taps4NEON},
 	moreTaps:    moreTapsNEON,
 	products:    [...]productsKernel{2: products2NEON, products3NEON, products4NEON},
+	addProducts: [5]productsKernel{1: addProducts1NEON, 3: addProducts3NEON, 4: addProducts4NEON},
 	widenF16:    widenF16NEON,
 	widenBF16:   widenBF16NEON,
 	narrowF16:   narrowF16NEON,

@@ -69,6 +69,7 @@ var avx2 = kernels{
 	firstTaps:   [...]tapsKernel{taps1AVX2, taps2AVX2, taps3AVX2, taps4AVX2},
 	moreTaps:    moreTapsAVX2,
 	products:    [...]productsKernel{2: products2AVX2, products3AVX2, products4AVX2},
+	addProducts: [5]productsKernel{1: addProducts1AVX2, 3: addProducts3AVX2, 4: addProducts4AVX2},
 	widenF16:    widenF16AVX2,
 	widenBF16:   widenBF16AVX2,
 	narrowF16:   narrowF16AVX2,

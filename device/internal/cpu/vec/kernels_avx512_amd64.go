@@ -69,6 +69,7 @@ var avx512 = kernels{
 	firstTaps:   [...]tapsKernel{taps1AVX512, taps2AVX512, taps3AVX512, taps4AVX512},
 	moreTaps:    moreTapsAVX512,
 	products:    [...]productsKernel{2: products2AVX512, products3AVX512, products4AVX512},
+	addProducts: [5]productsKernel{1: addProducts1AVX512, 3: addProducts3AVX512, 4: addProducts4AVX512},
 	widenF16:    widenF16AVX512,
 	widenBF16:   widenBF16AVX512,
 	narrowF16:   narrowF16AVX512,

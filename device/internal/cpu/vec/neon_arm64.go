@@ -180,6 +180,15 @@ func taps4NEON(dst, a, b, c, d []float32, wa, wb, wc, wd, bias float32)
 func moreTapsNEON(dst, a, b, c, d []float32, wa, wb, wc, wd, bias float32)
 
 //go:noescape
+func addProducts1NEON(dst []float32, a, b, c, d, wa, wb, wc, wd *float32)
+
+//go:noescape
+func addProducts3NEON(dst []float32, a, b, c, d, wa, wb, wc, wd *float32)
+
+//go:noescape
+func addProducts4NEON(dst []float32, a, b, c, d, wa, wb, wc, wd *float32)
+
+//go:noescape
 func products2NEON(dst []float32, a, b, c, d, wa, wb, wc, wd *float32)
 
 //go:noescape

@@ -35,6 +35,7 @@ type kernels struct {
 	firstTaps   [4]tapsKernel     // for one to four taps, whose sum starts at bias
 	moreTaps    tapsKernel        // for four, whose sum starts at dst
 	products    [5]productsKernel // by their number
+	addProducts [5]productsKernel // likewise, for 1, 3 and 4, whose sum starts at dst
 
 	// These are exact, so they take only a multiple of lanes, and leave the rest to plain Go.
 	compare               [backend.BinaryOps]func(dst []bool, a, b []float32)

@@ -174,6 +174,17 @@ func TestSumProductsAndMixMatchPlainGo(t *testing.T) {
 	}
 }
 
+func TestAddProductsMatchesPlainGo(t *testing.T) {
+	for n := 1; n < 70; n++ {
+		x, products := normals(n+20), []Product{}
+		for k := range 7 {
+			products = append(products, Product{X: k - 1, Weight: 2 * k})
+			got, want := both(t, n, func(dst []float32) { copy(dst, x); AddProducts(dst, x, 2, x, products) })
+			bound{absolute: 4e-6}.check(t, k, got, want)
+		}
+	}
+}
+
 func TestRotateHalvesMatchesPlainGo(t *testing.T) {
 	for pairs := range 40 {
 		x := normals(4 * pairs)

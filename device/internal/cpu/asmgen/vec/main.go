@@ -178,6 +178,23 @@ func tapsKernels() {
 
 // productsKernels are taps with a weight for each element.
 func productsKernels() {
+	for _, taps := range []int{1, 3, 4} {
+		function(fmt.Sprint("addProducts", taps), "(dst []float32, a, b, c, d, wa, wb, wc, wd *float32)", func() {
+			dst := slice("dst")
+			var products []func(at cursor, sum value) value
+			for _, tap := range []string{"a", "b", "c", "d"}[:taps] {
+				x, weight := pointer(tap), pointer("w"+tap)
+				products = append(products, func(at cursor, sum value) value { return fma(at.load(x), at.load(weight), sum) })
+			}
+			allElements("dst", 2, func(at cursor) {
+				sum := at.load(dst)
+				for _, addTo := range products {
+					sum = addTo(at, sum)
+				}
+				at.store(dst, sum)
+			})
+		})
+	}
 	for taps := 2; taps <= 4; taps++ {
 		function(fmt.Sprint("products", taps), "(dst []float32, a, b, c, d, wa, wb, wc, wd *float32)", func() {
 			dst, first, firstWeight := slice("dst"), pointer("a"), pointer("wa")

@@ -1,0 +1,142 @@
+package cpu
+
+import (
+	"github.com/wick/wick/device/internal/cpu/gemm"
+	"github.com/wick/wick/device/internal/cpu/pool"
+	"github.com/wick/wick/device/internal/cpu/strided"
+	"github.com/wick/wick/device/internal/cpu/vec"
+	"github.com/wick/wick/internal/backend"
+	"github.com/wick/wick/internal/round"
+)
+
+// planar is one call of Conv2d. A pixel is an index over the batch, the height and the width of dst.
+type planar struct {
+	backend.Conv2d
+	size, outSize, kernel [2]int
+	in, out               int         // channels in a group
+	x, dst, residual      gemm.Matrix // with a row for each pixel
+	weight                gemm.Matrix // with a row for each channel of dst
+	bias                  []float32
+}
+
+// Conv2d implements backend.Images. It multiplies the matrix of the input's windows, of which only a strip ever exists,
+// by the weights.
+func (b *Backend) Conv2d(dst, x, weight, bias, residual backend.View, geometry backend.Conv2d) {
+	pixels, channels := dst.Rows()
+	c := &planar{
+		Conv2d: geometry, size: [2]int(x.Shape[1:]), outSize: [2]int(dst.Shape[1:]), kernel: [2]int(weight.Shape[1:]),
+		in: weight.Shape[3], out: channels / geometry.Groups, bias: floats(bias),
+		x:        gemm.Matrix{Data: floats(x), Stride: x.Shape[3]},
+		dst:      gemm.Matrix{Data: floats(dst), Stride: channels},
+		residual: gemm.Matrix{Data: floats(residual), Stride: channels},
+		weight:   gemm.Matrix{Data: floats(weight), Stride: weight.Len() / channels},
+	}
+	if c.in == 1 && c.out == 1 && c.Groups > 1 {
+		b.depthwise2d(c, pixels)
+		return
+	}
+	blocks := cutBlocks(pixels, []int{c.out}, round.DivUp(b.Threads(), c.Groups))
+	b.pool.Run(len(blocks)*c.Groups, func(task int, s *pool.Scratch) { c.multiply(blocks[task/c.Groups], task%c.Groups, s) })
+}
+
+func (c *planar) multiply(at block, group int, s *pool.Scratch) {
+	first := group*c.out + at.col
+	dst, weights := c.dst.From(at.row, first), c.weight.From(first, 0).Pack()
+	bias := gemm.Matrix{Data: c.bias}.From(0, first).Data
+	var finish func(row int)
+	if c.residual.Data != nil || c.Activation != backend.Identity {
+		finish = func(row int) { c.finish(at.row+row, first, at.cols) }
+	}
+	if c.kernel == [2]int{1, 1} && c.Stride == [2]int{1, 1} && c.Padding == [2]int{} {
+		gemm.BlockedTransposed(dst, c.x.From(at.row, group*c.in), weights, at.rows, at.cols, c.in, bias, finish, s)
+		return
+	}
+	gemm.Gathered(dst, weights, at.rows, at.cols, c.weight.Stride, bias, finish, s, func(window []float32, row, lo int) {
+		c.gather(window, at.row+row, group, lo)
+	})
+}
+
+// finish adds the residual to some channels of a pixel, and activates them.
+func (c *planar) finish(pixel, first, channels int) {
+	sums := c.dst.From(pixel, first).Row(0, channels)
+	if c.residual.Data != nil {
+		vec.Add(sums, sums, c.residual.From(pixel, first).Row(0, channels))
+	}
+	vec.Activate(c.Activation, sums, sums)
+}
+
+// corner returns the image that a pixel's window lies in, and the position of its first tap.
+func (c *planar) corner(pixel int) (image gemm.Matrix, top, left int) {
+	line, column := pixel/c.outSize[1], pixel%c.outSize[1]
+	image = c.x.From(line/c.outSize[0]*c.size[0]*c.size[1], 0)
+	return image, line%c.outSize[0]*c.Stride[0] - c.Padding[0], column*c.Stride[1] - c.Padding[1]
+}
+
+func (c *planar) inside(y, x int) bool { return uint(y) < uint(c.size[0]) && uint(x) < uint(c.size[1]) }
+
+// gather fills dst with the part of a pixel's window, [rows, columns, in], that starts at element lo.
+func (c *planar) gather(dst []float32, pixel, group, lo int) {
+	image, top, left := c.corner(pixel)
+	run := c.in // elements that lie together in the input
+	if c.Groups == 1 && c.Dilation[1] == 1 && left >= 0 && left+c.kernel[1] <= c.size[1] {
+		run *= c.kernel[1]
+	}
+	tap, skip := lo/run*(run/c.in), lo%run
+	row, column := tap/c.kernel[1], tap%c.kernel[1]
+	for len(dst) > 0 {
+		part := dst[:min(run-skip, len(dst))]
+		if y, x := top+row*c.Dilation[0], left+column*c.Dilation[1]; c.inside(y, x) {
+			copy(part, image.Data[(y*c.size[1]+x)*image.Stride+group*c.in+skip:])
+		} else {
+			clear(part)
+		}
+		if column++; column == c.kernel[1] || run > c.in {
+			row, column = row+1, 0
+		}
+		dst, skip = dst[len(part):], 0
+	}
+}
+
+// depthwise2d is Conv2d where each channel is a group. Vectors run across the channels, in bands whose weights stay in
+// the first-level cache.
+func (b *Backend) depthwise2d(c *planar, pixels int) {
+	const bandFloats = 4096
+	channels, taps := c.Groups, c.weight.Stride
+	band := round.Up(round.DivUp(channels, round.DivUp(channels*taps, bandFloats)), 16)
+	b.pool.Range(pixels, strided.Share(b.pool, pixels, channels*taps), func(lo, hi int, s *pool.Scratch) {
+		weights, at := gemm.Matrix{Data: s.Floats(taps * band), Stride: band}, make([]vec.Product, 0, taps)
+		for first := 0; first < channels; first += band {
+			n := min(band, channels-first)
+			vec.Transpose(weights.Data, c.weight.From(first, 0).Data, taps, n, band, taps)
+			wasWhole := false
+			for pixel := lo; pixel < hi; pixel++ {
+				image, top, left := c.corner(pixel)
+				whole := c.inside(top, left) && c.inside(top+(c.kernel[0]-1)*c.Dilation[0], left+(c.kernel[1]-1)*c.Dilation[1])
+				if !whole || !wasWhole {
+					at = c.tapsInside(at[:0], top, left, band)
+				}
+				wasWhole = whole
+				sums := c.dst.From(pixel, first).Row(0, n)
+				if c.bias == nil {
+					clear(sums)
+				} else {
+					copy(sums, c.bias[first:])
+				}
+				vec.AddProducts(sums, image.Data, (top*c.size[1]+left)*channels+first, weights.Data, at)
+				c.finish(pixel, first, n)
+			}
+		}
+	})
+}
+
+// tapsInside appends the taps of a window that are not padding, as offsets from its corner and in a band of weights.
+func (c *planar) tapsInside(taps []vec.Product, top, left, band int) []vec.Product {
+	for row := range c.kernel[0] {
+		for column := range c.kernel[1] {
+			if y, x := row*c.Dilation[0], column*c.Dilation[1]; c.inside(top+y, left+x) {
+				taps = append(taps, vec.Product{X: (y*c.size[1] + x) * c.x.Stride, Weight: (row*c.kernel[1] + column) * band})
+			}
+		}
+	}
+	return taps
+}
