@@ -22,7 +22,7 @@ import (
 // reference is what transformers generates with tiny-llama, at a repetition penalty of 1.3.
 type reference struct {
 	Prompt, Text          string
-	PromptIDs             []int64
+	PromptIDs, IDs        []int64
 	LogProbs, TopLogProbs []float64
 }
 
@@ -233,7 +233,7 @@ func TestTranscriptions(t *testing.T) {
 	}
 	send := func(sound []byte, format openai.AudioResponseFormat, opts ...option.RequestOption) (string, error) {
 		got, err := s.client.Audio.Transcriptions.New(t.Context(), openai.AudioTranscriptionNewParams{
-			Model: "tiny-whisper", File: bytes.NewReader(sound), Language: openai.String("de"), Temperature: openai.Float(0.1), ResponseFormat: format,
+			Model: "whisper-1", File: bytes.NewReader(sound), Language: openai.String("de"), Temperature: openai.Float(0.1), ResponseFormat: format,
 		}, opts...)
 		if got == nil {
 			return "", err

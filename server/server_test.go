@@ -52,7 +52,7 @@ type testServer struct {
 }
 
 // listen starts a server without models.
-func listen(t *testing.T, change func(*Config)) *testServer {
+func listen(t *testing.T, change func(*Config), setUp ...func(*Server)) *testServer {
 	config := Config{
 		MaxBody: 1 << 20, MaxUpload: 2 << 20, BodyBudget: 32 << 20, MaxRequests: 64,
 		Timeout: time.Minute, ClientTimeout: time.Minute, DrainTimeout: time.Minute, Log: slog.New(slog.DiscardHandler),
@@ -68,6 +68,9 @@ func listen(t *testing.T, change func(*Config)) *testServer {
 		drain: cancel, wait: sync.OnceValue(func() error { return <-served }),
 	}
 	s.client = openai.NewClient(option.WithBaseURL(s.url+"/v1"), option.WithAPIKey("key"), option.WithMaxRetries(0), option.WithHTTPClient(s.http))
+	for _, step := range setUp {
+		step(s.Server)
+	}
 	go func() { served <- s.Serve(ctx, listener) }()
 	t.Cleanup(func() {
 		s.http.CloseIdleConnections()
@@ -132,6 +135,7 @@ func (s *testServer) call(ctx context.Context, route, body string, headers ...st
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
+	request.Host = request.Header.Get("Host")
 	response, err := s.http.Do(request)
 	if err != nil {
 		return reply{body: err.Error()}

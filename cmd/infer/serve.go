@@ -142,6 +142,9 @@ func (f *serveFlags) serve(cmd *cobra.Command) error {
 	go func() { served <- s.Serve(ctx, listener) }()
 
 	if err := f.addModels(ctx, cmd, s, models, append(opts, f.sharedOptions(dev, config.Log)...)); err != nil {
+		if listener.Close(); ctx.Err() == nil { // That ends Serve, with nothing to drain.
+			<-served
+		}
 		return err
 	}
 	return <-served

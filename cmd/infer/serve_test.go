@@ -25,7 +25,7 @@ func serving(t *testing.T, args ...string) (url string) {
 	})
 	first, _ := bufio.NewReader(log).ReadString('\n')
 	log.Close()
-	if url = regexp.MustCompile(`http://\S+`).FindString(first); url == "" {
+	if url = regexp.MustCompile(`http://[\d.:]+`).FindString(first); url == "" {
 		t.Fatal(first)
 	}
 	return url
@@ -57,6 +57,11 @@ func TestServeRefusesBadFlags(t *testing.T) {
 		"choose another --addr": nil,
 		"--api-key is empty":    {"--api-key", ""},
 		"above 0":               {"--timeout", "0s"},
+		"auto or none":          {"--reasoning-format", "raw"},
+		"text or json":          {"--log-format", "xml"},
+		"not an origin":         {"--cors-origin", "example.com"},
+		"not a host":            {"--allow-host", "example.com/a"},
+		"needs --on-demand":     {"--keep-alive", "1m"},
 		"given twice":           {"-m", tinyLlama},
 	} {
 		requireFailure(t, cause, "", append([]string{"serve", "-m", tinyLlama, "--addr", taken.Addr().String()}, args...)...)

@@ -33,7 +33,7 @@ func (c *Catalog) scan() {
 	var entries []*entry
 	for _, m := range models {
 		version := fmt.Sprint(m.Commit, m.Bytes, m.Modified.UnixNano())
-		if e := named(c.cached, m.Name); e != nil && (e.version == version || inUse(e)) {
+		if e := named(c.cached, m.Name); e != nil && (e.version == version && !e.lacksFiles.Load() || inUse(e)) {
 			entries = append(entries, e)
 		} else if m.HasWeights {
 			// As an address, since a folder of that name would come before the hub's model.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -61,6 +62,8 @@ type entry struct {
 	version string // of a cached model: it changes with its files
 	// describe reads the model's settings once. Its error says why the model cannot be served.
 	describe func() (description, error)
+	// lacksFiles says that describe failed for want of a file, or of the hub's word that there is none.
+	lacksFiles atomic.Bool
 
 	// These belong to the catalog's lock.
 	current  *stay // which takes its requests; or nil
@@ -187,6 +190,10 @@ func (c *Catalog) find(name string) (*entry, error) {
 		return nil, notFound("there is no model %.100q; this server has %s", name, c.someNames())
 	}
 	if _, err := e.describe(); err != nil && !e.Preload {
+		c.log.Warn("not served", "model", e.Name, "error", err)
+		if e.lacksFiles.Load() {
+			return nil, notFound("%s is in the cache only in part; run 'infer pull %[1]s' on the server", e.Name)
+		}
 		return nil, notFound("%s is in the cache but cannot be served; 'infer inspect %[1]s' says why", e.Name)
 	}
 	return e, nil

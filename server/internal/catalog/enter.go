@@ -44,6 +44,12 @@ func Enter[T pipeline.Task](ctx context.Context, c *Catalog, name string) (_ *Mo
 }
 
 func (c *Catalog) choose(name string, suits func(Task) bool) (*entry, error) {
+	c.mu.Lock()
+	closed := c.closed
+	c.mu.Unlock()
+	if closed {
+		return nil, pipeline.ErrClosed
+	}
 	if name == "" {
 		c.scan()
 		for _, e := range c.entries() {

@@ -30,7 +30,9 @@ func (c *Catalog) newEntry(source Source, known description) *entry {
 		c.describing.Lock()
 		defer c.describing.Unlock()
 		// A model that is loaded first tells its task itself, and a tokenizer takes long to read twice.
-		return source.describe(context.Background(), known, !source.Preload || c.MemoryBudget > 0)
+		d, err := source.describe(context.Background(), known, !source.Preload || c.MemoryBudget > 0)
+		e.lacksFiles.Store(errors.Is(err, loader.ErrOffline))
+		return d, err
 	})
 	return e
 }
