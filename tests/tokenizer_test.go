@@ -16,7 +16,7 @@ import (
 )
 
 // tokenizerDigests are what reference/tokenizer_ids.py records of one tokenizer: a digest for each thousand texts.
-type tokenizerDigests struct{ IDs, Decoded, Pairs string }
+type tokenizerDigests struct{ IDs, Decoded, Pairs, Offsets string }
 
 func readTokenizerData(tb testing.TB, name string) []byte {
 	tb.Helper()
@@ -68,16 +68,21 @@ func digestTokenizer(tok *tokenizer.Tokenizer, texts []string) tokenizerDigests 
 		}
 		return strings.Join(sums, " ")
 	}
-	var ids, decoded, pairs []string
+	var ids, decoded, pairs, offsets []string
 	for _, text := range texts {
 		encoded := tok.Encode(text)
 		ids, decoded = append(ids, fmt.Sprint(encoded)), append(decoded, tok.Decode(encoded))
+		var places []byte
+		for _, o := range tok.EncodeSingle(text, tokenizer.Offsets()).Offsets {
+			places = fmt.Appendf(places, "%d %d %d,", o.Start, o.End, o.Word)
+		}
+		offsets = append(offsets, string(places))
 	}
 	for i := range len(texts) / 10 {
 		pair := tok.EncodePair(texts[i], texts[len(texts)/10+i], tokenizer.MaxLength(24))
 		pairs = append(pairs, fmt.Sprint(pair.IDs)+fmt.Sprint(pair.SegmentIDs))
 	}
-	return tokenizerDigests{digests(ids), digests(decoded), digests(pairs)}
+	return tokenizerDigests{digests(ids), digests(decoded), digests(pairs), digests(offsets)}
 }
 
 func TestTokenizersMatchHuggingFace(t *testing.T) {

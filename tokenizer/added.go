@@ -24,7 +24,7 @@ func (t *Tokenizer) addTokens(tokens []addedToken) error {
 	for _, token := range tokens {
 		in, spelling := &t.added.raw, token.Content
 		if token.Normalized {
-			in, spelling = &t.added.normalized, t.normalize(token.Content)
+			in, spelling = &t.added.normalized, t.normalize(stretch{text: token.Content}).text
 		}
 		if err := t.vocab.name(spelling, token.ID); err != nil {
 			return err
@@ -71,29 +71,31 @@ func (m *matcher) find(text string, from int) (token addedToken, start, end int)
 	return addedToken{}, len(text), len(text)
 }
 
-// cut yields, in order, each added token's id and, with noToken, each non-empty stretch of text between them.
-func (m *matcher) cut(text string, skipSpecial bool) iter.Seq2[string, int] {
-	return func(yield func(string, int) bool) {
-		done := 0
+// cut yields, in order, each added token with its id and, with noToken, each non-empty stretch between them. A token
+// comes with any white space that it swallows.
+func (m *matcher) cut(s stretch, skipSpecial bool) iter.Seq2[stretch, int] {
+	return func(yield func(stretch, int) bool) {
+		text, done := s.text, 0
 		for token, start, end := m.find(text, 0); start < len(text); token, start, end = m.find(text, end) {
 			if token.Special && skipSpecial || token.SingleWord && touchesWord(text, start, end) {
 				continue
 			}
-			before := text[min(done, start):start]
-			if token.StripLeft {
-				before = strings.TrimRightFunc(before, unicode.IsSpace)
-			}
-			if before != "" && !yield(before, noToken) || !yield("", token.ID) {
-				return
+			whole := span{start, end}
+			if token.StripLeft && done < start {
+				whole.start = done + len(strings.TrimRightFunc(text[done:start], unicode.IsSpace))
 			}
 			if token.StripRight {
-				done = len(text) - len(strings.TrimLeftFunc(text[max(done, end):], unicode.IsSpace))
-			} else {
-				done = end
+				whole.end = len(text) - len(strings.TrimLeftFunc(text[max(done, end):], unicode.IsSpace))
+			}
+			if done < whole.start && !yield(s.slice(done, whole.start), noToken) {
+				return
+			}
+			if done = whole.end; !yield(s.slice(whole.start, whole.end), token.ID) {
+				return
 			}
 		}
 		if done < len(text) {
-			yield(text[done:], noToken)
+			yield(s.slice(done, len(text)), noToken)
 		}
 	}
 }

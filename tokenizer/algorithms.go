@@ -3,7 +3,6 @@ package tokenizer
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -23,7 +22,7 @@ func (v *Vocabulary) setUpBPE(t *Tokenizer) error {
 	t.model, t.normalizers, t.splitters = m, rule.normalizers(), rule.splitters()
 	switch rule.alphabet {
 	case byteLevel:
-		t.splitters = append(t.splitters, respell(toByteAlphabet))
+		t.splitters = append(t.splitters, respell(byCharacter(toByteAlphabet)))
 		t.spelling.steps = []spellStep{fromByteAlphabet}
 		t.losses = losses{known: rule.rewrites == nil, byteLevel: true, composes: rule.composed}
 	case spaceMarks:
@@ -95,7 +94,7 @@ func (v *Vocabulary) setUpUnigram(t *Tokenizer) error {
 	}
 	t.model = newUnigram(t.vocab, v.scores(), newFallback(t.vocab, slices.Contains(v.Types, ByteToken), v.unknown()))
 	if !v.KeepSpaces {
-		t.normalizers = append(t.normalizers, func(text string) string { return strings.Join(strings.Fields(text), " ") })
+		t.normalizers = append(t.normalizers, joinWords)
 	}
 	t.splitters = []splitter{metaspace(spaceMark, v.prependScheme("always"), true)}
 	t.spelling.steps = []spellStep{fromMetaspace(spaceMark, v.AddSpacePrefix), fromByteToken}

@@ -39,36 +39,50 @@ func (b *bpe) setMerges(halves []string) error {
 // splitMerges turns merges written as "left right" into what setMerges takes.
 var splitMerges = tokenizerfile.SplitMerges
 
-func (b *bpe) appendIDs(ids []int, word string) []int {
+func (b *bpe) encode(out *tokens, word string) {
 	if b.wholeWords {
 		if id, ok := b.vocab.ids[word]; ok {
-			return append(makeRoom(ids, 1), id)
+			out.add(id, 0, len(word))
+			return
 		}
 	}
 	m := newMerger(utf8.RuneCountInString(word))
 	defer m.release()
+	var sizes []int // of each slot in bytes, if offsets are wanted
+	add := func(id, size int) {
+		if m.add(id, 1); out.traces {
+			sizes = append(sizes, size)
+		}
+	}
 	afterUnknown := false
 	for at, character := range characters(word) {
 		id, known := b.vocab.ids[character]
 		switch {
 		case known:
-			m.add(id, 1)
+			add(id, len(character))
 		case b.fallback.hasBytes(character):
 			known = true
 			m.slots = slices.Grow(m.slots, len(word)-at)
 			for i := range len(character) {
-				m.add(b.fallback.bytes[character[i]], 1)
+				add(b.fallback.bytes[character[i]], 1)
 			}
-		case b.fallback.unknown != noToken && (!b.fuseUnknown || !afterUnknown):
-			m.add(b.fallback.unknown, 1)
+		case b.fallback.unknown == noToken: // As in the tokenizers library, the word's later offsets do not count it.
+		case !b.fuseUnknown || !afterUnknown:
+			add(b.fallback.unknown, len(character))
+		case out.traces:
+			sizes[len(sizes)-1] += len(character)
 		}
 		afterUnknown = !known
 	}
-	ids = makeRoom(ids, m.merge(word, b.listed))
+	out.ids = makeRoom(out.ids, m.merge(word, b.listed))
+	start, end := 0, 0
 	for s := range m.symbols() {
-		ids = append(ids, int(s.id))
+		for _, size := range sizes[min(s.start, len(sizes)):min(s.end, len(sizes))] {
+			end += size
+		}
+		out.add(int(s.id), start, end)
+		start = end
 	}
-	return ids
 }
 
 func (b *bpe) listed(_ string, left, right symbol) (id int32, rank uint32) {
@@ -86,21 +100,20 @@ type scoredBPE struct {
 	fallback fallback
 }
 
-func (b *scoredBPE) appendIDs(ids []int, word string) []int {
+func (b *scoredBPE) encode(out *tokens, word string) {
 	m := newMerger(len(word)) // a slot for each byte
 	defer m.release()
 	for _, character := range characters(word) {
 		m.add(b.vocab.id(character), len(character))
 	}
-	ids = makeRoom(ids, m.merge(word, b.spelt))
+	out.ids = makeRoom(out.ids, m.merge(word, b.spelt))
 	for s := range m.symbols() {
 		if s.id == noToken {
-			ids = b.fallback.appendIDs(ids, word[s.start:s.end])
+			b.fallback.encode(out, word, s.span)
 		} else {
-			ids = append(ids, int(s.id))
+			out.add(int(s.id), s.start, s.end)
 		}
 	}
-	return ids
 }
 
 func (b *scoredBPE) spelt(word string, left, right symbol) (id int32, rank uint32) {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/rivo/uniseg"
 )
@@ -30,25 +31,48 @@ func parseCharMap(data []byte) (normalizer, error) {
 
 // normalize follows Hugging Face tokenizers rather than SentencePiece, which takes the longest match: a short
 // grapheme is replaced whole if any prefix of it is in the table, and anything else a character at a time.
-func (m charMap) normalize(text string) string {
+func (m charMap) normalize(s stretch) stretch {
 	const shortGrapheme = 5 // bytes
-	var out strings.Builder
-	out.Grow(len(text))
-	for state := -1; text != ""; {
+	w := mapWriter{rewriter: rewriter{from: s}}
+	w.text.Grow(len(s.text))
+	for state, rest := -1, s.text; rest != ""; {
 		var grapheme string
-		grapheme, text, _, state = uniseg.FirstGraphemeClusterInString(text, state)
+		grapheme, rest, _, state = uniseg.FirstGraphemeClusterInString(rest, state)
 		if len(grapheme) <= shortGrapheme {
 			if replacement, ok := m.lookUp(grapheme); ok {
-				out.WriteString(replacement)
+				w.put(replacement, grapheme)
 				continue
 			}
 		}
 		for _, character := range characters(grapheme) {
 			replacement, _ := m.lookUp(character)
-			out.WriteString(replacement)
+			w.put(replacement, character)
 		}
 	}
-	return out.String()
+	w.take(w.lastSize, w.lastTakes)
+	return w.result()
+}
+
+// A mapWriter pairs the characters of each replacement with those that it replaces, as the tokenizers library does.
+// Any that are left over go to the last character written. Before the first there is none, so what is deleted at the
+// start of a text goes uncounted.
+type mapWriter struct {
+	rewriter
+	lastSize, lastTakes int // of the last character, which is still to be traced
+}
+
+func (w *mapWriter) put(replacement, old string) {
+	if w.text.WriteString(replacement); w.from.origins == nil {
+		return
+	}
+	left := utf8.RuneCountInString(old)
+	for _, character := range characters(replacement) {
+		w.take(w.lastSize, w.lastTakes)
+		w.lastSize, w.lastTakes, left = len(character), min(left, 1), max(left-1, 0)
+	}
+	if w.lastSize > 0 {
+		w.lastTakes += left
+	}
 }
 
 // lookUp returns the replacement of the shortest prefix of key that has one, or else key.

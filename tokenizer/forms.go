@@ -3,7 +3,6 @@ package tokenizer
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
@@ -16,35 +15,36 @@ func unicodeForm(form norm.Form) normalizer {
 	if form == norm.NFKC || form == norm.NFKD {
 		decomposed = norm.NFKD
 	}
-	return func(text string) string {
-		if form.QuickSpanString(text) == len(text) {
-			return text
+	return func(s stretch) stretch {
+		if form.QuickSpanString(s.text) == len(s.text) {
+			return s
 		}
-		w := formWriter{composes: form != decomposed}
-		w.out.Grow(len(text))
+		w := formWriter{composes: form != decomposed, out: rewriter{from: s}}
+		w.out.text.Grow(len(s.text))
 		var source, pieces []byte
-		for _, character := range characters(text) {
+		for _, character := range characters(s.text) {
 			if r, _ := utf8.DecodeRuneInString(character); !isNormalizable(r) {
 				w.addPlain(character)
 				continue
 			}
 			source = append(source[:0], character...)
 			pieces = w.appendForm(pieces[:0], decomposed, source)
-			for rest := pieces; len(rest) > 0; {
+			for rest, takes := pieces, int32(1); len(rest) > 0; takes = 0 {
 				r, size := utf8.DecodeRune(rest)
 				p := norm.NFC.Properties(rest)
-				w.add(part{r: r, class: p.CCC(), combines: !p.BoundaryBefore()})
+				w.add(part{r: r, takes: takes, class: p.CCC(), combines: !p.BoundaryBefore()})
 				rest = rest[size:]
 			}
 		}
 		w.flush()
-		return w.out.String()
+		return w.out.result()
 	}
 }
 
 // A part is a character of decomposed text.
 type part struct {
 	r        rune
+	takes    int32 // how many characters of the text it takes the place of
 	class    uint8 // its canonical combining class, which is 0 for all but marks
 	combines bool  // it may join a character before it
 }
@@ -53,7 +53,7 @@ type part struct {
 type formWriter struct {
 	composes bool
 	pending  []part
-	out      strings.Builder
+	out      rewriter
 
 	iter         norm.Iter
 	pair, joined [2 * utf8.UTFMax]byte
@@ -72,10 +72,11 @@ func (w *formWriter) addPlain(character string) {
 	r, size := utf8.DecodeRuneInString(character)
 	if r == utf8.RuneError {
 		w.flush()
-		w.out.WriteString(character)
+		w.out.text.WriteString(character)
+		w.out.take(size, 1)
 		return
 	}
-	w.add(part{r: r, combines: size > 1 && !norm.NFC.PropertiesString(character).BoundaryBefore()})
+	w.add(part{r: r, takes: 1, combines: size > 1 && !norm.NFC.PropertiesString(character).BoundaryBefore()})
 }
 
 func (w *formWriter) add(p part) {
@@ -93,9 +94,9 @@ func (w *formWriter) flush() {
 			parts = w.compose(parts)
 		}
 	}
-	w.out.Grow(len(parts) * utf8.UTFMax)
+	w.out.text.Grow(len(parts) * utf8.UTFMax)
 	for _, p := range parts {
-		w.out.WriteRune(p.r)
+		w.out.substitute(p.r, int(p.takes))
 	}
 	w.pending = w.pending[:0]
 }
@@ -121,7 +122,7 @@ func (w *formWriter) compose(parts []part) []part {
 			pair := utf8.AppendRune(utf8.AppendRune(w.pair[:0], out[base].r), p.r)
 			joined := w.appendForm(w.joined[:0], norm.NFC, pair)
 			if r, size := utf8.DecodeRune(joined); size == len(joined) && isNormalizable(r) {
-				out[base].r = r
+				out[base].r, out[base].takes = r, out[base].takes+p.takes
 				continue
 			}
 		}

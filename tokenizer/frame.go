@@ -31,12 +31,12 @@ func (f frame) withoutSpecialTokens() frame {
 }
 
 // fill puts the texts' ids into the frame, cut so that the whole is within any maximum length.
-func (f frame) fill(texts [2][]int, settings encodeSettings) Encoding {
+func (f frame) fill(texts [2]tokens, settings encodeSettings) Encoding {
 	special := 0
 	for _, s := range f {
 		special += len(s.special)
 	}
-	first, second := len(texts[0]), len(texts[1])
+	first, second := len(texts[0].ids), len(texts[1].ids)
 	switch room := max(settings.maxLength-special, 0); {
 	case settings.maxLength <= 0:
 	case settings.cutOnly == 1:
@@ -46,18 +46,26 @@ func (f frame) fill(texts [2][]int, settings encodeSettings) Encoding {
 	default:
 		first, second = share(room, first, second)
 	}
-	e := Encoding{IDs: make([]int, 0, special+first+second), Dropped: len(texts[0]) - first + len(texts[1]) - second}
+	e := Encoding{IDs: make([]int, 0, special+first+second)}
 	for i, kept := range [2]int{first, second} {
-		if settings.keepEnd {
-			texts[i] = texts[i][len(texts[i])-kept:]
+		dropped := len(texts[i].ids) - kept
+		if e.Dropped += dropped; settings.keepEnd {
+			texts[i] = texts[i].slice(dropped, dropped+kept)
 		}
-		texts[i] = texts[i][:kept]
+		texts[i] = texts[i].slice(0, kept)
 	}
 	if !settings.idsOnly {
 		e.SegmentIDs = make([]int, 0, cap(e.IDs))
 	}
 	for _, s := range f {
-		e.IDs = append(e.IDs, [...][]int{s.special, texts[0], texts[1]}[s.text]...)
+		part := [...]tokens{{ids: s.special}, texts[0], texts[1]}[s.text]
+		if e.IDs = append(e.IDs, part.ids...); settings.offsets {
+			e.Offsets = append(e.Offsets, make([]Offset, len(s.special))...)
+		}
+		for _, offset := range part.offsets {
+			offset.Text = s.text
+			e.Offsets = append(makeRoom(e.Offsets, 1), offset)
+		}
 		for !settings.idsOnly && len(e.SegmentIDs) < len(e.IDs) {
 			e.SegmentIDs = append(e.SegmentIDs, s.typeID)
 		}

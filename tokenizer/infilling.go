@@ -1,7 +1,6 @@
 package tokenizer
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/wick/wick/internal/tokenizerfile"
@@ -26,7 +25,7 @@ func (t *Tokenizer) setUpInfilling(tokens *tokenizerfile.Infilling) {
 }
 
 // encodeLone encodes a text that is not one of a pair. Only such a text may have a gap, and only one.
-func (t *Tokenizer) encodeLone(text string, s encodeSettings) []int {
+func (t *Tokenizer) encodeLone(text string, s encodeSettings) tokens {
 	f := t.infilling
 	if f.gap == "" || s.specialAsText || strings.Count(text, f.gap) != 1 {
 		return t.encodeText(text, s)
@@ -35,6 +34,26 @@ func (t *Tokenizer) encodeLone(text string, s encodeSettings) []int {
 	if after == "" {
 		return t.encodeText(before, s)
 	}
-	return slices.Concat(
-		[]int{f.prefix}, t.encodeText(" "+before, s), []int{f.suffix}, t.encodeText(after, s), []int{f.middle})
+	out, gapEnd := tokens{traces: s.offsets}, len(text)-len(after)
+	out.addMarker(f.prefix, span{})
+	out.addShifted(t.encodeText(" "+before, s), -1)
+	out.addMarker(f.suffix, span{len(before), gapEnd})
+	out.addShifted(t.encodeText(after, s), gapEnd)
+	out.addMarker(f.middle, span{len(text), len(text)})
+	return out
+}
+
+func (t *tokens) addMarker(id int, place span) {
+	marker := tokens{traces: t.traces, words: 1}
+	marker.add(id, place.start, place.end)
+	t.addShifted(marker, 0)
+}
+
+// addShifted appends the tokens of a part of the text, whose offsets count from the given byte.
+func (t *tokens) addShifted(part tokens, start int) {
+	t.ids = append(t.ids, part.ids...)
+	for _, o := range part.offsets {
+		t.offsets = append(t.offsets, Offset{Start: max(start+o.Start, 0), End: start + o.End, Word: t.words + o.Word})
+	}
+	t.words += part.words
 }

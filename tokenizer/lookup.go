@@ -72,17 +72,15 @@ func (f fallback) hasBytes(text string) bool {
 	return true
 }
 
-func (f fallback) appendIDs(ids []int, text string) []int {
-	switch {
+func (f fallback) encode(out *tokens, word string, part span) {
+	switch text := word[part.start:part.end]; {
 	case f.hasBytes(text):
-		ids = makeRoom(ids, len(text))
 		for i := range len(text) {
-			ids = append(ids, f.bytes[text[i]])
+			out.add(f.bytes[text[i]], part.start, part.end)
 		}
 	case f.unknown != noToken:
-		ids = append(ids, f.unknown)
+		out.add(f.unknown, part.start, part.end)
 	}
-	return ids
 }
 
 // makeRoom returns list with room for n more. It doubles a full list, because append, which adds a quarter to a long

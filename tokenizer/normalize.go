@@ -8,61 +8,102 @@ import (
 )
 
 // A normalizer rewrites text before it is split into words.
-type normalizer func(text string) string
+type normalizer func(stretch) stretch
 
-// lowercase maps each character without regard to its neighbours, so a final sigma is not special.
-func lowercase(text string) string {
-	return strings.ToLower(strings.ReplaceAll(text, "İ", "i\u0307")) // the only letter that becomes two
+// byCharacter makes a normaliser of a function that maps each character without regard to its neighbours.
+func byCharacter(rewrite func(text string) string) normalizer {
+	return func(s stretch) stretch {
+		text := rewrite(s.text)
+		if s.origins == nil || text == s.text {
+			return stretch{text, s.origins}
+		}
+		origins := make([]span, 0, len(text))
+		for at, character := range characters(s.text) {
+			origins = appendOrigin(origins, s.origins[at], len(rewrite(character)))
+		}
+		return stretch{text, origins}
+	}
 }
 
+// lowercase does not treat a final sigma as special.
+var lowercase = byCharacter(func(text string) string {
+	return strings.ToLower(strings.ReplaceAll(text, "İ", "i\u0307")) // the only letter that becomes two
+})
+
 func remove(unwanted func(rune) bool) normalizer {
-	return func(text string) string {
+	return byCharacter(func(text string) string {
 		return strings.Map(func(r rune) rune {
 			if unwanted(r) {
 				return -1
 			}
 			return r
 		}, text)
-	}
+	})
 }
 
 func strip(left, right bool) normalizer {
-	return func(text string) string {
+	return func(s stretch) stretch {
 		if left {
-			text = strings.TrimLeftFunc(text, unicode.IsSpace)
+			s = s.slice(len(s.text)-len(strings.TrimLeftFunc(s.text, unicode.IsSpace)), len(s.text))
 		}
 		if right {
-			text = strings.TrimRightFunc(text, unicode.IsSpace)
+			s = s.slice(0, len(strings.TrimRightFunc(s.text, unicode.IsSpace)))
 		}
-		return text
+		return s
 	}
 }
 
 func prepend(prefix string) normalizer {
-	return func(text string) string {
-		if text == "" {
-			return ""
+	return func(s stretch) stretch {
+		if s.text == "" {
+			return s
 		}
-		return prefix + text
+		return s.after(prefix)
 	}
 }
 
+// ensurePrefix is prepend for a text that does not begin so already.
+func ensurePrefix(prefix string) normalizer {
+	return func(s stretch) stretch {
+		if s.text == "" || strings.HasPrefix(s.text, prefix) {
+			return s
+		}
+		return s.after(prefix)
+	}
+}
+
+// replace counts each replacement as the last character of its match.
 func replace(find pattern, with string) normalizer {
-	return func(text string) string {
-		var out strings.Builder
-		done := 0
-		find(text, func(match span) {
-			out.Grow(len(text) - done + len(with))
-			out.WriteString(text[done:match.start])
-			out.WriteString(with)
+	return func(s stretch) stretch {
+		if s.text == "" {
+			return s
+		}
+		w, done := rewriter{from: s}, 0
+		find(s.text, func(match span) {
+			w.text.Grow(len(s.text) - done + len(with))
+			w.keep(done, match.start)
+			w.insert(with, match.end)
 			done = match.end
 		})
-		if out.Cap() == 0 {
-			return text
+		if w.text.Cap() == 0 {
+			return s
 		}
-		out.WriteString(text[done:])
-		return out.String()
+		w.keep(done, len(s.text))
+		return w.result()
 	}
+}
+
+// joinWords leaves one space between words, and none around them.
+func joinWords(s stretch) stretch {
+	w := rewriter{from: s}
+	w.text.Grow(len(s.text))
+	fields(s.text, func(word span) {
+		if w.text.Len() > 0 {
+			w.insert(" ", word.start)
+		}
+		w.keep(word.start, word.end)
+	})
+	return w.result()
 }
 
 // bertSettings are the switches of BERT's normaliser.
@@ -76,10 +117,10 @@ type bertSettings struct {
 func (s bertSettings) normalizers() []normalizer {
 	var steps []normalizer
 	if s.CleanText {
-		steps = append(steps, cleanText)
+		steps = append(steps, byCharacter(cleanText))
 	}
 	if s.Ideographs {
-		steps = append(steps, spaceIdeographs)
+		steps = append(steps, byCharacter(spaceIdeographs))
 	}
 	if s.StripAccents == nil && s.Lowercase || s.StripAccents != nil && *s.StripAccents {
 		steps = append(steps, unicodeForm(norm.NFD), remove(isAccent))

@@ -16,6 +16,8 @@ type frameDef struct {
 	Single    []slotDef                      `json:"single"`
 	Pair      []slotDef                      `json:"pair"`
 	Special   map[string]struct{ IDs []int } `json:"special_tokens"`
+	Trims     bool                           `json:"trim_offsets"`
+	AddsSpace bool                           `json:"add_prefix_space"`
 }
 
 // A namedID is written [token, id].
@@ -35,6 +37,9 @@ type slotDef struct {
 
 // apply sets the frames of t, which are bare until then.
 func (d *frameDef) apply(t *Tokenizer) (err error) {
+	if d != nil && d.Trims {
+		t.trims = append(t.trims, trim{d.AddsSpace})
+	}
 	if d == nil || d.Type == "ByteLevel" { // which only adjusts offsets
 		return nil
 	}

@@ -53,8 +53,8 @@ var plainNormalizers = map[string]normalizer{
 	"NFKD":         unicodeForm(norm.NFKD),
 	"Lowercase":    lowercase,
 	"StripAccents": remove(isMark),
-	"Nmt":          cleanForTranslation,
-	"ByteLevel":    toByteAlphabet,
+	"Nmt":          byCharacter(cleanForTranslation),
+	"ByteLevel":    byCharacter(toByteAlphabet),
 }
 
 func (d *normalizerDef) build() ([]normalizer, error) {

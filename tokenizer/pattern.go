@@ -41,6 +41,16 @@ func characterPattern(class func(rune) bool) pattern {
 	}
 }
 
+// fields is the pattern that matches what lies between white space.
+func fields(text string, found func(span)) {
+	at := 0
+	for word := range strings.FieldsSeq(text) {
+		start := at + strings.Index(text[at:], word)
+		at = start + len(word)
+		found(span{start, at})
+	}
+}
+
 // regexPattern compiles a regular expression with look-around, which Go's own regexp lacks.
 func regexPattern(expr string) (pattern, error) {
 	re, err := regexp2.Compile(expr, regexp2.Multiline, regexp2.OptionMaxBacktrackingStackSize(-1))

@@ -26,7 +26,7 @@ func (s *spelling) spell(token string, first bool) string {
 }
 
 func rewriteToken(rewrite normalizer) spellStep {
-	return func(token string, _ bool) string { return rewrite(token) }
+	return func(token string, _ bool) string { return rewrite(stretch{text: token}).text }
 }
 
 // fromByteToken turns a token such as <0x0A> into its byte.

@@ -4,10 +4,10 @@ import "strings"
 
 // A splitter, or pre-tokenizer, divides non-empty text into non-empty words, which no token may span. It may also
 // respell them. Given where the words go, it returns where the text goes, so no list of words is ever kept.
-type splitter func(emit func(word string)) textSink
+type splitter func(emit func(word stretch)) textSink
 
 // A textSink takes a stretch of text. atStart says whether that begins the input.
-type textSink func(text string, atStart bool)
+type textSink func(text stretch, atStart bool)
 
 // chain returns a sink that passes text through each splitter in turn, and the words that come out to last.
 func chain(splitters []splitter, last textSink) textSink {
@@ -16,15 +16,15 @@ func chain(splitters []splitter, last textSink) textSink {
 	}
 	var opening string // the text being split, if it begins the input and has given no word yet
 	rest := chain(splitters[1:], last)
-	split := splitters[0](func(word string) {
-		rest(word, opening != "" && strings.HasPrefix(opening, word))
+	split := splitters[0](func(word stretch) {
+		rest(word, opening != "" && strings.HasPrefix(opening, word.text))
 		opening = ""
 	})
-	return func(text string, atStart bool) {
+	return func(s stretch, atStart bool) {
 		if opening = ""; atStart {
-			opening = text
+			opening = s.text
 		}
-		split(text, atStart)
+		split(s, atStart)
 	}
 }
 
@@ -56,15 +56,15 @@ func (b behavior) joins(leftMatches, rightMatches bool) bool {
 
 // splitAt splits text at the matches of find or, with invert, at what lies between them.
 func splitAt(find pattern, b behavior, invert bool) splitter {
-	return func(emit func(string)) textSink {
+	return func(emit func(stretch)) textSink {
 		var (
-			text        string
+			s           stretch
 			word        span
 			lastMatched bool
 		)
 		finishWord := func() {
 			if word.end > word.start && (b != removed || !lastMatched) {
-				emit(text[word.start:word.end])
+				emit(s.slice(word.start, word.end))
 			}
 			word.start = word.end
 		}
@@ -80,11 +80,11 @@ func splitAt(find pattern, b behavior, invert bool) splitter {
 			}
 			extend(match.end, !invert)
 		}
-		return func(next string, _ bool) {
-			text, word, lastMatched = next, span{}, false
-			find(text, found)
-			if word.end < len(text) {
-				extend(len(text), invert)
+		return func(next stretch, _ bool) {
+			s, word, lastMatched = next, span{}, false
+			find(s.text, found)
+			if word.end < len(s.text) {
+				extend(len(s.text), invert)
 			}
 			finishWord()
 		}
@@ -96,16 +96,14 @@ func isolate(expr string) splitter { return splitAt(builtinPattern(expr), isolat
 
 // respell applies a normaliser to each word.
 func respell(rewrite normalizer) splitter {
-	return func(emit func(string)) textSink {
-		return func(text string, _ bool) { emit(rewrite(text)) }
+	return func(emit func(stretch)) textSink {
+		return func(s stretch, _ bool) { emit(rewrite(s)) }
 	}
 }
 
-func splitAtSpaces(emit func(string)) textSink {
-	return func(text string, _ bool) {
-		for word := range strings.FieldsSeq(text) {
-			emit(word)
-		}
+func splitAtSpaces(emit func(stretch)) textSink {
+	return func(s stretch, _ bool) {
+		fields(s.text, func(word span) { emit(s.slice(word.start, word.end)) })
 	}
 }
 
@@ -130,12 +128,12 @@ const gpt2Words = `'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|
 func byteLevelSplitters(addSpace, splitWords bool) []splitter {
 	var steps []splitter
 	if addSpace {
-		steps = append(steps, respell(func(text string) string { return " " + strings.TrimPrefix(text, " ") }))
+		steps = append(steps, respell(ensurePrefix(" ")))
 	}
 	if splitWords {
 		steps = append(steps, isolate(gpt2Words))
 	}
-	return append(steps, respell(toByteAlphabet))
+	return append(steps, respell(byCharacter(toByteAlphabet)))
 }
 
 // spaceMark is how SentencePiece vocabularies spell a space.
@@ -144,17 +142,17 @@ const spaceMark = "▁"
 // metaspace spells spaces as mark, and makes the text begin with one as scheme says: "always", "first" (only at the
 // start of the input) or "never".
 func metaspace(mark, scheme string, split bool) splitter {
-	return func(emit func(string)) textSink {
-		next := func(text string, _ bool) { emit(text) }
+	markSpaces, markStart := replace(literalPattern(" "), mark), ensurePrefix(mark)
+	return func(emit func(stretch)) textSink {
+		next := func(s stretch, _ bool) { emit(s) }
 		if split {
 			next = splitAt(literalPattern(mark), mergedWithNext, false)(emit)
 		}
-		return func(text string, atStart bool) {
-			text = strings.ReplaceAll(text, " ", mark)
-			if (scheme == "always" || scheme == "first" && atStart) && !strings.HasPrefix(text, mark) {
-				text = mark + text
+		return func(s stretch, atStart bool) {
+			if s = markSpaces(s); scheme == "always" || scheme == "first" && atStart {
+				s = markStart(s)
 			}
-			next(text, atStart)
+			next(s, atStart)
 		}
 	}
 }

@@ -20,6 +20,7 @@ type Tokenizer struct {
 	model       model
 	single      frame // for one text
 	pair        frame // for two
+	trims       []trim
 	spelling    spelling
 	infilling   infilling
 
@@ -36,7 +37,7 @@ type Tokenizer struct {
 
 // A model breaks one word into tokens.
 type model interface {
-	appendIDs(ids []int, word string) []int
+	encode(out *tokens, word string)
 }
 
 // An EncodeOption changes how text is encoded.
@@ -49,6 +50,7 @@ type encodeSettings struct {
 	maxLength     int
 	cutOnly       int
 	keepEnd       bool
+	offsets       bool
 	idsOnly       bool // no segment ids are wanted
 }
 
@@ -78,22 +80,23 @@ func Lowercase() EncodeOption { return func(s *encodeSettings) { s.lowercase = t
 // An Encoding is the input of an encoder model.
 type Encoding struct {
 	IDs        []int
-	SegmentIDs []int // the text of a pair that each id belongs to, which transformers calls token_type_ids
-	Dropped    int   // how many tokens MaxLength cut off
+	SegmentIDs []int    // the text of a pair that each id belongs to, which transformers calls token_type_ids
+	Dropped    int      // how many tokens MaxLength cut off
+	Offsets    []Offset // of each id, with the option of that name
 }
 
 // Encode returns the ids of text, with the special tokens that the tokenizer adds. The lengths that the tokenizer's
 // file gives for padding and truncation are ignored.
 func (t *Tokenizer) Encode(text string, opts ...EncodeOption) []int {
 	s := t.collectSettings(opts)
-	s.idsOnly = true
-	return s.frame(t.single, t.encodeLone(text, s), nil).IDs
+	s.idsOnly, s.offsets = true, false
+	return s.frame(t.single, t.encodeLone(text, s), tokens{}).IDs
 }
 
-// EncodeSingle is like Encode, and also reports segments and truncation.
+// EncodeSingle is like Encode, and also reports segments, truncation and any [Offsets].
 func (t *Tokenizer) EncodeSingle(text string, opts ...EncodeOption) Encoding {
 	s := t.collectSettings(opts)
-	return s.frame(t.single, t.encodeLone(text, s), nil)
+	return s.frame(t.single, t.encodeLone(text, s), tokens{})
 }
 
 // EncodePair encodes two texts as one input, such as a query and a passage for a cross-encoder.
@@ -104,8 +107,8 @@ func (t *Tokenizer) EncodePair(first, second string, opts ...EncodeOption) Encod
 // PairEncoder is EncodePair for one first text and many second ones. It encodes the first only once.
 func (t *Tokenizer) PairEncoder(first string, opts ...EncodeOption) func(second string) Encoding {
 	s := t.collectSettings(opts)
-	firstIDs := t.encodeText(first, s)
-	return func(second string) Encoding { return s.frame(t.pair, firstIDs, t.encodeText(second, s)) }
+	firstTokens := t.encodeText(first, s)
+	return func(second string) Encoding { return s.frame(t.pair, firstTokens, t.encodeText(second, s)) }
 }
 
 func (t *Tokenizer) collectSettings(opts []EncodeOption) encodeSettings {
@@ -116,50 +119,54 @@ func (t *Tokenizer) collectSettings(opts []EncodeOption) encodeSettings {
 	return s
 }
 
-func (s encodeSettings) frame(f frame, first, second []int) Encoding {
+func (s encodeSettings) frame(f frame, first, second tokens) Encoding {
 	if s.unframed {
 		f = f.withoutSpecialTokens()
 	}
-	return f.fill([2][]int{first, second}, s)
+	return f.fill([2]tokens{first, second}, s)
 }
 
-func (t *Tokenizer) encodeText(text string, s encodeSettings) []int {
-	var ids []int
-	encodeWords := chain(t.splitters, func(word string, _ bool) { ids = t.model.appendIDs(ids, word) })
+func (t *Tokenizer) encodeText(text string, s encodeSettings) tokens {
+	e, input := inputEncoder{Tokenizer: t, tokens: tokens{traces: s.offsets}, input: text}, stretch{text: text}
+	if s.offsets {
+		input = traced(text)
+	}
+	encodeWords := chain(t.splitters, e.addWord)
 	atStart := true
-	for raw, id := range t.added.raw.cut(text, s.specialAsText) {
+	for raw, id := range t.added.raw.cut(input, s.specialAsText) {
 		if id != noToken {
-			ids, atStart = append(makeRoom(ids, 1), id), false
+			e.addWhole(id, raw)
+			atStart = false
 			continue
 		}
 		if s.lowercase {
 			raw = lowercase(raw)
 		}
-		atStart = atStart && !t.stripsStart(raw)
+		atStart = atStart && !t.stripsStart(raw.text)
 		for normalized, id := range t.added.normalized.cut(t.normalize(raw), s.specialAsText) {
 			if id != noToken {
-				ids = append(makeRoom(ids, 1), id)
+				e.addWhole(id, normalized)
 			} else {
 				encodeWords(normalized, atStart)
 			}
 			atStart = false
 		}
 	}
-	return ids
+	return e.tokens
 }
 
-func (t *Tokenizer) normalize(text string) string {
+func (t *Tokenizer) normalize(s stretch) stretch {
 	for _, normalize := range t.normalizers {
-		text = normalize(text)
+		s = normalize(s)
 	}
-	return text
+	return s
 }
 
 // stripsStart reports whether normalisation takes white space off the start of text. The tokenizers library then no
 // longer counts what is left as the start of the input.
 func (t *Tokenizer) stripsStart(text string) bool {
 	for _, character := range characters(text) {
-		if t.normalize(character) != "" {
+		if t.normalize(stretch{text: character}).text != "" {
 			return false
 		}
 		if strings.TrimSpace(character) == "" {

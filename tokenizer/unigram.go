@@ -28,7 +28,7 @@ func newUnigram(v *vocab, scores []float64, f fallback) *unigram {
 	return u
 }
 
-func (u *unigram) appendIDs(ids []int, word string) []int {
+func (u *unigram) encode(out *tokens, word string) {
 	var short [64]int32
 	lengths := u.bestPaths(word, short[:0])
 	lastToken := func(end int) (start, id int) {
@@ -39,11 +39,12 @@ func (u *unigram) appendIDs(ids []int, word string) []int {
 		return start, u.fallback.unknown
 	}
 	// The path is read from its end, so the ids go in backwards.
-	first := len(ids)
+	first := len(out.ids)
 	for end := len(word); end > 0; {
 		start, id := lastToken(end)
 		if id != u.fallback.unknown {
-			ids, end = append(makeRoom(ids, 1), id), start
+			out.add(id, start, end)
+			end = start
 			continue
 		}
 		for start > 0 { // a run of unknown characters is one token
@@ -53,12 +54,12 @@ func (u *unigram) appendIDs(ids []int, word string) []int {
 			}
 			start = earlier
 		}
-		before := len(ids)
-		ids, end = u.fallback.appendIDs(ids, word[start:end]), start
-		slices.Reverse(ids[before:])
+		before := len(out.ids)
+		u.fallback.encode(out, word, span{start, end})
+		out.reverse(before)
+		end = start
 	}
-	slices.Reverse(ids[first:])
-	return ids
+	out.reverse(first)
 }
 
 // bestPaths is the Viterbi algorithm. For each prefix of word, by its length in bytes, it returns the length of the

@@ -10,19 +10,22 @@ type wordPiece struct {
 	maxLength int // a word of more characters is unknown
 }
 
-func (w *wordPiece) appendIDs(ids []int, word string) []int {
+func (w *wordPiece) encode(out *tokens, word string) {
 	if utf8.RuneCountInString(word) > w.maxLength {
-		return append(makeRoom(ids, 1), w.unknown)
+		out.add(w.unknown, 0, len(word))
+		return
 	}
-	before := len(ids)
-	for prefix := ""; word != ""; prefix = w.prefix {
-		id, length := w.longestToken(prefix, word)
-		if length == 0 {
-			return append(makeRoom(ids[:before], 1), w.unknown) // one gap makes the whole word unknown
+	before := len(out.ids)
+	for at, prefix := 0, ""; at < len(word); prefix = w.prefix {
+		id, length := w.longestToken(prefix, word[at:])
+		if length == 0 { // One gap makes the whole word unknown.
+			out.truncate(before)
+			out.add(w.unknown, 0, len(word))
+			return
 		}
-		ids, word = append(makeRoom(ids, 1), id), word[length:]
+		out.add(id, at, at+length)
+		at += length
 	}
-	return ids
 }
 
 // longestToken returns the token that is prefix and the most of rest, and how many bytes of rest that is.

@@ -92,7 +92,7 @@ var wordRules = []wordRule{
 
 // unshieldBrackets drops the joiner that keeps text from spelling a special token.
 func unshieldBrackets() []normalizer {
-	return []normalizer{strings.NewReplacer("[\u200c", "[", "<\u200c", "<").Replace}
+	return []normalizer{replace(literalPattern("[\u200c"), "["), replace(literalPattern("<\u200c"), "<")}
 }
 
 func foldSpacesAndCase() []normalizer {
@@ -105,11 +105,11 @@ func afterThousands() []splitter {
 
 // atMarksInLines starts a word at each line and at each space.
 func atMarksInLines() []splitter {
-	markStart := func(line string) string {
-		if line[0] == '\n' || strings.HasPrefix(line, spaceMark) {
+	markStart := func(line stretch) stretch {
+		if line.text[0] == '\n' {
 			return line
 		}
-		return spaceMark + line
+		return ensurePrefix(spaceMark)(line)
 	}
 	return []splitter{isolate(lines), respell(markStart), splitAt(literalPattern(spaceMark), mergedWithNext, false)}
 }

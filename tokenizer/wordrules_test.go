@@ -12,7 +12,7 @@ func TestEveryWordRuleKeepsAllTheText(t *testing.T) {
 			continue
 		}
 		var words []string
-		chain(rule.splitters(), func(word string, _ bool) { words = append(words, word) })(text, false)
+		chain(rule.splitters(), func(word stretch, _ bool) { words = append(words, word.text) })(traced(text), false)
 		if got := strings.ReplaceAll(strings.Join(words, ""), spaceMark, ""); got != text || len(words) < 3 {
 			t.Errorf("%s: got %q", rule.names, words)
 		}

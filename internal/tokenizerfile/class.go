@@ -17,6 +17,7 @@ type class struct {
 	additional func(s *Settings, given []tokenDef) []tokenDef
 
 	trustsFrame   bool // frame serves only where tokenizer.json has no post-processor
+	trimsOffsets  bool // the frame takes the spaces off the tokens' offsets
 	maskStrips    bool // the mask token swallows the space before it
 	resetsSpecial bool // special tokens lose any flags that the files give them
 }
@@ -37,12 +38,13 @@ var (
 	bert  = &class{model: WordPiece, file: wordListFile, tokens: bertTokens, stages: bertStages, frame: bertFrame}
 	mpnet = &class{
 		model: WordPiece, file: wordListFile, tokens: "unk=[UNK] " + robertaTokens,
-		stages: bertStages, frame: robertaFrame("cls", "sep"), maskStrips: true,
+		stages: bertStages, frame: robertaFrame("cls", "sep"), maskStrips: true, trimsOffsets: true,
 	}
 	gpt2    = &class{model: BPE, file: vocabFile, tokens: endOfText + " pad=", stages: gpt2Stages}
 	whisper = &class{model: BPE, file: vocabFile, tokens: endOfText, stages: gpt2Stages, frame: whisperFrame}
 	roberta = &class{
 		model: BPE, file: vocabFile, tokens: robertaTokens, stages: gpt2Stages, frame: robertaFrame("cls", "sep"),
+		trimsOffsets: true,
 	}
 	deberta = &class{
 		model: BPE, file: vocabFile, tokens: debertaTokens, stages: gpt2Stages, frame: robertaFrame("cls", "sep"),

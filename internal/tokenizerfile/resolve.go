@@ -29,6 +29,10 @@ func (s *Settings) File() (*File, error) {
 	switch {
 	case !keepsFrame:
 		f.PostProcessor, err = f.template(s.class.frame(s))
+		if err == nil && s.class.trimsOffsets && on(s.TrimOffsets, true) {
+			trim := byteLevel(on(s.AddPrefixSpace, false), true)
+			f.PostProcessor = object{"type": "Sequence", "processors": []any{trim, f.PostProcessor}}.json()
+		}
 	case s.AddBOS != nil || s.AddEOS != nil:
 		f.PostProcessor, err = f.template(optionalFrame(s))
 	}

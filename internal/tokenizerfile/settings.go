@@ -43,6 +43,7 @@ type options struct {
 	StripAccents   *bool `json:"strip_accents"`
 	Ideographs     *bool `json:"tokenize_chinese_chars"`
 	AddPrefixSpace *bool `json:"add_prefix_space"`
+	TrimOffsets    *bool `json:"trim_offsets"`
 	Legacy         *bool `json:"legacy"`
 	AddBOS         *bool `json:"add_bos_token"`
 	AddEOS         *bool `json:"add_eos_token"`

@@ -16,7 +16,7 @@ from typing import Any
 import sentencepiece
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError
-from tokenizer_ids import OUT, PAIR_LENGTH, digests, write_compressed
+from tokenizer_ids import OUT, PAIR_LENGTH, digests, places, write_compressed
 from tokenizer_texts import SENTENCES, texts
 from transformers import AutoTokenizer, TokenizersBackend
 
@@ -243,7 +243,8 @@ def record(source: str, corpus: list[str]) -> dict[str, Any]:
         return [str(TokenizersBackend.decode(tokenizer, row, skip_special_tokens=skip)) for row in rows]
 
     tokenizer = AutoTokenizer.from_pretrained(source)
-    ids, count = tokenizer(corpus)["input_ids"], len(corpus) // 10
+    encoded = tokenizer(corpus)
+    ids, count = encoded["input_ids"], len(corpus) // 10
     pairs = tokenizer(
         corpus[:count], corpus[count : 2 * count], truncation=True, max_length=PAIR_LENGTH, return_token_type_ids=True
     )
@@ -252,6 +253,7 @@ def record(source: str, corpus: list[str]) -> dict[str, Any]:
         "ids": digests([numbers(row) for row in ids]),
         "decoded": digests(decode(ids, skip=False)),
         "pairs": digests([numbers(row) + numbers(segments) for row, segments in segmented]),
+        "offsets": digests([places(*pair) for pair in zip(corpus, encoded.encodings, strict=True)]),
         "plain": decode(ids[:1], skip=True)[0],
         "special": tokenizer.special_tokens_map,
     }

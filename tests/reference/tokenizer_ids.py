@@ -7,6 +7,7 @@ import gzip
 import hashlib
 import json
 from collections.abc import Iterable
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -176,19 +177,28 @@ def digests(lines: list[str]) -> str:
     return " ".join(hashlib.sha256(block.encode()).hexdigest()[:10] for block in blocks)
 
 
+def places(text: str, encoding: Any) -> str:
+    """Returns each token's start and end, in bytes where the library counts characters, and its word."""
+    ends = [0, *accumulate(len(character.encode()) for character in text)]
+    tokens = zip(encoding.offsets, encoding.word_ids, strict=True)
+    return "".join(f"{ends[start]} {ends[end]} {word or 0}," for (start, end), word in tokens)
+
+
 def record(tokenizer: Tokenizer, corpus: list[str]) -> dict[str, str]:
     def numbers(values: list[int]) -> str:
         return "[" + " ".join(map(str, values)) + "]"
 
     tokenizer.no_padding()
     tokenizer.no_truncation()
-    ids = [encoding.ids for encoding in tokenizer.encode_batch(corpus)]
+    encodings = tokenizer.encode_batch(corpus)
+    ids = [encoding.ids for encoding in encodings]
     tokenizer.enable_truncation(PAIR_LENGTH)
     pairs = tokenizer.encode_batch(list(zip(corpus[:1000], corpus[1000:2000], strict=True)))
     tokenizer.no_truncation()
     return {
         "ids": digests([numbers(row) for row in ids]),
         "decoded": digests(tokenizer.decode_batch(ids, skip_special_tokens=False)),
+        "offsets": digests([places(*pair) for pair in zip(corpus, encodings, strict=True)]),
         "pairs": digests([numbers(pair.ids) + numbers(pair.type_ids) for pair in pairs]),
     }
 
