@@ -4822,7 +4822,7 @@ TEXT ·dotF32_1(SB), NOSPLIT, $0-64
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVQ   k+40(FP), R9
-	CMPB   ·bypassCaches+0(SB), $0x00
+	CMPB   ·fewPrefetches+0(SB), $0x00
 	JEQ    bypass_done
 	CMPQ   R9, $0x10
 	JL     bypass_done
@@ -5301,7 +5301,7 @@ TEXT ·dotF16_1(SB), NOSPLIT, $0-64
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVQ   k+40(FP), R9
-	CMPB   ·bypassCaches+0(SB), $0x00
+	CMPB   ·fewPrefetches+0(SB), $0x00
 	JEQ    bypass_done
 	CMPQ   R9, $0x20
 	JL     bypass_done
@@ -5867,7 +5867,7 @@ TEXT ·dotBF16_1(SB), NOSPLIT, $0-64
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVQ   k+40(FP), R9
-	CMPB   ·bypassCaches+0(SB), $0x00
+	CMPB   ·fewPrefetches+0(SB), $0x00
 	JEQ    bypass_done
 	CMPQ   R9, $0x20
 	JL     bypass_done

@@ -5,10 +5,13 @@ import (
 	"github.com/wick/wick/internal/dtype"
 )
 
-// bypassCaches is read by the AVX2 kernels.
-var bypassCaches = simd.BypassCaches //nolint:unused
+// fewPrefetches is read by the AVX2 kernels.
+var fewPrefetches = simd.FewPrefetches //nolint:unused
 
 func init() {
+	if simd.FewPrefetches {
+		avx512.prefetchDistance = 256
+	}
 	sets[simd.AVX2], sets[simd.AVX512], sets[simd.BF16] = &narrow, &avx512, withPairs(avx512)
 }
 

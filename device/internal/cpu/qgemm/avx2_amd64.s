@@ -18,7 +18,7 @@ unit:
 	MOVQ R8, R9
 
 group:
-	CMPB       ·bypassCaches+0(SB), $0x00
+	CMPB       ·fewPrefetches+0(SB), $0x00
 	JNE        bypass
 	PREFETCHT0 1040(DI)
 	PREFETCHT0 1104(DI)
@@ -416,7 +416,7 @@ unit:
 	MOVQ R8, R9
 
 group:
-	CMPB       ·bypassCaches+0(SB), $0x00
+	CMPB       ·fewPrefetches+0(SB), $0x00
 	JNE        bypass
 	PREFETCHT0 1040(DI)
 	PREFETCHT0 1104(DI)
@@ -816,7 +816,7 @@ unit:
 	MOVQ R8, R9
 
 group:
-	CMPB       ·bypassCaches+0(SB), $0x00
+	CMPB       ·fewPrefetches+0(SB), $0x00
 	JNE        bypass
 	PREFETCHT0 1032(DI)
 	PREFETCHT0 1096(DI)
@@ -1194,7 +1194,7 @@ unit:
 	MOVQ R8, R9
 
 group:
-	CMPB       ·bypassCaches+0(SB), $0x00
+	CMPB       ·fewPrefetches+0(SB), $0x00
 	JNE        bypass
 	PREFETCHT0 1040(DI)
 	PREFETCHT0 1104(DI)
@@ -1520,7 +1520,7 @@ unit:
 	MOVQ R8, R9
 
 group:
-	CMPB       ·bypassCaches+0(SB), $0x00
+	CMPB       ·fewPrefetches+0(SB), $0x00
 	JNE        bypass
 	PREFETCHT0 1040(DI)
 	PREFETCHT0 1104(DI)
@@ -2064,7 +2064,7 @@ unit:
 	MOVQ R8, R9
 
 group:
-	CMPB       ·bypassCaches+0(SB), $0x00
+	CMPB       ·fewPrefetches+0(SB), $0x00
 	JNE        bypass
 	PREFETCHT0 1056(DI)
 	PREFETCHT0 1120(DI)
@@ -2392,7 +2392,7 @@ unit:
 	MOVQ R8, R9
 
 group:
-	CMPB       ·bypassCaches+0(SB), $0x00
+	CMPB       ·fewPrefetches+0(SB), $0x00
 	JNE        bypass
 	PREFETCHT0 1056(DI)
 	PREFETCHT0 1120(DI)
@@ -2804,7 +2804,7 @@ block:
 	MOVQ R10, R11
 
 group:
-	CMPB       ·bypassCaches+0(SB), $0x00
+	CMPB       ·fewPrefetches+0(SB), $0x00
 	JNE        bypass
 	PREFETCHT0 1056(R9)(BX*1)
 	PREFETCHT0 1120(R9)(BX*1)
@@ -3720,7 +3720,7 @@ block:
 	MOVQ R10, R11
 
 group:
-	CMPB       ·bypassCaches+0(SB), $0x00
+	CMPB       ·fewPrefetches+0(SB), $0x00
 	JNE        bypass
 	PREFETCHT0 1056(R9)(BX*1)
 	PREFETCHT0 1120(R9)(BX*1)
@@ -5161,7 +5161,7 @@ block:
 	MOVQ R10, R11
 
 group:
-	CMPB       ·bypassCaches+0(SB), $0x00
+	CMPB       ·fewPrefetches+0(SB), $0x00
 	JNE        bypass
 	PREFETCHT0 1056(R9)(BX*1)
 	PREFETCHT0 1120(R9)(BX*1)
@@ -6058,7 +6058,7 @@ block:
 	MOVQ R10, R11
 
 group:
-	CMPB       ·bypassCaches+0(SB), $0x00
+	CMPB       ·fewPrefetches+0(SB), $0x00
 	JNE        bypass
 	PREFETCHT0 1040(R9)(BX*1)
 	PREFETCHT0 1104(R9)(BX*1)
@@ -7492,7 +7492,7 @@ block:
 	MOVQ R10, R11
 
 group:
-	CMPB       ·bypassCaches+0(SB), $0x00
+	CMPB       ·fewPrefetches+0(SB), $0x00
 	JNE        bypass
 	PREFETCHT0 1040(R9)(BX*1)
 	PREFETCHT0 1104(R9)(BX*1)
@@ -8877,7 +8877,7 @@ block:
 	MOVQ R10, R11
 
 group:
-	CMPB       ·bypassCaches+0(SB), $0x00
+	CMPB       ·fewPrefetches+0(SB), $0x00
 	JNE        bypass
 	PREFETCHT0 1040(R9)(BX*1)
 	PREFETCHT0 1104(R9)(BX*1)

@@ -7,6 +7,7 @@ type Kernels struct {
 	// GroupRows is the number of rows of weights that are interleaved.
 	GroupRows int
 
+	streams     int        // if not 0, stands in for usualStreams
 	start       int32      // what integer sums start from
 	multiply    []kernel   // by the type of the weights
 	repack      []repacker // likewise

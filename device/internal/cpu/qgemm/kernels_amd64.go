@@ -7,8 +7,8 @@ import (
 	"github.com/wick/wick/internal/dtype"
 )
 
-// bypassCaches is read by the AVX2 kernels.
-var bypassCaches = simd.BypassCaches //nolint:unused
+// fewPrefetches is read by the kernels.
+var fewPrefetches = simd.FewPrefetches //nolint:unused
 
 var repackers = []repacker{
 	dtype.Q8_0: repackQ80, dtype.IQ4_NL: repackIQ4NL,
@@ -52,7 +52,11 @@ func init() {
 
 func wide(multiply []kernel) *Kernels {
 	const start = 0x4b400000 // the float 1.5·2²³, whose last bit counts one: a sum is then a float without converting it
-	return &Kernels{
+	set := &Kernels{
 		GroupRows: 32, start: start, multiply: multiply, repack: repackers, quantizeRow: quantizeRowAVX512, drain: drainAVX512,
 	}
+	if simd.FewPrefetches {
+		set.streams = 3
+	}
+	return set
 }

@@ -1,18 +1,20 @@
 package qgemm
 
 import (
+	"cmp"
+
 	"github.com/wick/wick/device/internal/cpu/gemm"
 	"github.com/wick/wick/device/internal/cpu/pool"
 	"github.com/wick/wick/internal/round"
 )
 
-// streams is how many distant groups a kernel takes by turns. Memory is fastest when read in a few long streams.
-const streams = 4
+// usualStreams is how many distant groups a kernel takes by turns. Memory is fastest when read in a few long streams.
+const usualStreams = 4
 
 // Multiply sets c, [m, n], to x·wᵀ for the n rows of w from first on. x is m rows in tiles from the QuantizeTile of
 // w's kernels.
 func Multiply(c gemm.Matrix, x []Block, w Weights, m, first, n int, s *pool.Scratch) {
-	width := w.Kernels.GroupRows
+	width, streams := w.Kernels.GroupRows, cmp.Or(w.Kernels.streams, usualStreams)
 	lo, hi := first/width, round.DivUp(first+n, width)
 	size, blocks := w.groupSize(), w.Cols/BlockLen
 	_, _ = x[m*blocks-1], w.Data[hi*size-1]

@@ -52,7 +52,7 @@ func dot(e element, tokens int) {
 		})
 	}
 	if lanes == 8 && tokens == 1 {
-		CMPB(NewDataAddr(Symbol{Name: "·bypassCaches"}, 0), U8(0))
+		CMPB(NewDataAddr(Symbol{Name: "·fewPrefetches"}, 0), U8(0))
 		JEQ(LabelRef("bypass_done"))
 		// Weights that are read once should not push the rest of the program out of cache. A busy processor drops
 		// prefetches, so each line is asked for twice.

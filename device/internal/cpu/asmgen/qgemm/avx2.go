@@ -44,17 +44,13 @@ func (set avx2) prefetch(from Mem, size int) {
 		prefetchIntoCaches(from, size)
 		return
 	}
-	CMPB(NewDataAddr(Symbol{Name: "·bypassCaches"}, 0), U8(0))
-	JNE(LabelRef("bypass"))
-	prefetchIntoCaches(from, size)
-	JMP(LabelRef("prefetched"))
-	Label("bypass")
-	const distance = 288 // Prefetches from further ahead tie up the slots that the nearer ones need.
-	// A busy processor drops prefetches, so each line is asked for twice.
-	for at := 0; at < size; at += 32 {
-		PREFETCHNTA(from.Offset(distance + at))
-	}
-	Label("prefetched")
+	prefetchByMaker(from, size, func() {
+		const distance = 288 // Prefetches from further ahead tie up the slots that the nearer ones need.
+		// A busy processor drops prefetches, so each line is asked for twice.
+		for at := 0; at < size; at += 32 {
+			PREFETCHNTA(from.Offset(distance + at))
+		}
+	})
 }
 
 func (set avx2) decode(f format, unit, block Mem) {

@@ -55,7 +55,13 @@ func (set avx512) begin(f format) {
 	}
 }
 
-func (avx512) prefetch(from Mem, size int) { prefetchIntoCaches(from, size) }
+func (avx512) prefetch(from Mem, size int) {
+	prefetchByMaker(from, size, func() {
+		for at := 0; at < size; at += 64 {
+			PREFETCHT1(from.Offset(prefetchDistance + at))
+		}
+	})
+}
 
 func (set avx512) decode(f format, unit, block Mem) {
 	for i, v := range vectors {

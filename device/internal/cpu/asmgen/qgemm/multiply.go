@@ -85,11 +85,23 @@ func (f format) eachToken(set instructionSet, sums, x Register) {
 	Label("done")
 }
 
+const prefetchDistance = 1024
+
 func prefetchIntoCaches(from Mem, size int) {
-	const distance = 1024
 	for at := 0; at < size; at += 64 {
-		PREFETCHT0(from.Offset(distance + at))
+		PREFETCHT0(from.Offset(prefetchDistance + at))
 	}
+}
+
+// prefetchByMaker emits prefetchIntoCaches, and what replaces it where simd.FewPrefetches holds.
+func prefetchByMaker(from Mem, size int, few func()) {
+	CMPB(NewDataAddr(Symbol{Name: "·fewPrefetches"}, 0), U8(0))
+	JNE(LabelRef("bypass"))
+	prefetchIntoCaches(from, size)
+	JMP(LabelRef("prefetched"))
+	Label("bypass")
+	few()
+	Label("prefetched")
 }
 
 // shiftInto shifts words to the right, or by a negative count to the left, and returns the register with the result.
