@@ -3,7 +3,6 @@ package cpu
 import (
 	"github.com/wick/wick/device/internal/cpu/gemm"
 	"github.com/wick/wick/device/internal/cpu/pool"
-	"github.com/wick/wick/device/internal/cpu/strided"
 	"github.com/wick/wick/device/internal/cpu/vec"
 	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/round"
@@ -31,8 +30,8 @@ func (b *Backend) Conv2d(dst, x, weight, bias, residual backend.View, geometry b
 		residual: gemm.Matrix{Data: floats(residual), Stride: channels},
 		weight:   gemm.Matrix{Data: floats(weight), Stride: weight.Len() / channels},
 	}
-	if c.in == 1 && c.out == 1 && c.Groups > 1 {
-		b.depthwise2d(c, pixels)
+	if c.isDepthwise() {
+		b.depthwise2d(c, x.Shape[0])
 		return
 	}
 	blocks := cutBlocks(pixels, []int{c.out}, round.DivUp(b.Threads(), c.Groups))
@@ -95,48 +94,4 @@ func (c *planar) gather(dst []float32, pixel, group, lo int) {
 		}
 		dst, skip = dst[len(part):], 0
 	}
-}
-
-// depthwise2d is Conv2d where each channel is a group. Vectors run across the channels, in bands whose weights stay in
-// the first-level cache.
-func (b *Backend) depthwise2d(c *planar, pixels int) {
-	const bandFloats = 4096
-	channels, taps := c.Groups, c.weight.Stride
-	band := round.Up(round.DivUp(channels, round.DivUp(channels*taps, bandFloats)), 16)
-	b.pool.Range(pixels, strided.Share(b.pool, pixels, channels*taps), func(lo, hi int, s *pool.Scratch) {
-		weights, at := gemm.Matrix{Data: s.Floats(taps * band), Stride: band}, make([]vec.Product, 0, taps)
-		for first := 0; first < channels; first += band {
-			n := min(band, channels-first)
-			vec.Transpose(weights.Data, c.weight.From(first, 0).Data, taps, n, band, taps)
-			wasWhole := false
-			for pixel := lo; pixel < hi; pixel++ {
-				image, top, left := c.corner(pixel)
-				whole := c.inside(top, left) && c.inside(top+(c.kernel[0]-1)*c.Dilation[0], left+(c.kernel[1]-1)*c.Dilation[1])
-				if !whole || !wasWhole {
-					at = c.tapsInside(at[:0], top, left, band)
-				}
-				wasWhole = whole
-				sums := c.dst.From(pixel, first).Row(0, n)
-				if c.bias == nil {
-					clear(sums)
-				} else {
-					copy(sums, c.bias[first:])
-				}
-				vec.AddProducts(sums, image.Data, (top*c.size[1]+left)*channels+first, weights.Data, at)
-				c.finish(pixel, first, n)
-			}
-		}
-	})
-}
-
-// tapsInside appends the taps of a window that are not padding, as offsets from its corner and in a band of weights.
-func (c *planar) tapsInside(taps []vec.Product, top, left, band int) []vec.Product {
-	for row := range c.kernel[0] {
-		for column := range c.kernel[1] {
-			if y, x := row*c.Dilation[0], column*c.Dilation[1]; c.inside(top+y, left+x) {
-				taps = append(taps, vec.Product{X: (y*c.size[1] + x) * c.x.Stride, Weight: (row*c.kernel[1] + column) * band})
-			}
-		}
-	}
-	return taps
 }

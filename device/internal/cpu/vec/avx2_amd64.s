@@ -6344,276 +6344,6 @@ done:
 	VZEROUPPER
 	RET
 
-// func addProducts1AVX2(dst []float32, a *float32, b *float32, c *float32, d *float32, wa *float32, wb *float32, wc *float32, wd *float32)
-// Requires: AVX, AVX2, FMA3
-TEXT ·addProducts1AVX2(SB), NOSPLIT, $0-88
-	MOVQ dst_base+0(FP), AX
-	MOVQ a+24(FP), CX
-	MOVQ wa+56(FP), DX
-	MOVQ dst_len+8(FP), SI
-	XORQ BX, BX
-	JMP  severalCheck
-
-several:
-	VMOVUPS     (AX)(BX*4), Y0
-	VMOVUPS     32(AX)(BX*4), Y1
-	VMOVUPS     (CX)(BX*4), Y2
-	VMOVUPS     32(CX)(BX*4), Y3
-	VMOVUPS     (DX)(BX*4), Y4
-	VMOVUPS     32(DX)(BX*4), Y5
-	VMOVUPS     Y2, Y2
-	VFMADD213PS Y0, Y4, Y2
-	VMOVUPS     Y3, Y0
-	VFMADD213PS Y1, Y5, Y0
-	VMOVUPS     Y2, (AX)(BX*4)
-	VMOVUPS     Y0, 32(AX)(BX*4)
-	ADDQ        $0x10, BX
-	SUBQ        $0x10, SI
-
-severalCheck:
-	CMPQ SI, $0x10
-	JGE  several
-	JMP  singleCheck
-
-single:
-	VMOVUPS     (AX)(BX*4), Y0
-	VMOVUPS     (CX)(BX*4), Y1
-	VMOVUPS     (DX)(BX*4), Y2
-	VMOVUPS     Y1, Y1
-	VFMADD213PS Y0, Y2, Y1
-	VMOVUPS     Y1, (AX)(BX*4)
-	ADDQ        $0x08, BX
-	SUBQ        $0x08, SI
-
-singleCheck:
-	CMPQ         SI, $0x08
-	JGE          single
-	TESTQ        SI, SI
-	JZ           done
-	VMOVQ        SI, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constant0<>+0(SB), Y0, Y0
-	VMASKMOVPS   (AX)(BX*4), Y0, Y1
-	VMASKMOVPS   (CX)(BX*4), Y0, Y2
-	VMASKMOVPS   (DX)(BX*4), Y0, Y3
-	VMOVUPS      Y2, Y2
-	VFMADD213PS  Y1, Y3, Y2
-	VMASKMOVPS   Y2, Y0, (AX)(BX*4)
-
-done:
-	VZEROUPPER
-	RET
-
-// func addProducts3AVX2(dst []float32, a *float32, b *float32, c *float32, d *float32, wa *float32, wb *float32, wc *float32, wd *float32)
-// Requires: AVX, AVX2, FMA3
-TEXT ·addProducts3AVX2(SB), NOSPLIT, $0-88
-	MOVQ dst_base+0(FP), AX
-	MOVQ a+24(FP), CX
-	MOVQ wa+56(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ wb+64(FP), SI
-	MOVQ c+40(FP), DI
-	MOVQ wc+72(FP), R8
-	MOVQ dst_len+8(FP), R10
-	XORQ R9, R9
-	JMP  severalCheck
-
-several:
-	VMOVUPS     (AX)(R9*4), Y0
-	VMOVUPS     32(AX)(R9*4), Y1
-	VMOVUPS     (CX)(R9*4), Y2
-	VMOVUPS     32(CX)(R9*4), Y3
-	VMOVUPS     (DX)(R9*4), Y4
-	VMOVUPS     32(DX)(R9*4), Y5
-	VMOVUPS     Y2, Y2
-	VFMADD213PS Y0, Y4, Y2
-	VMOVUPS     Y3, Y0
-	VFMADD213PS Y1, Y5, Y0
-	VMOVUPS     (BX)(R9*4), Y1
-	VMOVUPS     32(BX)(R9*4), Y3
-	VMOVUPS     (SI)(R9*4), Y4
-	VMOVUPS     32(SI)(R9*4), Y5
-	VMOVUPS     Y1, Y1
-	VFMADD213PS Y2, Y4, Y1
-	VMOVUPS     Y3, Y2
-	VFMADD213PS Y0, Y5, Y2
-	VMOVUPS     (DI)(R9*4), Y0
-	VMOVUPS     32(DI)(R9*4), Y3
-	VMOVUPS     (R8)(R9*4), Y4
-	VMOVUPS     32(R8)(R9*4), Y5
-	VMOVUPS     Y0, Y0
-	VFMADD213PS Y1, Y4, Y0
-	VMOVUPS     Y3, Y1
-	VFMADD213PS Y2, Y5, Y1
-	VMOVUPS     Y0, (AX)(R9*4)
-	VMOVUPS     Y1, 32(AX)(R9*4)
-	ADDQ        $0x10, R9
-	SUBQ        $0x10, R10
-
-severalCheck:
-	CMPQ R10, $0x10
-	JGE  several
-	JMP  singleCheck
-
-single:
-	VMOVUPS     (AX)(R9*4), Y0
-	VMOVUPS     (CX)(R9*4), Y1
-	VMOVUPS     (DX)(R9*4), Y2
-	VMOVUPS     Y1, Y1
-	VFMADD213PS Y0, Y2, Y1
-	VMOVUPS     (BX)(R9*4), Y0
-	VMOVUPS     (SI)(R9*4), Y2
-	VMOVUPS     Y0, Y0
-	VFMADD213PS Y1, Y2, Y0
-	VMOVUPS     (DI)(R9*4), Y1
-	VMOVUPS     (R8)(R9*4), Y2
-	VMOVUPS     Y1, Y1
-	VFMADD213PS Y0, Y2, Y1
-	VMOVUPS     Y1, (AX)(R9*4)
-	ADDQ        $0x08, R9
-	SUBQ        $0x08, R10
-
-singleCheck:
-	CMPQ         R10, $0x08
-	JGE          single
-	TESTQ        R10, R10
-	JZ           done
-	VMOVQ        R10, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constant0<>+0(SB), Y0, Y0
-	VMASKMOVPS   (AX)(R9*4), Y0, Y1
-	VMASKMOVPS   (CX)(R9*4), Y0, Y2
-	VMASKMOVPS   (DX)(R9*4), Y0, Y3
-	VMOVUPS      Y2, Y2
-	VFMADD213PS  Y1, Y3, Y2
-	VMASKMOVPS   (BX)(R9*4), Y0, Y1
-	VMASKMOVPS   (SI)(R9*4), Y0, Y3
-	VMOVUPS      Y1, Y1
-	VFMADD213PS  Y2, Y3, Y1
-	VMASKMOVPS   (DI)(R9*4), Y0, Y2
-	VMASKMOVPS   (R8)(R9*4), Y0, Y3
-	VMOVUPS      Y2, Y2
-	VFMADD213PS  Y1, Y3, Y2
-	VMASKMOVPS   Y2, Y0, (AX)(R9*4)
-
-done:
-	VZEROUPPER
-	RET
-
-// func addProducts4AVX2(dst []float32, a *float32, b *float32, c *float32, d *float32, wa *float32, wb *float32, wc *float32, wd *float32)
-// Requires: AVX, AVX2, FMA3
-TEXT ·addProducts4AVX2(SB), NOSPLIT, $0-88
-	MOVQ dst_base+0(FP), AX
-	MOVQ a+24(FP), CX
-	MOVQ wa+56(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ wb+64(FP), SI
-	MOVQ c+40(FP), DI
-	MOVQ wc+72(FP), R8
-	MOVQ d+48(FP), R9
-	MOVQ wd+80(FP), R10
-	MOVQ dst_len+8(FP), R12
-	XORQ R11, R11
-	JMP  severalCheck
-
-several:
-	VMOVUPS     (AX)(R11*4), Y0
-	VMOVUPS     32(AX)(R11*4), Y1
-	VMOVUPS     (CX)(R11*4), Y2
-	VMOVUPS     32(CX)(R11*4), Y3
-	VMOVUPS     (DX)(R11*4), Y4
-	VMOVUPS     32(DX)(R11*4), Y5
-	VMOVUPS     Y2, Y2
-	VFMADD213PS Y0, Y4, Y2
-	VMOVUPS     Y3, Y0
-	VFMADD213PS Y1, Y5, Y0
-	VMOVUPS     (BX)(R11*4), Y1
-	VMOVUPS     32(BX)(R11*4), Y3
-	VMOVUPS     (SI)(R11*4), Y4
-	VMOVUPS     32(SI)(R11*4), Y5
-	VMOVUPS     Y1, Y1
-	VFMADD213PS Y2, Y4, Y1
-	VMOVUPS     Y3, Y2
-	VFMADD213PS Y0, Y5, Y2
-	VMOVUPS     (DI)(R11*4), Y0
-	VMOVUPS     32(DI)(R11*4), Y3
-	VMOVUPS     (R8)(R11*4), Y4
-	VMOVUPS     32(R8)(R11*4), Y5
-	VMOVUPS     Y0, Y0
-	VFMADD213PS Y1, Y4, Y0
-	VMOVUPS     Y3, Y1
-	VFMADD213PS Y2, Y5, Y1
-	VMOVUPS     (R9)(R11*4), Y2
-	VMOVUPS     32(R9)(R11*4), Y3
-	VMOVUPS     (R10)(R11*4), Y4
-	VMOVUPS     32(R10)(R11*4), Y5
-	VMOVUPS     Y2, Y2
-	VFMADD213PS Y0, Y4, Y2
-	VMOVUPS     Y3, Y0
-	VFMADD213PS Y1, Y5, Y0
-	VMOVUPS     Y2, (AX)(R11*4)
-	VMOVUPS     Y0, 32(AX)(R11*4)
-	ADDQ        $0x10, R11
-	SUBQ        $0x10, R12
-
-severalCheck:
-	CMPQ R12, $0x10
-	JGE  several
-	JMP  singleCheck
-
-single:
-	VMOVUPS     (AX)(R11*4), Y0
-	VMOVUPS     (CX)(R11*4), Y1
-	VMOVUPS     (DX)(R11*4), Y2
-	VMOVUPS     Y1, Y1
-	VFMADD213PS Y0, Y2, Y1
-	VMOVUPS     (BX)(R11*4), Y0
-	VMOVUPS     (SI)(R11*4), Y2
-	VMOVUPS     Y0, Y0
-	VFMADD213PS Y1, Y2, Y0
-	VMOVUPS     (DI)(R11*4), Y1
-	VMOVUPS     (R8)(R11*4), Y2
-	VMOVUPS     Y1, Y1
-	VFMADD213PS Y0, Y2, Y1
-	VMOVUPS     (R9)(R11*4), Y0
-	VMOVUPS     (R10)(R11*4), Y2
-	VMOVUPS     Y0, Y0
-	VFMADD213PS Y1, Y2, Y0
-	VMOVUPS     Y0, (AX)(R11*4)
-	ADDQ        $0x08, R11
-	SUBQ        $0x08, R12
-
-singleCheck:
-	CMPQ         R12, $0x08
-	JGE          single
-	TESTQ        R12, R12
-	JZ           done
-	VMOVQ        R12, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constant0<>+0(SB), Y0, Y0
-	VMASKMOVPS   (AX)(R11*4), Y0, Y1
-	VMASKMOVPS   (CX)(R11*4), Y0, Y2
-	VMASKMOVPS   (DX)(R11*4), Y0, Y3
-	VMOVUPS      Y2, Y2
-	VFMADD213PS  Y1, Y3, Y2
-	VMASKMOVPS   (BX)(R11*4), Y0, Y1
-	VMASKMOVPS   (SI)(R11*4), Y0, Y3
-	VMOVUPS      Y1, Y1
-	VFMADD213PS  Y2, Y3, Y1
-	VMASKMOVPS   (DI)(R11*4), Y0, Y2
-	VMASKMOVPS   (R8)(R11*4), Y0, Y3
-	VMOVUPS      Y2, Y2
-	VFMADD213PS  Y1, Y3, Y2
-	VMASKMOVPS   (R9)(R11*4), Y0, Y1
-	VMASKMOVPS   (R10)(R11*4), Y0, Y3
-	VMOVUPS      Y1, Y1
-	VFMADD213PS  Y2, Y3, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(R11*4)
-
-done:
-	VZEROUPPER
-	RET
-
 // func products2AVX2(dst []float32, a *float32, b *float32, c *float32, d *float32, wa *float32, wb *float32, wc *float32, wd *float32)
 // Requires: AVX, AVX2, FMA3
 TEXT ·products2AVX2(SB), NOSPLIT, $0-88
@@ -6875,6 +6605,295 @@ singleCheck:
 	VMASKMOVPS   Y2, Y0, (AX)(R11*4)
 
 done:
+	VZEROUPPER
+	RET
+
+// func band1AVX2(dst []float32, w *float32, x0 *float32, x1 *float32, x2 *float32, x3 *float32, x4 *float32, x5 *float32, x6 *float32, x7 *float32, x8 *float32)
+// Requires: AVX, FMA3
+TEXT ·band1AVX2(SB), NOSPLIT, $0-104
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    w+24(FP), CX
+	MOVQ    x0+32(FP), DX
+	VMOVUPS (CX), Y0
+	MOVQ    dst_len+8(FP), BX
+	XORQ    CX, CX
+	JMP     severalCheck
+
+several:
+	VMOVUPS     (AX)(CX*4), Y1
+	VMOVUPS     32(AX)(CX*4), Y2
+	VMOVUPS     (DX)(CX*4), Y3
+	VMOVUPS     32(DX)(CX*4), Y4
+	VMOVUPS     Y3, Y3
+	VFMADD213PS Y1, Y0, Y3
+	VMOVUPS     Y4, Y1
+	VFMADD213PS Y2, Y0, Y1
+	VMOVUPS     Y3, (AX)(CX*4)
+	VMOVUPS     Y1, 32(AX)(CX*4)
+	ADDQ        $0x10, CX
+	SUBQ        $0x10, BX
+
+severalCheck:
+	CMPQ BX, $0x10
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS     (AX)(CX*4), Y1
+	VMOVUPS     (DX)(CX*4), Y2
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y1, Y0, Y2
+	VMOVUPS     Y2, (AX)(CX*4)
+	ADDQ        $0x08, CX
+	SUBQ        $0x08, BX
+
+singleCheck:
+	CMPQ BX, $0x08
+	JGE  single
+	VZEROUPPER
+	RET
+
+// func band7AVX2(dst []float32, w *float32, x0 *float32, x1 *float32, x2 *float32, x3 *float32, x4 *float32, x5 *float32, x6 *float32, x7 *float32, x8 *float32)
+// Requires: AVX, FMA3
+TEXT ·band7AVX2(SB), NOSPLIT, $0-104
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    w+24(FP), CX
+	MOVQ    x0+32(FP), DX
+	VMOVUPS (CX), Y0
+	MOVQ    x1+40(FP), BX
+	VMOVUPS 32(CX), Y1
+	MOVQ    x2+48(FP), SI
+	VMOVUPS 64(CX), Y2
+	MOVQ    x3+56(FP), DI
+	VMOVUPS 96(CX), Y3
+	MOVQ    x4+64(FP), R8
+	VMOVUPS 128(CX), Y4
+	MOVQ    x5+72(FP), R9
+	VMOVUPS 160(CX), Y5
+	MOVQ    x6+80(FP), R10
+	VMOVUPS 192(CX), Y6
+	MOVQ    dst_len+8(FP), R11
+	XORQ    CX, CX
+	JMP     severalCheck
+
+several:
+	VMOVUPS     (AX)(CX*4), Y7
+	VMOVUPS     32(AX)(CX*4), Y8
+	VMOVUPS     (DX)(CX*4), Y9
+	VMOVUPS     32(DX)(CX*4), Y10
+	VMOVUPS     Y9, Y9
+	VFMADD213PS Y7, Y0, Y9
+	VMOVUPS     Y10, Y7
+	VFMADD213PS Y8, Y0, Y7
+	VMOVUPS     (BX)(CX*4), Y8
+	VMOVUPS     32(BX)(CX*4), Y10
+	VMOVUPS     Y8, Y8
+	VFMADD213PS Y9, Y1, Y8
+	VMOVUPS     Y10, Y9
+	VFMADD213PS Y7, Y1, Y9
+	VMOVUPS     (SI)(CX*4), Y7
+	VMOVUPS     32(SI)(CX*4), Y10
+	VMOVUPS     Y7, Y7
+	VFMADD213PS Y8, Y2, Y7
+	VMOVUPS     Y10, Y8
+	VFMADD213PS Y9, Y2, Y8
+	VMOVUPS     (DI)(CX*4), Y9
+	VMOVUPS     32(DI)(CX*4), Y10
+	VMOVUPS     Y9, Y9
+	VFMADD213PS Y7, Y3, Y9
+	VMOVUPS     Y10, Y7
+	VFMADD213PS Y8, Y3, Y7
+	VMOVUPS     (R8)(CX*4), Y8
+	VMOVUPS     32(R8)(CX*4), Y10
+	VMOVUPS     Y8, Y8
+	VFMADD213PS Y9, Y4, Y8
+	VMOVUPS     Y10, Y9
+	VFMADD213PS Y7, Y4, Y9
+	VMOVUPS     (R9)(CX*4), Y7
+	VMOVUPS     32(R9)(CX*4), Y10
+	VMOVUPS     Y7, Y7
+	VFMADD213PS Y8, Y5, Y7
+	VMOVUPS     Y10, Y8
+	VFMADD213PS Y9, Y5, Y8
+	VMOVUPS     (R10)(CX*4), Y9
+	VMOVUPS     32(R10)(CX*4), Y10
+	VMOVUPS     Y9, Y9
+	VFMADD213PS Y7, Y6, Y9
+	VMOVUPS     Y10, Y7
+	VFMADD213PS Y8, Y6, Y7
+	VMOVUPS     Y9, (AX)(CX*4)
+	VMOVUPS     Y7, 32(AX)(CX*4)
+	ADDQ        $0x10, CX
+	SUBQ        $0x10, R11
+
+severalCheck:
+	CMPQ R11, $0x10
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS     (AX)(CX*4), Y7
+	VMOVUPS     (DX)(CX*4), Y8
+	VMOVUPS     Y8, Y8
+	VFMADD213PS Y7, Y0, Y8
+	VMOVUPS     (BX)(CX*4), Y7
+	VMOVUPS     Y7, Y7
+	VFMADD213PS Y8, Y1, Y7
+	VMOVUPS     (SI)(CX*4), Y8
+	VMOVUPS     Y8, Y8
+	VFMADD213PS Y7, Y2, Y8
+	VMOVUPS     (DI)(CX*4), Y7
+	VMOVUPS     Y7, Y7
+	VFMADD213PS Y8, Y3, Y7
+	VMOVUPS     (R8)(CX*4), Y8
+	VMOVUPS     Y8, Y8
+	VFMADD213PS Y7, Y4, Y8
+	VMOVUPS     (R9)(CX*4), Y7
+	VMOVUPS     Y7, Y7
+	VFMADD213PS Y8, Y5, Y7
+	VMOVUPS     (R10)(CX*4), Y8
+	VMOVUPS     Y8, Y8
+	VFMADD213PS Y7, Y6, Y8
+	VMOVUPS     Y8, (AX)(CX*4)
+	ADDQ        $0x08, CX
+	SUBQ        $0x08, R11
+
+singleCheck:
+	CMPQ R11, $0x08
+	JGE  single
+	VZEROUPPER
+	RET
+
+// func band9AVX2(dst []float32, w *float32, x0 *float32, x1 *float32, x2 *float32, x3 *float32, x4 *float32, x5 *float32, x6 *float32, x7 *float32, x8 *float32)
+// Requires: AVX, FMA3
+TEXT ·band9AVX2(SB), NOSPLIT, $0-104
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    w+24(FP), CX
+	MOVQ    x0+32(FP), DX
+	VMOVUPS (CX), Y0
+	MOVQ    x1+40(FP), BX
+	VMOVUPS 32(CX), Y1
+	MOVQ    x2+48(FP), SI
+	VMOVUPS 64(CX), Y2
+	MOVQ    x3+56(FP), DI
+	VMOVUPS 96(CX), Y3
+	MOVQ    x4+64(FP), R8
+	VMOVUPS 128(CX), Y4
+	MOVQ    x5+72(FP), R9
+	VMOVUPS 160(CX), Y5
+	MOVQ    x6+80(FP), R10
+	VMOVUPS 192(CX), Y6
+	MOVQ    x7+88(FP), R11
+	VMOVUPS 224(CX), Y7
+	MOVQ    x8+96(FP), R12
+	VMOVUPS 256(CX), Y8
+	MOVQ    dst_len+8(FP), R13
+	XORQ    CX, CX
+	JMP     severalCheck
+
+several:
+	VMOVUPS     (AX)(CX*4), Y9
+	VMOVUPS     32(AX)(CX*4), Y10
+	VMOVUPS     (DX)(CX*4), Y11
+	VMOVUPS     32(DX)(CX*4), Y12
+	VMOVUPS     Y11, Y11
+	VFMADD213PS Y9, Y0, Y11
+	VMOVUPS     Y12, Y9
+	VFMADD213PS Y10, Y0, Y9
+	VMOVUPS     (BX)(CX*4), Y10
+	VMOVUPS     32(BX)(CX*4), Y12
+	VMOVUPS     Y10, Y10
+	VFMADD213PS Y11, Y1, Y10
+	VMOVUPS     Y12, Y11
+	VFMADD213PS Y9, Y1, Y11
+	VMOVUPS     (SI)(CX*4), Y9
+	VMOVUPS     32(SI)(CX*4), Y12
+	VMOVUPS     Y9, Y9
+	VFMADD213PS Y10, Y2, Y9
+	VMOVUPS     Y12, Y10
+	VFMADD213PS Y11, Y2, Y10
+	VMOVUPS     (DI)(CX*4), Y11
+	VMOVUPS     32(DI)(CX*4), Y12
+	VMOVUPS     Y11, Y11
+	VFMADD213PS Y9, Y3, Y11
+	VMOVUPS     Y12, Y9
+	VFMADD213PS Y10, Y3, Y9
+	VMOVUPS     (R8)(CX*4), Y10
+	VMOVUPS     32(R8)(CX*4), Y12
+	VMOVUPS     Y10, Y10
+	VFMADD213PS Y11, Y4, Y10
+	VMOVUPS     Y12, Y11
+	VFMADD213PS Y9, Y4, Y11
+	VMOVUPS     (R9)(CX*4), Y9
+	VMOVUPS     32(R9)(CX*4), Y12
+	VMOVUPS     Y9, Y9
+	VFMADD213PS Y10, Y5, Y9
+	VMOVUPS     Y12, Y10
+	VFMADD213PS Y11, Y5, Y10
+	VMOVUPS     (R10)(CX*4), Y11
+	VMOVUPS     32(R10)(CX*4), Y12
+	VMOVUPS     Y11, Y11
+	VFMADD213PS Y9, Y6, Y11
+	VMOVUPS     Y12, Y9
+	VFMADD213PS Y10, Y6, Y9
+	VMOVUPS     (R11)(CX*4), Y10
+	VMOVUPS     32(R11)(CX*4), Y12
+	VMOVUPS     Y10, Y10
+	VFMADD213PS Y11, Y7, Y10
+	VMOVUPS     Y12, Y11
+	VFMADD213PS Y9, Y7, Y11
+	VMOVUPS     (R12)(CX*4), Y9
+	VMOVUPS     32(R12)(CX*4), Y12
+	VMOVUPS     Y9, Y9
+	VFMADD213PS Y10, Y8, Y9
+	VMOVUPS     Y12, Y10
+	VFMADD213PS Y11, Y8, Y10
+	VMOVUPS     Y9, (AX)(CX*4)
+	VMOVUPS     Y10, 32(AX)(CX*4)
+	ADDQ        $0x10, CX
+	SUBQ        $0x10, R13
+
+severalCheck:
+	CMPQ R13, $0x10
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS     (AX)(CX*4), Y9
+	VMOVUPS     (DX)(CX*4), Y10
+	VMOVUPS     Y10, Y10
+	VFMADD213PS Y9, Y0, Y10
+	VMOVUPS     (BX)(CX*4), Y9
+	VMOVUPS     Y9, Y9
+	VFMADD213PS Y10, Y1, Y9
+	VMOVUPS     (SI)(CX*4), Y10
+	VMOVUPS     Y10, Y10
+	VFMADD213PS Y9, Y2, Y10
+	VMOVUPS     (DI)(CX*4), Y9
+	VMOVUPS     Y9, Y9
+	VFMADD213PS Y10, Y3, Y9
+	VMOVUPS     (R8)(CX*4), Y10
+	VMOVUPS     Y10, Y10
+	VFMADD213PS Y9, Y4, Y10
+	VMOVUPS     (R9)(CX*4), Y9
+	VMOVUPS     Y9, Y9
+	VFMADD213PS Y10, Y5, Y9
+	VMOVUPS     (R10)(CX*4), Y10
+	VMOVUPS     Y10, Y10
+	VFMADD213PS Y9, Y6, Y10
+	VMOVUPS     (R11)(CX*4), Y9
+	VMOVUPS     Y9, Y9
+	VFMADD213PS Y10, Y7, Y9
+	VMOVUPS     (R12)(CX*4), Y10
+	VMOVUPS     Y10, Y10
+	VFMADD213PS Y9, Y8, Y10
+	VMOVUPS     Y10, (AX)(CX*4)
+	ADDQ        $0x08, CX
+	SUBQ        $0x08, R13
+
+singleCheck:
+	CMPQ R13, $0x08
+	JGE  single
 	VZEROUPPER
 	RET
 

@@ -180,15 +180,6 @@ func taps4AVX512(dst []float32, a []float32, b []float32, c []float32, d []float
 func moreTapsAVX512(dst []float32, a []float32, b []float32, c []float32, d []float32, wa float32, wb float32, wc float32, wd float32, bias float32)
 
 //go:noescape
-func addProducts1AVX512(dst []float32, a *float32, b *float32, c *float32, d *float32, wa *float32, wb *float32, wc *float32, wd *float32)
-
-//go:noescape
-func addProducts3AVX512(dst []float32, a *float32, b *float32, c *float32, d *float32, wa *float32, wb *float32, wc *float32, wd *float32)
-
-//go:noescape
-func addProducts4AVX512(dst []float32, a *float32, b *float32, c *float32, d *float32, wa *float32, wb *float32, wc *float32, wd *float32)
-
-//go:noescape
 func products2AVX512(dst []float32, a *float32, b *float32, c *float32, d *float32, wa *float32, wb *float32, wc *float32, wd *float32)
 
 //go:noescape
@@ -196,6 +187,15 @@ func products3AVX512(dst []float32, a *float32, b *float32, c *float32, d *float
 
 //go:noescape
 func products4AVX512(dst []float32, a *float32, b *float32, c *float32, d *float32, wa *float32, wb *float32, wc *float32, wd *float32)
+
+//go:noescape
+func band1AVX512(dst []float32, w *float32, x0 *float32, x1 *float32, x2 *float32, x3 *float32, x4 *float32, x5 *float32, x6 *float32, x7 *float32, x8 *float32)
+
+//go:noescape
+func band7AVX512(dst []float32, w *float32, x0 *float32, x1 *float32, x2 *float32, x3 *float32, x4 *float32, x5 *float32, x6 *float32, x7 *float32, x8 *float32)
+
+//go:noescape
+func band9AVX512(dst []float32, w *float32, x0 *float32, x1 *float32, x2 *float32, x3 *float32, x4 *float32, x5 *float32, x6 *float32, x7 *float32, x8 *float32)
 
 //go:noescape
 func widenF16AVX512(dst []float32, src []uint16)

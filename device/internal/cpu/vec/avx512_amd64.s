@@ -7154,279 +7154,6 @@ done:
 	VZEROUPPER
 	RET
 
-// func addProducts1AVX512(dst []float32, a *float32, b *float32, c *float32, d *float32, wa *float32, wb *float32, wc *float32, wd *float32)
-// Requires: AVX, AVX512BW, AVX512F
-TEXT ·addProducts1AVX512(SB), NOSPLIT, $0-88
-	MOVQ dst_base+0(FP), AX
-	MOVQ a+24(FP), CX
-	MOVQ wa+56(FP), DX
-	MOVQ dst_len+8(FP), SI
-	XORQ BX, BX
-	JMP  severalCheck
-
-several:
-	VMOVUPS     (AX)(BX*4), Z0
-	VMOVUPS     64(AX)(BX*4), Z1
-	VMOVUPS     (CX)(BX*4), Z2
-	VMOVUPS     64(CX)(BX*4), Z3
-	VMOVUPS     (DX)(BX*4), Z4
-	VMOVUPS     64(DX)(BX*4), Z5
-	VMOVUPS     Z2, Z2
-	VFMADD213PS Z0, Z4, Z2
-	VMOVUPS     Z3, Z0
-	VFMADD213PS Z1, Z5, Z0
-	VMOVUPS     Z2, (AX)(BX*4)
-	VMOVUPS     Z0, 64(AX)(BX*4)
-	ADDQ        $0x20, BX
-	SUBQ        $0x20, SI
-
-severalCheck:
-	CMPQ SI, $0x20
-	JGE  several
-	JMP  singleCheck
-
-single:
-	VMOVUPS     (AX)(BX*4), Z0
-	VMOVUPS     (CX)(BX*4), Z1
-	VMOVUPS     (DX)(BX*4), Z2
-	VMOVUPS     Z1, Z1
-	VFMADD213PS Z0, Z2, Z1
-	VMOVUPS     Z1, (AX)(BX*4)
-	ADDQ        $0x10, BX
-	SUBQ        $0x10, SI
-
-singleCheck:
-	CMPQ        SI, $0x10
-	JGE         single
-	TESTQ       SI, SI
-	JZ          done
-	XORQ        DI, DI
-	BTSQ        SI, DI
-	DECQ        DI
-	KMOVQ       DI, K1
-	VMOVUPS.Z   (AX)(BX*4), K1, Z0
-	VMOVUPS.Z   (CX)(BX*4), K1, Z1
-	VMOVUPS.Z   (DX)(BX*4), K1, Z2
-	VMOVUPS     Z1, Z1
-	VFMADD213PS Z0, Z2, Z1
-	VMOVUPS     Z1, K1, (AX)(BX*4)
-
-done:
-	VZEROUPPER
-	RET
-
-// func addProducts3AVX512(dst []float32, a *float32, b *float32, c *float32, d *float32, wa *float32, wb *float32, wc *float32, wd *float32)
-// Requires: AVX, AVX512BW, AVX512F
-TEXT ·addProducts3AVX512(SB), NOSPLIT, $0-88
-	MOVQ dst_base+0(FP), AX
-	MOVQ a+24(FP), CX
-	MOVQ wa+56(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ wb+64(FP), SI
-	MOVQ c+40(FP), DI
-	MOVQ wc+72(FP), R8
-	MOVQ dst_len+8(FP), R10
-	XORQ R9, R9
-	JMP  severalCheck
-
-several:
-	VMOVUPS     (AX)(R9*4), Z0
-	VMOVUPS     64(AX)(R9*4), Z1
-	VMOVUPS     (CX)(R9*4), Z2
-	VMOVUPS     64(CX)(R9*4), Z3
-	VMOVUPS     (DX)(R9*4), Z4
-	VMOVUPS     64(DX)(R9*4), Z5
-	VMOVUPS     Z2, Z2
-	VFMADD213PS Z0, Z4, Z2
-	VMOVUPS     Z3, Z0
-	VFMADD213PS Z1, Z5, Z0
-	VMOVUPS     (BX)(R9*4), Z1
-	VMOVUPS     64(BX)(R9*4), Z3
-	VMOVUPS     (SI)(R9*4), Z4
-	VMOVUPS     64(SI)(R9*4), Z5
-	VMOVUPS     Z1, Z1
-	VFMADD213PS Z2, Z4, Z1
-	VMOVUPS     Z3, Z2
-	VFMADD213PS Z0, Z5, Z2
-	VMOVUPS     (DI)(R9*4), Z0
-	VMOVUPS     64(DI)(R9*4), Z3
-	VMOVUPS     (R8)(R9*4), Z4
-	VMOVUPS     64(R8)(R9*4), Z5
-	VMOVUPS     Z0, Z0
-	VFMADD213PS Z1, Z4, Z0
-	VMOVUPS     Z3, Z1
-	VFMADD213PS Z2, Z5, Z1
-	VMOVUPS     Z0, (AX)(R9*4)
-	VMOVUPS     Z1, 64(AX)(R9*4)
-	ADDQ        $0x20, R9
-	SUBQ        $0x20, R10
-
-severalCheck:
-	CMPQ R10, $0x20
-	JGE  several
-	JMP  singleCheck
-
-single:
-	VMOVUPS     (AX)(R9*4), Z0
-	VMOVUPS     (CX)(R9*4), Z1
-	VMOVUPS     (DX)(R9*4), Z2
-	VMOVUPS     Z1, Z1
-	VFMADD213PS Z0, Z2, Z1
-	VMOVUPS     (BX)(R9*4), Z0
-	VMOVUPS     (SI)(R9*4), Z2
-	VMOVUPS     Z0, Z0
-	VFMADD213PS Z1, Z2, Z0
-	VMOVUPS     (DI)(R9*4), Z1
-	VMOVUPS     (R8)(R9*4), Z2
-	VMOVUPS     Z1, Z1
-	VFMADD213PS Z0, Z2, Z1
-	VMOVUPS     Z1, (AX)(R9*4)
-	ADDQ        $0x10, R9
-	SUBQ        $0x10, R10
-
-singleCheck:
-	CMPQ        R10, $0x10
-	JGE         single
-	TESTQ       R10, R10
-	JZ          done
-	XORQ        R11, R11
-	BTSQ        R10, R11
-	DECQ        R11
-	KMOVQ       R11, K1
-	VMOVUPS.Z   (AX)(R9*4), K1, Z0
-	VMOVUPS.Z   (CX)(R9*4), K1, Z1
-	VMOVUPS.Z   (DX)(R9*4), K1, Z2
-	VMOVUPS     Z1, Z1
-	VFMADD213PS Z0, Z2, Z1
-	VMOVUPS.Z   (BX)(R9*4), K1, Z0
-	VMOVUPS.Z   (SI)(R9*4), K1, Z2
-	VMOVUPS     Z0, Z0
-	VFMADD213PS Z1, Z2, Z0
-	VMOVUPS.Z   (DI)(R9*4), K1, Z1
-	VMOVUPS.Z   (R8)(R9*4), K1, Z2
-	VMOVUPS     Z1, Z1
-	VFMADD213PS Z0, Z2, Z1
-	VMOVUPS     Z1, K1, (AX)(R9*4)
-
-done:
-	VZEROUPPER
-	RET
-
-// func addProducts4AVX512(dst []float32, a *float32, b *float32, c *float32, d *float32, wa *float32, wb *float32, wc *float32, wd *float32)
-// Requires: AVX, AVX512BW, AVX512F
-TEXT ·addProducts4AVX512(SB), NOSPLIT, $0-88
-	MOVQ dst_base+0(FP), AX
-	MOVQ a+24(FP), CX
-	MOVQ wa+56(FP), DX
-	MOVQ b+32(FP), BX
-	MOVQ wb+64(FP), SI
-	MOVQ c+40(FP), DI
-	MOVQ wc+72(FP), R8
-	MOVQ d+48(FP), R9
-	MOVQ wd+80(FP), R10
-	MOVQ dst_len+8(FP), R12
-	XORQ R11, R11
-	JMP  severalCheck
-
-several:
-	VMOVUPS     (AX)(R11*4), Z0
-	VMOVUPS     64(AX)(R11*4), Z1
-	VMOVUPS     (CX)(R11*4), Z2
-	VMOVUPS     64(CX)(R11*4), Z3
-	VMOVUPS     (DX)(R11*4), Z4
-	VMOVUPS     64(DX)(R11*4), Z5
-	VMOVUPS     Z2, Z2
-	VFMADD213PS Z0, Z4, Z2
-	VMOVUPS     Z3, Z0
-	VFMADD213PS Z1, Z5, Z0
-	VMOVUPS     (BX)(R11*4), Z1
-	VMOVUPS     64(BX)(R11*4), Z3
-	VMOVUPS     (SI)(R11*4), Z4
-	VMOVUPS     64(SI)(R11*4), Z5
-	VMOVUPS     Z1, Z1
-	VFMADD213PS Z2, Z4, Z1
-	VMOVUPS     Z3, Z2
-	VFMADD213PS Z0, Z5, Z2
-	VMOVUPS     (DI)(R11*4), Z0
-	VMOVUPS     64(DI)(R11*4), Z3
-	VMOVUPS     (R8)(R11*4), Z4
-	VMOVUPS     64(R8)(R11*4), Z5
-	VMOVUPS     Z0, Z0
-	VFMADD213PS Z1, Z4, Z0
-	VMOVUPS     Z3, Z1
-	VFMADD213PS Z2, Z5, Z1
-	VMOVUPS     (R9)(R11*4), Z2
-	VMOVUPS     64(R9)(R11*4), Z3
-	VMOVUPS     (R10)(R11*4), Z4
-	VMOVUPS     64(R10)(R11*4), Z5
-	VMOVUPS     Z2, Z2
-	VFMADD213PS Z0, Z4, Z2
-	VMOVUPS     Z3, Z0
-	VFMADD213PS Z1, Z5, Z0
-	VMOVUPS     Z2, (AX)(R11*4)
-	VMOVUPS     Z0, 64(AX)(R11*4)
-	ADDQ        $0x20, R11
-	SUBQ        $0x20, R12
-
-severalCheck:
-	CMPQ R12, $0x20
-	JGE  several
-	JMP  singleCheck
-
-single:
-	VMOVUPS     (AX)(R11*4), Z0
-	VMOVUPS     (CX)(R11*4), Z1
-	VMOVUPS     (DX)(R11*4), Z2
-	VMOVUPS     Z1, Z1
-	VFMADD213PS Z0, Z2, Z1
-	VMOVUPS     (BX)(R11*4), Z0
-	VMOVUPS     (SI)(R11*4), Z2
-	VMOVUPS     Z0, Z0
-	VFMADD213PS Z1, Z2, Z0
-	VMOVUPS     (DI)(R11*4), Z1
-	VMOVUPS     (R8)(R11*4), Z2
-	VMOVUPS     Z1, Z1
-	VFMADD213PS Z0, Z2, Z1
-	VMOVUPS     (R9)(R11*4), Z0
-	VMOVUPS     (R10)(R11*4), Z2
-	VMOVUPS     Z0, Z0
-	VFMADD213PS Z1, Z2, Z0
-	VMOVUPS     Z0, (AX)(R11*4)
-	ADDQ        $0x10, R11
-	SUBQ        $0x10, R12
-
-singleCheck:
-	CMPQ        R12, $0x10
-	JGE         single
-	TESTQ       R12, R12
-	JZ          done
-	XORQ        R13, R13
-	BTSQ        R12, R13
-	DECQ        R13
-	KMOVQ       R13, K1
-	VMOVUPS.Z   (AX)(R11*4), K1, Z0
-	VMOVUPS.Z   (CX)(R11*4), K1, Z1
-	VMOVUPS.Z   (DX)(R11*4), K1, Z2
-	VMOVUPS     Z1, Z1
-	VFMADD213PS Z0, Z2, Z1
-	VMOVUPS.Z   (BX)(R11*4), K1, Z0
-	VMOVUPS.Z   (SI)(R11*4), K1, Z2
-	VMOVUPS     Z0, Z0
-	VFMADD213PS Z1, Z2, Z0
-	VMOVUPS.Z   (DI)(R11*4), K1, Z1
-	VMOVUPS.Z   (R8)(R11*4), K1, Z2
-	VMOVUPS     Z1, Z1
-	VFMADD213PS Z0, Z2, Z1
-	VMOVUPS.Z   (R9)(R11*4), K1, Z0
-	VMOVUPS.Z   (R10)(R11*4), K1, Z2
-	VMOVUPS     Z0, Z0
-	VFMADD213PS Z1, Z2, Z0
-	VMOVUPS     Z0, K1, (AX)(R11*4)
-
-done:
-	VZEROUPPER
-	RET
-
 // func products2AVX512(dst []float32, a *float32, b *float32, c *float32, d *float32, wa *float32, wb *float32, wc *float32, wd *float32)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·products2AVX512(SB), NOSPLIT, $0-88
@@ -7691,6 +7418,295 @@ singleCheck:
 	VMOVUPS     Z1, K1, (AX)(R11*4)
 
 done:
+	VZEROUPPER
+	RET
+
+// func band1AVX512(dst []float32, w *float32, x0 *float32, x1 *float32, x2 *float32, x3 *float32, x4 *float32, x5 *float32, x6 *float32, x7 *float32, x8 *float32)
+// Requires: AVX, AVX512F
+TEXT ·band1AVX512(SB), NOSPLIT, $0-104
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    w+24(FP), CX
+	MOVQ    x0+32(FP), DX
+	VMOVUPS (CX), Z0
+	MOVQ    dst_len+8(FP), BX
+	XORQ    CX, CX
+	JMP     severalCheck
+
+several:
+	VMOVUPS     (AX)(CX*4), Z1
+	VMOVUPS     64(AX)(CX*4), Z2
+	VMOVUPS     (DX)(CX*4), Z3
+	VMOVUPS     64(DX)(CX*4), Z4
+	VMOVUPS     Z3, Z3
+	VFMADD213PS Z1, Z0, Z3
+	VMOVUPS     Z4, Z1
+	VFMADD213PS Z2, Z0, Z1
+	VMOVUPS     Z3, (AX)(CX*4)
+	VMOVUPS     Z1, 64(AX)(CX*4)
+	ADDQ        $0x20, CX
+	SUBQ        $0x20, BX
+
+severalCheck:
+	CMPQ BX, $0x20
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS     (AX)(CX*4), Z1
+	VMOVUPS     (DX)(CX*4), Z2
+	VMOVUPS     Z2, Z2
+	VFMADD213PS Z1, Z0, Z2
+	VMOVUPS     Z2, (AX)(CX*4)
+	ADDQ        $0x10, CX
+	SUBQ        $0x10, BX
+
+singleCheck:
+	CMPQ BX, $0x10
+	JGE  single
+	VZEROUPPER
+	RET
+
+// func band7AVX512(dst []float32, w *float32, x0 *float32, x1 *float32, x2 *float32, x3 *float32, x4 *float32, x5 *float32, x6 *float32, x7 *float32, x8 *float32)
+// Requires: AVX, AVX512F
+TEXT ·band7AVX512(SB), NOSPLIT, $0-104
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    w+24(FP), CX
+	MOVQ    x0+32(FP), DX
+	VMOVUPS (CX), Z0
+	MOVQ    x1+40(FP), BX
+	VMOVUPS 64(CX), Z1
+	MOVQ    x2+48(FP), SI
+	VMOVUPS 128(CX), Z2
+	MOVQ    x3+56(FP), DI
+	VMOVUPS 192(CX), Z3
+	MOVQ    x4+64(FP), R8
+	VMOVUPS 256(CX), Z4
+	MOVQ    x5+72(FP), R9
+	VMOVUPS 320(CX), Z5
+	MOVQ    x6+80(FP), R10
+	VMOVUPS 384(CX), Z6
+	MOVQ    dst_len+8(FP), R11
+	XORQ    CX, CX
+	JMP     severalCheck
+
+several:
+	VMOVUPS     (AX)(CX*4), Z7
+	VMOVUPS     64(AX)(CX*4), Z8
+	VMOVUPS     (DX)(CX*4), Z9
+	VMOVUPS     64(DX)(CX*4), Z10
+	VMOVUPS     Z9, Z9
+	VFMADD213PS Z7, Z0, Z9
+	VMOVUPS     Z10, Z7
+	VFMADD213PS Z8, Z0, Z7
+	VMOVUPS     (BX)(CX*4), Z8
+	VMOVUPS     64(BX)(CX*4), Z10
+	VMOVUPS     Z8, Z8
+	VFMADD213PS Z9, Z1, Z8
+	VMOVUPS     Z10, Z9
+	VFMADD213PS Z7, Z1, Z9
+	VMOVUPS     (SI)(CX*4), Z7
+	VMOVUPS     64(SI)(CX*4), Z10
+	VMOVUPS     Z7, Z7
+	VFMADD213PS Z8, Z2, Z7
+	VMOVUPS     Z10, Z8
+	VFMADD213PS Z9, Z2, Z8
+	VMOVUPS     (DI)(CX*4), Z9
+	VMOVUPS     64(DI)(CX*4), Z10
+	VMOVUPS     Z9, Z9
+	VFMADD213PS Z7, Z3, Z9
+	VMOVUPS     Z10, Z7
+	VFMADD213PS Z8, Z3, Z7
+	VMOVUPS     (R8)(CX*4), Z8
+	VMOVUPS     64(R8)(CX*4), Z10
+	VMOVUPS     Z8, Z8
+	VFMADD213PS Z9, Z4, Z8
+	VMOVUPS     Z10, Z9
+	VFMADD213PS Z7, Z4, Z9
+	VMOVUPS     (R9)(CX*4), Z7
+	VMOVUPS     64(R9)(CX*4), Z10
+	VMOVUPS     Z7, Z7
+	VFMADD213PS Z8, Z5, Z7
+	VMOVUPS     Z10, Z8
+	VFMADD213PS Z9, Z5, Z8
+	VMOVUPS     (R10)(CX*4), Z9
+	VMOVUPS     64(R10)(CX*4), Z10
+	VMOVUPS     Z9, Z9
+	VFMADD213PS Z7, Z6, Z9
+	VMOVUPS     Z10, Z7
+	VFMADD213PS Z8, Z6, Z7
+	VMOVUPS     Z9, (AX)(CX*4)
+	VMOVUPS     Z7, 64(AX)(CX*4)
+	ADDQ        $0x20, CX
+	SUBQ        $0x20, R11
+
+severalCheck:
+	CMPQ R11, $0x20
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS     (AX)(CX*4), Z7
+	VMOVUPS     (DX)(CX*4), Z8
+	VMOVUPS     Z8, Z8
+	VFMADD213PS Z7, Z0, Z8
+	VMOVUPS     (BX)(CX*4), Z7
+	VMOVUPS     Z7, Z7
+	VFMADD213PS Z8, Z1, Z7
+	VMOVUPS     (SI)(CX*4), Z8
+	VMOVUPS     Z8, Z8
+	VFMADD213PS Z7, Z2, Z8
+	VMOVUPS     (DI)(CX*4), Z7
+	VMOVUPS     Z7, Z7
+	VFMADD213PS Z8, Z3, Z7
+	VMOVUPS     (R8)(CX*4), Z8
+	VMOVUPS     Z8, Z8
+	VFMADD213PS Z7, Z4, Z8
+	VMOVUPS     (R9)(CX*4), Z7
+	VMOVUPS     Z7, Z7
+	VFMADD213PS Z8, Z5, Z7
+	VMOVUPS     (R10)(CX*4), Z8
+	VMOVUPS     Z8, Z8
+	VFMADD213PS Z7, Z6, Z8
+	VMOVUPS     Z8, (AX)(CX*4)
+	ADDQ        $0x10, CX
+	SUBQ        $0x10, R11
+
+singleCheck:
+	CMPQ R11, $0x10
+	JGE  single
+	VZEROUPPER
+	RET
+
+// func band9AVX512(dst []float32, w *float32, x0 *float32, x1 *float32, x2 *float32, x3 *float32, x4 *float32, x5 *float32, x6 *float32, x7 *float32, x8 *float32)
+// Requires: AVX, AVX512F
+TEXT ·band9AVX512(SB), NOSPLIT, $0-104
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    w+24(FP), CX
+	MOVQ    x0+32(FP), DX
+	VMOVUPS (CX), Z0
+	MOVQ    x1+40(FP), BX
+	VMOVUPS 64(CX), Z1
+	MOVQ    x2+48(FP), SI
+	VMOVUPS 128(CX), Z2
+	MOVQ    x3+56(FP), DI
+	VMOVUPS 192(CX), Z3
+	MOVQ    x4+64(FP), R8
+	VMOVUPS 256(CX), Z4
+	MOVQ    x5+72(FP), R9
+	VMOVUPS 320(CX), Z5
+	MOVQ    x6+80(FP), R10
+	VMOVUPS 384(CX), Z6
+	MOVQ    x7+88(FP), R11
+	VMOVUPS 448(CX), Z7
+	MOVQ    x8+96(FP), R12
+	VMOVUPS 512(CX), Z8
+	MOVQ    dst_len+8(FP), R13
+	XORQ    CX, CX
+	JMP     severalCheck
+
+several:
+	VMOVUPS     (AX)(CX*4), Z9
+	VMOVUPS     64(AX)(CX*4), Z10
+	VMOVUPS     (DX)(CX*4), Z11
+	VMOVUPS     64(DX)(CX*4), Z12
+	VMOVUPS     Z11, Z11
+	VFMADD213PS Z9, Z0, Z11
+	VMOVUPS     Z12, Z9
+	VFMADD213PS Z10, Z0, Z9
+	VMOVUPS     (BX)(CX*4), Z10
+	VMOVUPS     64(BX)(CX*4), Z12
+	VMOVUPS     Z10, Z10
+	VFMADD213PS Z11, Z1, Z10
+	VMOVUPS     Z12, Z11
+	VFMADD213PS Z9, Z1, Z11
+	VMOVUPS     (SI)(CX*4), Z9
+	VMOVUPS     64(SI)(CX*4), Z12
+	VMOVUPS     Z9, Z9
+	VFMADD213PS Z10, Z2, Z9
+	VMOVUPS     Z12, Z10
+	VFMADD213PS Z11, Z2, Z10
+	VMOVUPS     (DI)(CX*4), Z11
+	VMOVUPS     64(DI)(CX*4), Z12
+	VMOVUPS     Z11, Z11
+	VFMADD213PS Z9, Z3, Z11
+	VMOVUPS     Z12, Z9
+	VFMADD213PS Z10, Z3, Z9
+	VMOVUPS     (R8)(CX*4), Z10
+	VMOVUPS     64(R8)(CX*4), Z12
+	VMOVUPS     Z10, Z10
+	VFMADD213PS Z11, Z4, Z10
+	VMOVUPS     Z12, Z11
+	VFMADD213PS Z9, Z4, Z11
+	VMOVUPS     (R9)(CX*4), Z9
+	VMOVUPS     64(R9)(CX*4), Z12
+	VMOVUPS     Z9, Z9
+	VFMADD213PS Z10, Z5, Z9
+	VMOVUPS     Z12, Z10
+	VFMADD213PS Z11, Z5, Z10
+	VMOVUPS     (R10)(CX*4), Z11
+	VMOVUPS     64(R10)(CX*4), Z12
+	VMOVUPS     Z11, Z11
+	VFMADD213PS Z9, Z6, Z11
+	VMOVUPS     Z12, Z9
+	VFMADD213PS Z10, Z6, Z9
+	VMOVUPS     (R11)(CX*4), Z10
+	VMOVUPS     64(R11)(CX*4), Z12
+	VMOVUPS     Z10, Z10
+	VFMADD213PS Z11, Z7, Z10
+	VMOVUPS     Z12, Z11
+	VFMADD213PS Z9, Z7, Z11
+	VMOVUPS     (R12)(CX*4), Z9
+	VMOVUPS     64(R12)(CX*4), Z12
+	VMOVUPS     Z9, Z9
+	VFMADD213PS Z10, Z8, Z9
+	VMOVUPS     Z12, Z10
+	VFMADD213PS Z11, Z8, Z10
+	VMOVUPS     Z9, (AX)(CX*4)
+	VMOVUPS     Z10, 64(AX)(CX*4)
+	ADDQ        $0x20, CX
+	SUBQ        $0x20, R13
+
+severalCheck:
+	CMPQ R13, $0x20
+	JGE  several
+	JMP  singleCheck
+
+single:
+	VMOVUPS     (AX)(CX*4), Z9
+	VMOVUPS     (DX)(CX*4), Z10
+	VMOVUPS     Z10, Z10
+	VFMADD213PS Z9, Z0, Z10
+	VMOVUPS     (BX)(CX*4), Z9
+	VMOVUPS     Z9, Z9
+	VFMADD213PS Z10, Z1, Z9
+	VMOVUPS     (SI)(CX*4), Z10
+	VMOVUPS     Z10, Z10
+	VFMADD213PS Z9, Z2, Z10
+	VMOVUPS     (DI)(CX*4), Z9
+	VMOVUPS     Z9, Z9
+	VFMADD213PS Z10, Z3, Z9
+	VMOVUPS     (R8)(CX*4), Z10
+	VMOVUPS     Z10, Z10
+	VFMADD213PS Z9, Z4, Z10
+	VMOVUPS     (R9)(CX*4), Z9
+	VMOVUPS     Z9, Z9
+	VFMADD213PS Z10, Z5, Z9
+	VMOVUPS     (R10)(CX*4), Z10
+	VMOVUPS     Z10, Z10
+	VFMADD213PS Z9, Z6, Z10
+	VMOVUPS     (R11)(CX*4), Z9
+	VMOVUPS     Z9, Z9
+	VFMADD213PS Z10, Z7, Z9
+	VMOVUPS     (R12)(CX*4), Z10
+	VMOVUPS     Z10, Z10
+	VFMADD213PS Z9, Z8, Z10
+	VMOVUPS     Z10, (AX)(CX*4)
+	ADDQ        $0x10, CX
+	SUBQ        $0x10, R13
+
+singleCheck:
+	CMPQ R13, $0x10
+	JGE  single
 	VZEROUPPER
 	RET
 

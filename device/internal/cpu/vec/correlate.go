@@ -65,30 +65,36 @@ func SumProducts(dst []float32, rows, weights [][]float32) {
 	}
 }
 
-// A Product locates two runs of numbers that are multiplied element by element.
-type Product struct{ X, Weight int }
+// A bandKernel adds to dst the products of the first few of x0 to x8 with as many vectors of w, which repeat along them.
+type bandKernel func(dst []float32, w, x0, x1, x2, x3, x4, x5, x6, x7, x8 *float32)
 
-// AddProducts adds to dst[i] the sum of x[start+p.X+i] * weights[p.Weight+i] over the products. dst must not be empty,
-// nor overlap x.
-func AddProducts(dst, x []float32, start int, weights []float32, products []Product) {
-	kernels, last := &active().addProducts, len(dst)-1
-	for len(products) > 0 {
-		n := min(len(products), 4)
-		if kernels[n] == nil {
-			n = 1
+// BandLen returns the number of channels that CorrelateBand takes.
+func BandLen() int { return active().bandLen }
+
+// CorrelateBand is Correlate for n = BandLen interleaved channels, each with its own weights: it adds to dst[i] the sum
+// of weights[k*n+i%n] * x[offsets[k]+i] over k. dst is a positive multiple of n long, and does not overlap x.
+func CorrelateBand(dst, x, weights []float32, offsets []int) {
+	set := active()
+	for len(offsets) > 0 {
+		taps := min(len(offsets), 9)
+		if len(offsets)%7 == 0 {
+			taps = 7
+		} else if set.bands[taps] == nil {
+			taps = 1
 		}
-		var from, w [4]*float32
-		for k, p := range products[:n] {
-			_, _ = x[start+p.X+last], weights[p.Weight+last]
-			from[k], w[k] = &x[start+p.X], &weights[p.Weight]
+		var from [9]*float32
+		for k, offset := range offsets[:taps] {
+			from[k] = &x[offset:][:len(dst)][0]
 		}
-		if kernels[n] != nil {
-			kernels[n](dst, from[0], from[1], from[2], from[3], w[0], w[1], w[2], w[3])
+		if kernel, w := set.bands[taps], weights[:taps*set.bandLen]; kernel != nil {
+			kernel(dst, &w[0], from[0], from[1], from[2], from[3], from[4], from[5], from[6], from[7], from[8])
 		} else {
-			for i := range dst {
-				dst[i] += x[start+products[0].X+i] * weights[products[0].Weight+i]
+			for k, offset := range offsets[:taps] {
+				for i, v := range x[offset:][:len(dst)] {
+					dst[i] += w[k*set.bandLen+i&(set.bandLen-1)] * v
+				}
 			}
 		}
-		products = products[n:]
+		offsets, weights = offsets[taps:], weights[taps*set.bandLen:]
 	}
 }

@@ -180,15 +180,6 @@ func taps4NEON(dst, a, b, c, d []float32, wa, wb, wc, wd, bias float32)
 func moreTapsNEON(dst, a, b, c, d []float32, wa, wb, wc, wd, bias float32)
 
 //go:noescape
-func addProducts1NEON(dst []float32, a, b, c, d, wa, wb, wc, wd *float32)
-
-//go:noescape
-func addProducts3NEON(dst []float32, a, b, c, d, wa, wb, wc, wd *float32)
-
-//go:noescape
-func addProducts4NEON(dst []float32, a, b, c, d, wa, wb, wc, wd *float32)
-
-//go:noescape
 func products2NEON(dst []float32, a, b, c, d, wa, wb, wc, wd *float32)
 
 //go:noescape
@@ -196,6 +187,15 @@ func products3NEON(dst []float32, a, b, c, d, wa, wb, wc, wd *float32)
 
 //go:noescape
 func products4NEON(dst []float32, a, b, c, d, wa, wb, wc, wd *float32)
+
+//go:noescape
+func band1NEON(dst []float32, w, x0, x1, x2, x3, x4, x5, x6, x7, x8 *float32)
+
+//go:noescape
+func band7NEON(dst []float32, w, x0, x1, x2, x3, x4, x5, x6, x7, x8 *float32)
+
+//go:noescape
+func band9NEON(dst []float32, w, x0, x1, x2, x3, x4, x5, x6, x7, x8 *float32)
 
 //go:noescape
 func widenF16NEON(dst []float32, src []uint16)

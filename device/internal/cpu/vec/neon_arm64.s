@@ -9285,358 +9285,6 @@ rest:
 rest_done:
 	RET
 
-// func addProducts1NEON(dst []float32, a, b, c, d, wa, wb, wc, wd *float32)
-TEXT ·addProducts1NEON(SB), NOSPLIT, $0-88
-	MOVD dst_base+0(FP), R0
-	MOVD a+24(FP), R1
-	MOVD wa+56(FP), R2
-	MOVD dst_len+8(FP), R3
-	CMP $16, R3
-	BLT several_done
-
-several:
-	FMOVQ 0(R0), F0
-	FMOVQ 16(R0), F1
-	FMOVQ 32(R0), F2
-	FMOVQ 48(R0), F3
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
-	FMOVQ 0(R2), F8
-	FMOVQ 16(R2), F9
-	FMOVQ 32(R2), F10
-	FMOVQ 48(R2), F11
-	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
-	WORD $0x4e29cca1 // fmla v1.4s, v5.4s, v9.4s
-	WORD $0x4e2accc2 // fmla v2.4s, v6.4s, v10.4s
-	WORD $0x4e2bcce3 // fmla v3.4s, v7.4s, v11.4s
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0
-	ADD $64, R1
-	ADD $64, R2
-	SUB $16, R3
-	CMP $16, R3
-	BGE several
-
-several_done:
-	CMP $4, R3
-	BLT single_done
-
-single:
-	FMOVQ 0(R0), F0
-	FMOVQ 0(R1), F1
-	FMOVQ 0(R2), F2
-	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
-	FMOVQ F0, 0(R0)
-	ADD $16, R0
-	ADD $16, R1
-	ADD $16, R2
-	SUB $4, R3
-	CMP $4, R3
-	BGE single
-
-single_done:
-	CMP $1, R3
-	BLT rest_done
-
-rest:
-	FMOVS 0(R0), F0
-	FMOVS 0(R1), F1
-	FMOVS 0(R2), F2
-	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
-	FMOVS F0, 0(R0)
-	ADD $4, R0
-	ADD $4, R1
-	ADD $4, R2
-	SUB $1, R3
-	CMP $1, R3
-	BGE rest
-
-rest_done:
-	RET
-
-// func addProducts3NEON(dst []float32, a, b, c, d, wa, wb, wc, wd *float32)
-TEXT ·addProducts3NEON(SB), NOSPLIT, $0-88
-	MOVD dst_base+0(FP), R0
-	MOVD a+24(FP), R1
-	MOVD wa+56(FP), R2
-	MOVD b+32(FP), R3
-	MOVD wb+64(FP), R4
-	MOVD c+40(FP), R5
-	MOVD wc+72(FP), R6
-	MOVD dst_len+8(FP), R7
-	CMP $16, R7
-	BLT several_done
-
-several:
-	FMOVQ 0(R0), F0
-	FMOVQ 16(R0), F1
-	FMOVQ 32(R0), F2
-	FMOVQ 48(R0), F3
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
-	FMOVQ 0(R2), F8
-	FMOVQ 16(R2), F9
-	FMOVQ 32(R2), F10
-	FMOVQ 48(R2), F11
-	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
-	WORD $0x4e29cca1 // fmla v1.4s, v5.4s, v9.4s
-	WORD $0x4e2accc2 // fmla v2.4s, v6.4s, v10.4s
-	WORD $0x4e2bcce3 // fmla v3.4s, v7.4s, v11.4s
-	FMOVQ 0(R3), F4
-	FMOVQ 16(R3), F5
-	FMOVQ 32(R3), F6
-	FMOVQ 48(R3), F7
-	FMOVQ 0(R4), F8
-	FMOVQ 16(R4), F9
-	FMOVQ 32(R4), F10
-	FMOVQ 48(R4), F11
-	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
-	WORD $0x4e29cca1 // fmla v1.4s, v5.4s, v9.4s
-	WORD $0x4e2accc2 // fmla v2.4s, v6.4s, v10.4s
-	WORD $0x4e2bcce3 // fmla v3.4s, v7.4s, v11.4s
-	FMOVQ 0(R5), F4
-	FMOVQ 16(R5), F5
-	FMOVQ 32(R5), F6
-	FMOVQ 48(R5), F7
-	FMOVQ 0(R6), F8
-	FMOVQ 16(R6), F9
-	FMOVQ 32(R6), F10
-	FMOVQ 48(R6), F11
-	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
-	WORD $0x4e29cca1 // fmla v1.4s, v5.4s, v9.4s
-	WORD $0x4e2accc2 // fmla v2.4s, v6.4s, v10.4s
-	WORD $0x4e2bcce3 // fmla v3.4s, v7.4s, v11.4s
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0
-	ADD $64, R1
-	ADD $64, R2
-	ADD $64, R3
-	ADD $64, R4
-	ADD $64, R5
-	ADD $64, R6
-	SUB $16, R7
-	CMP $16, R7
-	BGE several
-
-several_done:
-	CMP $4, R7
-	BLT single_done
-
-single:
-	FMOVQ 0(R0), F0
-	FMOVQ 0(R1), F1
-	FMOVQ 0(R2), F2
-	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
-	FMOVQ 0(R3), F1
-	FMOVQ 0(R4), F2
-	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
-	FMOVQ 0(R5), F1
-	FMOVQ 0(R6), F2
-	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
-	FMOVQ F0, 0(R0)
-	ADD $16, R0
-	ADD $16, R1
-	ADD $16, R2
-	ADD $16, R3
-	ADD $16, R4
-	ADD $16, R5
-	ADD $16, R6
-	SUB $4, R7
-	CMP $4, R7
-	BGE single
-
-single_done:
-	CMP $1, R7
-	BLT rest_done
-
-rest:
-	FMOVS 0(R0), F0
-	FMOVS 0(R1), F1
-	FMOVS 0(R2), F2
-	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
-	FMOVS 0(R3), F1
-	FMOVS 0(R4), F2
-	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
-	FMOVS 0(R5), F1
-	FMOVS 0(R6), F2
-	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
-	FMOVS F0, 0(R0)
-	ADD $4, R0
-	ADD $4, R1
-	ADD $4, R2
-	ADD $4, R3
-	ADD $4, R4
-	ADD $4, R5
-	ADD $4, R6
-	SUB $1, R7
-	CMP $1, R7
-	BGE rest
-
-rest_done:
-	RET
-
-// func addProducts4NEON(dst []float32, a, b, c, d, wa, wb, wc, wd *float32)
-TEXT ·addProducts4NEON(SB), NOSPLIT, $0-88
-	MOVD dst_base+0(FP), R0
-	MOVD a+24(FP), R1
-	MOVD wa+56(FP), R2
-	MOVD b+32(FP), R3
-	MOVD wb+64(FP), R4
-	MOVD c+40(FP), R5
-	MOVD wc+72(FP), R6
-	MOVD d+48(FP), R7
-	MOVD wd+80(FP), R8
-	MOVD dst_len+8(FP), R9
-	CMP $16, R9
-	BLT several_done
-
-several:
-	FMOVQ 0(R0), F0
-	FMOVQ 16(R0), F1
-	FMOVQ 32(R0), F2
-	FMOVQ 48(R0), F3
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
-	FMOVQ 0(R2), F8
-	FMOVQ 16(R2), F9
-	FMOVQ 32(R2), F10
-	FMOVQ 48(R2), F11
-	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
-	WORD $0x4e29cca1 // fmla v1.4s, v5.4s, v9.4s
-	WORD $0x4e2accc2 // fmla v2.4s, v6.4s, v10.4s
-	WORD $0x4e2bcce3 // fmla v3.4s, v7.4s, v11.4s
-	FMOVQ 0(R3), F4
-	FMOVQ 16(R3), F5
-	FMOVQ 32(R3), F6
-	FMOVQ 48(R3), F7
-	FMOVQ 0(R4), F8
-	FMOVQ 16(R4), F9
-	FMOVQ 32(R4), F10
-	FMOVQ 48(R4), F11
-	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
-	WORD $0x4e29cca1 // fmla v1.4s, v5.4s, v9.4s
-	WORD $0x4e2accc2 // fmla v2.4s, v6.4s, v10.4s
-	WORD $0x4e2bcce3 // fmla v3.4s, v7.4s, v11.4s
-	FMOVQ 0(R5), F4
-	FMOVQ 16(R5), F5
-	FMOVQ 32(R5), F6
-	FMOVQ 48(R5), F7
-	FMOVQ 0(R6), F8
-	FMOVQ 16(R6), F9
-	FMOVQ 32(R6), F10
-	FMOVQ 48(R6), F11
-	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
-	WORD $0x4e29cca1 // fmla v1.4s, v5.4s, v9.4s
-	WORD $0x4e2accc2 // fmla v2.4s, v6.4s, v10.4s
-	WORD $0x4e2bcce3 // fmla v3.4s, v7.4s, v11.4s
-	FMOVQ 0(R7), F4
-	FMOVQ 16(R7), F5
-	FMOVQ 32(R7), F6
-	FMOVQ 48(R7), F7
-	FMOVQ 0(R8), F8
-	FMOVQ 16(R8), F9
-	FMOVQ 32(R8), F10
-	FMOVQ 48(R8), F11
-	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
-	WORD $0x4e29cca1 // fmla v1.4s, v5.4s, v9.4s
-	WORD $0x4e2accc2 // fmla v2.4s, v6.4s, v10.4s
-	WORD $0x4e2bcce3 // fmla v3.4s, v7.4s, v11.4s
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0
-	ADD $64, R1
-	ADD $64, R2
-	ADD $64, R3
-	ADD $64, R4
-	ADD $64, R5
-	ADD $64, R6
-	ADD $64, R7
-	ADD $64, R8
-	SUB $16, R9
-	CMP $16, R9
-	BGE several
-
-several_done:
-	CMP $4, R9
-	BLT single_done
-
-single:
-	FMOVQ 0(R0), F0
-	FMOVQ 0(R1), F1
-	FMOVQ 0(R2), F2
-	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
-	FMOVQ 0(R3), F1
-	FMOVQ 0(R4), F2
-	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
-	FMOVQ 0(R5), F1
-	FMOVQ 0(R6), F2
-	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
-	FMOVQ 0(R7), F1
-	FMOVQ 0(R8), F2
-	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
-	FMOVQ F0, 0(R0)
-	ADD $16, R0
-	ADD $16, R1
-	ADD $16, R2
-	ADD $16, R3
-	ADD $16, R4
-	ADD $16, R5
-	ADD $16, R6
-	ADD $16, R7
-	ADD $16, R8
-	SUB $4, R9
-	CMP $4, R9
-	BGE single
-
-single_done:
-	CMP $1, R9
-	BLT rest_done
-
-rest:
-	FMOVS 0(R0), F0
-	FMOVS 0(R1), F1
-	FMOVS 0(R2), F2
-	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
-	FMOVS 0(R3), F1
-	FMOVS 0(R4), F2
-	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
-	FMOVS 0(R5), F1
-	FMOVS 0(R6), F2
-	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
-	FMOVS 0(R7), F1
-	FMOVS 0(R8), F2
-	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
-	FMOVS F0, 0(R0)
-	ADD $4, R0
-	ADD $4, R1
-	ADD $4, R2
-	ADD $4, R3
-	ADD $4, R4
-	ADD $4, R5
-	ADD $4, R6
-	ADD $4, R7
-	ADD $4, R8
-	SUB $1, R9
-	CMP $1, R9
-	BGE rest
-
-rest_done:
-	RET
-
 // func products2NEON(dst []float32, a, b, c, d, wa, wb, wc, wd *float32)
 TEXT ·products2NEON(SB), NOSPLIT, $0-88
 	MOVD dst_base+0(FP), R0
@@ -9995,6 +9643,355 @@ rest:
 	BGE rest
 
 rest_done:
+	RET
+
+// func band1NEON(dst []float32, w, x0, x1, x2, x3, x4, x5, x6, x7, x8 *float32)
+TEXT ·band1NEON(SB), NOSPLIT, $0-104
+	MOVD dst_base+0(FP), R0
+	MOVD w+24(FP), R1
+	MOVD x0+32(FP), R2
+	FMOVQ 0(R1), F0
+	MOVD dst_len+8(FP), R3
+	CMP $16, R3
+	BLT several_done
+
+several:
+	FMOVQ 0(R0), F1
+	FMOVQ 16(R0), F2
+	FMOVQ 32(R0), F3
+	FMOVQ 48(R0), F4
+	FMOVQ 0(R2), F5
+	FMOVQ 16(R2), F6
+	FMOVQ 32(R2), F7
+	FMOVQ 48(R2), F8
+	WORD $0x4e20cca1 // fmla v1.4s, v5.4s, v0.4s
+	WORD $0x4e20ccc2 // fmla v2.4s, v6.4s, v0.4s
+	WORD $0x4e20cce3 // fmla v3.4s, v7.4s, v0.4s
+	WORD $0x4e20cd04 // fmla v4.4s, v8.4s, v0.4s
+	FMOVQ F1, 0(R0)
+	FMOVQ F2, 16(R0)
+	FMOVQ F3, 32(R0)
+	FMOVQ F4, 48(R0)
+	ADD $64, R0
+	ADD $64, R2
+	SUB $16, R3
+	CMP $16, R3
+	BGE several
+
+several_done:
+	CMP $4, R3
+	BLT single_done
+
+single:
+	FMOVQ 0(R0), F1
+	FMOVQ 0(R2), F2
+	WORD $0x4e20cc41 // fmla v1.4s, v2.4s, v0.4s
+	FMOVQ F1, 0(R0)
+	ADD $16, R0
+	ADD $16, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE single
+
+single_done:
+	RET
+
+// func band7NEON(dst []float32, w, x0, x1, x2, x3, x4, x5, x6, x7, x8 *float32)
+TEXT ·band7NEON(SB), NOSPLIT, $0-104
+	MOVD dst_base+0(FP), R0
+	MOVD w+24(FP), R1
+	MOVD x0+32(FP), R2
+	FMOVQ 0(R1), F0
+	MOVD x1+40(FP), R3
+	FMOVQ 16(R1), F1
+	MOVD x2+48(FP), R4
+	FMOVQ 32(R1), F2
+	MOVD x3+56(FP), R5
+	FMOVQ 48(R1), F3
+	MOVD x4+64(FP), R6
+	FMOVQ 64(R1), F4
+	MOVD x5+72(FP), R7
+	FMOVQ 80(R1), F5
+	MOVD x6+80(FP), R8
+	FMOVQ 96(R1), F6
+	MOVD dst_len+8(FP), R9
+	CMP $16, R9
+	BLT several_done
+
+several:
+	FMOVQ 0(R0), F7
+	FMOVQ 16(R0), F8
+	FMOVQ 32(R0), F9
+	FMOVQ 48(R0), F10
+	FMOVQ 0(R2), F11
+	FMOVQ 16(R2), F12
+	FMOVQ 32(R2), F13
+	FMOVQ 48(R2), F14
+	WORD $0x4e20cd67 // fmla v7.4s, v11.4s, v0.4s
+	WORD $0x4e20cd88 // fmla v8.4s, v12.4s, v0.4s
+	WORD $0x4e20cda9 // fmla v9.4s, v13.4s, v0.4s
+	WORD $0x4e20cdca // fmla v10.4s, v14.4s, v0.4s
+	FMOVQ 0(R3), F11
+	FMOVQ 16(R3), F12
+	FMOVQ 32(R3), F13
+	FMOVQ 48(R3), F14
+	WORD $0x4e21cd67 // fmla v7.4s, v11.4s, v1.4s
+	WORD $0x4e21cd88 // fmla v8.4s, v12.4s, v1.4s
+	WORD $0x4e21cda9 // fmla v9.4s, v13.4s, v1.4s
+	WORD $0x4e21cdca // fmla v10.4s, v14.4s, v1.4s
+	FMOVQ 0(R4), F11
+	FMOVQ 16(R4), F12
+	FMOVQ 32(R4), F13
+	FMOVQ 48(R4), F14
+	WORD $0x4e22cd67 // fmla v7.4s, v11.4s, v2.4s
+	WORD $0x4e22cd88 // fmla v8.4s, v12.4s, v2.4s
+	WORD $0x4e22cda9 // fmla v9.4s, v13.4s, v2.4s
+	WORD $0x4e22cdca // fmla v10.4s, v14.4s, v2.4s
+	FMOVQ 0(R5), F11
+	FMOVQ 16(R5), F12
+	FMOVQ 32(R5), F13
+	FMOVQ 48(R5), F14
+	WORD $0x4e23cd67 // fmla v7.4s, v11.4s, v3.4s
+	WORD $0x4e23cd88 // fmla v8.4s, v12.4s, v3.4s
+	WORD $0x4e23cda9 // fmla v9.4s, v13.4s, v3.4s
+	WORD $0x4e23cdca // fmla v10.4s, v14.4s, v3.4s
+	FMOVQ 0(R6), F11
+	FMOVQ 16(R6), F12
+	FMOVQ 32(R6), F13
+	FMOVQ 48(R6), F14
+	WORD $0x4e24cd67 // fmla v7.4s, v11.4s, v4.4s
+	WORD $0x4e24cd88 // fmla v8.4s, v12.4s, v4.4s
+	WORD $0x4e24cda9 // fmla v9.4s, v13.4s, v4.4s
+	WORD $0x4e24cdca // fmla v10.4s, v14.4s, v4.4s
+	FMOVQ 0(R7), F11
+	FMOVQ 16(R7), F12
+	FMOVQ 32(R7), F13
+	FMOVQ 48(R7), F14
+	WORD $0x4e25cd67 // fmla v7.4s, v11.4s, v5.4s
+	WORD $0x4e25cd88 // fmla v8.4s, v12.4s, v5.4s
+	WORD $0x4e25cda9 // fmla v9.4s, v13.4s, v5.4s
+	WORD $0x4e25cdca // fmla v10.4s, v14.4s, v5.4s
+	FMOVQ 0(R8), F11
+	FMOVQ 16(R8), F12
+	FMOVQ 32(R8), F13
+	FMOVQ 48(R8), F14
+	WORD $0x4e26cd67 // fmla v7.4s, v11.4s, v6.4s
+	WORD $0x4e26cd88 // fmla v8.4s, v12.4s, v6.4s
+	WORD $0x4e26cda9 // fmla v9.4s, v13.4s, v6.4s
+	WORD $0x4e26cdca // fmla v10.4s, v14.4s, v6.4s
+	FMOVQ F7, 0(R0)
+	FMOVQ F8, 16(R0)
+	FMOVQ F9, 32(R0)
+	FMOVQ F10, 48(R0)
+	ADD $64, R0
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R4
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R7
+	ADD $64, R8
+	SUB $16, R9
+	CMP $16, R9
+	BGE several
+
+several_done:
+	CMP $4, R9
+	BLT single_done
+
+single:
+	FMOVQ 0(R0), F7
+	FMOVQ 0(R2), F8
+	WORD $0x4e20cd07 // fmla v7.4s, v8.4s, v0.4s
+	FMOVQ 0(R3), F8
+	WORD $0x4e21cd07 // fmla v7.4s, v8.4s, v1.4s
+	FMOVQ 0(R4), F8
+	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
+	FMOVQ 0(R5), F8
+	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
+	FMOVQ 0(R6), F8
+	WORD $0x4e24cd07 // fmla v7.4s, v8.4s, v4.4s
+	FMOVQ 0(R7), F8
+	WORD $0x4e25cd07 // fmla v7.4s, v8.4s, v5.4s
+	FMOVQ 0(R8), F8
+	WORD $0x4e26cd07 // fmla v7.4s, v8.4s, v6.4s
+	FMOVQ F7, 0(R0)
+	ADD $16, R0
+	ADD $16, R2
+	ADD $16, R3
+	ADD $16, R4
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	SUB $4, R9
+	CMP $4, R9
+	BGE single
+
+single_done:
+	RET
+
+// func band9NEON(dst []float32, w, x0, x1, x2, x3, x4, x5, x6, x7, x8 *float32)
+TEXT ·band9NEON(SB), NOSPLIT, $0-104
+	MOVD dst_base+0(FP), R0
+	MOVD w+24(FP), R1
+	MOVD x0+32(FP), R2
+	FMOVQ 0(R1), F0
+	MOVD x1+40(FP), R3
+	FMOVQ 16(R1), F1
+	MOVD x2+48(FP), R4
+	FMOVQ 32(R1), F2
+	MOVD x3+56(FP), R5
+	FMOVQ 48(R1), F3
+	MOVD x4+64(FP), R6
+	FMOVQ 64(R1), F4
+	MOVD x5+72(FP), R7
+	FMOVQ 80(R1), F5
+	MOVD x6+80(FP), R8
+	FMOVQ 96(R1), F6
+	MOVD x7+88(FP), R9
+	FMOVQ 112(R1), F7
+	MOVD x8+96(FP), R10
+	FMOVQ 128(R1), F8
+	MOVD dst_len+8(FP), R11
+	CMP $16, R11
+	BLT several_done
+
+several:
+	FMOVQ 0(R0), F9
+	FMOVQ 16(R0), F10
+	FMOVQ 32(R0), F11
+	FMOVQ 48(R0), F12
+	FMOVQ 0(R2), F13
+	FMOVQ 16(R2), F14
+	FMOVQ 32(R2), F15
+	FMOVQ 48(R2), F16
+	WORD $0x4e20cda9 // fmla v9.4s, v13.4s, v0.4s
+	WORD $0x4e20cdca // fmla v10.4s, v14.4s, v0.4s
+	WORD $0x4e20cdeb // fmla v11.4s, v15.4s, v0.4s
+	WORD $0x4e20ce0c // fmla v12.4s, v16.4s, v0.4s
+	FMOVQ 0(R3), F13
+	FMOVQ 16(R3), F14
+	FMOVQ 32(R3), F15
+	FMOVQ 48(R3), F16
+	WORD $0x4e21cda9 // fmla v9.4s, v13.4s, v1.4s
+	WORD $0x4e21cdca // fmla v10.4s, v14.4s, v1.4s
+	WORD $0x4e21cdeb // fmla v11.4s, v15.4s, v1.4s
+	WORD $0x4e21ce0c // fmla v12.4s, v16.4s, v1.4s
+	FMOVQ 0(R4), F13
+	FMOVQ 16(R4), F14
+	FMOVQ 32(R4), F15
+	FMOVQ 48(R4), F16
+	WORD $0x4e22cda9 // fmla v9.4s, v13.4s, v2.4s
+	WORD $0x4e22cdca // fmla v10.4s, v14.4s, v2.4s
+	WORD $0x4e22cdeb // fmla v11.4s, v15.4s, v2.4s
+	WORD $0x4e22ce0c // fmla v12.4s, v16.4s, v2.4s
+	FMOVQ 0(R5), F13
+	FMOVQ 16(R5), F14
+	FMOVQ 32(R5), F15
+	FMOVQ 48(R5), F16
+	WORD $0x4e23cda9 // fmla v9.4s, v13.4s, v3.4s
+	WORD $0x4e23cdca // fmla v10.4s, v14.4s, v3.4s
+	WORD $0x4e23cdeb // fmla v11.4s, v15.4s, v3.4s
+	WORD $0x4e23ce0c // fmla v12.4s, v16.4s, v3.4s
+	FMOVQ 0(R6), F13
+	FMOVQ 16(R6), F14
+	FMOVQ 32(R6), F15
+	FMOVQ 48(R6), F16
+	WORD $0x4e24cda9 // fmla v9.4s, v13.4s, v4.4s
+	WORD $0x4e24cdca // fmla v10.4s, v14.4s, v4.4s
+	WORD $0x4e24cdeb // fmla v11.4s, v15.4s, v4.4s
+	WORD $0x4e24ce0c // fmla v12.4s, v16.4s, v4.4s
+	FMOVQ 0(R7), F13
+	FMOVQ 16(R7), F14
+	FMOVQ 32(R7), F15
+	FMOVQ 48(R7), F16
+	WORD $0x4e25cda9 // fmla v9.4s, v13.4s, v5.4s
+	WORD $0x4e25cdca // fmla v10.4s, v14.4s, v5.4s
+	WORD $0x4e25cdeb // fmla v11.4s, v15.4s, v5.4s
+	WORD $0x4e25ce0c // fmla v12.4s, v16.4s, v5.4s
+	FMOVQ 0(R8), F13
+	FMOVQ 16(R8), F14
+	FMOVQ 32(R8), F15
+	FMOVQ 48(R8), F16
+	WORD $0x4e26cda9 // fmla v9.4s, v13.4s, v6.4s
+	WORD $0x4e26cdca // fmla v10.4s, v14.4s, v6.4s
+	WORD $0x4e26cdeb // fmla v11.4s, v15.4s, v6.4s
+	WORD $0x4e26ce0c // fmla v12.4s, v16.4s, v6.4s
+	FMOVQ 0(R9), F13
+	FMOVQ 16(R9), F14
+	FMOVQ 32(R9), F15
+	FMOVQ 48(R9), F16
+	WORD $0x4e27cda9 // fmla v9.4s, v13.4s, v7.4s
+	WORD $0x4e27cdca // fmla v10.4s, v14.4s, v7.4s
+	WORD $0x4e27cdeb // fmla v11.4s, v15.4s, v7.4s
+	WORD $0x4e27ce0c // fmla v12.4s, v16.4s, v7.4s
+	FMOVQ 0(R10), F13
+	FMOVQ 16(R10), F14
+	FMOVQ 32(R10), F15
+	FMOVQ 48(R10), F16
+	WORD $0x4e28cda9 // fmla v9.4s, v13.4s, v8.4s
+	WORD $0x4e28cdca // fmla v10.4s, v14.4s, v8.4s
+	WORD $0x4e28cdeb // fmla v11.4s, v15.4s, v8.4s
+	WORD $0x4e28ce0c // fmla v12.4s, v16.4s, v8.4s
+	FMOVQ F9, 0(R0)
+	FMOVQ F10, 16(R0)
+	FMOVQ F11, 32(R0)
+	FMOVQ F12, 48(R0)
+	ADD $64, R0
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R4
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R7
+	ADD $64, R8
+	ADD $64, R9
+	ADD $64, R10
+	SUB $16, R11
+	CMP $16, R11
+	BGE several
+
+several_done:
+	CMP $4, R11
+	BLT single_done
+
+single:
+	FMOVQ 0(R0), F9
+	FMOVQ 0(R2), F10
+	WORD $0x4e20cd49 // fmla v9.4s, v10.4s, v0.4s
+	FMOVQ 0(R3), F10
+	WORD $0x4e21cd49 // fmla v9.4s, v10.4s, v1.4s
+	FMOVQ 0(R4), F10
+	WORD $0x4e22cd49 // fmla v9.4s, v10.4s, v2.4s
+	FMOVQ 0(R5), F10
+	WORD $0x4e23cd49 // fmla v9.4s, v10.4s, v3.4s
+	FMOVQ 0(R6), F10
+	WORD $0x4e24cd49 // fmla v9.4s, v10.4s, v4.4s
+	FMOVQ 0(R7), F10
+	WORD $0x4e25cd49 // fmla v9.4s, v10.4s, v5.4s
+	FMOVQ 0(R8), F10
+	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
+	FMOVQ 0(R9), F10
+	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
+	FMOVQ 0(R10), F10
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	FMOVQ F9, 0(R0)
+	ADD $16, R0
+	ADD $16, R2
+	ADD $16, R3
+	ADD $16, R4
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	ADD $16, R9
+	ADD $16, R10
+	SUB $4, R11
+	CMP $4, R11
+	BGE single
+
+single_done:
 	RET
 
 // func widenF16NEON(dst []float32, src []uint16)

@@ -35,7 +35,8 @@ type kernels struct {
 	firstTaps   [4]tapsKernel     // for one to four taps, whose sum starts at bias
 	moreTaps    tapsKernel        // for four, whose sum starts at dst
 	products    [5]productsKernel // by their number
-	addProducts [5]productsKernel // likewise, for 1, 3 and 4, whose sum starts at dst
+	bands       [10]bandKernel    // likewise, for 1, 7 and 9
+	bandLen     int               // the elements in a vector
 
 	// These are exact, so they take only a multiple of lanes, and leave the rest to plain Go.
 	compare               [backend.BinaryOps]func(dst []bool, a, b []float32)
@@ -46,7 +47,7 @@ type kernels struct {
 }
 
 // sets gains the architecture's own in init.
-var sets = simd.Sets[kernels]{simd.Portable: {}}
+var sets = simd.Sets[kernels]{simd.Portable: {bandLen: 8}}
 
 func active() *kernels { return sets.Active() }
 

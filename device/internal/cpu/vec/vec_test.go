@@ -174,13 +174,21 @@ func TestSumProductsAndMixMatchPlainGo(t *testing.T) {
 	}
 }
 
-func TestAddProductsMatchesPlainGo(t *testing.T) {
-	for n := 1; n < 70; n++ {
-		x, products := normals(n+20), []Product{}
-		for k := range 7 {
-			products = append(products, Product{X: k - 1, Weight: 2 * k})
-			got, want := both(t, n, func(dst []float32) { copy(dst, x); AddProducts(dst, x, 2, x, products) })
-			bound{absolute: 4e-6}.check(t, k, got, want)
+func TestCorrelateBandMatchesPlainGo(t *testing.T) {
+	x, weights := normals(200), normals(25)
+	for n := 16; n < 100; n += 16 {
+		var offsets []int
+		for k := range weights {
+			offsets = append(offsets, 3*k)
+			got, want := both(t, n, func(dst []float32) {
+				var repeating []float32 // in every four channels, so that the length of a band does not matter
+				for i := range len(offsets) * BandLen() {
+					repeating = append(repeating, weights[i/BandLen()]*float32(1+i%4)/16)
+				}
+				copy(dst, x)
+				CorrelateBand(dst, x, repeating, offsets)
+			})
+			bound{absolute: 2e-6}.check(t, k, got, want)
 		}
 	}
 }

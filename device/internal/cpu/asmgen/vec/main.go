@@ -15,6 +15,7 @@ func main() {
 	rowKernels()
 	tapsKernels()
 	productsKernels()
+	bandKernels()
 	halfKernels()
 	transposeKernel()
 	generate()
@@ -178,23 +179,6 @@ func tapsKernels() {
 
 // productsKernels are taps with a weight for each element.
 func productsKernels() {
-	for _, taps := range []int{1, 3, 4} {
-		function(fmt.Sprint("addProducts", taps), "(dst []float32, a, b, c, d, wa, wb, wc, wd *float32)", func() {
-			dst := slice("dst")
-			var products []func(at cursor, sum value) value
-			for _, tap := range []string{"a", "b", "c", "d"}[:taps] {
-				x, weight := pointer(tap), pointer("w"+tap)
-				products = append(products, func(at cursor, sum value) value { return fma(at.load(x), at.load(weight), sum) })
-			}
-			allElements("dst", 2, func(at cursor) {
-				sum := at.load(dst)
-				for _, addTo := range products {
-					sum = addTo(at, sum)
-				}
-				at.store(dst, sum)
-			})
-		})
-	}
 	for taps := 2; taps <= 4; taps++ {
 		function(fmt.Sprint("products", taps), "(dst []float32, a, b, c, d, wa, wb, wc, wd *float32)", func() {
 			dst, first, firstWeight := slice("dst"), pointer("a"), pointer("wa")
@@ -206,6 +190,27 @@ func productsKernels() {
 			allElements("dst", 2, func(at cursor) {
 				sum := mul(at.load(first), at.load(firstWeight))
 				for _, addTo := range others {
+					sum = addTo(at, sum)
+				}
+				at.store(dst, sum)
+			})
+		})
+	}
+}
+
+// bandKernels are taps with a weight for each lane, which stays in a register.
+func bandKernels() {
+	for _, taps := range []int{1, 7, 9} {
+		function(fmt.Sprint("band", taps), "(dst []float32, w, x0, x1, x2, x3, x4, x5, x6, x7, x8 *float32)", func() {
+			dst, w := slice("dst"), pointer("w")
+			var products []func(at cursor, sum value) value
+			for k := range taps {
+				x, weight := pointer(fmt.Sprint("x", k)), vectorAt(w, k)
+				products = append(products, func(at cursor, sum value) value { return fma(at.load(x), weight, sum) })
+			}
+			wholeVectors("dst", 2, func(at cursor) {
+				sum := at.load(dst)
+				for _, addTo := range products {
 					sum = addTo(at, sum)
 				}
 				at.store(dst, sum)

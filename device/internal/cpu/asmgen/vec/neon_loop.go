@@ -25,6 +25,9 @@ func scalar(name string) value {
 	return value{{register: neon.DUP.Of(v)}}
 }
 
+// vectorAt returns one of the vectors at an address.
+func vectorAt(base neon.R, i int) value { return value{{register: neon.Load(base.At(16*i), 16)}} }
+
 // A cursor is one turn of a loop: some vectors of four elements, or one vector with a single element.
 type cursor struct {
 	vectors, lanes int

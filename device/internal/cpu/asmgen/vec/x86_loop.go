@@ -34,6 +34,11 @@ func scalar(name string) value {
 	return compute(1, func(_ int, dst operand.Op) { build.VBROADCASTSS(parameter.Addr, dst) })
 }
 
+// vectorAt returns one of the vectors at an address.
+func vectorAt(base reg.Register, i int) value {
+	return compute(1, func(_ int, dst operand.Op) { build.VMOVUPS(operand.Mem{Base: base, Disp: 4 * lanes * i}, dst) })
+}
+
 // A cursor is the place that a loop has reached in all of its slices.
 type cursor struct {
 	index   reg.Register
