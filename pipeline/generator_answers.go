@@ -17,7 +17,8 @@ import (
 // and together the answers get one request's share of the batch.
 //
 // Their pieces come mixed, and a piece's Index says whose it is: n times its prompt's index, plus its number among
-// that prompt's answers. An error ends them all. Of a prompt's answers, the first is drawn with the [Seed] itself.
+// that prompt's answers. An error ends them all. Of a prompt's answers, the first is drawn with the [Seed] itself,
+// or is the best that [Beams] find.
 func (g *Generator) Answers(
 	ctx context.Context, prompts []Input, n int, opts ...GenerateOption,
 ) iter.Seq2[Piece, error] {
@@ -38,6 +39,10 @@ func (g *Generator) answer(
 	if err != nil {
 		return cmp.Or(ctx.Err(), err)
 	}
+	searches, err := r.searches(n)
+	if err != nil {
+		return err
+	}
 	if r.textRule != nil || r.callRule != nil {
 		r.masks = g.grammars.Open(r.compiler.Size(), g.vocabulary(), r.stopIDs, r.markers)
 		if r.masks == nil {
@@ -46,12 +51,19 @@ func (g *Generator) answer(
 		defer r.masks.Close()
 	}
 
-	jobs := make([]schedule.Job, len(prompts)*n)
-	out := newOutbox(len(jobs))
-	for i := range jobs {
-		// The stride keeps the answers apart from those of neighbouring seeds.
-		jobs[i] = g.newStream(r, starts[i/n], r.sampling.Seed+uint64(i%n)<<40, i, out).job()
-		jobs[i].Inputs = starts[i/n].inputs
+	var jobs []schedule.Job
+	out := newOutbox(len(prompts) * n)
+	for p, from := range starts {
+		if searches {
+			jobs = append(jobs, g.searchJob(r, from, p*n, n, out))
+			continue
+		}
+		for i := range n {
+			// The stride keeps the answers apart from those of neighbouring seeds.
+			job := g.newStream(r, from, r.sampling.Seed+uint64(i)<<40, p*n+i, out).job()
+			job.Inputs = from.inputs
+			jobs = append(jobs, job)
+		}
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

@@ -18,15 +18,16 @@ type generationConfig struct {
 	generationRules
 }
 
-// generationRules are the keys that a request has no option for.
+// generationRules are the keys that the loader does not read.
 type generationRules struct {
 	sample.Rules
+	beamConfig
 	StopStrings stringList `json:"stop_strings"`
 	MaxLength   int        `json:"max_length"` // counting the prompt
 	MaxTime     *float64   `json:"max_time"`   // in seconds
 
 	// These ask for ways to decode that Wick lacks.
-	Beams        int      `json:"num_beams"`
+	BeamGroups   int      `json:"num_beam_groups"`
 	Constraints  any      `json:"constraints"`
 	ForcedWords  any      `json:"force_words_ids"`
 	PenaltyAlpha float64  `json:"penalty_alpha"`
@@ -67,11 +68,13 @@ func (c *generationConfig) unsupported() (key, feature string) {
 		return "constraints", "constrained beam search"
 	case c.ForcedWords != nil:
 		return "force_words_ids", "constrained beam search"
-	case c.Beams > 1:
-		return "num_beams", "beam search"
+	case c.Beams > 1 && c.BeamGroups > 1:
+		return "num_beam_groups", "diverse beam search"
+	case c.Beams > 1 && c.Sample:
+		return "num_beams", "beam search that samples, since do_sample is on"
 	case c.DoLaLayers != nil:
 		return "dola_layers", "decoding by contrasting layers"
-	case c.PenaltyAlpha > 0 && !c.Sample && (c.TopK == nil || *c.TopK > 1):
+	case c.PenaltyAlpha > 0 && c.Beams <= 1 && !c.Sample && (c.TopK == nil || *c.TopK > 1):
 		return "penalty_alpha", "contrastive search"
 	case valueOr(c.Guidance, 1) != 1:
 		return "guidance_scale", "classifier-free guidance"

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/wick/wick/internal/defaults"
+	"github.com/wick/wick/pipeline/internal/beam"
 	"github.com/wick/wick/pipeline/internal/grammar"
 	"github.com/wick/wick/pipeline/internal/sample"
 	"github.com/wick/wick/tokenizer"
@@ -25,6 +26,9 @@ type request struct {
 	bias           map[int]float64
 	temperatureSet bool
 	filterSet      bool // the caller has asked for top-k, top-p or min-p, and so for sampling
+
+	beams    beam.Settings
+	beamsSet bool
 
 	maxTokens  int
 	maxLength  int // the model's limit on prompt and answer together, if maxTokens is not set; or 0
@@ -44,6 +48,15 @@ type request struct {
 
 // MaxTokens limits the length of the answer.
 func MaxTokens(n int) GenerateOption { return func(r *request) { r.maxTokens, r.maxLength = n, 0 } }
+
+// MinTokens forbids the stop tokens until the answer has n others. It replaces the model's minimum length.
+func MinTokens(n int) GenerateOption { return func(r *request) { r.sampling.Rules.MinNewTokens = &n } }
+
+// NoRepeatNGram forbids any token that would repeat a run of n tokens, counting those of a prompt that the answer
+// continues; 0 turns it off.
+func NoRepeatNGram(n int) GenerateOption {
+	return func(r *request) { r.sampling.Rules.NoRepeatNGram = n }
+}
 
 // Temperature divides the logits before sampling. Zero always takes the likeliest token.
 func Temperature(t float64) GenerateOption {
@@ -136,6 +149,7 @@ func (g *Generator) newRequest(opts []GenerateOption) (*request, error) {
 			Seed:              rand.Uint64(),
 			Rules:             model.Rules,
 		},
+		beams:      model.settings(),
 		maxTokens:  valueOr(model.MaxNewTokens, math.MaxInt),
 		stopIDs:    model.StopIDs,
 		modelStops: model.StopStrings,
@@ -153,7 +167,7 @@ func (g *Generator) newRequest(opts []GenerateOption) (*request, error) {
 	if !model.Sample && !r.temperatureSet && !r.filterSet {
 		r.sampling.Temperature = 0
 	}
-	if err := cmp.Or(r.check(), r.settle()); err != nil {
+	if err := cmp.Or(r.check(), r.checkBeams(), r.settle()); err != nil {
 		return nil, err
 	}
 	// A special token adds nothing to the text, where stops are looked for.
@@ -190,6 +204,10 @@ func (r *request) check() error {
 	switch s := r.sampling; {
 	case r.maxTokens < 1:
 		return invalid("the maximum number of tokens must be at least 1, not %d", r.maxTokens)
+	case valueOr(s.Rules.MinNewTokens, 0) < 0:
+		return invalid("the minimum number of tokens must be 0 or more, not %d", *s.Rules.MinNewTokens)
+	case s.Rules.NoRepeatNGram < 0:
+		return invalid("the length of the runs that may not repeat must be 0 (off) or more, not %d", s.Rules.NoRepeatNGram)
 	case !within(s.Temperature, 0, huge):
 		return invalid("the temperature must be 0 or more, not %v", s.Temperature)
 	case s.TopK < 0:

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -23,6 +24,7 @@ type stream struct {
 	sampler  *sample.Sampler  // only while the answer runs, since its buffers are as long as the vocabulary
 	matcher  *grammar.Matcher // or nil
 	scribe   scribe
+	cut      int // the length at which it ends, if nothing ends it sooner
 
 	began  time.Time
 	finish Finish
@@ -34,6 +36,7 @@ func (g *Generator) newStream(r *request, from start, seed uint64, index int, ou
 		request: r, index: index, out: out,
 		settings: r.sampling,
 		scribe:   g.newScribe(r, from),
+		cut:      from.maxTokens,
 		began:    time.Now(),
 		finish:   Finish{PromptIDs: from.ids},
 	}
@@ -111,9 +114,7 @@ func (s *stream) next(logits []float32) (id int, done bool, err error) {
 func (s *stream) add(piece Piece) (done bool) {
 	s.finish.AnswerTokens++
 	s.finish.Elapsed = time.Since(s.began)
-	if s.finish.AnswerTokens == 1 {
-		s.finish.FirstToken = s.finish.Elapsed
-	}
+	s.finish.FirstToken = cmp.Or(s.finish.FirstToken, s.finish.Elapsed)
 	piece.Index = s.index
 	isStop := slices.Contains(s.request.stopIDs, piece.Token.ID)
 	s.finish.Reason = s.scribe.write(&piece, isStop, s.reasonToEnd(isStop))
@@ -133,9 +134,11 @@ func (s *stream) add(piece Piece) (done bool) {
 // reasonToEnd returns why the answer ends with its latest token, whatever the text, if it does.
 func (s *stream) reasonToEnd(isStop bool) FinishReason {
 	switch {
+	case s.finish.AnswerTokens == s.settings.MaxTokens && len(s.settings.Rules.ForcedLast) > 0 && s.matcher == nil:
+		return FinishLength // The stop token was forced.
 	case isStop || s.matcher != nil && s.matcher.Finished():
 		return FinishStop
-	case s.finish.AnswerTokens == s.settings.MaxTokens || s.finish.Elapsed.Seconds() > s.request.maxSeconds:
+	case s.finish.AnswerTokens == s.cut || s.finish.Elapsed.Seconds() > s.request.maxSeconds:
 		return FinishLength
 	}
 	return ""

@@ -50,6 +50,9 @@ func (r *resources) speechRules(ctx context.Context) (rules speech.Rules, err er
 	if err != nil {
 		return rules, err
 	}
+	if general.Beams > 1 {
+		return rules, r.inFile("generation_config.json", fmt.Errorf("%w: num_beams asks for beam search", errors.ErrUnsupported))
+	}
 	if err = r.readJSON(ctx, "generation_config.json", &rules); errors.Is(err, fs.ErrNotExist) {
 		rules = speech.DefaultRules()
 		err = r.readJSON(ctx, "config.json", &rules) // where older checkpoints keep them

@@ -54,7 +54,8 @@ func TestGenerationConfigGivesTheTokensOfTransformers(t *testing.T) {
 
 func TestWaysToDecodeThatWickLacksAreRefusedByName(t *testing.T) {
 	refused := map[string]string{
-		"num_beams": "4", "penalty_alpha": "0.6", "dola_layers": `"high"`, "guidance_scale": "1.5", "constraints": "[]",
+		"num_beams": `4, "do_sample": true`, "num_beam_groups": `2, "num_beams": 4`,
+		"penalty_alpha": "0.6", "dola_layers": `"high"`, "guidance_scale": "1.5", "constraints": "[]",
 		"force_words_ids": "[[5]]", "watermarking_config": `{"bias": 2}`, "token_healing": "true",
 	}
 	for _, key := range slices.Sorted(maps.Keys(refused)) {

@@ -106,6 +106,19 @@ func addSamplingFlags(cmd *cobra.Command) func() []pipeline.GenerateOption {
 	options["top-k"] = bind(flags.Int("top-k", 0, "sample among this many likeliest tokens"), pipeline.TopK)
 	options["seed"] = bind(flags.Uint64("seed", 0, "make sampling repeatable"), pipeline.Seed)
 	options["max-tokens"] = bind(flags.IntP("max-tokens", "n", 0, "the most tokens in an answer (default: until the model stops)"), pipeline.MaxTokens)
+	options["min-tokens"] = bind(
+		flags.Int("min-tokens", 0, "the fewest tokens before the model may stop (default: the model's, or 0)"),
+		pipeline.MinTokens)
+	options["no-repeat-ngram"] = bind(
+		flags.Int("no-repeat-ngram", 0, "never repeat a run of `N` tokens (default: the model's, or 0 for off)"),
+		pipeline.NoRepeatNGram)
+	options["beams"] = bind(
+		flags.Int("beams", 0, "search for the likeliest answer with `N` beams (default: the model's, or 1 for off)"),
+		pipeline.Beams)
+	float("length-penalty", "with beams, higher favours longer answers (default: the model's, or 1)", pipeline.LengthPenalty)
+	options["early-stopping"] = bind(
+		flags.Bool("early-stopping", false, "end a search once as many answers as beams have ended (default: the model's)"),
+		pipeline.EarlyStopping)
 	options["stop"] = bind(flags.StringArray("stop", nil, "end the answer before this `TEXT`; may be repeated"),
 		func(texts []string) pipeline.GenerateOption { return pipeline.Stop(texts...) })
 	options["prompt-lookup"] = bind(flags.Bool("prompt-lookup", false, promptLookupUsage), pipeline.PromptLookup)

@@ -61,6 +61,17 @@ def generations() -> list[dict[str, Any]]:
         {"max_time": 1e-9},
         {"max_new_tokens": None, "max_length": len(prompt_ids) + 5},
     ]
+    search = {"num_beams": 3, "eos_token_id": [tokenizer.eos_token_id, *tokenizer(", and the")["input_ids"][-3:-1]]}
+    all_settings += [
+        {"num_beams": 4},
+        {"num_beams": 2, "no_repeat_ngram_size": 2, "repetition_penalty": 1.3, "forced_eos_token_id": 7},
+        {"num_beams": 5, "no_repeat_ngram_size": 1, "renormalize_logits": True},
+        {"num_beams": 3, "stop_strings": " the"},
+        {"num_beams": 3, "max_time": 1e-9, "suppress_tokens": ids[:1]},
+        search | {"min_new_tokens": 12, "length_penalty": 0.0},
+        search | {"length_penalty": -1.0},
+        *(search | {"length_penalty": 2.0, "early_stopping": early} for early in (True, False, "never")),
+    ]
     cases = [generate(limit | settings, PROMPT) for settings in all_settings]
     cases.append(generate(limit | {"no_repeat_ngram_size": 2}, PROMPT, "config.json"))
     cases.append(generate(limit | {"forced_bos_token_id": 70, "begin_suppress_tokens": ids[:9]}, "a"))

@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// Rules are those settings of generation_config.json that change the logits and that a request has no option for.
+// Rules are those settings of generation_config.json that change the logits, besides those in [Settings].
 // The zero value of each is off. Token ids outside the vocabulary have no effect.
 type Rules struct {
 	SequenceBias        []Phrase `json:"sequence_bias"`
@@ -24,6 +24,7 @@ type Rules struct {
 	LengthDecay   [2]float64 `json:"exponential_decay_length_penalty"`
 	Suppress      []int      `json:"suppress_tokens"`
 	BeginSuppress []int      `json:"begin_suppress_tokens"`
+	Renormalize   bool       `json:"renormalize_logits"` // after all other changes, which matters only to a search
 
 	Filters
 }
@@ -68,7 +69,7 @@ func (r *Rules) Changes() bool {
 type history struct {
 	tokens    []int // the prompt and the answer so far
 	prompt    int   // its length
-	promptSet []int // its distinct tokens, if the rules need them
+	promptSet []int // the source's distinct tokens, if the rules need them
 }
 
 // completes returns the last token of a phrase if the others are the latest tokens, and otherwise -1.
@@ -96,7 +97,7 @@ func (s *Sampler) bias(logits []float32) {
 func (s *Sampler) restrict(logits []float32) {
 	r, answered := s.Rules, len(s.tokens)-s.prompt
 	s.banRepeats(logits, s.tokens, r.NoRepeatNGram)
-	s.banRepeats(logits, s.tokens[:s.prompt], r.PromptNoRepeatNGram)
+	s.banRepeats(logits, s.Source, r.PromptNoRepeatNGram)
 	for _, word := range r.BadWords {
 		if len(word) != 1 || !slices.Contains(s.StopIDs, word[0]) {
 			set(logits, negativeInfinity, s.completes(word))

@@ -26,6 +26,7 @@ type Settings struct {
 	Rules     Rules // the model's, each in its place among the fields above
 	StopIDs   []int // for the rules
 	MaxTokens int   // for the rules
+	Source    []int // for the rules: what an encoder has read, if that is not the prompt
 }
 
 // A Constraint limits the tokens of one answer.
@@ -52,17 +53,16 @@ type Sampler struct {
 // New returns a sampler for the answer to a prompt.
 func New(settings Settings, prompt []int) *Sampler {
 	s := &Sampler{Settings: settings, random: rand.New(rand.NewPCG(settings.Seed, 0)), ruled: settings.Rules.Changes()}
-	if s.ruled {
-		s.history = history{tokens: slices.Clone(prompt), prompt: len(prompt)}
+	if s.Source == nil {
+		s.Source = prompt
 	}
+	s.history = history{tokens: slices.Clip(prompt), prompt: len(prompt)}
 	if penalty := s.Rules.PromptPenalty; penalty != 0 && penalty != 1 {
-		s.promptSet = slices.Compact(slices.Sorted(slices.Values(prompt)))
+		s.promptSet = slices.Compact(slices.Sorted(slices.Values(s.Source)))
 	}
 	if s.penalizes() {
 		s.counts = map[int]int{}
-		for _, id := range prompt {
-			s.counts[id] = 0
-		}
+		s.count()
 	}
 	return s
 }
@@ -115,26 +115,54 @@ func (s *Sampler) Next(logits []float32) (int, error) {
 // adjust leaves in s.adjusted the logits after all that comes before the temperature, and returns the likeliest id.
 func (s *Sampler) adjust(logits []float32, ruled bool) int {
 	s.adjusted = append(s.adjusted[:0], logits...)
+	s.apply(s.adjusted, ruled)
+	return argMax(s.adjusted)
+}
+
+// Adjust makes in place all the changes that come before the temperature, for the token after the given answer. It
+// is for a search, which has many answers and never calls Next. Any Constraint must be at the answer's end.
+func (s *Sampler) Adjust(answer []int, logProbs []float32) {
+	s.tokens = append(s.tokens[:s.prompt], answer...)
+	if s.counts != nil {
+		s.count()
+	}
+	s.apply(logProbs, s.ruled)
+	if s.Rules.Renormalize {
+		_, _ = LogProbs(logProbs[:0], logProbs) // If every token is banned, they stay so.
+	}
+}
+
+// count makes the counts those of the history.
+func (s *Sampler) count() {
+	clear(s.counts)
+	for _, id := range s.tokens[:s.prompt] {
+		s.counts[id] = 0
+	}
+	for _, id := range s.tokens[s.prompt:] {
+		s.counts[id]++
+	}
+}
+
+func (s *Sampler) apply(logits []float32, ruled bool) {
 	for _, bias := range s.Bias {
-		s.adjusted[bias.ID] = min(s.adjusted[bias.ID]+bias.Value, math.MaxFloat32)
+		logits[bias.ID] = min(logits[bias.ID]+bias.Value, math.MaxFloat32)
 	}
 	if ruled {
-		s.bias(s.adjusted)
+		s.bias(logits)
 	}
 	for id, count := range s.counts {
-		logit := penalize(float64(s.adjusted[id]), s.RepetitionPenalty)
+		logit := penalize(float64(logits[id]), s.RepetitionPenalty)
 		if count > 0 {
 			logit -= s.PresencePenalty + float64(count)*s.FrequencyPenalty
 		}
-		s.adjusted[id] = float32(min(logit, math.MaxFloat32))
+		logits[id] = float32(min(logit, math.MaxFloat32))
 	}
 	if ruled {
-		s.restrict(s.adjusted)
+		s.restrict(logits)
 	}
 	if s.Constraint != nil {
-		s.Constraint.Mask(s.adjusted)
+		s.Constraint.Mask(logits)
 	}
-	return argMax(s.adjusted)
 }
 
 func penalize(logit, penalty float64) float64 {

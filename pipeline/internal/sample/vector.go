@@ -37,6 +37,17 @@ func LogProb(logits []float32, id int) (logProb float64) {
 	return logProb
 }
 
+// LogProbs appends the log-probability of every token.
+func LogProbs(dst, logits []float32) ([]float32, error) {
+	err := ErrNotFinite
+	withVector(logits, func(x *tensor.Tensor) {
+		if isFinite(logits[tensor.Item[int](x.ArgMax())]) {
+			dst, err = tensor.AppendTo(dst, x.LogSoftmax(0)), nil
+		}
+	})
+	return dst, err
+}
+
 // probabilities appends the softmax of the logits at a temperature.
 func probabilities(dst, logits []float32, peak float32, temperature float64) []float32 {
 	withVector(logits, func(x *tensor.Tensor) {

@@ -61,7 +61,7 @@ func (s *Scheduler) refuse(seq *sequence) {
 
 // hasRoom reports whether a job can start beside those that are running.
 func (s *Scheduler) hasRoom(seq *sequence) bool {
-	needed := s.fixedBytesOf(seq) + s.bytesFor(len(seq.tokens)+1)
+	needed := s.fixedBytesOf(seq) + s.bytesFor(len(seq.tokens)+1) + s.forkBytes(seq, len(seq.tokens)+1)
 	if s.snapshots {
 		needed += 2 * s.fixedBytes // Most prompts get two.
 	}
@@ -142,6 +142,7 @@ func (s *Scheduler) fit(batch []part) []part {
 		case s.snapshots && !youngest.frugal:
 			youngest.frugal = true
 			youngest.cache.Reset()
+			youngest.dropForks()
 			s.wake()
 		default:
 			s.refuse(youngest)
@@ -153,10 +154,11 @@ func (s *Scheduler) fit(batch []part) []part {
 
 // growth returns the most memory that more tokens can add to a sequence's cache.
 func (s *Scheduler) growth(seq *sequence, tokens int) int {
+	forks := s.forkBytes(seq, seq.cache.Len()+tokens) - seq.otherBytes
 	if seq.cache.Len() == 0 {
-		return max(0, s.fixedBytesOf(seq)-seq.cache.Bytes()) + s.bytesFor(tokens)
+		return max(0, s.fixedBytesOf(seq)-seq.cache.Bytes()) + s.bytesFor(tokens) + forks
 	}
-	return s.bytesFor(seq.cache.Len()+tokens) - s.bytesFor(seq.cache.Len())
+	return s.bytesFor(seq.cache.Len()+tokens) - s.bytesFor(seq.cache.Len()) + forks
 }
 
 func (s *Scheduler) bytesFor(tokens int) int { return pagesFor(tokens) * s.pageBytes }
@@ -167,7 +169,7 @@ func (s *Scheduler) cacheBytes() int { return bytesOf(s.running) + bytesOf(s.fin
 
 func (seq *sequence) bytes() int {
 	if seq.draftCache == nil {
-		return seq.cache.Bytes()
+		return seq.cache.Bytes() + seq.otherBytes
 	}
 	return seq.cache.Bytes() + seq.draftCache.Bytes()
 }

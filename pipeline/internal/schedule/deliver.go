@@ -31,6 +31,9 @@ func (s *Scheduler) deliver(seq *sequence, logits rows, draft []int) {
 // advance gives the job its rows, up to the first that follows a wrong guess. If the job is not ready for one, that
 // row is held. The job then sits steps out.
 func (s *Scheduler) advance(seq *sequence, logits rows, draft []int) (done bool, err error) {
+	if seq.Branch != nil {
+		return s.branch(seq, logits.values)
+	}
 	width := s.vocab
 	if logits.greedy {
 		width = 1

@@ -15,6 +15,10 @@ type Job struct {
 	// Next receives the logits after the prompt, and then after each token that it has returned, until it is done.
 	// They are valid during the call.
 	Next func(logits []float32) (id int, done bool, err error)
+	// Branch, if not nil, takes Next's place from the prompt's last token on, for a job with several answers. It receives
+	// the logits after each answer, at first only the empty one, and returns the answers that go on, or none once the job
+	// is done. Such a job takes one place in a step, and has no Prepare, Likeliest, Draft or Limit.
+	Branch func(logits [][]float32) ([]Branch, error)
 	// Prepare, if not nil, is called when the job starts and after each token. It returns nil, or work that must be
 	// done before the job can take its next logits. That work runs beside the steps, and must end with its context.
 	Prepare func() (work func(context.Context) error)
@@ -64,6 +68,7 @@ type sequence struct {
 	stops  []int          // the lengths at which it should have snapshots
 	frugal bool           // the budget has no room for its snapshots
 	guessing
+	branching
 
 	preparing chan error // receives the result of Prepare's work; nil if there is none to wait for
 	held      *rows      // the logits that are waiting for that work
@@ -76,5 +81,6 @@ func (seq *sequence) release() {
 		seq.cache.Reset()
 	}
 	seq.cache = nil
+	seq.dropForks()
 	seq.dropDraftCache()
 }

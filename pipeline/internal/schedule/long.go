@@ -11,6 +11,7 @@ func (s *Scheduler) outgrow(seq *sequence) {
 	}
 	if seq.long = true; seq.cache != nil {
 		seq.cache.Reset()
+		seq.dropForks()
 	}
 }
 

@@ -27,6 +27,9 @@ type part struct {
 // outputs returns the number of the part's trailing tokens whose logits are needed.
 func (p part) outputs() int { return max(0, p.start+p.count-p.wanted) + len(p.draft) }
 
+// rows returns the number of rows of logits that the part gets, over all its job's answers.
+func (p part) rows() int { return p.outputs() * (1 + len(p.othersAt(p.start))) }
+
 func (seq *sequence) uncached() int { return len(seq.tokens) - seq.cache.Len() }
 
 // plan chooses the next step: a token for each job that is generating, and a chunk's worth of prompts, as far as the
@@ -52,7 +55,7 @@ func (s *Scheduler) plan() []part {
 		}
 		p := part{sequence: seq, start: seq.cache.Len(), count: 1}
 		if seq.uncached() != 1 {
-			p.count = min(s.beforeStop(seq), allowance)
+			p.count = min(s.beforeStop(seq), seq.inStep(p.start, allowance))
 			if seq.ScorePrompt {
 				p.count = min(p.count, max(1, maxLogits/s.vocab))
 				allowance = p.count

@@ -19,7 +19,7 @@ func (seq *sequence) agreement(other *sequence, n int) int {
 
 // reusable returns how many of another's first n tokens could stand in for the start of the sequence.
 func (seq *sequence) reusable(other *sequence, n int) int {
-	return seq.agreement(other, min(n, seq.wanted))
+	return seq.agreement(other, seq.shared(min(n, seq.wanted)))
 }
 
 // adoptPrefix replaces the sequence's empty cache with as much of it as any other cache holds. Even with no tokens in

@@ -37,15 +37,15 @@ func (s *Scheduler) step(batch []part) {
 	s.steps++
 	computed, written, onlyAnswers := 0, 0, true
 	for _, p := range batch {
-		size, length := p.outputs()*width, len(p.tokens)
-		p.request.served += p.count
+		size, length := p.rows()*width, len(p.tokens)
+		p.request.served += p.count * (1 + len(p.othersAt(p.start)))
 		s.deliver(p.sequence, rows{logits[:size], s.greedy}, p.draft)
 		logits = logits[size:]
 		if p.cache != nil && len(p.tokens) > len(p.Prompt) && p.outputs() > 0 {
 			p.settle(length)
 		}
 		computed, written = computed+p.count+len(p.draft), written+len(p.tokens)-length
-		onlyAnswers = onlyAnswers && p.start >= len(p.Prompt)
+		onlyAnswers = onlyAnswers && p.start >= len(p.Prompt) && p.Branch == nil
 	}
 	if onlyAnswers {
 		s.costs.recordStep(computed, written, time.Since(began))
@@ -54,8 +54,11 @@ func (s *Scheduler) step(batch []part) {
 
 // retry runs a part of a failed step alone, after any tokens that its cache loses in going back.
 func (s *Scheduler) retry(p part) {
-	for at := p.cache.Truncate(p.start); at < p.start && p.cache != nil; at += chunkAlone {
-		s.step([]part{{sequence: p.sequence, start: at, count: min(p.start-at, chunkAlone)}})
+	p.dropForks()
+	for at := p.cache.Truncate(p.shared(p.start)); at < p.start && p.cache != nil; {
+		count := min(p.start-at, p.inStep(at, chunkAlone))
+		s.step([]part{{sequence: p.sequence, start: at, count: count}})
+		at += count
 	}
 	if p.cache != nil {
 		s.step([]part{p})
@@ -65,20 +68,21 @@ func (s *Scheduler) retry(p part) {
 // forward leaves the logits of the batch in s.logits.
 func (s *Scheduler) forward(batch []part) (err error) {
 	var ids []int
-	sequences := make([]nn.Sequence, len(batch))
+	var sequences []nn.Sequence
 	outputs := 0
-	for i, p := range batch {
+	for _, p := range batch {
 		ids = append(append(ids, p.tokens[p.start:p.start+p.count]...), p.draft...)
 		tokens := p.count + len(p.draft)
-		sequences[i] = nn.Sequence{Tokens: tokens, Cache: p.cache, SkipOutputs: tokens - p.outputs(), Memory: p.memory}
-		sequences[i].Length = len(p.tokens)
+		seq := nn.Sequence{Tokens: tokens, Cache: p.cache, SkipOutputs: tokens - p.outputs(), Memory: p.memory}
+		seq.Length = len(p.tokens)
 		if p.Inputs != noInputs {
-			sequences[i].Inputs = &p.Inputs.tokens
+			seq.Inputs = &p.Inputs.tokens
 		}
 		if s.needsSnapshot(p) {
 			p.cache.Snapshot()
 		}
-		outputs += p.outputs()
+		ids, sequences = p.appendOthers(ids, append(sequences, seq))
+		outputs += p.rows()
 	}
 	tensor.Within(s.device, func(scope tensor.Place) {
 		logits := runModel(s.model, s.config.Precision, tensor.FromSlice(scope, ids), sequences)
