@@ -254,7 +254,7 @@ func TestBenchmarkComputesEveryTokenThatItCounts(t *testing.T) {
 		widest = max(widest, len(sequences))
 	})
 	speed := succeed(g.Benchmark(t.Context(), pipeline.BenchmarkOptions{Prefill: 100, Decode: 90, Depth: 200, Streams: 3, Repeat: 2}))
-	if want := 200 + 3*(4+2*100+4+2*90); computed != want || widest != 3 || speed.Prefill <= 0 || speed.Decode <= 0 {
+	if want := 64 + 200 + 3*(4+2*100+4+2*90); computed != want || widest != 3 || speed.Prefill <= 0 || speed.Decode <= 0 {
 		t.Errorf("computed %d tokens, not %d, in up to %d streams: %+v", computed, want, widest, speed)
 	}
 }
