@@ -8,6 +8,10 @@ var aliases = map[string][][2]string{
 		{"hidden_size", "n_embd"}, {"max_position_embeddings", "n_positions"},
 		{"num_attention_heads", "n_head"}, {"num_hidden_layers", "n_layer"},
 	},
+	"detr": {
+		{"hidden_size", "d_model"}, {"num_hidden_layers", "encoder_layers"},
+		{"num_attention_heads", "encoder_attention_heads"},
+	},
 	"distilbert": {{"hidden_size", "dim"}, {"num_attention_heads", "n_heads"}, {"num_hidden_layers", "n_layers"}},
 	"mixtral":    {{"num_experts", "num_local_experts"}},
 	"qwen3_moe":  {{"num_local_experts", "num_experts"}},
