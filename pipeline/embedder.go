@@ -12,18 +12,22 @@ import (
 	"github.com/wick/wick/models"
 	"github.com/wick/wick/pipeline/internal/reader"
 	"github.com/wick/wick/pipeline/internal/recipe"
+	"github.com/wick/wick/pipeline/internal/viewer"
 	"github.com/wick/wick/tokenizer"
 )
 
-// Embedder turns texts into vectors, as sentence-transformers does.
+// Embedder turns texts into vectors, as sentence-transformers does. With a model of pictures it embeds those, and with
+// SigLIP or CLIP both, in one space.
 //
 // Texts are batched without padding, those of concurrent calls too. That changes no vector beyond rounding.
 // With a [QueueLimit], calls beyond it and [MaxBatch] together fail with [ErrBusy].
 type Embedder struct {
-	*encoderTask
+	*encoderTask                // without a reader if the model takes no texts
+	viewer       *viewer.Viewer // nil if it takes no pictures
+	dual         models.DualEncoderInfo
 }
 
-// Embedding is the vector of a text.
+// Embedding is the vector of a text or of a picture.
 type Embedding struct {
 	Vector []float32 `json:"embedding"`
 	Length
@@ -34,6 +38,9 @@ type Embedding struct {
 // vector is the mean of its tokens'.
 func OpenEmbedder(ctx context.Context, name string, opts ...Option) (*Embedder, error) {
 	return open(ctx, name, opts, func(r *resources) (*Embedder, error) {
+		if imageEncoders.covers(r.config, r.options) {
+			return openImageEmbedder(ctx, r)
+		}
 		return startEmbedder(openEncoder(ctx, r, recipe.Embedding))
 	})
 }
@@ -48,7 +55,7 @@ func startEmbedder(r *encoderTask, err error) (*Embedder, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Embedder{r}, nil
+	return &Embedder{encoderTask: r}, nil
 }
 
 // An EmbedOption changes how texts are embedded.
@@ -108,6 +115,9 @@ func (e *Embedder) EmbedIDs(ctx context.Context, ids [][]int, opts ...EmbedOptio
 }
 
 func (e *Embedder) prepare(opts []EmbedOption) (request embedRequest, _ *reader.Route, _ error) {
+	if e.reader == nil {
+		return request, nil, errNoTexts
+	}
 	for _, opt := range opts {
 		opt(&request)
 	}
@@ -141,8 +151,8 @@ func (r embedRequest) finish(readings []reader.Reading, route *reader.Route) ([]
 	normalize := r.normalize || r.dimensions > 0 && route.Layers.Normalizes()
 	embeddings := make([]Embedding, len(readings))
 	for i, read := range readings {
-		if r.dimensions < 0 || r.dimensions > len(read.Values) {
-			return nil, invalid("the dimensions must be between 1 and the model's %d, not %d", len(read.Values), r.dimensions)
+		if err := r.checkDimensions(len(read.Values)); err != nil {
+			return nil, err
 		}
 		vector := read.Values[:min(cmp.Or(r.dimensions, route.Recipe.Dimensions, math.MaxInt), len(read.Values))]
 		if normalize {
@@ -151,6 +161,13 @@ func (r embedRequest) finish(readings []reader.Reading, route *reader.Route) ([]
 		embeddings[i] = Embedding{vector, Length(read.Length)}
 	}
 	return embeddings, nil
+}
+
+func (r embedRequest) checkDimensions(width int) error {
+	if r.dimensions < 0 || r.dimensions > width {
+		return invalid("the dimensions must be between 1 and the model's %d, not %d", width, r.dimensions)
+	}
+	return nil
 }
 
 func scaleToUnit(vector []float32) {

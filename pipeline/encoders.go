@@ -27,11 +27,21 @@ type encoderTask struct {
 	reader *reader.Reader
 }
 
-// Tokenizer returns the model's tokenizer.
-func (e *encoderTask) Tokenizer() *tokenizer.Tokenizer { return e.reader.Tokenizer }
+// Tokenizer returns the model's tokenizer, or nil if it takes only pictures.
+func (e *encoderTask) Tokenizer() *tokenizer.Tokenizer {
+	if e.reader == nil {
+		return nil
+	}
+	return e.reader.Tokenizer
+}
 
 // MaxLength returns the most tokens that are read of a text, together with any prompt or query.
-func (e *encoderTask) MaxLength() int { return e.reader.MaxLength }
+func (e *encoderTask) MaxLength() int {
+	if e.reader == nil {
+		return 0
+	}
+	return e.reader.MaxLength
+}
 
 // openEncoder loads a checkpoint's model, with its recipe for a kind of task.
 func openEncoder(ctx context.Context, r *resources, kind recipe.Kind) (_ *encoderTask, err error) {

@@ -13,8 +13,8 @@ import (
 	"github.com/wick/wick/pipeline/internal/recipe"
 )
 
-// A Task is a [*Generator], [*Embedder], [*Reranker], [*Classifier], [*Transcriber] or [*Codec]. Later releases may
-// add others.
+// A Task is a [*Generator], [*Embedder], [*Reranker], [*Classifier], [*Transcriber], [*Codec], [*ImageClassifier] or
+// [*Detector]. Later releases may add others.
 type Task interface {
 	// Device returns the device that the model runs on.
 	Device() *device.Device
@@ -33,6 +33,9 @@ var taskKinds = []taskKind{
 	kindOf("classify", OpenClassifier, func(c candidate) bool { return c.classifies }),
 	kindOf("generate", OpenGenerator, func(c candidate) bool { return c.generates }),
 	kindOf("embed", OpenEmbedder, func(c candidate) bool { return c.classifies || c.encodes }),
+	kindOf("classify-images", OpenImageClassifier, func(c candidate) bool { return classifiesImages(c.config, c.options) }),
+	kindOf("embed", OpenEmbedder, func(c candidate) bool { return imageEncoders.covers(c.config, c.options) }),
+	kindOf("detect", OpenDetector, func(c candidate) bool { return detectors.covers(c.config, c.options) }),
 	kindOf("transcribe", OpenTranscriber, func(c candidate) bool { return speechModels.covers(c.config, c.options) }),
 	kindOf("codec", OpenCodec, func(c candidate) bool { return audioCodecs.covers(c.config, c.options) }),
 }
@@ -116,8 +119,9 @@ func kindsFor(ctx context.Context, checkpoint *loader.Checkpoint, o options) ([]
 	case o.architecture != nil:
 		return nil, invalid("%v implements none of the interfaces in package models", o.builds)
 	default:
-		return nil, fmt.Errorf("%s: %w: a model of type %q; choose one of type %s, %s, %s or %s",
+		return nil, fmt.Errorf("%s: %w: a model of type %q; choose one of type %s, %s, %s, %s, %s or %s",
 			checkpoint.Name(), errors.ErrUnsupported, modelType(config),
-			languageModels.types(), encoders.types(), speechModels.types(), audioCodecs.types())
+			languageModels.types(), encoders.types(), imageEncoders.types(), detectors.types(),
+			speechModels.types(), audioCodecs.types())
 	}
 }

@@ -134,6 +134,9 @@ func (p *Processor) readGeometry(configJSON []byte, name string, kind processorK
 	return nil
 }
 
+// Crops reports whether [Processor.Fit] may leave out a picture's margins.
+func (p *Processor) Crops() bool { return len(p.crops) > 0 }
+
 // Fit converts a picture as [RGB] does, resizes it and crops it. It refuses one that is empty or over [MaxPixels], or
 // would become so.
 func (p *Processor) Fit(img image.Image) (*image.RGBA, error) {

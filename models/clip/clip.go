@@ -12,8 +12,8 @@ import (
 	"github.com/wick/wick/tensor"
 )
 
-// Load builds a model from weights under transformers' names. It is a models.DualEncoder, unless the config is that
-// of a vision tower alone. Call it inside nn.Load, which reports weights that are missing or misshapen.
+// Load builds a model from weights under transformers' names. It is a models.DualEncoder, unless it has only the
+// vision tower. Call it inside nn.Load, which reports weights that are missing or misshapen.
 //
 // Vectors are those of transformers' get_image_features and get_text_features, and are not normalised.
 func Load(p nn.Params, c *Config) models.ImageEncoder {

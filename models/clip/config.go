@@ -49,8 +49,9 @@ func ParseConfig(configJSON []byte) (*Config, error) { return settings.Parse(con
 
 func parseConfig(data []byte) (*Config, error) {
 	f := struct {
-		ModelType string `json:"model_type"`
-		Projected int    `json:"projection_dim"`
+		ModelType string   `json:"model_type"`
+		Classes   []string `json:"architectures"`
+		Projected int      `json:"projection_dim"`
 
 		Vision      *json.RawMessage `json:"vision_config"`
 		Text        *json.RawMessage `json:"text_config"`
@@ -77,6 +78,10 @@ func parseConfig(data []byte) (*Config, error) {
 	err = settings.Decode(*cmp.Or(f.OlderVision, f.Vision, none), &c.vision)
 	if err = cmp.Or(err, c.vision.Check()); err != nil {
 		return nil, fmt.Errorf("vision_config: %w", err)
+	}
+	if strings.Contains(strings.Join(f.Classes, " "), "ForImageClassification") { // which is saved without the text tower
+		c.text = nil
+		return c, nil
 	}
 	err = settings.Decode(*cmp.Or(f.OlderText, f.Text, none), c.text)
 	c.text.Projected = cmp.Or(c.text.Projected, c.text.Hidden)

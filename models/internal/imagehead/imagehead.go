@@ -10,7 +10,6 @@ import (
 	"github.com/wick/wick/models"
 	"github.com/wick/wick/models/internal/settings"
 	"github.com/wick/wick/nn"
-	"github.com/wick/wick/tensor"
 )
 
 // Labels reads a config.json's labels. It refuses a model whose class does not end in head, such as
