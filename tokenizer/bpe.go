@@ -14,8 +14,9 @@ type bpe struct {
 	vocab       *vocab
 	merges      map[[2]int32]merge
 	fallback    fallback
-	fuseUnknown bool // a run of unknown characters is one token
-	wholeWords  bool // a word that is in the vocabulary skips the merges
+	fuseUnknown bool   // a run of unknown characters is one token
+	wholeWords  bool   // a word that is in the vocabulary skips the merges
+	suffix      string // follows a word's last character, as "</w>" does in CLIP
 }
 
 type merge struct {
@@ -57,6 +58,9 @@ func (b *bpe) encode(out *tokens, word string) {
 	afterUnknown := false
 	for at, character := range characters(word) {
 		id, known := b.vocab.ids[character]
+		if b.suffix != "" && at+len(character) == len(word) {
+			id, known = b.vocab.ids[character+b.suffix]
+		}
 		switch {
 		case known:
 			add(id, len(character))

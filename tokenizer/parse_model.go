@@ -48,12 +48,12 @@ func buildBPE(d *tokenizerfile.Model, v *vocab, unknown int) (model, error) {
 		return nil, unsupportedError{"BPE setting", "dropout"}
 	case d.Prefix != "":
 		return nil, unsupportedError{"BPE setting", "continuing_subword_prefix"}
-	case d.Suffix != "":
-		return nil, unsupportedError{"BPE setting", "end_of_word_suffix"}
+	case d.Suffix != "" && d.ByteFallback:
+		return nil, unsupportedError{"BPE setting", "end_of_word_suffix with byte_fallback"}
 	}
 	b := &bpe{
 		vocab: v, fallback: newFallback(v, d.ByteFallback, unknown),
-		fuseUnknown: d.FuseUnknown, wholeWords: d.IgnoreMerges,
+		fuseUnknown: d.FuseUnknown, wholeWords: d.IgnoreMerges, suffix: d.Suffix,
 	}
 	return b, b.setMerges(d.Merges)
 }

@@ -64,7 +64,7 @@ func TestUnknownComponentsAreRefusedByName(t *testing.T) {
 		"CTC":                `"decoder": {"type": "CTC"}`,
 		"WordLevel":          `"model": {"type": "WordLevel"}`,
 		"dropout":            `"model": {"dropout": 0.1}`,
-		"end_of_word_suffix": `"model": {"end_of_word_suffix": "</w>"}`,
+		"end_of_word_suffix": `"model": {"end_of_word_suffix": "</w>", "byte_fallback": true}`,
 	} {
 		if _, err := tokenizer.Parse(file(sections)); !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), name) {
 			t.Errorf("%s: got %v", name, err)
