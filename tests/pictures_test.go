@@ -128,7 +128,7 @@ func TestRealPhotographHasOneLabelInEveryFormatAndOrientation(t *testing.T) {
 		pictures = append(pictures, must(vision.ReadFile(path)))
 	}
 	for i, got := range must(c.Classify(t.Context(), pictures)) {
-		if got.Name != "espresso" {
+		if got.Name != "Egyptian cat" {
 			t.Errorf("%s: %v", paths[i], got.Label)
 		}
 	}

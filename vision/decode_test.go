@@ -79,8 +79,8 @@ func TestFilesGivePillowsPixels(t *testing.T) {
 			// JPEG leaves the rounding of its transform to the decoder, and a colour adds up two channels.
 			sample, _ := hex.DecodeString(c.Sample)
 			for i, want := range sample {
-				if difference := int(got[101*i]) - int(want); difference < -3 || difference > 3 {
-					t.Fatalf("level %d is %d, want %d", 101*i, got[101*i], want)
+				if difference := int(got[41*i]) - int(want); difference < -3 || difference > 3 {
+					t.Fatalf("level %d is %d, want %d", 41*i, got[41*i], want)
 				}
 			}
 		})

@@ -18,7 +18,7 @@ var classNames = map[*class]string{
 
 	albert: "Albert", camembert: "Camembert", codeLlama: "CodeLlama", cohere: "Cohere", deberta: "Deberta",
 	debertaV2: "DebertaV2", gemma: "Gemma", llama: "Llama", mpnet: "MPNet", neoX: "GPTNeoX", qwen2: "Qwen2",
-	qwen35: "Qwen3_5", t5: "T5", whisper: "Whisper", xlmRoberta: "XLMRoberta",
+	qwen35: "Qwen3_5", siglip: "Siglip", t5: "T5", whisper: "Whisper", xlmRoberta: "XLMRoberta",
 }
 
 // modelTypes has the types that transformers registers each class for. It registers none for "llama".

@@ -85,6 +85,9 @@ var (
 	debertaV2 = &class{
 		model: Unigram, file: "spm.model", tokens: debertaTokens, stages: debertaV2Stages, frame: bertFrame,
 	}
+	siglip = &class{
+		model: Unigram, file: "spiece.model", tokens: "eos=</s> unk=<unk> pad=</s>", stages: siglipStages, frame: t5Frame,
+	}
 	t5 = &class{
 		model: Unigram, file: "spiece.model", tokens: "eos=</s> unk=<unk> pad=<pad>",
 		stages: t5Stages, frame: t5Frame, arrange: arrangeT5, additional: t5Sentinels,

@@ -167,6 +167,21 @@ func debertaV2Stages(s *Settings, f *File, charMap []byte) {
 	f.PreTokenizer, f.Decoder = sequence("pretokenizers", append(splitters, marks)...), marks.json()
 }
 
+// siglipStages follow the class. The published tokenizer.json keeps "/", "<" and ">", and lacks the byte fallback.
+func siglipStages(s *Settings, f *File, charMap []byte) {
+	unigramStages(f, nil, 2, true)
+	f.Model.ByteFallback, f.Decoder = true, sentencePieceDecoder(true, true)
+	var steps []object
+	if on(s.Lowercase, true) {
+		steps = append(steps, stage("Lowercase"))
+	}
+	steps = append(steps, replaceMatches("[!-/:-@\\[-`{-~]", ""), replaceMatches(`[\s\x1c-\x1f▁]+`, " "))
+	if len(charMap) > 0 {
+		steps = append(steps, precompiled(charMap))
+	}
+	f.Normalizer = sequence("normalizers", steps...)
+}
+
 func t5Stages(_ *Settings, f *File, charMap []byte) { unigramStages(f, charMap, 2, true) }
 
 func unigramStages(f *File, charMap []byte, unknown int, addSpace bool) {

@@ -16,7 +16,7 @@ from PIL import Image, ImageOps
 from transformers.image_transforms import convert_to_rgb
 
 OUT = Path("vision/testdata")
-PHOTO = Image.open("tests/testdata/pictures/coffee.png").resize((145, 97))
+PHOTO = Image.open("tests/testdata/pictures/cat.png").resize((97, 65))
 
 # How a camera that notes each orientation has stored an upright scene.
 STORED = {
@@ -119,7 +119,7 @@ def describe(path: Path) -> dict[str, Any]:
     picture = seen(path)
     found: dict[str, Any] = {"width": picture.width, "height": picture.height}
     if path.suffix == ".jpg" or "lossy" in path.name:  # Decoders may round differently.
-        return found | {"sample": np.array(picture).reshape(-1)[::101].tobytes().hex()}
+        return found | {"sample": np.array(picture).reshape(-1)[::41].tobytes().hex()}
     return found | {"digest": digest(picture)}
 
 

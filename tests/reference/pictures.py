@@ -18,7 +18,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 WEIGHTS = Path("weights")
 OUT = Path("tests/testdata/pictures")
 PICTURES = ["coffee.png", "cat.png"]
-TEXTS = ["a cat", "A cup of coffee, on a saucer.", "", "A text that is longer than the model can read. " * 12]
+TEXTS = ["a cat", "A cup of coffee, on a <small> plate/saucer. Café 猫", "", "A text that is longer than the model can read. " * 12]
 LABELS = ["a cat", "a cup of espresso", "the sea"]
 KEPT = 20  # of the labels and of the boxes, the best
 
