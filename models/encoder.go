@@ -36,6 +36,21 @@ type ClassifierInfo struct {
 	Scoring Scoring
 }
 
+// TokenClassifier scores each token of a text for each of its labels. With the two labels "start" and "end" it finds
+// the answer to a question. It must be safe to call from many goroutines.
+type TokenClassifier interface {
+	// Forward maps what an [Encoder] takes to logits, [tokens, labels].
+	Forward(ids, segments *tensor.Tensor, step *nn.Step) *tensor.Tensor
+	// Info describes the model.
+	Info() TokenClassifierInfo
+}
+
+// TokenClassifierInfo describes a [TokenClassifier].
+type TokenClassifierInfo struct {
+	EncoderInfo
+	Labels []string // such as "O", "B-PER" and "I-PER"
+}
+
 // Scoring says how a classifier's logits become scores.
 type Scoring int
 

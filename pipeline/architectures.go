@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"github.com/wick/wick/models"
+	"github.com/wick/wick/models/bart"
 	"github.com/wick/wick/models/bert"
 	"github.com/wick/wick/models/gpt2"
 	"github.com/wick/wick/models/llama"
@@ -37,17 +38,28 @@ var audioCodecs = architectures[models.Codec]{
 	},
 }
 
-// bertFamily lists an architecture under each type that package bert runs.
-func bertFamily[Model any](a architecture[Model]) map[string]architecture[Model] {
-	return map[string]architecture[Model]{"bert": a, "camembert": a, "distilbert": a, "roberta": a, "xlm-roberta": a}
+// under lists an architecture under each of some types, beside those that are listed already.
+func (a architectures[Model]) under(modelTypes []string, build architecture[Model]) architectures[Model] {
+	if a.byType == nil {
+		a.byType = map[string]architecture[Model]{}
+	}
+	for _, modelType := range modelTypes {
+		a.byType[modelType] = build
+	}
+	return a
 }
 
-var encoders = architectures[models.Encoder]{
-	task:   "embedding",
-	byType: bertFamily(family[models.Encoder](bert.ParseConfig, bert.Load)),
-}
+// readingDecoders are the language models that are also published to embed, rerank or classify.
+var readingDecoders = []string{"gemma3_text", "llama", "mistral", "qwen2", "qwen3"}
 
-var classifiers = architectures[models.Classifier]{
-	task:   "classification or reranking",
-	byType: bertFamily(family[models.Classifier](bert.ParseClassifierConfig, bert.LoadClassifier)),
-}
+var encoders = architectures[models.Encoder]{task: "embedding"}.
+	under(bert.ModelTypes(), family[models.Encoder](bert.ParseConfig, bert.Load)).
+	under(readingDecoders, family[models.Encoder](llama.ParseEncoderConfig, llama.LoadEncoder))
+
+var classifiers = architectures[models.Classifier]{task: "classification or reranking"}.
+	under(bert.ModelTypes(), family[models.Classifier](bert.ParseClassifierConfig, bert.LoadClassifier)).
+	under(readingDecoders, family[models.Classifier](llama.ParseClassifierConfig, llama.LoadClassifier)).
+	under([]string{"bart"}, family[models.Classifier](bart.ParseClassifierConfig, bart.LoadClassifier))
+
+var tokenClassifiers = architectures[models.TokenClassifier]{task: "tagging or answering"}.
+	under(bert.ModelTypes(), family[models.TokenClassifier](bert.ParseTokenClassifierConfig, bert.LoadTokenClassifier))

@@ -50,14 +50,7 @@ func startClassifier(r *encoderTask, err error) (*Classifier, error) {
 		return nil, invalid("the model has no labels")
 	}
 	r.reader.Recipe.Score = func(logits *tensor.Tensor) *tensor.Tensor {
-		logits = logits.Reshape(logits.Dim(0), len(r.reader.Info.Labels))
-		switch r.reader.Info.Scoring {
-		case models.ScoreSoftmax:
-			return logits.Softmax(-1)
-		case models.ScoreSigmoid:
-			return logits.Sigmoid()
-		}
-		return logits
+		return logits.Reshape(logits.Dim(0), len(r.reader.Info.Labels))
 	}
 	route, err := r.reader.Route("", "")
 	return &Classifier{r, route}, err
@@ -65,22 +58,55 @@ func startClassifier(r *encoderTask, err error) (*Classifier, error) {
 
 // Classify returns the labels of each text, in order. A text past the maximum length is cut, and its Dropped says so.
 func (c *Classifier) Classify(ctx context.Context, texts []string, opts ...RankOption) ([]Classification, error) {
+	return c.classify(opts, func() ([]reader.Reading, error) { return c.route.ReadEach(ctx, texts) })
+}
+
+// Pair is two texts that a model reads together, such as a premise and a hypothesis.
+type Pair struct{ First, Second string }
+
+// ClassifyPairs is [Classifier.Classify] for pairs. Where two texts are too long together, the longer is cut.
+func (c *Classifier) ClassifyPairs(ctx context.Context, pairs []Pair, opts ...RankOption) ([]Classification, error) {
+	var firsts, seconds []string
+	for _, pair := range pairs {
+		firsts, seconds = append(firsts, pair.First), append(seconds, pair.Second)
+	}
+	return c.classify(opts, func() ([]reader.Reading, error) { return c.route.ReadEachPair(ctx, firsts, seconds) })
+}
+
+func (c *Classifier) classify(opts []RankOption, read func() ([]reader.Reading, error)) ([]Classification, error) {
 	order, err := newRanking(opts)
 	if err != nil {
 		return nil, err
 	}
-	readings, err := c.route.ReadEach(ctx, texts)
+	readings, err := read()
 	if err != nil {
 		return nil, err
 	}
 	results := make([]Classification, len(readings))
 	for i, read := range readings {
-		labels := make([]Label, len(read.Values))
-		for j, name := range c.reader.Info.Labels {
-			labels[j] = Label{Name: name, Score: read.Values[j]}
-		}
-		labels = rank(order, labels, func(l Label) float32 { return l.Score })
-		results[i] = Classification{Label: labels[0], Labels: labels, Length: Length(read.Length)}
+		results[i] = newClassification(c.reader.Info.Labels, c.score(read.Values), order, Length(read.Length))
 	}
 	return results, nil
+}
+
+// score may overwrite the logits.
+func (c *Classifier) score(logits []float32) []float32 {
+	switch c.reader.Info.Scoring {
+	case models.ScoreSoftmax:
+		return softmax(logits)
+	case models.ScoreSigmoid:
+		for i, logit := range logits {
+			logits[i] = sigmoid(logit)
+		}
+	}
+	return logits
+}
+
+func newClassification(names []string, scores []float32, order ranking, length Length) Classification {
+	labels := make([]Label, len(names))
+	for i, name := range names {
+		labels[i] = Label{Name: name, Score: scores[i]}
+	}
+	labels = rank(order, labels, func(l Label) float32 { return l.Score })
+	return Classification{Label: labels[0], Labels: labels, Length: length}
 }

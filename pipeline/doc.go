@@ -4,6 +4,8 @@
 //   - [OpenEmbedder] turns texts into vectors.
 //   - [OpenReranker] orders texts for a query.
 //   - [OpenClassifier] labels texts.
+//   - [OpenTagger] finds the entities in texts.
+//   - [OpenAnswerer] finds the answer to a question in a text.
 //   - [OpenTranscriber] writes down speech.
 //   - [OpenCodec] turns sound into codes, and back.
 //

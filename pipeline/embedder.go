@@ -3,6 +3,8 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -35,11 +37,17 @@ type Embedding struct {
 
 // OpenEmbedder opens an encoder by its hub name, folder or file, downloading what it needs. Pooling, dense layers,
 // normalisation, prompts and the maximum length come from its sentence-transformers files. Without them, a text's
-// vector is the mean of its tokens'.
+// vector is the mean of its tokens'; a language model without them needs [Pool].
 func OpenEmbedder(ctx context.Context, name string, opts ...Option) (*Embedder, error) {
 	return open(ctx, name, opts, func(r *resources) (*Embedder, error) {
 		if imageEncoders.covers(r.config, r.options) {
 			return openImageEmbedder(ctx, r)
+		}
+		isDecoder := r.options.architecture == nil && slices.Contains(readingDecoders, modelType(r.config))
+		if isDecoder && r.options.pooling == nil && !recipe.SavedAs(ctx, r.checkpoint, recipe.Embedding) {
+			return nil, fmt.Errorf("%s: %w: embedding with a language model of type %q that has no modules.json; "+
+				"choose one that was trained to embed, such as Qwen/Qwen3-Embedding-0.6B",
+				name, errors.ErrUnsupported, modelType(r.config))
 		}
 		return startEmbedder(openEncoder(ctx, r, recipe.Embedding))
 	})

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"github.com/wick/wick/device"
@@ -17,11 +18,11 @@ type Length struct {
 	Dropped int `json:"dropped_tokens"` // those that were cut off; estimated for a text over 64 KiB
 }
 
-// MaxLength sets the most tokens that an [Embedder], [Reranker] or [Classifier] reads of a text. The default, which
-// zero selects, is the model's own setting.
+// MaxLength sets the most tokens that an [Embedder], [Reranker] or [Classifier] reads of a text, and the size of the
+// windows of a [Tagger] or [Answerer]. The default, which zero selects, is the model's own setting.
 func MaxLength(tokens int) Option { return func(o *options) { o.maxLength = tokens } }
 
-// An encoderTask is what an [Embedder], a [Reranker] and a [Classifier] have in common.
+// An encoderTask is what the tasks that only read texts have in common.
 type encoderTask struct {
 	*resources
 	reader *reader.Reader
@@ -54,10 +55,17 @@ func openEncoder(ctx context.Context, r *resources, kind recipe.Kind) (_ *encode
 		c.Tokenizer, err = c.Recipe.Source.Tokenizer(ctx)
 		return err
 	}
-	if c.Recipe.HasHead {
-		c.Model, err = classifiers.load(ctx, r, loadTokenizer)
-	} else {
+	switch c.Recipe.Head {
+	case recipe.NoHead:
 		c.Model, err = encoders.load(ctx, r, loadTokenizer)
+	case recipe.TextHead:
+		c.Model, err = classifiers.load(ctx, r, loadTokenizer)
+	case recipe.TokenHead:
+		c.Model, err = tokenClassifiers.load(ctx, r, loadTokenizer)
+	case recipe.LanguageHead:
+		var model recipe.NextToken
+		model.LanguageModel, err = languageModels.load(ctx, r, loadTokenizer)
+		c.Model = model
 	}
 	if err != nil {
 		return nil, err
@@ -119,3 +127,16 @@ func rank[T any](r ranking, items []T, score func(T) float32) []T {
 	slices.SortStableFunc(items, func(a, b T) int { return cmp.Compare(score(b), score(a)) })
 	return items[:min(len(items), cmp.Or(r.top, len(items)))]
 }
+
+func softmax(logits []float32) []float32 {
+	scores, most, sum := make([]float32, len(logits)), slices.Max(logits), 0.0
+	for _, logit := range logits {
+		sum += math.Exp(float64(logit - most))
+	}
+	for i, logit := range logits {
+		scores[i] = float32(math.Exp(float64(logit-most)) / sum)
+	}
+	return scores
+}
+
+func sigmoid(logit float32) float32 { return float32(1 / (1 + math.Exp(-float64(logit)))) }

@@ -13,8 +13,8 @@ import (
 	"github.com/wick/wick/pipeline/internal/recipe"
 )
 
-// A Task is a [*Generator], [*Embedder], [*Reranker], [*Classifier], [*Transcriber], [*Codec], [*ImageClassifier] or
-// [*Detector]. Later releases may add others.
+// A Task is a [*Generator], [*Embedder], [*Reranker], [*Classifier], [*Tagger], [*Answerer], [*Transcriber], [*Codec],
+// [*ImageClassifier] or [*Detector]. Later releases may add others.
 type Task interface {
 	// Device returns the device that the model runs on.
 	Device() *device.Device
@@ -31,6 +31,8 @@ type Task interface {
 var taskKinds = []taskKind{
 	kindOf("rerank", OpenReranker, func(c candidate) bool { return c.classifies && c.labels == 1 || c.isCrossEncoder }),
 	kindOf("classify", OpenClassifier, func(c candidate) bool { return c.classifies }),
+	kindOf("tag", OpenTagger, func(c candidate) bool { return c.tags }),
+	kindOf("answer", OpenAnswerer, func(c candidate) bool { return c.answers }),
 	kindOf("generate", OpenGenerator, func(c candidate) bool { return c.generates }),
 	kindOf("embed", OpenEmbedder, func(c candidate) bool { return c.classifies || c.encodes }),
 	kindOf("classify-images", OpenImageClassifier, func(c candidate) bool { return classifiesImages(c.config, c.options) }),
@@ -66,7 +68,8 @@ type candidate struct {
 	labels  int
 
 	classifies, generates, encodes bool // at most one of them
-	isCrossEncoder                 bool // it encodes, and sentence-transformers' modules score that
+	tags, answers                  bool // it encodes, and has a head on each token
+	isCrossEncoder                 bool // sentence-transformers' modules make a score of its output
 }
 
 // Open opens a model for the task that its config.json says it was made for or, given an [Architecture], for the
@@ -95,22 +98,23 @@ func kindsFor(ctx context.Context, checkpoint *loader.Checkpoint, o options) ([]
 		return nil, err
 	}
 	var head struct {
-		Architectures []string          `json:"architectures"`
-		Labels        map[string]string `json:"id2label"`
-		NumLabels     int               `json:"num_labels"`
+		Labels    map[string]string `json:"id2label"`
+		NumLabels int               `json:"num_labels"`
 	}
 	_ = json.Unmarshal(config, &head) // The model's own parser names whatever is malformed.
-	classifies := slices.ContainsFunc(head.Architectures, func(a string) bool {
-		return strings.HasSuffix(a, "ForSequenceClassification")
-	})
+	classifies, byToken := hasHead(config, textHead), hasHead(config, tokenHead) || hasHead(config, spanHead)
 	if o.architecture != nil {
-		classifies = classifiers.covers(config, o)
+		classifies, byToken = classifiers.covers(config, o), tokenClassifiers.covers(config, o)
 	}
 
 	c := candidate{config: config, options: o, labels: max(len(head.Labels), head.NumLabels), classifies: classifies}
-	c.generates = !c.classifies && languageModels.covers(config, o)
+	c.answers = byToken && hasHead(config, spanHead)
+	c.tags = byToken && !c.answers
+	reads := classifies || encoders.covers(config, o) || languageModels.covers(config, o)
+	c.isCrossEncoder = reads && recipe.SavedAs(ctx, checkpoint, recipe.Scoring)
+	embeds := encoders.covers(config, o) && recipe.SavedAs(ctx, checkpoint, recipe.Embedding)
+	c.generates = !c.classifies && !embeds && languageModels.covers(config, o)
 	c.encodes = !c.classifies && !c.generates && encoders.covers(config, o)
-	c.isCrossEncoder = c.encodes && recipe.IsCrossEncoder(ctx, checkpoint)
 
 	kinds := slices.DeleteFunc(slices.Clone(taskKinds), func(kind taskKind) bool { return !kind.suits(c) })
 	switch {
@@ -124,4 +128,19 @@ func kindsFor(ctx context.Context, checkpoint *loader.Checkpoint, o options) ([]
 			languageModels.types(), encoders.types(), imageEncoders.types(), detectors.types(),
 			speechModels.types(), audioCodecs.types())
 	}
+}
+
+// The ends of the names of transformers' classes that have a head.
+const (
+	textHead  = "ForSequenceClassification"
+	tokenHead = "ForTokenClassification"
+	spanHead  = "ForQuestionAnswering"
+)
+
+func hasHead(config []byte, head string) bool {
+	var fields struct {
+		Architectures []string `json:"architectures"`
+	}
+	_ = json.Unmarshal(config, &fields) // The model's own parser names whatever is malformed.
+	return slices.ContainsFunc(fields.Architectures, func(class string) bool { return strings.HasSuffix(class, head) })
 }

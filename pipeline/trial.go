@@ -12,8 +12,8 @@ import (
 )
 
 // Tasks returns the tasks for which Wick can open a checkpoint, starting with the one that [Open] would choose:
-// "generate", "embed", "rerank", "classify", "classify-images", "detect", "transcribe" or "codec". If there is none,
-// the error says why.
+// "generate", "embed", "rerank", "classify", "tag", "answer", "classify-images", "detect", "transcribe" or "codec". If
+// there is none, the error says why.
 //
 // It checks the settings, the tokenizer and the types of the tensors as each task does, and downloads no weights. So
 // weights that do not fit the settings show only when the model is opened.

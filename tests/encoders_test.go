@@ -1,10 +1,7 @@
 package tests
 
 import (
-	"encoding/json"
-	"os"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/wick/wick/device"
@@ -13,6 +10,7 @@ import (
 
 func init() {
 	deviceChecks["encoders"] = func(t *testing.T, dev *device.Device) { checkEncoders(t, dev, "tiny", 1e-4) }
+	deviceChecks["encoder families"] = func(t *testing.T, dev *device.Device) { checkEncoders(t, dev, "families", 1e-4) }
 }
 
 func TestRealEncoders(t *testing.T) {
@@ -20,7 +18,8 @@ func TestRealEncoders(t *testing.T) {
 	checkEncoders(t, device.CPU(), "published", 1e-3)
 }
 
-// encoderReference is what reference/encoders.py records. Its last text is too long for every model.
+// encoderReference is what reference/encoders.py and encoder_families.py record.
+// Its last text is too long for every model.
 type encoderReference struct {
 	Query                   string
 	Texts                   []string
@@ -34,8 +33,7 @@ type encoderReference struct {
 
 func checkEncoders(t *testing.T, dev *device.Device, group string, scoreTolerance float64) {
 	var ref encoderReference
-	data := strings.ReplaceAll(string(must(os.ReadFile("testdata/encoders/"+group+".json"))), `"weights/`, `"../weights/`)
-	must(0, json.Unmarshal([]byte(data), &ref))
+	readEncoderReference(group, &ref)
 	checkLength := func(t *testing.T, text int, got pipeline.Length, limit int) {
 		if isLast := text == len(ref.Texts)-1; isLast && (got.Dropped == 0 || got.Tokens != limit) || text == 1 && got.Dropped > 0 {
 			t.Errorf("text %d: %+v with a limit of %d", text, got, limit)
@@ -75,17 +73,11 @@ func checkEncoders(t *testing.T, dev *device.Device, group string, scoreToleranc
 		t.Run("classify "+want.Model, func(t *testing.T) {
 			c := must(pipeline.OpenClassifier(t.Context(), want.Model, pipeline.Device(dev)))
 			defer c.Close()
-			var scores, wantScores []float32
-			for i, got := range must(c.Classify(t.Context(), ref.Texts)) {
-				for j, label := range want.Labels[i] {
-					scores, wantScores = append(scores, got.Labels[j].Score), append(wantScores, label.Score)
-					if got.Labels[j].Name != label.Name || got.Label != got.Labels[0] {
-						t.Errorf("text %d: got %+v, want %v", i, got, want.Labels[i])
-					}
-				}
+			results := must(c.Classify(t.Context(), ref.Texts))
+			for i, got := range results {
 				checkLength(t, i, got.Length, c.MaxLength())
 			}
-			requireWithin(t, "scores", scores, wantScores, scoreTolerance)
+			requireLabels(t, results, want.Labels, scoreTolerance)
 		})
 	}
 }

@@ -40,3 +40,11 @@ func requireRealModels(t testing.TB) {
 		t.Skip("set WICK_TEST_REAL=1 to download and run real models")
 	}
 }
+
+// requireLargeModels is requireRealModels for those that take too long to fetch and run on every change.
+func requireLargeModels(t testing.TB) {
+	t.Helper()
+	if requireRealModels(t); os.Getenv("WICK_TEST_LARGE") != "1" {
+		t.Skip("set WICK_TEST_LARGE=1 to download and run the large models too")
+	}
+}

@@ -10,16 +10,28 @@ func newClassifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "classify [TEXT...]",
 		Short: "Give texts labels",
-		Long:  "Print each text's best label and its score. The default model judges English sentiment.\n\n" + textsHelp,
+		Long: `Print each text's best label and its score. The default model judges English sentiment.
+With --labels or --pair it is ` + defaultEntailmentModel + `, which judges entailment.
+
+` + textsHelp,
 		Example: `  infer classify "I loved it" "A waste of two hours"
+  infer classify --labels sport,politics,cooking "They won in extra time"
+  infer classify --pair "An animal is resting" "The cat sleeps on the sofa"
   infer classify --json --file reviews.txt`,
 	}
 	flags := addEncoderFlags(cmd, "distilbert/distilbert-base-uncased-finetuned-sst-2-english")
+	labels := addLabelFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := labels.check(cmd); err != nil {
+			return err
+		}
+		if labels.needsEntailment(cmd) && !cmd.Flags().Changed("model") {
+			flags.name = defaultEntailmentModel
+		}
 		out := newResults(cmd, flags)
 		return runEncoder(cmd, args, flags, pipeline.OpenClassifier, out, func(c *pipeline.Classifier, texts []string, first int) error {
-			classes, err := c.Classify(cmd.Context(), texts)
+			classes, err := labels.classify(cmd, c, texts)
 			for i, class := range classes {
 				out.count(class.Length)
 				out.print(struct {

@@ -32,7 +32,7 @@ func addEncoderFlags(cmd *cobra.Command, defaultModel string) *encoderFlags {
 	return f
 }
 
-// An encoderTask is a pipeline's Embedder, Reranker or Classifier.
+// An encoderTask is a pipeline's Embedder, Reranker, Classifier, Tagger or Answerer.
 type encoderTask interface {
 	io.Closer
 	MaxLength() int
@@ -47,6 +47,14 @@ func runEncoder[Task encoderTask](cmd *cobra.Command, args []string, f *encoderF
 	if err != nil {
 		return err
 	}
+	return runOnTexts(cmd, source, f, open, out, handle)
+}
+
+// runOnTexts is runEncoder for texts that are open, which it closes.
+func runOnTexts[Task encoderTask](cmd *cobra.Command, source textSource, f *encoderFlags,
+	open func(context.Context, string, ...pipeline.Option) (Task, error), out *results,
+	handle func(task Task, texts []string, first int) error,
+) error {
 	defer source.in.Close()
 	task, err := openModel(cmd, f.modelFlags, open, pipeline.MaxLength(f.maxLength))
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 )
 
 var subcommands = []func() *cobra.Command{
+	newAnswerCommand,
 	newBenchCommand,
 	newChatCommand,
 	newClassifyCommand,
@@ -31,6 +32,7 @@ var subcommands = []func() *cobra.Command{
 	newRerankCommand,
 	newRunCommand,
 	newServeCommand,
+	newTagCommand,
 	newTokenizeCommand,
 	newTranscribeCommand,
 }

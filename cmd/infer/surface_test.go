@@ -97,6 +97,7 @@ func (s surface) addValue(path string, value any) {
 func (s surface) addResults(t *testing.T) {
 	cacheWith(t, "tiny-bert")
 	for _, args := range [][]string{
+		{"answer", "-m", tinyAnswerer, "--question", "why"},
 		{"bench", "-m", tinyLlama, "-p", "2", "-n", "2", "--repeat", "1"},
 		{"chat", "-m", tinyLlama, "-n", "4", "--chat-template", opensThoughts, "--reasoning-format", "auto"},
 		{"classify", "-m", "../../weights/tiny-distilbert"},
@@ -110,6 +111,7 @@ func (s surface) addResults(t *testing.T) {
 		{"rerank", "-m", tinyReranker, "--query", "why"},
 		{"rm", "owner/tiny-bert"},
 		{"run", "-m", tinyLlama, "-n", "4", "--chat-template", opensThoughts, "--reasoning-format", "auto"},
+		{"tag", "-m", tinyTagger},
 		{"tokenize", "-m", tinyLlama},
 		transcribing(chirps),
 	} {
@@ -126,7 +128,7 @@ func (s surface) addResults(t *testing.T) {
 func (s surface) addRoutes(t *testing.T) {
 	t.Setenv(apiKeyVariable, "")
 	url := serving(t, "-m", tinyLlama, "-m", tinyBERT, "-m", tinyReranker, "-m", tinyWhisper,
-		"-m", "../../weights/tiny-distilbert")
+		"-m", tinyEntailer, "-m", tinyTagger, "-m", tinyAnswerer)
 	call := func(route, body, mediaType string, status int) string {
 		method, path, _ := strings.Cut(strings.Replace(route, "NAME", strings.ReplaceAll(tinyLlama, "/", "%2F"), 1), " ")
 		request, _ := http.NewRequest(method, url+path, strings.NewReader(body))
@@ -185,6 +187,10 @@ func (s surface) addRoutes(t *testing.T) {
 // clients hold the server to it.
 var otherRequests = [][2]string{
 	{"/v1/classify", `"input": "a", "top_n": 1`},
+	{"/v1/classify", `"input": "a", "labels": ["b"], "template": "{}", "multi_label": true`},
+	{"/v1/classify", `"input": "a", "text_pair": "b"`},
+	{"/v1/tag", `"input": "a"`},
+	{"/v1/answer", `"question": "a", "input": "b"`},
 	{"/v2/rerank", `"query": "a", "documents": ["a"], "max_tokens_per_doc": 4096`},
 	{"/tokenize", `"prompt": "a", "add_special_tokens": true, "return_token_strs": true`},
 	{"/tokenize", `"content": "a", "add_special": true`},

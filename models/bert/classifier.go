@@ -1,10 +1,8 @@
 package bert
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/wick/wick/models"
 	"github.com/wick/wick/models/internal/settings"
@@ -14,9 +12,8 @@ import (
 
 // ClassifierConfig describes a model with a sequence-classification head. Get one from [ParseClassifierConfig].
 type ClassifierConfig struct {
-	body    *Config
-	labels  []string
-	scoring models.Scoring
+	body *Config
+	head settings.Head
 }
 
 // ParseClassifierConfig is [ParseConfig] for a sequence classifier. It refuses a model with another head, or none.
@@ -25,82 +22,71 @@ func ParseClassifierConfig(configJSON []byte) (*ClassifierConfig, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := struct {
-		Architectures []string       `json:"architectures"`
-		Names         map[int]string `json:"id2label"`
-		Count         int            `json:"num_labels"`
-		Problem       string         `json:"problem_type"`
-		Pooler        string         `json:"gguf_pooler"` // what a GGUF file says of the pooler: its activation, or "none"
-	}{Count: 2}
-	err = settings.Decode(configJSON, &f)
-	f.Count = cmp.Or(len(f.Names), f.Count)
-	if err = cmp.Or(err, settings.Size("num_labels", f.Count, settings.MaxWidth)); err != nil {
-		return nil, fmt.Errorf("config.json: %w", err)
-	}
-	if kinds := strings.Join(f.Architectures, ", "); kinds != "" && !strings.Contains(kinds, "ForSequenceClassification") {
-		return nil, fmt.Errorf("a %s has no sequence-classification head; choose a model that was fine-tuned with one", kinds)
-	}
-	c := &ClassifierConfig{body: body}
-	if err := body.setPooler(f.Pooler); err != nil {
+	head, err := settings.ReadSequenceHead(configJSON)
+	if err != nil {
 		return nil, err
 	}
-	for i := range f.Count {
-		c.labels = append(c.labels, cmp.Or(f.Names[i], fmt.Sprint("LABEL_", i)))
+	if err := body.family.file().readPooler(configJSON); err != nil {
+		return nil, fmt.Errorf("config.json: %w", err)
 	}
-	switch {
-	case f.Problem == "regression":
-		c.scoring = models.ScoreRaw
-	case f.Problem == "multi_label_classification" || f.Count == 1:
-		c.scoring = models.ScoreSigmoid
-	}
-	return c, nil
+	return &ClassifierConfig{body, head}, nil
 }
 
-func (c *Config) setPooler(kind string) error {
-	switch kind {
-	case "", "tanh":
+// readPooler obeys what a GGUF file says of the pooler: its activation, or "none".
+func (f *configFile) readPooler(configJSON []byte) (err error) {
+	var stated struct {
+		Kind string `json:"gguf_pooler"`
+	}
+	switch err = settings.Decode(configJSON, &stated); stated.Kind {
+	case "":
 	case "none": // llama.cpp, whose converter makes such files, also puts every token in the first segment.
-		c.pooler, c.oneSegment = "", true
+		f.names.pooler, f.oneSegment = "", true
 	default:
-		activation, err := settings.Activation("the classifier's activation", kind)
-		c.poolerActivation = activation.Forward
-		return err
+		f.poolerActivation, err = headActivation("the classifier's activation", stated.Kind)
 	}
-	return nil
+	return err
 }
 
-// Classifier is a models.Classifier: two linear layers on the vector of a text's first token.
+// headActivation is settings.Activation for a layer outside the blocks, which may also have tanh.
+func headActivation(key, name string) (nn.Func, error) {
+	if name == "tanh" {
+		return (*tensor.Tensor).Tanh, nil
+	}
+	activation, err := settings.Activation(key, name)
+	return activation.Forward, err
+}
+
+// Classifier is a models.Classifier: a few layers on the vector of a text's first token, or on the mean of them all.
 type Classifier struct {
-	body         *Model
-	pooler, head *nn.Linear // there may be no pooler
-	config       *ClassifierConfig
+	body   *Model
+	head   nn.Layer
+	config *ClassifierConfig
 }
 
 // LoadClassifier is [Load] for a sequence classifier.
 func LoadClassifier(p nn.Params, c *ClassifierConfig) *Classifier {
-	classifier := &Classifier{body: Load(p, c.body), config: c}
-	if c.body.pooler != "" {
-		classifier.pooler = nn.LoadLinear(p.Sub(c.body.pooler), c.body.hidden, c.body.hidden)
-	}
-	classifier.head = nn.LoadLinear(p.Sub(c.body.head), c.body.hidden, len(c.labels))
-	return classifier
+	return &Classifier{Load(p, c.body), c.body.family.loadTextHead(p, len(c.head.Labels)), c}
 }
 
 // Forward maps the ids and segments of a step's tokens, each [tokens], to logits, [sequences, labels].
 func (c *Classifier) Forward(ids, segments *tensor.Tensor, step *nn.Step) *tensor.Tensor {
+	if c.config.body.family.file().poolsMean {
+		texts := step.Split(c.body.Forward(ids, segments, step))
+		for i, text := range texts {
+			texts[i] = text.Mean(0)
+		}
+		return c.head.Forward(tensor.Stack(0, texts...))
+	}
 	var firsts []int
 	row := 0
 	for _, sequence := range step.Sequences() {
 		firsts, row = append(firsts, row), row+sequence.Tokens
 	}
-	x := c.body.encode(ids, segments, step, firsts) // [sequences, hidden]
-	if c.pooler != nil {
-		x = c.config.body.poolerActivation(c.pooler.Forward(x))
-	}
-	return c.head.Forward(x)
+	return c.head.Forward(c.body.encode(ids, segments, step, firsts))
 }
 
 // Info describes the model.
 func (c *Classifier) Info() models.ClassifierInfo {
-	return models.ClassifierInfo{EncoderInfo: c.body.info, Labels: slices.Clone(c.config.labels), Scoring: c.config.scoring}
+	head := c.config.head
+	return models.ClassifierInfo{EncoderInfo: c.body.info, Labels: slices.Clone(head.Labels), Scoring: head.Scoring}
 }

@@ -31,6 +31,10 @@ func parseConfig(data []byte) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	return completeConfig(f)
+}
+
+func completeConfig(f family) (_ *Config, err error) {
 	if err := f.file().complete(); err != nil {
 		return nil, err
 	}
@@ -126,7 +130,7 @@ func (f *configFile) complete() error {
 		settings.Positive("rms_norm_eps", f.Epsilon),
 		f.refuseUnlessObeyed("attn_logit_softcapping", f.ScoreCap != nil),
 		f.refuseUnlessObeyed("final_logit_softcapping", f.LogitCap != nil),
-		f.refuseUnlessObeyed("use_bidirectional_attention", f.Bidirectional),
+		f.refuseUnlessObeyed(bidirectionalKey, f.Bidirectional),
 		f.refuseUnlessObeyed("per_layer_config", len(f.ByLayer) > 0),
 	)
 }

@@ -2,7 +2,7 @@
 // and Gemma. [ModelTypes] lists them.
 //
 // Package pipeline opens them by name. To run one yourself, read its config.json with [ParseConfig] and pass [Load]
-// to nn.Load.
+// to nn.Load. [LoadEncoder] and [LoadClassifier] load the same networks to embed and to classify.
 package llama
 
 import (
@@ -21,6 +21,10 @@ type Model struct {
 // are missing or misshapen.
 func Load(p nn.Params, c *Config) *Model {
 	body, head := locate(p)
+	return load(body, head, c)
+}
+
+func load(body, head nn.Params, c *Config) *Model {
 	m, f := c.family.loadEnds(body, head), c.family.file()
 	m.LanguageInfo = models.LanguageInfo{VocabSize: f.Vocab, ContextLength: c.ContextLength, SpanWidth: f.Hidden}
 

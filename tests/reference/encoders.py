@@ -41,8 +41,8 @@ def save(name: str, model_class: Any, family: str, **settings: Any) -> Path:
     segments = ["token_type_ids"] if model_class.config_class.model_type == "bert" else []
     tokenizer = transformers.PreTrainedTokenizerFast(
         tokenizer_object=core,
-        pad_token="[PAD]" if family == "bert" else "<pad>",
-        sep_token="[SEP]" if family == "bert" else "</s>",
+        pad_token={"bert": "[PAD]", "qwen": "<|endoftext|>"}.get(family, "<pad>"),
+        sep_token={"bert": "[SEP]", "qwen": None}.get(family, "</s>"),
         model_max_length=64,
         model_input_names=["input_ids", "attention_mask", *segments],
     )

@@ -33,7 +33,9 @@ func Read(configJSON []byte, modelType string, into any, own ...string) error {
 	return c.check(own)
 }
 
-var encoderTypes = []string{"bert", "camembert", "distilbert", "roberta", "xlm-roberta"}
+var encoderTypes = []string{
+	"bert", "camembert", "deberta-v2", "distilbert", "modernbert", "mpnet", "nomic_bert", "roberta", "xlm-roberta",
+}
 
 func (c *general) check(own []string) error {
 	if c == nil {

@@ -48,6 +48,9 @@ func (r *Reader) Route(task, prompt string) (*Route, error) {
 
 // ReadEach runs each text alone, after the prompt.
 func (r *Route) ReadEach(ctx context.Context, texts []string) ([]Reading, error) {
+	if r.Recipe.Chat != nil {
+		return r.readTexts(ctx, texts, r.chatEncoder("user"))
+	}
 	return r.readTexts(ctx, texts, func(ctx context.Context, text string) (tokenizer.Encoding, error) {
 		clipped, err := r.clip(ctx, r.prompt+text, r.maxLength)
 		if err != nil {
@@ -55,36 +58,6 @@ func (r *Route) ReadEach(ctx context.Context, texts []string) ([]Reading, error)
 		}
 		encoding := r.Tokenizer.EncodeSingle(clipped.Part, r.options...)
 		encoding.Dropped += clipped.Skipped
-		return encoding, nil
-	})
-}
-
-// ReadPairs runs each text together with the query, which follows the prompt.
-//
-// The longer of a pair gets the odd token, so clipping must leave it the longer: a query keeps more tokens than an
-// unclipped text has, and a text more than the query.
-func (r *Route) ReadPairs(ctx context.Context, query string, texts []string) ([]Reading, error) {
-	var (
-		first  clip.Text
-		tokens int
-		encode func(string) tokenizer.Encoding
-	)
-	return r.readTexts(ctx, texts, func(ctx context.Context, text string) (none tokenizer.Encoding, err error) {
-		if encode == nil { // here, since the call has now been admitted
-			if first, err = r.clip(ctx, r.prompt+query, max(r.maxLength, clip.Piece)); err != nil {
-				return none, err
-			}
-			if tokens, err = r.count(ctx, first.Part); err != nil {
-				return none, err
-			}
-			encode = r.Tokenizer.PairEncoder(first.Part, r.options...)
-		}
-		second, err := r.clip(ctx, text, max(r.maxLength, tokens))
-		if err != nil {
-			return none, err
-		}
-		encoding := encode(second.Part)
-		encoding.Dropped += first.Skipped + second.Skipped
 		return encoding, nil
 	})
 }
@@ -104,15 +77,21 @@ func (r *Route) ReadIDs(ctx context.Context, ids [][]int) ([]Reading, error) {
 }
 
 // readTexts is readAll for texts, which it checks before any work is done.
-func (r *Route) readTexts(ctx context.Context, texts []string,
-	encode func(context.Context, string) (tokenizer.Encoding, error),
-) ([]Reading, error) {
-	if i := slices.IndexFunc(texts, func(text string) bool { return !utf8.ValidString(text) }); i >= 0 {
-		return nil, input.Errorf("the text at index %d is not UTF-8", i)
+func (r *Route) readTexts(ctx context.Context, texts []string, encode textEncoder) ([]Reading, error) {
+	if err := checkUTF8(texts); err != nil {
+		return nil, err
 	}
+	return r.readEncoded(ctx, len(texts), func(ctx context.Context, i int) (tokenizer.Encoding, error) {
+		return encode(ctx, texts[i])
+	})
+}
+
+func (r *Route) readEncoded(ctx context.Context, count int,
+	encode func(ctx context.Context, i int) (tokenizer.Encoding, error),
+) ([]Reading, error) {
 	prompt := r.promptTokens()
-	return r.readAll(ctx, len(texts), func(ctx context.Context, i int) (passage, error) {
-		encoding, err := encode(ctx, texts[i])
+	return r.readAll(ctx, count, func(ctx context.Context, i int) (passage, error) {
+		encoding, err := encode(ctx, i)
 		if len(encoding.IDs) > r.maxLength || r.Recipe.Uncut && encoding.Dropped > 0 {
 			err = input.Errorf("%w: the one at index %d is over the model's %d tokens, and its settings forbid cutting it",
 				input.ErrTooLong, i, r.maxLength)
@@ -126,7 +105,7 @@ func (r *Route) readTexts(ctx context.Context, texts []string,
 
 // promptTokens returns how many of a passage's leading tokens count as its prompt.
 func (r *Route) promptTokens() int {
-	if r.prompt == "" {
+	if r.prompt == "" || r.Recipe.Chat != nil {
 		return 0
 	}
 	ids := r.Tokenizer.Encode(r.prompt, r.options...)
@@ -153,6 +132,10 @@ func (r *Route) count(ctx context.Context, text string) (int, error) {
 	if err := fair.Expect(ctx, fair.TimeFor(len(text))); err != nil {
 		return 0, err
 	}
-	whole := append(slices.Clip(r.Recipe.Options), tokenizer.WithoutSpecialTokens())
-	return len(r.Tokenizer.Encode(text, whole...)), nil
+	return len(r.Tokenizer.Encode(text, r.bare()...)), nil
+}
+
+// bare returns the options that encode all of a text, and nothing around it.
+func (r *Route) bare() []tokenizer.EncodeOption {
+	return append(slices.Clip(r.Recipe.Options), tokenizer.WithoutSpecialTokens())
 }

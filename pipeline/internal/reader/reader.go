@@ -44,6 +44,7 @@ type Reader struct {
 	Config
 	Info      models.ClassifierInfo // without labels, unless the model is a classifier
 	MaxLength int
+	byToken   bool // a reading has a row for each token
 	queue     *gather.Queue[passage, Reading]
 }
 
@@ -53,6 +54,8 @@ func New(c Config, frame int) (*Reader, error) {
 	switch model := c.Model.(type) {
 	case models.Classifier:
 		r.Info = model.Info()
+	case models.TokenClassifier:
+		r.Info, r.byToken = models.ClassifierInfo{EncoderInfo: model.Info().EncoderInfo, Labels: model.Info().Labels}, true
 	case models.Encoder:
 		r.Info.EncoderInfo = model.Info()
 	}
@@ -162,7 +165,7 @@ func (r *Reader) forward(passages []passage) (readings []Reading, err error) {
 				IDs: tensor.FromSlice(scope, ids), Segments: tensor.FromSlice(scope, segments),
 				Step: nn.NewStep(scope, sequences...), Prompts: prompts,
 			})
-			values = tensor.ToSlice[float32](rows.Reshape(len(passages), -1))
+			values = tensor.ToSlice[float32](r.checkShape(rows, len(passages), len(ids)))
 		})
 		return nil
 	})
@@ -173,9 +176,21 @@ func (r *Reader) forward(passages []passage) (readings []Reading, err error) {
 		return nil, errors.New("the model's output is not finite; its weights may be damaged")
 	}
 	width := len(values) / len(passages)
-	for i, p := range passages {
-		row := slices.Clone(values[i*width : (i+1)*width]) // so that keeping one result does not keep the batch
+	for _, p := range passages {
+		if r.byToken {
+			width = len(p.IDs) * len(r.Info.Labels)
+		}
+		row := slices.Clone(values[:width]) // so that keeping one result does not keep the batch
+		values = values[width:]
 		readings = append(readings, Reading{row, Length{Tokens: len(p.IDs), Dropped: p.Dropped}})
 	}
 	return readings, nil
+}
+
+// checkShape fails as an operation does if a model of the user's own gives other rows than it should.
+func (r *Reader) checkShape(rows *tensor.Tensor, texts, tokens int) *tensor.Tensor {
+	if r.byToken {
+		return rows.Reshape(tokens, len(r.Info.Labels))
+	}
+	return rows.Reshape(texts, -1)
 }

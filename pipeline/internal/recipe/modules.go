@@ -23,6 +23,7 @@ const (
 	tokenFeature    = "token_embeddings"   // [tokens, width]
 	sentenceFeature = "sentence_embedding" // [texts, width]
 	scoreFeature    = "scores"             // [texts, labels]
+	logitFeature    = "causal_logits"      // [texts, vocabulary]
 )
 
 // An entry is a module as modules.json lists it.
@@ -115,6 +116,8 @@ func (r *Recipe) readEach(ctx context.Context, c *loader.Checkpoint, entries []e
 			err = m.readLayerPooling(s, &r.output)
 		case "WordWeights":
 			err = m.readWordWeights(s)
+		case "LogitScore":
+			err = m.readLogitScore(s)
 		case "CNN":
 			err = m.readCNN(s)
 		case "Router", "Asym":
@@ -164,11 +167,23 @@ func (m *module) load(ctx context.Context, c *loader.Checkpoint, dev *device.Dev
 			weights, err = pickled, pickleErr
 		}
 	}
+	if isAbsent(err) && m.loadWithin(ctx, c, dev) {
+		return nil
+	}
 	if err != nil {
 		return err
 	}
 	m.forward, err = nn.Load(tensors(weights), dev, m.build)
 	return settings{ctx, c, m.Path}.blame(err)
+}
+
+// loadWithin reports whether the module's weights are among the model's own, under its path, as in a GGUF file.
+func (m *module) loadWithin(ctx context.Context, c *loader.Checkpoint, dev *device.Device) bool {
+	weights, err := c.Weights(ctx)
+	if err == nil {
+		m.forward, err = nn.Load(weights, dev, func(p nn.Params) layer { return m.build(p.Sub(m.Path)) })
+	}
+	return err == nil
 }
 
 // isAbsent reports whether a file does not exist, or cannot be had offline.

@@ -12,7 +12,7 @@ import (
 	"github.com/wick/wick/tensor"
 )
 
-// A Model is a models.Encoder or a models.Classifier.
+// A Model is a models.Encoder, a models.Classifier or a models.TokenClassifier.
 type Model interface {
 	Forward(ids, segments *tensor.Tensor, step *nn.Step) *tensor.Tensor
 }
@@ -34,11 +34,11 @@ type output struct {
 	pooler *nn.Linear
 }
 
-func defaultOutput(hasHead bool) output {
-	if hasHead {
-		return output{feature: scoreFeature, layer: -1}
+func defaultOutput(head Head) output {
+	features := [...]string{
+		NoHead: tokenFeature, TextHead: scoreFeature, TokenHead: scoreFeature, LanguageHead: logitFeature,
 	}
-	return output{feature: tokenFeature, layer: -1}
+	return output{feature: features[head], layer: -1}
 }
 
 // choose takes a method_output_name: a field of transformers' result, or a list of keys that leads into one.

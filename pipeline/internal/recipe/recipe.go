@@ -27,15 +27,31 @@ const (
 	Embedding Kind = "SentenceTransformer"
 	Scoring   Kind = "CrossEncoder"
 	Labelling Kind = "text-classification"
+	Tagging   Kind = "token-classification" // or finding an answer
 )
+
+// A Head is what a model has on top of its layers.
+type Head int
+
+// The heads.
+const (
+	NoHead       Head = iota // a models.Encoder
+	TextHead                 // a models.Classifier
+	TokenHead                // a models.TokenClassifier
+	LanguageHead             // a models.LanguageModel
+)
+
+var usualHeads = map[Kind]Head{Embedding: NoHead, Scoring: TextHead, Labelling: TextHead, Tagging: TokenHead}
 
 // A Recipe is safe for concurrent use once it has been loaded.
 type Recipe struct {
 	Text
 	// Config is the model's config.json, with what the recipe overrides.
 	Config []byte
-	// HasHead says that the encoder is a sequence classifier, whose logits the modules start from.
-	HasHead bool
+	// Head says which kind of model the modules start from.
+	Head Head
+	// Chat is nil unless texts go through a chat template.
+	Chat *Chat
 
 	Prompts       map[string]string
 	DefaultPrompt string
@@ -56,8 +72,8 @@ func New(kind Kind, pooling []string) (*Recipe, error) {
 	if kind != Embedding {
 		pooling = nil
 	}
-	r := &Recipe{kind: kind, pooling: pooling, HasHead: kind != Embedding, Score: tensor.Identity.Forward}
-	r.output = defaultOutput(r.HasHead)
+	r := &Recipe{kind: kind, pooling: pooling, Head: usualHeads[kind], Score: tensor.Identity.Forward}
+	r.output = defaultOutput(r.Head)
 	return r, checkPooling(pooling)
 }
 
@@ -95,16 +111,16 @@ func Read(ctx context.Context, c *loader.Checkpoint, config []byte, kind Kind, p
 	return r, nil
 }
 
-// IsCrossEncoder reports whether sentence-transformers saved a checkpoint as one, with its modules.
-func IsCrossEncoder(ctx context.Context, c *loader.Checkpoint) bool {
-	_, entries, _ := readOwn(ctx, c, Scoring) // Read says what is wrong with the files.
+// SavedAs reports whether sentence-transformers saved a checkpoint as a kind of model, with its modules.
+func SavedAs(ctx context.Context, c *loader.Checkpoint, kind Kind) bool {
+	_, entries, _ := readOwn(ctx, c, kind) // Read says what is wrong with the files.
 	return len(entries) > 0
 }
 
 // readOwn returns the settings and the list of modules. As in sentence-transformers, they count only together, and
 // only for a model of the kind that is asked for.
 func readOwn(ctx context.Context, c *loader.Checkpoint, kind Kind) (none modelSettings, entries []entry, err error) {
-	if kind == Labelling {
+	if kind == Labelling || kind == Tagging {
 		return none, nil, nil
 	}
 	settings := modelSettings{Kind: Embedding}

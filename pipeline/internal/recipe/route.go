@@ -77,7 +77,7 @@ func (r *Recipe) result() string {
 	return sentenceFeature
 }
 
-// Forward returns a vector, whole, or scores for each text of a batch.
+// Forward returns a vector, whole, or scores for each text of a batch, or logits for each token.
 func (r Route) Forward(model Model, b *Batch) *tensor.Tensor {
 	for _, sequence := range b.Step.Sequences() {
 		b.lengths = append(b.lengths, sequence.Tokens)
@@ -90,6 +90,8 @@ func (r Route) Forward(model Model, b *Batch) *tensor.Tensor {
 	}
 	result := features[r.recipe.result()]
 	switch {
+	case r.recipe.kind == Tagging:
+		return result
 	case r.recipe.kind != Embedding:
 		return r.recipe.Score(result.Reshape(len(b.lengths), -1))
 	case result == nil: // There is no Pooling module.

@@ -18,6 +18,7 @@ type transformerSettings struct {
 	Modalities map[string]struct {
 		Method string `json:"method"`
 		Output any    `json:"method_output_name"`
+		Format string `json:"format"`
 	} `json:"modality_config"`
 	Feature string `json:"module_output_name"`
 
@@ -29,6 +30,7 @@ type transformerSettings struct {
 	QueryExpansion any     `json:"query_expansion"`
 	Processing     struct {
 		Text, Common sentenceconfig.Arguments
+		Chat         map[string]any `json:"chat_template"`
 	} `json:"processing_kwargs"`
 }
 
@@ -53,6 +55,11 @@ func (r *Recipe) readTransformer(ctx context.Context, c *loader.Checkpoint) erro
 		}
 		defer files.Close()
 	}
+	if _, chats := s.Modalities["message"]; chats {
+		if r.Chat, err = readChat(ctx, files, r.kind, s.Processing.Chat); err != nil {
+			return fmt.Errorf("%s: the modality message: %w", c.Name(), err)
+		}
+	}
 	r.Text, err = readText(ctx, files, r.Config, s)
 	return err
 }
@@ -71,8 +78,12 @@ func (r *Recipe) overrideConfig(overrides sentenceconfig.Arguments) (err error) 
 
 func (r *Recipe) chooseOutput(s transformerSettings) error {
 	switch s.Task {
-	case "", "feature-extraction", "sequence-classification":
-		r.HasHead = s.Task == "sequence-classification"
+	case "", "feature-extraction":
+		r.Head = NoHead
+	case "sequence-classification":
+		r.Head = TextHead
+	case "text-generation":
+		r.Head = LanguageHead
 	default:
 		return unsupported("the transformer_task %q", s.Task)
 	}
@@ -80,20 +91,22 @@ func (r *Recipe) chooseOutput(s transformerSettings) error {
 		OffersLayers bool `json:"output_hidden_states"`
 	}
 	_ = json.Unmarshal(r.Config, &config) // What is not true asks for nothing.
-	r.output = defaultOutput(r.HasHead)
-	r.output.offersLayers = config.OffersLayers && !r.HasHead
+	r.output = defaultOutput(r.Head)
+	r.output.offersLayers = config.OffersLayers && r.Head == NoHead
 	if s.Modalities == nil {
 		return nil
 	}
-	if _, ok := s.Modalities["message"]; ok {
-		return unsupported("the modality message, which puts texts through a chat template")
+	text, chats := s.Modalities["message"]
+	if !chats {
+		text = s.Modalities["text"]
+	} else if text.Format != "flat" {
+		return unsupported("the modality message in the format %q, not flat", text.Format)
 	}
-	text := s.Modalities["text"]
 	if text.Method != "forward" {
 		return unsupported("a modality_config whose method for text is %q, not forward", text.Method)
 	}
 	r.output.feature = cmp.Or(s.Feature, r.output.feature)
-	return r.output.choose(text.Output, r.HasHead)
+	return r.output.choose(text.Output, r.Head != NoHead)
 }
 
 func (s transformerSettings) checkWeights() error {

@@ -18,19 +18,22 @@ const (
 	Embed      Task = "embed"
 	Rerank     Task = "rerank"
 	Classify   Task = "classify"
+	Tag        Task = "tag"
+	Answer     Task = "answer"
 	Transcribe Task = "transcribe"
 )
 
 // routes has the main route of each task.
 var routes = map[Task]string{
 	Generate: "/v1/chat/completions", Embed: "/v1/embeddings", Rerank: "/v1/rerank", Classify: "/v1/classify",
-	Transcribe: "/v1/audio/transcriptions",
+	Tag: "/v1/tag", Answer: "/v1/answer", Transcribe: "/v1/audio/transcriptions",
 }
 
 // prototypes say what type a task will have once it is loaded.
 var prototypes = map[Task]pipeline.Task{
 	Generate: (*pipeline.Generator)(nil), Embed: (*pipeline.Embedder)(nil), Rerank: (*pipeline.Reranker)(nil),
 	Classify: (*pipeline.Classifier)(nil), Transcribe: (*pipeline.Transcriber)(nil),
+	Tag: (*pipeline.Tagger)(nil), Answer: (*pipeline.Answerer)(nil),
 }
 
 // kindOf returns "" for a task that has no route.
@@ -45,7 +48,7 @@ func kindOf(task pipeline.Task) Task {
 
 func errUnserved(name string) error {
 	return fmt.Errorf("%s cannot be served: there are routes for language, embedding, reranking, "+
-		"classifying and speech models", name)
+		"classifying, tagging, answering and speech models", name)
 }
 
 // Info describes a model, whether or not it is loaded. What is not known is zero: of a task that a program has

@@ -22,6 +22,10 @@ func warmUp(ctx context.Context, task pipeline.Task) (err error) {
 		_, err = task.Rerank(ctx, "Which?", texts)
 	case *pipeline.Classifier:
 		_, err = task.Classify(ctx, texts)
+	case *pipeline.Tagger:
+		_, err = task.Tag(ctx, texts)
+	case *pipeline.Answerer:
+		_, err = task.Answer(ctx, "Which?", texts)
 	case *pipeline.Transcriber:
 		for _, err = range task.Transcribe(ctx, bursts(), pipeline.Temperatures(0)) {
 			break

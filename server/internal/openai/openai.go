@@ -1,5 +1,5 @@
-// Package openai is OpenAI's HTTP API, with the routes that other servers add to it: for reranking, classifying and
-// tokenising.
+// Package openai is OpenAI's HTTP API, with the routes that other servers add to it: for reranking, classifying,
+// tagging, answering and tokenising.
 package openai
 
 import (
@@ -38,6 +38,8 @@ func New(server *generate.Service) *api.Protocol {
 		{Method: "POST", Path: "/v1/rerank", Handle: s.rerank},
 		{Method: "POST", Path: "/v2/rerank", Handle: s.rerank},
 		{Method: "POST", Path: "/v1/classify", Handle: s.classify},
+		{Method: "POST", Path: "/v1/tag", Handle: s.tag},
+		{Method: "POST", Path: "/v1/answer", Handle: s.answer},
 		{Method: "POST", Path: "/v1/audio/transcriptions", Handle: s.transcriptions},
 		{Method: "POST", Path: "/tokenize", Handle: s.tokenize},
 		{Method: "POST", Path: "/detokenize", Handle: s.detokenize},
