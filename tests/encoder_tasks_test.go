@@ -97,16 +97,16 @@ func (want entailmentReference) check(t *testing.T, dev *device.Device, texts []
 	c := must(pipeline.OpenClassifier(t.Context(), want.Model, pipeline.Device(dev)))
 	defer c.Close()
 	for _, zeroShot := range want.ZeroShot {
-		requireLabels(t, must(c.ZeroShot(t.Context(), texts, zeroShot.Candidates)), zeroShot.Labels, 1e-4)
+		requireClasses(t, must(c.ZeroShot(t.Context(), texts, zeroShot.Candidates)), zeroShot.Labels, 1e-4)
 	}
 	var pairs []pipeline.Pair
 	for _, text := range texts {
 		pairs = append(pairs, pipeline.Pair{First: text, Second: texts[0]})
 	}
-	requireLabels(t, must(c.ClassifyPairs(t.Context(), pairs)), want.Pairs, 1e-4)
+	requireClasses(t, must(c.ClassifyPairs(t.Context(), pairs)), want.Pairs, 1e-4)
 }
 
-func requireLabels(t *testing.T, got []pipeline.Classification, want [][]pipeline.Label, tolerance float64) {
+func requireClasses(t *testing.T, got []pipeline.Classification, want [][]pipeline.Label, tolerance float64) {
 	t.Helper()
 	var scores, wantScores []float32
 	for i, labels := range want {

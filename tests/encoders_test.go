@@ -77,7 +77,7 @@ func checkEncoders(t *testing.T, dev *device.Device, group string, scoreToleranc
 			for i, got := range results {
 				checkLength(t, i, got.Length, c.MaxLength())
 			}
-			requireLabels(t, results, want.Labels, scoreTolerance)
+			requireClasses(t, results, want.Labels, scoreTolerance)
 		})
 	}
 }
