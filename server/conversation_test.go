@@ -60,7 +60,8 @@ var oneConversation = map[string]string{
 			{"type": "tool_result", "tool_use_id": "2", "content": [{"type": "text", "text": "22"}]},
 			{"type": "text", "text": "So?"}]}]`,
 	ollamaRoute: `"tools": [{"type": "function", "function": {"name": "f", "parameters": {"z": 1, "a": 2}}}],
-		"options": {"num_ctx": 4096, "mirostat": 0, "repeat_last_n": 64, "seed": -1, "num_predict": -1}, "format": "",
+		"options": {"num_ctx": 4096, "mirostat": 0, "repeat_last_n": 64, "seed": -1, "num_predict": -1},
+		"format": "", "tool_choice": "auto",
 		"messages": [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Is it\nwarm?", "images": null},
 		{"role": "assistant", "thinking": "Hm.", "content": "Wait.", "tool_calls": [
 			{"function": {"name": "f", "arguments": {"z": 1}}}, {"function": {"name": "f"}}]},
@@ -255,6 +256,25 @@ func TestWhatIsNotStrictIsDroppedAndReported(t *testing.T) {
 		notes, inBody := got.header.Values("X-Schema-Warning"), strings.Count(got.body, `"warnings":["not enforced: `)
 		if got.status != 200 || len(notes) != 1 || !strings.Contains(notes[0], "contains") || inBody != 1 && c[0] != messageRoute {
 			t.Errorf("%s: got %+v", c[1], got)
+		}
+	}
+}
+
+func TestARecentItemMayBeSentByItsID(t *testing.T) {
+	const said = "<think>\nHm.\n</think>\n\nWait.<tool_call>\n" + `{"name": "f", "arguments": {"z": 1}}` + "\n</tool_call>"
+	for _, store := range []bool{true, false} {
+		s, m := serveScripted(t, nil)
+		m.Say(said)
+		body := fmt.Sprintf(`{"input": "a", "tools": [{"type": "function", "name": "f"}], "store": %v}`, store)
+		input := `{"input": ["b"`
+		for _, item := range decode[struct{ Output []struct{ ID string } }](t, s.call(t.Context(), responseRoute, body)).Output {
+			input += fmt.Sprintf(`, {"type": "item_reference", "id": %q}`, item.ID)
+		}
+		m.Say("")
+		if got := s.call(t.Context(), responseRoute, input+"]}"); !store {
+			got.expectError(t, 400, "input[1] refers to an item that is not known")
+		} else if !strings.Contains(m.Read(), "assistant\n"+said+"<|im_end|>") {
+			t.Errorf("got %+v, and the model read %q", got, m.Read())
 		}
 	}
 }

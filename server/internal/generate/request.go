@@ -74,6 +74,11 @@ type Tool struct {
 	Strict *bool `json:"strict"`
 }
 
+// ToolModes has the modes by OpenAI's names.
+var ToolModes = map[string]pipeline.ToolMode{
+	"auto": pipeline.ToolsAuto, "none": pipeline.ToolsNone, "required": pipeline.ToolsRequired,
+}
+
 type options = []pipeline.GenerateOption
 
 // with adds an option if its parameter was given.

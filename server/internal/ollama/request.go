@@ -99,7 +99,20 @@ type chatRequest struct {
 		Type     string        `json:"type"`
 		Function generate.Tool `json:"function"`
 	} `json:"tools"`
+
+	// Ollama's API lacks these, which the provider for Vercel's AI SDK sends.
+	ToolChoice      toolChoice `json:"tool_choice"`
+	Temperature     *float64   `json:"temperature"`
+	TopP            *float64   `json:"top_p"`
+	MaxOutputTokens int        `json:"max_output_tokens"`
 }
+
+type toolChoice struct {
+	Type string  `json:"type"`
+	Name *string `json:"name"`
+}
+
+func (c *toolChoice) FromText(mode string) { c.Type = mode }
 
 type message struct {
 	Role       string     `json:"role"`
@@ -135,6 +148,13 @@ func (c *chatRequest) Check() error {
 	for _, tool := range c.Tools {
 		r.Tools = append(r.Tools, tool.Function)
 	}
+	mode, known := generate.ToolModes[cmp.Or(c.ToolChoice.Type, "auto")]
+	if r.ToolChoice, r.CallTool = mode, c.ToolChoice.Name; !known && r.CallTool == nil {
+		return api.BadParam("tool_choice", "must be auto, none, required or a function")
+	}
+	o := &c.Options
+	o.Temperature, o.TopP = cmp.Or(o.Temperature, c.Temperature), cmp.Or(o.TopP, c.TopP)
+	o.NumPredict = cmp.Or(o.NumPredict, c.MaxOutputTokens)
 	return c.settle()
 }
 

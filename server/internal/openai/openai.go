@@ -50,7 +50,7 @@ func New(server *generate.Service) *api.Protocol {
 
 // NewResponses returns the Responses API, whose streams fail in a way of their own.
 func NewResponses(server *generate.Service) *api.Protocol {
-	s := service{server}
+	s := &responder{Service: server}
 	return protocol(failResponse, []api.Route{
 		{Method: "POST", Path: "/v1/responses", Handle: s.respond},
 		{Method: "POST", Path: "/v1/responses/input_tokens", Handle: s.countInput},

@@ -3,9 +3,12 @@ package openai
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/wick/wick/server/internal/api"
+	"github.com/wick/wick/server/internal/generate"
 )
 
 // FuzzDecodeBody checks that whatever is wrong with a body is the client's error, and that what is accepted is JSON.
@@ -46,4 +49,21 @@ func FuzzEmbeddingInputs(f *testing.F) {
 			t.Errorf("%d documents were decoded", len(list))
 		}
 	})
+}
+
+func TestRecentItemsAreBounded(t *testing.T) {
+	var recent recentItems
+	block := &generate.Block{Kind: generate.Words}
+	block.Text.Write(make([]byte, 1<<20))
+	refer := func(id string, times int) error {
+		return recent.resolve(slices.Repeat([]item{{Type: "item_reference", ID: id}}, times))
+	}
+	for i := range 2 * recentBytes >> 20 {
+		if recent.add(fmt.Sprint(i), block); refer("0", 1) != nil {
+			t.Fatalf("an item in use was forgotten after %d others", i)
+		}
+	}
+	if recent.bytes > recentBytes || refer("1", 1) == nil || refer("0", 5) == nil {
+		t.Errorf("%d bytes are held in %d items", recent.bytes, len(recent.byID))
+	}
 }

@@ -13,9 +13,22 @@ import (
 	"github.com/wick/wick/server/internal/generate"
 )
 
-func (s service) respond(out *api.Response, r *http.Request) error {
-	var request responseRequest
-	if err := s.Bodies.ReadJSON(out, r, dialect, &request); err != nil {
+type responder struct {
+	*generate.Service
+	recent recentItems
+}
+
+func (s *responder) read(out *api.Response, r *http.Request) (*responseRequest, error) {
+	request := new(responseRequest)
+	if err := s.Bodies.ReadJSON(out, r, dialect, request); err != nil {
+		return nil, err
+	}
+	return request, request.addInput(&s.recent)
+}
+
+func (s *responder) respond(out *api.Response, r *http.Request) error {
+	request, err := s.read(out, r)
+	if err != nil {
 		return err
 	}
 	run, err := s.Start(r.Context(), out, &request.request)
@@ -24,7 +37,10 @@ func (s service) respond(out *api.Response, r *http.Request) error {
 	}
 	defer run.Leave()
 
-	w := &responseWriter{request: &request, run: run, out: out, response: request.describe(run.Name), output: []object{}}
+	w := &responseWriter{request: request, run: run, out: out, response: request.describe(run.Name), output: []object{}}
+	if request.Store == nil || *request.Store {
+		w.recent = &s.recent
+	}
 	finish, err := run.Blocks(r.Context(), w)
 	if err != nil {
 		return err
@@ -32,9 +48,9 @@ func (s service) respond(out *api.Response, r *http.Request) error {
 	return w.finish(finish)
 }
 
-func (s service) countInput(out *api.Response, r *http.Request) error {
-	var request responseRequest
-	if err := s.Bodies.ReadJSON(out, r, dialect, &request); err != nil {
+func (s *responder) countInput(out *api.Response, r *http.Request) error {
+	request, err := s.read(out, r)
+	if err != nil {
 		return err
 	}
 	count, err := s.Count(r.Context(), out, &request.request)
@@ -116,6 +132,7 @@ type responseWriter struct {
 	request  *responseRequest
 	run      *generate.Run
 	out      *api.Response
+	recent   *recentItems // or nil
 	response object
 	output   []object // the items that have ended
 
@@ -185,7 +202,9 @@ func (w *responseWriter) End(b *generate.Block) error {
 	if err != nil {
 		return err
 	}
-	w.output = append(w.output, item)
+	if w.output = append(w.output, item); w.recent != nil {
+		w.recent.add(w.id, b)
+	}
 	return w.event("output_item.done", object{"output_index": len(w.output) - 1, "item": item})
 }
 

@@ -23,6 +23,7 @@ type responseRequest struct {
 	Include           []string   `json:"include"`
 	TopLogProbs       int        `json:"top_logprobs"`
 	Stream            bool       `json:"stream"`
+	Store             *bool      `json:"store"`
 	Text              struct {
 		Format    *responseFormat `json:"format"`
 		Verbosity string          `json:"verbosity"`
@@ -63,14 +64,6 @@ func (q *responseRequest) Check() (err error) {
 	r := &q.request
 	r.Model, r.Sampling, r.MaxTokens = q.Model, q.Sampling, q.MaxOutputTokens
 	r.Effort, r.ParallelCalls = q.Reasoning.Effort, q.ParallelToolCalls
-	if q.Instructions != nil && *q.Instructions != "" {
-		r.Messages = []generate.Message{generate.TextMessage("system", *q.Instructions)}
-	}
-	for i, item := range q.Input {
-		if r.Messages, err = item.appendTo(r.Messages, fmt.Sprintf("input[%d]", i)); err != nil {
-			return err
-		}
-	}
 	isScored := slices.Contains(q.Include, "message.output_text.logprobs") || q.TopLogProbs > 0
 	if r.LogProbs, err = generate.TopLogProbs(isScored, q.TopLogProbs); err != nil {
 		return err
@@ -79,8 +72,26 @@ func (q *responseRequest) Check() (err error) {
 	return cmp.Or(err, checkVerbosity("text.verbosity", q.Text.Verbosity), addTools(r, q.Tools, q.ToolChoice))
 }
 
-// An item of a conversation is a message, the assistant's thoughts, a call or its result.
+// addInput completes the request with its conversation.
+func (q *responseRequest) addInput(recent *recentItems) (err error) {
+	if err := recent.resolve(q.Input); err != nil {
+		return err
+	}
+	r := &q.request
+	if q.Instructions != nil && *q.Instructions != "" {
+		r.Messages = []generate.Message{generate.TextMessage("system", *q.Instructions)}
+	}
+	for i, item := range q.Input {
+		if r.Messages, err = item.appendTo(r.Messages, fmt.Sprintf("input[%d]", i)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// An item of a conversation is a message, the assistant's thoughts, a call, its result, or the id of any of those.
 type item struct {
+	ID        string `json:"id"`
 	Type      string `json:"type"`
 	Role      string `json:"role"`
 	Content   []part `json:"content"`
@@ -94,13 +105,15 @@ type item struct {
 func (it *item) FromText(text string) { it.Role, it.Content = "user", []part{{Text: text}} }
 
 func (it *item) Refusal() string {
-	switch {
-	case it.Type == "item_reference", it.Type == "" && it.Role == "":
-		return sendItAll
-	case slices.Contains([]string{"", "message", "reasoning", "function_call", "function_call_output"}, it.Type):
+	switch it.Type {
+	case "", "message", "reasoning", "function_call", "function_call_output", "item_reference":
 		return ""
 	}
 	return fmt.Sprintf("send items of type message, reasoning, function_call or function_call_output, not %.40q", it.Type)
+}
+
+func (it *item) isReference() bool {
+	return it.Type == "item_reference" || it.Type == "" && it.Role == "" && it.ID != ""
 }
 
 // appendTo adds the item to a conversation, where the thoughts, words and calls of one turn are one message.

@@ -78,10 +78,7 @@ func addTools(r *generate.Request, tools []tool, choice toolChoice) error {
 	case choice.Type == "function":
 		r.CallTool = new(choice.convert().Name)
 	}
-	modes := map[string]pipeline.ToolMode{
-		"auto": pipeline.ToolsAuto, "none": pipeline.ToolsNone, "required": pipeline.ToolsRequired,
-	}
-	mode, known := modes[cmp.Or(allowed.Mode, "auto")]
+	mode, known := generate.ToolModes[cmp.Or(allowed.Mode, "auto")]
 	if r.ToolChoice = mode; !known {
 		return api.BadParam("tool_choice", "must be auto, none, required or a function")
 	}
