@@ -2,6 +2,7 @@ package generate
 
 import (
 	"fmt"
+	"net/http"
 	"unicode/utf8"
 
 	"github.com/wick/wick/pipeline"
@@ -75,7 +76,7 @@ type Size int
 func (s *Size) Add(text, entries int) error {
 	const entryBytes, most = 64, 64 << 20
 	if *s += Size(text + entryBytes*entries); *s > most {
-		return api.Failure(400, "invalid_value",
+		return api.Failure(http.StatusBadRequest, "invalid_value",
 			"the response would have more than %d MiB to hold in memory; ask for less, or stream it", most>>20)
 	}
 	return nil
