@@ -18,7 +18,8 @@ func (g *Generator) Score(ctx context.Context, prompts [][]int, top int) ([][]Pi
 		return nil, invalid("the number of top log-probabilities must be 0 or more, not %d", top)
 	}
 	scores := make([][]Piece, len(prompts))
-	if err := g.score(ctx, prompts, top, true, func(p Piece) { scores[p.Index] = append(scores[p.Index], p) }); err != nil {
+	collect := func(p Piece) { scores[p.Index] = append(scores[p.Index], p) }
+	if err := g.score(ctx, prompts, top, true, collect); err != nil {
 		return nil, err
 	}
 	return scores, nil

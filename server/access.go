@@ -26,7 +26,7 @@ func (s *Server) AllowOrigins(origins ...string) error {
 	for _, given := range origins {
 		origin := strings.ToLower(strings.TrimSuffix(strings.TrimSpace(given), "/"))
 		if !originPattern.MatchString(origin) {
-			return fmt.Errorf("%q is not an origin; give a scheme and a host without a path, like https://app.example.com", given)
+			return fmt.Errorf("%q is not an origin; give a scheme and a host, like https://app.example.com", given)
 		}
 		s.origins = append(s.origins, strings.NewReplacer("[", `\[`, "]", `\]`).Replace(origin))
 	}

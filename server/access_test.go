@@ -96,7 +96,8 @@ func TestAnUnknownPathNamesTheNearestRoute(t *testing.T) {
 		"/v1/tokenize": "POST /tokenize", "/v1/responses/resp_1": "POST /v1/responses",
 		"/" + strings.Repeat("a", 9999) + "/responses": "POST /v1/responses",
 	} {
-		if got := s.call(t.Context(), "POST "+path, "{}"); got.status != 404 || !strings.Contains(got.body, "nearest is "+want) {
+		if got := s.call(t.Context(), "POST "+path, "{}"); got.status != 404 ||
+			!strings.Contains(got.body, "nearest is "+want) {
 			t.Errorf("%.50s: got %d %s", path, got.status, got.body)
 		}
 	}

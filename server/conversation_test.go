@@ -32,7 +32,8 @@ func decode[T any](t *testing.T, r reply) (value T) {
 
 // oneConversation is the same in each protocol.
 var oneConversation = map[string]string{
-	chatRoute: `"tools": [{"type": "function", "function": {"name": "f", "parameters": {"z": 1, "a": 2}}}], "messages": [
+	chatRoute: `"tools": [{"type": "function", "function": {"name": "f", "parameters": {"z": 1, "a": 2}}}],
+		"messages": [
 		{"role": "developer", "content": "Be brief."},
 		{"role": "user", "content": [{"type": "text", "text": "Is it"}, {"type": "text", "text": "warm?"}]},
 		{"role": "assistant", "reasoning_content": "Hm.", "content": "Wait.", "tool_calls": [
@@ -50,7 +51,8 @@ var oneConversation = map[string]string{
 		{"type": "function_call_output", "call_id": "1", "output": "21"},
 		{"type": "function_call_output", "call_id": "2", "output": [{"type": "input_text", "text": "22"}]}, "So?"]`,
 	messageRoute: `"tools": [{"name": "f", "input_schema": {"z": 1, "a": 2}, "cache_control": {"type": "ephemeral"}}],
-		"thinking": {"type": "adaptive"}, "metadata": {"user_id": "u"}, "system": [{"type": "text", "text": "Be brief."}],
+		"thinking": {"type": "adaptive"}, "metadata": {"user_id": "u"},
+		"system": [{"type": "text", "text": "Be brief."}],
 		"context_management": {"edits": [{"type": "clear_thinking_20251015", "keep": "all"}]},
 		"messages": [{"role": "user", "content": "Is it"}, {"role": "user", "content": "warm?"},
 		{"role": "assistant", "content": [{"type": "thinking", "thinking": "Hm.", "signature": "s"},
@@ -62,7 +64,8 @@ var oneConversation = map[string]string{
 	ollamaRoute: `"tools": [{"type": "function", "function": {"name": "f", "parameters": {"z": 1, "a": 2}}}],
 		"options": {"num_ctx": 4096, "mirostat": 0, "repeat_last_n": 64, "seed": -1, "num_predict": -1},
 		"format": "", "tool_choice": "auto",
-		"messages": [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Is it\nwarm?", "images": null},
+		"messages": [{"role": "system", "content": "Be brief."},
+		{"role": "user", "content": "Is it\nwarm?", "images": null},
 		{"role": "assistant", "thinking": "Hm.", "content": "Wait.", "tool_calls": [
 			{"function": {"name": "f", "arguments": {"z": 1}}}, {"function": {"name": "f"}}]},
 		{"role": "tool", "tool_name": "f", "content": "21"}, {"role": "tool", "content": "22"},
@@ -147,11 +150,14 @@ func TestEachProtocolRefusesByName(t *testing.T) {
 		{responseRoute, `"input": "a", "background": true`, "background is not"},
 		{responseRoute, `"input": "a", "tools": [{"type": "web_search"}]`, "tools[0] is not"},
 		{responseRoute, `"input": "a", "text": {"format": {"type": "json_schema"}}`, "text.format is"},
-		{responseRoute, `"input": [{"role": "user", "content": [{"type": "input_image", "image_url": "a"}]}]`, "no images"},
-		{responseRoute, `"input": "a", "tool_choice": {"type": "allowed_tools", "tools": [{"name": "f"}]}`, "not among"},
+		{responseRoute, `"input": [{"role": "user", "content": [{"type": "input_image", "image_url": "a"}]}]`,
+			"no images"},
+		{responseRoute, `"input": "a", "tool_choice": {"type": "allowed_tools", "tools": [{"name": "f"}]}`,
+			"not among"},
 		{messageRoute, `"messages": []`, "messages must"},
 		{messageRoute, saying(`{"source": {"type": "base64", "data": "AAAA"}, "type": "image"}`), "no images"},
-		{messageRoute, saying(`{"type": "tool_result", "content": [{"type": "image"}]}`), "content[0].content[0] is not"},
+		{messageRoute, saying(`{"type": "tool_result", "content": [{"type": "image"}]}`),
+			"content[0].content[0] is not"},
 		{messageRoute, saying(`{"title": "a", "type": "document"}`), `not \"document\"`},
 		{messageRoute, hello + `"tools": [{"type": "bash_20250124", "name": "bash"}]`, "tools[0] is not"},
 		{messageRoute, hello + `"tool_choice": {"type": "all"}`, "tool_choice is not"},
@@ -163,7 +169,8 @@ func TestEachProtocolRefusesByName(t *testing.T) {
 		{ollamaRoute, hello + `"think": 1`, "think must"},
 		{ollamaRoute, hello + `"keep_alive": "soon"`, "keep_alive must"},
 		{ollamaRoute, hello + `"options": {"mirostat": 2}`, "options.mirostat is not"},
-		{ollamaRoute, hello + `"options": {"repeat_penalty": 1.1, "repeat_last_n": 64}`, "options.repeat_last_n is not"},
+		{ollamaRoute, hello + `"options": {"repeat_penalty": 1.1, "repeat_last_n": 64}`,
+			"options.repeat_last_n is not"},
 		{ollamaRoute, hello + `"options": {"temprature": 1}`, "options.temprature is not"},
 		{"POST /api/generate", `"prompt": "a", "suffix": "b"`, "suffix is not"},
 		{"POST /api/generate", `"prompt": "a", "context": [999]`, "vocabulary"},
@@ -215,7 +222,8 @@ func TestThoughtsComeApartFromTheAnswer(t *testing.T) {
 	s, m := serveScripted(t, nil)
 	m.Say("<think>" + strings.Repeat("z", 99))
 	body := `{"messages": [{"role": "user"}], "max_tokens": 40, "thinking_token_budget": 12}`
-	if thoughts, text := joinChat(s.call(t.Context(), chatRoute, body)); thoughts == "" || len(thoughts) > 12 || text == "" {
+	if thoughts, text := joinChat(s.call(t.Context(), chatRoute, body)); thoughts == "" || len(thoughts) > 12 ||
+		text == "" {
 		t.Errorf("within a budget: got %q and %q", thoughts, text)
 	}
 	m.Say("")
@@ -240,7 +248,8 @@ func joinChat(r reply) (thoughts, text string) {
 
 func TestWhatIsNotStrictIsDroppedAndReported(t *testing.T) {
 	s := serve(t, nil, "tiny-llama")
-	const schema = `{"type": "object", "properties": {"a": {"type": "array", "contains": {"const": 1}}}, "required": ["a"]}`
+	const schema = `{"type": "object", "properties": {"a": {"type": "array", "contains": {"const": 1}}},
+		"required": ["a"]}`
 	const hello = `"messages": [{"role": "user", "content": "a"}], "max_tokens": 2, `
 	for _, c := range [][2]string{
 		{chatRoute, hello + `"response_format": {"type": "json_schema", "json_schema": {"schema": %s, "strict": %v}}`},
@@ -254,20 +263,23 @@ func TestWhatIsNotStrictIsDroppedAndReported(t *testing.T) {
 		s.call(t.Context(), c[0], "{"+fmt.Sprintf(c[1], schema, true)+"}").expectError(t, 400, "contains")
 		got := s.call(t.Context(), c[0], "{"+fmt.Sprintf(c[1], schema, false)+"}")
 		notes, inBody := got.header.Values("X-Schema-Warning"), strings.Count(got.body, `"warnings":["not enforced: `)
-		if got.status != 200 || len(notes) != 1 || !strings.Contains(notes[0], "contains") || inBody != 1 && c[0] != messageRoute {
+		if got.status != 200 || len(notes) != 1 || !strings.Contains(notes[0], "contains") || inBody != 1 &&
+			c[0] != messageRoute {
 			t.Errorf("%s: got %+v", c[1], got)
 		}
 	}
 }
 
 func TestARecentItemMayBeSentByItsID(t *testing.T) {
-	const said = "<think>\nHm.\n</think>\n\nWait.<tool_call>\n" + `{"name": "f", "arguments": {"z": 1}}` + "\n</tool_call>"
+	const said = "<think>\nHm.\n</think>\n\nWait.<tool_call>\n" + `{"name": "f", "arguments": {"z": 1}}` +
+		"\n</tool_call>"
 	for _, store := range []bool{true, false} {
 		s, m := serveScripted(t, nil)
 		m.Say(said)
 		body := fmt.Sprintf(`{"input": "a", "tools": [{"type": "function", "name": "f"}], "store": %v}`, store)
 		input := `{"input": ["b"`
-		for _, item := range decode[struct{ Output []struct{ ID string } }](t, s.call(t.Context(), responseRoute, body)).Output {
+		for _, item := range decode[struct{ Output []struct{ ID string } }](t,
+			s.call(t.Context(), responseRoute, body)).Output {
 			input += fmt.Sprintf(`, {"type": "item_reference", "id": %q}`, item.ID)
 		}
 		m.Say("")

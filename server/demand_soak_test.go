@@ -46,7 +46,8 @@ func TestRealSoakOnDemand(t *testing.T) {
 	models := []soakModel{
 		{Source{Model: smol}, textRoute}, {Source{Model: smol, Quant: "f16"}, textRoute},
 		{Source{Model: smol, Quant: "q8_0"}, textRoute}, {Source{Model: "distilbert/distilgpt2"}, textRoute},
-		{Source{Model: distilBERT}, embedRoute}, {Source{Model: distilBERT + "-finetuned-sst-2-english"}, classifyRoute},
+		{Source{Model: distilBERT}, embedRoute}, {Source{Model: distilBERT + "-finetuned-sst-2-english"},
+			classifyRoute},
 	}
 	soakOnDemand(t, models, func(c *Config) { c.MemoryBudget, c.CacheBudget = 700<<20, 32<<20 })
 }

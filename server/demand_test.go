@@ -90,7 +90,8 @@ func TestTheCacheIsServedAsItChanges(t *testing.T) {
 	s.expectNames(t, loaded)
 
 	cache("b", "tiny-bert")
-	if got := s.call(t.Context(), "POST /v1/embeddings", `{"input": "a"}`); !strings.Contains(got.body, `"model":"o/b"`) {
+	got := s.call(t.Context(), "POST /v1/embeddings", `{"input": "a"}`)
+	if !strings.Contains(got.body, `"model":"o/b"`) {
 		t.Errorf("got %+v", got)
 	}
 	s.call(t.Context(), "POST /v1/embeddings", `{"model": "o/a", "input": "a"}`).expectError(t, 400, "/v1/chat")
@@ -190,7 +191,8 @@ func TestAnIdleModelExpires(t *testing.T) {
 	s.ask(t.Context(), "o/a")
 	s.ask(t.Context(), "o/b")
 	eventually(t, "one is left", func() bool { return slices.Equal(s.names(t, loaded), []string{"o/a"}) })
-	s.call(t.Context(), "POST /api/generate", `{"model": "o/a", "prompt": "a", "keep_alive": "1ms", "options": {"num_predict": 1}}`)
+	s.call(t.Context(), "POST /api/generate", `{"model": "o/a", "prompt": "a", "keep_alive": "1ms",
+		"options": {"num_predict": 1}}`)
 	eventually(t, "all is given back", func() bool { return s.metric(t, "wick_model_bytes") == 0 })
 }
 

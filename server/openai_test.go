@@ -233,7 +233,8 @@ func TestTranscriptions(t *testing.T) {
 	}
 	send := func(sound []byte, format openai.AudioResponseFormat, opts ...option.RequestOption) (string, error) {
 		got, err := s.client.Audio.Transcriptions.New(t.Context(), openai.AudioTranscriptionNewParams{
-			Model: "whisper-1", File: bytes.NewReader(sound), Language: openai.String("de"), Temperature: openai.Float(0.1), ResponseFormat: format,
+			Model: "whisper-1", File: bytes.NewReader(sound), Language: openai.String("de"),
+			Temperature: openai.Float(0.1), ResponseFormat: format,
 		}, opts...)
 		if got == nil {
 			return "", err

@@ -40,7 +40,8 @@ func (s *Server) answer(e endpoint, w http.ResponseWriter, r *http.Request) {
 	s.metrics.observe(e.Path, status, elapsed)
 	s.config.Log.LogAttrs(ctx, level, "request", append([]slog.Attr{
 		slog.String("request_id", id), slog.String("path", r.URL.Path[:min(len(r.URL.Path), 200)]),
-		slog.String("route", e.Path), slog.Int("status", status), slog.Duration("elapsed", elapsed.Round(time.Millisecond)),
+		slog.String("route", e.Path), slog.Int("status", status),
+		slog.Duration("elapsed", elapsed.Round(time.Millisecond)),
 	}, details...)...)
 }
 
@@ -57,8 +58,8 @@ func requestID(r *http.Request) string {
 // admit passes an acceptable request to its handler, once the models are ready.
 func (s *Server) admit(e endpoint, out *api.Response, r *http.Request) (err error) {
 	defer api.RecoverAs(&err)
-	if err := s.checkHost(r); err != nil {
-		return err
+	if e.refusal != nil {
+		return e.refusal
 	}
 	if !s.accepts(e.Key(r)) {
 		out.Header().Set("WWW-Authenticate", "Bearer")

@@ -23,6 +23,7 @@ var protocols = []func(*generate.Service) *api.Protocol{openai.New, openai.NewRe
 type endpoint struct {
 	*api.Protocol
 	api.Route
+	refusal error // if not nil, what any request gets, with or without the key
 }
 
 // route fills the mux. The routes that are added here by name need no key.
@@ -36,8 +37,8 @@ func (s *Server) route(service *generate.Service) {
 	for _, newProtocol := range protocols {
 		p := newProtocol(service)
 		for _, route := range p.Routes {
-			s.endpoints = append(s.endpoints, endpoint{p, route})
-			byPath[route.Path] = append(byPath[route.Path], endpoint{p, route})
+			s.endpoints = append(s.endpoints, endpoint{Protocol: p, Route: route})
+			byPath[route.Path] = append(byPath[route.Path], endpoint{Protocol: p, Route: route})
 		}
 	}
 	for path, endpoints := range byPath {
@@ -48,14 +49,14 @@ func (s *Server) route(service *generate.Service) {
 	}
 	s.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		nearest := s.nearest(r.URL.Path)
-		s.answer(refusal(nearest, api.Failure(http.StatusNotFound, "unknown_url",
+		s.answer(nearest.refusing(api.Failure(http.StatusNotFound, "unknown_url",
 			"there is no route %.100s; the nearest is %s %s", r.URL.Path, nearest.Method, nearest.Path)), w, r)
 	})
 }
 
-// refusal returns an endpoint that answers with an error, in the protocol of another.
-func refusal(like endpoint, err error) endpoint {
-	return endpoint{like.Protocol, api.Route{Path: "/", Handle: func(*api.Response, *http.Request) error { return err }}}
+// refusing returns an endpoint that answers with an error, in the protocol of this one.
+func (e endpoint) refusing(err error) endpoint {
+	return endpoint{e.Protocol, api.Route{Path: "/"}, err}
 }
 
 // nearest returns the endpoint that a path was most likely meant for. Most mistakes are in a client's base URL, so

@@ -57,7 +57,8 @@ func TestEchoScoresThePromptAsTransformersDoes(t *testing.T) {
 		!slices.Equal(offsets, []int{0, 1, 2, 2, 3}) {
 		t.Errorf("got %+v", choice)
 	}
-	if got := s.call(t.Context(), textRoute, text+`, "stream": true}`); !strings.Contains(got.body, `"token_logprobs":[null,-`) {
+	got := s.call(t.Context(), textRoute, text+`, "stream": true}`)
+	if !strings.Contains(got.body, `"token_logprobs":[null,-`) {
 		t.Errorf("streamed: got %+v", got)
 	}
 	huge := `{"echo": true, "logprobs": 20, "n": 99, "prompt": "` + strings.Repeat("z", 999) + `"}`
@@ -67,7 +68,8 @@ func TestEchoScoresThePromptAsTransformersDoes(t *testing.T) {
 func TestAnAnswerOfNoTokens(t *testing.T) {
 	s := serve(t, nil, "tiny-llama")
 	for _, streamed := range []bool{false, true} {
-		params := openai.ChatCompletionNewParams{Messages: asking("a"), MaxTokens: openai.Int(0), Logprobs: openai.Bool(true)}
+		params := openai.ChatCompletionNewParams{Messages: asking("a"), MaxTokens: openai.Int(0),
+			Logprobs: openai.Bool(true)}
 		got := s.chatBy(t, streamed, params)
 		if c := got.Choices[0]; c.Message.Content != "" || c.FinishReason != "length" || len(c.Logprobs.Content) > 0 ||
 			got.Usage.PromptTokens == 0 || got.Usage.CompletionTokens != 0 {
@@ -93,10 +95,12 @@ func TestClassifyingAndTokenising(t *testing.T) {
 		t.Errorf("got %v, want %v", ids.Tokens, chat.PromptIDs)
 	}
 	var text struct{ Prompt string }
-	if tokenize("detokenize", object{"model": "tiny-llama", "tokens": chat.PromptIDs}, &text); !strings.Contains(text.Prompt, chat.Prompt+"<|im_end|>") {
+	tokenize("detokenize", object{"model": "tiny-llama", "tokens": chat.PromptIDs}, &text)
+	if !strings.Contains(text.Prompt, chat.Prompt+"<|im_end|>") {
 		t.Errorf("got %q", text.Prompt)
 	}
-	for name, length := range map[string]int{"prompt": 3, "content": 1} { // vLLM adds special tokens, and llama.cpp not.
+	// vLLM adds special tokens, and llama.cpp does not.
+	for name, length := range map[string]int{"prompt": 3, "content": 1} {
 		if tokenize("tokenize", object{name: "a"}, &ids); len(ids.Tokens) != length {
 			t.Errorf("as %s: got %v", name, ids.Tokens)
 		}

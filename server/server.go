@@ -88,7 +88,7 @@ func New(config Config) *Server {
 // replace those of the [http.Server] for reading a body and for writing.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err := s.checkHost(r); err != nil {
-		s.answer(refusal(s.nearest(r.URL.Path), err), w, r)
+		s.answer(s.nearest(r.URL.Path).refusing(err), w, r)
 	} else if !s.share(w, r) {
 		s.mux.ServeHTTP(w, r)
 	}

@@ -93,7 +93,8 @@ progress finish; a second one stops at once.`,
 		"how long an idle model stays loaded with --on-demand; -1s for as long as there is room")
 	flags.StringVar(&f.thoughtFormat, "reasoning-format", "auto",
 		"auto to send a model's thoughts apart from its answer, or none to leave them in the text")
-	flags.StringSliceVar(&f.origins, "cors-origin", nil, "let web pages on this `ORIGIN` call the server; may be repeated")
+	flags.StringSliceVar(&f.origins, "cors-origin", nil,
+		"let web pages on this `ORIGIN` call the server; may be repeated")
 	flags.StringSliceVar(&f.hosts, "allow-host", nil, "on loopback, answer under this host `NAME` too; may be repeated")
 	flags.StringVar(&f.logFormat, "log-format", "text", "text, or json for an object on each line")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return f.serve(cmd) }

@@ -83,7 +83,8 @@ func TestAConfigFilesMistakesHaveTheirLine(t *testing.T) {
 		start + "    lora: ./absent\n":              ":2: ",
 		start + "  owner/absent:\n":                 ":3: owner/absent is loaded on demand",
 	} {
-		_, stderr, status := infer(t, "", "serve", "--addr", "127.0.0.1:0", "--on-demand", "--config", writeConfig(t, text))
+		_, stderr, status := infer(t, "", "serve", "--addr", "127.0.0.1:0", "--on-demand", "--config",
+			writeConfig(t, text))
 		if status != 1 || !strings.Contains(stderr, cause) {
 			t.Errorf("%q: got %d and %s", text, status, stderr)
 		}

@@ -67,8 +67,8 @@ func (f *serveFlags) addModels(ctx context.Context, cmd *cobra.Command, s *serve
 			continue
 		}
 		if !m.Preload && errors.Is(err, loader.ErrOffline) {
-			err = fmt.Errorf("%s is loaded on demand, which downloads nothing, and its files are not all in the cache; "+
-				"get them with 'infer pull', or set preload: true", m.Name)
+			err = fmt.Errorf("%s is loaded on demand, which downloads nothing, "+
+				"and its files are not all in the cache; get them with 'infer pull', or set preload: true", m.Name)
 		}
 		if m.place != "" {
 			err = fmt.Errorf("%s: %w", m.place, err)

@@ -54,7 +54,8 @@ func TestMessagesWithThoughtsAndStops(t *testing.T) {
 		client := anthropicClient(url)
 		counted := must(client.Messages.CountTokens(t.Context(),
 			anthropic.MessageCountTokensParams{Model: "chat", Messages: params.Messages, Thinking: params.Thinking}))
-		if used := got.Usage; used.CacheReadInputTokens == 0 || used.InputTokens+used.CacheReadInputTokens != counted.InputTokens {
+		if used := got.Usage; used.CacheReadInputTokens == 0 ||
+			used.InputTokens+used.CacheReadInputTokens != counted.InputTokens {
 			t.Errorf("%d tokens were counted, and the answer used %+v", counted.InputTokens, used)
 		}
 	})
@@ -98,7 +99,8 @@ func TestAnthropicsModelsAndErrors(t *testing.T) {
 		t.Errorf("got %+v", list)
 	}
 	_, err := client.Messages.New(t.Context(), asking(), option.WithAPIKey("other"))
-	if reply, ok := errors.AsType[*anthropic.Error](err); !ok || reply.Type() != "authentication_error" || reply.RequestID == "" {
+	if reply, ok := errors.AsType[*anthropic.Error](err); !ok || reply.Type() != "authentication_error" ||
+		reply.RequestID == "" {
 		t.Errorf("with a wrong key: %v", err)
 	}
 }

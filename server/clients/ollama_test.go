@@ -52,12 +52,14 @@ func TestOllamasChat(t *testing.T) {
 		must(0, json.Unmarshal(parameters, &request.Tools[0].Function.Parameters))
 		model.Say(call + call)
 		asked := chat(t, client, streamed, request).Message
-		if len(asked.ToolCalls) != 2 || asked.ToolCalls[1].Function.Index != 1 || asked.ToolCalls[1].Function.Name != "weather" {
+		if len(asked.ToolCalls) != 2 || asked.ToolCalls[1].Function.Index != 1 ||
+			asked.ToolCalls[1].Function.Name != "weather" {
 			t.Fatalf("got %+v", asked)
 		}
 		expectUnit(t, asked.ToolCalls[1].Function.Arguments.String())
 
-		request.Messages = append(request.Messages, asked, api.Message{Role: "tool", ToolName: "weather", Content: "21 degrees"})
+		request.Messages = append(request.Messages, asked,
+			api.Message{Role: "tool", ToolName: "weather", Content: "21 degrees"})
 		request.Format, request.Think = parameters, &api.ThinkValue{Value: false}
 		model.Say(`{"unit": "Kelvin"}`)
 		expectUnit(t, chat(t, client, streamed, request).Message.Content)
@@ -80,13 +82,14 @@ func TestOllamasGenerate(t *testing.T) {
 	model.Say("No.")
 	_, second := generate(api.GenerateRequest{Prompt: "And here?", Context: first.Context})
 	const want = "<|im_start|>system\nBe brief.<|im_end|>\n<|im_start|>user\nIs it warm?<|im_end|>\n" +
-		"<|im_start|>assistant\n" + words + "<|im_end|><|im_start|>user\nAnd here?<|im_end|>\n<|im_start|>assistant\nNo.<|im_end|>"
+		"<|im_start|>assistant\n" + words + "<|im_end|>" +
+		"<|im_start|>user\nAnd here?<|im_end|>\n<|im_start|>assistant\nNo.<|im_end|>"
 	if got := model.Tokenizer().Decode(second.Context); text != words || got != want {
 		t.Errorf("got %q, and the context %q", text, got)
 	}
 
 	model.Say("zzzz")
-	text, last := generate(api.GenerateRequest{Prompt: "q", Raw: true, Logprobs: true, Options: map[string]any{"num_predict": 2}})
+	text, last := generate(api.GenerateRequest{Prompt: "q", Raw: true, Options: map[string]any{"num_predict": 2}})
 	if text != "zz" || last.DoneReason != "length" || model.Read() != "qz" {
 		t.Errorf("raw: got %q and %+v, and the model read %q", text, last, model.Read())
 	}
@@ -109,7 +112,8 @@ func TestOllamasModels(t *testing.T) {
 		}
 	}
 
-	embedded := must(client.Embed(t.Context(), &api.EmbedRequest{Model: "search", Input: []string{"a", "b"}, Dimensions: 2}))
+	embedded := must(client.Embed(t.Context(),
+		&api.EmbedRequest{Model: "search", Input: []string{"a", "b"}, Dimensions: 2}))
 	if v := embedded.Embeddings[1]; len(v) != 2 || math.Abs(math.Hypot(float64(v[0]), float64(v[1]))-1) > 1e-6 {
 		t.Errorf("got %+v", embedded)
 	}
@@ -117,7 +121,8 @@ func TestOllamasModels(t *testing.T) {
 		return slices.ContainsFunc(must(client.ListRunning(t.Context())).Models,
 			func(m api.ProcessModelResponse) bool { return m.Name == "search" && m.Size > 0 })
 	}
-	if old := must(client.Embeddings(t.Context(), &api.EmbeddingRequest{Model: "search", Prompt: "a"})); len(old.Embedding) != 32 || !isLoaded() {
+	old := must(client.Embeddings(t.Context(), &api.EmbeddingRequest{Model: "search", Prompt: "a"}))
+	if len(old.Embedding) != 32 || !isLoaded() {
 		t.Errorf("got %+v", old)
 	}
 	stop := &api.GenerateRequest{Model: "search", KeepAlive: &api.Duration{}}
@@ -125,7 +130,8 @@ func TestOllamasModels(t *testing.T) {
 		t.Error("the model is still loaded")
 	}
 
-	err := client.Pull(t.Context(), &api.PullRequest{Model: "llama3.2"}, func(api.ProgressResponse) error { return nil })
+	err := client.Pull(t.Context(), &api.PullRequest{Model: "llama3.2"},
+		func(api.ProgressResponse) error { return nil })
 	if reply, ok := errors.AsType[api.StatusError](err); !ok || !strings.Contains(reply.ErrorMessage, "infer pull") {
 		t.Errorf("got %v", err)
 	}

@@ -19,7 +19,8 @@ func respond(t *testing.T, url string, streamed bool, params responses.ResponseN
 	var last responses.ResponseStreamEventUnion
 	texts, stream := map[string]string{}, client.Responses.NewStreaming(t.Context(), params)
 	for number := int64(0); stream.Next(); number++ {
-		if last = stream.Current(); last.SequenceNumber != number || (number == 0) != (last.Type == "response.created") {
+		if last = stream.Current(); last.SequenceNumber != number ||
+			(number == 0) != (last.Type == "response.created") {
 			t.Errorf("event %d is %s", number, last.RawJSON())
 		}
 		texts[last.ItemID] += last.Delta
@@ -40,7 +41,8 @@ func respond(t *testing.T, url string, streamed bool, params responses.ResponseN
 }
 
 func question() responses.ResponseNewParams {
-	return responses.ResponseNewParams{Input: responses.ResponseNewParamsInputUnion{OfString: openai.String("Is it warm?")}}
+	input := responses.ResponseNewParamsInputUnion{OfString: openai.String("Is it warm?")}
+	return responses.ResponseNewParams{Input: input}
 }
 
 func TestResponsesWithThoughts(t *testing.T) {
@@ -49,7 +51,8 @@ func TestResponsesWithThoughts(t *testing.T) {
 		params := question()
 		model.Say(thinking + words)
 		got := respond(t, url, streamed, params)
-		if len(got.Output) != 2 || got.Output[0].AsReasoning().Content[0].Text != thoughts || got.OutputText() != words ||
+		if len(got.Output) != 2 || got.Output[0].AsReasoning().Content[0].Text != thoughts ||
+			got.OutputText() != words ||
 			got.Status != "completed" || got.Usage.OutputTokensDetails.ReasoningTokens == 0 {
 			t.Errorf("got %s", got.RawJSON())
 		}

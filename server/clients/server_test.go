@@ -40,7 +40,8 @@ func serve(t *testing.T, key string) (url string, model *scripted.Model) {
 	model = scripted.Open(t, weights+"tiny-llama")
 	s := server.New(server.Config{APIKey: key, Log: slog.New(slog.DiscardHandler)})
 	t.Cleanup(func() { s.Close() })
-	search := server.Source{Name: "search", Model: weights + "tiny-bert", Options: []pipeline.Option{pipeline.Threads(1)}}
+	search := server.Source{Name: "search", Model: weights + "tiny-bert"}
+	search.Options = []pipeline.Option{pipeline.Threads(1)}
 	must(0, s.Add(t.Context(), search))
 	must(0, s.Ready(server.Model{Name: "chat", Task: model.Generator}))
 	listening := httptest.NewServer(s)

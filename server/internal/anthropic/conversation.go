@@ -37,7 +37,8 @@ func (p *part) convert(param string, index int) generate.Part {
 	}
 	var source struct{ Data, URL string }
 	_ = json.Unmarshal(p.Source, &source) // Whatever is malformed is no image.
-	return generate.Part{Image: &generate.Image{Param: fmt.Sprintf("%s[%d]", param, index), Source: source.Data + source.URL}}
+	image := &generate.Image{Param: fmt.Sprintf("%s[%d]", param, index), Source: source.Data + source.URL}
+	return generate.Part{Image: image}
 }
 
 func convertParts(param string, given []part) (parts []generate.Part) {
@@ -114,7 +115,8 @@ func (m message) appendTo(messages []generate.Message, param string) ([]generate
 			if b.IsError { // Chat templates have no other place for it.
 				parts = slices.Insert(parts, 0, generate.Part{Text: "Error:"})
 			}
-			messages, hasResults = append(messages, generate.Message{Role: "tool", ToolCallID: b.CallID, Parts: parts}), true
+			messages = append(messages, generate.Message{Role: "tool", ToolCallID: b.CallID, Parts: parts})
+			hasResults = true
 		}
 	}
 	if hasResults && turn.Parts == nil && turn.ToolCalls == nil {

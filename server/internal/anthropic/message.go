@@ -67,7 +67,8 @@ func (w *writer) blockEvent(b *generate.Block, name string, fields object) error
 
 // hides reports whether a block is the thoughts of a model that was asked not to think, or not to show it.
 func (w *writer) hides(b *generate.Block) bool {
-	return b.Kind == generate.Thoughts && (w.request.request.Effort == "none" || w.request.Thinking.Display == "omitted")
+	unwanted := w.request.request.Effort == "none" || w.request.Thinking.Display == "omitted"
+	return b.Kind == generate.Thoughts && unwanted
 }
 
 func (w *writer) Start() error { return w.event("message_start", object{"message": w.message}) }

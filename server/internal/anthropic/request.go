@@ -120,7 +120,8 @@ type toolChoice struct {
 }
 
 var toolModes = map[string]pipeline.ToolMode{
-	"auto": pipeline.ToolsAuto, "none": pipeline.ToolsNone, "any": pipeline.ToolsRequired, "tool": pipeline.ToolsRequired,
+	"auto": pipeline.ToolsAuto, "none": pipeline.ToolsNone,
+	"any": pipeline.ToolsRequired, "tool": pipeline.ToolsRequired,
 }
 
 func (c *toolChoice) Refusal() string {

@@ -13,6 +13,7 @@ import (
 
 // allot returns the memory that a model counts for, and how much of that is for its KV caches. Those get room for
 // a few whole contexts, or a quarter of the budget, or what is left beside the weights, whichever is least.
+// Without any budget they get 0, which stands for the default.
 func (c *Catalog) allot(e *entry, d description) (memory, caches int64, _ error) {
 	const contexts, leastCaches, pageTokens = 4, 16 << 20, 64
 	if c.MemoryBudget == 0 {
@@ -40,7 +41,7 @@ func (c *Catalog) allot(e *entry, d description) (memory, caches int64, _ error)
 	return memory, caches, nil
 }
 
-// makeRoom waits until a stay fits in the budget, counts it, and returns the budget of its caches, or 0 for the default.
+// makeRoom waits until a stay fits in the budget, counts it, and returns what allot gives its caches.
 func (c *Catalog) makeRoom(ctx context.Context, s *stay) (int64, error) {
 	var d description
 	if c.MemoryBudget > 0 || !s.entry.Preload { // Otherwise the download need not wait for it.

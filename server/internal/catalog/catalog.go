@@ -1,4 +1,4 @@
-// Package catalog holds the models that a server's protocols share: their names, their queues and their stays in memory.
+// Package catalog holds the models that a server's protocols share: their names, queues and stays in memory.
 package catalog
 
 import (

@@ -39,7 +39,8 @@ func TestPiecesAreCutIntoBlocks(t *testing.T) {
 	c := cutter{writer: &got, logProbs: func(...pipeline.Piece) []LogProb { return nil }}
 	_, err := c.cut(func(yield func(pipeline.Piece, error) bool) {
 		for _, piece := range []pipeline.Piece{
-			{}, {Reasoning: "a"}, {Reasoning: "b", Text: "c"}, {Text: "d", ToolCalls: calls{{Name: "f", Arguments: "{"}}},
+			{}, {Reasoning: "a"}, {Reasoning: "b", Text: "c"},
+			{Text: "d", ToolCalls: calls{{Name: "f", Arguments: "{"}}},
 			{Text: "e", ToolCalls: calls{{Arguments: "}"}, {Index: 1, Name: "g"}}},
 			{ToolCalls: calls{{Index: 1, Arguments: "{"}}, Finish: &pipeline.Finish{Reason: pipeline.FinishLength}},
 		} {

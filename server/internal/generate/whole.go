@@ -9,7 +9,9 @@ import (
 // Parts calls each with the answers: piece by piece for a stream, and otherwise whole, as each finishes. A whole
 // answer's Pieces are only those that have log-probabilities or calls, and the last. size is what the response holds
 // besides.
-func (r *Run) Parts(ctx context.Context, stream bool, size Size, each func(index int, part pipeline.Answer) error) error {
+func (r *Run) Parts(
+	ctx context.Context, stream bool, size Size, each func(index int, part pipeline.Answer) error,
+) error {
 	wholes := make([]whole, len(r.prompts)*max(r.request.Answers, 1))
 	for piece, err := range r.Pieces(ctx) {
 		if err != nil {

@@ -19,8 +19,8 @@ func (s service) chat(out *api.Response, r *http.Request) error {
 	if err := s.Bodies.ReadJSON(out, r, dialect, &request); err != nil {
 		return err
 	}
-	w := &writer{generation: &request.generation, out: out, wrap: func(m message) object { return object{"message": m} }}
-	return s.answer(r.Context(), w)
+	wrap := func(m message) object { return object{"message": m} }
+	return s.answer(r.Context(), &writer{generation: &request.generation, out: out, wrap: wrap})
 }
 
 func (s service) generate(out *api.Response, r *http.Request) error {

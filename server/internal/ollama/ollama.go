@@ -45,7 +45,7 @@ func New(server *generate.Service) *api.Protocol {
 			{Method: "POST", Path: "/api/pull", Handle: refuse("run 'infer pull' on the server's machine")},
 			{Method: "DELETE", Path: "/api/delete", Handle: refuse("run 'infer rm' on the server's machine")},
 			{Method: "POST", Path: "/api/create", Handle: refuse("describe the model in the server's --config file")},
-			{Method: "POST", Path: "/api/copy", Handle: refuse("give the model an alias in the server's --config file")},
+			{Method: "POST", Path: "/api/copy", Handle: refuse("add an alias to the server's --config file")},
 			{Method: "POST", Path: "/api/push", Handle: refuse("upload the model to the Hugging Face hub")},
 		},
 	}

@@ -79,7 +79,7 @@ func (o *options) addTo(r *generate.Request) error {
 	isOn := func(setting *float64) bool { return setting != nil && *setting != 1 }
 	switch penalises := isOn(r.RepetitionPenalty); {
 	case penalises && window > 0:
-		return api.Unsupported("options.repeat_last_n", "repeat_penalty covers the whole text, so leave it out or give -1")
+		return api.Unsupported("options.repeat_last_n", "repeat_penalty covers the whole text, so leave it out")
 	case penalises && o.PenalizeNewline != nil && !*o.PenalizeNewline:
 		return api.Unsupported("options.penalize_newline", "repeat_penalty covers every token, so leave it out")
 	case isOn(o.TypicalP):

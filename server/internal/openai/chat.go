@@ -98,7 +98,8 @@ func (s service) chat(out *api.Response, r *http.Request) error {
 
 	c := completion{generation: &request.generation, run: run, out: out, idPrefix: "chatcmpl-", kind: "chat.completion"}
 	if request.Stream {
-		c.kind, c.opening = "chat.completion.chunk", object{"delta": object{"role": "assistant", "content": ""}, "logprobs": nil}
+		c.kind = "chat.completion.chunk"
+		c.opening = object{"delta": object{"role": "assistant", "content": ""}, "logprobs": nil}
 	}
 	c.render = func(_ int, part pipeline.Answer) object {
 		fields := object{"logprobs": nil}

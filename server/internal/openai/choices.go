@@ -30,7 +30,9 @@ type completion struct {
 
 // send answers the request. If one of its choices fails, all do.
 func (c *completion) send(ctx context.Context) error {
-	c.header = object{"id": c.idPrefix + rand.Text(), "object": c.kind, "created": time.Now().Unix(), "model": c.run.Name}
+	c.header = object{
+		"id": c.idPrefix + rand.Text(), "object": c.kind, "created": time.Now().Unix(), "model": c.run.Name,
+	}
 	choices := make([]object, max(1, len(c.request.Prompts))*c.request.Answers)
 	opened := make([]bool, len(choices))
 	err := c.run.Parts(ctx, c.Stream, c.echoed, func(index int, part pipeline.Answer) error {

@@ -60,7 +60,7 @@ func (s service) rerank(out *api.Response, r *http.Request) error {
 	}
 	defer m.Leave()
 	if most := reranker.MaxLength(); request.MaxTokens != 0 && request.MaxTokens < most {
-		return api.BadParam("max_tokens_per_doc", "cannot be below the %d tokens that the model reads; cut the texts", most)
+		return api.BadParam("max_tokens_per_doc", "cannot be below the %d tokens that the model reads", most)
 	}
 
 	texts := make([]string, len(request.Documents))

@@ -81,7 +81,8 @@ func (q *responseRequest) describe(model string) object {
 	for _, given := range q.Tools {
 		t := given.convert()
 		tools = append(tools, object{
-			"type": "function", "name": t.Name, "description": t.Description, "parameters": t.Parameters, "strict": t.Strict,
+			"type": "function", "name": t.Name, "description": t.Description,
+			"parameters": t.Parameters, "strict": t.Strict,
 		})
 	}
 	var choice any = cmp.Or(q.ToolChoice.Mode, "auto")
@@ -124,7 +125,9 @@ var (
 		generate.Call:     {kind: "function_call", idPrefix: "fc_", textEvent: "function_call_arguments"},
 	}
 	// Many clients read only a summary, and ask for one. They get the whole thoughts there.
-	summaryShape = itemShape{"reasoning", "rs_", "summary", "summary_text", "reasoning_summary_part", "reasoning_summary_text"}
+	summaryShape = itemShape{
+		"reasoning", "rs_", "summary", "summary_text", "reasoning_summary_part", "reasoning_summary_text",
+	}
 )
 
 // A responseWriter builds a response item by item, and sends the events if it is streamed.
@@ -160,7 +163,8 @@ func (w *responseWriter) Start() error {
 	if w.run.Warnings != nil {
 		w.response["warnings"] = w.run.Warnings
 	}
-	return cmp.Or(w.event("created", object{"response": w.response}), w.event("in_progress", object{"response": w.response}))
+	fields := object{"response": w.response}
+	return cmp.Or(w.event("created", fields), w.event("in_progress", fields))
 }
 
 func (w *responseWriter) Begin(b *generate.Block) error {

@@ -109,7 +109,7 @@ func (it *item) Refusal() string {
 	case "", "message", "reasoning", "function_call", "function_call_output", "item_reference":
 		return ""
 	}
-	return fmt.Sprintf("send items of type message, reasoning, function_call or function_call_output, not %.40q", it.Type)
+	return fmt.Sprintf("send messages, reasoning, and the calls and outputs of functions, not %.40q", it.Type)
 }
 
 func (it *item) isReference() bool {
