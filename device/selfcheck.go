@@ -25,10 +25,13 @@ var checks = []struct {
 	{"f16 matrix product", 1e-3, func(t *trial) backend.View { return t.linear(20, dtype.F16) }},
 	{"fast bf16 matrix product", 1e-2, func(t *trial) backend.View { return t.product(20, dtype.BF16, true) }},
 	{"q8_0 matrix-vector product", 3e-2, func(t *trial) backend.View { return t.linear(3, dtype.Q8_0) }},
+	{"fast q4_k matrix-vector product", 3e-2, func(t *trial) backend.View { return t.product(1, dtype.Q4_K, true) }},
+	{"fast q6_k matrix product", 3e-2, func(t *trial) backend.View { return t.product(6, dtype.Q6_K, true) }},
 	{"mxfp4 matrix-vector product", 3e-2, func(t *trial) backend.View { return t.linear(1, dtype.MXFP4) }},
 	{"iq4_xs matrix product", 3e-2, func(t *trial) backend.View { return t.linear(6, dtype.IQ4_XS) }},
-	{"prefill attention", 1e-3, func(t *trial) backend.View { return t.attend(40) }},
-	{"decode attention", 1e-3, func(t *trial) backend.View { return t.attend(1) }},
+	{"prefill attention", 1e-3, func(t *trial) backend.View { return t.attend(40, 64) }},
+	{"prefill attention with wide heads", 1e-3, func(t *trial) backend.View { return t.attend(20, 128) }},
+	{"decode attention", 1e-3, func(t *trial) backend.View { return t.attend(1, 64) }},
 }
 
 // agree runs a few kernels on both back ends, and returns an error if one fails or the results differ.
@@ -96,9 +99,9 @@ func (t *trial) product(rows int, d dtype.DType, fast bool) backend.View {
 	return p.Dst
 }
 
-func (t *trial) attend(rows int) backend.View {
+func (t *trial) attend(rows, headDim int) backend.View {
 	const length, heads = 100, 4
-	layout := backend.PageLayout{DType: dtype.F16, Heads: 2, HeadDim: 64}
+	layout := backend.PageLayout{DType: dtype.F16, Heads: 2, HeadDim: headDim}
 	size := t.backend.PageSize(layout)
 	spans := []backend.Span{{Rows: length, Len: length, Pages: []*backend.Buffer{t.backend.Alloc(size), t.backend.Alloc(size)}}}
 	k, v := t.operand(dtype.F32, length, layout.Heads, layout.HeadDim), t.operand(dtype.F32, length, layout.Heads, layout.HeadDim)

@@ -40,7 +40,7 @@ type Product struct {
 	Dst    View // [..., out]
 	Weight View // [out, in]
 	Bias   View // [out], or absent
-	Fast   bool // x may be rounded to the type of a 16-bit Weight, if that saves time
+	Fast   bool // x may be rounded to a 16-bit Weight's type, or to 8 bits for a quantised one. The products of a call agree
 }
 
 // Activation is an element-wise function that a primitive applies to its result.

@@ -87,20 +87,19 @@ type sumArgs struct {
 // A mixture is one call of MixExperts.
 type mixture struct {
 	choices
-	few  bool // so few tokens share an expert that each choice may as well read the weights for itself
-	fast bool
+	few bool // so few tokens share an expert that each choice may as well read the weights for itself
 }
 
 // MixExperts implements backend.Mixtures. Its launches depend on the sizes alone, so a decoding step still repeats.
 func (b *Backend) MixExperts(dst, x, weights, ids backend.View, experts *backend.Experts, fast bool) {
 	defer b.begin("MixExperts").end()
-	s, in := b.stacksOf(experts), b.newInput(x)
+	s, in := b.stacksOf(experts), b.newInput(x, fast)
 	tokens, k := ids.Rows()
-	m := mixture{choices: choices{ids: address(ids), count: tokens * k, experts: len(experts.Gate)}, fast: fast}
+	m := mixture{choices: choices{ids: address(ids), count: tokens * k, experts: len(experts.Gate)}}
 	m.few = tokens <= gemvRows || m.count <= m.experts
 
 	width, out := s.gate.first.out, s.down.first.out
-	hidden := input{x: b.scratch(4 * m.count * width), rows: m.count, in: width}
+	hidden := input{x: b.scratch(4 * m.count * width), rows: m.count, in: width, fast: fast}
 	gates := indexedArgs{dst: hidden.x, gated: 1, gating: gating{
 		int(experts.Activation), float64(experts.Slope), float64(experts.Limit), float64(experts.Shift),
 	}}
@@ -121,12 +120,16 @@ func (b *Backend) MixExperts(dst, x, weights, ids backend.View, experts *backend
 func (b *Backend) multiplyIndexed(m *mixture, in *input, s stack, args indexedArgs) {
 	args.x, args.in, args.share, args.choices = in.x, in.in, m.count/in.rows, m.choices
 	args.matrices, args.out, args.rowBytes, args.dtype = driver.Ptr(s.table.Addr), s.first.out, s.first.rowBytes, s.first.dtype
+	d := dtype.DType(args.dtype)
 	if m.few && s.chunked {
-		pairs := args.out
+		pairs, name := args.out, "indexed_gemv"
+		if in.fast && d.IsQuantized() {
+			args.x, name = b.round(in), "indexed_rounded"
+		}
 		if args.ups == 0 {
 			pairs = round.DivUp(pairs, 2)
 		}
-		launch(b, kernel{"experts", "indexed_gemv"}, grid{m.count, round.DivUp(pairs, gemvWarps), 1}, 32*gemvWarps, args)
+		launch(b, kernel{"experts", name}, grid{m.count, round.DivUp(pairs, gemvWarps), 1}, 32*gemvWarps, args)
 		return
 	}
 
@@ -136,15 +139,11 @@ func (b *Backend) multiplyIndexed(m *mixture, in *input, s stack, args indexedAr
 		launch(b, kernel{"route", "group_choices"}, grid{m.experts, 1, 1}, mapThreads, m.choices)
 	}
 	args.choices = m.choices
-	d := dtype.DType(args.dtype)
 	if !s.chunked || d == dtype.F32 {
 		launch(b, kernel{"experts", "indexed_tiled"}, extent{groupRows, args.out, in.in}.grid(groups), tiledThreads, args)
 		return
 	}
-	scheme, name := schemeFor(d, m.fast), "indexed_blocks"
-	if d.IsFloat() {
-		name = "indexed_" + schemes[scheme].name
-	}
+	scheme, name := schemeFor(d, in.fast)
 	args.parts = b.split(in, scheme)
-	launch(b, kernel{"experts", name}, grid{groups, round.DivUp(args.out, gemmColumns), 1}, gemmThreads, args)
+	launch(b, kernel{"experts", "indexed_" + name}, grid{groups, round.DivUp(args.out, gemmColumns), 1}, gemmThreads, args)
 }

@@ -39,6 +39,9 @@ func (m maker) checkMixture(t *testing.T, references []expert, experts *tensor.E
 	const k = 2
 	in, out := references[0].gate.weight.Dim(1), references[0].down.weight.Dim(0)
 	x, weights := m.normal(tensor.F32, tokens, in), m.normal(tensor.F32, tokens, k)
+	if p == tensor.Fast && references[0].up.weight.DType().IsQuantized() {
+		x = m.eightBits(tokens, in)
+	}
 	ids, want := make([]int, tokens*k), make([]float64, tokens*out)
 	for choice := range ids {
 		ids[choice] = m.random.IntN(1 + m.random.IntN(len(references)-1))
@@ -58,6 +61,12 @@ func TestSimulatedExpertsOfEveryType(t *testing.T) {
 			references, experts := m.experts(3, d.BlockLen(), 9, 5, d, d, tensor.F32)
 			m.checkMixture(t, references, experts, 1, tensor.Exact, blockTolerance)
 			m.checkMixture(t, references, experts, 5, tensor.Exact, blockTolerance)
+			m.checkMixture(t, references, experts, 2, tensor.Fast, blockTolerance)
+			for i := range references {
+				references[i].gate.roundToBF16()
+				references[i].up.roundToBF16()
+			}
+			m.checkMixture(t, references, experts, 5, tensor.Fast, blockTolerance)
 		})
 	}
 }

@@ -39,25 +39,27 @@ type input struct {
 	x        driver.Ptr // aligned to 16 bytes
 	rows, in int
 	splits   [len(schemes)]parts // once a product has needed them
+	rounded  driver.Ptr          // likewise, as kernels/rounded.cuh has it
+	fast     bool
 }
 
-func (b *Backend) newInput(x backend.View) *input {
+func (b *Backend) newInput(x backend.View, fast bool) *input {
 	rows, in := x.Rows()
 	if address(x)%16 != 0 {
 		x = b.dense(x, dtype.F32)
 	}
-	return &input{x: address(x), rows: rows, in: in}
+	return &input{x: address(x), rows: rows, in: in, fast: fast}
 }
 
 // Linear implements backend.Fused.
 func (b *Backend) Linear(x backend.View, act backend.Activation, products []backend.Product) {
 	defer b.begin("Linear").end()
-	in := b.newInput(x)
+	in := b.newInput(x, products[0].Fast)
 	group := make([]product, 0, gemvProducts) // products of one type, which share a launch
 	for _, each := range products {
 		p := newProduct(each, act)
 		if in.rows > gemvRows || !p.isChunked(in.in) {
-			b.project(in, p, each.Fast)
+			b.project(in, p)
 			continue
 		}
 		if len(group) == gemvProducts || len(group) > 0 && group[0].dtype != p.dtype {
@@ -74,23 +76,23 @@ func (b *Backend) Linear(x backend.View, act backend.Activation, products []back
 // GatedLinear implements backend.Fused.
 func (b *Backend) GatedLinear(x backend.View, act backend.Activation, gate, up backend.Product) {
 	defer b.begin("GatedLinear").end()
-	in, g, u := b.newInput(x), newProduct(gate, act), newProduct(up, backend.Identity)
+	in, g, u := b.newInput(x, gate.Fast), newProduct(gate, act), newProduct(up, backend.Identity)
 	if in.rows <= gemvRows && g.dtype == u.dtype && g.isChunked(in.in) && u.isChunked(in.in) {
 		b.gemv(in, true, g, u)
 		return
 	}
 	u.dst, g.factor = g.dst, g.dst
-	b.project(in, u, up.Fast)
-	b.project(in, g, gate.Fast)
+	b.project(in, u)
+	b.project(in, g)
 }
 
 // project chooses the kernel for one product.
-func (b *Backend) project(in *input, p product, fast bool) {
+func (b *Backend) project(in *input, p product) {
 	switch chunked := p.isChunked(in.in); {
 	case chunked && in.rows <= gemvRows:
 		b.gemv(in, false, p)
 	case chunked && p.dtype != int(dtype.F32):
-		b.gemm(in, p, fast)
+		b.gemm(in, p)
 	default:
 		e := extent{in.rows, p.out, in.in}
 		launch(b, kernel{"matmul", "tiled_linear"}, e.grid(1), tiledThreads, tiledLinearArgs{in.x, e, p})
@@ -137,11 +139,29 @@ func (b *Backend) gemv(in *input, gated bool, products ...product) {
 		args.firstBlock[i] = blocks
 		blocks += round.DivUp(count*args.team, gemvWarps)
 	}
-	name := "gemv4_"
+	d, k, rows := dtype.DType(products[0].dtype), kernel{"gemv", "gemv"}, "4_"
 	if in.rows == 1 {
-		name = "gemv1_"
+		rows = "1_"
 	}
-	launch(b, kernel{"gemv", name + dtype.DType(products[0].dtype).String()}, grid{blocks, 1, 1}, 32*gemvWarps, args)
+	if in.fast && d.IsQuantized() {
+		k, args.x = kernel{"gemv_rounded", "rounded"}, b.round(in)
+	}
+	k.name += rows + d.String()
+	launch(b, k, grid{blocks, 1, 1}, 32*gemvWarps, args)
+}
+
+type roundArgs struct {
+	dst, x driver.Ptr
+	chunks int
+}
+
+// round returns the input in eight bits.
+func (b *Backend) round(in *input) driver.Ptr {
+	if chunks := in.rows * in.in / 8; in.rounded == 0 {
+		in.rounded = b.scratch(16 * chunks)
+		launchEach(b, kernel{"gemv_rounded", "round_input"}, chunks, roundArgs{in.rounded, in.x, chunks})
+	}
+	return in.rounded
 }
 
 // parts is an input cut into the 16-bit parts that tensor cores take.
@@ -170,17 +190,22 @@ var schemes = [...]struct {
 	parts int
 }{exactBF16: {"bf16", 3}, exactF16: {"f16", 2}, fastBF16: {"bf16_fast", 1}, fastF16: {"f16_fast", 1}}
 
-// schemeFor returns the scheme that suits weights of type d.
-func schemeFor(d dtype.DType, fast bool) scheme {
+// schemeFor returns the scheme that suits weights of type d, and how the name of their kernel ends.
+func schemeFor(d dtype.DType, fast bool) (scheme, string) {
+	s := exactBF16
 	switch {
-	case d == dtype.BF16 && fast:
-		return fastBF16
+	case d.IsQuantized() && fast:
+		return fastBF16, "blocks_fast"
+	case d.IsQuantized():
+		return exactBF16, "blocks"
 	case d == dtype.F16 && fast:
-		return fastF16
+		s = fastF16
 	case d == dtype.F16:
-		return exactF16
+		s = exactF16
+	case fast:
+		s = fastBF16
 	}
-	return exactBF16
+	return s, schemes[s].name
 }
 
 func (b *Backend) split(in *input, s scheme) parts {
@@ -199,24 +224,19 @@ type gemmArgs struct {
 	product            product
 }
 
-func (b *Backend) gemm(in *input, p product, fast bool) {
-	d := dtype.DType(p.dtype)
+func (b *Backend) gemm(in *input, p product) {
 	g := grid{round.DivUp(in.rows, gemmRows), round.DivUp(p.out, gemmColumns)}
 	steps := round.DivUp(in.in, gemmDepth)
 	const minSliceSteps = 8
 	sliceSteps := max(minSliceSteps, round.DivUp(steps, max(1, b.fill(3)/(g[0]*g[1]))))
 	g[2] = round.DivUp(steps, sliceSteps)
 
-	s := schemeFor(d, fast)
+	s, name := schemeFor(dtype.DType(p.dtype), in.fast)
 	args := gemmArgs{b.split(in, s), 0, g[2], sliceSteps, p}
 	if args.slices > 1 {
 		args.partial = b.scratch(4 * args.slices * in.rows * p.out)
 	}
-	name := "gemm_blocks"
-	if d.IsFloat() {
-		name = "gemm_" + schemes[s].name
-	}
-	launch(b, kernel{"gemm", name}, g, gemmThreads, args)
+	launch(b, kernel{"gemm", "gemm_" + name}, g, gemmThreads, args)
 	if args.slices > 1 {
 		launchEach(b, kernel{"gemm", "join_slices"}, in.rows*p.out, args)
 	}

@@ -49,7 +49,53 @@ func TestSimulatedLinear(t *testing.T) {
 	}
 }
 
-// A fast product is the exact one of its input rounded to the weights' type, which for f16 is scaled first.
+// The result is wide enough that no block takes only a slice of the depth, which would hide an error that grows with it.
+func TestSimulatedDeepLinear(t *testing.T) {
+	m := newMaker(cudasim.Open(t))
+	for _, d := range []tensor.DType{tensor.BF16, tensor.F16} {
+		const rows, in, out, repeats = 5, 14336, 8, 100
+		x, p := m.normal(tensor.F32, rows, in), m.projection(d, out, in)
+		weight := tensor.FromBytes(m.dev, d, slices.Repeat(p.weight.Bytes(), repeats), repeats*out, in)
+		got := tensor.Linear(x.Tensor, weight, nil).Narrow(1, 0, out).Add(p.bias.Tensor)
+		checkClose(t, got, p.reference(x.values), floatTolerance)
+	}
+}
+
+// eightBits returns an input that neither blocks of 8-bit integers nor bf16 have to round.
+func (m maker) eightBits(rows, in int) operand {
+	values := make([]float32, rows*in)
+	for block := range slices.Chunk(values, 32) {
+		step := float32(int(1)<<m.random.IntN(4)/2) / 256
+		for i := range block {
+			block[i] = step * float32(m.random.IntN(255)-127)
+		}
+		block[m.random.IntN(32)] = -127 * step
+	}
+	return operand{tensor.FromSlice(m.dev, values, rows, in), values}
+}
+
+// roundToBF16 makes the reference that of a fast product of many rows with blocks.
+func (p *projection) roundToBF16() {
+	p.weight.values = tensor.ToSlice[float32](p.weight.To(tensor.F32).To(tensor.BF16))
+}
+
+func TestSimulatedRoundedGEMV(t *testing.T) {
+	m := newMaker(cudasim.Open(t))
+	for _, d := range blockTypes {
+		for _, size := range [][3]int{{1, 4360, 7}, {1, 32, 9}, {3, 2056, 3}, {4, 264, 2}} {
+			rows, in, out := size[0], (size[1]+d.BlockLen()-1)/d.BlockLen()*d.BlockLen(), size[2]
+			t.Run(fmt.Sprintf("%v/%dx%dx%d", d, rows, in, out), func(t *testing.T) {
+				x, p := m.eightBits(rows, in), m.projection(d, out, in)
+				checkClose(t, tensor.WithPrecision(x.Tensor, tensor.Fast, func(x *tensor.Tensor) *tensor.Tensor {
+					return tensor.Linear(x, p.weight.Tensor, p.bias.Tensor)
+				}), p.reference(x.values), floatTolerance)
+			})
+		}
+	}
+}
+
+// A fast product is the exact one of its input rounded to the weights' type, which for f16 is scaled first. Against
+// blocks, both are rounded to bf16.
 func TestSimulatedFastLinear(t *testing.T) {
 	m := newMaker(cudasim.Open(t))
 	for _, size := range [][3]int{{5, 800, 9}, {70, 32, 133}} {
@@ -63,10 +109,12 @@ func TestSimulatedFastLinear(t *testing.T) {
 		}
 		tensor.WithPrecision(x.MulScalar(scale), tensor.Fast, func(scaled *tensor.Tensor) *tensor.Tensor {
 			for i, got := range tensor.Linears(scaled, tensor.Identity, projections...) {
-				d, rounded := projections[i].Weight.DType(), x.Tensor
-				if !d.IsQuantized() {
-					rounded = x.To(d).To(tensor.F32)
+				d := projections[i].Weight.DType()
+				if d.IsQuantized() {
+					d = tensor.BF16
+					references[i].roundToBF16()
 				}
+				rounded := x.To(d).To(tensor.F32)
 				want := references[i].reference(tensor.ToSlice[float32](rounded.MulScalar(scale)))
 				checkClose(t, got, want, toleranceFor(d))
 			}

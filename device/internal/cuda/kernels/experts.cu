@@ -2,7 +2,7 @@
 #include "activation.cuh"
 #include "experts.cuh"
 #include "gemm.cuh"
-#include "gemv.cuh"
+#include "rounded.cuh"
 #include "threads.cuh"
 #include "tiled.cuh"
 
@@ -46,27 +46,42 @@ struct IndexedArgs {
 };
 
 // For few choices. blockIdx.x is the choice, and a warp takes a pair of weight rows: neighbours, or a gate and its up.
-KERNEL(indexed_gemv, IndexedArgs, 32 * GemvWarps) {
+template <class Multiply>
+DEVICE void indexed_pair(const IndexedArgs& a, Multiply multiply) {
   i64 choice = blockIdx.x, expert = a.choices.expert(choice), pair = blockIdx.y * GemvWarps + threadIdx.x / 32;
   Matrix first = a.matrices[expert], second = a.ups ? a.ups[expert] : first;
   i64 left = a.ups ? pair : 2 * pair, right = a.ups ? pair : min(left + 1, a.out - 1);
   if (left >= a.out) return;
 
   const u8* weights[2] = {first.weight + left * a.row_bytes, second.weight + right * a.row_bytes};
-  GemvInput x = {a.x + choice / a.share * a.in, 1, a.in};
   float sums[1][2] = {};
-  auto multiply = [&](auto format) { add_products<decltype(format)::type>(x, weights, threadIdx.x % 32 * 8, 256, sums); };
-  switch (a.type) {
-    case F32: multiply(Format<F32>()); break;
-    case F16: multiply(Format<F16>()); break;
-    case BF16: multiply(Format<BF16>()); break;
-    default: with_blocks(a.type, multiply);
-  }
+  multiply(choice / a.share * a.in, weights, sums);
   float left_sum = across_lanes(sums[0][0], Plus()), right_sum = across_lanes(sums[0][1], Plus());
   if (threadIdx.x % 32 != 0) return;
   if (a.ups) a.dst[choice * a.out + left] = second.biased(right, right_sum);
   a.finish(first, choice, left, left_sum);
   if (right != left) a.finish(first, choice, right, right_sum);
+}
+
+KERNEL(indexed_gemv, IndexedArgs, 32 * GemvWarps) {
+  indexed_pair(a, [&](i64 start, auto& weights, auto& sums) {
+    GemvInput x = {a.x + start, 1, a.in};
+    auto multiply = [&](auto format) { add_products<decltype(format)::type>(x, weights, threadIdx.x % 32, 32, sums); };
+    switch (a.type) {
+      case F32: multiply(Format<F32>()); break;
+      case F16: multiply(Format<F16>()); break;
+      case BF16: multiply(Format<BF16>()); break;
+      default: with_blocks(a.type, multiply);
+    }
+  });
+}
+
+// Here a.x holds the input as Rounded.
+KERNEL(indexed_rounded, IndexedArgs, 32 * GemvWarps) {
+  indexed_pair(a, [&](i64 start, auto& weights, auto& sums) {
+    RoundedInput x = {(const Rounded*)a.x + start / 8, 1, a.in};
+    with_blocks(a.type, [&](auto format) { add_products<decltype(format)::type>(x, weights, threadIdx.x % 32, 32, sums); });
+  });
 }
 
 // For many choices, on the tensor cores. blockIdx.x is the group.
@@ -86,6 +101,7 @@ DEVICE void indexed_gemm(const IndexedArgs& a) {
 KERNEL(indexed_bf16, IndexedArgs, GemmThreads) { indexed_gemm<ForBF16>(a); }
 KERNEL(indexed_f16, IndexedArgs, GemmThreads) { indexed_gemm<ForF16>(a); }
 KERNEL(indexed_blocks, IndexedArgs, GemmThreads) { indexed_gemm<ForBlocks>(a); }
+KERNEL(indexed_blocks_fast, IndexedArgs, GemmThreads) { indexed_gemm<FastBlocks>(a); }
 KERNEL(indexed_bf16_fast, IndexedArgs, GemmThreads) { indexed_gemm<FastBF16>(a); }
 KERNEL(indexed_f16_fast, IndexedArgs, GemmThreads) { indexed_gemm<FastF16>(a); }
 

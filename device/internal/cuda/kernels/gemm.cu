@@ -61,6 +61,7 @@ DEVICE void gemm(const GemmArgs& a) {
 KERNEL(gemm_bf16, GemmArgs, GemmThreads) { gemm<ForBF16>(a); }
 KERNEL(gemm_f16, GemmArgs, GemmThreads) { gemm<ForF16>(a); }
 KERNEL(gemm_blocks, GemmArgs, GemmThreads) { gemm<ForBlocks>(a); }
+KERNEL(gemm_blocks_fast, GemmArgs, GemmThreads) { gemm<FastBlocks>(a); }
 KERNEL(gemm_bf16_fast, GemmArgs, GemmThreads) { gemm<FastBF16>(a); }
 KERNEL(gemm_f16_fast, GemmArgs, GemmThreads) { gemm<FastF16>(a); }
 

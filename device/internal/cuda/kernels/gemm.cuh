@@ -6,14 +6,22 @@
 
 // How the operands are cut into parts. Float weights are one part as they are, and get f32's precision. Blocks are
 // decoded and cut in two, as is their input, for an error of 2^-16: far below that of the quantisation.
-template <int PartType, int InputParts, int WeightParts>
-struct Scheme { static constexpr int type = PartType, x_parts = InputParts, w_parts = WeightParts; };
+template <int PartType, int InputParts, int WeightParts, bool Blocks = false>
+struct Scheme {
+  static constexpr int type = PartType, x_parts = InputParts, w_parts = WeightParts;
+  static constexpr bool blocks = Blocks, exact = InputParts > 1;
+};
 using ForBF16 = Scheme<BF16, 3, 1>;
 using ForF16 = Scheme<F16, 2, 1>;
-using ForBlocks = Scheme<BF16, 2, 2>;
-// A fast product keeps only the first part of its input.
+using ForBlocks = Scheme<BF16, 2, 2, true>;
+// A fast product keeps only the first part of each operand.
 using FastBF16 = Scheme<BF16, 1, 1>;
 using FastF16 = Scheme<F16, 1, 1>;
+using FastBlocks = Scheme<BF16, 1, 1, true>;
+
+// Tensor cores round their sums towards zero, an error that grows with the depth. So an exact product moves them to
+// sums of its own, which round to nearest, after so many steps.
+constexpr int StepsOnTensorCores = 4;
 
 // The input, cut into parts.
 struct Parts {
@@ -62,25 +70,25 @@ DEVICE void fill(const Parts& x, const Weights& p, const i64 (&sources)[TileRows
     bool valid = row >= 0 && k < x.in;
     copy_async(&stage.x[part].at(r, chunk), x.values + (valid ? (part * x.rows + row) * x.in + k : 0), valid);
   }
-  auto each_weight_row = [&](auto f) {
+  // Rows past the end repeat the last one. Without a branch between them, the loads of all are in flight together.
+  auto weight_row = [&](u32 r) { return p.weight + min((i64)blockIdx.y * TileColumns + r, p.out - 1) * p.row_bytes; };
+  constexpr int Each = TileColumns / 32;
+  u32 top = threadIdx.x / 4;
+  if constexpr (!S::blocks) {
 #pragma unroll
-    for (int i = 0; i < TileColumns / 32; i++) {
-      u32 r = 32 * i + threadIdx.x / 4;
-      i64 column = (i64)blockIdx.y * TileColumns + r;
-      f(r, p.weight + column * p.row_bytes, column < p.out && k < x.in);
-    }
-  };
-  if constexpr (S::w_parts == 1) {
-    each_weight_row([&](u32 r, const u8* row, bool valid) { copy_async(&stage.w[0].at(r, chunk), valid ? row + 2 * k : p.weight, valid); });
+    for (int i = 0; i < Each; i++)
+      copy_async(&stage.w[0].at(top + 32 * i, chunk), weight_row(top + 32 * i) + (k < x.in ? 2 * k : 0), k < x.in);
   } else {
+    // Blocks cannot be copied as they are, so those of the next 256 terms are asked for eight steps ahead.
+    u32 bytes = p.row_bytes, ahead = (k0 + 256) * ((float)bytes / x.in);
+    if (ahead < bytes) prefetch(weight_row(threadIdx.x) + ahead);
+    float w[Each][8];
     with_blocks(p.type, [&](auto format) {
-      each_weight_row([&](u32 r, const u8* row, bool valid) {
-        float w[8] = {};
-        if (valid) decode8<decltype(format)::type>(row, k, w);
-        stage.w[0].at(r, chunk) = take_part<S::type>(w);
-        stage.w[1].at(r, chunk) = take_part<S::type>(w);
-      });
+#pragma unroll
+      for (int i = 0; i < Each; i++) decode8<decltype(format)::type>(weight_row(top + 32 * i), k, w[i]);
     });
+#pragma unroll
+    for (int i = 0; i < Each * S::w_parts; i++) stage.w[i / Each].at(top + i % Each * 32, chunk) = take_part<S::type>(w[i % Each]);
   }
 }
 
@@ -120,7 +128,7 @@ DEVICE void multiply_tile(const Parts& x, const Weights& p, int rows, int first_
     sources[i] = r < rows ? source(r) : -1;
   }
 
-  float sums[2][8][4] = {};
+  float sums[2][8][4] = {}, settled[2][8][4] = {};
 #pragma unroll 1
   for (int step = 1 - Stages; step < steps; step++) {
     wait_copies<Stages - 2>();
@@ -129,7 +137,12 @@ DEVICE void multiply_tile(const Parts& x, const Weights& p, int rows, int first_
     if (ahead < steps) fill(x, p, sources, memory.stages[ahead % Stages], (first_step + ahead) * Depth);
     commit_copies();
     if (step >= 0 && needed) accumulate(memory.stages[step % Stages], top, left, sums);
+    if (S::exact && (step % StepsOnTensorCores == StepsOnTensorCores - 1 || step == steps - 1)) {
+#pragma unroll
+      for (int i = 0; i < 64; i++) settled[i / 32][i / 4 % 8][i % 4] += sums[i / 32][i / 4 % 8][i % 4], sums[i / 32][i / 4 % 8][i % 4] = 0;
+    }
   }
+  auto& totals = S::exact ? settled : sums;
 
   // The results pass through shared memory, so that a warp stores neighbouring columns.
   __syncthreads();
@@ -137,7 +150,7 @@ DEVICE void multiply_tile(const Parts& x, const Weights& p, int rows, int first_
   for (int i = 0; i < 32; i++) {
     int m = i / 16, n = i / 2 % 8, lower = i % 2;
     *(float2*)&memory.results[top + 16 * m + 8 * lower + lane / 4][left + 8 * n + lane % 4 * 2] = {
-        sums[m][n][2 * lower], sums[m][n][2 * lower + 1]};
+        totals[m][n][2 * lower], totals[m][n][2 * lower + 1]};
   }
   __syncthreads();
   i64 column = first_column + threadIdx.x;

@@ -25,11 +25,11 @@ DEVICE void accumulate(const GemvInput& a, const u8* (&weights)[2], u32 k, u32 s
   }
 }
 
-// Adds the thread's share: the chunks at k, k + stride and so on.
+// Adds the share of one of so many threads.
 template <int Type, int Rows>
-DEVICE void add_products(const GemvInput& a, const u8* (&weights)[2], u32 k, u32 stride, float (&sums)[Rows][2]) {
+DEVICE void add_products(const GemvInput& a, const u8* (&weights)[2], u32 thread, u32 threads, float (&sums)[Rows][2]) {
   constexpr int Batch = Type == BF16 || Type == F16 ? 4 : 2;
-  u32 in = a.in;
+  u32 in = a.in, k = 8 * thread, stride = 8 * threads;
 #pragma unroll 1
   for (; k + (Batch - 1) * stride < in; k += Batch * stride) accumulate<Type, Batch>(a, weights, k, stride, sums);
 #pragma unroll 1

@@ -44,7 +44,7 @@ struct Pages {
   DEVICE void read(const u8* page, u32 at, bool is_value, u32 head, u32 position, float (&x)[8]) const {
     if constexpr (Type == Q8_0) {
       const u32* words = (const u32*)(page + at);
-      widen({words[0], words[1]}, 128, ((const float*)page)[scale(is_value, head, position)], x);
+      widen({{words[0], words[1]}, 128, ((const float*)page)[scale(is_value, head, position)]}, x);
     } else {
       decode8<Type>(page, at, x);
     }

@@ -1,4 +1,4 @@
-// f32 arithmetic on tensor cores, which multiply only 16-bit numbers but do so exactly and add in f32.
+// f32 arithmetic on tensor cores, which multiply only 16-bit numbers but do so exactly, and truncate their sums to f32.
 //
 // An operand is written as a sum of parts, each the rounding of what the earlier ones left. Three bf16 parts keep all
 // 24 bits of a float. Two f16 parts keep 22, provided that a power of two first brings the values into f16's range.

@@ -43,6 +43,19 @@ DEVICE u32 pack_bf16(float first, float second) {
   return bits;
 }
 
+// Picks four of the eight bytes of a and b, by the low four nibbles of the selector, which are each below 8. Unlike
+// __byte_perm, it spends no instruction on making sure of that.
+DEVICE u32 permute(u32 a, u32 b, u32 selector) {
+  asm("prmt.b32 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(selector));
+  return a;
+}
+
+// Adds the products of four unsigned bytes and four signed ones.
+DEVICE int dot_bytes(u32 unsigned_bytes, u32 signed_bytes, int sum) {
+  asm("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(unsigned_bytes), "r"(signed_bytes));
+  return sum;
+}
+
 // Reads 16 aligned bytes that no running kernel writes, leaving the L1 cache to data that is read again.
 DEVICE uint4 load_once(const void* p) {
   uint4 v;
@@ -51,6 +64,9 @@ DEVICE uint4 load_once(const void* p) {
                : "l"(__cvta_generic_to_global(p)));
   return v;
 }
+
+// Starts to bring a line of global memory into the L2 cache.
+DEVICE void prefetch(const void* p) { asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(p))); }
 
 DEVICE u32 shared_address(const void* p) { return (u32)__cvta_generic_to_shared(p); }
 

@@ -3,6 +3,19 @@
 
 #include "numbers.cuh"
 
+// A position in a row, as two parts that have no bit in common, so that it divides by a power of two part by part. The
+// compiler then sees which reads of neighbouring positions are the same, and puts the fixed part in the instruction.
+struct Position {
+  u32 varying, fixed = 0;
+
+  DEVICE Position operator/(int n) const { return {varying / n, fixed / n}; }
+  DEVICE Position operator%(int n) const { return {varying % n, fixed % n}; }
+  DEVICE Position operator*(int n) const { return {varying * n, fixed * n}; }
+  DEVICE operator u32() const { return varying + fixed; }
+};
+
+DEVICE const u8* operator+(const u8* p, Position at) { return p + at.varying + at.fixed; }
+
 // Eight small unsigned integers, a byte each.
 struct Bytes8 { u32 x, y; };
 
@@ -17,7 +30,7 @@ DEVICE Bytes8 load_anywhere(const u8* p) {
   u32 odd = (u64)p & 1;
   const u16* h = (const u16*)(p + odd);
   u32 a = h[0] | (u32)h[1] << 16, b = h[2] | (u32)p[odd ? 0 : 6] << 16 | (u32)p[7] << 24;
-  return {__byte_perm(a, b, odd ? 0x2106 : 0x3210), __byte_perm(a, b, odd ? 0x7543 : 0x7654)};
+  return {permute(a, b, odd ? 0x2106 : 0x3210), permute(a, b, odd ? 0x7543 : 0x7654)};
 }
 
 DEVICE Bytes8 load_aligned(const u8* p) {
@@ -27,59 +40,128 @@ DEVICE Bytes8 load_aligned(const u8* p) {
 
 DEVICE float load_f16(const u8* p) { return f16_to_float(*(const u16*)p); }
 
-// The bits that mask selects, from each byte shifted right.
-DEVICE Bytes8 field(Bytes8 q, int shift, u32 mask) {
-  return {q.x >> shift & mask * 0x01010101, q.y >> shift & mask * 0x01010101};
+// Moves the field that starts at one bit of each byte to another, and clears the rest. A rotation goes either way.
+DEVICE Bytes8 field(Bytes8 q, int from, u32 mask, int to = 0) {
+  auto move = [&](u32 word) { return __funnelshift_r(word, word, from - to) & (mask << to) * 0x01010101; };
+  return {move(q.x), move(q.y)};
 }
 
-// Puts each byte of high above the bits in low.
-DEVICE Bytes8 join(Bytes8 low, Bytes8 high, int bits = 4) { return {low.x | high.x << bits, low.y | high.y << bits}; }
+DEVICE Bytes8 join(Bytes8 low, Bytes8 high) { return {low.x | high.x, low.y | high.y}; }
 
-// Moves each of eight bits to a byte of its own.
-DEVICE Bytes8 spread(u32 bits) { return {(bits & 15) * 0x204081 & 0x01010101, (bits >> 4) * 0x204081 & 0x01010101}; }
+// Makes each of eight bits the fifth of a byte of its own.
+DEVICE Bytes8 spread(u32 bits) { return {(bits & 15) * 0x2040810 & 0x10101010, (bits & 0xf0) * 0x204081 & 0x10101010}; }
 
 // Elements j to j+7 of 32 nibbles. The first 16 elements are the low nibbles.
-DEVICE Bytes8 nibbles(const u8* p, u32 j) { return field(load_unaligned(p + j % 16), j / 16 * 4, 15); }
+DEVICE Bytes8 nibbles(const u8* p, Position j) { return field(load_unaligned(p + j % 16), j / 16 * 4, 15); }
 
-// Looks up four nibbles in a table of sixteen bytes.
-DEVICE u32 look_up(u32 q, uint4 table) {
-  u32 pairs = q | q >> 4, selector = ((pairs & 0xff) | (pairs >> 8 & 0xff00)) & 0x7777;
-  u32 upper = (q >> 3 & 0x01010101) * 0xff;
-  return (__byte_perm(table.x, table.y, selector) & ~upper) | (__byte_perm(table.z, table.w, selector) & upper);
+// Looks up the low or the high nibbles of four bytes in a table of sixteen bytes. Both cost little more than one.
+DEVICE u32 look_up(u32 q, bool high, uint4 table) {
+  u32 within = q & 0x77777777, side = (q >> 1 & 0x44444444) | 0x32103210;
+  auto four = [&](int shift) {
+    return permute(permute(table.x, table.y, within >> shift), permute(table.z, table.w, within >> shift), side >> shift);
+  };
+  return permute(four(0), four(16), high ? 0x7531 : 0x6420);
 }
 
-// The levels of IQ4_NL and IQ4_XS, plus 128.
-DEVICE Bytes8 nonlinear_levels(Bytes8 q) {
-  uint4 table = {0x3f2d1801, 0x766a5d4f, 0xa6998d81, 0xf1d9c5b5};
-  return {look_up(q.x, table), look_up(q.y, table)};
-}
+DEVICE Bytes8 look_up(Bytes8 q, bool high, uint4 table) { return {look_up(q.x, high, table), look_up(q.y, high, table)}; }
 
-// Twice the values of four-bit floats, plus 16.
-DEVICE Bytes8 fp4_levels(Bytes8 q) {
-  uint4 table = {0x13121110, 0x1c181614, 0x0d0e0f10, 0x04080a0c};
-  return {look_up(q.x, table), look_up(q.y, table)};
-}
+// These are variables because ptxas would make a constant anew before each use.
+inline __device__ uint4 nonlinear_levels = {0x3f2d1801, 0x766a5d4f, 0xa6998d81, 0xf1d9c5b5};  // IQ4's, plus 128
+inline __device__ uint4 fp4_levels = {0x13121110, 0x1c181614, 0x0d0e0f10, 0x04080a0c};        // doubled, plus 16
 
 // Elements j to j+7 of 256 pairs of bits. Each half is four runs of 32, which share 32 bytes from the low bits up.
-DEVICE Bytes8 bit_pairs(const u8* p, u32 j) { return field(load_unaligned(p + j / 128 * 32 + j % 32), j % 128 / 32 * 2, 3); }
+DEVICE Bytes8 bit_pairs(const u8* p, Position j, int to = 0) {
+  return field(load_unaligned(p + j / 128 * 32 + j % 32), j % 128 / 32 * 2, 3, to);
+}
 
-// w = scale * (q - zero) + offset. The default offset changes nothing, not even the sign of a zero.
-DEVICE void widen(Bytes8 q, float zero, float scale, float (&w)[8], float offset = -0.0f) {
+// Eight weights, each scale * (q - zero) + offset. The default offset changes nothing, not even the sign of a zero.
+struct Levels {
+  Bytes8 q;
+  int zero;
+  float scale, offset = -0.0f;
+};
+
+DEVICE void widen(const Levels& l, float (&w)[8]) {
 #pragma unroll
   for (int i = 0; i < 8; i++) {
     // A byte in the mantissa of 2^23 is a float already, and conversion instructions are slow.
-    float biased = __uint_as_float(__byte_perm(i < 4 ? q.x : q.y, 0x4b000000, 0x7540 + i % 4));
-    w[i] = scale * (biased - (8388608 + zero)) + offset;
+    float biased = __uint_as_float(permute(i < 4 ? l.q.x : l.q.y, 0x4b000000, 0x7540 + i % 4));
+    w[i] = l.scale * (biased - (8388608 + l.zero)) + l.offset;
   }
 }
 
 // Q4_K and Q5_K start with two f16 factors, then a 6-bit scale and minimum for each run of 32 elements.
-DEVICE void widen_run(const u8* block, u32 run, Bytes8 q, float (&w)[8]) {
+DEVICE Levels run_levels(const u8* block, Position run, Bytes8 q) {
   uint4 header = *(const uint4*)block;
-  u32 shift = run % 4 * 8, scales = header.y >> shift, minima = header.z >> shift, rest = header.w >> shift;
-  u32 scale = run < 4 ? scales & 63 : (rest & 15) | (scales >> 2 & 48);
-  u32 minimum = run < 4 ? minima & 63 : (rest >> 4 & 15) | (minima >> 2 & 48);
-  widen(q, 0, f16_to_float(header.x) * scale, w, -(f16_to_float(header.x >> 16) * minimum));
+  // The last four runs have their low bits in a word of their own, and the top two above those of the first four.
+  bool last = run / 4;
+  auto pick = [&](u32 first, u32 low) {
+    u32 four = last ? (low & 0x0f0f0f0f) | (first >> 2 & 0x30303030) : first & 0x3f3f3f3f;
+    return permute(four, 0, 0x4440 | run % 4);
+  };
+  u32 scale = pick(header.y, header.w), minimum = pick(header.z, header.w >> 4);
+  return {q, 0, f16_to_float(header.x) * scale, -(f16_to_float(header.x >> 16) * minimum)};
+}
+
+// Reads elements k to k+7 of a row of blocks, where k is a multiple of 8.
+template <int Type>
+DEVICE Levels levels_at(const u8* row, Position k) {
+  if constexpr (Type == Q8_0) {
+    const u8* block = row + k / 32 * 34;  // scale, 32 signed bytes
+    Bytes8 q = load_unaligned(block + 2 + k % 32);
+    return {{q.x ^ 0x80808080, q.y ^ 0x80808080}, 128, load_f16(block)};
+  } else if constexpr (Type == Q4_0) {
+    const u8* block = row + k / 32 * 18;  // scale, nibbles
+    return {nibbles(block + 2, k % 32), 8, load_f16(block)};
+  } else if constexpr (Type == Q4_1) {
+    const u8* block = row + k / 32 * 20;  // scale, minimum, nibbles
+    return {nibbles(block + 4, k % 32), 0, load_f16(block), load_f16(block + 2)};
+  } else if constexpr (Type == Q5_0) {
+    const u8* block = row + k / 32 * 22;  // scale, fifth bits, nibbles
+    return {join(nibbles(block + 6, k % 32), spread(*(block + 2 + k % 32 / 8))), 16, load_f16(block)};
+  } else if constexpr (Type == Q5_1) {
+    const u8* block = row + k / 32 * 24;  // scale, minimum, fifth bits, nibbles
+    return {join(nibbles(block + 8, k % 32), spread(*(block + 4 + k % 32 / 8))), 0, load_f16(block), load_f16(block + 2)};
+  } else if constexpr (Type == IQ4_NL) {
+    const u8* block = row + k / 32 * 18;  // scale, nibbles
+    return {look_up(load_unaligned(block + 2 + k % 16), k % 32 / 16, nonlinear_levels), 128, load_f16(block)};
+  } else if constexpr (Type == MXFP4) {
+    const u8* block = row + k / 32 * 17;  // exponent, nibbles
+    u32 exponent = block[0];
+    float scale = __uint_as_float(exponent < 2 ? 1 << 21 << exponent : (exponent - 1) << 23);
+    return {look_up(load_anywhere(block + 1 + k % 16), k % 32 / 16, fp4_levels), 16, scale};
+  } else if constexpr (Type == IQ4_XS) {
+    const u8* block = row + k / 256 * 136;  // factor, the top two and the low four bits of 8 scales, nibbles
+    Position run = k % 256 / 32;
+    Bytes8 header = load_aligned(block), q = load_aligned(block + 8 + run * 16 + k % 16);
+    int scale = (header.y >> run * 4 & 15) | (header.x >> 16 >> run * 2 & 3) << 4;
+    return {look_up(q, k % 32 / 16, nonlinear_levels), 128, f16_to_float(header.x) * (scale - 32)};
+  } else if constexpr (Type == Q2_K) {
+    const u8* block = row + k / 256 * 84;  // a 4-bit scale and minimum for each 16 elements, pairs of bits, two factors
+    u32 both = *(block + k % 256 / 16), factors = *(const u32*)(block + 80);
+    return {bit_pairs(block + 16, k % 256), 0, f16_to_float(factors) * (both & 15), -(f16_to_float(factors >> 16) * (both >> 4))};
+  } else if constexpr (Type == Q3_K) {
+    const u8* block = row + k / 256 * 110;  // top bits, pairs of bits, the low four and the top two bits of 16 scales, factor
+    Position group = k % 256 / 16;
+    int scale = (*(block + 96 + group % 8) >> group / 8 * 4 & 15) | (*(block + 104 + group % 4) >> group / 4 * 2 & 3) << 4;
+    Bytes8 top = field(load_unaligned(block + k % 32), group / 2, 1, 2);
+    return {join(bit_pairs(block + 32, k % 256), top), 4, load_f16(block + 108) * (scale - 32)};
+  } else if constexpr (Type == Q4_K) {
+    const u8* block = row + k / 256 * 144;  // header, 32 bytes of nibbles for each two runs
+    Position run = k % 256 / 32;
+    return run_levels(block, run, field(load_aligned(block + 16 + run / 2 * 32 + k % 32), run % 2 * 4, 15));
+  } else if constexpr (Type == Q5_K) {
+    const u8* block = row + k / 256 * 176;  // header, 32 bytes with a fifth bit for each run, nibbles
+    Position run = k % 256 / 32;
+    Bytes8 low = field(load_aligned(block + 48 + run / 2 * 32 + k % 32), run % 2 * 4, 15);
+    return run_levels(block, run, join(low, field(load_aligned(block + 16 + k % 32), run, 1, 4)));
+  } else {
+    static_assert(Type == Q6_K);
+    const u8* block = row + k / 256 * 210;  // nibbles, top two bits, 16 signed scales, factor
+    Position half = k % 256 / 128, run = k % 128 / 32;
+    Bytes8 low = field(load_unaligned(block + half * 64 + k % 64), run / 2 * 4, 15);
+    return {join(low, bit_pairs(block + 128, k % 256, 4)), 32, load_f16(block + 208) * (signed char)*(block + 192 + k % 256 / 16)};
+  }
 }
 
 // Decodes elements k to k+7 of a row, where k is a multiple of 8. A row of floats is aligned to 16 bytes.
@@ -95,61 +177,8 @@ DEVICE void decode8(const u8* row, u32 k, float (&w)[8]) {
       w[2 * i] = Type == BF16 ? low_bf16(pairs[i]) : f16_to_float(pairs[i]);
       w[2 * i + 1] = Type == BF16 ? high_bf16(pairs[i]) : f16_to_float(pairs[i] >> 16);
     }
-  } else if constexpr (Type == Q8_0) {
-    const u8* block = row + k / 32 * 34;  // scale, 32 signed bytes
-    Bytes8 q = load_unaligned(block + 2 + k % 32);
-    widen({q.x ^ 0x80808080, q.y ^ 0x80808080}, 128, load_f16(block), w);
-  } else if constexpr (Type == Q4_0) {
-    const u8* block = row + k / 32 * 18;  // scale, nibbles
-    widen(nibbles(block + 2, k % 32), 8, load_f16(block), w);
-  } else if constexpr (Type == Q4_1) {
-    const u8* block = row + k / 32 * 20;  // scale, minimum, nibbles
-    widen(nibbles(block + 4, k % 32), 0, load_f16(block), w, load_f16(block + 2));
-  } else if constexpr (Type == Q5_0) {
-    const u8* block = row + k / 32 * 22;  // scale, fifth bits, nibbles
-    widen(join(nibbles(block + 6, k % 32), spread(block[2 + k % 32 / 8])), 16, load_f16(block), w);
-  } else if constexpr (Type == Q5_1) {
-    const u8* block = row + k / 32 * 24;  // scale, minimum, fifth bits, nibbles
-    widen(join(nibbles(block + 8, k % 32), spread(block[4 + k % 32 / 8])), 0, load_f16(block), w, load_f16(block + 2));
-  } else if constexpr (Type == IQ4_NL) {
-    const u8* block = row + k / 32 * 18;  // scale, nibbles
-    widen(nonlinear_levels(nibbles(block + 2, k % 32)), 128, load_f16(block), w);
-  } else if constexpr (Type == MXFP4) {
-    const u8* block = row + k / 32 * 17;  // exponent, nibbles
-    u32 exponent = block[0];
-    float scale = __uint_as_float(exponent < 2 ? 1 << 21 << exponent : (exponent - 1) << 23);
-    widen(fp4_levels(field(load_anywhere(block + 1 + k % 16), k % 32 / 16 * 4, 15)), 16, scale, w);
-  } else if constexpr (Type == IQ4_XS) {
-    const u8* block = row + k / 256 * 136;  // factor, the top two and the low four bits of 8 scales, nibbles
-    u32 run = k % 256 / 32;
-    Bytes8 header = load_aligned(block), q = field(load_aligned(block + 8 + run * 16 + k % 16), k % 32 / 16 * 4, 15);
-    int scale = (header.y >> 4 * run & 15) | (header.x >> (16 + 2 * run) & 3) << 4;
-    widen(nonlinear_levels(q), 128, f16_to_float(header.x) * (scale - 32), w);
-  } else if constexpr (Type == Q2_K) {
-    const u8* block = row + k / 256 * 84;  // a 4-bit scale and minimum for each 16 elements, pairs of bits, two factors
-    u32 both = block[k % 256 / 16], factors = *(const u32*)(block + 80);
-    widen(bit_pairs(block + 16, k % 256), 0, f16_to_float(factors) * (both & 15), w, -(f16_to_float(factors >> 16) * (both >> 4)));
-  } else if constexpr (Type == Q3_K) {
-    const u8* block = row + k / 256 * 110;  // top bits, pairs of bits, the low four and the top two bits of 16 scales, factor
-    u32 group = k % 256 / 16;
-    int scale = (block[96 + group % 8] >> group / 8 * 4 & 15) | (block[104 + group % 4] >> group / 4 * 2 & 3) << 4;
-    Bytes8 top = field(load_unaligned(block + k % 32), group / 2, 1);
-    widen(join(bit_pairs(block + 32, k % 256), top, 2), 4, load_f16(block + 108) * (scale - 32), w);
-  } else if constexpr (Type == Q4_K) {
-    const u8* block = row + k / 256 * 144;  // header, 32 bytes of nibbles for each two runs
-    u32 run = k % 256 / 32;
-    widen_run(block, run, field(load_aligned(block + 16 + run / 2 * 32 + k % 32), run % 2 * 4, 15), w);
-  } else if constexpr (Type == Q5_K) {
-    const u8* block = row + k / 256 * 176;  // header, 32 bytes with a fifth bit for each run, nibbles
-    u32 run = k % 256 / 32;
-    Bytes8 low = field(load_aligned(block + 48 + run / 2 * 32 + k % 32), run % 2 * 4, 15);
-    widen_run(block, run, join(low, field(load_aligned(block + 16 + k % 32), run, 1)), w);
   } else {
-    static_assert(Type == Q6_K);
-    const u8* block = row + k / 256 * 210;  // nibbles, top two bits, 16 signed scales, factor
-    u32 half = k % 256 / 128, run = k % 128 / 32;
-    Bytes8 low = field(load_unaligned(block + half * 64 + k % 64), run / 2 * 4, 15);
-    widen(join(low, bit_pairs(block + 128, k % 256)), 32, load_f16(block + 208) * (signed char)block[192 + k % 256 / 16], w);
+    widen(levels_at<Type>(row, {k}), w);
   }
 }
 

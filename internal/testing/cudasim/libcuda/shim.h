@@ -48,6 +48,10 @@ inline unsigned __byte_perm(unsigned x, unsigned y, unsigned selector) {
   return result;
 }
 
+inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
+  return ((unsigned long long)high << 32 | low) >> shift % 32;
+}
+
 // Threads take turns, so nothing can come between the read and the write.
 template <class T> inline T atomicCAS(T* p, T expected, T value) {
   T old = *p;
@@ -84,6 +88,18 @@ inline unsigned pack_bf16(float first, float second) {
   };
   return round(first) | round(second) << 16;
 }
+
+inline unsigned permute(unsigned a, unsigned b, unsigned selector) {
+  if (selector & 0x8888) __builtin_trap();  // The instruction would spread the byte's sign.
+  return __byte_perm(a, b, selector);
+}
+
+inline int dot_bytes(unsigned unsigned_bytes, unsigned signed_bytes, int sum) {
+  for (int shift = 0; shift < 32; shift += 8) sum += (unsigned char)(unsigned_bytes >> shift) * (signed char)(signed_bytes >> shift);
+  return sum;
+}
+
+inline void prefetch(const void* p) { *(const volatile char*)p; }
 
 inline uint4 load_once(const void* p) { return *(const uint4*)p; }
 
