@@ -12,7 +12,8 @@ RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags=
 FROM gcr.io/distroless/base-debian12:nonroot
 COPY --from=build /out/infer /usr/local/bin/infer
 COPY --from=build --chown=65532:65532 /out/cache /cache
-ENV HF_HOME=/cache
+# The GPU's driver keeps the kernels that it compiles under CUDA_CACHE_PATH.
+ENV HF_HOME=/cache CUDA_CACHE_PATH=/cache/cuda
 USER 65532:65532
 EXPOSE 8080
 ENTRYPOINT ["/usr/local/bin/infer"]

@@ -12,6 +12,19 @@ import (
 // ErrOutOfMemory is matched by the error of an operation that a GPU has no room for. The device stays usable.
 var ErrOutOfMemory = cuda.ErrOutOfMemory
 
+// ErrLost is matched by the error of every operation on a GPU that has had a fault, such as a failure of its memory.
+// Only starting the program again brings it back.
+var ErrLost = cuda.ErrLost
+
+// Err returns nil while the device can compute, and an error that matches [ErrLost] once an operation has found that it
+// cannot. It suits a health check: it neither waits nor computes.
+func (d *Device) Err() error {
+	if gpu, ok := backend.Of(d).(*cuda.Backend); ok {
+		return gpu.Err()
+	}
+	return nil
+}
+
 // CUDA opens an NVIDIA GPU by its number, from 0. It needs only the driver, version 525 or later, and a GPU of
 // compute capability 8.0 or later. Each call gives a device of its own, whose tensors mix with no other's. It takes
 // the options that [Open] does, of which none concerns a GPU.

@@ -103,8 +103,18 @@ func (s *Server) isReady() bool {
 	}
 }
 
-func (s *Server) readiness(w http.ResponseWriter, _ *http.Request) {
+func (s *Server) health(w http.ResponseWriter, _ *http.Request) {
+	if s.catalog.Lost() {
+		http.Error(w, "the GPU is lost; restart the server", http.StatusServiceUnavailable)
+	} else {
+		fmt.Fprintln(w, "ok")
+	}
+}
+
+func (s *Server) readiness(w http.ResponseWriter, r *http.Request) {
 	switch {
+	case s.catalog.Lost():
+		s.health(w, r)
 	case !s.isReady():
 		http.Error(w, "loading", http.StatusServiceUnavailable)
 	case s.draining.Load():

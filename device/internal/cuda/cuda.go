@@ -11,6 +11,7 @@ import (
 	"os"
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"github.com/wick/wick/device/internal/cuda/driver"
 	"github.com/wick/wick/internal/backend"
@@ -26,9 +27,13 @@ var (
 	ErrOutOfMemory = driver.ErrOutOfMemory
 )
 
+// ErrLost means that a fault has spoilt the process's context on the GPU.
+var ErrLost = errors.New("the GPU is lost until the program starts again")
+
 // Backend is one GPU.
 type Backend struct {
 	info driver.Info
+	lost atomic.Pointer[error]
 
 	mu        sync.Mutex // held from begin to end of each operation, and guards the rest
 	operation string
@@ -125,7 +130,11 @@ func (b *Backend) Close() error {
 	b.context = nil
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	return cmp.Or(c.Bind(), c.Synchronize(), b.stream.close(c), b.pool.close(c), c.Close())
+	err := cmp.Or(c.Bind(), c.Synchronize(), b.stream.close(c), b.pool.close(c), c.Close())
+	if b.Err() != nil {
+		return nil // They only repeat it.
+	}
+	return err
 }
 
 // begin starts an operation. Every exported method that touches the GPU opens with
@@ -136,6 +145,10 @@ func (b *Backend) begin(operation string) *Backend {
 	if b.context == nil {
 		b.mu.Unlock()
 		panic(fault.New(operation, "the GPU has been closed"))
+	}
+	if err := b.Err(); err != nil {
+		b.mu.Unlock()
+		panic(fault.New(operation, "%w", err))
 	}
 	b.operation = operation
 	return b
@@ -160,10 +173,26 @@ func (b *Backend) bound() driver.Context {
 	return b.context
 }
 
+// check fails on an error of the driver. After a kernel's fault every call gives that error, so one more tells whether
+// the GPU is lost.
 func (b *Backend) check(err error) {
-	if err != nil {
-		b.fail("the GPU failed: %w", err)
+	if err == nil {
+		return
 	}
+	if b.isBound && b.context.Synchronize() != nil {
+		lost := fmt.Errorf("%w: %w", ErrLost, err)
+		b.lost.Store(&lost)
+		b.fail("%w", lost)
+	}
+	b.fail("the GPU failed: %w", err)
+}
+
+// Err returns nil unless the GPU is lost. It does not wait for a running operation.
+func (b *Backend) Err() error {
+	if lost := b.lost.Load(); lost != nil {
+		return *lost
+	}
+	return nil
 }
 
 func (b *Backend) fail(format string, args ...any) { panic(fault.New(b.operation, format, args...)) }

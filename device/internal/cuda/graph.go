@@ -54,10 +54,11 @@ type pastRecording struct {
 
 // Stats counts what a back end has asked of the driver.
 type Stats struct {
-	Launches int // kernels launched one by one
-	Captures int // graphs made
-	Replays  int // graphs launched
-	Bytes    int // device memory in buffers, idle ones included
+	Launches    int // kernels launched one by one
+	Captures    int // graphs made
+	Replays     int // graphs launched
+	Allocations int // of device memory
+	Bytes       int // device memory in buffers, idle ones included
 }
 
 // Stats returns the counts so far.

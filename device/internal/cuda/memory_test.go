@@ -67,6 +67,27 @@ func TestSimulatedMemoryStaysFlat(t *testing.T) {
 	}
 }
 
+func TestSimulatedSmallBuffersShareSlabs(t *testing.T) {
+	dev := cudasim.OpenPooled(t)
+	const pages, size, oneSlab = 1000, 64 << 10, 32 << 20
+	var kept *tensor.Tensor
+	tensor.Within(dev, func(scope tensor.Place) {
+		var all []*tensor.Tensor
+		for i := range pages {
+			all = append(all, tensor.Empty(scope, tensor.I64, size/8))
+			all[i].Narrow(0, 0, 1).CopyFrom(tensor.FromSlice(scope, []int{i}))
+		}
+		kept = all[pages/2].Keep()
+	})
+	if n := statsOf(dev).Allocations; n > 40 {
+		t.Errorf("%d buffers of each of two sizes took %d allocations", pages, n)
+	}
+	_ = tensor.Try(func() { tensor.Empty(dev, tensor.U8, 1<<40) }) // gives back all that it can
+	if held, first := statsOf(dev).Bytes, tensor.Item[int](kept.Select(0, 0)); held > oneSlab || first != pages/2 {
+		t.Errorf("the pool holds %d bytes, and the one buffer in use starts with %d", held, first)
+	}
+}
+
 func TestSimulatedUnloadFreesAWeightAfterItsLaunches(t *testing.T) {
 	dev := cudasim.OpenPooled(t)
 	data := tensor.Ones(device.CPU(), tensor.F32, 1024).Bytes()

@@ -20,11 +20,16 @@ const poolVariable = "WICK_CUDA_POOL"
 // Go's collector cannot see device memory, so the pool runs it after growing by half, or by at least this much.
 const minGrowthBytes, minGrowthBlocks = 64 << 20, 2048
 
+// The driver takes long over each allocation, so small buffers, such as a cache's pages, are cut from slabs. A size's
+// slabs double, up to this limit.
+const maxSlabbed, maxSlab = 1 << 20, 32 << 20
+
 // pool keeps freed device memory for reuse. There is one stream, so a buffer can be handed out again as soon as it
 // is freed: whatever uses it next is queued after whatever used it last.
 type pool struct {
 	exact     bool
-	blocks    map[driver.Ptr]block      // every allocation
+	blocks    map[driver.Ptr]block      // every buffer
+	counts    map[int]int               // of the reusable ones, by size
 	idle      map[int][]*backend.Buffer // by size, with the lowest address last
 	scratches []*backend.Buffer         // the current operation's
 
@@ -32,15 +37,21 @@ type pool struct {
 	collectBytes, collectSize int // the values of bytes and len(blocks) that start a collection
 }
 
-// block is an allocation. The pointer is weak, which is how the pool learns that a buffer was dropped.
+// A slab is an allocation, of one or more buffers of one size.
+type slab struct {
+	addr        driver.Ptr
+	size, count int
+	reusable    bool // the size is one of the classes
+}
+
+// block is a buffer's place. The pointer is weak, which is how the pool learns that the buffer was dropped.
 type block struct {
-	buffer   weak.Pointer[backend.Buffer]
-	size     int
-	reusable bool // its size is one of the classes
+	buffer weak.Pointer[backend.Buffer]
+	slab
 }
 
 func (p *pool) init(exact bool) {
-	*p = pool{exact: exact, blocks: map[driver.Ptr]block{}, idle: map[int][]*backend.Buffer{}}
+	*p = pool{exact: exact, blocks: map[driver.Ptr]block{}, counts: map[int]int{}, idle: map[int][]*backend.Buffer{}}
 	p.planCollection()
 }
 
@@ -122,10 +133,15 @@ func (p *pool) put(buf *backend.Buffer) {
 func (b *Backend) grow(size int, reusable bool) *backend.Buffer {
 	size = max(size, 1)
 	b.collectIfDue()
-	addr, err := b.bound().Alloc(size)
+	count := 1
+	if reusable && size <= maxSlabbed {
+		count = min(max(b.counts[size], 1), maxSlab/size, minGrowthBlocks)
+	}
+	addr, err := b.bound().Alloc(count * size)
 	if errors.Is(err, driver.ErrOutOfMemory) {
 		b.collect()
 		b.releaseIdle()
+		count = 1
 		addr, err = b.bound().Alloc(size)
 	}
 	if errors.Is(err, driver.ErrOutOfMemory) {
@@ -133,8 +149,15 @@ func (b *Backend) grow(size int, reusable bool) *backend.Buffer {
 			err, round.DivUp(size, 1<<20), b.bytes>>20, b.info.Memory>>20)
 	}
 	b.check(err)
-	b.bytes += size
-	return b.track(addr, block{size: size, reusable: reusable})
+	b.bytes += count * size
+	if b.graphs.stats.Allocations++; reusable {
+		b.counts[size] += count
+	}
+	blk := block{slab: slab{addr, size, count, reusable}}
+	for i := count - 1; i > 0; i-- {
+		b.put(b.track(addr+driver.Ptr(i*size), blk))
+	}
+	return b.track(addr, blk)
 }
 
 func (p *pool) track(addr driver.Ptr, blk block) *backend.Buffer {
@@ -169,27 +192,44 @@ func (b *Backend) collect() {
 	b.planCollection()
 }
 
+// releaseIdle gives back the slabs of which no buffer is in use.
 func (b *Backend) releaseIdle() {
-	for _, idle := range b.idle {
+	b.wait() // first, so that a failure leaves the lists whole
+	for size, idle := range b.idle {
+		unused := map[slab]int{}
 		for _, buf := range idle {
-			b.release(driver.Ptr(buf.Addr))
+			unused[b.blocks[driver.Ptr(buf.Addr)].slab]++
+		}
+		b.idle[size] = slices.DeleteFunc(idle, func(buf *backend.Buffer) bool {
+			s := b.blocks[driver.Ptr(buf.Addr)].slab
+			return unused[s] == s.count
+		})
+		for s, count := range unused {
+			if count == s.count {
+				b.idleBytes, b.counts[size] = b.idleBytes-count*size, b.counts[size]-count
+				b.release(s.addr)
+			}
 		}
 	}
-	clear(b.idle)
-	b.idleBytes = 0
 	b.planCollection()
 }
 
+// release gives back the slab that starts at an address.
 func (b *Backend) release(addr driver.Ptr) {
 	b.wait() // recorded launches may still use it
-	b.bytes -= b.blocks[addr].size
-	delete(b.blocks, addr)
+	s := b.blocks[addr].slab
+	b.bytes -= s.count * s.size
+	for i := range s.count {
+		delete(b.blocks, addr+driver.Ptr(i*s.size))
+	}
 	b.check(b.bound().Free(addr))
 }
 
 func (p *pool) close(c driver.Context) (err error) {
-	for addr := range p.blocks {
-		err = cmp.Or(err, c.Free(addr))
+	for addr, blk := range p.blocks {
+		if addr == blk.addr {
+			err = cmp.Or(err, c.Free(addr))
+		}
 	}
 	*p = pool{}
 	return err

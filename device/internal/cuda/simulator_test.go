@@ -3,6 +3,7 @@
 package cuda_test
 
 import (
+	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -49,6 +50,9 @@ func TestSimulatedBugsAreCaught(t *testing.T) {
 			err = tensor.Try(func() { got = tensor.ToSlice[float64](c.run(dev)) })
 			if c.fault != "" && (err == nil || !strings.Contains(err.Error(), c.fault)) {
 				t.Errorf("got the error %v, want %s", err, c.fault)
+			}
+			if lost := errors.Is(dev.Err(), device.ErrLost); lost != (c.fault != "") || errors.Is(err, device.ErrLost) != lost {
+				t.Errorf("after the error %v, the device's is %v", err, dev.Err())
 			}
 			if c.fault == "" && !slices.ContainsFunc(got, math.IsNaN) {
 				t.Errorf("got %v and the error %v, want NaN", got, err)

@@ -24,7 +24,7 @@ func (b *Backend) Import(_ dtype.DType, _ []int, data []byte, _ bool) (*backend.
 func (b *Backend) Discard(buf *backend.Buffer) {
 	b.mu.Lock()
 	defer b.end()
-	if b.context != nil { // Otherwise Close has freed it.
+	if b.context != nil && b.Err() == nil { // Otherwise it goes with Close.
 		b.operation = "Unload"
 		b.release(driver.Ptr(buf.Addr))
 		b.planCollection()

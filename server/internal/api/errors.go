@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"runtime/debug"
 
+	"github.com/wick/wick/device"
 	"github.com/wick/wick/pipeline"
 )
 
@@ -59,6 +60,8 @@ func Describe(err error) *Error {
 		return Failure(http.StatusTooManyRequests, "queue_full", "%v", err)
 	case errors.Is(err, pipeline.ErrClosed):
 		return Failure(http.StatusServiceUnavailable, "shutting_down", "the server is shutting down; try again")
+	case errors.Is(err, device.ErrLost):
+		return Failure(http.StatusServiceUnavailable, "device_lost", "the server's GPU has failed; try again once it has restarted")
 	case errors.Is(err, context.DeadlineExceeded):
 		return Failure(http.StatusGatewayTimeout, "timeout",
 			"the request took longer than the server's --timeout; ask for less")

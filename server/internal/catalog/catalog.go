@@ -33,6 +33,7 @@ type Catalog struct {
 	Limits
 	log     *slog.Logger
 	metrics *metrics
+	lost    atomic.Bool
 
 	describing sync.Mutex    // is held while a model is described, which may take the memory of a tokenizer
 	turn       chan struct{} // is held while a model makes room and loads; those that wait for it go in order

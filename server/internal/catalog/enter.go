@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/wick/wick/device"
 	"github.com/wick/wick/pipeline"
 	"github.com/wick/wick/server/internal/api"
 )
@@ -77,6 +78,7 @@ func (c *Catalog) enter(ctx context.Context, e *entry) (*Model, error) {
 	s, err := c.hold(ctx, e)
 	if failure, ok := errors.AsType[*loadError](err); ok {
 		c.log.Error("not loaded", "model", e.Name, "error", failure.error)
+		c.noteLoss(failure.error)
 		err = api.Failure(http.StatusInternalServerError, "model_not_loaded",
 			"%s could not be loaded; the server's log says why", e.Name)
 	}
@@ -98,7 +100,19 @@ func (m *Model) KeepAlive(d *time.Duration) {
 }
 
 // Leave gives back the place that Enter took.
-func (m *Model) Leave() { m.catalog.release(m.stay) }
+func (m *Model) Leave() {
+	m.catalog.noteLoss(m.stay.task.Device().Err())
+	m.catalog.release(m.stay)
+}
+
+func (c *Catalog) noteLoss(err error) {
+	if errors.Is(err, device.ErrLost) && !c.lost.Swap(true) {
+		c.log.Error("not healthy", "error", err)
+	}
+}
+
+// Lost reports whether a request has ever found a model's device lost.
+func (c *Catalog) Lost() bool { return c.lost.Load() }
 
 // Load has the named model loaded and warm, and keeps it alive as [Model.KeepAlive] does.
 func (c *Catalog) Load(ctx context.Context, name string, keepAlive *time.Duration) error {

@@ -3,8 +3,10 @@
 package driver
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"runtime"
 	"unsafe"
 )
@@ -13,6 +15,9 @@ import (
 const (
 	streamNonBlocking  = 1
 	captureThreadLocal = 1 // other threads may use the driver freely during a capture
+
+	jitErrorLog     = 5
+	jitErrorLogSize = 6
 
 	launchParamEnd     = 0
 	launchParamPointer = 1
@@ -68,8 +73,16 @@ func (c *dynamicContext) FreePinned(b []byte) error {
 }
 
 func (c *dynamicContext) Load(ptx string) (m Module, err error) {
-	text := append([]byte(ptx), 0)
-	err = c.call("cuModuleLoadData", uintptr(unsafe.Pointer(&m)), uintptr(unsafe.Pointer(&text[0])))
+	text, log := append([]byte(ptx), 0), make([]byte, 4096)
+	var pinner runtime.Pinner
+	defer pinner.Unpin()
+	pinner.Pin(&log[0])
+	options, values := [...]int32{jitErrorLog, jitErrorLogSize}, [...]uintptr{uintptr(unsafe.Pointer(&log[0])), uintptr(len(log))}
+	err = c.call("cuModuleLoadDataEx", uintptr(unsafe.Pointer(&m)), uintptr(unsafe.Pointer(&text[0])),
+		uintptr(len(options)), uintptr(unsafe.Pointer(&options)), uintptr(unsafe.Pointer(&values)))
+	if log, _, _ = bytes.Cut(log, []byte{0}); err != nil && len(log) > 0 {
+		err = fmt.Errorf("%w: %s", err, bytes.TrimSpace(log))
+	}
 	return m, err
 }
 

@@ -185,6 +185,13 @@ API cuModuleLoadData(std::string** module, const char* ptx) {
   return *module = new std::string(ptx), Success;
 }
 
+API cuModuleLoadDataEx(std::string** module, const char* ptx, unsigned count, const int* options, void** values) {
+  if (count != 2 || options[0] != 5 || options[1] != 6) return InvalidValue;  // only the log of errors is simulated
+  int result = cuModuleLoadData(module, ptx);
+  if (result == InvalidPtx) snprintf((char*)values[0], (size_t)values[1], "ptxas fatal: unsupported .target\n");
+  return result;
+}
+
 API cuModuleUnload(std::string* module) { ENTER_UNCAPTURED; return delete module, Success; }
 
 // The PTX is not what runs, but it must declare the kernel, with a parameter of the same size.
