@@ -1,6 +1,8 @@
 package tests
 
 import (
+	"encoding/json"
+	"os"
 	"slices"
 	"testing"
 
@@ -38,4 +40,36 @@ func TestConvertedGGUFEncodersMatchSentenceTransformers(t *testing.T) {
 			}
 		})
 	}
+}
+
+// The files come from reference/gguf_encoders.py, and the folders are held to their references by checkEncoders.
+func TestConvertedGGUFOfTheLaterEncodersMatchTheirFolders(t *testing.T) {
+	for _, name := range []string{"tiny-modernbert", "tiny-nomic", "tiny-embeddinggemma", "tiny-qwen3-embedding"} {
+		file := "./testdata/gguf/" + name + ".gguf"
+		requireWithin(t, name, embeddingsOf(t, file), embeddingsOf(t, "../weights/"+name), 1e-5)
+	}
+	requireWithin(t, "ModernBERT's scores", rerankScores(t, "./testdata/gguf/tiny-modernbert.gguf", " why", ggufTexts),
+		rerankScores(t, "../weights/tiny-modernbert", " why", ggufTexts), 1e-5)
+}
+
+func TestConvertedGGUFQwenRerankerMatchesTransformers(t *testing.T) {
+	var want struct {
+		Query  string
+		Texts  []string
+		Scores []float32
+	}
+	must(0, json.Unmarshal(must(os.ReadFile("testdata/gguf/reranker.json")), &want))
+	got := rerankScores(t, "./testdata/gguf/tiny-qwen3-reranker.gguf", want.Query, want.Texts)
+	requireWithin(t, "scores", got, want.Scores, 1e-5)
+}
+
+// rerankScores returns them in the texts' order. It lets the model choose its task.
+func rerankScores(t *testing.T, name, query string, texts []string) []float32 {
+	task := must(pipeline.Open(t.Context(), name))
+	defer task.Close()
+	scores := make([]float32, len(texts))
+	for _, match := range must(task.(*pipeline.Reranker).Rerank(t.Context(), query, texts)) {
+		scores[match.Index] = match.Score
+	}
+	return scores
 }

@@ -35,7 +35,8 @@ def save_encoders() -> None:
     ids = {"pad_token_id": 1, "bos_token_id": 0, "cls_token_id": 0, "eos_token_id": 2, "sep_token_id": 2}
     modern = SIZES | ids | {"num_hidden_layers": 3, "local_attention": 8, "global_attn_every_n_layers": 2}
     pooled = {"classifier_pooling": "mean", "num_labels": 1}
-    save("tiny-modernbert", transformers.ModernBertForSequenceClassification, "roberta", **modern, **pooled)
+    folder = save("tiny-modernbert", transformers.ModernBertForSequenceClassification, "roberta", **modern, **pooled)
+    reframe(folder, processors.BertProcessing(("</s>", 2), ("<s>", 0)))
     biased = {"norm_bias": True, "attention_bias": True, "mlp_bias": True, "classifier_bias": True}
     save("tiny-modernbert-tagger", transformers.ModernBertForTokenClassification, "roberta", **modern, **biased, **TAGS)
     save_modules(save("tiny-nomic", transformers.NomicBertModel, "bert", **SIZES), "mean")
@@ -59,6 +60,12 @@ def edit(path: Path, **changes: Any) -> None:
     path.write_text(json.dumps(json.loads(path.read_text()) | changes, indent=2) + "\n")
 
 
+def reframe(folder: Path, processor: Any) -> None:
+    core = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    core.post_processor = processor
+    (folder / "tokenizer.json").write_text(core.to_str())
+
+
 def save_modules(folder: Path, pooling: str, *later: Any, **settings: Any) -> None:
     stages = [modules.Transformer(str(folder)), modules.Pooling(32, pooling), *later, modules.Normalize()]
     SentenceTransformer(modules=stages, **settings).save(str(folder), create_model_card=False)
@@ -66,9 +73,7 @@ def save_modules(folder: Path, pooling: str, *later: Any, **settings: Any) -> No
 
 def save_decoders() -> None:
     folder = save("tiny-qwen3-embedding", transformers.Qwen3Model, "qwen", **DECODER)
-    core = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    core.post_processor = processors.TemplateProcessing("$A <|endoftext|>", special_tokens=[("<|endoftext|>", 0)])
-    core.save(str(folder / "tokenizer.json"))
+    reframe(folder, processors.TemplateProcessing("$A <|endoftext|>", special_tokens=[("<|endoftext|>", 0)]))
     save_modules(folder, "lasttoken", prompts={"query": "Instruct: find it\nQuery:"})
     # As published, it calls itself a language model, and has a chat template that it does not use.
     edit(folder / "config.json", architectures=["Qwen3ForCausalLM"])

@@ -64,14 +64,7 @@ func readBERT(m *Model, config object, f *gguf.Fields, s shape) error {
 	if !m.has(classifierName) {
 		return f.Err
 	}
-	labels, named := object{}, gguf.Get(f, "classifier.output_labels", []string(nil))
-	for i := range m.height(classifierName) {
-		labels[strconv.Itoa(i)] = fmt.Sprint("LABEL_", i)
-		if i < len(named) {
-			labels[strconv.Itoa(i)] = named[i]
-		}
-	}
-	config["architectures"], config["id2label"] = []string{"BertForSequenceClassification"}, labels
+	config["architectures"], config["id2label"] = []string{"BertForSequenceClassification"}, m.labels(f)
 	if f.Has("classifier.activation") {
 		config["gguf_pooler"] = gguf.Get(f, "classifier.activation", "")
 	}
@@ -83,11 +76,27 @@ func readBERT(m *Model, config object, f *gguf.Fields, s shape) error {
 	if kind := f.Int("classifier.pooling_type", firstPooling); kind == meanPooling || kind == lastPooling {
 		f.Refuse("classifier.pooling_type", "a classifier on more than the first token")
 	}
-	top := m.fields("")
-	if top.Has(templateKey + ".rerank") {
-		top.Refuse(templateKey+".rerank", "a template around the query and the text")
+	return cmp.Or(f.Err, m.refuseRerankTemplate())
+}
+
+// labels returns id2label.
+func (m *Model) labels(f *gguf.Fields) object {
+	labels, named := object{}, gguf.Get(f, "classifier.output_labels", []string(nil))
+	for i := range m.height(classifierName) {
+		labels[strconv.Itoa(i)] = fmt.Sprint("LABEL_", i)
+		if i < len(named) {
+			labels[strconv.Itoa(i)] = named[i]
+		}
 	}
-	return cmp.Or(f.Err, top.Err)
+	return labels
+}
+
+func (m *Model) refuseRerankTemplate() error {
+	top := m.fields("")
+	if top.Has(rerankTemplateKey) {
+		top.Refuse(rerankTemplateKey, "a template around the query and the text")
+	}
+	return top.Err
 }
 
 // completeBERT restores what GGUF drops: dimensions of size 1 and, from DistilBERT, the token types.
@@ -100,12 +109,16 @@ func completeBERT(m *Model, weights array.Set) error {
 		}
 		weights[types] = norm.Edit(dtype.F32, func(_ int, values []float32) { clear(values) })
 	}
-	for _, name := range []string{types, "classifier.weight"} {
-		if a := weights[name]; len(a.Shape) == 1 {
-			weights[name] = a.Reshape(1, a.Shape[0])
-		}
-	}
+	restoreRow(weights, types)
+	restoreRow(weights, "classifier.weight")
 	return nil
+}
+
+// restoreRow makes a matrix again of one that has a single row.
+func restoreRow(weights array.Set, name string) {
+	if a := weights[name]; len(a.Shape) == 1 {
+		weights[name] = a.Reshape(1, a.Shape[0])
+	}
 }
 
 // repairCharMap decodes a table that is stored as a list of base64 characters.

@@ -36,6 +36,13 @@ func (l layout) withLayer(more modules) layout {
 	return l
 }
 
+// withTop returns a layout that has more modules outside its layers.
+func (l layout) withTop(more modules) layout {
+	l.top = maps.Clone(l.top)
+	maps.Copy(l.top, more)
+	return l
+}
+
 // withParameters returns a layout whose layers have more parameters.
 func (l layout) withParameters(more modules) layout {
 	all := modules{}
@@ -49,7 +56,7 @@ var (
 	inLayer  = regexp.MustCompile(`^(?:blk|layers)\.(\d+)\.(.+)$`)
 	ggufName = regexp.MustCompile(`^(?:blk\.(\d+)\.)?(.+)\.(weight|bias)$`)
 	// Checkpoints differ in what they put before the names.
-	modelPrefix  = regexp.MustCompile(`^((language_model|model|transformer|bert|distilbert|roberta)\.)*`)
+	modelPrefix  = regexp.MustCompile(`^((language_model|model|transformer|bert|deberta|distilbert|mpnet|roberta)\.)*`)
 	ordinaryName = regexp.MustCompile(
 		`^(?:(?:layers|h|encoder\.layer)\.(\d+)\.)?(.+)\.(weight|weight_t|bias|gamma|beta)$`)
 )

@@ -86,7 +86,7 @@ func (m *Model) File(name string) ([]byte, error) {
 		contents, err = m.generationConfig()
 	case tokenizerConfigFile:
 		contents, err = m.tokenizerConfig()
-	case modulesFile, poolingFile:
+	default:
 		contents, err = m.sentenceFile(name)
 	}
 	if err != nil {

@@ -1,5 +1,7 @@
 package llamacpp
 
+import "maps"
+
 // These families are quantised as they load, but never written as GGUF. They declare their roles alone.
 func init() {
 	for _, modelType := range []string{"camembert", "roberta", "xlm-roberta"} {
@@ -14,6 +16,8 @@ func init() {
 		"layer.N.ffn.lin1": roleProjection, "layer.N.ffn.lin2": roleDown,
 		"pre_classifier": roleClassifier, "classifier": roleClassifier,
 	}
+
+	declaredRoles["mpnet"], declaredRoles["deberta-v2"], declaredRoles["bart"] = mpnetRoles(), debertaRoles(), bartRoles()
 
 	whisper := Roles{
 		"decoder.embed_tokens": roleEmbedding, "proj_out": roleHead,
@@ -34,6 +38,42 @@ func init() {
 		mimi[layer+"mlp.fc1"], mimi[layer+"mlp.fc2"] = roleProjection, roleDown
 	}
 	declaredRoles["whisper"], declaredRoles["mimi"] = whisper, mimi
+}
+
+func mpnetRoles() Roles {
+	const attention = "encoder.layer.N.attention.attn."
+	roles := maps.Clone(declaredRoles["roberta"])
+	maps.Copy(roles, Roles{
+		attention + "q": roleProjection, attention + "k": roleProjection, attention + "v": roleValue,
+		attention + "o": roleProjection, "encoder.relative_attention_bias": roleTable,
+	})
+	return roles
+}
+
+func debertaRoles() Roles {
+	const attention = "encoder.layer.N.attention.self."
+	roles := maps.Clone(declaredRoles["roberta"])
+	maps.Copy(roles, Roles{
+		attention + "query_proj": roleProjection, attention + "pos_query_proj": roleProjection,
+		attention + "key_proj": roleProjection, attention + "pos_key_proj": roleProjection,
+		attention + "value_proj": roleValue, "embeddings.embed_proj": roleProjection,
+		"encoder.rel_embeddings": roleTable, "qa_outputs": roleClassifier,
+	})
+	return roles
+}
+
+func bartRoles() Roles {
+	roles := Roles{
+		"shared": roleEmbedding, "lm_head": roleHead,
+		"classification_head.dense": roleClassifier, "classification_head.out_proj": roleClassifier,
+	}
+	for _, stack := range []string{"encoder.", "decoder."} {
+		roles[stack+"embed_tokens"], roles[stack+"embed_positions"] = roleEmbedding, roleTable
+		roles[stack+"layers.N.fc1"], roles[stack+"layers.N.fc2"] = roleProjection, roleDown
+		roles.addAttention(stack+"layers.N.self_attn.", "out_proj")
+	}
+	roles.addAttention("decoder.layers.N.encoder_attn.", "out_proj")
+	return roles
 }
 
 func (roles Roles) addAttention(prefix, output string) {

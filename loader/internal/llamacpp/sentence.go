@@ -1,6 +1,8 @@
 package llamacpp
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -22,6 +24,12 @@ var poolingModes = []struct{ flag, name string }{
 // sentenceFile returns a file of sentence-transformers, or nil. Embeddings are normalised, as llama.cpp's are by
 // default, unless Ollama's key says otherwise.
 func (m *Model) sentenceFile(name string) (any, error) {
+	switch {
+	case m.isPromptedReranker():
+		return rerankerFile(name), nil
+	case name != modulesFile && name != poolingFile:
+		return m.denseFile(name), nil
+	}
 	_, fields, err := m.architecture()
 	if err != nil {
 		return nil, err
@@ -35,8 +43,17 @@ func (m *Model) sentenceFile(name string) (any, error) {
 			{"idx": 0, "name": "0", "path": "", "type": modulePrefix + "Transformer"},
 			{"idx": 1, "name": "1", "path": poolingFolder, "type": modulePrefix + "Pooling"},
 		}
+		add := func(class, folder string) {
+			i := len(modules)
+			modules = append(modules, object{"idx": i, "name": fmt.Sprint(i), "path": folder, "type": modulePrefix + class})
+		}
+		for _, name := range slices.Sorted(maps.Keys(denseModules)) {
+			if m.has(name + ".weight") {
+				add("Dense", denseModules[name])
+			}
+		}
 		if gguf.Get(fields, "normalize_embeddings", true) {
-			modules = append(modules, object{"idx": 2, "name": "2", "path": "2_Normalize", "type": modulePrefix + "Normalize"})
+			add("Normalize", fmt.Sprint(len(modules), "_Normalize"))
 		}
 		return modules, fields.Err
 	}
@@ -45,6 +62,22 @@ func (m *Model) sentenceFile(name string) (any, error) {
 		config[mode.flag] = meanPooling+i == pooling
 	}
 	return config, fields.Err
+}
+
+// denseModules has the folder of each linear layer that may follow the pooling, by its name in GGUF.
+var denseModules = map[string]string{"dense_2": "2_Dense", "dense_3": "3_Dense"}
+
+// denseFile returns the settings of one of them, or nil.
+func (m *Model) denseFile(name string) any {
+	for module, folder := range denseModules {
+		if a := m.Arrays[module+".weight"]; name == folder+"/config.json" && a.IsMatrix() {
+			return object{
+				"in_features": a.Shape[1], "out_features": a.Shape[0], "bias": m.has(module + ".bias"),
+				"activation_function": "torch.nn.Identity",
+			}
+		}
+	}
+	return nil
 }
 
 // Sentence is what sentence-transformers' files say of a model. A map is nil if its file is absent.

@@ -45,7 +45,7 @@ func (m *Model) Tokenizer() (*tokenizer.Tokenizer, error) {
 		CharMap:         charMap(f),
 		Compose:         gguf.Get(f, "normalizer.nfc", false),
 		KeepSpaces:      !gguf.Get(f, "remove_extra_whitespaces", true),
-		SingleSeparator: !gguf.Get(f, "add_sep_token", true),
+		SingleSeparator: !gguf.Get(f, "add_sep_token", true) || m.statedArchitecture().singleSeparator,
 
 		TrimAfterControl: m.statedArchitecture().trimsAfterControl && kind == "llama",
 	}
@@ -150,7 +150,9 @@ func (m *Model) tokenizerConfig() (object, error) {
 			config[name] = tokens[id]
 		}
 	}
-	if toolKey := templateKey + ".tool_use"; top.Has(toolKey) {
+	if m.isPromptedReranker() {
+		config["chat_template"] = rerankTemplate(gguf.Get(top, rerankTemplateKey, ""))
+	} else if toolKey := templateKey + ".tool_use"; top.Has(toolKey) {
 		config["chat_template"] = []object{
 			{"name": "default", "template": gguf.Get(top, templateKey, "")},
 			{"name": "tool_use", "template": gguf.Get(top, toolKey, "")},
