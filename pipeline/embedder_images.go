@@ -114,6 +114,9 @@ func (h textHalf) padTo(length int, ids *tensor.Tensor, step *nn.Step) (*tensor.
 	return tensor.FromSlice(ids, padded), nn.NewStep(ids, slices.Repeat([]nn.Sequence{{Tokens: length}}, len(sequences))...)
 }
 
+// TakesImages reports whether the model embeds pictures.
+func (e *Embedder) TakesImages() bool { return e.viewer != nil }
+
 // Fit is as [ImageClassifier.Fit]. It fails for a model that embeds no pictures.
 func (e *Embedder) Fit(img image.Image) (image.Image, error) {
 	if e.viewer == nil {

@@ -23,6 +23,7 @@ var flagValues = map[string]cobra.CompletionFunc{
 	"draft":            anyModel,
 	"file":             anyFile,
 	"format":           oneOf(transcript.Formats...),
+	"image":            anyFile,
 	"kv-dtype":         oneOf("f16", "f32", "q8_0"),
 	"log-format":       oneOf("text", "json"),
 	"lora":             cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),

@@ -12,13 +12,20 @@ import (
 func newEmbedCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "embed [TEXT...]",
-		Short: "Turn texts into vectors",
-		Long:  "Turn texts into vectors, and print one a line as they are ready.\n\n" + textsHelp,
+		Short: "Turn texts or pictures into vectors",
+		Long: "Turn texts into vectors, and print one a line as they are ready.\n\n" + textsHelp + `
+
+With --image the default model is ` + defaultDualEncoder + `, which puts
+pictures and texts in one space. Any texts among the arguments follow the pictures.
+
+` + imagesHelp,
 		Example: `  infer embed "A candle burns" "The wick is lit"
   infer embed --json --file sentences.txt > vectors.jsonl
-  infer embed -m intfloat/e5-small-v2 --prompt "query: " "why is the sky blue"`,
+  infer embed -m intfloat/e5-small-v2 --prompt "query: " "why is the sky blue"
+  infer embed --normalize --image cat.jpg "a cat" "a dog"`,
 	}
 	flags := addEncoderFlags(cmd, "sentence-transformers/all-MiniLM-L6-v2")
+	images := addImageFlag(cmd)
 	prompt := cmd.Flags().String("prompt", "", "put this before each text, in place of the model's default prompt")
 	promptName := cmd.Flags().String("prompt-name", "", "put this one of the model's own prompts before each text")
 	task := cmd.Flags().String("task", "", "query or document, for a model that treats them differently")
@@ -36,20 +43,27 @@ func newEmbedCommand() *cobra.Command {
 		if *normalize {
 			opts = append(opts, pipeline.Normalize())
 		}
+		if len(*images) > 0 {
+			return embedImages(cmd, *images, args, flags, opts)
+		}
 		out := newResults(cmd, flags)
 		return runEncoder(cmd, args, flags, pipeline.OpenEmbedder, out, func(e *pipeline.Embedder, texts []string, first int) error {
 			embeddings, err := e.Embed(cmd.Context(), texts, opts...)
-			for i, embedding := range embeddings {
-				out.count(embedding.Length)
-				out.print(struct {
-					indexedText
-					pipeline.Embedding
-				}{indexedText{first + i, texts[i]}, embedding}, "%s", bareVector(embedding.Vector))
-			}
+			printEmbeddings(out, embeddings, texts, first)
 			return err
 		})
 	}
 	return cmd
+}
+
+func printEmbeddings(out *results, embeddings []pipeline.Embedding, texts []string, first int) {
+	for i, embedding := range embeddings {
+		out.count(embedding.Length)
+		out.print(struct {
+			indexedText
+			pipeline.Embedding
+		}{indexedText{first + i, texts[i]}, embedding}, "%s", bareVector(embedding.Vector))
+	}
 }
 
 // indexedText says which text a JSON result belongs to.

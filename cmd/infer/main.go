@@ -22,6 +22,7 @@ var subcommands = []func() *cobra.Command{
 	newChatCommand,
 	newClassifyCommand,
 	newCodecCommand,
+	newDetectCommand,
 	newEmbedCommand,
 	newInspectCommand,
 	newListCommand,

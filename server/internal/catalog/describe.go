@@ -54,6 +54,9 @@ func (s *Source) describe(ctx context.Context, d description, withTask bool) (de
 	if err != nil {
 		return d, err
 	}
+	if tasks[0] == "classify-images" { // which has no route, so the model is served for its embeddings
+		tasks[0] = string(Embed)
+	}
 	if prototypes[Task(tasks[0])] == nil {
 		return d, errUnserved(s.Name)
 	}

@@ -64,6 +64,10 @@ func (s *Source) open(ctx context.Context, caches int64) (_ pipeline.Task, close
 		own, closeDraft = append(own, pipeline.Draft(draft)), draft.Close
 	}
 	task, err := pipeline.Open(ctx, s.Model, slices.Concat(shared, own)...)
+	if classifier, ok := task.(*pipeline.ImageClassifier); ok {
+		_ = classifier.Close() // It has done nothing.
+		task, err = pipeline.OpenEmbedder(ctx, s.Model, slices.Concat(shared, own)...)
+	}
 	if err != nil {
 		return nil, nil, errors.Join(err, closeDraft())
 	}

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"errors"
+	"image"
 	"math"
 	"math/rand/v2"
 
@@ -17,7 +18,12 @@ func warmUp(ctx context.Context, task pipeline.Task) (err error) {
 	case *pipeline.Generator:
 		_, err = task.Score(ctx, [][]int{scatteredIDs(task)}, 0)
 	case *pipeline.Embedder:
-		_, err = task.Embed(ctx, texts)
+		if task.TakesImages() {
+			_, err = task.EmbedImages(ctx, []image.Image{image.NewGray(image.Rect(0, 0, 224, 224))})
+		}
+		if err == nil {
+			_, err = task.Embed(ctx, texts)
+		}
 	case *pipeline.Reranker:
 		_, err = task.Rerank(ctx, "Which?", texts)
 	case *pipeline.Classifier:

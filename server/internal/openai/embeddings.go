@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/binary"
+	"encoding/json"
 	"net/http"
 	"slices"
 
@@ -51,7 +52,7 @@ func (s service) embeddings(out *api.Response, r *http.Request) error {
 	if request.Input.ids != nil {
 		embeddings, err = embedder.EmbedIDs(r.Context(), request.Input.ids, opts...)
 	} else {
-		embeddings, err = embedder.Embed(r.Context(), request.Input.texts, opts...)
+		embeddings, err = embedItems(r.Context(), embedder, request.Input, opts)
 	}
 	if err != nil {
 		return err
@@ -70,7 +71,12 @@ func (s service) embeddings(out *api.Response, r *http.Request) error {
 }
 
 // embeddingInputs are inputs that are counted before they are decoded.
-type embeddingInputs struct{ inputs }
+type embeddingInputs struct {
+	inputs
+	items []embeddingItem // in place of those, if any is an object
+}
+
+func (in *embeddingInputs) count() int { return in.inputs.count() + len(in.items) }
 
 func (in *embeddingInputs) UnmarshalJSON(data []byte) error {
 	if bytes.ContainsAny(data[1:], `"[`) { // A flat list of ids is one input.
@@ -78,12 +84,21 @@ func (in *embeddingInputs) UnmarshalJSON(data []byte) error {
 			return err
 		}
 	}
-	return in.inputs.UnmarshalJSON(data)
+	*in = embeddingInputs{}
+	err := in.inputs.UnmarshalJSON(data)
+	if err != nil && bytes.ContainsRune(data, '{') {
+		in.inputs = inputs{}
+		if data[0] == '{' {
+			data = slices.Concat([]byte("["), data, []byte("]"))
+		}
+		return json.Unmarshal(data, &in.items)
+	}
+	return err
 }
 
 // checkFrames refuses ids without the special tokens that the model puts around a text, as another tokenizer's are.
 func checkFrames(rows [][]int, tok *tokenizer.Tokenizer) error {
-	if len(rows) == 0 {
+	if len(rows) == 0 || tok == nil {
 		return nil
 	}
 	frame, sample, n := tok.Encode(""), tok.Encode("a"), 0

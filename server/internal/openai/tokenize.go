@@ -19,6 +19,15 @@ type reader interface {
 	Tokenizer() *tokenizer.Tokenizer
 }
 
+func (s service) enterReader(ctx context.Context, name string) (*catalog.Model, reader, error) {
+	m, task, err := catalog.Enter[reader](ctx, s.Models, name)
+	if err == nil && task.Tokenizer() == nil {
+		m.Leave()
+		return nil, nil, api.BadParam("model", "takes only pictures, and has no tokenizer")
+	}
+	return m, task, err
+}
+
 // tokenizeRequest has a text under vLLM's name or llama.cpp's, each with its own default, or a conversation.
 type tokenizeRequest struct {
 	chatPrompt
@@ -77,7 +86,7 @@ func (s service) tokenize(out *api.Response, r *http.Request) error {
 }
 
 func (s service) encodeText(ctx context.Context, _ *api.Response, t *tokenizeRequest) (ids []int, _ reader, _ error) {
-	m, task, err := catalog.Enter[reader](ctx, s.Models, t.Model)
+	m, task, err := s.enterReader(ctx, t.Model)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -112,7 +121,7 @@ func (s service) detokenize(out *api.Response, r *http.Request) error {
 	if err := s.Bodies.ReadJSON(out, r, dialect, &request); err != nil {
 		return err
 	}
-	m, task, err := catalog.Enter[reader](r.Context(), s.Models, request.Model)
+	m, task, err := s.enterReader(r.Context(), request.Model)
 	if err != nil {
 		return err
 	}
