@@ -112,7 +112,12 @@ func (a architectures[Model]) choose(config []byte, o options) (func(nn.Params) 
 	if name == "" {
 		return nil, fmt.Errorf("config.json names no model_type; for %s it must be one of %s", a.task, known)
 	}
-	return nil, fmt.Errorf("%w: %s with a model of type %q; choose one of type %s", errors.ErrUnsupported, a.task, name, known)
+	var remark string
+	if imageEncoders.byType[name] != nil || detectors.byType[name] != nil {
+		remark = ", which takes pictures"
+	}
+	return nil, fmt.Errorf("%w: %s with a model of type %q%s; choose one of type %s",
+		errors.ErrUnsupported, a.task, name, remark, known)
 }
 
 func (a architectures[Model]) types() string {

@@ -10,7 +10,8 @@ import (
 // Candidates are labels of your own, for a model that was never trained on them.
 type Candidates struct {
 	Labels []string
-	// Template makes a sentence of a label, which takes the place of its {}. The default is "This example is {}."
+	// Template makes a sentence of a label, which takes the place of its {}. The default for texts is
+	// "This example is {}."
 	Template string
 	// Independent gives each label a probability of its own, where several may apply. Otherwise they add up to 1.
 	Independent bool

@@ -1,11 +1,13 @@
 // Package pipeline does whole tasks with a model. It is the only package that most programs need.
 //
 //   - [OpenGenerator] continues text and answers conversations.
-//   - [OpenEmbedder] turns texts into vectors.
+//   - [OpenEmbedder] turns texts or pictures into vectors.
 //   - [OpenReranker] orders texts for a query.
 //   - [OpenClassifier] labels texts.
 //   - [OpenTagger] finds the entities in texts.
 //   - [OpenAnswerer] finds the answer to a question in a text.
+//   - [OpenImageClassifier] labels pictures.
+//   - [OpenDetector] finds the objects in pictures.
 //   - [OpenTranscriber] writes down speech.
 //   - [OpenCodec] turns sound into codes, and back.
 //

@@ -5,9 +5,7 @@ import (
 	"context"
 	"fmt"
 	"image"
-	"math"
 	"slices"
-	"strings"
 
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/models"
@@ -57,23 +55,21 @@ func startImageClassifier(r *resources, model models.ImageClassifier, processor 
 }
 
 // ZeroShot returns a classifier for any labels, as transformers' zero-shot-image-classification pipeline is. The model
-// must embed both pictures and texts. A label's text is the template with the label in place of "{}"; the empty
-// template stands for "This is a photo of {}." SigLIP gives each label a probability of its own, and CLIP's add up to 1.
+// must embed both pictures and texts. The default template is "This is a photo of {}." SigLIP always gives each label a
+// probability of its own, and CLIP never does.
 //
 // The classifier shares the embedder's model, so closing either closes both.
-func (e *Embedder) ZeroShot(ctx context.Context, labels []string, template string) (*ImageClassifier, error) {
-	template = cmp.Or(template, "This is a photo of {}.")
+func (e *Embedder) ZeroShot(ctx context.Context, candidates Candidates) (*ImageClassifier, error) {
 	switch {
 	case e.viewer == nil || e.reader == nil:
 		return nil, invalid("labels of your own need a model that embeds both pictures and texts, such as SigLIP or CLIP")
-	case len(labels) == 0 || slices.Contains(labels, ""):
-		return nil, invalid("there must be labels, and none may be empty")
-	case !strings.Contains(template, "{}"):
-		return nil, invalid("the template must have {} where the label goes, and is %.80q", template)
+	case candidates.Independent && e.dual.Scoring == models.ScoreSoftmax:
+		return nil, invalid("the model can only weigh labels against each other; to score each alone, choose SigLIP")
 	}
-	texts := make([]string, len(labels))
-	for i, label := range labels {
-		texts[i] = strings.ReplaceAll(template, "{}", label)
+	candidates.Template = cmp.Or(candidates.Template, "This is a photo of {}.")
+	texts, err := candidates.hypotheses()
+	if err != nil {
+		return nil, err
 	}
 	embeddings, err := e.Embed(ctx, texts, Normalize())
 	if err != nil {
@@ -81,7 +77,7 @@ func (e *Embedder) ZeroShot(ctx context.Context, labels []string, template strin
 	}
 	if i := slices.IndexFunc(embeddings, func(e Embedding) bool { return e.Dropped > 0 }); i >= 0 {
 		return nil, fmt.Errorf("%w: the label %.40q in its template is over the model's %d tokens",
-			ErrTooLong, labels[i], e.MaxLength())
+			ErrTooLong, candidates.Labels[i], e.MaxLength())
 	}
 	logits := func(picture []float32) []float32 {
 		scaleToUnit(picture)
@@ -95,7 +91,7 @@ func (e *Embedder) ZeroShot(ctx context.Context, labels []string, template strin
 		}
 		return logits
 	}
-	info := models.ImageClassifierInfo{Labels: slices.Clone(labels), Scoring: e.dual.Scoring}
+	info := models.ImageClassifierInfo{Labels: slices.Clone(candidates.Labels), Scoring: e.dual.Scoring}
 	return &ImageClassifier{imageTask{e.resources, e.viewer}, info, logits}, nil
 }
 
@@ -118,27 +114,15 @@ func (c *ImageClassifier) Classify(ctx context.Context, images []image.Image, op
 		if len(logits) != len(c.info.Labels) {
 			return nil, fmt.Errorf("the model gives %d logits for its %d labels", len(logits), len(c.info.Labels))
 		}
-		labels := slices.Clone(rank(order, c.score(logits), func(l Label) float32 { return l.Score }))
-		results[i] = Classification{Label: labels[0], Labels: labels}
-	}
-	return results, nil
-}
-
-func (c *ImageClassifier) score(logits []float32) []Label {
-	best, total := float64(slices.Max(logits)), 0.0
-	for _, logit := range logits {
-		total += math.Exp(float64(logit) - best)
-	}
-	labels := make([]Label, len(logits))
-	for i, logit := range logits {
-		score := float64(logit)
 		switch c.info.Scoring {
 		case models.ScoreSoftmax:
-			score = math.Exp(score-best) / total
+			logits = softmax(logits)
 		case models.ScoreSigmoid:
-			score = 1 / (1 + math.Exp(-score))
+			for j, logit := range logits {
+				logits[j] = sigmoid(logit)
+			}
 		}
-		labels[i] = Label{Name: c.info.Labels[i], Score: float32(score)}
+		results[i] = newClassification(c.info.Labels, logits, order, Length{})
 	}
-	return labels
+	return results, nil
 }

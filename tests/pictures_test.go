@@ -47,8 +47,8 @@ func checkImageModels(t *testing.T, dev *device.Device, group string, tolerance 
 	}
 	for _, want := range ref.Models {
 		t.Run(filepath.Base(want.Model), func(t *testing.T) {
-			if slices.Contains(largeImageModels, want.Model) && os.Getenv("WICK_TEST_LARGE") != "1" {
-				t.Skip("set WICK_TEST_LARGE=1 to download this model too")
+			if slices.Contains(largeImageModels, want.Model) {
+				requireLargeModels(t)
 			}
 			ctx := t.Context()
 			if want.Objects != nil {
@@ -65,7 +65,7 @@ func checkImageModels(t *testing.T, dev *device.Device, group string, tolerance 
 			requireVectors(t, "a picture alone", must(e.EmbedImages(ctx, pictures[1:])), want.Vectors[1:], tolerance)
 			if want.TextVectors != nil {
 				requireVectors(t, "texts", must(e.Embed(ctx, ref.Texts)), want.TextVectors, tolerance)
-				c := must(e.ZeroShot(ctx, ref.Labels, ""))
+				c := must(e.ZeroShot(ctx, pipeline.Candidates{Labels: ref.Labels}))
 				requireLabels(t, must(c.Classify(ctx, pictures)), want.ZeroShot, tolerance)
 			}
 			if want.Labels != nil {

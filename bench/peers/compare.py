@@ -39,6 +39,7 @@ def parse_arguments() -> argparse.Namespace:
     command(works.perplexity, CHAT_MODEL, "a text").add_argument("--quant", default="bf16")
     command(works.embed, "sentence-transformers/all-MiniLM-L6-v2", "a sentence a line")
     command(works.transcribe, "openai/whisper-base", "up to 30 s of English")
+    command(works.image, "microsoft/resnet-50", "a photograph")
     command(works.codec, "kyutai/mimi", "a sound file")
     return parser.parse_args()
 

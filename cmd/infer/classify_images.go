@@ -10,13 +10,12 @@ import (
 )
 
 // classifyImages is classify with --image. Given labels, it is zero-shot.
-func classifyImages(cmd *cobra.Command, images, args []string, flags *encoderFlags, labels []string, template string,
-) error {
+func classifyImages(cmd *cobra.Command, images, args []string, flags *encoderFlags, candidates pipeline.Candidates) error {
 	images, rest := claimImages(images, args)
 	if len(rest) > 0 {
 		return fmt.Errorf("%.80q is not a picture's file; classify texts and pictures in separate runs", rest[0])
 	}
-	if err := refuseWithImages(cmd, "file", "max-length", "pair", "multi-label"); err != nil {
+	if err := refuseWithImages(cmd, "file", "max-length", "pair"); err != nil {
 		return err
 	}
 	paths, err := listImages(images)
@@ -24,8 +23,8 @@ func classifyImages(cmd *cobra.Command, images, args []string, flags *encoderFla
 		return err
 	}
 	open, defaultModel := pipeline.OpenImageClassifier, defaultImageClassifier
-	if len(labels) > 0 {
-		open, defaultModel = openZeroShot(labels, template), defaultDualEncoder
+	if len(candidates.Labels) > 0 {
+		open, defaultModel = openZeroShot(candidates), defaultDualEncoder
 	}
 	if !cmd.Flags().Changed("model") {
 		flags.name = defaultModel
@@ -50,14 +49,14 @@ func classifyImages(cmd *cobra.Command, images, args []string, flags *encoderFla
 	})
 }
 
-func openZeroShot(labels []string, template string,
+func openZeroShot(candidates pipeline.Candidates,
 ) func(context.Context, string, ...pipeline.Option) (*pipeline.ImageClassifier, error) {
 	return func(ctx context.Context, name string, opts ...pipeline.Option) (*pipeline.ImageClassifier, error) {
 		embedder, err := pipeline.OpenEmbedder(ctx, name, opts...)
 		if err != nil {
 			return nil, err
 		}
-		classifier, err := embedder.ZeroShot(ctx, labels, template)
+		classifier, err := embedder.ZeroShot(ctx, candidates)
 		if err != nil {
 			_ = embedder.Close() // The first error is the one to report.
 		}

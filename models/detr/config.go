@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/wick/wick/models/internal/backbone"
-	"github.com/wick/wick/models/internal/imagehead"
 	"github.com/wick/wick/models/internal/settings"
 	"github.com/wick/wick/tensor"
 )
@@ -55,7 +54,7 @@ func ParseConfig(configJSON []byte) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	head, err := imagehead.Labels(configJSON, "ForObjectDetection")
+	head, err := settings.ReadHead(configJSON, "object-detection", "ForObjectDetection")
 	c.labels = head.Labels
 	return c, err
 }
