@@ -111,7 +111,8 @@ func (h textHalf) padTo(length int, ids *tensor.Tensor, step *nn.Step) (*tensor.
 	for i, sequence := range sequences {
 		rest = rest[copy(padded[i*length:], rest[:sequence.Tokens]):]
 	}
-	return tensor.FromSlice(ids, padded), nn.NewStep(ids, slices.Repeat([]nn.Sequence{{Tokens: length}}, len(sequences))...)
+	sequences = slices.Repeat([]nn.Sequence{{Tokens: length}}, len(sequences))
+	return tensor.FromSlice(ids, padded), nn.NewStep(ids, sequences...)
 }
 
 // TakesImages reports whether the model embeds pictures.

@@ -20,14 +20,12 @@ import (
 	"github.com/wick/wick/vision"
 )
 
-func orFail[T any](t *testing.T) func(T, error) T {
-	return func(value T, err error) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
+// sure returns a result whose failure would mean that the test itself is broken.
+func sure[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
 	}
+	return value
 }
 
 // brightness is a model of each kind, whose answers are the mean of a picture's levels.
@@ -46,8 +44,8 @@ func (b brightness) Detect(pixels *tensor.Tensor) (scores, boxes *tensor.Tensor)
 	return b.EmbedImages(pixels).Unsqueeze(1), box.Expand(pixels.Dim(0), 1, 4)
 }
 
-func plainProcessor(t *testing.T, more string) *vision.Processor {
-	return orFail[*vision.Processor](t)(vision.ParseProcessor([]byte(`{"do_normalize": false, `+more+`}`), "vit"))
+func plainProcessor(more string) *vision.Processor {
+	return sure(vision.ParseProcessor([]byte(`{"do_normalize": false, `+more+`}`), "vit"))
 }
 
 func green(bounds image.Rectangle, level uint8) image.Image {
@@ -59,7 +57,7 @@ func green(bounds image.Rectangle, level uint8) image.Image {
 }
 
 func TestConcurrentPicturesOfManySizesGetTheirOwnResults(t *testing.T) {
-	e := orFail[*pipeline.Embedder](t)(pipeline.NewImageEmbedder(brightness{}, plainProcessor(t, `"do_resize": false`), device.CPU()))
+	e := sure(pipeline.NewImageEmbedder(brightness{}, plainProcessor(`"do_resize": false`), device.CPU()))
 	var callers sync.WaitGroup
 	for caller := range 6 {
 		callers.Go(func() {
@@ -82,9 +80,9 @@ func TestConcurrentPicturesOfManySizesGetTheirOwnResults(t *testing.T) {
 }
 
 func TestBoxesAreInTheCoordinatesOfTheWholePicture(t *testing.T) {
-	d := orFail[*pipeline.Detector](t)(pipeline.NewDetector(brightness{}, plainProcessor(t, `"size": 8`), device.CPU()))
+	d := sure(pipeline.NewDetector(brightness{}, plainProcessor(`"size": 8`), device.CPU()))
 	picture := green(image.Rect(100, 200, 140, 260), 0xff)
-	fitted := orFail[image.Image](t)(d.Fit(picture))
+	fitted := sure(d.Fit(picture))
 	found, err := d.Detect(t.Context(), []image.Image{picture, fitted, green(picture.Bounds(), 100)})
 	want := []pipeline.Detection{{
 		Label: pipeline.Label{Name: "green", Score: 1}, Box: pipeline.Box{Left: 110, Top: 200, Right: 140, Bottom: 230},
@@ -98,7 +96,7 @@ func TestBoxesAreInTheCoordinatesOfTheWholePicture(t *testing.T) {
 }
 
 func TestBadCallsWithPicturesAreErrors(t *testing.T) {
-	c := orFail[*pipeline.ImageClassifier](t)(pipeline.NewImageClassifier(brightness{}, plainProcessor(t, `"size": 8`), device.CPU()))
+	c := sure(pipeline.NewImageClassifier(brightness{}, plainProcessor(`"size": 8`), device.CPU()))
 	good := green(image.Rect(0, 0, 3, 3), 9)
 	for _, bad := range []image.Image{nil, (*image.RGBA)(nil), &image.Gray{}, image.White} {
 		_, err := c.Classify(t.Context(), []image.Image{good, bad})
@@ -137,9 +135,9 @@ func TestImageModelsHaveTheirTasksOrNameWhatIsWrong(t *testing.T) {
 	} {
 		folder := t.TempDir()
 		err := os.CopyFS(folder, os.DirFS("../weights/tiny-"+c.model))
-		text := string(orFail[[]byte](t)(os.ReadFile(filepath.Join(folder, c.file))))
-		err = errors.Join(err, os.WriteFile(filepath.Join(folder, c.file), []byte(strings.ReplaceAll(text, c.old, c.new)), 0o600))
-		checkpoint := orFail[*loader.Checkpoint](t)(loader.Open(t.Context(), folder))
+		text := strings.ReplaceAll(string(sure(os.ReadFile(filepath.Join(folder, c.file)))), c.old, c.new)
+		err = errors.Join(err, os.WriteFile(filepath.Join(folder, c.file), []byte(text), 0o600))
+		checkpoint := sure(loader.Open(t.Context(), folder))
 		tasks, refusal := pipeline.Tasks(t.Context(), checkpoint)
 		if err = errors.Join(err, checkpoint.Close()); err != nil {
 			t.Fatal(err)

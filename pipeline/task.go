@@ -35,7 +35,9 @@ var taskKinds = []taskKind{
 	kindOf("answer", OpenAnswerer, func(c candidate) bool { return c.answers }),
 	kindOf("generate", OpenGenerator, func(c candidate) bool { return c.generates }),
 	kindOf("embed", OpenEmbedder, func(c candidate) bool { return c.classifies || c.encodes }),
-	kindOf("classify-images", OpenImageClassifier, func(c candidate) bool { return classifiesImages(c.config, c.options) }),
+	kindOf("classify-images", OpenImageClassifier, func(c candidate) bool {
+		return classifiesImages(c.config, c.options)
+	}),
 	kindOf("embed", OpenEmbedder, func(c candidate) bool { return imageEncoders.covers(c.config, c.options) }),
 	kindOf("detect", OpenDetector, func(c candidate) bool { return detectors.covers(c.config, c.options) }),
 	kindOf("transcribe", OpenTranscriber, func(c candidate) bool { return speechModels.covers(c.config, c.options) }),

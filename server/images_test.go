@@ -26,7 +26,8 @@ type pictureVectors struct {
 func recordedVectors(model string) pictureVectors {
 	var recorded struct{ Models []pictureVectors }
 	must(0, json.Unmarshal(must(os.ReadFile(picturesFolder+"tiny.json")), &recorded))
-	return recorded.Models[slices.IndexFunc(recorded.Models, func(m pictureVectors) bool { return m.Model == "weights/"+model })]
+	isIt := func(m pictureVectors) bool { return m.Model == "weights/"+model }
+	return recorded.Models[slices.IndexFunc(recorded.Models, isIt)]
 }
 
 func (s *testServer) embed(t *testing.T, model, input string) reply {

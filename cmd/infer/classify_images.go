@@ -10,7 +10,8 @@ import (
 )
 
 // classifyImages is classify with --image. Given labels, it is zero-shot.
-func classifyImages(cmd *cobra.Command, images, args []string, flags *encoderFlags, candidates pipeline.Candidates) error {
+func classifyImages(cmd *cobra.Command, images, args []string, flags *encoderFlags, candidates pipeline.Candidates,
+) error {
 	images, rest := claimImages(images, args)
 	if len(rest) > 0 {
 		return fmt.Errorf("%.80q is not a picture's file; classify texts and pictures in separate runs", rest[0])

@@ -105,8 +105,9 @@ func TestABadPictureLosesNoOther(t *testing.T) {
 	}
 	stdout, stderr, status := infer(t, "", "embed", "--json", "-m", tinySigLIP, "--image", folder, "a cat")
 	lines := strings.Split(stdout, "\n")
-	if status != 1 || len(lines) != 41 || !strings.Contains(lines[7], `"index":8,`) || !strings.Contains(lines[39], "a cat") ||
-		!strings.Contains(stderr, "07.PNG: the PNG file is cut short") || !strings.Contains(stderr, "1 of 40 pictures") {
+	if status != 1 || len(lines) != 41 || !strings.Contains(lines[7], `"index":8,`) ||
+		!strings.Contains(lines[39], "a cat") || !strings.Contains(stderr, "07.PNG: the PNG file is cut short") ||
+		!strings.Contains(stderr, "1 of 40 pictures") {
 		t.Errorf("got status %d, %d lines and %q", status, len(lines), stderr)
 	}
 }
@@ -129,8 +130,8 @@ func TestDetectPrintsAndDrawsBoxes(t *testing.T) {
 	if x, y := box.Max.X-1, box.Max.Y-1; drawn.At(x, y) != boxColours[0] || drawn.At(x-3, y-3) != original.At(x-3, y-3) {
 		t.Errorf("the corner of the box is %v, and within it is %v", drawn.At(x, y), drawn.At(x-3, y-3))
 	}
-	if stdout, _, _ := infer(t, "", "detect", "--json", "-m", tinyDETR, catPicture, "--threshold", "1"); !strings.Contains(
-		stdout, `"objects":[]`) {
+	stdout, _, _ = infer(t, "", "detect", "--json", "-m", tinyDETR, catPicture, "--threshold", "1")
+	if !strings.Contains(stdout, `"objects":[]`) {
 		t.Errorf("with nothing found, got %q", stdout)
 	}
 }

@@ -36,7 +36,8 @@ func TestPhotosAreRankedByTransformersCosines(t *testing.T) {
 	if err = errors.Join(err, json.Unmarshal(data, &recorded)); err != nil {
 		t.Fatal(err)
 	}
-	siglip := recorded.Models[slices.IndexFunc(recorded.Models, func(m model) bool { return m.Model == "weights/tiny-siglip" })]
+	isSigLIP := func(m model) bool { return m.Model == "weights/tiny-siglip" }
+	siglip := recorded.Models[slices.IndexFunc(recorded.Models, isSigLIP)]
 
 	folder := t.TempDir()
 	err = errors.Join(
@@ -47,7 +48,8 @@ func TestPhotosAreRankedByTransformersCosines(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	cosines := []float64{cosine(siglip.Vectors[0], siglip.TextVectors[0]), cosine(siglip.Vectors[1], siglip.TextVectors[0])}
+	query := siglip.TextVectors[0]
+	cosines := []float64{cosine(siglip.Vectors[0], query), cosine(siglip.Vectors[1], query)}
 	var want []string
 	for i, name := range recorded.Pictures {
 		want = append(want, fmt.Sprintf("%.3f\t%s\n", cosines[i], filepath.Join(folder, "trip", name)))
@@ -64,7 +66,8 @@ func TestPhotosAreRankedByTransformersCosines(t *testing.T) {
 		t.Errorf("got %q, %q and %v; want %q", out.String(), warnings.String(), err, want)
 	}
 	for model, cause := range map[string]string{"tiny-bert": "no pictures", "tiny-dinov2": "no texts"} {
-		if err := run(t.Context(), &out, "../../weights/"+model, 5, folder, recorded.Texts); !strings.Contains(fmt.Sprint(err), cause) {
+		err := run(t.Context(), &out, "../../weights/"+model, 5, folder, recorded.Texts)
+		if !strings.Contains(fmt.Sprint(err), cause) {
 			t.Errorf("%s: %v", model, err)
 		}
 	}

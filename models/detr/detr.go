@@ -51,8 +51,8 @@ func Load(p nn.Params, c *Config) *Model {
 	return m
 }
 
-// Forward maps pixels, [batch, 3, height, width], to transformers' logits, [batch, queries, labels+1], the last of which
-// stands for no object, and its pred_boxes, [batch, queries, 4]: the centre and the size, as fractions of the picture.
+// Forward maps pixels, [batch, 3, height, width], to transformers' logits, [batch, queries, labels+1], the last for no
+// object, and its pred_boxes, [batch, queries, 4]: the centre and the size, as fractions of the picture.
 func (m *Model) Forward(pixels *tensor.Tensor) (logits, boxes *tensor.Tensor) {
 	x := tensor.Scoped(pixels, m.decode)
 	return m.classes.Forward(x), m.boxes.Forward(x).Sigmoid()
@@ -76,7 +76,7 @@ func (m *Model) decode(pixels *tensor.Tensor) *tensor.Tensor {
 	}))
 }
 
-// sinePositions returns [rows×columns, hidden] for a grid. Half of a vector is waves of the row, and half of the column.
+// sinePositions returns [rows×columns, hidden] for a grid. Half a vector is waves of the row, half of the column.
 func sinePositions(grid *tensor.Tensor) *tensor.Tensor {
 	rows, columns, half := grid.Dim(1), grid.Dim(2), grid.Dim(3)/2
 	waves := func(length int) *tensor.Tensor {

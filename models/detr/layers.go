@@ -17,7 +17,8 @@ func (c *Config) loadAttention(p nn.Params, name string, heads int) *attention {
 	load := func(projection string) *nn.Linear { return nn.LoadLinear(p.Sub(name).Sub(projection), hidden, hidden) }
 	return &attention{
 		projections: &nn.SelfAttention{
-			Query: load("q_proj"), Key: load("k_proj"), Value: load("v_proj"), Output: load("out_proj"), HeadDim: hidden / heads,
+			Query: load("q_proj"), Key: load("k_proj"), Value: load("v_proj"), Output: load("out_proj"),
+			HeadDim: hidden / heads,
 		},
 		norm: c.loadNorm(p.Sub(name + "_layer_norm")),
 	}

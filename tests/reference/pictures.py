@@ -18,7 +18,12 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 WEIGHTS = Path("weights")
 OUT = Path("tests/testdata/pictures")
 PICTURES = ["coffee.png", "cat.png"]
-TEXTS = ["a cat", "A cup of coffee, on a <small> plate/saucer. Café 猫", "", "A text that is longer than the model can read. " * 12]
+TEXTS = [
+    "a cat",
+    "A cup of coffee, on a <small> plate/saucer. Café 猫",
+    "",
+    "A text that is longer than the model can read. " * 12,
+]
 LABELS = ["a cat", "a cup of espresso", "the sea"]
 KEPT = 20  # of the labels and of the boxes, the best
 
@@ -78,13 +83,17 @@ def save_all() -> list[str]:
     clip_text = SIZES | {"vocab_size": 517, "max_position_embeddings": 48, "bos_token_id": 0, "eos_token_id": 2}
     siglip_text = SIZES | {"vocab_size": 32, "bos_token_id": 1, "eos_token_id": 1}
     both = {"vision_config": VISION, "projection_dim": 12}
-    stacks = {f"{stack}_{key}": n for stack in ["encoder", "decoder"] for key, n in {"layers": 2, "ffn_dim": 24}.items()}
-    detr = NAMES | stacks | {"d_model": 16, "num_queries": 7, "encoder_attention_heads": 2, "decoder_attention_heads": 4}
+    stacks = {
+        f"{stack}_{key}": n for stack in ["encoder", "decoder"] for key, n in {"layers": 2, "ffn_dim": 24}.items()
+    }
+    detr = (
+        NAMES | stacks | {"d_model": 16, "num_queries": 7, "encoder_attention_heads": 2, "decoder_attention_heads": 4}
+    )
     detr["backbone_config"] = tf.ResNetConfig(**STAGES, out_features=["stage4"])
     boxes = tf.DetrImageProcessorPil(size={"shortest_edge": 90, "longest_edge": 150})
     basic = STAGES | {"layer_type": "basic", "hidden_act": "silu", "downsample_in_first_stage": True}
     swiglu = VISION | NAMES | {"use_swiglu_ffn": True, "problem_type": "multi_label_classification"}
-    checkpoints = {
+    checkpoints: dict[str, tuple[Any, Any, Any]] = {
         "tiny-vit": (tf.ViTForImageClassification, VISION | NAMES, vit),
         "tiny-vit-pooler": (tf.ViTModel, VISION | {"qkv_bias": False, "pooler_output_size": 10}, vit),
         "tiny-dinov2": (tf.Dinov2Model, VISION, bit),

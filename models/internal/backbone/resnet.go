@@ -39,8 +39,10 @@ type conv struct{ in, out, kernel, stride, dilation int }
 
 func (c *Config) loadConv(p nn.Params, names [2]string, s conv) *nn.Conv2d {
 	both := func(n int) [2]int { return [2]int{n, n} }
-	opts := tensor.Conv2dOptions{Stride: both(s.stride), Dilation: both(s.dilation), Padding: both(s.kernel / 2 * s.dilation)}
-	layer := nn.LoadConv2d(p.Sub(names[0]), s.in, s.out, s.kernel, opts).Fold(nn.LoadBatchNorm(p.Sub(names[1]), s.out, 1e-5))
+	padding := s.kernel / 2 * s.dilation
+	opts := tensor.Conv2dOptions{Stride: both(s.stride), Dilation: both(s.dilation), Padding: both(padding)}
+	norm := nn.LoadBatchNorm(p.Sub(names[1]), s.out, 1e-5)
+	layer := nn.LoadConv2d(p.Sub(names[0]), s.in, s.out, s.kernel, opts).Fold(norm)
 	layer.Activation = c.activation
 	return layer
 }

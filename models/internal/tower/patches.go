@@ -12,7 +12,7 @@ type Patches struct {
 	Class      *tensor.Tensor // [hidden], with its position: a token that goes before the patches; or nil
 }
 
-// LoadPatches loads the projection. positions has a row for each patch, after one for the class token unless that is nil.
+// LoadPatches loads the projection. positions has a row for each patch, after one for any class token.
 func (c VisionConfig) LoadPatches(projection nn.Params, positions, class *tensor.Tensor) *Patches {
 	stride := tensor.Conv2dOptions{Stride: [2]int{c.PatchSize, c.PatchSize}}
 	e := &Patches{Projection: nn.LoadConv2d(projection, c.Channels, c.Hidden, c.PatchSize, stride)}
@@ -25,8 +25,8 @@ func (c VisionConfig) LoadPatches(projection nn.Params, positions, class *tensor
 	return e
 }
 
-// Forward maps pixels, [batch, 3, height, width], to [batch, tokens, hidden]. Positions are interpolated for pictures of
-// another size than in training.
+// Forward maps pixels, [batch, 3, height, width], to [batch, tokens, hidden]. Positions are interpolated for pictures
+// of another size than in training.
 func (e *Patches) Forward(pixels *tensor.Tensor) *tensor.Tensor {
 	x := e.Projection.Forward(pixels).Permute(0, 2, 3, 1) // [batch, rows, columns, hidden]
 	x.AddInPlace(e.positions(x))

@@ -21,7 +21,9 @@ func (c Config) LoadEncoder(p nn.Params) (blocks Blocks) {
 // SigLIPDefaults returns what the keys of SigLIP's vision_config are when they are absent.
 func SigLIPDefaults() VisionConfig {
 	return VisionConfig{
-		Config:    Config{Hidden: 768, Intermediate: 3072, Layers: 12, Heads: 12, Epsilon: 1e-6, Activation: "gelu_pytorch_tanh"},
+		Config: Config{
+			Hidden: 768, Intermediate: 3072, Layers: 12, Heads: 12, Epsilon: 1e-6, Activation: "gelu_pytorch_tanh",
+		},
 		ImageSize: 224, PatchSize: 16, Channels: 3,
 	}
 }
