@@ -277,13 +277,13 @@ func TestARecentItemMayBeSentByItsID(t *testing.T) {
 		s, m := serveScripted(t, nil)
 		m.Say(said)
 		body := fmt.Sprintf(`{"input": "a", "tools": [{"type": "function", "name": "f"}], "store": %v}`, store)
-		input := `{"input": ["b"`
+		input := []any{"b"}
 		for _, item := range decode[struct{ Output []struct{ ID string } }](t,
 			s.call(t.Context(), responseRoute, body)).Output {
-			input += fmt.Sprintf(`, {"type": "item_reference", "id": %q}`, item.ID)
+			input = append(input, object{"type": "item_reference", "id": item.ID})
 		}
 		m.Say("")
-		if got := s.call(t.Context(), responseRoute, input+"]}"); !store {
+		if got := s.call(t.Context(), responseRoute, string(must(json.Marshal(object{"input": input})))); !store {
 			got.expectError(t, 400, "input[1] refers to an item that is not known")
 		} else if !strings.Contains(m.Read(), "assistant\n"+said+"<|im_end|>") {
 			t.Errorf("got %+v, and the model read %q", got, m.Read())

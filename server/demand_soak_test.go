@@ -45,11 +45,12 @@ func TestRealSoakOnDemand(t *testing.T) {
 	const smol, distilBERT = "HuggingFaceTB/SmolLM2-135M-Instruct", "distilbert/distilbert-base-uncased"
 	models := []soakModel{
 		{Source{Model: smol}, textRoute}, {Source{Model: smol, Quant: "f16"}, textRoute},
-		{Source{Model: smol, Quant: "q8_0"}, textRoute}, {Source{Model: "distilbert/distilgpt2"}, textRoute},
+		{Source{Model: smol, Quant: "q8_0"}, textRoute},
+		{Source{Model: "distilbert/distilgpt2", Quant: "f16"}, textRoute},
 		{Source{Model: distilBERT}, embedRoute}, {Source{Model: distilBERT + "-finetuned-sst-2-english"},
 			classifyRoute},
 	}
-	soakOnDemand(t, models, func(c *Config) { c.MemoryBudget, c.CacheBudget = 700<<20, 32<<20 })
+	soakOnDemand(t, models, func(c *Config) { c.MemoryBudget, c.CacheBudget = 625<<20, 32<<20 })
 }
 
 // ask returns the numbers in the answer to one of a few texts.

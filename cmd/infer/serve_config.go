@@ -77,11 +77,19 @@ func (f *configFile) parse(text string) (*yaml.Node, error) {
 	case err == nil, errors.Is(err, io.EOF):
 		return first.Content[0], nil
 	}
+	if at := strings.Index("\n"+text, "\n\t"); at >= 0 {
+		return nil, fmt.Errorf("%s:%d: YAML is indented with spaces, not tabs", f.path, lineAt(text, at))
+	}
+	if at := strings.Index(text, "\u00a0"); at >= 0 {
+		return nil, fmt.Errorf("%s:%d: this has a no-break space; type an ordinary one", f.path, lineAt(text, at))
+	}
 	if match := syntaxError.FindStringSubmatch(err.Error()); match != nil {
 		return nil, fmt.Errorf("%s:%s: this is not YAML: %s", f.path, cmp.Or(match[1], "1"), match[2])
 	}
 	return nil, fmt.Errorf("%s: %w", f.path, err)
 }
+
+func lineAt(text string, offset int) int { return 1 + strings.Count(text[:offset], "\n") }
 
 func (f *configFile) place(node *yaml.Node) string { return fmt.Sprintf("%s:%d", f.path, node.Line) }
 

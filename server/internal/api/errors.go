@@ -71,7 +71,7 @@ func Describe(err error) *Error {
 	return Failure(http.StatusInternalServerError, "internal_error", "the request failed; the server's log says why")
 }
 
-// RecoverAs, when deferred, keeps a bug to the request that met it.
+// RecoverAs keeps a bug to the request that met it, when it is deferred.
 func RecoverAs(err *error) {
 	if v := recover(); v != nil {
 		*err = fmt.Errorf("panic: %v\n%s", v, debug.Stack())

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"runtime"
+	"runtime/debug"
 	"slices"
+	"time"
 
 	"github.com/wick/wick/internal/defaults"
 	"github.com/wick/wick/pipeline"
@@ -103,4 +106,14 @@ func (c *Catalog) evict(bytes int64) (fits bool) {
 		}
 	}
 	return total <= room
+}
+
+// collect gives the system what closing a task leaves to the collector: its tokenizer, and the tensors that it computed
+// from its weights. The pages of those go to a pool at one collection, and out of it two later.
+func collect() {
+	for range 3 {
+		runtime.GC()
+		time.Sleep(time.Millisecond) // for the cleanups, which run beside this
+	}
+	debug.FreeOSMemory()
 }

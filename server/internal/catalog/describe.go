@@ -32,7 +32,8 @@ func (s *Source) describe(ctx context.Context, d description, withTask bool) (de
 		return d, err
 	}
 	d.Digest, d.Size = digest(d.Digest, d.Size, s.Model, s.Quant, s.LoRA, s.ChatTemplate), cmp.Or(d.Size, d.loadedBytes)
-	if d.Format = "safetensors"; strings.Contains(strings.ToLower(s.Model), "gguf") {
+	comesQuantized := s.Quant == "" && mixName.MatchString(d.Quantization) // Ollama's files have no extension.
+	if d.Format = "safetensors"; comesQuantized || strings.Contains(strings.ToLower(s.Model), "gguf") {
 		d.Format = "gguf"
 	}
 	d.Quantization = strings.ToUpper(cmp.Or(s.Quant, mixName.FindString(s.Model), d.Quantization))
@@ -66,6 +67,7 @@ func (s *Source) describe(ctx context.Context, d description, withTask bool) (de
 
 var (
 	mixName          = regexp.MustCompile(`(?i)\bI?Q\d_[0-9KXSML_]+\b`)
+	transposedOnLoad = regexp.MustCompile(`\.c_(attn|proj|fc)\.weight$`) // GPT-2's matrices, which are held twice
 	mentionsThoughts = regexp.MustCompile(`think|<\|channel`)
 )
 
@@ -102,7 +104,9 @@ func (d *description) addFiles(ctx context.Context, files *loader.Checkpoint) er
 			count *= int64(n)
 		}
 		d.Parameters, d.loadedBytes = d.Parameters+count, d.loadedBytes+int64(t.Bytes)
-		bytesOf[t.DType.String()] += t.Bytes
+		if bytesOf[t.DType.String()] += t.Bytes; transposedOnLoad.MatchString(t.Name) {
+			d.loadedBytes += int64(t.Bytes)
+		}
 	}
 	for _, dtype := range slices.Sorted(maps.Keys(bytesOf)) {
 		if bytesOf[dtype] > bytesOf[d.Quantization] {

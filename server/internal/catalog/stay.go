@@ -3,7 +3,6 @@ package catalog
 import (
 	"context"
 	"errors"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -174,7 +173,7 @@ func (c *Catalog) end(s *stay) {
 			if err := closeTask(); err != nil {
 				c.log.Warn("unloaded in part", "model", s.entry.Name, "error", err)
 			}
-			debug.FreeOSMemory() // A tokenizer is tens of megabytes of the heap.
+			collect()
 			c.log.Info("unloaded", "model", s.entry.Name)
 		}
 		c.mu.Lock()

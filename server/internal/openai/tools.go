@@ -46,10 +46,10 @@ type allowedTools struct {
 func (c *toolChoice) FromText(mode string) { c.Mode = mode }
 
 func (c *toolChoice) Refusal() string {
-	switch {
-	case c.Type == "allowed_tools":
+	switch c.Type {
+	case "allowed_tools":
 		return ""
-	case c.Type == "":
+	case "":
 		return "give it a type"
 	}
 	return c.tool.Refusal()
