@@ -12,12 +12,17 @@ import (
 // schema's order, unless a length limit or a stop text cuts it short. The model does not see the schema, so say in
 // the prompt what you want.
 //
-// It enforces type, properties, required, additionalProperties, items, minItems, maxItems, minLength, maxLength,
-// enum, const, anyOf, and $ref within the schema. It ignores annotations, such as description. Any other keyword is
-// an [ErrInvalidInput] that names it.
+// It enforces the keywords that pydantic, zod and their like write, and ignores annotations, such as description.
+// A keyword that it cannot enforce, such as contains or not, is an [ErrInvalidInput] that names it.
 func JSONSchema(schema []byte) GenerateOption {
 	text := string(schema)
-	return func(r *request) { r.schema = &text }
+	return func(r *request) { r.schema, r.regex = &text, nil }
+}
+
+// Regex makes the answer a text that a regular expression matches from start to end, in place of any [JSONSchema].
+// The syntax is what JavaScript and Python share, without lookbehind and backreferences.
+func Regex(pattern string) GenerateOption {
+	return func(r *request) { r.schema, r.regex = nil, &pattern }
 }
 
 // JSONObject makes the answer a JSON object, with any keys and values.
@@ -57,6 +62,20 @@ func CheckSchema(schema []byte) error {
 	return err
 }
 
+// CheckRegex is [CheckSchema] for a [Regex].
+func CheckRegex(pattern string) error {
+	_, err := compileRegex(context.Background(), new(grammar.Compiler), pattern)
+	return err
+}
+
+func compileRegex(ctx context.Context, c *grammar.Compiler, pattern string) (*grammar.Rule, error) {
+	rule, err := c.CompileRegex(ctx, pattern)
+	if err != nil {
+		return nil, invalid("the regular expression: %w", err)
+	}
+	return rule, nil
+}
+
 func compileSchema(ctx context.Context, c *grammar.Compiler, schema []byte) (*grammar.Rule, error) {
 	rule, err := c.Compile(ctx, schema)
 	if err != nil {
@@ -67,12 +86,12 @@ func compileSchema(ctx context.Context, c *grammar.Compiler, schema []byte) (*gr
 
 // structure is the part of a request that gives its answer a form.
 type structure struct {
-	schema      *string
-	compiler    grammar.Compiler
-	toolChoice  ToolMode
-	toolName    *string // the tool that must be called
-	singleCall  bool
-	strictTools map[string]bool
+	schema, regex *string
+	compiler      grammar.Compiler
+	toolChoice    ToolMode
+	toolName      *string // the tool that must be called
+	singleCall    bool
+	strictTools   map[string]bool
 
 	textRule *grammar.Rule    // for an answer that is no call; nil if that is free, or if a call is forced
 	callRule *grammar.Rule    // or nil
@@ -92,6 +111,11 @@ func (g *Generator) constrain(ctx context.Context, r *request) (err error) {
 	r.markers = map[int]string{}
 	if r.schema != nil {
 		if r.textRule, err = compileSchema(ctx, &r.compiler, []byte(*r.schema)); err != nil {
+			return err
+		}
+	}
+	if r.regex != nil {
+		if r.textRule, err = compileRegex(ctx, &r.compiler, *r.regex); err != nil {
 			return err
 		}
 	}

@@ -76,7 +76,8 @@ func (g *Generator) offerTools(ctx context.Context, r *request) error {
 		r.stopIDs = append(slices.Clip(r.stopIDs), id)
 	}
 	r.calls = r.syntax.NewParser(tools)
-	r.calls.Forced, r.calls.Single = r.toolChoice == ToolsRequired, r.singleCall || r.toolName != nil
+	r.calls.Forced = r.toolChoice == ToolsRequired
+	r.calls.Single = r.singleCall || r.toolName != nil || adapter.Taught // An untrained model would repeat its call.
 
 	switch {
 	case r.calls.Forced:

@@ -200,7 +200,7 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 		{chatRoute, chat(`"logit_bias": {"999": 1}`), 400, "999"},
 		{chatRoute, chat(`"tool_choice": "required"`), 400, "no tools"},
 		{chatRoute, chat(`"tool_choice": 3`), 400, "tool_choice"},
-		{chatRoute, schema(`{"type": "string", "pattern": "a+"}`), 400, "pattern"},
+		{chatRoute, schema(`{"type": "string", "contains": {}}`), 400, "contains"},
 		{chatRoute, schema(strings.Repeat(`{"items": `, 99) + "{}" + strings.Repeat("}", 99)), 400, "64"},
 		{chatRoute, chat(`"model": "` + weights + `tiny-qwen2"`), 404, "this server has tiny-llama"},
 		{chatRoute, chat(`"model": "tiny-bert"`), 400, "/v1/embeddings"},

@@ -127,3 +127,26 @@ func TestRealStructuredOutput(t *testing.T) {
 	checkSampledJSON(t, g, 2, brevity(g, 6), pipeline.MaxTokens(1000))
 	checkForcedCalls(t, name, 2)
 }
+
+// Whatever the syntax, the mask and the parser must agree on what a model with random weights has written.
+func TestForcedCallsAreValidInEverySyntax(t *testing.T) {
+	const schema = `{"type": "object", "required": ["text", "code", "list"], "additionalProperties": false, "properties": {
+		"text": {"type": "string", "maxLength": 6}, "code": {"type": "string", "pattern": "^\\d{2}$"},
+		"count": {"type": ["integer", "null"], "maximum": 9}, "unit": {"enum": ["1", true]},
+		"list": {"type": "array", "maxItems": 2, "items": {"anyOf": [{"type": "boolean"}, {"type": "string", "maxLength": 3},
+			{"type": "object", "propertyNames": {"maxLength": 2}, "maxProperties": 1, "additionalProperties": {"const": null}}]}}}}`
+	for sign := range strings.FieldsSeq(`<|channel|> <|tool_call> <start_function_call> <tool_call><parameter= [CALL_ID] [ARGS]
+		[TOOL_CALLS] <|tool_call_start|> <|/tool|> <|tool_call|> untaught`) {
+		g := must(pipeline.OpenGenerator(t.Context(), "../weights/tiny-llama", onCPU,
+			pipeline.ChatTemplate("{{ 'offered' if tools }} "+sign)))
+		defer g.Close()
+		for seed := range uint64(3) {
+			answer := must(pipeline.Collect(g.Chat(t.Context(), asked("Hello"), pipeline.Temperature(1), pipeline.Seed(seed),
+				pipeline.Tools(pipeline.Tool{Name: "f", Parameters: []byte(schema)}), pipeline.CallTool("f"))))
+			if answer.Reason != pipeline.FinishToolCalls || answer.Text != "" || len(answer.ToolCalls) != 1 {
+				t.Fatalf("%s: got %q and %q, ending with %s", sign, answer.Text, answer.ToolCalls, answer.Reason)
+			}
+			requireValid(t, []byte(schema), string(answer.ToolCalls[0].Arguments))
+		}
+	}
+}

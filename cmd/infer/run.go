@@ -31,7 +31,7 @@ it is standard input. It becomes the user's turn of a chat, unless --raw is give
 	model.addDraftFlag(cmd)
 	sampling := addSamplingFlags(cmd)
 	system := addSystemFlag(cmd)
-	schema := addSchemaFlag(cmd)
+	schema := addSchemaFlags(cmd)
 	raw := cmd.Flags().Bool("raw", false, "continue the prompt as plain text, without the chat template")
 	begun := cmd.Flags().String("continue", "", "have the model go on from this `TEXT`, as the start of its answer")
 	asJSON := addJSONFlag(cmd)

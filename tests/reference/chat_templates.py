@@ -82,6 +82,7 @@ CASES: list[dict[str, Any]] = [
         "Tools": [WEATHER],
     },
     {"Messages": [USER], "Tools": [NOTE]},
+    {"Messages": [USER, {"role": "assistant", "content": "It is "}], "ContinueFinalMessage": True},
 ]
 
 
@@ -99,7 +100,8 @@ def render(template: str, case: dict[str, Any]) -> dict[str, str | bool]:
             [[message(fields) for fields in case["Messages"]]],
             tools=[{"type": "function", "function": tool} for tool in case.get("Tools", [])] or None,
             chat_template=template,
-            add_generation_prompt=not case.get("NoGenerationPrompt"),
+            add_generation_prompt=not (case.get("NoGenerationPrompt") or case.get("ContinueFinalMessage")),
+            continue_final_message=case.get("ContinueFinalMessage", False),
             bos_token="<s>",
             eos_token="</s>",
             **case.get("Variables", {}),

@@ -2,6 +2,7 @@ package grammar
 
 import (
 	"context"
+	"math/bits"
 
 	"github.com/wick/wick/internal/fair"
 )
@@ -22,7 +23,7 @@ const (
 // automaton is a deterministic automaton that is built as it is walked.
 type automaton struct {
 	rules       []*Rule // by state
-	transitions [][256]state
+	transitions []*[256]state
 	states      map[*Rule]state
 
 	// Equal rules become one pointer, so that loops close, and alternatives that have a part in common derive it once.
@@ -49,7 +50,7 @@ type derivative struct {
 
 func newAutomaton() *automaton {
 	return &automaton{
-		rules: make([]*Rule, dead+1), transitions: make([][256]state, dead+1), states: map[*Rule]state{nil: dead},
+		rules: make([]*Rule, dead+1), transitions: []*[256]state{unknown: {}, dead: {}}, states: map[*Rule]state{nil: dead},
 		interned: map[Rule]*Rule{*empty: empty}, derivatives: map[derivation]derivative{},
 	}
 }
@@ -73,7 +74,7 @@ func (a *automaton) stateOf(r *Rule) state {
 	s, known := a.states[r]
 	if !known {
 		s = state(len(a.rules))
-		a.states[r], a.rules, a.transitions = s, append(a.rules, r), append(a.transitions, [256]state{})
+		a.states[r], a.rules, a.transitions = s, append(a.rules, r), append(a.transitions, new([256]state))
 		a.work += 4 // A row of transitions weighs as much as that many derivatives.
 	}
 	return s
@@ -83,9 +84,10 @@ func (a *automaton) step(from state, b byte) state {
 	if a.transitions[from][b] == unknown {
 		d := a.derive(a.rules[from], b)
 		to := a.stateOf(d.rest)
-		for other := range 256 {
-			if d.alike.has(byte(other)) {
-				a.transitions[from][other] = to
+		row := a.transitions[from]
+		for i, word := range d.alike {
+			for ; word != 0; word &= word - 1 {
+				row[i*64+bits.TrailingZeros64(word)] = to
 			}
 		}
 	}
@@ -116,6 +118,8 @@ func (a *automaton) derive(r *Rule, b byte) derivative {
 		return derivative{nil, r.first.complement()}
 	case r.kind == class:
 		return derivative{empty, r.first}
+	case r.kind == sequence && r.a.kind == class:
+		return derivative{r.b, r.first}
 	}
 	d, known := a.derivatives[derivation{r, b}]
 	if known {
@@ -145,10 +149,10 @@ func (a *automaton) derive(r *Rule, b byte) derivative {
 		lo, hi := oneFewer(r.lo, r.hi)
 		d.rest = Sequence(part(r.a), a.intern(Repeat(r.a, lo, hi)))
 	case walk:
-		_, steps := oneFewer(0, r.hi)
-		for _, e := range r.machine.states[r.lo].edges {
+		lo, hi := oneFewer(r.lo, r.hi)
+		for _, e := range r.machine.edges[r.at] {
 			if rest := part(e.by); rest != nil {
-				d.rest = Choice(a.intern(d.rest), a.intern(Sequence(rest, a.intern(r.machine.from(e.to, steps)))))
+				d.rest = Choice(a.intern(d.rest), Sequence(rest, a.intern(r.machine.from(e.to, lo, hi))))
 			}
 		}
 	}
@@ -158,8 +162,8 @@ func (a *automaton) derive(r *Rule, b byte) derivative {
 }
 
 func (a *automaton) intern(r *Rule) *Rule {
-	if r == nil {
-		return nil
+	if r == nil || r == empty {
+		return r
 	}
 	if equal, known := a.interned[*r]; known {
 		return equal

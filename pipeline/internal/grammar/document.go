@@ -23,6 +23,12 @@ func (o *object) has(key string) bool {
 	return ok
 }
 
+// isResource reports whether the object is a schema with an address of its own, from which its references start.
+func (o *object) isResource() bool {
+	id, _ := o.values["$id"].(string)
+	return id != "" && id[0] != '#'
+}
+
 func parseDocument(data []byte) (any, error) {
 	if !utf8.Valid(data) {
 		return nil, errors.New("it is not UTF-8 text")
@@ -68,30 +74,35 @@ func readValue(d *json.Decoder) (any, error) {
 
 var unescapeKey = strings.NewReplacer("~1", "/", "~0", "~")
 
-// resolve follows a JSON Pointer in a URI fragment, such as #/$defs/name.
-func resolve(value any, ref string) (_ any, found bool) {
+// resolve follows a JSON Pointer in a URI fragment, such as #/$defs/name. It also returns the root of the references
+// that stand there.
+func resolve(root any, ref string) (value, base any, found bool) {
+	value, base = root, root
 	pointer, err := url.PathUnescape(ref)
 	steps := strings.Split(pointer, "/")
 	if err != nil || steps[0] != "#" {
-		return nil, false
+		return nil, nil, false
 	}
 	for _, step := range steps[1:] {
 		switch v := value.(type) {
 		case *object:
+			if v.isResource() {
+				base = v
+			}
 			if value, found = v.values[unescapeKey.Replace(step)]; !found {
-				return nil, false
+				return nil, nil, false
 			}
 		case []any:
 			i, err := strconv.Atoi(step)
 			if err != nil || i < 0 || i >= len(v) {
-				return nil, false
+				return nil, nil, false
 			}
 			value = v[i]
 		default:
-			return nil, false
+			return nil, nil, false
 		}
 	}
-	return value, true
+	return value, base, true
 }
 
 // Quote returns s as a JSON string, with no more escapes than it needs.

@@ -18,29 +18,29 @@ const (
 	stringType
 	arrayType
 	objectType
-	allTypes types = 1<<iota - 1
+	allTypes    types = 1<<iota - 1
+	numberTypes       = integerType | fractionType
 )
 
 var typesByName = map[string]types{
-	"null": nullType, "boolean": booleanType, "integer": integerType, "number": integerType | fractionType,
+	"null": nullType, "boolean": booleanType, "integer": integerType, "number": numberTypes,
 	"string": stringType, "array": arrayType, "object": objectType,
 }
 
 // typeKeywords each constrain the values of one type.
 var typeKeywords = map[string]types{
 	"properties": objectType, "required": objectType, "additionalProperties": objectType,
-	"items": arrayType, "minItems": arrayType, "maxItems": arrayType,
-	"minLength": stringType, "maxLength": stringType,
+	"patternProperties": objectType, "propertyNames": objectType, "minProperties": objectType, "maxProperties": objectType,
+	"items": arrayType, "prefixItems": arrayType, "minItems": arrayType, "maxItems": arrayType, "uniqueItems": arrayType,
+	"minLength": stringType, "maxLength": stringType, "pattern": stringType, "format": stringType,
+	"minimum": numberTypes, "maximum": numberTypes, "exclusiveMinimum": numberTypes, "exclusiveMaximum": numberTypes,
+	"multipleOf": numberTypes,
 }
-
-var lengthKeywords = []string{"minItems", "maxItems", "minLength", "maxLength"}
-
-// wholeKeywords each describe the whole value. They combine with type, and with nothing else.
-var wholeKeywords = []string{"$ref", "anyOf", "allOf", "enum", "const"}
 
 // annotations constrain nothing.
 var annotations = []string{
-	"$schema", "$id", "$comment", "$defs", "definitions",
+	"$schema", "$id", "$comment", "$defs", "definitions", "$anchor", "id",
+	"discriminator", "contentMediaType", "contentSchema",
 	"title", "description", "default", "examples", "example", "deprecated", "readOnly", "writeOnly",
 }
 

@@ -41,15 +41,15 @@ func (m *Matcher) Prepare(ctx context.Context) error {
 	return err
 }
 
+var noneAllowed = slices.Repeat([]float32{float32(math.Inf(-1))}, 64)
+
 // Mask sets the logits of the tokens that cannot come next to -Inf. There must be one for each token of the vocabulary.
 func (m *Matcher) Mask(logits []float32) {
-	forbidden := float32(math.Inf(-1))
+	forbidden := noneAllowed[0]
 	for i, word := range m.mask.allowed {
 		run := logits[i*64 : min(i*64+64, len(logits))]
 		if word == 0 {
-			for j := range run {
-				run[j] = forbidden
-			}
+			copy(run, noneAllowed)
 			continue
 		}
 		for rest := ^word; bits.TrailingZeros64(rest) < len(run); rest &= rest - 1 {

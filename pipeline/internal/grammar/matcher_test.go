@@ -11,21 +11,29 @@ import (
 
 const stopToken = 0
 
-// randomVocabulary has a stop token, every byte, and random runs of the alphabet, some of them twice.
 func randomVocabulary(size int, alphabet string) *Vocabulary {
-	random := rand.New(rand.NewPCG(1, 2))
+	return NewVocabulary(randomTokens(size, alphabet))
+}
+
+// randomTokens has a stop token, every byte, and random runs of the alphabet, some of them twice or cut short.
+func randomTokens(size int, alphabet string) [][]byte {
+	random, letters := rand.New(rand.NewPCG(1, 2)), []rune(alphabet)
 	tokens := [][]byte{stopToken: nil}
 	for b := range 256 {
 		tokens = append(tokens, []byte{byte(b)})
 	}
 	for len(tokens) < size {
-		token := make([]byte, 1+random.IntN(9))
+		token := make([]rune, 1+random.IntN(9))
 		for i := range token {
-			token[i] = alphabet[random.IntN(len(alphabet))]
+			token[i] = letters[random.IntN(len(letters))]
 		}
-		tokens = append(tokens, token)
+		text := []byte(string(token))
+		if len(tokens)%50 == 0 {
+			text = text[:1+random.IntN(len(text))]
+		}
+		tokens = append(tokens, text)
 	}
-	return NewVocabulary(tokens)
+	return tokens
 }
 
 func newMatcher(r *Rule, v *Vocabulary, stops []int, markers map[int]string) *Matcher {
@@ -208,26 +216,4 @@ func FuzzMatcher(f *testing.F) {
 			}
 		}
 	})
-}
-
-// BenchmarkMask follows one answer, a byte at a time, with a vocabulary of Qwen's size and no mask known beforehand.
-func BenchmarkMask(b *testing.B) {
-	const answer = `{"name": "The keeper of the lighthouse on the point", "tags": ["wind", "ships", "oil"], "age": 71}`
-	vocabulary := randomVocabulary(150_000, ` eeettaaoinshrdlucmfwypvbgké東"1,`)
-	logits := make([]float32, len(vocabulary.tokens))
-	for name, limit := range map[string]string{"free": "", "maxLength": `, "maxLength": 100`} {
-		rule := mustCompile(b, `{"properties": {"name": {"type": "string"`+limit+`},
-			"tags": {"items": {"type": "string"`+limit+`}}, "age": {"type": "integer"}}}`)
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				m := newMatcher(rule, vocabulary, nil, nil)
-				for _, c := range []byte(answer) {
-					prepare(b, m)
-					m.Mask(logits)
-					m.Advance(1 + int(c))
-				}
-			}
-			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*len(answer)), "µs/token")
-		})
-	}
 }

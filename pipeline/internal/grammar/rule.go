@@ -1,4 +1,5 @@
-// Package grammar keeps a model's answer within a JSON Schema, by masking the tokens that would lead out of it.
+// Package grammar keeps a model's answer within a JSON Schema or a regular expression, by masking the tokens that
+// would lead out of it.
 //
 // A schema compiles to a [Rule], a grammar over bytes. The derivative of a rule by a byte is the rule for what may
 // follow that byte (Brzozowski, 1964), so rules are also the states of an automaton, which [Masks] builds as
@@ -15,7 +16,7 @@ import (
 type Rule struct {
 	kind     kind
 	nullable bool // it matches ""
-	depth    int32
+	at       int32
 	first    byteSet // the bytes that a match may start with
 	a, b     *Rule
 	text     string
@@ -29,11 +30,11 @@ type kind uint8
 const (
 	literal  kind = iota // text
 	class                // one byte of first
-	words                // one of list[lo:hi], less its first depth bytes
+	words                // one of list[lo:hi], less its first at bytes
 	sequence             // a, then b
 	choice               // a or b
 	repeat               // a, from lo to hi times
-	walk                 // at most hi steps of machine, from its state lo to one that accepts
+	walk                 // from lo to hi steps of machine, from its state at to one that accepts
 )
 
 // Unbounded is the upper limit of a [Repeat] that has none.
@@ -56,6 +57,13 @@ func OneOf(s string) *Rule {
 		r.first = r.first.union(byteRange(b, b))
 	}
 	return r
+}
+
+func oneByteOf(set byteSet) *Rule {
+	if set == (byteSet{}) {
+		return nil
+	}
+	return &Rule{kind: class, first: set}
 }
 
 // between matches one byte from lo to hi.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -75,6 +76,35 @@ func TestWhatSchemasMatch(t *testing.T) {
 		{`{"anyOf": [{"const": 0}, {"items": {"$ref": "#"}}]}`, `0|[]|[[[0],0],[]]`, `[1]|[[0]`},
 		{`{"anyOf": [{"items": {"$ref": "#/$defs/b"}}, {"$ref": "#/$defs/b"}], "$defs": {"b": {"$ref": "#"}}}`, `[]|[[],[[]]]`, `1`},
 		{`{"anyOf": [{"const": 0}, {"items": {"$ref": "#/anyOf/0"}}]}`, `[0]`, `[[0]]`},
+		{`{"items": {"$id": "in", "$ref": "#/$defs/a", "$defs": {"a": {"const": 1}}}, "$defs": {"a": {}}}`, `[1]`, `[2]`},
+
+		{`{"type": "integer", "minimum": -9007199254740991, "maximum": 9007199254740991}`, `0|-9007199254740991`, `9007199254740992|-0|01`},
+		{`{"exclusiveMinimum": 0, "exclusiveMaximum": 1}`, `0.5|0.0001|1e-07|2.5E-9`, `0|0.0|1|0.99999999999999999999|1e0|1e1`},
+		{`{"minimum": 1e20, "type": "integer"}`, `100000000000000000000`, `99`},
+		{`{"minimum": 1, "exclusiveMinimum": true, "maximum": 2, "type": "integer"}`, `2`, `1`},
+		{`{"type": "integer", "multipleOf": 86400}`, `0|-172800`, `86401|8640`},
+		{`{"pattern": "b\"", "maxLength": 3}`, `"b\""|"éb\""|"b\"\n"`, `"b"|"aab\""`},
+		{`{"pattern": "^(ab)+$", "minLength": 3, "maxLength": 5}`, `"abab"`, `"ab"|"ababab"`},
+		{`{"format": "date"}`, `"2024-02-29"|"2000-02-29"|"1999-12-31"`, `"2023-02-29"|"1900-02-29"|"2024-04-31"|"0000-01-01"`},
+		{`{"format": "date-time"}`, `"2024-01-31T23:59:59Z"|"2024-01-31T00:00:00.5+01:00"`, `"2024-01-31T24:00:00Z"`},
+		{`{"format": "email"}`, `"o'neil.b+x@mail.my-host.org"`, `"a@b"|"a..b@c.de"`},
+		{`{"format": "uri"}`, `"https://a.org"|"ftp://10.0.0.1:21/a%20b?c=d#e"|"mailto:a@b.c"`, `"a.org"|"http://a b"`},
+		{`{"format": "ipv6"}`, `"::"|"::1"|"fe80::a:1"|"1:2:3:4:5:6:7:8"`, `"1::2::3"|"1:2:3:4::5:6:7:8"`},
+		{`{"format": "cuid", "pattern": "^c$"}`, `"c"`, `"d"`},
+		{`{"format": "time", "pattern": "^\\d\\d:\\d\\d$"}`, `"12:30"`, `"12:30:00Z"`},
+		{`{"enum": ["a", "bb", 1, 5], "const": "bb"}`, `"bb"`, `"a"|1`},
+		{`{"enum": ["a", "bb", 1, 5, {"b": 1, "a": 2}], "minLength": 2, "maximum": 2, "required": ["a"]}`, `"bb"|1|{"b":1,"a":2}`, `"a"|5`},
+		{`{"prefixItems": [{"const": 1}, {"const": 2}], "items": {"const": 3}, "minItems": 1}`, `[1]|[1,2]|[1,2,3,3]`, `[]|[2]|[1,3]`},
+		{`{"items": [{"const": 1}], "additionalItems": false}`, `[]|[1]`, `[1,1]`},
+		{`{"items": {"enum": [1, 2, 3]}, "uniqueItems": true, "maxItems": 2}`, `[]|[3]|[3,1]`, `[1,1]|[1,2,3]`},
+		{`{"allOf": [{"properties": {"a": {"minimum": 1}}}, {"properties": {"a": {"maximum": 1}, "b": {}}, "required": ["b"]}]}`,
+			`{"a":1,"b":2}|{"b":2}`, `{"a":2,"b":2}|{"a":1}`},
+		{`{"properties": {"a": {"const": 1}}, "additionalProperties": {"const": 2}}`, `{"a":1,"ab":2,"":2}|{"b":2}`, `{"a":2}|{"a":1,"\u0061":2}`},
+		{`{"patternProperties": {"^a": {"minimum": 1}, "b$": {"maximum": 1}}}`, `{"a":2,"b":0,"ab":1}`, `{"ab":2}|{"c":1}`},
+		{`{"propertyNames": {"enum": ["a", "b"]}, "minProperties": 1, "maxProperties": 1}`, `{"b":1}`, `{}|{"c":1}|{"a":1,"b":1}`},
+		{`{"oneOf": [{"minimum": 0, "type": "integer"}, {"maximum": 5, "type": "integer"}]}`, `6|-1`, `0|5`},
+		{`{"properties": {"a": {}, "b": {}}, "oneOf": [{"required": ["a"]}, {"required": ["b"]}]}`, `{"a":1}|{"b":1}`, `{}|{"a":1,"b":1}`},
+		{`{"oneOf": [` + joined(300, `{"properties": {"k": {"const": %d}}, "required": ["k"]}`) + `]}`, `{"k":299}`, `{"k":300}`},
 	} {
 		rule := mustCompile(t, c.schema)
 		for texts, want := range map[string]bool{c.yes: true, c.no: false} {
@@ -84,6 +114,22 @@ func TestWhatSchemasMatch(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestLenienceDropsOnlyWhatItReports(t *testing.T) {
+	var notes []string
+	c := &Compiler{MaxDepth: 64, Lenient: func(note string) { notes = append(notes, note) }}
+	rule, err := c.Compile(t.Context(), []byte(`{"not": {}, "properties": {"next": {"$ref": "#"},
+		"a": {"pattern": "a[ab]{30}$", "maxLength": 1}, "b": {"uniqueItems": true}, "c": {"multipleOf": 1234567, "maximum": 1e17}}}`))
+	want := []string{
+		`"not" at "#"`, `"pattern" at "#/properties/a"`, `"uniqueItems" at "#/properties/b"`, `"multipleOf" at "#/properties/c"`,
+	}
+	if err != nil || !slices.Equal(notes, want) || !matches(rule, `{"a":"x","b":[1,1],"c":1}`) || matches(rule, `{"a":"xx"}`) {
+		t.Errorf("got %q, %v", notes, err)
+	}
+	if rule, err = c.Compile(t.Context(), []byte(`{"oneOf": [{}, {}]}`)); err != nil || !matches(rule, "1") {
+		t.Errorf("overlapping alternatives: %v", err)
 	}
 }
 
@@ -109,15 +155,24 @@ func TestRefusedSchemas(t *testing.T) {
 		{`{} {}`, "not JSON"},
 		{"{\"const\": \"\xE9\"}", "not UTF-8"},
 		{`[]`, "must be an object"},
-		{`{"items": [{}]}`, `"#/items", a schema must be an object`},
+		{`{"items": 1}`, `"#/items", a schema must be an object`},
 		{`{"type": "null", "type": "string"}`, `"type" appears twice`},
 		{`{"type": "float"}`, `"float"`},
-		{`{"properties": {"age": {"type": "integer", "minimum": 0}}}`, `"#/properties/age", the keyword "minimum"`},
-		{`{"type": "string", "format": "date"}`, `"format"`},
-		{`{"anyOf": [{"pattern": "a"}]}`, `"pattern"`},
-		{`{"oneOf": [{}]}`, `"oneOf"`},
-		{`{"allOf": [{}, {}]}`, `"allOf"`},
-		{`{"enum": ["ab"], "maxLength": 1}`, `"maxLength" is not supported beside "enum"`},
+		{`{"properties": {"tags": {"contains": {}}}}`, `"#/properties/tags", the keyword "contains"`},
+		{`{"type": "string", "format": "regex"}`, `"format" is not supported with the value "regex"`},
+		{`{"anyOf": [{"pattern": "(a)\\1"}]}`, `"#/anyOf/0", the keyword "pattern" cannot be enforced: backreferences`},
+		{`{"pattern": "a[ab]{30}$"}`, `"pattern" cannot be enforced: it is too complex`},
+		{`{"oneOf": [{"type": "number"}, {"type": "integer"}]}`, `"oneOf"`},
+		{`{"items": {"type": "string"}, "uniqueItems": true}`, `"uniqueItems"`},
+		{`{"minProperties": 2}`, `"minProperties"`},
+		{`{"multipleOf": 1234567}`, `"multipleOf"`},
+		{`{"multipleOf": 0}`, "more than 0"},
+		{`{"minimum": 1e999999999}`, "range of a float64"},
+		{`{"minimum": "1"}`, "must be a number"},
+		{`{"enum": ["ab"], "maxLength": 1}`, "no value"},
+		{`{"pattern": "^a{3}$", "maxLength": 2}`, "no value"},
+		{`{"allOf": [` + joined(30, `{"anyOf": [{"maxLength": %d}, {"minLength": 0}]}`) + `]}`, "limit of 100000"},
+		{`{"allOf": [` + joined(30_000, `{"required": ["%d"]}`) + `]}`, "limit of 256"},
 		{`{"enum": []}`, "enum must be"},
 		{`{"maxItems": -1}`, "maxItems must be"},
 		{`{"maxLength": "3"}`, "maxLength must be"},

@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// Starting matches what r does, except for texts whose first byte keep turns down.
+// Starting matches what r does, except for texts whose first byte keep turns down. It is not for the rule of
+// a pattern, whose masks would not notice.
 func Starting(r *Rule, keep func(b byte) bool) *Rule {
 	narrowed := *r
 	narrowed.first = byteSet{}
@@ -56,10 +57,10 @@ func Avoiding(tags ...string) *Rule {
 		var edges []edge
 		for to := range starts {
 			if bytes, leads := bytesTo[to]; leads {
-				edges = append(edges, edge{&Rule{kind: class, first: bytes}, to})
+				edges = append(edges, edge{oneByteOf(bytes), to})
 			}
 		}
-		m.states = append(m.states, machineState{edges: edges})
+		m.edges, m.distance = append(m.edges, edges), append(m.distance, 0)
 	}
-	return m.from(0, Unbounded)
+	return m.from(0, 0, Unbounded)
 }

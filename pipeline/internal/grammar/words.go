@@ -30,7 +30,7 @@ func wordsOf(list *[]string, lo, hi, depth int) *Rule {
 	case 1:
 		return Text((*list)[lo][depth:])
 	}
-	r := &Rule{kind: words, list: list, lo: lo, hi: hi, depth: int32(depth), nullable: len((*list)[lo]) == depth}
+	r := &Rule{kind: words, list: list, lo: lo, hi: hi, at: int32(depth), nullable: len((*list)[lo]) == depth}
 	for i := r.firstWordFrom(0); i < hi; {
 		b := (*list)[i][depth]
 		r.first = r.first.union(byteRange(b, b))
@@ -41,12 +41,12 @@ func wordsOf(list *[]string, lo, hi, depth int) *Rule {
 
 // firstWordFrom returns the index of the first word that goes on with b or a larger byte.
 func (r *Rule) firstWordFrom(b int) int {
-	words, depth := (*r.list)[r.lo:r.hi], int(r.depth)
+	words, depth := (*r.list)[r.lo:r.hi], int(r.at)
 	return r.lo + sort.Search(len(words), func(i int) bool {
 		return len(words[i]) > depth && int(words[i][depth]) >= b
 	})
 }
 
 func (r *Rule) wordsAfter(b byte) *Rule {
-	return wordsOf(r.list, r.firstWordFrom(int(b)), r.firstWordFrom(int(b)+1), int(r.depth)+1)
+	return wordsOf(r.list, r.firstWordFrom(int(b)), r.firstWordFrom(int(b)+1), int(r.at)+1)
 }

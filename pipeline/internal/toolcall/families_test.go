@@ -1,6 +1,7 @@
 package toolcall
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wick/wick/pipeline/internal/grammar"
 	"github.com/wick/wick/pipeline/internal/thought"
 	"github.com/wick/wick/tokenizer"
 )
@@ -147,6 +149,29 @@ func TestTemplatesShowAWholeExchange(t *testing.T) {
 		if got := read(answering, *a.Syntax.NewParser(r.Tools), turn); a.Syntax != detect(words) ||
 			!strings.Contains(prompt, "Forecasts") || !strings.Contains(turn, "Sunny") || !sameCalls(got.ToolCalls, r.Calls[:1]) {
 			t.Errorf("%s: read %q in %s", name, got.ToolCalls, prompt)
+		}
+	}
+}
+
+func TestMasksAllowWhatTemplatesWrite(t *testing.T) {
+	r := recorded(t)
+	for name, c := range r.Turns {
+		words := strings.Join(c.Words, " ")
+		// These add an id, and spell constants in two ways or strings without escapes. The mask keeps to one way.
+		if strings.Contains(name, "Nemo") || strings.Contains(name, "LFM") {
+			continue
+		}
+		turn := strings.NewReplacer("True", "true", "None", "null").Replace(c.Turn)
+		syntax, style := detect(words), cmp.Or(thought.Detect(words), thought.Think)
+		calls, err := syntax.Rule(t.Context(), &grammar.Compiler{MaxDepth: 64}, r.Tools, true)
+		if err != nil {
+			t.Fatal(err)
+		}
+		phase, _ := style.PhaseAfter(c.PromptEnd, "")
+		for _, text := range []*grammar.Rule{nil, syntax.AfterText(calls, style.Open)} {
+			if rest, err := grammar.After(t.Context(), style.Rule(phase, text, calls, false), turn); rest == nil {
+				t.Errorf("%s: the mask does not allow %q: %v", name, turn, err)
+			}
 		}
 	}
 }

@@ -14,7 +14,7 @@ type Delta struct {
 }
 
 // Parser separates the calls in an answer from its text, as the answer arrives. What looks like a call and turns out
-// not to be one, or to be one to a tool that was not offered, is text. Nothing is lost but the white space around calls.
+// not to be one, or to be one to a tool that was not offered, is text. Only white space around calls is lost.
 //
 // A copy of a new Parser is another.
 type Parser struct {

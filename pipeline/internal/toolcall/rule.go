@@ -81,22 +81,22 @@ func spell(form, name string) string {
 // AfterText returns the grammar of an answer that is free until it opens a call, and then keeps to the given Rule.
 // The free text has none of the further tags.
 func (s *Syntax) AfterText(calls *grammar.Rule, tags ...string) *grammar.Rule {
-	var bare string // the first bytes of calls without a tag
+	var bare []byte // the first bytes of calls without a tag
 	for _, open := range s.open {
 		if tag := tagOf(open); tag != "" {
 			tags = append(tags, tag)
 		} else {
-			bare += (open + s.call[0])[:1]
+			bare = append(bare, (open + s.call[0])[0])
 		}
 	}
 	tagged := grammar.Starting(calls, func(b byte) bool {
 		return slices.ContainsFunc(s.open, func(open string) bool { return tagOf(open) != "" && open[0] == b })
 	})
 	answer := grammar.Sequence(grammar.Avoiding(tags...), grammar.Repeat(tagged, 0, 1))
-	if bare == "" {
+	if bare == nil {
 		return answer
 	}
 	// One of those bytes at the start, even after white space, opens a call too.
-	text := grammar.Starting(answer, func(b byte) bool { return strings.IndexByte(bare+whiteSpace, b) < 0 })
+	text := grammar.Starting(answer, func(b byte) bool { return !isSpace(b) && !slices.Contains(bare, b) })
 	return grammar.Sequence(grammar.Repeat(grammar.OneOf(whiteSpace), 0, grammar.Unbounded), grammar.Choice(calls, text))
 }

@@ -37,12 +37,12 @@ var syntaxes = []*Syntax{
 	{ // Gemma 4
 		sign: `<\|tool_call>`, open: []string{"<|tool_call>"}, call: []string{"call:$name$arguments"},
 		close: "<tool_call|>", End: "<|tool_response>",
-		notation: &grammar.Notation{Quote: `<|"|>`, BareKeys: true, Compact: true},
+		notation: &grammar.Notation{Quote: `<|"|>`, BareKeys: true, SortedKeys: true, Compact: true},
 	},
 	{ // FunctionGemma
 		sign: `<start_function_call>`, open: []string{"<start_function_call>"}, call: []string{"call:$name$arguments"},
 		close: "<end_function_call>", End: "<start_function_response>",
-		notation: &grammar.Notation{Quote: "<escape>", BareKeys: true, Compact: true},
+		notation: &grammar.Notation{Quote: "<escape>", BareKeys: true, SortedKeys: true, Compact: true},
 	},
 	{ // Qwen3.5 and Qwen3-Coder
 		sign: `(?s)<tool_call>.*<parameter=`, open: []string{"<tool_call>\n"},
@@ -99,9 +99,11 @@ var harmony = &Syntax{
 var hermes = &Syntax{
 	sign: `<tool_call>`, open: []string{"<tool_call>\n"}, call: []string{jsonCall},
 	close: "\n</tool_call>", between: "\n",
-	prompt: "\n\nYou can call these tools:\n[$tools]\n\nTo call a tool, answer in exactly this form:\n" +
-		"<tool_call>\n{\"name\": \"the tool's name\", \"arguments\": {\"a parameter\": \"its value\"}}\n</tool_call>\n" +
-		"Its result then comes between <tool_response> tags. If you need no tool, answer as usual.",
+	// Small models call no tool without the example.
+	prompt: "\n\nYou can call these tools:\n[$tools]\n\nYou know nothing that a tool can tell you, so call it. " +
+		"If no tool fits, answer in plain text. For example, if there were a tool get_time:\n\n" +
+		"user\nWhat time is it in Oslo?\nassistant\n" +
+		"<tool_call>\n{\"name\": \"get_time\", \"arguments\": {\"place\": \"Oslo\"}}\n</tool_call>",
 }
 
 // detect returns the syntax that a chat template teaches, or nil.

@@ -72,14 +72,15 @@ func (a *Adapter) Present(
 		if m.Role == "tool" && (teaching || !a.showsResults) {
 			var results []string // Many templates want the user and the assistant to take turns.
 			for ; i < len(messages) && messages[i].Role == "tool"; i++ {
-				results = append(results, "<tool_response>\n"+messages[i].Content+"\n</tool_response>")
+				results = append(results, "The tool's result:\n"+messages[i].Content)
 			}
 			if i < len(messages) && messages[i].Role == "user" {
 				results = append(results, messages[i].Content)
 			} else {
+				results = append(results, "Use it to answer my question in plain words.") // Or a small model calls again.
 				i--
 			}
-			m = tokenizer.Message{Role: "user", Content: strings.Join(results, "\n")}
+			m = tokenizer.Message{Role: "user", Content: strings.Join(results, "\n\n")}
 		}
 		shown = append(shown, m)
 	}

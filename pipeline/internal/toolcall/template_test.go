@@ -34,9 +34,9 @@ func TestWhatTemplatesLeaveOutIsMadeUp(t *testing.T) {
 		listed = `[{"name": "f", "description": "", "parameters": {"z": ["<", 1], "a": {}}}]`
 		taught = `(assistant:<tool_call>
 {"name": "f", "arguments": {"a": true}}
-</tool_call>)(user:<tool_response>
+</tool_call>)(user:The tool's result:
 R
-</tool_response>
+
 Thanks)`
 	)
 	tools := []tokenizer.Tool{{Name: "f", Parameters: []byte("{\"z\":[\"<\",\n 1],\"a\":{}}")}}
@@ -47,8 +47,8 @@ Thanks)`
 		{Role: "user", Content: "Thanks"},
 	}
 	for source, wanted := range map[string][]string{
-		turns:                                  {"(system:You are", listed, "usual.)(user:Hi)", taught},
-		noSystem + turns:                       {"(user:You are", listed, "usual.\n\nHi)", taught},
+		turns:                                  {"(system:You are", listed, "call>)(user:Hi)", taught},
+		noSystem + turns:                       {"(user:You are", listed, "call>\n\nHi)", taught},
 		offers + turns + "<unknown_call>":      {"(system:You are", listed, taught},
 		offers + turns + "<|tool_call|>":       {`offered(user:Hi)(assistant:<|tool_call|>[{"name": "f", `, "}])(tool:R)"},
 		offers + turns + "List of tools: ":     {"(assistant:<|tool_call_start|>[f(a=True)]<|tool_call_end|>)(tool:R)"},

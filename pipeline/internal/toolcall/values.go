@@ -59,7 +59,8 @@ func (r *reader) raw(text string, allowed kinds) {
 	inner := reader{rest: text + "\n", notation: r.notation}
 	inner.value(0)
 	if inner.state == sound && strings.TrimSpace(inner.rest) == "" {
-		if kind := kindOf(inner.arguments[0]); allowed&stringKind == 0 && kind != stringKind || kind&allowed&^stringKind != 0 {
+		kind := kindOf(inner.arguments[0])
+		if allowed&stringKind == 0 && kind != stringKind || kind&allowed&^stringKind != 0 {
 			r.write(string(inner.arguments))
 			return
 		}
@@ -136,9 +137,10 @@ func (r *reader) text() bool {
 // value may end.
 func (r *reader) quoted() {
 	for i := 1; i < len(r.rest); i++ {
-		if r.rest[i] == '\\' {
+		switch r.rest[i] {
+		case '\\':
 			i++
-		} else if r.rest[i] == r.rest[0] {
+		case r.rest[0]:
 			next := strings.TrimLeft(r.rest[i+1:], " ")
 			if next != "" && strings.IndexByte(",:)]}\n", next[0]) >= 0 {
 				r.write(`"` + escapes.ReplaceAllStringFunc(r.rest[1:i], escapeForJSON) + `"`)
