@@ -23,6 +23,9 @@ type SelfAttention struct {
 	// Gated has Query give a gate after each head's query, as in Qwen3.5. Its sigmoid multiplies the head's output.
 	Gated bool
 
+	// BidirectionalSpans lifts the causal mask within each [Span] that is Bidirectional, as Gemma does for an image.
+	BidirectionalSpans bool
+
 	// KeysOf, if not nil, is an earlier layer whose keys and values this one attends to. It then needs no Key or Value,
 	// and stores nothing. Every sequence must have a cache: see [Step.WithCaches].
 	KeysOf *SelfAttention
@@ -76,13 +79,13 @@ func (a *SelfAttention) attend(q, k, v *tensor.Tensor, step *Step) *tensor.Tenso
 		Causal: a.Causal, Window: a.Window, Scale: a.Scale, SoftCap: a.SoftCap, DistanceBias: a.DistanceBias, Sinks: a.Sinks,
 	}
 	if a.KeysOf != nil {
-		return step.attendTo(a.KeysOf, q, opts)
+		return step.attendTo(a.KeysOf, q, opts, a.BidirectionalSpans)
 	}
 	k, v = a.place(splitHeads(k, a.HeadDim), a.KeyNorm, step), splitHeads(v, a.HeadDim)
 	if a.ValueNorm != nil {
 		v = a.ValueNorm.Forward(v)
 	}
-	return step.Attend(a, q, k, v, opts)
+	return step.attend(a, q, k, v, opts, a.BidirectionalSpans)
 }
 
 // splitHeads maps [tokens, heads*headDim] to [tokens, heads, headDim].

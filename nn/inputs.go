@@ -20,6 +20,8 @@ type Inputs struct {
 type Span struct {
 	Start      int            // the index of the first token
 	Embeddings *tensor.Tensor // [tokens, width]
+	// Bidirectional has the tokens see each other, in layers with BidirectionalSpans. No step may end within the span.
+	Bidirectional bool
 }
 
 func (s Span) end() int { return s.Start + s.Embeddings.Dim(0) }
@@ -46,6 +48,13 @@ func (in *Inputs) check(sequence int) {
 			fail("NewStep", "sequence %d has %d positions on one axis and %d on another", sequence, len(in.Positions[0]), len(axis))
 		}
 	}
+}
+
+func (in *Inputs) spans() []Span {
+	if in == nil {
+		return nil
+	}
+	return in.Spans
 }
 
 func (in *Inputs) axes() int {

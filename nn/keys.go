@@ -14,7 +14,14 @@ import (
 func (s *Step) Attend(layer any, q, k, v *tensor.Tensor, opts tensor.KVAttentionOptions) *tensor.Tensor {
 	s.check("Attend")
 	checkPointer("Attend", layer)
-	if !slices.ContainsFunc(s.sequences, func(seq Sequence) bool { return seq.Cache != nil }) {
+	return s.attend(layer, q, k, v, opts, false)
+}
+
+func (s *Step) attend(
+	layer any, q, k, v *tensor.Tensor, opts tensor.KVAttentionOptions, bidirectional bool,
+) *tensor.Tensor {
+	needsPages := func(seq Sequence) bool { return seq.Cache != nil || bidirectional && seq.Inputs != nil }
+	if !slices.ContainsFunc(s.sequences, needsPages) {
 		return tensor.RaggedAttention(q, k, v, opts, s.lengths()...)
 	}
 	spans := make([]tensor.KVSpan, len(s.sequences))
@@ -32,7 +39,37 @@ func (s *Step) Attend(layer any, q, k, v *tensor.Tensor, opts tensor.KVAttention
 		spans[i] = tensor.KVSpan{Rows: seq.Tokens, KV: keys.kv}
 	}
 	tensor.StoreKV(k, v, spans...)
+	if bidirectional {
+		return tensor.KVAttention(q, opts, s.cutAtBidirectional(spans)...)
+	}
 	return tensor.KVAttention(q, opts, spans...)
+}
+
+// cutAtBidirectional takes the rows of each sequence, and gives those of each bidirectional [Span] a part of their own.
+func (s *Step) cutAtBidirectional(whole []tensor.KVSpan) []tensor.KVSpan {
+	parts := make([]tensor.KVSpan, 0, len(whole))
+	for i, seq := range s.sequences {
+		at, end := s.starts[i], s.starts[i]+seq.Tokens
+		cut := func(to int, bidirectional bool) {
+			if to > at {
+				parts = append(parts, tensor.KVSpan{Rows: to - at, KV: whole[i].KV, Later: end - to, Bidirectional: bidirectional})
+				at = to
+			}
+		}
+		for _, span := range seq.Inputs.spans() {
+			if !span.Bidirectional || span.Start >= end || at == end {
+				continue
+			}
+			if span.end() > end {
+				fail("SelfAttention", "sequence %d stops at token %d, within a bidirectional span: go on to token %d in one step",
+					i, end, span.end())
+			}
+			cut(span.Start, false)
+			cut(span.end(), true)
+		}
+		cut(end, false)
+	}
+	return parts
 }
 
 // releaseUncached frees the keys and values of the sequences that have no cache to keep them in.

@@ -24,6 +24,11 @@ func TestMisusedLayersNameTheCause(t *testing.T) {
 		{"layer is nil", func() { (&nn.MLP{Up: square}).Forward(x) }},
 		{"step is nil", func() { (&nn.SelfAttention{Query: square, Key: square, Value: square, HeadDim: 2}).Forward(x, nil) }},
 		{"Step.WithCaches", func() { sharing.Forward(x, nn.NewStep(x, nn.Sequence{Tokens: 3})) }},
+		{"within a bidirectional span", func() {
+			inputs := &nn.Inputs{Spans: []nn.Span{{Start: 1, Embeddings: x, Bidirectional: true}}}
+			layer := &nn.SelfAttention{Query: square, Key: square, Value: square, HeadDim: 2, BidirectionalSpans: true}
+			layer.Forward(x, nn.NewStep(x, nn.Sequence{Tokens: 3, Inputs: inputs}))
+		}},
 		{"has not run", func() { sharing.Forward(x, nn.NewStep(x, nn.Sequence{Tokens: 3, Cache: nn.NewCache(tensor.F32)})) }},
 		{"step is nil", func() { new(nn.CrossAttention).Forward(x, nil) }},
 		{"step is nil", func() { nn.NewRoPE(2, 100).Forward(ones(1, 1, 2), nil) }},

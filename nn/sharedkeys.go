@@ -49,7 +49,9 @@ func (s *Step) Tail() *Step {
 }
 
 // attendTo is Attend to the keys and values that another layer has stored in this step and the earlier ones.
-func (s *Step) attendTo(owner *SelfAttention, q *tensor.Tensor, opts tensor.KVAttentionOptions) *tensor.Tensor {
+func (s *Step) attendTo(
+	owner *SelfAttention, q *tensor.Tensor, opts tensor.KVAttentionOptions, bidirectional bool,
+) *tensor.Tensor {
 	spans := make([]tensor.KVSpan, len(s.sequences))
 	for i, seq := range s.sequences {
 		if seq.Cache == nil {
@@ -60,6 +62,9 @@ func (s *Step) attendTo(owner *SelfAttention, q *tensor.Tensor, opts tensor.KVAt
 			fail("SelfAttention", "the layer in KeysOf has not run in this step")
 		}
 		spans[i] = tensor.KVSpan{Rows: seq.Tokens, KV: stateAs[*keysAndValues]("SelfAttention", owner, slot.state).kv}
+	}
+	if bidirectional {
+		spans = s.cutAtBidirectional(spans)
 	}
 	return tensor.KVAttention(q, opts, spans...)
 }

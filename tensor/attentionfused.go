@@ -77,7 +77,7 @@ func maskAsBias(mask *Tensor, outer []int) *Tensor {
 func attendAcross(q, k, v *Tensor, opts KVAttentionOptions, sequences int) *Tensor {
 	spans := make([]KVSpan, sequences)
 	for i := range spans {
-		spans[i] = KVSpan{k.Dim(0) / sequences, NewKV(F32)}
+		spans[i] = KVSpan{Rows: k.Dim(0) / sequences, KV: NewKV(F32)}
 	}
 	defer releaseSpans(spans)
 	StoreKV(k, v, spans...)

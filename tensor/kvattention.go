@@ -11,7 +11,14 @@ import (
 type KVSpan struct {
 	Rows int
 	KV   *KV
+
+	// These are for [KVAttention] alone. With them, several spans can take the parts of one sequence.
+	Later         int  // the KV has so many positions after those of the rows, which no row sees
+	Bidirectional bool // a causal mask does not hide the rows from each other; a window still hides earlier positions
 }
+
+// keys returns the number of positions up to the span's last row.
+func (s KVSpan) keys() int { return s.KV.length - s.Later }
 
 // StoreKV appends keys and values, each [rows, heads, headDim], to the KV of every span.
 func StoreKV(k, v *Tensor, spans ...KVSpan) {
@@ -26,7 +33,9 @@ func StoreKV(k, v *Tensor, spans ...KVSpan) {
 		if written[s.KV] {
 			op.fail("two spans write to one KV")
 		}
-		written[s.KV] = true
+		if written[s.KV] = true; s.Later != 0 {
+			op.fail("a span with later positions cannot be appended")
+		}
 		if s.Rows > 0 && s.KV.length < s.KV.Oldest() { // Truncate went back into a forgotten page.
 			op.fail("position %d has been forgotten", s.KV.length)
 		}
@@ -58,14 +67,17 @@ func KVAttention(q *Tensor, opts KVAttentionOptions, spans ...KVSpan) *Tensor {
 		if s.Rows == 0 {
 			continue
 		}
-		if s.KV.length == 0 || opts.placesQueries() && s.KV.length < s.Rows {
-			op.fail("%d queries have only %d keys", s.Rows, s.KV.length)
+		if s.Later < 0 {
+			op.fail("a span cannot have %d later positions", s.Later)
+		}
+		if s.keys() <= 0 || opts.placesQueries() && s.keys() < s.Rows {
+			op.fail("%d queries have only %d keys", s.Rows, s.keys())
 		}
 		op.checkKV(q, s.KV, q.Dim(1)%s.KV.layout.Heads == 0)
-		if s.KV.first > 0 && (opts.Window == 0 || s.KV.length-s.Rows+1-opts.Window < s.KV.Oldest()) {
+		if s.KV.first > 0 && (opts.Window == 0 || s.keys()-s.Rows+1-opts.Window < s.KV.Oldest()) {
 			op.fail("the queries see positions before %d, which have been forgotten", s.KV.Oldest())
 		}
-		mostRows, mostKeys = max(mostRows, s.Rows), max(mostKeys, s.KV.length)
+		mostRows, mostKeys = max(mostRows, s.Rows), max(mostKeys, s.keys())
 	}
 	attention := op.attention(q, opts, len(spans), mostRows, mostKeys)
 	queries, out := op.dense(q, F32), op.result(F32, q.view.Shape...)
@@ -122,7 +134,9 @@ func eachLayout(spans []KVSpan, f func(layout backend.PageLayout, run []backend.
 			f(layout, run, lo, hi)
 			run, lo = run[len(run):], hi
 		}
-		run = append(run, backend.Span{Index: i, Rows: s.Rows, Len: s.KV.length, Pages: s.KV.pages, FirstPage: s.KV.first})
+		run = append(run, backend.Span{
+			Index: i, Rows: s.Rows, Len: s.keys(), Pages: s.KV.pages, FirstPage: s.KV.first, Bidirectional: s.Bidirectional,
+		})
 		layout, hi = s.KV.layout, hi+s.Rows
 	}
 	if len(run) > 0 {

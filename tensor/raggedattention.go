@@ -15,7 +15,7 @@ func RaggedAttention(q, k, v *Tensor, opts KVAttentionOptions, rows ...int) *Ten
 	spans := make([]KVSpan, len(rows))
 	defer releaseSpans(spans)
 	for i, n := range rows {
-		spans[i] = KVSpan{n, NewKV(F32)}
+		spans[i] = KVSpan{Rows: n, KV: NewKV(F32)}
 	}
 	StoreKV(k, v, spans...)
 	return KVAttention(q, opts, spans...)

@@ -74,6 +74,8 @@ type Span struct {
 	Len       int       // positions in the sequence, counting those that StoreKV is writing; positive if Rows is
 	Pages     []*Buffer // position p is in Pages[p/PageTokens-FirstPage]
 	FirstPage int       // earlier pages are out of every query's window
+
+	Bidirectional bool // under a causal mask, the rows see each other all the same
 }
 
 // Attention says which keys a query sees, and how they are scored. Row i of a span is at position Len-Rows+i.

@@ -44,5 +44,6 @@ func (f *gemma3) loadBlock(p nn.Params, l layer) *decoder.Block {
 	attention := f.loadAttention(p.Sub("self_attn"), l)
 	attention.QueryNorm = f.loadNorm(p.Sub("self_attn.q_norm"), *f.HeadDim)
 	attention.KeyNorm = f.loadNorm(p.Sub("self_attn.k_norm"), *f.HeadDim)
+	attention.BidirectionalSpans = true
 	return f.sandwichBlock(p, attention, f.loadMLP(p.Sub("mlp")))
 }

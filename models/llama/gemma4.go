@@ -78,6 +78,7 @@ func (f *gemma4) loadAttention(p nn.Params, l layer) *nn.SelfAttention {
 		QueryNorm: f.loadNorm(p.Sub("q_norm"), headDim),
 		Output:    project("o_proj", queries, f.Hidden),
 		HeadDim:   headDim, Scale: 1, Causal: true, Window: l.window, RoPE: l.rope,
+		BidirectionalSpans: f.Bidirectional == "vision" && l.kind == slidingAttention,
 	}
 	if f.shares(l) { // with the last layer of its type that has keys
 		for i, kind := range slices.Backward(f.LayerTypes[:f.Layers-f.SharingLayers]) {

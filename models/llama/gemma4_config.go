@@ -15,7 +15,7 @@ import (
 // gemma4Config holds Gemma 4's keys of config.json.
 type gemma4Config struct {
 	gemma2
-	Bidirectional string `json:"use_bidirectional_attention"` // "vision" changes nothing for text
+	Bidirectional string `json:"use_bidirectional_attention"` // "vision": within an image
 
 	// The heads of the full layers. transformers saves them under per_layer_config instead, which then rules.
 	FullHeadDim int `json:"global_head_dim"`

@@ -49,7 +49,7 @@ func (*Backend) PageSize(l backend.PageLayout) int {
 }
 
 // run is consecutive rows of one sequence.
-type run struct{ row, rows, position, length, pageZero, biasRow int }
+type run struct{ row, rows, position, length, pageZero, biasRow, horizon int }
 
 type pagesArgs struct {
 	runs, table          driver.Ptr
@@ -70,7 +70,10 @@ func newBatch(spans []backend.Span, bias backend.View, runRows func(backend.Span
 	for _, s := range spans {
 		if step := runRows(s); step > 0 {
 			for i := 0; i < s.Rows; i += step {
-				r := run{row + i, min(step, s.Rows-i), s.Len - s.Rows + i, s.Len, len(t.pages) - s.FirstPage, 0}
+				r := run{row + i, min(step, s.Rows-i), s.Len - s.Rows + i, s.Len, len(t.pages) - s.FirstPage, 0, 0}
+				if s.Bidirectional {
+					r.horizon = s.Len
+				}
 				if bias.Buf != nil {
 					r.biasRow = s.Index*bias.Strides[0] + i*bias.Strides[2]
 				}

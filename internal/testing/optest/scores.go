@@ -58,6 +58,23 @@ func scoreCases(s *suite) {
 		}, inputs(11, 743, random(3, 1, 7, 700))...)
 	}
 
+	// The second sequence has three parts. The middle one is bidirectional, and longer than the narrow window.
+	for _, window := range []int{0, 9} {
+		s.add(scored+fmt.Sprintf(`i, j = torch.arange(90)[:, None], torch.arange(90)
+inside = (i >= 11) & (i < 83) & (j >= 11) & (j < 83)
+seen = ((j <= i) | inside) & (i - j < (%d or 90))
+mask = torch.zeros(90, 90).masked_fill(~seen, -torch.inf)
+torch.cat([scored(a[:3], b[:3], c[:3]), scored(a[3:], b[3:], c[3:], bias=mask[8:])])`, window), func(q, k, v *T) *T {
+			short, long := tensor.NewKV(tensor.F32), tensor.NewKV(tensor.F32)
+			tensor.StoreKV(k, v, tensor.KVSpan{Rows: 3, KV: short}, tensor.KVSpan{Rows: 90, KV: long})
+			return tensor.KVAttention(q, options{Causal: true, Window: window},
+				tensor.KVSpan{Rows: 3, KV: short, Bidirectional: true},
+				tensor.KVSpan{Rows: 3, KV: long, Later: 79},
+				tensor.KVSpan{Rows: 72, KV: long, Later: 7, Bidirectional: true},
+				tensor.KVSpan{Rows: 7, KV: long})
+		}, random(85, 4, 4).times(2), random(93, 2, 4), random(93, 2, 4))
+	}
+
 	for _, dim := range []int{12, 64} {
 		s.add(scored+`peaks = [t.abs().amax(-1, keepdim=True) for t in [b, c]]
 k, v = ((t * (127 / peak)).round() * (peak / 127) for t, peak in zip([b, c], peaks))

@@ -19,9 +19,16 @@ type Inputs struct {
 	Memory     *tensor.Tensor // on the model's device and outside every scope, or nil
 	MemoryHash Hash
 
-	tokens     nn.Inputs
-	spanHashes []Hash
-	unplaced   int // the position of the first token that has none given
+	tokens   nn.Inputs
+	spanKeys []spanKey
+	unplaced int // the position of the first token that has none given
+}
+
+// A spanKey is equal for spans that have the same effect.
+type spanKey struct {
+	start         int
+	bidirectional bool
+	hash          Hash
 }
 
 // NewInputs hashes valid inputs, and copies them to the model's device, so that their owner may change them.
@@ -31,9 +38,9 @@ func NewInputs(dev *device.Device, given nn.Inputs, memory *tensor.Tensor) *Inpu
 		in.Memory, in.MemoryHash = hashedCopy(dev, memory)
 	}
 	for _, span := range given.Spans {
-		embeddings, hash := hashedCopy(dev, span.Embeddings)
-		in.tokens.Spans = append(in.tokens.Spans, nn.Span{Start: span.Start, Embeddings: embeddings})
-		in.spanHashes = append(in.spanHashes, hash)
+		key := spanKey{start: span.Start, bidirectional: span.Bidirectional}
+		span.Embeddings, key.hash = hashedCopy(dev, span.Embeddings)
+		in.tokens.Spans, in.spanKeys = append(in.tokens.Spans, span), append(in.spanKeys, key)
 	}
 	for _, axis := range given.Positions {
 		if len(axis) > 0 {
@@ -61,7 +68,7 @@ func (in *Inputs) agreement(other *Inputs, n int) int {
 		return 0
 	}
 	a, b, same := in.tokens.Spans, other.tokens.Spans, 0
-	for same < min(len(a), len(b)) && a[same].Start == b[same].Start && in.spanHashes[same] == other.spanHashes[same] {
+	for same < min(len(a), len(b)) && in.spanKeys[same] == other.spanKeys[same] {
 		same++
 	}
 	for _, rest := range [][]nn.Span{a[same:], b[same:]} {
@@ -76,6 +83,21 @@ func (in *Inputs) agreement(other *Inputs, n int) int {
 		}
 	}
 	return n
+}
+
+// chunk returns how many tokens to compute from start, in place of count, so as not to stop within a bidirectional span.
+func (in *Inputs) chunk(start, count int) int {
+	for _, span := range in.tokens.Spans {
+		stop, end := start+count, span.Start+span.Embeddings.Dim(0)
+		switch {
+		case count <= 0 || !span.Bidirectional || stop <= span.Start || stop >= end:
+		case span.Start > start:
+			return span.Start - start
+		default:
+			return end - start
+		}
+	}
+	return count
 }
 
 // placed returns the number of tokens whose positions are given.

@@ -60,7 +60,8 @@ func (s *Scheduler) plan() []part {
 				p.count = min(p.count, max(1, maxLogits/s.vocab))
 				allowance = p.count
 			}
-			allowance -= p.count
+			p.count = seq.Inputs.chunk(p.start, p.count)
+			allowance = max(0, allowance-p.count)
 		} else if seq.Draft != nil && !seq.frugal {
 			p.draft = seq.Draft(seq.tokens)
 			p.draft = p.draft[:min(len(p.draft), s.reach(seq)-len(seq.tokens))]
@@ -74,7 +75,8 @@ func (s *Scheduler) plan() []part {
 	}
 	if !s.measured && len(batch) > 0 { // Until the size of a page is known, risk only one.
 		batch = batch[:1]
-		batch[0].count, batch[0].draft = min(batch[0].count, backend.PageTokens), nil
+		first := &batch[0]
+		first.count, first.draft = first.Inputs.chunk(first.start, min(first.count, backend.PageTokens)), nil
 	}
 	s.guess(batch)
 	return s.fit(batch)

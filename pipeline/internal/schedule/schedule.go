@@ -2,7 +2,8 @@
 //
 // A request is one or more jobs, which join and leave between steps. Requests share the batch evenly, however many
 // jobs they have, and a job that is not ready for its logits sits steps out. A long prompt goes in chunks, so that
-// the other jobs keep getting tokens. A job starts from the cached pages of any sequence that began the same way.
+// the other jobs keep getting tokens; only a bidirectional span is never cut. A job starts from the cached pages of
+// any sequence that began the same way.
 // When the caches would pass their budget, those of finished jobs go first; then a job that has stalled, or else
 // the youngest, gives up its cache and is later computed again.
 //

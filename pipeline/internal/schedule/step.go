@@ -56,7 +56,10 @@ func (s *Scheduler) step(batch []part) {
 func (s *Scheduler) retry(p part) {
 	p.dropForks()
 	for at := p.cache.Truncate(p.shared(p.start)); at < p.start && p.cache != nil; {
-		count := min(p.start-at, p.inStep(at, chunkAlone))
+		count := p.Inputs.chunk(at, min(p.start-at, p.inStep(at, chunkAlone)))
+		if at+count > p.start {
+			return // The part began within a span. The next plan goes on from what the cache has.
+		}
 		s.step([]part{{sequence: p.sequence, start: at, count: count}})
 		at += count
 	}

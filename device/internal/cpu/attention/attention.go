@@ -84,6 +84,9 @@ func (a *Call) visible(t *task, first, count int) (lo, hi int) {
 		lo = max(0, t.position+first/a.group+1-a.Window)
 	}
 	last := t.position + (first+count-1)/a.group
+	if a.Causal && t.span.Bidirectional {
+		return lo, t.span.Len
+	}
 	if a.Causal {
 		return lo, last + 1
 	}

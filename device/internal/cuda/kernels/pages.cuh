@@ -16,6 +16,7 @@ struct Run {
   i64 length;     // of the sequence
   i64 page_zero;  // the index in Pages::table that the page of position 0 has, or would have
   i64 bias_row;   // the offset in AttendArgs::bias of the first row's first head
+  i64 horizon;    // under a causal mask, every row sees the positions before this
 };
 
 // Positions and addresses are read from device memory, so that one graph serves every step.
@@ -90,7 +91,8 @@ struct AttendArgs {
   // A query sees the keys from begin() up to, and not including, end().
   DEVICE int begin(int position) const { return window ? max(position + 1 - window, (i64)0) : 0; }
   DEVICE int end(const Run& run, int position) const {
-    return causal ? position + 1 : window ? min(position + window, run.length) : run.length;
+    if (causal) return max(position + 1, (int)run.horizon);
+    return window ? min(position + window, run.length) : run.length;
   }
 
   DEVICE Adjustment adjustment(const Run& run, int head, int position) const {
