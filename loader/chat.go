@@ -68,6 +68,15 @@ func (c *Checkpoint) chatSource(ctx context.Context, settings tokenizerSettings)
 			}
 		}
 	}
+	if source == "" { // Older processors, of models that see images, saved it apart.
+		var file struct {
+			Source string `json:"chat_template"`
+		}
+		if err := optional(c.readJSON(ctx, "chat_template.json", &file)); err != nil {
+			return "", err
+		}
+		source = file.Source
+	}
 	if source == "" {
 		return "", absent("%s has no chat template; give it raw text to continue, or use an instruct model", c.name)
 	}

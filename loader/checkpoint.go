@@ -25,6 +25,9 @@ type Checkpoint struct {
 	weights   lazy[*Weights]
 	ggufModel lazy[*llamacpp.Model]
 
+	vision        lazy[*Vision]
+	visionWeights lazy[*Weights] // of an mmproj file
+
 	mu     sync.Mutex
 	files  []*mapped.File
 	closed bool
@@ -34,13 +37,14 @@ type Checkpoint struct {
 type Option func(*options)
 
 type options struct {
-	progress func(Download)
-	warn     func(error)
-	mix      string
-	adapter  string
-	offline  bool
-	inPlace  bool
-	check    func(context.Context, *Checkpoint) error
+	progress  func(Download)
+	warn      func(error)
+	mix       string
+	adapter   string
+	projector string
+	offline   bool
+	inPlace   bool
+	check     func(context.Context, *Checkpoint) error
 }
 
 // Download says how far the download of a file has come.

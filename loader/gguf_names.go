@@ -33,8 +33,7 @@ func splitParts(file string) []string {
 func ggufFirstParts(names []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		part := splitName.FindStringSubmatch(name)
-		isProjector := strings.Contains(strings.ToLower(path.Base(name)), "mmproj")
-		return !isGGUFName(name) || isProjector || part != nil && part[2] != "00001"
+		return !isGGUFName(name) || isProjectorName(name) || part != nil && part[2] != "00001"
 	})
 }
 

@@ -88,7 +88,7 @@ func (c *Checkpoint) fetchFiles(ctx context.Context) error {
 				return err
 			}
 		}
-		return nil
+		return c.fetchProjector(ctx)
 	}
 	if err := c.fetchSettings(ctx); err != nil {
 		return err

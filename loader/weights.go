@@ -42,10 +42,14 @@ type TensorInfo struct {
 func (c *Checkpoint) Weights(ctx context.Context) (*Weights, error) {
 	return c.weights.get(func() (*Weights, error) {
 		arrays, err := c.prepareWeights(ctx, c.ggufWeights, c.mapTensors)
-		w := &Weights{arrays: arrays, inPlace: c.options.inPlace}
-		w.fit = sync.OnceValue(w.checkFit)
-		return w, err
+		return c.serve(arrays), err
 	})
+}
+
+func (c *Checkpoint) serve(arrays array.Set) *Weights {
+	w := &Weights{arrays: arrays, inPlace: c.options.inPlace}
+	w.fit = sync.OnceValue(w.checkFit)
+	return w
 }
 
 func (c *Checkpoint) prepareWeights(

@@ -31,6 +31,7 @@ type Generator struct {
 	scheduler *schedule.Scheduler
 	tokenizer *tokenizer.Tokenizer
 	defaults  generationConfig
+	sight     *sight
 
 	vocabulary func() *grammar.Vocabulary // indexed when a request first needs a mask
 	grammars   grammar.Pool
@@ -62,6 +63,11 @@ func (g *Generator) loadText(ctx context.Context) (err error) {
 	}
 	if g.defaults, err = g.generationConfig(ctx); err != nil {
 		return err
+	}
+	if g.options.projector != "" { // A wrong name should not wait for the first image.
+		if err := g.CheckVision(ctx); err != nil {
+			return err
+		}
 	}
 	if source := g.options.chatTemplate; source != "" {
 		g.template, err = checkpoint.ParseChatTemplate(ctx, source)
@@ -107,6 +113,7 @@ func (g *Generator) start(model models.LanguageModel) (*Generator, error) {
 	if config.Drafter, err = g.drafter(); err != nil {
 		return nil, err
 	}
+	g.sight = newSight(g.resources, g.info.SpanWidth)
 	g.model, g.scheduler = model, schedule.New(model, g.device, config)
 	g.life.Defer(func() error { g.scheduler.Close(); return nil })
 	return g, nil

@@ -43,6 +43,11 @@ func (g *Generator) answer(
 	if err != nil {
 		return err
 	}
+	for i := range starts {
+		if err := g.lookAt(ctx, r, &starts[i]); err != nil {
+			return cmp.Or(ctx.Err(), err)
+		}
+	}
 	if r.textRule != nil || r.callRule != nil {
 		r.masks = g.grammars.Open(r.compiler.Size(), g.vocabulary(), r.stopIDs, r.markers)
 		if r.masks == nil {
@@ -90,12 +95,16 @@ type start struct {
 	maxTokens  int
 	splitter   thought.Splitter
 	rule       *grammar.Rule // or nil
+	images     []placedImage
 }
 
 // prepare does all the work on a request that needs no model, in its turn among that of other requests.
 func (g *Generator) prepare(ctx context.Context, prompts []Input, opts []GenerateOption) (*request, []start, error) {
 	r, err := g.newRequest(opts)
 	if err != nil {
+		return nil, nil, err
+	}
+	if r.vision, err = g.visionFor(ctx, prompts); err != nil {
 		return nil, nil, err
 	}
 	starts := make([]start, len(prompts))
@@ -124,7 +133,7 @@ func (g *Generator) prepare(ctx context.Context, prompts []Input, opts []Generat
 				return err
 			}
 			startsText := prompt.kind == chatPrompt && !r.chat.ContinueFinalMessage
-			starts[i] = start{ids, inputs, startsText, maxTokens, turn.splitter, rule}
+			starts[i] = start{ids, inputs, startsText, maxTokens, turn.splitter, rule, turn.images}
 		}
 		return nil
 	})

@@ -65,6 +65,13 @@ func (g *Generator) encodePrompt(ctx context.Context, p Input, r *request) (ids 
 	if err != nil {
 		return nil, t, err
 	}
+	if slices.ContainsFunc(p.messages, hasImages) {
+		if len(p.inputs.Spans)+len(p.inputs.Positions) > 0 {
+			return nil, t, invalid("a prompt with images cannot have spans or positions of its own")
+		}
+		ids, t.images, err = g.encodeWithImages(ctx, r.vision, text, p.messages)
+		return ids, t, err
+	}
 	ids, err = g.encodeText(ctx, text, tokenizer.WithoutSpecialTokens())
 	return ids, t, err
 }

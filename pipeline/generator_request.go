@@ -7,8 +7,10 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/wick/wick/internal/defaults"
+	"github.com/wick/wick/models/vlm"
 	"github.com/wick/wick/pipeline/internal/beam"
 	"github.com/wick/wick/pipeline/internal/grammar"
 	"github.com/wick/wick/pipeline/internal/sample"
@@ -22,6 +24,9 @@ type GenerateOption func(*request)
 
 // request holds the settings that its answers share.
 type request struct {
+	vision  *vlm.Config   // nil unless a prompt has images
+	looking time.Duration // what it took to encode them
+
 	sampling       sample.Settings
 	bias           map[int]float64
 	temperatureSet bool

@@ -37,7 +37,7 @@ func (g *Generator) newStream(r *request, from start, seed uint64, index int, ou
 		settings: r.sampling,
 		scribe:   g.newScribe(r, from),
 		cut:      from.maxTokens,
-		began:    time.Now(),
+		began:    time.Now().Add(-r.looking),
 		finish:   Finish{PromptIDs: from.ids},
 	}
 	s.settings.Seed, s.settings.MaxTokens, s.settings.StopIDs = seed, from.maxTokens, r.stopIDs

@@ -13,6 +13,7 @@ import (
 type turn struct {
 	splitter thought.Splitter // each answer takes a copy
 	begun    string           // the start of the answer, if the prompt holds it
+	images   []placedImage
 }
 
 // noThoughts is the splitter for a prompt that is no chat.

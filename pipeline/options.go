@@ -21,6 +21,7 @@ type options struct {
 	trial        *loader.Checkpoint // the open checkpoint that Tasks asks about, or nil
 	architecture architecture[any]  // the user's own, or nil
 	builds       reflect.Type       // the type of its models
+	projector    string
 	chatTemplate string
 	defaults     []GenerateOption
 	maxLength    int

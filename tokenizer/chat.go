@@ -6,9 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"image"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 
@@ -23,7 +25,14 @@ type Message struct {
 	ToolCalls  []ToolCall `json:"tool_calls,omitempty"`        // the calls that the assistant made
 	ToolCallID string     `json:"tool_call_id,omitempty"`      // the call that a tool's message answers
 	Name       string     `json:"name,omitempty"`              // the tool or participant that speaks
+
+	// Images are for a model that sees. They go before the text, unless Content has an [ImageMark] for each.
+	Images []image.Image `json:"-"`
 }
+
+// ImageMark stands in the content of a [Message] where one of its images goes. It is Unicode's object replacement
+// character.
+const ImageMark = "\uFFFC"
 
 // A ToolCall is the assistant's request to run a tool. Its JSON is flat, without the "function" object of OpenAI's API.
 type ToolCall struct {
@@ -61,6 +70,7 @@ type ChatTemplate struct {
 	source        string
 	compiled      *jinja.Template
 	specialTokens map[string]string
+	needsParts    func() bool // worked out when it is first rendered
 }
 
 // ParseChatTemplate compiles a Jinja chat template. specialTokens holds the variables that name tokens, such as
@@ -70,7 +80,9 @@ func ParseChatTemplate(source string, specialTokens map[string]string) (*ChatTem
 	if err != nil {
 		return nil, fmt.Errorf("chat template: %w", err)
 	}
-	return &ChatTemplate{source, compiled, maps.Clone(specialTokens)}, nil
+	c := &ChatTemplate{source: source, compiled: compiled, specialTokens: maps.Clone(specialTokens)}
+	c.needsParts = sync.OnceValue(c.dropsPlainText)
+	return c, nil
 }
 
 // Source returns the text that the template was parsed from.
@@ -106,7 +118,7 @@ func (c *ChatTemplate) render(ctx context.Context, messages []Message, opts Chat
 	now := cmp.Or(opts.Now, time.Now())
 	var first error
 	for _, s := range shapesFor(messages, opts.Tools) {
-		variables["messages"], variables["tools"] = s.messages(messages), s.tools(opts.Tools)
+		variables["messages"], variables["tools"] = s.messages(messages, c.needsParts()), s.tools(opts.Tools)
 		text, err := c.compiled.Render(ctx, variables, now)
 		if err == nil || errors.Is(err, jinja.ErrLimit) || errors.Is(err, ctx.Err()) {
 			return text, err

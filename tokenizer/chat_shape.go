@@ -34,11 +34,11 @@ func shapesFor(messages []Message, tools []Tool) []shape {
 	return []shape{asGiven}
 }
 
-func (s shape) messages(messages []Message) []any {
+func (s shape) messages(messages []Message, inParts bool) []any {
 	turns := make([]any, len(messages))
 	for i, m := range messages {
 		turn := withText(nil, "thinking", m.Reasoning) // what some templates call it
-		turn = with(with(turn, "role", m.Role), "content", m.Content)
+		turn = with(with(turn, "role", m.Role), "content", m.content(inParts))
 		turn = withText(turn, "reasoning_content", m.Reasoning)
 		if len(m.ToolCalls) > 0 {
 			turn = with(turn, "tool_calls", s.calls(m.ToolCalls))

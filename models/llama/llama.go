@@ -8,7 +8,11 @@ import (
 	"github.com/wick/wick/tensor"
 )
 
-func init() { register("llama", newLlama) }
+func init() {
+	register("llama", newLlama)
+	registerBesideVision("idefics3", false, "llama")
+	registerBesideVision("smolvlm", false, "llama")
+}
 
 // llama is a pre-norm transformer with RMSNorm, rotary positions, grouped-query attention and a gated MLP.
 type llama struct {

@@ -16,9 +16,9 @@ type textHalf interface {
 	besideVision()
 }
 
-// registerBesideVision adds a model that also sees images, of which Wick runs the text half. That is described under
-// text_config, and is of one of textTypes, by default the first. tied is the default of the whole model's
-// tie_word_embeddings.
+// registerBesideVision adds a model that also sees images, of which this package runs the text half. That is
+// described under text_config, and is of one of textTypes, by default the first. tied is the default of the whole
+// model's tie_word_embeddings.
 func registerBesideVision(modelType string, tied bool, textTypes ...string) {
 	families[modelType] = func(configJSON []byte) (family, error) {
 		whole := struct {

@@ -12,6 +12,8 @@ func locate(p nn.Params) (body, head nn.Params) {
 	switch head = p.Sub("lm_head"); {
 	case p.Has("model.language_model"):
 		return p.Sub("model.language_model"), head
+	case p.Has("model.text_model"):
+		return p.Sub("model.text_model"), head
 	case p.Has("layers"): // saved without its head
 		return p, head
 	}

@@ -124,7 +124,7 @@ func (e *exporter) writeSizes() {
 
 // unusedWeight matches buffers that old checkpoints saved, and the parts of a model that are not for text.
 var unusedWeight = regexp.MustCompile(`rotary_emb\.|position_ids$|\.attn\.(masked_)?bias$|^cls\.|` +
-	`(^|\.)((vision|audio)_tower|multi_modal_projector|embed_(vision|audio)|vision_embedder|visual|mtp)\.`)
+	`(^|\.)mtp\.|` + towerWeight.String())
 
 func (e *exporter) writeWeights(weights array.Set) error {
 	weights, err := stackExperts(weights)

@@ -72,6 +72,9 @@ func readGemma4(m *Model, config object, f *gguf.Fields, s shape) error {
 			slidingLayer: object{"rope_type": "default", "rope_theta": f.Float("rope.freq_base_swa", 10000)},
 		},
 	})
+	if f.Int(inputWidthKey, 0) == 0 { // The file does not say. Of the published models, those without that input do so.
+		config["use_bidirectional_attention"] = "vision"
+	}
 	if limit := f.Float(logitCapKey, 0); limit != 0 {
 		config[logitCapKey] = limit
 	}

@@ -56,7 +56,8 @@ var (
 	inLayer  = regexp.MustCompile(`^(?:blk|layers)\.(\d+)\.(.+)$`)
 	ggufName = regexp.MustCompile(`^(?:blk\.(\d+)\.)?(.+)\.(weight|bias)$`)
 	// Checkpoints differ in what they put before the names.
-	modelPrefix  = regexp.MustCompile(`^((language_model|model|transformer|bert|deberta|distilbert|mpnet|roberta)\.)*`)
+	modelPrefix = regexp.MustCompile(
+		`^((language_model|text_model|model|transformer|bert|deberta|distilbert|mpnet|roberta)\.)*`)
 	ordinaryName = regexp.MustCompile(
 		`^(?:(?:layers|h|encoder\.layer)\.(\d+)\.)?(.+)\.(weight|weight_t|bias|gamma|beta)$`)
 )

@@ -38,6 +38,7 @@ func init() {
 		read: readLlama, repair: repairLlama3,
 		sources: map[string]source{
 			"llama": llamaDefaults, "mistral": mistralDefaults, "ministral": mistralDefaults, "mixtral": mixtralDefaults,
+			"idefics3": besideVision(false, llamaDefaults), "smolvlm": besideVision(false, llamaDefaults),
 		},
 		write: writeLlama,
 	})

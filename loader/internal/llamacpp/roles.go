@@ -68,5 +68,8 @@ func (roles Roles) of(name string, a array.Array) role {
 	if r, ok := roles.declared(name); ok {
 		return r
 	}
+	if roles != nil && towerWeight.MatchString(name) { // llama.cpp's quantiser leaves these to the mmproj file
+		return roleOther
+	}
 	return guessRole(name, a)
 }

@@ -26,6 +26,10 @@ func besideVision(tied bool, text source) source {
 	}
 }
 
+// towerWeight matches transformers' names for the weights that a language model has for images and sound.
+var towerWeight = regexp.MustCompile(`^model\.(vision_model|connector)\.|` +
+	`(^|\.)((vision|audio)_tower|multi_modal_projector|embed_(vision|audio)|vision_embedder|visual)\.`)
+
 var towerName = regexp.MustCompile(`^(v|a|mm|model\.vision_tower)\.`)
 
 // dropTowers removes the encoders of images and sound and their projectors, which Ollama's converter keeps in the same

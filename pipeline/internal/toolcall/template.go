@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"image"
 	"slices"
 	"strings"
 	"time"
@@ -71,16 +72,18 @@ func (a *Adapter) Present(
 		}
 		if m.Role == "tool" && (teaching || !a.showsResults) {
 			var results []string // Many templates want the user and the assistant to take turns.
+			var images []image.Image
 			for ; i < len(messages) && messages[i].Role == "tool"; i++ {
 				results = append(results, "The tool's result:\n"+messages[i].Content)
+				images = append(images, messages[i].Images...)
 			}
 			if i < len(messages) && messages[i].Role == "user" {
-				results = append(results, messages[i].Content)
+				results, images = append(results, messages[i].Content), append(images, messages[i].Images...)
 			} else {
 				results = append(results, "Use it to answer my question in plain words.") // Or a small model calls again.
 				i--
 			}
-			m = tokenizer.Message{Role: "user", Content: strings.Join(results, "\n\n")}
+			m = tokenizer.Message{Role: "user", Content: strings.Join(results, "\n\n"), Images: images}
 		}
 		shown = append(shown, m)
 	}
