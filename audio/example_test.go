@@ -53,7 +53,7 @@ func ExampleWAVWriter() {
 }
 
 func ExampleFormatError() {
-	_, err := audio.Open("testdata/x.opus")
+	_, err := audio.Open("testdata/x.ogg")
 	fmt.Println(err)
-	// Output: testdata/x.opus: Ogg Opus is not supported, only WAV, FLAC and MP3; convert it with: ffmpeg -i testdata/x.opus testdata/x.wav
+	// Output: testdata/x.ogg: Ogg Vorbis is not supported, only WAV, FLAC, MP3, AAC-LC and Opus; convert it with: ffmpeg -i testdata/x.ogg testdata/x.wav
 }

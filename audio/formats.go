@@ -11,16 +11,16 @@ import (
 // A FormatError reports a file that is not in a format that [Reader] decodes. Its message gives the ffmpeg command that
 // converts the file.
 type FormatError struct {
-	Format string // such as "Ogg Opus"; empty if it is not recognised
+	Format string // such as "Ogg Vorbis"; empty if it is not recognised
 	path   string
 }
 
 func (e *FormatError) Error() string {
 	command := conversionCommand(e.path, runtime.GOOS)
 	if e.Format == "" {
-		return "not a WAV, FLAC or MP3 file; if it holds sound, convert it with: " + command
+		return "not a WAV, FLAC, MP3, AAC or Opus file; if it holds sound, convert it with: " + command
 	}
-	return fmt.Sprintf("%s is not supported, only WAV, FLAC and MP3; convert it with: %s", e.Format, command)
+	return fmt.Sprintf("%s is not supported, only WAV, FLAC, MP3, AAC-LC and Opus; convert it with: %s", e.Format, command)
 }
 
 // signatures are tried in order. A ? stands for any byte.

@@ -62,6 +62,17 @@ func FuzzFLACAndTags(f *testing.F) {
 	f.Fuzz(survives)
 }
 
+func FuzzTracks(f *testing.F) {
+	for name := range recordedTracks(f) {
+		f.Add(fixture(f, "tracks/"+name))
+	}
+	f.Fuzz(func(t *testing.T, file []byte) {
+		if err := decodeError(bytes.NewReader(file)); err != nil && strings.Contains(err.Error(), "\n") {
+			t.Errorf("the error is more than one line: %q", err)
+		}
+	})
+}
+
 func FuzzFormats(f *testing.F) {
 	addFixtures(f, "x.*")
 	for _, s := range signatures {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/wick/wick/audio/internal/container"
 	"github.com/wick/wick/audio/internal/mp3"
 )
 
@@ -24,7 +25,8 @@ type decoding struct {
 }
 
 // decode tells the format from the first bytes, and reads its header.
-func decode(in *bufio.Reader) (decoding, error) {
+func (s *source) decode(atStart bool) (decoding, error) {
+	in := s.Reader
 	for tagged := false; ; tagged = true {
 		head, err := peek(in, 32)
 		switch {
@@ -36,6 +38,16 @@ func decode(in *bufio.Reader) (decoding, error) {
 			return decodeWAV(in)
 		case isFLAC(head):
 			return decodeFLAC(in)
+		case container.IsMP4(head):
+			return s.decodeMP4(atStart && !tagged)
+		case container.IsOgg(head):
+			track, err := container.OpenOgg(in)
+			return decodeTrack("Ogg", track, err)
+		case container.IsMatroska(head):
+			track, err := container.OpenMatroska(in)
+			return decodeTrack("WebM or Matroska", track, err)
+		case container.IsADTS(head):
+			return decodeTrack("ADTS", container.OpenADTS(in, func() error { return skipGap(in, container.IsADTS) }), nil)
 		case tagBytes(head) == 0:
 			return decodeMP3(in)
 		}
@@ -74,7 +86,7 @@ const convertParts = "convert the parts to one format before joining them"
 
 // parts decodes one file, or several that were joined end to end.
 type parts struct {
-	in         *bufio.Reader
+	in         *source
 	sampleRate int
 	length     int64 // that the headers so far state
 	truncated  bool  // a part has ended before its length
@@ -92,6 +104,9 @@ func (p *parts) next() (block, error) {
 		case err == nil:
 			p.decoded += int64(len(b.samples) / b.channels)
 			return b, nil
+		case errors.Is(err, errCutShort):
+			p.truncated = true
+			return block{}, io.EOF
 		case !errors.Is(err, io.EOF):
 			return block{}, err
 		}
@@ -107,7 +122,7 @@ func (p *parts) advance() (err error) {
 	if _, err := p.in.Peek(1); err != nil {
 		return err
 	}
-	switch p.current, err = decode(p.in); {
+	switch p.current, err = p.in.decode(false); {
 	case isCutShort(err):
 		p.truncated = true
 		return io.EOF

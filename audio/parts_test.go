@@ -111,9 +111,9 @@ func TestChangesThatCannotBeReadAreNamed(t *testing.T) {
 		{"changes from 44100 to 48000 Hz", fixture(t, "44100.mp3"), fixture(t, "intensity-48000.mp3")},
 		{"changes from 16000 to 8000 Hz", riff(formatChunk(wavInteger, 1, 16000, 2, 16), chunk("data", 0, halves)), fixture(t, "u8.wav")},
 		{"changes from 24 to 8 bits", flac, frames("8bit.flac")},
-		{"changes to Ogg Opus", flac, fixture(t, "x.opus")},
+		{"joined on: Ogg Vorbis", flac, fixture(t, "x.ogg")},
 		{"changes to MP2", fixture(t, "16000.mp3"), fixture(t, "x.mp2")},
-		{"changes to M4A", fixture(t, "u8.wav"), fixture(t, "x.m4a")},
+		{"joined on: Apple Lossless", fixture(t, "u8.wav"), fixture(t, "x.m4a")},
 		{"joined on: ADPCM", flac, fixture(t, "adpcm.wav")},
 		{"damaged FLAC frame", fixture(t, "piped.flac"), slices.Concat(frames("24bit.flac")[1:], frames("24bit.flac"))},
 	} {

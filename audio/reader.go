@@ -1,7 +1,6 @@
 package audio
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -24,6 +23,8 @@ const (
 //     also as written to a pipe, with a placeholder for its length
 //   - FLAC
 //   - MP3, at every sample rate from 8 to 48 kHz
+//   - Opus, and AAC-LC if package audio/aac is imported, in one or two channels: the first sound track of an Ogg, WebM,
+//     Matroska, MP4, M4A or QuickTime file, and ADTS
 //
 // Anything else is a [*FormatError]. Files that were joined end to end are read in turn, if they have one sample rate.
 type Reader struct {
@@ -48,7 +49,8 @@ func Open(path string) (*Reader, error) {
 	return r, nil
 }
 
-// NewReader reads the header of the sound file in src. It never seeks, and it may read ahead.
+// NewReader reads the header of the sound file in src. It never moves src back, and it may read ahead. An MP4 file
+// whose index is at its end is read by ReadAt or, if src has none, copied to a temporary file until [Reader.Close].
 func NewReader(src io.Reader) (*Reader, error) {
 	r := new(Reader)
 	if err := r.start(src); err != nil {
@@ -58,8 +60,8 @@ func NewReader(src io.Reader) (*Reader, error) {
 }
 
 func (r *Reader) start(src io.Reader) error {
-	in := bufio.NewReaderSize(src, 1<<15)
-	first, err := decode(in)
+	in := newSource(src)
+	first, err := in.decode(true)
 	if isCutShort(err) {
 		err = errors.New("the file ends before its sound begins; it may have been cut short")
 	}
@@ -68,6 +70,9 @@ func (r *Reader) start(src io.Reader) error {
 	}
 	r.parts = parts{in: in, sampleRate: first.sampleRate, length: first.length, current: first}
 	r.mix = downmix{next: r.parts.next, sampleRate: first.sampleRate}
+	if err != nil {
+		_ = in.close()
+	}
 	return r.named(err)
 }
 
@@ -99,8 +104,8 @@ func (r *Reader) Duration() time.Duration {
 	return time.Duration(math.Round(min(seconds, math.MaxInt32) * float64(time.Second)))
 }
 
-// Truncated reports whether reading reached the end of the file before the length that its header states. That is not
-// an error, since an interrupted recording is still worth hearing.
+// Truncated reports whether reading reached the end of the file before the length that its header states, or in the
+// middle of a packet. That is not an error, since an interrupted recording is still worth hearing.
 func (r *Reader) Truncated() bool { return errors.Is(r.err, io.EOF) && r.parts.truncated }
 
 // Read implements [Stream].
@@ -117,10 +122,11 @@ func (r *Reader) Read(samples []float32) (int, error) {
 	return n, err
 }
 
-// Close closes the file if [Open] opened it, and otherwise does nothing.
+// Close closes the file if [Open] opened it, and removes any temporary one.
 func (r *Reader) Close() error {
-	if r.file == nil {
-		return nil
+	err := r.parts.in.close()
+	if r.file != nil {
+		err = errors.Join(err, r.file.Close())
 	}
-	return r.file.Close()
+	return err
 }

@@ -125,9 +125,9 @@ func TestMP3StreamEnteredMidway(t *testing.T) {
 
 func TestFailuresOfTheSourceAreReported(t *testing.T) {
 	broken := errors.New("connection lost")
-	for _, name := range []string{"piped.wav", "44100.mp3", "piped.flac"} {
+	for _, name := range []string{"piped.wav", "44100.mp3", "piped.flac", "tracks/voice.opus", "tracks/browser.webm", "tracks/first.m4a"} {
 		file := fixture(t, name)
-		for _, size := range []int{0, 20, len(file) - 9} {
+		for _, size := range []int{0, 20, len(file) * 3 / 4} {
 			if err := decodeError(io.MultiReader(bytes.NewReader(file[:size]), failing{broken})); !errors.Is(err, broken) {
 				t.Errorf("%s failing after %d bytes: got %v", name, size, err)
 			}
@@ -149,7 +149,8 @@ func TestDamagedFLACIsAnError(t *testing.T) {
 
 func TestOtherFormatsAreNamed(t *testing.T) {
 	for name, format := range map[string]string{
-		"x.opus": "Ogg Opus", "x.m4a": "M4A", "x.aac": "AAC", "x.mp2": "MP2", "adpcm.wav": "ADPCM inside WAV", "decoded.json": "",
+		"x.ogg": "Ogg Vorbis", "x.webm": "Vorbis inside WebM or Matroska", "x.m4a": "Apple Lossless inside MP4",
+		"x.aac": "AAC other than AAC-LC in one or two channels", "x.mp2": "MP2", "adpcm.wav": "ADPCM inside WAV", "decoded.json": "",
 	} {
 		_, err := Open("testdata/" + name)
 		got, ok := errors.AsType[*FormatError](err)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/wick/wick/audio/internal/container"
 	"github.com/wick/wick/audio/internal/mp3"
 )
 
@@ -44,7 +45,7 @@ func skipGap(in *bufio.Reader, found func(head []byte) bool) error {
 			return io.EOF
 		case found(head):
 			return nil
-		case mp3.StartsChain(head):
+		case mp3.StartsChain(head), aligned && holdsTrack(head):
 			return io.EOF
 		case aligned && formatName(head) != "": // Short signatures turn up by chance among stray bytes.
 			return fmt.Errorf("the format changes to %s; %s", formatName(head), convertParts)
@@ -54,6 +55,10 @@ func skipGap(in *bufio.Reader, found func(head []byte) bool) error {
 		}
 		aligned = tag > 0
 	}
+}
+
+func holdsTrack(head []byte) bool {
+	return container.IsOgg(head) || container.IsMatroska(head) || container.IsMP4(head) || container.IsADTS(head)
 }
 
 // peek returns the next n bytes, or fewer if the input ends.

@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/wick/wick/audio"
+	_ "github.com/wick/wick/audio/aac"
 	"github.com/wick/wick/pipeline"
 )
 
@@ -90,7 +91,7 @@ func sayGreeting(t *testing.T) string {
 func TestRealWhisperHearsEveryFormatAlike(t *testing.T) {
 	transcriber := openRealWhisper(t, whisperTiny)
 	for i, rate := range []int{8000, 16000, 44100, 48000} {
-		for j, format := range []string{"wav", "flac", "mp3"} {
+		for j, format := range []string{"wav", "flac", "mp3", "m4a", "webm"} {
 			options := fmt.Sprintf("-ar %d -ac %d -b:a 64k", rate, 1+(i+j)%2)
 			path := makeSound(t, "speech."+format, "", "ffmpeg -v error -i "+sayGreeting(t)+" "+options)
 			if got := plainWords(textOf(transcribeFile(t, transcriber, path))); got != plainWords(greeting) {

@@ -30,8 +30,8 @@ func newCodecCommand() *cobra.Command {
 func newEncodeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "encode SOUND -o CODES",
-		Short: "Encode a WAV, FLAC or MP3 file",
-		Long: `Encode a WAV, FLAC or MP3 file ("-" for standard input) of any length.
+		Short: "Encode a sound file",
+		Long: `Encode a sound file ("-" for standard input) of any length.
 
 The sound is mixed to one channel and resampled. The result is a safetensors file
 with one tensor of integers, "codes", of shape [codebooks, frames].`,
@@ -63,7 +63,7 @@ with one tensor of integers, "codes", of shape [codebooks, frames].`,
 			opts = append(opts, pipeline.Codebooks(*codebooks))
 		}
 		bar := newProgress(cmd)
-		codes, err := codec.Encode(cmd.Context(), &watchedSound{Reader: sound, bar: bar}, opts...)
+		codes, err := codec.Encode(cmd.Context(), &watchedSound{Reader: sound.Reader, bar: bar}, opts...)
 		if bar.clear(); err != nil {
 			return err
 		}

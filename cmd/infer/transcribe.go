@@ -29,10 +29,11 @@ func newTranscribeCommand() *cobra.Command {
 		Short: "Write down the speech in a sound file",
 		Long: `Write down the speech in a sound file, as text, subtitles or JSON.
 
-FILE is WAV, FLAC or MP3 of any length, or "-" for standard input.`,
+FILE is a recording or a video of any length, or "-" for standard input. Sound
+other than WAV, FLAC, MP3, AAC-LC and Opus goes through ffmpeg, if it is installed.`,
 		Example: `  infer transcribe talk.mp3
   infer transcribe interview.wav --language de --translate -o interview.srt
-  ffmpeg -i film.mkv -f wav - | infer transcribe - --format vtt`,
+  infer transcribe film.mp4 --format vtt`,
 		Args: takes(1, 1),
 
 		ValidArgsFunction: anyFile,

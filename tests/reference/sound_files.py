@@ -25,7 +25,8 @@ FFMPEG = {
     "mono.flac": "-ac 1 -sample_fmt s32 -metadata_header_padding 0",
 }
 SOX = {"big-endian.wav": "-B -b 16", "big-endian-24.wav": "-B -b 24 -t wavpcm", "8bit.flac": "-b 8"}
-UNSUPPORTED = {"x.opus": "", "x.m4a": "", "x.aac": "", "x.mp2": "-ar 16000 -b:a 8k", "adpcm.wav": "-c:a adpcm_ms"}
+UNSUPPORTED = {"x.ogg": "", "x.webm": "-c:a libvorbis", "x.m4a": "-c:a alac", "x.aac": "-ac 6"}
+UNSUPPORTED |= {"x.mp2": "-ar 16000 -b:a 8k", "adpcm.wav": "-c:a adpcm_ms"}
 
 
 def stereo(seconds: float) -> np.ndarray:

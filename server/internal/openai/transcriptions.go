@@ -42,7 +42,7 @@ func (s service) transcriptions(out *api.Response, r *http.Request) error {
 		return api.BadParam("response_format", "must be json, verbose_json, text, srt or vtt, not %.40q", formatName)
 	}
 	if form["file"] == "" {
-		return api.BadParam("file", "is missing or empty; upload a WAV, FLAC or MP3 file")
+		return api.BadParam("file", "is missing or empty; upload a sound file")
 	}
 	sound, err := audio.NewReader(strings.NewReader(form["file"]))
 	if err != nil {
