@@ -14,6 +14,14 @@ type LanguageModel interface {
 	Info() LanguageInfo
 }
 
+// EncoderDecoder is a [LanguageModel] that reads one text and writes another. Its Info has a MemoryWidth and a StartID.
+type EncoderDecoder interface {
+	LanguageModel
+	// Encode maps the integer ids of a step's tokens, [tokens], to [tokens, MemoryWidth]. The step's sequences are whole
+	// texts, and have no caches. A text's rows are the Memory of the sequence that Forward writes for it.
+	Encode(ids *tensor.Tensor, step *nn.Step) *tensor.Tensor
+}
+
 // LanguageInfo describes a [LanguageModel].
 type LanguageInfo struct {
 	VocabSize     int // logits in a row, which may be more than the tokenizer has tokens
@@ -23,4 +31,6 @@ type LanguageInfo struct {
 	// A prompt may have more than ids if the model says so here.
 	SpanWidth   int // the width of the embeddings that Forward passes through step.Splice; 0 if it does not
 	MemoryWidth int // the width of the memory that it attends to; 0 if it has no cross-attention
+
+	StartID int // the token that the decoder of an [EncoderDecoder] reads first
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/wick/wick/models/gpt2"
 	"github.com/wick/wick/models/llama"
 	"github.com/wick/wick/models/mimi"
+	"github.com/wick/wick/models/t5"
 	"github.com/wick/wick/models/whisper"
 )
 
@@ -17,6 +18,8 @@ var languageModels = architectures[models.LanguageModel]{task: "text generation"
 func decoders() map[string]architecture[models.LanguageModel] {
 	byType := map[string]architecture[models.LanguageModel]{
 		"gpt2": family[models.LanguageModel](gpt2.ParseConfig, gpt2.Load),
+		"t5":   family[models.LanguageModel](t5.ParseConfig, t5.Load),
+		"mt5":  family[models.LanguageModel](t5.ParseConfig, t5.Load),
 	}
 	for _, modelType := range llama.ModelTypes() {
 		byType[modelType] = family[models.LanguageModel](llama.ParseConfig, llama.Load)

@@ -65,9 +65,7 @@ func (g *Generator) answer(
 		}
 		for i := range n {
 			// The stride keeps the answers apart from those of neighbouring seeds.
-			job := g.newStream(r, from, r.sampling.Seed+uint64(i)<<40, p*n+i, out).job()
-			job.Inputs = from.inputs
-			jobs = append(jobs, job)
+			jobs = append(jobs, g.newStream(r, from, r.sampling.Seed+uint64(i)<<40, p*n+i, out).job())
 		}
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -84,12 +82,13 @@ func (g *Generator) PromptIDs(ctx context.Context, prompt Input, opts ...Generat
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	return starts[0].ids, nil
+	return starts[0].prompt(), nil
 }
 
 // A start is what the answers to one prompt share.
 type start struct {
-	ids        []int
+	ids        []int            // what the decoder reads
+	source     []int            // what an encoder reads, or nil
 	inputs     *schedule.Inputs // or nil
 	startsText bool             // an answer is a text of its own, and not the rest of the prompt
 	maxTokens  int
@@ -124,16 +123,10 @@ func (g *Generator) prepare(ctx context.Context, prompts []Input, opts []Generat
 			if err != nil {
 				return err
 			}
-			maxTokens, err := r.answerLimit(len(ids), g.info.ContextLength)
-			if err != nil {
+			if starts[i], err = g.startOf(prompt, ids, r); err != nil {
 				return err
 			}
-			inputs, err := g.takeInputs(prompt, len(ids))
-			if err != nil {
-				return err
-			}
-			startsText := prompt.kind == chatPrompt && !r.chat.ContinueFinalMessage
-			starts[i] = start{ids, inputs, startsText, maxTokens, turn.splitter, rule, turn.images}
+			starts[i].splitter, starts[i].rule, starts[i].images = turn.splitter, rule, turn.images
 		}
 		return nil
 	})

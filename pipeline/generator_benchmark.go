@@ -34,6 +34,8 @@ func (g *Generator) Benchmark(ctx context.Context, opts BenchmarkOptions) (speed
 	case opts.Prefill > context-opts.Depth || opts.Decode > context-opts.Depth-1:
 		return speed, fmt.Errorf("%w: a depth of %d and %d more tokens do not fit in the model's context of %d",
 			ErrTooLong, opts.Depth, max(opts.Prefill, opts.Decode+1), context)
+	case opts.Depth > 0 && g.HasEncoder():
+		return speed, invalid("an encoder reads each prompt whole, so it has no depth")
 	case opts.Streams > g.options.MaxBatch:
 		return speed, invalid("%d streams do not fit in a batch of %d", opts.Streams, g.options.MaxBatch)
 	}
@@ -102,7 +104,12 @@ func (b *benchmark) run(ctx context.Context, prompts [][]int, answer int, keep b
 			return 0, err
 		}
 		limit := min(answer, max(1, b.generator.info.ContextLength-len(prompt)))
-		streams[i] = b.generator.newStream(r, start{splitter: noThoughts, ids: prompt, maxTokens: limit}, 0, i, out)
+		from := start{ids: prompt}
+		if b.generator.HasEncoder() {
+			from = b.generator.sourceStart(prompt)
+		}
+		from.splitter, from.maxTokens = noThoughts, limit
+		streams[i] = b.generator.newStream(r, from, 0, i, out)
 		jobs[i] = streams[i].job()
 		jobs[i].Unshared, jobs[i].Limit = !keep, 0
 	}

@@ -26,6 +26,8 @@ type generationRules struct {
 	MaxLength   int        `json:"max_length"` // counting the prompt
 	MaxTime     *float64   `json:"max_time"`   // in seconds
 
+	DecoderStart *int `json:"decoder_start_token_id"`
+
 	// These ask for ways to decode that Wick lacks.
 	BeamGroups   int      `json:"num_beam_groups"`
 	Constraints  any      `json:"constraints"`

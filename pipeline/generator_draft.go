@@ -17,6 +17,9 @@ func (g *Generator) drafter() (*schedule.Drafter, error) {
 	if draft == nil {
 		return nil, nil
 	}
+	if g.HasEncoder() || draft.HasEncoder() {
+		return nil, invalid("an encoder-decoder can neither take a draft model nor be one")
+	}
 	// The sizes of one family differ in a few special tokens at the end.
 	const mostApart = 128
 	ours, theirs := g.tokenizer, draft.tokenizer

@@ -28,6 +28,9 @@ func (g *Generator) Score(ctx context.Context, prompts [][]int, top int) ([][]Pi
 // score calls each, on the scheduler's goroutine, with the pieces that Score returns. keep says whether later requests
 // may start from the prompts' caches.
 func (g *Generator) score(ctx context.Context, prompts [][]int, top int, keep bool, each func(Piece)) error {
+	if g.info.MemoryWidth > 0 {
+		return invalid("an encoder-decoder cannot score a text alone, since it predicts only its answer to another")
+	}
 	var jobs []schedule.Job
 	ended := make(chan error, len(prompts))
 	for i, ids := range prompts {

@@ -17,6 +17,7 @@ import (
 // stream turns the logits of one answer into pieces, on the scheduler's goroutine.
 type stream struct {
 	request *request
+	from    start
 	index   int
 	out     *outbox
 
@@ -33,14 +34,15 @@ type stream struct {
 
 func (g *Generator) newStream(r *request, from start, seed uint64, index int, out *outbox) *stream {
 	s := &stream{
-		request: r, index: index, out: out,
+		request: r, from: from, index: index, out: out,
 		settings: r.sampling,
 		scribe:   g.newScribe(r, from),
 		cut:      from.maxTokens,
 		began:    time.Now().Add(-r.looking),
-		finish:   Finish{PromptIDs: from.ids},
+		finish:   Finish{PromptIDs: from.prompt()},
 	}
 	s.settings.Seed, s.settings.MaxTokens, s.settings.StopIDs = seed, from.maxTokens, r.stopIDs
+	s.settings.Source = from.source
 	if from.rule != nil {
 		s.matcher = r.masks.NewMatcher(from.rule)
 		s.settings.Constraint = s.matcher
@@ -58,7 +60,7 @@ func (g *Generator) newStream(r *request, from start, seed uint64, index int, ou
 
 func (s *stream) job() schedule.Job {
 	job := schedule.Job{
-		Prompt: s.finish.PromptIDs, Started: s.started, Prepare: s.prepare, Next: s.next, Ended: s.ended,
+		Prompt: s.from.ids, Inputs: s.from.inputs, Started: s.started, Prepare: s.prepare, Next: s.next, Ended: s.ended,
 	}
 	if s.settings.Greedy() && !s.request.logProbs {
 		job.Likeliest = func(id int) bool { return s.add(Piece{Token: Token{ID: id}}) }
@@ -67,6 +69,9 @@ func (s *stream) job() schedule.Job {
 	if s.request.lookup {
 		var lookup sample.Lookup
 		job.Draft = func(tokens []int) []int {
+			if s.from.source != nil {
+				tokens = slices.Concat(s.from.source, tokens)
+			}
 			return lookup.Draft(tokens, s.settings.MaxTokens-s.finish.AnswerTokens-1)
 		}
 	}
@@ -75,7 +80,7 @@ func (s *stream) job() schedule.Job {
 
 func (s *stream) started(cached int) {
 	s.finish.CachedTokens = cached
-	s.sampler = sample.New(s.settings, s.finish.PromptIDs)
+	s.sampler = sample.New(s.settings, s.from.ids)
 }
 
 // prepare returns what the next token has to wait for, if anything: a reader that is far behind, and a new mask.

@@ -27,6 +27,10 @@ func buildModel(d *tokenizerfile.Model) (*vocab, model, error) {
 		}
 		return v, &wordPiece{vocab: v, prefix: d.Prefix, unknown: unknown, maxLength: d.MaxLength}, nil
 	case tokenizerfile.Unigram:
+		if d.Pieces != nil {
+			m, err := newRenumbered(d.Pieces, v, unknown)
+			return v, m, err
+		}
 		if d.UnknownID != nil {
 			if unknown = *d.UnknownID; unknown < 0 || unknown >= len(d.Entries) {
 				return nil, nil, fmt.Errorf("unk_id %d is not in the vocabulary", unknown)

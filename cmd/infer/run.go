@@ -21,10 +21,12 @@ func newRunCommand() *cobra.Command {
 		Long: `Answer one prompt, streaming the answer.
 
 The prompt is the arguments, where "-" stands for standard input; without arguments
-it is standard input. It becomes the user's turn of a chat, unless --raw is given.`,
+it is standard input. It becomes the user's turn of a chat, unless --raw is given.
+An encoder-decoder, such as T5 or BART, reads it as it is.`,
 		Example: `  infer run "Why is the sky blue?"
   infer run "Summarise this:" - < notes.txt
-  infer run --raw -n 40 --temperature 0.8 --seed 1 "Once upon a time"`,
+  infer run --raw -n 40 --temperature 0.8 --seed 1 "Once upon a time"
+  infer run -m google/flan-t5-small --beams 4 "Translate to German: Good morning."`,
 	}
 	model := addGeneratorFlags(cmd, addModelFlags(cmd, defaultLanguageModel))
 	model.addTemplateFlag(cmd)
@@ -80,7 +82,9 @@ it is standard input. It becomes the user's turn of a chat, unless --raw is give
 			if !errors.Is(err, pipeline.ErrNoChatTemplate) || *system != "" || *begun != "" {
 				return err
 			}
-			fmt.Fprintln(cmd.ErrOrStderr(), "This model has no chat template, so it continues the prompt, as with --raw.")
+			if !g.HasEncoder() {
+				fmt.Fprintln(cmd.ErrOrStderr(), "This model has no chat template, so it continues the prompt, as with --raw.")
+			}
 		}
 		return show(g.Generate(cmd.Context(), prompt, opts...))
 	}

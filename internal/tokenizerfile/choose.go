@@ -18,7 +18,8 @@ var classNames = map[*class]string{
 
 	albert: "Albert", camembert: "Camembert", codeLlama: "CodeLlama", cohere: "Cohere", deberta: "Deberta",
 	debertaV2: "DebertaV2", gemma: "Gemma", llama: "Llama", mpnet: "MPNet", neoX: "GPTNeoX", qwen2: "Qwen2",
-	qwen35: "Qwen3_5", siglip: "Siglip", t5: "T5", whisper: "Whisper", xlmRoberta: "XLMRoberta",
+	qwen35: "Qwen3_5", siglip: "Siglip", marian: "Marian",
+	t5: "T5", whisper: "Whisper", xlmRoberta: "XLMRoberta",
 }
 
 // modelTypes has the types that transformers registers each class for. It registers none for "llama".
@@ -36,7 +37,8 @@ var modelTypes = map[*class]string{
 	xlmRoberta: "xlm-roberta xmod gte jina_embeddings_v3",
 
 	albert: "albert", camembert: "camembert", cohere: "cohere cohere2", deberta: "deberta", debertaV2: "deberta-v2",
-	mpnet: "mpnet", t5: "t5 mt5", whisper: "whisper",
+	mpnet: "mpnet", marian: "marian",
+	t5: "t5 mt5", whisper: "whisper",
 }
 
 // mislabelledTypes get their registered class whatever the files name, as do all the types of asWritten.

@@ -55,18 +55,27 @@ func (s *Settings) readWordList() (*File, error) {
 	return s.withStages(wordListFile, v, nil), nil
 }
 
-// readVocabAndMerges reads a byte-level vocabulary in GPT-2's two files.
-func (s *Settings) readVocabAndMerges() (*File, error) {
+// readVocab reads vocab.json.
+func (s *Settings) readVocab() (Vocabulary, error) {
 	vocab, err := s.readText(vocabFile)
 	if err != nil {
-		return nil, err
+		return Vocabulary{}, err
 	}
 	m := Model{Type: BPE}
 	if err = decode([]byte(vocab), &m.RawVocab); err == nil {
 		err = m.decode(nil)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s is not a JSON object of tokens and ids (%w); download it again", vocabFile, err)
+		err = fmt.Errorf("%s is not a JSON object of tokens and ids (%w); download it again", vocabFile, err)
+	}
+	return m.Vocabulary, err
+}
+
+// readVocabAndMerges reads a byte-level vocabulary in GPT-2's two files.
+func (s *Settings) readVocabAndMerges() (*File, error) {
+	v, err := s.readVocab()
+	if err != nil {
+		return nil, err
 	}
 	merges, err := s.readText(mergesFile)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -85,7 +94,7 @@ func (s *Settings) readVocabAndMerges() (*File, error) {
 		if !ok || strings.Contains(right, " ") {
 			return nil, fmt.Errorf("line %d of %s is not two tokens and a space: %.40q", number, mergesFile, line)
 		}
-		m.Merges = append(m.Merges, left, right)
+		v.Merges = append(v.Merges, left, right)
 	}
-	return s.withStages(mergesFile+" with "+vocabFile, m.Vocabulary, nil), nil
+	return s.withStages(mergesFile+" with "+vocabFile, v, nil), nil
 }

@@ -31,6 +31,8 @@ type Model struct {
 	ByteFallback bool    `json:"byte_fallback"`
 	IgnoreMerges bool    `json:"ignore_merges"`
 	Vocabulary   `json:"-"`
+	// Pieces, if not nil, are what a Unigram cuts words into, and the vocabulary only numbers them. No file says so.
+	Pieces []Entry `json:"-"`
 
 	// The vocabulary as it is written, while the file is being read or written.
 	RawVocab  json.RawMessage `json:"vocab"`            // {token: id}, or for Unigram [[token, score]]

@@ -72,7 +72,7 @@ func (s *Settings) readModel() (f *File, listed map[int]tokenDef, err error) {
 	listed, err = s.listedTokens(f.Added)
 	if s.class != asWritten {
 		written := f
-		f = s.withStages(written.Source, written.Model.Vocabulary, written.charMap())
+		f = s.withStages(written.Source, written.Model.Vocabulary, written.CharMap())
 		f.PostProcessor, f.Truncation = written.PostProcessor, written.Truncation
 	}
 	return f, listed, err
@@ -97,6 +97,8 @@ func (s *Settings) readOlderFiles(noTokenizer error) (f *File, listed map[int]to
 	switch s.class.file {
 	case wordListFile:
 		f, err = s.readWordList()
+	case marianFile:
+		f, err = s.readMarian()
 	case vocabFile:
 		f, err = s.readVocabAndMerges()
 	default:
@@ -109,7 +111,7 @@ func (s *Settings) readOlderFiles(noTokenizer error) (f *File, listed map[int]to
 			s.class = asWritten
 		}
 	}
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) && s.class != marian {
 		err = s.explainAbsence(noTokenizer)
 	}
 	return f, listed, err

@@ -54,6 +54,8 @@ type options struct {
 	KeepAccents      bool `json:"keep_accents"`
 	SplitPunctuation bool `json:"split_by_punct"`
 
+	SeparateVocabularies bool `json:"separate_vocabs"`
+
 	Language   string `json:"language"`
 	Task       string `json:"task"`
 	Timestamps bool   `json:"predict_timestamps"`

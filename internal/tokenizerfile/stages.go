@@ -193,8 +193,8 @@ func unigramStages(f *File, charMap []byte, unknown int, addSpace bool) {
 	f.PreTokenizer, f.Decoder = sequence("pretokenizers", stage("WhitespaceSplit"), marks), marks.json()
 }
 
-// charMap returns the file's precompiled character map, if it has one.
-func (f *File) charMap() []byte {
+// CharMap returns the file's precompiled character map, if it has one.
+func (f *File) CharMap() []byte {
 	type normalizer struct {
 		CharMap []byte       `json:"precompiled_charsmap"`
 		Parts   []normalizer `json:"normalizers"`

@@ -92,6 +92,9 @@ func (e *exporter) writeText(text Text, warn func(error)) error {
 		for _, flags := range [][2]bool{{true, true}, {false, false}, {true, false}, {false, true}} {
 			candidates = append(candidates, gguf.Metadata{"normalizer.lowercase": flags[0], "normalizer.strip_accents": flags[1]})
 		}
+	case file.Model.Type == tokenizerfile.Unigram && !e.arch.encoder:
+		e.writeUnigram(text.File, types)
+		candidates = []gguf.Metadata{{"add_space_prefix": true}, {"add_space_prefix": false}}
 	case file.Model.Merges == nil:
 		return cannotExpress("a " + file.Model.Type + " tokenizer")
 	case file.Model.ByteFallback && e.arch.ownTokenizerModel:
@@ -122,6 +125,23 @@ func (e *exporter) writeText(text Text, warn func(error)) error {
 		e.Metadata[keptTokenizerKey] = string(data)
 	}
 	return nil
+}
+
+// writeUnigram adds the scores and the normaliser, and marks the unknown token.
+func (e *exporter) writeUnigram(file *tokenizerfile.File, types []int32) {
+	scores := make([]float32, len(types))
+	for id, entry := range file.Model.Entries[:min(len(scores), len(file.Model.Entries))] {
+		scores[id] = float32(entry.Score)
+	}
+	if id := file.Model.UnknownID; id != nil && *id < len(types) {
+		types[*id] = int32(tokenizer.UnknownToken)
+	}
+	e.setToken("model", "t5")
+	e.setToken("scores", scores)
+	e.setToken("remove_extra_whitespaces", true)
+	if table := file.CharMap(); len(table) > 0 {
+		e.setToken("precompiled_charsmap", table)
+	}
 }
 
 var byteToken = regexp.MustCompile(`^<0x[0-9A-F]{2}>$`)

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 const (
@@ -19,6 +20,9 @@ type layout struct {
 	// parameters are the tensors of a layer that are no module's weight or bias on one side or the other. They are
 	// listed by their whole names on both.
 	parameters modules
+
+	stacks   []stack           // in place of the layers, in an encoder-decoder
+	synonyms *strings.Replacer // or nil; turns transformers' other names for a weight into the one that is listed
 }
 
 // modules are listed by their names in GGUF. Both sides add ".weight" or ".bias" to a module's name.
@@ -66,6 +70,9 @@ func bare(name string) string { return modelPrefix.ReplaceAllString(name, "") }
 
 // toTransformers translates a GGUF name.
 func (l layout) toTransformers(name string) (string, bool) {
+	if translated, ok := l.inStacks(name, false); ok {
+		return translated, true
+	}
 	if match := inLayer.FindStringSubmatch(name); match != nil && l.parameters[match[2]].name != "" {
 		return l.layers + match[1] + "." + l.parameters[match[2]].name, true
 	}
@@ -88,6 +95,12 @@ func (l layout) toTransformers(name string) (string, bool) {
 
 // toGGUF translates a transformers name.
 func (l layout) toGGUF(name string) (string, bool) {
+	if l.synonyms != nil {
+		name = l.synonyms.Replace(name)
+	}
+	if translated, ok := l.inStacks(name, true); ok {
+		return translated, true
+	}
 	if match := inLayer.FindStringSubmatch(bare(name)); match != nil {
 		for translated, parameter := range l.parameters {
 			if parameter.name == match[2] {

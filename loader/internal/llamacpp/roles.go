@@ -46,6 +46,11 @@ func declareRoles(modelType string, l layout) {
 	for _, module := range l.layer {
 		roles[bare(l.layers)+"N."+module.name] = module.role
 	}
+	for _, s := range l.stacks {
+		for _, module := range s.layer {
+			roles[s.inTransformers+"N."+listIndex.ReplaceAllString(module.name, ".N.")] = module.role
+		}
+	}
 	for _, parameter := range l.parameters {
 		roles[bare(l.layers)+"N."+weightSuffix.ReplaceAllString(parameter.name, "")] = parameter.role
 	}

@@ -15,10 +15,17 @@ var aliases = map[string][][2]string{
 	"distilbert": {{"hidden_size", "dim"}, {"num_attention_heads", "n_heads"}, {"num_hidden_layers", "n_layers"}},
 	"mixtral":    {{"num_experts", "num_local_experts"}},
 	"qwen3_moe":  {{"num_local_experts", "num_experts"}},
+	"t5":         t5Aliases,
+	"mt5":        t5Aliases,
 	"whisper": {
 		{"hidden_size", "d_model"}, {"num_hidden_layers", "encoder_layers"},
 		{"num_attention_heads", "encoder_attention_heads"}, {"num_key_value_heads", "encoder_attention_heads"},
 	},
+}
+
+var t5Aliases = [][2]string{
+	{"hidden_size", "d_model"}, {"num_hidden_layers", "num_layers"}, {"num_attention_heads", "num_heads"},
+	{"head_dim", "d_kv"},
 }
 
 // applyAliases leaves a malformed config as it is, for its parser to report.

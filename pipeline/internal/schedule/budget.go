@@ -37,7 +37,7 @@ func (s *Scheduler) measure(seq *sequence) {
 
 func (seq *sequence) memoryPages() int {
 	if seq.memory == nil {
-		return 0
+		return pagesFor(len(seq.Inputs.source))
 	}
 	return pagesFor(seq.memory.Dim(0))
 }
@@ -56,7 +56,8 @@ func (s *Scheduler) canNeverFit(seq *sequence) bool {
 
 // refuse ends a job that does not fit in the budget even alone.
 func (s *Scheduler) refuse(seq *sequence) {
-	s.end(seq, fmt.Errorf("%w: %d tokens do not fit in %.3g MiB", ErrBudget, len(seq.tokens), float64(s.config.CacheBudget)/(1<<20)))
+	tokens := len(seq.Inputs.source) + len(seq.tokens)
+	s.end(seq, fmt.Errorf("%w: %d tokens do not fit in %.3g MiB", ErrBudget, tokens, float64(s.config.CacheBudget)/(1<<20)))
 }
 
 // hasRoom reports whether a job can start beside those that are running.

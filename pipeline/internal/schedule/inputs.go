@@ -18,6 +18,7 @@ type Hash = [sha256.Size]byte
 type Inputs struct {
 	Memory     *tensor.Tensor // on the model's device and outside every scope, or nil
 	MemoryHash Hash
+	source     []int // what the model encodes for a memory, or nil
 
 	tokens   nn.Inputs
 	spanKeys []spanKey

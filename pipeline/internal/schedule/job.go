@@ -39,7 +39,7 @@ type Job struct {
 	// Cache, if not nil, is lent to the job until Ended, and shared with no other. It holds no tokens, but may hold the
 	// keys and values of the job's memory, so that jobs in turn over one memory project it once.
 	Cache *nn.Cache
-	// Started, if not nil, learns how many tokens of the prompt were found in the caches.
+	// Started, if not nil, learns how many tokens of the prompt, or of the source, were found in the caches.
 	Started func(cached int)
 	// Ended is called once, last, with the reason if the job did not finish.
 	Ended func(err error)
@@ -64,7 +64,7 @@ type sequence struct {
 	started bool
 	long    bool // it is past the model's short context, and its cache was computed so
 
-	memory *tensor.Tensor // the job's own, or the equal one that its cache was computed from
+	memory *tensor.Tensor // the job's own, or the equal one that its cache was computed from; or nil until encoded
 	stops  []int          // the lengths at which it should have snapshots
 	frugal bool           // the budget has no room for its snapshots
 	guessing

@@ -67,7 +67,7 @@ func (s *Scheduler) plan() []part {
 			p.draft = p.draft[:min(len(p.draft), s.reach(seq)-len(seq.tokens))]
 		}
 		if p.count > 0 {
-			batch = append(batch, p)
+			batch, allowance = append(batch, p), max(0, allowance-seq.unencoded())
 		}
 		if len(batch) == s.config.MaxBatch {
 			break
@@ -94,9 +94,12 @@ func (s *Scheduler) allowance() int {
 	return chunkAlone
 }
 
-// leaderOf returns a running job that has yet to compute a good part of this one's start, or nil.
+// leaderOf returns a running job that has yet to compute this one's memory or a good part of its start, or nil.
 func (s *Scheduler) leaderOf(seq *sequence) *sequence {
 	for _, other := range s.running {
+		if !other.Unshared && other.unencoded() > 0 && seq.Inputs.MemoryHash == other.Inputs.MemoryHash {
+			return other
+		}
 		if other.Unshared || other.uncached() < worthWaiting {
 			continue
 		}
@@ -123,7 +126,7 @@ func (s *Scheduler) admit(seq *sequence) {
 	seq.started, seq.tokens = true, slices.Clone(seq.tokens)
 	seq.stopAt(len(seq.Prompt) - 1) // for the same prompt to be asked again
 	if seq.Started != nil {
-		seq.Started(seq.cache.Len())
+		seq.Started(max(seq.cache.Len(), len(seq.Inputs.source)-seq.unencoded()))
 	}
 	s.prepare(seq)
 }

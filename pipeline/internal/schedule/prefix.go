@@ -35,7 +35,7 @@ func (s *Scheduler) adoptPrefix(seq *sequence) {
 	var offers []offer
 	for _, other := range slices.Backward(slices.Concat(s.finished, s.running)) {
 		n := seq.reusable(other, other.cache.Len())
-		if !other.Unshared && (n > 0 || seq.memory != nil && seq.Inputs.MemoryHash == other.Inputs.MemoryHash) {
+		if !other.Unshared && (n > 0 || seq.memoryPages() > 0 && other.memory != nil && seq.Inputs.MemoryHash == other.Inputs.MemoryHash) {
 			offers = append(offers, offer{other, n})
 		}
 	}

@@ -70,6 +70,9 @@ func (s *Scheduler) retry(p part) {
 
 // forward leaves the logits of the batch in s.logits.
 func (s *Scheduler) forward(batch []part) (err error) {
+	if err := s.encode(batch); err != nil {
+		return err
+	}
 	var ids []int
 	var sequences []nn.Sequence
 	outputs := 0

@@ -138,7 +138,8 @@ func (d *description) addConfig(config []byte) {
 
 	const keyAndValueInF16 = 4
 	layer := cmp.Or(size("num_key_value_heads"), heads) * cmp.Or(size("head_dim"), width/heads)
-	if d.Family != "whisper" { // Most of its cache is the sound's.
+	// An encoder-decoder's cache is mostly its memory's.
+	if !slices.Contains([]string{"bart", "marian", "mt5", "t5", "whisper"}, d.Family) {
 		d.tokenBytes = keyAndValueInF16 * size("num_hidden_layers", "n_layer") * layer
 	}
 	const vocabularyBytes = 400 // for each token, in the tokenizer and in the index for masks

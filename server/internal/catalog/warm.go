@@ -16,7 +16,11 @@ func warmUp(ctx context.Context, task pipeline.Task) (err error) {
 	texts := []string{"A few words to read."}
 	switch task := task.(type) {
 	case *pipeline.Generator:
-		_, err = task.Score(ctx, [][]int{scatteredIDs(task)}, 0)
+		if task.HasEncoder() {
+			_, err = pipeline.Collect(task.GenerateIDs(ctx, scatteredIDs(task), pipeline.MaxTokens(1)))
+		} else {
+			_, err = task.Score(ctx, [][]int{scatteredIDs(task)}, 0)
+		}
 	case *pipeline.Embedder:
 		if task.TakesImages() {
 			_, err = task.EmbedImages(ctx, []image.Image{image.NewGray(image.Rect(0, 0, 224, 224))})

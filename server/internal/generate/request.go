@@ -30,6 +30,7 @@ type Request struct {
 
 	Answers   int // to each prompt; 0 means 1
 	MaxTokens *int
+	UsualMax  int // if positive, stands in for a nil MaxTokens where the model continues its prompt
 	Stop      []string
 	IgnoreEOS bool
 	LogProbs  *int // the number of top tokens to report beside each
@@ -57,6 +58,13 @@ type Sampling struct {
 	RepetitionPenalty *float64        `json:"repetition_penalty"`
 	LogitBias         map[int]float64 `json:"logit_bias"`
 	Seed              *int64          `json:"seed"`
+
+	// These have the names that transformers or vLLM gives them.
+	Beams         *int     `json:"num_beams"`
+	LengthPenalty *float64 `json:"length_penalty"`
+	EarlyStopping *bool    `json:"early_stopping"`
+	MinTokens     *int     `json:"min_tokens"`
+	NoRepeatNGram *int     `json:"no_repeat_ngram_size"`
 }
 
 // A Format is the shape of an answer. The zero value is any text.
@@ -142,6 +150,11 @@ func (s Sampling) options() options {
 	opts = with(opts, s.FrequencyPenalty, pipeline.FrequencyPenalty)
 	opts = with(opts, s.PresencePenalty, pipeline.PresencePenalty)
 	opts = with(opts, s.RepetitionPenalty, pipeline.RepetitionPenalty)
+	opts = with(opts, s.Beams, pipeline.Beams)
+	opts = with(opts, s.LengthPenalty, pipeline.LengthPenalty)
+	opts = with(opts, s.EarlyStopping, pipeline.EarlyStopping)
+	opts = with(opts, s.MinTokens, pipeline.MinTokens)
+	opts = with(opts, s.NoRepeatNGram, pipeline.NoRepeatNGram)
 	return with(opts, s.Seed, func(seed int64) pipeline.GenerateOption { return pipeline.Seed(uint64(seed)) })
 }
 

@@ -57,6 +57,9 @@ func (s *Service) Start(ctx context.Context, out *api.Response, request *Request
 	if r.Model, r.Generator, err = catalog.Enter[*pipeline.Generator](ctx, s.Models, request.Model); err != nil {
 		return nil, err
 	}
+	if request.MaxTokens == nil && request.UsualMax > 0 && !r.Generator.HasEncoder() {
+		r.options = append(r.options, pipeline.MaxTokens(request.UsualMax))
+	}
 	r.KeepAlive(request.KeepAlive)
 	r.Tokenizer = r.Generator.Tokenizer()
 	return r, nil

@@ -1,7 +1,6 @@
 package openai
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"unicode/utf8"
@@ -25,7 +24,7 @@ type textRequest struct {
 
 func (t *textRequest) Check() error {
 	r := &t.request
-	r.LogProbs, t.MaxTokens = t.LogProbs, cmp.Or(t.MaxTokens, new(defaultCompletionTokens))
+	r.LogProbs, r.UsualMax = t.LogProbs, defaultCompletionTokens
 	switch err := t.settle(); {
 	case err != nil:
 		return err
