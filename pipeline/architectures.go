@@ -13,13 +13,13 @@ import (
 
 // The models that each task can open, by the model_type in their config.json.
 
-var languageModels = architectures[models.LanguageModel]{task: "text generation", byType: decoders()}
+var languageModels = architectures[models.LanguageModel]{task: "text generation", byType: decoders()}.
+	under([]string{"t5", "mt5"}, family[models.LanguageModel](t5.ParseConfig, t5.Load)).
+	under([]string{"bart", "marian"}, family[models.LanguageModel](bart.ParseConfig, bart.Load))
 
 func decoders() map[string]architecture[models.LanguageModel] {
 	byType := map[string]architecture[models.LanguageModel]{
 		"gpt2": family[models.LanguageModel](gpt2.ParseConfig, gpt2.Load),
-		"t5":   family[models.LanguageModel](t5.ParseConfig, t5.Load),
-		"mt5":  family[models.LanguageModel](t5.ParseConfig, t5.Load),
 	}
 	for _, modelType := range llama.ModelTypes() {
 		byType[modelType] = family[models.LanguageModel](llama.ParseConfig, llama.Load)

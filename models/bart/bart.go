@@ -1,5 +1,5 @@
 // Package bart implements BART: a post-norm transformer with learned positions, whose encoder reads a text and whose
-// decoder attends to what the encoder made of it.
+// decoder attends to what the encoder made of it. It runs Marian, the architecture of the OPUS-MT translators, too.
 //
 // Package pipeline opens it by name. To run it yourself, read its config.json with [ParseConfig] and pass [Load] to
 // nn.Load; for a sequence classifier, use [ParseClassifierConfig] and [LoadClassifier].
@@ -61,8 +61,9 @@ func (b *block) Forward(x *tensor.Tensor, step *nn.Step) *tensor.Tensor {
 // A stack is the encoder or the decoder.
 type stack struct {
 	tokens, positions *nn.Embedding
-	scale             float64 // of the tokens' embeddings
-	norm              *nn.LayerNorm
+	scale             float64       // of the tokens' embeddings
+	first             float64       // the row of the first position
+	norm              *nn.LayerNorm // or nil
 	blocks            []*block
 }
 
@@ -73,16 +74,17 @@ func loadStacks(p nn.Params, c *Config) (encoder, decoder *stack) {
 	}
 	load := func(name string, s stackConfig, decodes bool) *stack {
 		own, tokens := p.Sub(name), p.Sub(name+".embed_tokens")
-		if p.Has("shared") && (c.tied || !own.Has("embed_tokens")) {
+		if p.Has("shared") && (c.shared || !own.Has("embed_tokens")) {
 			tokens = p.Sub("shared")
 		} else if !own.Has("embed_tokens") {
 			tokens = p.Sub("decoder.embed_tokens") // A checkpoint may keep any one of the tied copies.
 		}
-		st := &stack{
-			tokens:    nn.LoadEmbedding(tokens, c.vocab, c.hidden),
-			positions: nn.LoadEmbedding(own.Sub("embed_positions"), firstPosition+c.positions, c.hidden),
-			norm:      nn.LoadLayerNorm(own.Sub("layernorm_embedding"), c.hidden, epsilon),
-			scale:     1,
+		st := &stack{tokens: nn.LoadEmbedding(tokens, c.vocab, c.hidden), scale: 1}
+		if positions := own.Sub("embed_positions"); c.marian {
+			st.positions = loadSinusoids(positions, c)
+		} else {
+			st.positions, st.first = nn.LoadEmbedding(positions, firstPosition+c.positions, c.hidden), firstPosition
+			st.norm = nn.LoadLayerNorm(own.Sub("layernorm_embedding"), c.hidden, epsilon)
 		}
 		if c.scaled {
 			st.scale = math.Sqrt(float64(c.hidden))
@@ -98,13 +100,16 @@ func loadStacks(p nn.Params, c *Config) (encoder, decoder *stack) {
 // Forward maps the ids of a step's tokens, [tokens], to [tokens, hidden].
 func (s *stack) Forward(ids *tensor.Tensor, step *nn.Step) *tensor.Tensor {
 	return tensor.Scoped(ids, func(ids *tensor.Tensor) *tensor.Tensor {
-		positions := s.positions.Forward(step.Positions().AddScalar(firstPosition))
-		x := s.norm.Forward(s.tokens.Forward(ids).MulScalar(s.scale).Add(positions))
+		positions := s.positions.Forward(step.Positions().AddScalar(s.first))
+		x := s.tokens.Forward(ids).MulScalar(s.scale).Add(positions)
+		if s.norm != nil {
+			x = s.norm.Forward(x)
+		}
 		return tensor.Chain(x, s.blocks, func(b *block, x *tensor.Tensor) *tensor.Tensor { return b.Forward(x, step) })
 	})
 }
 
-// Model is a models.LanguageModel whose sequences have a Memory. It holds no state, so many goroutines can share it.
+// Model is a models.EncoderDecoder. It holds no state, so many goroutines can share it.
 type Model struct {
 	encoder, decoder *stack
 	head             *nn.Linear
@@ -115,6 +120,7 @@ type Model struct {
 // are missing or misshapen.
 func Load(p nn.Params, c *Config) *Model {
 	m := &Model{info: models.LanguageInfo{VocabSize: c.vocab, ContextLength: c.positions, MemoryWidth: c.hidden}}
+	m.info.StartID = c.start
 	m.encoder, m.decoder = loadStacks(p, c)
 	if m.head = (&nn.Linear{Weight: m.decoder.tokens.Weight}); !c.tied {
 		m.head.Weight = p.Get("lm_head.weight", c.vocab, c.hidden)

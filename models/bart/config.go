@@ -14,18 +14,21 @@ type Config struct {
 	encoder, decoder         stackConfig
 	activation               tensor.Activation
 	scaled                   bool // embeddings are multiplied by √hidden
-	tied                     bool // both stacks and the head share one embedding
+	tied                     bool // the head is the decoder's embedding
 	start, end               int  // the decoder's first token, and a text's last
+	marian                   bool
+	shared                   bool // both stacks have one embedding
 }
 
 type stackConfig struct{ layers, heads, intermediate int }
 
-// ParseConfig reads a config.json. It refuses, by name, a setting that would change the model's answers and is not
-// implemented.
+// ParseConfig reads the config.json of a BART or a Marian. It refuses, by name, a setting that would change the
+// model's answers and is not implemented.
 func ParseConfig(configJSON []byte) (*Config, error) { return settings.Parse(configJSON, parseConfig) }
 
 func parseConfig(data []byte) (*Config, error) {
 	f := struct {
+		ModelType     string `json:"model_type"`
 		Vocab         int    `json:"vocab_size"`
 		Hidden        int    `json:"d_model"`
 		Positions     int    `json:"max_position_embeddings"`
@@ -40,19 +43,35 @@ func parseConfig(data []byte) (*Config, error) {
 		Tied          bool   `json:"tie_word_embeddings"`
 		Start         int    `json:"decoder_start_token_id"`
 		End           int    `json:"eos_token_id"`
+
+		Shared       bool `json:"share_encoder_decoder_embeddings"` // These are Marian's.
+		DecoderVocab int  `json:"decoder_vocab_size"`
 	}{
-		Vocab: 50265, Hidden: 1024, Positions: 1024, Activation: "gelu", Tied: true, Start: 2, End: 2,
+		Vocab: 50265, Hidden: 1024, Positions: 1024, Activation: "gelu", Tied: true, Start: 2, End: 2, Shared: true,
 		EncoderLayers: 12, EncoderHeads: 16, EncoderFFN: 4096, DecoderLayers: 12, DecoderHeads: 16, DecoderFFN: 4096,
 	}
-	if err := settings.Read(data, "bart", &f); err != nil {
+	if err := settings.Read(data, "", &f); err != nil {
 		return nil, err
+	}
+	switch f.ModelType {
+	case "bart":
+		f.Shared = f.Tied
+	case "marian":
+		f.Vocab, f.Start = 58101, 58100
+		_ = settings.Decode(data, &f) // It has just been read.
+	default:
+		return nil, fmt.Errorf("model_type is %q, not bart or marian", f.ModelType)
 	}
 	c := &Config{
 		vocab: f.Vocab, hidden: f.Hidden, positions: f.Positions, scaled: f.Scaled, tied: f.Tied, start: f.Start, end: f.End,
+		marian: f.ModelType == "marian", shared: f.Shared,
 		encoder: stackConfig{f.EncoderLayers, f.EncoderHeads, f.EncoderFFN},
 		decoder: stackConfig{f.DecoderLayers, f.DecoderHeads, f.DecoderFFN},
 	}
-	var err, startErr error
+	var err, startErr, marianErr error
+	if c.marian {
+		marianErr = c.checkMarian(f.DecoderVocab)
+	}
 	c.activation, err = settings.Activation("activation_function", f.Activation)
 	if c.start < 0 || c.start >= c.vocab {
 		startErr = fmt.Errorf("decoder_start_token_id %d is outside the vocabulary of %d", c.start, c.vocab)
@@ -63,7 +82,7 @@ func parseConfig(data []byte) (*Config, error) {
 		settings.Size("max_position_embeddings", c.positions, settings.MaxContext),
 		c.encoder.check("encoder", c.hidden),
 		c.decoder.check("decoder", c.hidden),
-		startErr,
+		startErr, marianErr,
 	)
 }
 

@@ -2,7 +2,9 @@ package t5
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/wick/wick/models/internal/settings"
@@ -32,21 +34,22 @@ type Config struct {
 func ParseConfig(configJSON []byte) (*Config, error) { return settings.Parse(configJSON, parseConfig) }
 
 type file struct {
-	ModelType     string  `json:"model_type"`
-	Vocab         int     `json:"vocab_size"`
-	Hidden        int     `json:"d_model"`
-	HeadDim       int     `json:"d_kv"`
-	Intermediate  int     `json:"d_ff"`
-	Layers        int     `json:"num_layers"`
-	DecoderLayers *int    `json:"num_decoder_layers"`
-	Heads         int     `json:"num_heads"`
-	Buckets       int     `json:"relative_attention_num_buckets"`
-	MaxDistance   int     `json:"relative_attention_max_distance"`
-	Positions     int     `json:"n_positions"`
-	Start         int     `json:"decoder_start_token_id"`
-	Epsilon       float64 `json:"layer_norm_epsilon"`
-	FeedForward   string  `json:"feed_forward_proj"`
-	Tied          bool    `json:"tie_word_embeddings"`
+	ModelType     string   `json:"model_type"`
+	Classes       []string `json:"architectures"`
+	Vocab         int      `json:"vocab_size"`
+	Hidden        int      `json:"d_model"`
+	HeadDim       int      `json:"d_kv"`
+	Intermediate  int      `json:"d_ff"`
+	Layers        int      `json:"num_layers"`
+	DecoderLayers *int     `json:"num_decoder_layers"`
+	Heads         int      `json:"num_heads"`
+	Buckets       int      `json:"relative_attention_num_buckets"`
+	MaxDistance   int      `json:"relative_attention_max_distance"`
+	Positions     int      `json:"n_positions"`
+	Start         int      `json:"decoder_start_token_id"`
+	Epsilon       float64  `json:"layer_norm_epsilon"`
+	FeedForward   string   `json:"feed_forward_proj"`
+	Tied          bool     `json:"tie_word_embeddings"`
 
 	// transformers derives these from the two above, unless they are stated.
 	Activation string `json:"dense_act_fn"`
@@ -74,6 +77,9 @@ func parseConfig(data []byte) (*Config, error) {
 	f, err := readFile(data)
 	if err != nil {
 		return nil, err
+	}
+	if slices.ContainsFunc(f.Classes, func(class string) bool { return strings.HasSuffix(class, "EncoderModel") }) {
+		return nil, errors.New("architectures says that this is T5's encoder alone, which is not supported")
 	}
 	activation, gated := strings.CutPrefix(f.FeedForward, "gated-")
 	if gated && activation == "gelu" {

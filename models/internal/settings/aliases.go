@@ -15,8 +15,12 @@ var aliases = map[string][][2]string{
 	"distilbert": {{"hidden_size", "dim"}, {"num_attention_heads", "n_heads"}, {"num_hidden_layers", "n_layers"}},
 	"mixtral":    {{"num_experts", "num_local_experts"}},
 	"qwen3_moe":  {{"num_local_experts", "num_experts"}},
-	"t5":         t5Aliases,
-	"mt5":        t5Aliases,
+	"marian": {
+		{"hidden_size", "d_model"}, {"num_hidden_layers", "encoder_layers"},
+		{"num_attention_heads", "encoder_attention_heads"},
+	},
+	"t5":  t5Aliases,
+	"mt5": t5Aliases,
 	"whisper": {
 		{"hidden_size", "d_model"}, {"num_hidden_layers", "encoder_layers"},
 		{"num_attention_heads", "encoder_attention_heads"}, {"num_key_value_heads", "encoder_attention_heads"},
