@@ -17,7 +17,8 @@ func SkipSpecialTokens() DecodeOption { return func(s *decodeSettings) { s.skipS
 // keeps the leading space that SentencePiece and WordPiece vocabularies drop at the start of a text.
 func Continuation() DecodeOption { return func(s *decodeSettings) { s.continuation = true } }
 
-// Decode returns the text of ids. Bytes that are not UTF-8 become U+FFFD, and ids outside the vocabulary are skipped.
+// Decode returns the text of ids. Bytes that are not UTF-8 become U+FFFD, and ids outside the vocabulary are skipped,
+// as are those of an [UnusedToken].
 func (t *Tokenizer) Decode(ids []int, opts ...DecodeOption) string {
 	var text strings.Builder
 	d := t.NewDecoder(opts...)
@@ -59,7 +60,7 @@ func (t *Tokenizer) NewDecoder(opts ...DecodeOption) *Decoder {
 func (d *Decoder) Next(id int) string {
 	t := d.tokenizer
 	token := t.Token(id)
-	if token == "" || d.skipSpecial && t.IsSpecial(id) {
+	if token == "" || t.unused[id] || d.skipSpecial && t.IsSpecial(id) {
 		return ""
 	}
 	text := t.spelling.spell(token, !d.started)

@@ -14,6 +14,7 @@ import (
 // that into words, breaks each word into tokens, and frames the result with special tokens.
 type Tokenizer struct {
 	vocab       *vocab
+	unused      map[int]bool // the ids that only pad the vocabulary
 	added       addedTokens
 	normalizers []normalizer
 	splitters   []splitter

@@ -78,10 +78,13 @@ func (v *Vocabulary) build() (*Tokenizer, error) {
 	case (v.Algorithm == SentencePiece || v.Algorithm == Unigram) && len(v.Scores) != size:
 		return nil, fmt.Errorf("%d tokens have %d scores", size, len(v.Scores))
 	}
-	t := &Tokenizer{vocab: newVocab(len(v.Tokens))}
+	t := &Tokenizer{vocab: newVocab(len(v.Tokens)), unused: map[int]bool{}}
 	for id, token := range v.Tokens {
 		if err := t.vocab.add(token, id); err != nil {
 			return nil, err
+		}
+		if v.Types != nil && v.Types[id] == UnusedToken {
+			t.unused[id] = true
 		}
 	}
 	t.single, t.pair = bertFrames(slices.Clone(v.Prefix), slices.Clone(v.Suffix))

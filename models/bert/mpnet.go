@@ -2,11 +2,10 @@ package bert
 
 import (
 	"fmt"
-	"math"
 
+	"github.com/wick/wick/models/internal/buckets"
 	"github.com/wick/wick/models/internal/settings"
 	"github.com/wick/wick/nn"
-	"github.com/wick/wick/tensor"
 )
 
 func init() { register("mpnet", newMPNet) }
@@ -42,29 +41,11 @@ func (f *mpnet) prepare() error {
 }
 
 func (f *mpnet) load(p nn.Params) *Model {
-	var buckets []int
-	for distance := -mpnetReach; distance <= mpnetReach; distance++ {
-		buckets = append(buckets, mpnetBucket(distance))
-	}
 	table := nn.LoadEmbedding(p.Sub("encoder.relative_attention_bias"), f.Buckets, f.Heads)
-	bias := table.Forward(tensor.FromSlice(p, buckets)).Transpose(0, 1).Contiguous() // [heads, distances]
+	bias := buckets.ByDistance(table.Weight.Narrow(0, 0, mpnetBuckets), mpnetReach, false)
 	return f.stack(p, f.loadEmbeddings(p.Sub("embeddings")), func(p nn.Params, _ int) block {
 		attention := f.loadAttention(p)
 		attention.DistanceBias = bias
 		return f.postNormBlock(p, attention, f.loadMLP(p))
 	})
-}
-
-// mpnetBucket gives half the buckets to later keys. On each side, half hold one distance each, and the rest grow wider
-// in proportion to the distance.
-func mpnetBucket(distance int) int {
-	const side, exact = mpnetBuckets / 2, mpnetBuckets / 4
-	switch {
-	case distance > 0:
-		return side + mpnetBucket(-distance)
-	case -distance < exact:
-		return -distance
-	}
-	share := math.Log2(float64(-distance)/exact) / math.Log2(mpnetReach/exact)
-	return min(exact+int(share*(side-exact)), side-1)
 }

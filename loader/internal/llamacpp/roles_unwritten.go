@@ -18,6 +18,7 @@ func init() {
 	}
 
 	declaredRoles["mpnet"], declaredRoles["deberta-v2"], declaredRoles["bart"] = mpnetRoles(), debertaRoles(), bartRoles()
+	declaredRoles["marian"] = declaredRoles["bart"]
 
 	whisper := Roles{
 		"decoder.embed_tokens": roleEmbedding, "proj_out": roleHead,
@@ -64,7 +65,7 @@ func debertaRoles() Roles {
 
 func bartRoles() Roles {
 	roles := Roles{
-		"shared": roleEmbedding, "lm_head": roleHead,
+		"shared": roleEmbedding, "lm_head": roleHead, "final_logits_bias": roleOther,
 		"classification_head.dense": roleClassifier, "classification_head.out_proj": roleClassifier,
 	}
 	for _, stack := range []string{"encoder.", "decoder."} {
