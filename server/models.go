@@ -42,6 +42,8 @@ type Source struct {
 
 	// Quant, LoRA and ChatTemplate are as the options of package pipeline take them. Draft names a smaller model.
 	Quant, LoRA, ChatTemplate, Draft string
+	// Projector is the mmproj file of a GGUF model, if it is not the one beside it.
+	Projector string
 
 	// Preload loads the model at once, downloading what it needs, and keeps it. Otherwise it is loaded when it is asked
 	// for, from the files that are there.

@@ -40,6 +40,7 @@ def parse_arguments() -> argparse.Namespace:
     command(works.embed, "sentence-transformers/all-MiniLM-L6-v2", "a sentence a line")
     command(works.transcribe, "openai/whisper-base", "up to 30 s of English")
     command(works.image, "microsoft/resnet-50", "a photograph")
+    command(works.see, "HuggingFaceTB/SmolVLM-256M-Instruct", "a photograph")
     command(works.codec, "kyutai/mimi", "a sound file")
     return parser.parse_args()
 

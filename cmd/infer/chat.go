@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"image"
 	"io"
 	"os"
 	"os/signal"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,10 +18,12 @@ import (
 )
 
 const chatKeys = "Ctrl-C stops an answer, /system TEXT sets the system prompt,\n" +
+	"/image FILE adds a picture to your next message,\n" +
 	"/clear forgets the conversation, and Ctrl-D or /exit quits."
 
 var (
 	systemCommand = regexp.MustCompile(`^/system(\s|$)`)
+	imageCommand  = regexp.MustCompile(`^/image(\s|$)`)
 
 	// anyCommand matches what was meant as a command, such as /help or /set x, and is not for the model.
 	anyCommand = regexp.MustCompile(`^/([\w?]+([ \t].*)?)?$`)
@@ -39,6 +43,7 @@ func newChatCommand() *cobra.Command {
 	model := addGeneratorFlags(cmd, addModelFlags(cmd, defaultLanguageModel))
 	model.addTemplateFlag(cmd)
 	model.addDraftFlag(cmd)
+	model.addProjectorFlag(cmd)
 	sampling := addSamplingFlags(cmd)
 	system := addSystemFlag(cmd)
 	asJSON := addJSONFlag(cmd)
@@ -79,6 +84,7 @@ type conversation struct {
 
 	system string
 	turns  []pipeline.Message
+	images []image.Image // for the next turn
 }
 
 // hold reads and answers turns until the user quits.
@@ -88,7 +94,11 @@ func (c *conversation) hold(read lineReader) error {
 		if errors.Is(err, io.EOF) || strings.TrimSpace(text) == "/exit" {
 			return nil
 		}
-		if err == nil && !c.obey(text) {
+		switch command := strings.TrimSpace(text); {
+		case err != nil:
+		case imageCommand.MatchString(command):
+			err = c.attach(strings.TrimSpace(strings.TrimPrefix(command, "/image")))
+		case !c.obey(text):
 			err = c.answer(text)
 		}
 		if err != nil {
@@ -102,7 +112,7 @@ func (c *conversation) obey(text string) bool {
 	switch command := strings.TrimSpace(text); {
 	case command == "":
 	case command == "/clear":
-		c.turns = nil
+		c.turns, c.images = nil, nil
 	case systemCommand.MatchString(command):
 		c.system = strings.TrimSpace(strings.TrimPrefix(command, "/system"))
 	case c.interactive && anyCommand.MatchString(text):
@@ -117,7 +127,8 @@ func (c *conversation) obey(text string) bool {
 func (c *conversation) answer(text string) error {
 	ctx, stop := signal.NotifyContext(c.cmd.Context(), os.Interrupt)
 	defer stop()
-	turns := append(c.turns, pipeline.Message{Role: "user", Content: text})
+	turns := append(c.turns, pipeline.Message{Role: "user", Content: text, Images: c.images})
+	c.images = nil
 	pieces := c.generator.Chat(ctx, append(opening(c.system), turns...), c.opts...)
 	answer, err := printAnswer(c.cmd, wrapped(c.cmd.OutOrStdout()), pieces, c.asJSON)
 	if err == nil || answer.Text != "" {
@@ -135,6 +146,8 @@ func (c *conversation) answer(text string) error {
 		note = err.Error() + ", or /clear the conversation"
 	case errors.Is(err, pipeline.ErrInvalidInput) && c.system != "": // Some templates refuse a system prompt.
 		note = err.Error() + "; /system alone removes the system prompt"
+	case slices.ContainsFunc(turns, func(m pipeline.Message) bool { return m.Images != nil }): // One may be damaged.
+		note = err.Error()
 	default:
 		return err
 	}

@@ -23,6 +23,7 @@ type generatorFlags struct {
 	precision    *string
 	cacheBudget  int // MiB
 	templateFile string
+	projector    string
 	draft        string
 }
 
@@ -87,7 +88,8 @@ func (f *generatorFlags) open(cmd *cobra.Command, more ...pipeline.Option) (*pip
 		if err != nil {
 			return nil, err
 		}
-		return pipeline.OpenGenerator(ctx, name, slices.Concat(common, opts, more, []pipeline.Option{draft})...)
+		own := []pipeline.Option{draft, pipeline.Projector(f.projector)}
+		return pipeline.OpenGenerator(ctx, name, slices.Concat(common, opts, more, own)...)
 	})
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"image"
 	"io"
 	"iter"
 	"slices"
@@ -22,15 +23,21 @@ func newRunCommand() *cobra.Command {
 
 The prompt is the arguments, where "-" stands for standard input; without arguments
 it is standard input. It becomes the user's turn of a chat, unless --raw is given.
-An encoder-decoder, such as T5 or BART, reads it as it is.`,
+An encoder-decoder, such as T5 or BART, reads it as it is.
+
+Pictures go before the text. With --image, the default model is
+` + defaultSeeingModel + ".",
 		Example: `  infer run "Why is the sky blue?"
   infer run "Summarise this:" - < notes.txt
+  infer run --image cat.jpg "What is in this picture?"
   infer run --raw -n 40 --temperature 0.8 --seed 1 "Once upon a time"
   infer run -m google/flan-t5-small --beams 4 "Translate to German: Good morning."`,
 	}
 	model := addGeneratorFlags(cmd, addModelFlags(cmd, defaultLanguageModel))
 	model.addTemplateFlag(cmd)
 	model.addDraftFlag(cmd)
+	model.addProjectorFlag(cmd)
+	imageNames := addImageFlag(cmd)
 	sampling := addSamplingFlags(cmd)
 	system := addSystemFlag(cmd)
 	schema := addSchemaFlags(cmd)
@@ -43,7 +50,12 @@ An encoder-decoder, such as T5 or BART, reads it as it is.`,
 		if *raw && (*system != "" || model.templateFile != "" || *begun != "") {
 			return errors.New("--raw uses no chat template, so it cannot go with --system, --chat-template or --continue")
 		}
-		prompt, err := readPrompt(cmd, args, *raw)
+		if *imageNames != nil {
+			if *imageNames, args = claimImages(*imageNames, args); !cmd.Flags().Changed("model") {
+				model.name = defaultSeeingModel
+			}
+		}
+		prompt, images, err := readQuestion(cmd, args, *imageNames, *raw)
 		if err != nil {
 			return err
 		}
@@ -73,13 +85,13 @@ An encoder-decoder, such as T5 or BART, reads it as it is.`,
 			return err
 		}
 		if !*raw {
-			messages := append(opening(*system), pipeline.Message{Role: "user", Content: prompt})
+			messages := append(opening(*system), pipeline.Message{Role: "user", Content: prompt, Images: images})
 			if *begun != "" {
 				messages = append(messages, pipeline.Message{Role: "assistant", Content: *begun})
 				opts = append(opts, pipeline.ContinueFinalMessage(true))
 			}
 			err := show(g.Chat(cmd.Context(), messages, opts...))
-			if !errors.Is(err, pipeline.ErrNoChatTemplate) || *system != "" || *begun != "" {
+			if !errors.Is(err, pipeline.ErrNoChatTemplate) || *system != "" || *begun != "" || images != nil {
 				return err
 			}
 			if !g.HasEncoder() {
@@ -101,6 +113,22 @@ func opening(system string) []pipeline.Message {
 		return nil
 	}
 	return []pipeline.Message{{Role: "system", Content: system}}
+}
+
+// readQuestion reads the text and the pictures of the user's turn.
+func readQuestion(cmd *cobra.Command, args, imageNames []string, raw bool) (string, []image.Image, error) {
+	switch {
+	case raw && imageNames != nil:
+		return "", nil, errors.New("--raw uses no chat template, so it has no place for --image")
+	case slices.Contains(imageNames, "-") && (len(args) == 0 || slices.Contains(args, "-")):
+		return "", nil, errors.New("standard input holds the picture, so give the prompt as an argument")
+	}
+	images, err := readChatImages(cmd, imageNames...)
+	if err != nil {
+		return "", nil, err
+	}
+	prompt, err := readPrompt(cmd, args, raw)
+	return prompt, images, err
 }
 
 func readPrompt(cmd *cobra.Command, args []string, raw bool) (string, error) {

@@ -64,6 +64,7 @@ progress finish; a second one stops at once.`,
 	f := &serveFlags{generatorFlags: addGeneratorFlags(cmd, new(modelFlags))}
 	f.addSettings(cmd)
 	f.addTemplateFlag(cmd)
+	f.addProjectorFlag(cmd)
 	f.addDraftFlag(cmd)
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&f.names, "model", "m", []string{defaultLanguageModel}, "hub `NAME`, folder or file; may be repeated")

@@ -143,13 +143,15 @@ func (f *configFile) set(s *server.Source, key, value *yaml.Node) (err error) {
 		s.LoRA = f.beside(text)
 	case "draft":
 		s.Draft = f.beside(text)
+	case "mmproj":
+		s.Projector = f.beside(text)
 	case "quant":
 		s.Quant, err = text, checkQuant(f.cmd.Context(), text)
 	case "chat-template":
 		s.ChatTemplate, err = f.template(f.beside(text))
 	default:
-		return f.mistake(key, "there is no setting %q; a model has model, aliases, quant, lora, chat-template, draft "+
-			"and preload", key.Value)
+		return f.mistake(key, "there is no setting %q; a model has model, aliases, quant, lora, chat-template, draft, "+
+			"mmproj and preload", key.Value)
 	}
 	if value.Kind != yaml.ScalarNode || value.Tag == "!!null" || text == "" {
 		return f.mistake(key, "%s needs one value", key.Value)

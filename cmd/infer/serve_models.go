@@ -26,6 +26,7 @@ func (f *serveFlags) models(cmd *cobra.Command) (models []servedModel, err error
 		}
 	}
 	source := server.Source{Quant: f.weights.quant, LoRA: f.weights.lora, Draft: f.draft, Preload: true}
+	source.Projector = f.projector
 	if f.templateFile != "" {
 		if source.ChatTemplate, err = readTemplate(cmd, f.templateFile); err != nil {
 			return nil, err
@@ -50,7 +51,7 @@ func (f *serveFlags) models(cmd *cobra.Command) (models []servedModel, err error
 	return models, err
 }
 
-var perModelFlags = []string{"quant", "lora", "chat-template", "draft"}
+var perModelFlags = []string{"quant", "lora", "chat-template", "draft", "mmproj"}
 
 // addModels gives the server its models, and opens it for requests.
 func (f *serveFlags) addModels(ctx context.Context, cmd *cobra.Command, s *server.Server, models []servedModel,

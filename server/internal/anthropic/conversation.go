@@ -26,7 +26,7 @@ func (p *part) FromText(text string) { p.Type, p.Text = "text", text }
 
 func (p *part) Refusal() string {
 	if p.Type != "text" && p.Type != "image" {
-		return fmt.Sprintf("send blocks of type text, not %.40q", p.Type)
+		return fmt.Sprintf("send blocks of type text or image, not %.40q", p.Type)
 	}
 	return ""
 }

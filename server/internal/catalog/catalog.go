@@ -103,7 +103,7 @@ func (c *Catalog) AddTasks(ctx context.Context, names []string, tasks []pipeline
 		}
 		if g, ok := task.(*pipeline.Generator); ok {
 			_, err := g.PromptIDs(ctx, pipeline.ChatInput([]pipeline.Message{{Role: "user", Content: "Hello"}}))
-			d.Chats = err == nil
+			d.Chats, d.Sees = err == nil, err == nil && g.CheckVision(ctx) == nil
 		}
 		e.describe = func() (description, error) { return d, nil }
 		e.current = &stay{entry: e, task: task, ready: make(chan struct{})}

@@ -23,7 +23,7 @@ type description struct {
 
 // describe adds to what is known of the model. It reads no weights.
 func (s *Source) describe(ctx context.Context, d description, withTask bool) (description, error) {
-	files, err := s.checkpoint(ctx, s.Model, loader.Quantize(s.Quant), loader.LoRA(s.LoRA))
+	files, err := s.checkpoint(ctx, s.Model, loader.Quantize(s.Quant), loader.LoRA(s.LoRA), loader.Projector(s.Projector))
 	if err != nil {
 		return d, err
 	}
@@ -42,6 +42,7 @@ func (s *Source) describe(ctx context.Context, d description, withTask bool) (de
 	}
 	d.Template = cmp.Or(s.ChatTemplate, d.Template)
 	d.Chats, d.Reasons = d.Template != "", mentionsThoughts.MatchString(d.Template)
+	d.Sees = d.Chats && pipeline.CheckVision(ctx, files) == nil
 
 	if s.Draft != "" {
 		if err := s.describeDraft(ctx, &d); err != nil {

@@ -69,6 +69,7 @@ type Info struct {
 	EmbeddingLength int
 	Template        string // the Jinja source of its chat template
 	Chats, Reasons  bool
+	Sees            bool // it takes images in a chat
 
 	Loaded  bool
 	OnGPU   bool

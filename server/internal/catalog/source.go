@@ -18,6 +18,7 @@ type Source struct {
 	Model   string
 
 	Quant, LoRA, ChatTemplate, Draft string
+	Projector                        string
 
 	Preload bool
 	Options []pipeline.Option
@@ -52,6 +53,7 @@ func (s *Source) open(ctx context.Context, caches int64) (_ pipeline.Task, close
 		shared = append(shared, pipeline.Offline())
 	}
 	own := []pipeline.Option{pipeline.Quantize(s.Quant), pipeline.LoRA(s.LoRA), pipeline.ChatTemplate(s.ChatTemplate)}
+	own = append(own, pipeline.Projector(s.Projector))
 	if caches > 0 {
 		own = append(own, pipeline.CacheBudget(int(caches)))
 	}

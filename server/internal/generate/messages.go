@@ -1,10 +1,14 @@
 package generate
 
 import (
+	"context"
+	"image"
+	"slices"
 	"strings"
 
 	"github.com/wick/wick/pipeline"
 	"github.com/wick/wick/server/internal/api"
+	"github.com/wick/wick/tokenizer"
 )
 
 // A Message is one turn of a conversation.
@@ -47,19 +51,52 @@ func EndsWithAssistant(messages []Message) bool {
 	return last >= 0 && messages[last].Role == "assistant" && messages[last].ToolCalls == nil
 }
 
-// conversation returns the messages as a chat template reads them.
-func conversation(given []Message) ([]pipeline.Message, error) {
-	messages := make([]pipeline.Message, len(given))
-	for i, m := range given {
-		for _, part := range m.Parts {
-			if part.Image != nil {
-				return nil, api.Unsupported(part.Image.Param, "this server reads no images, so send text alone")
-			}
+// FirstImage returns nil for a request that has none.
+func (r *Request) FirstImage() *Image {
+	for _, m := range r.Messages {
+		if i := slices.IndexFunc(m.Parts, isImage); i >= 0 {
+			return m.Parts[i].Image
 		}
+	}
+	return nil
+}
+
+func isImage(p Part) bool { return p.Image != nil }
+
+// conversation returns the messages as a chat template reads them.
+func conversation(ctx context.Context, given []Message) (messages []pipeline.Message, err error) {
+	messages = make([]pipeline.Message, len(given))
+	for i, m := range given {
 		messages[i] = pipeline.Message{
-			Role: m.Role, Name: m.Name, Content: JoinText(m.Parts), Reasoning: m.Reasoning,
-			ToolCalls: m.ToolCalls, ToolCallID: m.ToolCallID,
+			Role: m.Role, Name: m.Name, Reasoning: m.Reasoning, ToolCalls: m.ToolCalls, ToolCallID: m.ToolCallID,
+		}
+		if !slices.ContainsFunc(m.Parts, isImage) {
+			messages[i].Content = JoinText(m.Parts)
+		} else if messages[i].Content, messages[i].Images, err = joinWithImages(ctx, m.Parts); err != nil {
+			return nil, err
 		}
 	}
 	return messages, nil
+}
+
+// joinWithImages is JoinText with a mark in the place of each image.
+func joinWithImages(ctx context.Context, parts []Part) (string, []image.Image, error) {
+	var text strings.Builder
+	var images []image.Image
+	for i, part := range parts {
+		if part.Image == nil {
+			if i > 0 && parts[i-1].Image == nil {
+				text.WriteString("\n")
+			}
+			text.WriteString(strings.ReplaceAll(part.Text, tokenizer.ImageMark, ""))
+			continue
+		}
+		file, err := api.ImageFile(ctx, part.Image.Param, part.Image.Source)
+		if err != nil {
+			return "", nil, err
+		}
+		text.WriteString(tokenizer.ImageMark)
+		images = append(images, file)
+	}
+	return text.String(), images, nil
 }

@@ -2,6 +2,7 @@ package generate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"net/http"
@@ -46,7 +47,7 @@ func (s *Service) Start(ctx context.Context, out *api.Response, request *Request
 	r := &Run{request: request, prompts: request.Prompts, header: out.Header()}
 	r.options = request.options(r.warn)
 	if request.Messages != nil {
-		messages, err := conversation(request.Messages)
+		messages, err := conversation(ctx, request.Messages)
 		if err != nil {
 			return nil, err
 		}
@@ -59,6 +60,12 @@ func (s *Service) Start(ctx context.Context, out *api.Response, request *Request
 	}
 	if request.MaxTokens == nil && request.UsualMax > 0 && !r.Generator.HasEncoder() {
 		r.options = append(r.options, pipeline.MaxTokens(request.UsualMax))
+	}
+	if image := request.FirstImage(); image != nil {
+		if err := r.Generator.CheckVision(ctx); errors.Is(err, pipeline.ErrInvalidInput) { // Its words name files.
+			r.Leave()
+			return nil, api.Unsupported(image.Param, "this model does not see images, so send text alone")
+		}
 	}
 	r.KeepAlive(request.KeepAlive)
 	r.Tokenizer = r.Generator.Tokenizer()

@@ -57,6 +57,7 @@ func (s service) answer(ctx context.Context, w *writer) (err error) {
 	if w.request.Messages == nil && w.request.Prompts == nil {
 		return s.loadOnly(ctx, w)
 	}
+	w.withContext = w.withContext && w.request.FirstImage() == nil // Its ids would not hold the images.
 	began := time.Now()
 	if w.run, err = s.Start(ctx, w.out, &w.request); err != nil {
 		return err

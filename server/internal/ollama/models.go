@@ -89,8 +89,13 @@ func capabilities(m catalog.Info) []string {
 		return []string{string(m.Task)}
 	case !m.Chats:
 		return []string{"completion"}
-	case m.Reasons:
-		return []string{"completion", "tools", "thinking"}
 	}
-	return []string{"completion", "tools"}
+	all := []string{"completion", "tools"}
+	if m.Reasons {
+		all = append(all, "thinking")
+	}
+	if m.Sees {
+		all = append(all, "vision")
+	}
+	return all
 }

@@ -164,9 +164,9 @@ func (m message) convert(path string) (generate.Message, error) {
 	if !slices.Contains([]string{"system", "user", "assistant", "tool"}, m.Role) {
 		return out, api.BadParam(path+"role", "must be system, user, assistant or tool, not %.40q", m.Role)
 	}
-	for i, image := range m.Images {
+	for i, image := range m.Images { // They go before the text.
 		param := fmt.Sprintf("%simages[%d]", path, i)
-		out.Parts = append(out.Parts, generate.Part{Image: &generate.Image{Param: param, Source: image}})
+		out.Parts = slices.Insert(out.Parts, i, generate.Part{Image: &generate.Image{Param: param, Source: image}})
 	}
 	for i, given := range m.ToolCalls {
 		call := pipeline.ToolCall{ID: given.ID, Name: given.Function.Name, Arguments: given.Function.Arguments}
@@ -195,6 +195,8 @@ func (g *generateRequest) Check() error {
 	switch {
 	case g.Raw && (g.System != "" || len(g.Context)+len(g.Images) > 0):
 		return api.BadParam("raw", "cannot go with system, context or images")
+	case len(g.Context) > 0 && len(g.Images) > 0:
+		return api.BadParam("context", "cannot go with images; use /api/chat")
 	case g.Prompt == "" && len(g.Images) == 0:
 	case g.Raw:
 		r.Prompts = []pipeline.Input{pipeline.TextInput(g.Prompt)}

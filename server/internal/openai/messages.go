@@ -97,7 +97,7 @@ func (p *part) Refusal() string {
 	case "text", "refusal", "input_text", "output_text", "reasoning_text", "summary_text", "image_url", "input_image":
 		return ""
 	}
-	return fmt.Sprintf("send parts of type text, not %.40q", p.Type)
+	return fmt.Sprintf("send parts of type text or images, not %.40q", p.Type)
 }
 
 func convertParts(param string, given []part) []generate.Part {

@@ -24,8 +24,12 @@ func (s service) showModel(out *api.Response, r *http.Request) error {
 }
 
 func describeModel(m catalog.Info) object {
+	capabilities := []string{string(m.Task)}
+	if m.Sees {
+		capabilities = append(capabilities, "vision")
+	}
 	return object{
 		"id": m.Name, "object": "model", "created": m.Modified.Unix(), "owned_by": "wick",
-		"capabilities": []catalog.Task{m.Task},
+		"capabilities": capabilities,
 	}
 }
