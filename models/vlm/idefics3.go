@@ -56,11 +56,12 @@ func (f *idefics3) readProcessor(processorJSON []byte) (err error) {
 	if f.Settings, err = readScaling(processorJSON, centred, vision.Lanczos, p); err != nil {
 		return err
 	}
+	longest := min(4096, 64*f.config.Vision.ImageSize)
 	if size := &p.Size; size.Longest == 0 && (size.Height != 0 || size.Width != 0) {
-		err = cmp.Or(settings.Size("height", size.Height, maxEdge), settings.Size("width", size.Width, maxEdge))
+		err = cmp.Or(settings.Size("height", size.Height, longest), settings.Size("width", size.Width, longest))
 	} else {
 		size.Longest = cmp.Or(size.Longest, 4*364)
-		err = settings.Size("longest_edge", size.Longest, 4096)
+		err = settings.Size("longest_edge", size.Longest, longest)
 	}
 	return cmp.Or(err, agree("max_image_size", p.Tile.Edge, f.config.Vision.ImageSize))
 }

@@ -77,7 +77,7 @@ func (f *qwen35) readProcessor(processorJSON []byte) (err error) {
 	f.Settings, err = readScaling(processorJSON, openAI, vision.Bicubic, &p)
 	f.leastPixels, f.mostPixels = cmp.Or(p.Least, p.Size.Least, 56*56), cmp.Or(p.Most, p.Size.Most, 28*28*1280)
 	return cmp.Or(err, agree("patch_size", p.PatchSize, f.config.PatchSize), agree("merge_size", p.Merge, f.config.Merge),
-		settings.Size("max_pixels", f.mostPixels, maxEdge*maxEdge), settings.Size("min_pixels", f.leastPixels, f.mostPixels),
+		settings.Size("max_pixels", f.mostPixels, vision.MaxPixels/2), settings.Size("min_pixels", f.leastPixels, f.mostPixels),
 	)
 }
 

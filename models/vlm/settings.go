@@ -8,9 +8,6 @@ import (
 	"github.com/wick/wick/vision"
 )
 
-// maxEdge lies far above any published processor's sizes, and keeps a damaged file from exhausting memory.
-const maxEdge = 1 << 13
-
 var centred = vision.Settings{Scale: 1. / 255, Mean: [3]float64{0.5, 0.5, 0.5}, Std: [3]float64{0.5, 0.5, 0.5}}
 
 // readScaling reads a processor's own keys into own, and returns the settings that all have.

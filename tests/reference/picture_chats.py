@@ -31,8 +31,8 @@ MARK = "\ufffc"
 # A picture is a file and the part of it that is shown.
 CAT, COFFEE = {"file": "cat.png", "box": [0, 0, 271, 180]}, {"file": "coffee.png", "box": [0, 0, 300, 200]}
 TALL, THREAD = {"file": "coffee.png", "box": [130, 3, 171, 198]}, {"file": "cat.png", "box": [0, 90, 150, 91]}
-ONE = [{"role": "user", "content": "What is this?", "pictures": [CAT]}]
-THREE = [
+ONE: list[dict[str, Any]] = [{"role": "user", "content": "What is this?", "pictures": [CAT]}]
+THREE: list[dict[str, Any]] = [
     {"role": "user", "content": f"Compare {MARK} with\n{MARK}, please.", "pictures": [TALL, COFFEE]},
     {"role": "assistant", "content": "The sky is blue because the air scatters the light. " * 3, "pictures": []},
     {"role": "user", "content": "", "pictures": [THREAD]},
@@ -128,8 +128,7 @@ CHECKPOINTS: dict[str, Callable[[], tuple[str, dict[str, Any], Any]]] = {
     "tiny-qwen35-vision": qwen35,
 }
 
-SCAN = {"do_pan_and_scan": True, "pan_and_scan_min_crop_size": 40}
-SCAN |= {"pan_and_scan_max_num_crops": 4, "pan_and_scan_min_ratio_to_activate": 1.2}
+SCAN = {"do_pan_and_scan": True, "pan_and_scan_min_crop_size": 40}  # which the processor overrides
 # A checkpoint, and changes to its text_config and to its image processor.
 VARIANTS: list[tuple[str, dict[str, Any], dict[str, Any]]] = [
     ("tiny-smolvlm", {}, {"do_image_splitting": False, "resample": 2}),
@@ -173,7 +172,9 @@ def write_checkpoint(name: str) -> None:
     processor.save_pretrained(WEIGHTS / name)
     if model_type == "gemma3":  # The published names, which the converter needs, have one more part.
         file = WEIGHTS / name / "model.safetensors"
-        weights = {key.replace("tower.", "tower.vision_model."): value for key, value in load(file.read_bytes()).items()}
+        weights = {
+            key.replace("tower.", "tower.vision_model."): value for key, value in load(file.read_bytes()).items()
+        }
         save_file(weights, file, {"format": "pt"})
 
 

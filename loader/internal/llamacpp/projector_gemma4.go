@@ -66,10 +66,15 @@ func readGemma4Patches(p Projector, f *gguf.Fields, s towerSettings) int {
 	pooled := f.Int(scaleFactorKey, 3)
 	s.tower["pooling_kernel_size"], s.processor["pooling_kernel_size"] = pooled, pooled
 	s.tower["rms_norm_eps"] = s.tower["layer_norm_eps"]
-	if table := p.Arrays[positionsName]; len(table.Shape) == 3 {
-		return table.Shape[1]
+	return countPositions(p.Arrays[positionsName])
+}
+
+// countPositions takes a table of shape [axes, positions, width].
+func countPositions(table array.Array) int {
+	if len(table.Shape) != 3 {
+		return 0
 	}
-	return 0
+	return table.Shape[1]
 }
 
 // channelsLast reorders each row, a patch, from three planes to a pixel after another.
@@ -91,7 +96,7 @@ var gemma4UnifiedProjector = projectorKind{
 	rearrange: func(arrays array.Set, f *gguf.Fields) error {
 		const gain, bias = "v.patch_norm.1.weight", "v.patch_norm.1.bias"
 		width, edge, table := f.Size("embedding_length"), f.Size("patch_size")*f.Int(scaleFactorKey, 3), arrays[positionsName]
-		positions := table.Bytes() / max(table.DType.Bytes(2*width), 1)
+		positions := countPositions(table)
 		err := cmp.Or(
 			hasShape(arrays, patchName, width, 3*edge*edge), hasShape(arrays, positionsName, 2, positions, width),
 			hasShape(arrays, gain, 3*edge*edge), hasShape(arrays, bias, 3*edge*edge),

@@ -2,10 +2,12 @@ package generate
 
 import (
 	"context"
+	"errors"
 	"image"
 	"slices"
 	"strings"
 
+	"github.com/wick/wick/loader"
 	"github.com/wick/wick/pipeline"
 	"github.com/wick/wick/server/internal/api"
 	"github.com/wick/wick/tokenizer"
@@ -62,6 +64,21 @@ func (r *Request) FirstImage() *Image {
 }
 
 func isImage(p Part) bool { return p.Image != nil }
+
+// checkVision refuses an image, unless it is nil, in words that name none of the server's files.
+func checkVision(ctx context.Context, g *pipeline.Generator, image *Image) error {
+	if image == nil {
+		return nil
+	}
+	switch err := g.CheckVision(ctx); {
+	case errors.Is(err, pipeline.ErrInvalidInput):
+		return api.Unsupported(image.Param, "this model does not see images, so send text alone")
+	case errors.Is(err, loader.ErrOffline):
+		return api.Unsupported(image.Param, "the server lacks this model's files for images, which 'infer pull' gets")
+	default:
+		return err
+	}
+}
 
 // conversation returns the messages as a chat template reads them.
 func conversation(ctx context.Context, given []Message) (messages []pipeline.Message, err error) {

@@ -2,7 +2,6 @@ package generate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"net/http"
@@ -61,11 +60,9 @@ func (s *Service) Start(ctx context.Context, out *api.Response, request *Request
 	if request.MaxTokens == nil && request.UsualMax > 0 && !r.Generator.HasEncoder() {
 		r.options = append(r.options, pipeline.MaxTokens(request.UsualMax))
 	}
-	if image := request.FirstImage(); image != nil {
-		if err := r.Generator.CheckVision(ctx); errors.Is(err, pipeline.ErrInvalidInput) { // Its words name files.
-			r.Leave()
-			return nil, api.Unsupported(image.Param, "this model does not see images, so send text alone")
-		}
+	if err := checkVision(ctx, r.Generator, request.FirstImage()); err != nil {
+		r.Leave()
+		return nil, err
 	}
 	r.KeepAlive(request.KeepAlive)
 	r.Tokenizer = r.Generator.Tokenizer()
