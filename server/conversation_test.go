@@ -49,7 +49,8 @@ var oneConversation = map[string]string{
 		{"type": "function_call", "call_id": "1", "name": "f", "arguments": "{\"z\": 1}"},
 		{"type": "function_call", "call_id": "2", "name": "f"},
 		{"type": "function_call_output", "call_id": "1", "output": "21"},
-		{"type": "function_call_output", "call_id": "2", "output": [{"type": "input_text", "text": "22"}]}, "So?"]`,
+		{"type": "function_call_output", "call_id": "2", "output": [{"type": "input_text", "text": "22"}]},
+		{"role": "user", "content": "So?"}]`,
 	messageRoute: `"tools": [{"name": "f", "input_schema": {"z": 1, "a": 2}, "cache_control": {"type": "ephemeral"}}],
 		"thinking": {"type": "adaptive"}, "metadata": {"user_id": "u"},
 		"system": [{"type": "text", "text": "Be brief."}],
@@ -144,6 +145,7 @@ func TestEachProtocolRefusesByName(t *testing.T) {
 		{chatRoute, hello + `"add_generation_prompt": false`, "add_generation_prompt must"},
 		{chatRoute, hello + `"tools": [{"custom": {"name": "a"}, "type": "custom"}]`, `not \"custom\"`},
 		{chatRoute, saying(`{"input_audio": {}, "type": "input_audio"}`), "messages[0].content[0] is not"},
+		{responseRoute, `"input": ["a"]`, "input[0] must be an object"},
 		{responseRoute, `"input": []`, "input must"},
 		{responseRoute, `"input": "a", "previous_response_id": "resp_1"`, "keeps no responses"},
 		{responseRoute, `"input": [{"type": "item_reference", "id": "msg_1"}]`, "store set to false"},
@@ -277,13 +279,14 @@ func TestARecentItemMayBeSentByItsID(t *testing.T) {
 		s, m := serveScripted(t, nil)
 		m.Say(said)
 		body := fmt.Sprintf(`{"input": "a", "tools": [{"type": "function", "name": "f"}], "store": %v}`, store)
-		input := []any{"b"}
+		input := []object{{"role": "user", "content": "b"}}
 		for _, item := range decode[struct{ Output []struct{ ID string } }](t,
 			s.call(t.Context(), responseRoute, body)).Output {
 			input = append(input, object{"type": "item_reference", "id": item.ID})
 		}
 		m.Say("")
-		if got := s.call(t.Context(), responseRoute, string(must(json.Marshal(object{"input": input})))); !store {
+		got := s.call(t.Context(), responseRoute, string(must(json.Marshal(object{"input": input}))))
+		if !store {
 			got.expectError(t, 400, "input[1] refers to an item that is not known")
 		} else if !strings.Contains(m.Read(), "assistant\n"+said+"<|im_end|>") {
 			t.Errorf("got %+v, and the model read %q", got, m.Read())

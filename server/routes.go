@@ -58,17 +58,21 @@ func (e endpoint) refusing(err error) endpoint {
 	return endpoint{e.Protocol, api.Route{Path: "/"}, err}
 }
 
-// nearest returns the endpoint that a path was most likely meant for. Most mistakes are in a client's base URL, so
-// the route whose end the path has comes first, and then the one that takes the fewest edits.
+// nearest returns the endpoint that a path was most likely meant for. But for a slip of one letter, most mistakes are
+// in a client's base URL, so the route whose end the path has comes before the one that takes the fewest edits.
 func (s *Server) nearest(path string) endpoint {
 	const longest = 100
 	path = strings.ToLower(strings.TrimRight(path[max(0, len(path)-longest):], "/"))
 	cost := func(e endpoint) int {
+		edits := editDistance(path, e.Path)
 		_, end, _ := strings.Cut(e.Path[1:], "/")
-		if end != "" && strings.HasSuffix(path, "/"+end) {
-			return editDistance(path, e.Path) - longest*len(end)
+		switch {
+		case edits <= 1:
+			return edits - longest*longest
+		case end != "" && strings.HasSuffix(path, "/"+end):
+			return edits - longest*len(end)
 		}
-		return editDistance(path, e.Path)
+		return edits
 	}
 	return slices.MinFunc(s.endpoints, func(a, b endpoint) int { return cost(a) - cost(b) })
 }

@@ -20,7 +20,8 @@ type Dialect struct {
 	Harmless, HarmlessWithin []string
 }
 
-// A Shorthand is a struct that a request may write as a string. So it may a list of one such struct.
+// A Shorthand is a struct that a request may write as a string. So it may a list of one such struct, but not the items
+// of a list, whose memory is estimated by their braces.
 type Shorthand interface{ FromText(string) }
 
 // A Variant is a struct for objects of several types. If its type is not supported, Refusal says what to send instead.
@@ -97,7 +98,7 @@ func (d *decoder) value(param string, into reflect.Value) error {
 	switch isList := into.Kind() == reflect.Slice; {
 	case err != nil || token == nil:
 		return err
-	case isText && setText(into, text):
+	case isText && !strings.HasSuffix(param, "]") && setText(into, text):
 		return nil
 	case isList && token != json.Delim('['):
 		return BadParam(param, "must be a list")

@@ -19,7 +19,7 @@ func FuzzDecodeBody(f *testing.F) {
 		"response_format": {"type": "json_schema", "json_schema": {"schema": {}}}, "chat_template_kwargs": {"a": 1}}`))
 	f.Add([]byte(`{"prompt": [[1], [2]], "stop": "a", "logit_bias": {"1": 2}, "n": 2, "response_format": null}`))
 	f.Add([]byte(`{"logit_bias": {"a": 1e999}, "tools": [null], "messages": 1e999}`))
-	f.Add([]byte(`{"input": ["a", {"type": "reasoning", "summary": "b"}, {"type": "function_call", "name": "f"}],
+	f.Add([]byte(`{"input": [{"type": "reasoning", "summary": "b"}, {"type": "function_call", "name": "f"}],
 		"tool_choice": {"type": "allowed_tools", "mode": "auto", "tools": [{"name": "f"}]}, "text": {"format": null}}`))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		for _, request := range []any{new(chatRequest), new(textRequest), new(responseRequest), new(tokenizeRequest)} {
