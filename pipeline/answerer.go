@@ -67,7 +67,8 @@ func (a *Answerer) Answer(ctx context.Context, question string, texts []string) 
 	if strings.TrimSpace(question) == "" {
 		return nil, invalid("the question is empty")
 	}
-	documents, err := a.route.ReadDocuments(ctx, &question, texts, maxAnswerTokens)
+	layout := reader.Layout{Share: 0.75, Overlap: 128, Span: maxAnswerTokens} // SQuAD's usual 384 of 512 tokens
+	documents, err := a.route.ReadDocuments(ctx, &question, texts, layout)
 	if err != nil {
 		return nil, err
 	}

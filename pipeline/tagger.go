@@ -70,7 +70,7 @@ func startTagger(r *encoderTask, err error) (*Tagger, error) {
 
 // Tag returns the entities of each text, in order. Words with the label "O" belong to none.
 func (t *Tagger) Tag(ctx context.Context, texts []string) ([]Tagging, error) {
-	documents, err := t.route.ReadDocuments(ctx, nil, texts, 1)
+	documents, err := t.route.ReadDocuments(ctx, nil, texts, reader.Layout{Share: 0.5, Overlap: 64, Span: 1})
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package tests
 import (
 	"encoding/json"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -91,7 +92,7 @@ type entailmentReference struct {
 }
 
 func (want entailmentReference) check(t *testing.T, dev *device.Device, texts []string) {
-	if want.Model == "facebook/bart-large-mnli" {
+	if !strings.HasPrefix(want.Model, "../weights/") {
 		requireLargeModels(t)
 	}
 	c := must(pipeline.OpenClassifier(t.Context(), want.Model, pipeline.Device(dev)))
@@ -118,6 +119,19 @@ func requireClasses(t *testing.T, got []pipeline.Classification, want [][]pipeli
 		}
 	}
 	requireWithin(t, "scores", scores, wantScores, tolerance)
+}
+
+// With windows of all its 512 positions, this model misses the names that fall late in one.
+func TestRealTaggerFindsEveryNameInALongText(t *testing.T) {
+	requireRealModels(t)
+	const name, times = "Priya Natarajan", 24
+	text := strings.Repeat(strings.Repeat("The weather was mild and nothing much happened. ", 2)+name+" left. ", times)
+	tagger := must(pipeline.OpenTagger(t.Context(), "dslim/bert-base-NER"))
+	defer tagger.Close()
+	entities := must(tagger.Tag(t.Context(), []string{text}))[0].Entities
+	if len(entities) != times || slices.ContainsFunc(entities, func(e pipeline.Entity) bool { return e.Text != name }) {
+		t.Errorf("got %d entities, want %d: %+v", len(entities), times, entities)
+	}
 }
 
 // The texts have 5 tokens, and 2,000 or as many as the model takes.

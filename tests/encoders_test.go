@@ -1,11 +1,13 @@
 package tests
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/pipeline"
+	"github.com/wick/wick/tensor"
 )
 
 func init() {
@@ -89,5 +91,22 @@ func BenchmarkRealEmbedOneSentence(b *testing.B) {
 	defer e.Close()
 	for b.Loop() {
 		must(e.Embed(b.Context(), []string{"How many people live in Berlin?"}))
+	}
+}
+
+// BenchmarkWindowedAttention runs the attention of a windowed layer of ModernBERT-base. Its time for a token should not
+// grow with the length.
+func BenchmarkWindowedAttention(b *testing.B) {
+	for _, length := range []int{512, 2048, 8192} {
+		x := tensor.Ones(device.CPU(), tensor.F32, length, 12, 64)
+		b.Run(fmt.Sprint(length), func(b *testing.B) {
+			for b.Loop() {
+				tensor.Scoped(x, func(x *tensor.Tensor) *tensor.Tensor {
+					tensor.RaggedAttention(x, x, x, tensor.KVAttentionOptions{Window: 65}, length)
+					return nil
+				})
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*length), "ns/token")
+		})
 	}
 }

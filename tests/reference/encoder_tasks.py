@@ -30,9 +30,12 @@ def in_bytes(text: str, start: int, end: int) -> dict[str, Any]:
 
 
 def windows(tokenizer: Any, text: str, *question: str) -> Any:
-    frame = len(tokenizer(*question, "a")["input_ids"]) - 1
-    overlap = min(128, (tokenizer.model_max_length - frame) // 2)
-    options = {"return_overflowing_tokens": True, "return_offsets_mapping": True, "stride": overlap}
+    frame, length = len(tokenizer(*question, "a")["input_ids"]) - 1, tokenizer.model_max_length
+    if len(tokenizer(*question, text)["input_ids"]) > length:
+        length = min(length, 384 if question else 256)
+    overlap = min(128 if question else 64, (length - frame) // 2)
+    options: dict[str, Any] = {"return_overflowing_tokens": True, "return_offsets_mapping": True}
+    options |= {"max_length": length, "stride": overlap}
     return tokenizer(*question, text, truncation="only_second" if question else True, **options), overlap
 
 
@@ -111,18 +114,18 @@ def entail(name: str, texts: list[str]) -> dict[str, Any]:
 
 def main() -> None:
     torch.set_grad_enabled(False)
-    group, texts, entailed = "tiny", [*SHORT, LONG[-400:]], 4
+    group, texts = "tiny", [*SHORT, LONG[-400:]]
     taggers, answerer = ["weights/tiny-bert-tagger", "weights/tiny-modernbert-tagger"], "weights/tiny-deberta-answerer"
     judges = ["weights/tiny-bart-entailment", "weights/tiny-deberta"]
     if "--published" in sys.argv:
-        group, texts, entailed = "published", [*SHORT, LONG], 3
+        group, texts = "published", [*SHORT, LONG]
         taggers, answerer = ["dslim/bert-base-NER"], "distilbert/distilbert-base-cased-distilled-squad"
         judges = ["cross-encoder/nli-deberta-v3-xsmall", "facebook/bart-large-mnli"]
     results = {
         "Texts": texts,
         "Tag": [tag(name, texts) for name in taggers],
         "Answer": answer(answerer, texts),
-        "Entail": [entail(name, texts[:entailed]) for name in judges],
+        "Entail": [entail(name, SHORT if "bart-large" in name else texts) for name in judges],
     }
     (OUT / f"tasks-{group}.json").write_text(json.dumps(results) + "\n")
 

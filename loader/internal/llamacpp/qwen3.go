@@ -9,7 +9,7 @@ func init() {
 	weights := qwen3Weights.withTop(modules{"cls.output": {"score", roleClassifier}})
 	register(&architecture{
 		name: "qwen3", modelType: "qwen3", class: "Qwen3ForCausalLM", weights: weights, read: readQwen3,
-		sources: map[string]source{"qwen3": qwen3Defaults}, write: writeQwen,
+		sources: map[string]source{"qwen3": qwen3Defaults}, write: writeQwen3,
 	})
 }
 

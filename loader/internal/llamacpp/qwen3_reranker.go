@@ -25,6 +25,13 @@ func readQwen3(m *Model, config object, f *gguf.Fields, s shape) error {
 	return readQwen(m, config, f, s)
 }
 
+func writeQwen3(e *exporter) error {
+	if e.has(classifierName) {
+		return cannotExpress("a sequence-classification head")
+	}
+	return writeQwen(e)
+}
+
 func (m *Model) isPromptedReranker() bool {
 	return m.statedArchitecture().name == "qwen3" && m.height(classifierName) == 2 && m.fields("").Has(rerankTemplateKey)
 }

@@ -13,8 +13,19 @@ import (
 	"github.com/wick/wick/tokenizer"
 )
 
-// overlap is how many tokens neighbouring windows share, if that is no more than half of one.
-const overlap = 128
+// A Layout says how a text is read that does not fit in one input.
+type Layout struct {
+	// Share is the part of the maximum length that a window takes, unless the user has set that length. Fine-tuning
+	// seldom reaches a model's last positions, and it overlooks what lies there.
+	Share float64
+	// Overlap is how many tokens neighbouring windows have in common, if that is no more than half of one.
+	Overlap int
+	// Span is the most tokens in a row that must lie whole within some window.
+	Span int
+}
+
+// shortWindow is a length that Share never goes below.
+const shortWindow = 256
 
 // A Document is a text of any length, with what a token classifier made of it.
 type Document struct {
@@ -82,9 +93,8 @@ func (f frame) around(ids []int) tokenizer.Encoding {
 	}
 }
 
-// ReadDocuments runs the whole of each text in overlapping windows, after the question if there is one. Every run of
-// span tokens lies within some window.
-func (r *Route) ReadDocuments(ctx context.Context, question *string, texts []string, span int) ([]Document, error) {
+// ReadDocuments runs the whole of each text in overlapping windows, after the question if there is one.
+func (r *Route) ReadDocuments(ctx context.Context, question *string, texts []string, l Layout) ([]Document, error) {
 	if err := checkUTF8(texts); err != nil {
 		return nil, err
 	}
@@ -98,9 +108,9 @@ func (r *Route) ReadDocuments(ctx context.Context, question *string, texts []str
 			if documents[i], err = r.tokenize(ctx, text); err != nil {
 				return err
 			}
-			if room := r.maxLength - f.size(); !documents[i].layWindows(room, span) {
+			if room := r.room(len(documents[i].ids), f, l); !documents[i].layWindows(room, l) {
 				return input.Errorf("%w: the one at index %d needs windows of at least %d tokens, and only %d of %d are free",
-					input.ErrTooLong, i, 2*(span-1), room, r.maxLength)
+					input.ErrTooLong, i, 2*(l.Span-1), room, r.maxLength)
 			}
 		}
 		return nil
@@ -149,10 +159,19 @@ func pieceSize(text string) int {
 	return end
 }
 
-// layWindows reports whether windows of that many tokens can hold every run of span.
-func (d *Document) layWindows(room, span int) bool {
-	shared := min(overlap, room/2)
-	if len(d.ids) > room && shared < span-1 {
+// room returns how many of a text's tokens a window holds.
+func (r *Route) room(tokens int, f frame, l Layout) int {
+	window := min(max(int(l.Share*float64(r.maxLength)), shortWindow), r.maxLength)
+	if r.Override > 0 || f.size()+tokens <= r.maxLength || f.size() > window/2 {
+		window = r.maxLength
+	}
+	return window - f.size()
+}
+
+// layWindows reports whether windows of that many tokens can hold every span.
+func (d *Document) layWindows(room int, l Layout) bool {
+	shared := min(l.Overlap, room/2)
+	if len(d.ids) > room && shared < l.Span-1 {
 		return false
 	}
 	for first, end := 0, 0; end < len(d.ids); first = end - shared {
