@@ -21,8 +21,21 @@ func (a *CrossAttention) Forward(x *tensor.Tensor, step *Step) *tensor.Tensor {
 		}
 		spans[i] = tensor.KVSpan{Rows: seq.Tokens, KV: a.keysOf(seq)}
 	}
-	q := splitHeads(a.Query.Forward(x), a.HeadDim)
-	return a.Output.Forward(joinHeads(tensor.KVAttention(q, tensor.KVAttentionOptions{Scale: a.Scale}, spans...)))
+	q, opts := splitHeads(a.Query.Forward(x), a.HeadDim), tensor.KVAttentionOptions{Scale: a.Scale}
+	return a.Output.Forward(joinHeads(tensor.KVAttention(q, opts, joinByMemory(spans, step.sequences)...)))
+}
+
+// joinByMemory has neighbours with the same keys and values, such as the beams of a search, read them once.
+func joinByMemory(spans []tensor.KVSpan, sequences []Sequence) (joined []tensor.KVSpan) {
+	for i, seq := range sequences {
+		if before := sequences[max(i-1, 0)]; i > 0 && seq.Memory == before.Memory &&
+			seq.Cache != nil && before.Cache != nil && seq.Cache.dtype == before.Cache.dtype {
+			joined[len(joined)-1].Rows += seq.Tokens
+		} else {
+			joined = append(joined, spans[i])
+		}
+	}
+	return joined
 }
 
 func (a *CrossAttention) keysOf(seq Sequence) *tensor.KV {
