@@ -14,8 +14,8 @@ import (
 	"github.com/wick/wick/tokenizer"
 )
 
-// Beams searches for the likeliest answer as transformers does, keeping the n best beginnings at each token; 1 turns it
-// off, and the most is 64. A piece comes once they all agree on it. [Generator.Answers] gives the best answers in order.
+// Beams searches for the likeliest answer as transformers does, keeping the n best beginnings at each token; 1 turns
+// it off, and the most is 64. A piece comes once they all agree on it. [Generator.Answers] gives the best, in order.
 //
 // A search neither samples nor follows a schema. Asking for either turns off the model's own beams, and is an error
 // together with this option.
@@ -27,8 +27,8 @@ func LengthPenalty(power float64) GenerateOption {
 	return func(r *request) { r.beams.LengthPenalty = power }
 }
 
-// EarlyStopping ends a search as soon as it has finished as many answers as it has [Beams]. Otherwise it goes on while a
-// running answer scores better than one of those.
+// EarlyStopping ends a search as soon as it has finished as many answers as it has [Beams]. Otherwise it goes on while
+// a running answer scores better than one of those.
 func EarlyStopping(on bool) GenerateOption {
 	return func(r *request) { r.beams.Stopping = stoppingIf(on) }
 }
@@ -89,7 +89,7 @@ func (r *request) searches(n int) (bool, error) {
 	case r.textRule != nil || r.callRule != nil || r.thoughtBudget >= 0:
 		rival = "a schema, a pattern, tools or a budget for thoughts"
 	case n > r.beams.Width:
-		return false, invalid("a search with %d beams cannot give %d answers; ask for more beams, or sample", r.beams.Width, n)
+		return false, invalid("%d beams cannot give %d answers; ask for more beams, or sample", r.beams.Width, n)
 	}
 	if rival != "" && r.beamsSet {
 		return false, invalid("beam search cannot go with %s", rival)

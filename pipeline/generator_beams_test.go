@@ -55,7 +55,8 @@ func TestAModelsOwnBeamsYieldToSamplingAndSchemas(t *testing.T) {
 }
 
 func TestASearchStreamsWhatAllItsBeamsAgreeOn(t *testing.T) {
-	g, opts := openSeeded(t, "opticks"), []pipeline.GenerateOption{pipeline.Beams(3), pipeline.MaxTokens(400), pipeline.StopIDs()}
+	g := openSeeded(t, "opticks")
+	opts := []pipeline.GenerateOption{pipeline.Beams(3), pipeline.MaxTokens(400), pipeline.StopIDs()}
 	for piece, err := range g.Generate(t.Context(), "The Rays of", opts...) {
 		if succeed(piece, err); g.Stats().Running != 1 {
 			t.Error("the first piece came only after the search")
@@ -68,15 +69,19 @@ func TestASearchStreamsWhatAllItsBeamsAgreeOn(t *testing.T) {
 func TestBeamsHaveTheLogProbsOfTheirTokens(t *testing.T) {
 	for _, name := range []string{"tiny-mistral", "tiny-lfm2", "tiny-qwen35"} {
 		g, prompt := openSeeded(t, name), randomIDs(1, 50)
-		opts := []pipeline.GenerateOption{pipeline.Beams(4), pipeline.MaxTokens(30), pipeline.StopIDs(), pipeline.LogProbs(2)}
+		opts := []pipeline.GenerateOption{
+			pipeline.Beams(4), pipeline.MaxTokens(30), pipeline.StopIDs(), pipeline.LogProbs(2),
+		}
 		pieces := succeed(pipeline.Collect(g.GenerateIDs(t.Context(), prompt, opts...))).Pieces
 		whole := slices.Clone(prompt)
 		for _, piece := range pieces {
 			whole = append(whole, piece.Token.ID)
 		}
 		for i, want := range succeed(g.Score(t.Context(), [][]int{whole}, 2))[0][len(prompt)-1:] {
-			if got := pieces[i]; math.Abs(got.Token.LogProb-want.Token.LogProb) > 1e-3 || got.Top[1].ID != want.Top[1].ID {
-				t.Fatalf("%s: token %d is %v among %v, want %v among %v", name, i, got.Token, got.Top, want.Token, want.Top)
+			got := pieces[i]
+			if math.Abs(got.Token.LogProb-want.Token.LogProb) > 1e-3 || got.Top[1].ID != want.Top[1].ID {
+				t.Fatalf("%s: token %d is %v among %v, want %v among %v",
+					name, i, got.Token, got.Top, want.Token, want.Top)
 			}
 		}
 	}

@@ -212,7 +212,7 @@ func (r *request) check() error {
 	case valueOr(s.Rules.MinNewTokens, 0) < 0:
 		return invalid("the minimum number of tokens must be 0 or more, not %d", *s.Rules.MinNewTokens)
 	case s.Rules.NoRepeatNGram < 0:
-		return invalid("the length of the runs that may not repeat must be 0 (off) or more, not %d", s.Rules.NoRepeatNGram)
+		return invalid("the runs that may not repeat must be 0 (off) or more tokens, not %d", s.Rules.NoRepeatNGram)
 	case !within(s.Temperature, 0, huge):
 		return invalid("the temperature must be 0 or more, not %v", s.Temperature)
 	case s.TopK < 0:

@@ -34,7 +34,8 @@ func TestAPromptIsEncodedOnce(t *testing.T) {
 	if encoded.Load() != 7 || again.CachedTokens != 3 {
 		t.Errorf("encoded %d tokens, and found %d cached", encoded.Load(), again.CachedTokens)
 	}
-	if speed := succeed(g.Benchmark(t.Context(), pipeline.BenchmarkOptions{Prefill: 20, Decode: 4})); speed.Prefill <= 0 {
+	speed := succeed(g.Benchmark(t.Context(), pipeline.BenchmarkOptions{Prefill: 20, Decode: 4}))
+	if speed.Prefill <= 0 {
 		t.Errorf("got %+v", speed)
 	}
 }

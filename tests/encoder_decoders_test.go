@@ -50,11 +50,11 @@ func (c translationCase) options() []pipeline.GenerateOption {
 	return opts
 }
 
-func (c translationCase) check(t *testing.T, g *pipeline.Generator, tolerance float64, opts ...pipeline.GenerateOption) {
+func (c translationCase) check(t *testing.T, g *pipeline.Generator, tolerance float64, lookup bool) {
 	t.Helper()
 	tokens, texts := make([][]pipeline.Token, len(c.Answers)), make([]string, len(c.Answers))
-	prompts := []pipeline.Input{pipeline.TextInput(c.Prompt)}
-	for piece, err := range g.Answers(t.Context(), prompts, len(c.Answers), append(c.options(), opts...)...) {
+	prompts, opts := []pipeline.Input{pipeline.TextInput(c.Prompt)}, append(c.options(), pipeline.PromptLookup(lookup))
+	for piece, err := range g.Answers(t.Context(), prompts, len(c.Answers), opts...) {
 		if must(piece, err).Finish != nil && !slices.Equal(piece.Finish.PromptIDs, c.PromptIDs) {
 			t.Fatalf("%q is %v, want %v", c.Prompt, piece.Finish.PromptIDs, c.PromptIDs)
 		}
@@ -63,20 +63,20 @@ func (c translationCase) check(t *testing.T, g *pipeline.Generator, tolerance fl
 	}
 	for i, want := range c.Answers {
 		requireTokens(t, tokens[i], want.IDs, want.LogProbs, tolerance)
-		if got := texts[i]; got != want.Text && (!strings.Contains(c.Model, "marian") || strings.TrimSpace(got) != want.Text) {
-			t.Errorf("%v: got %q, want %q", c.Request, got, want.Text) // Marian's class trims what it decodes.
+		if texts[i] != want.Text {
+			t.Errorf("%v: got %q, want %q", c.Request, texts[i], want.Text)
 		}
 	}
 }
 
 // checkTranslations runs the cases together, so that they share steps and encodings.
 func checkTranslations(t *testing.T, name string, cases []translationCase, tolerance float64, opts ...pipeline.Option) {
-	g := must(pipeline.OpenGenerator(t.Context(), name, append([]pipeline.Option{pipeline.KVDType(tensor.F32)}, opts...)...))
+	g := must(pipeline.OpenGenerator(t.Context(), name, slices.Insert(opts, 0, pipeline.KVDType(tensor.F32))...))
 	t.Cleanup(func() { g.Close() })
 	for i, c := range cases {
 		t.Run("", func(t *testing.T) {
 			t.Parallel()
-			c.check(t, g, tolerance, pipeline.PromptLookup(i%4 == 0))
+			c.check(t, g, tolerance, i%4 == 0)
 		})
 	}
 }
@@ -104,7 +104,9 @@ func TestT5InGGUFMatchesTransformers(t *testing.T) {
 			"saved again":            must(saveAsGGUF(t, openCheckpoint(t, converted))).Name(),
 		}
 		for how, file := range files {
-			t.Run(name+" "+how, func(t *testing.T) { checkTranslations(t, file, translationCases("seeded", name), logitTolerance) })
+			t.Run(name+" "+how, func(t *testing.T) {
+				checkTranslations(t, file, translationCases("seeded", name), logitTolerance)
+			})
 		}
 	}
 	_, err := saveAsGGUF(t, openCheckpoint(t, "../weights/tiny-mt5"))

@@ -128,7 +128,9 @@ func init() {
 // One folder holds all the files, so each model has to find its own projector.
 func TestPictureChatsFromLlamaCppsConverter(t *testing.T) {
 	for _, c := range slices.DeleteFunc(readPictureChats[seededChats]("seeded.json"), seededChats.isChanged) {
-		t.Run(c.Checkpoint, func(t *testing.T) { c.Answers[0].check(t, openExact(t, pictureChats+c.Checkpoint+".gguf"), logitTolerance) })
+		t.Run(c.Checkpoint, func(t *testing.T) {
+			c.Answers[0].check(t, openExact(t, pictureChats+c.Checkpoint+".gguf"), logitTolerance)
+		})
 	}
 }
 

@@ -19,7 +19,8 @@ func marianFrame(s *Settings) (single, pair []string) {
 // readMarian reads SentencePiece's model of the source language, and the vocabulary that numbers its pieces.
 func (s *Settings) readMarian() (*File, error) {
 	if s.SeparateVocabularies {
-		return nil, unsupported("%s: separate_vocabs is not supported; choose a model with one %s", configFile, vocabFile)
+		return nil, unsupported("%s: separate_vocabs is not supported; choose a model with one %s",
+			configFile, vocabFile)
 	}
 	data, err := s.readFile(marianFile)
 	if err != nil {

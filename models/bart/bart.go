@@ -74,7 +74,7 @@ func loadStacks(p nn.Params, c *Config) (encoder, decoder *stack) {
 	}
 	load := func(name string, s stackConfig, decodes bool) *stack {
 		own, tokens := p.Sub(name), p.Sub(name+".embed_tokens")
-		if p.Has("shared") && (c.shared || !own.Has("embed_tokens")) {
+		if p.Has("shared") && (c.tied || !own.Has("embed_tokens")) {
 			tokens = p.Sub("shared")
 		} else if !own.Has("embed_tokens") {
 			tokens = p.Sub("decoder.embed_tokens") // A checkpoint may keep any one of the tied copies.

@@ -14,10 +14,9 @@ type Config struct {
 	encoder, decoder         stackConfig
 	activation               tensor.Activation
 	scaled                   bool // embeddings are multiplied by √hidden
-	tied                     bool // the head is the decoder's embedding
+	tied                     bool // both stacks and the head share one embedding
 	start, end               int  // the decoder's first token, and a text's last
 	marian                   bool
-	shared                   bool // both stacks have one embedding
 }
 
 type stackConfig struct{ layers, heads, intermediate int }
@@ -44,10 +43,9 @@ func parseConfig(data []byte) (*Config, error) {
 		Start         int    `json:"decoder_start_token_id"`
 		End           int    `json:"eos_token_id"`
 
-		Shared       bool `json:"share_encoder_decoder_embeddings"` // These are Marian's.
-		DecoderVocab int  `json:"decoder_vocab_size"`
+		DecoderVocab int `json:"decoder_vocab_size"` // Marian's
 	}{
-		Vocab: 50265, Hidden: 1024, Positions: 1024, Activation: "gelu", Tied: true, Start: 2, End: 2, Shared: true,
+		Vocab: 50265, Hidden: 1024, Positions: 1024, Activation: "gelu", Tied: true, Start: 2, End: 2,
 		EncoderLayers: 12, EncoderHeads: 16, EncoderFFN: 4096, DecoderLayers: 12, DecoderHeads: 16, DecoderFFN: 4096,
 	}
 	if err := settings.Read(data, "", &f); err != nil {
@@ -55,7 +53,6 @@ func parseConfig(data []byte) (*Config, error) {
 	}
 	switch f.ModelType {
 	case "bart":
-		f.Shared = f.Tied
 	case "marian":
 		f.Vocab, f.Start = 58101, 58100
 		_ = settings.Decode(data, &f) // It has just been read.
@@ -63,8 +60,8 @@ func parseConfig(data []byte) (*Config, error) {
 		return nil, fmt.Errorf("model_type is %q, not bart or marian", f.ModelType)
 	}
 	c := &Config{
-		vocab: f.Vocab, hidden: f.Hidden, positions: f.Positions, scaled: f.Scaled, tied: f.Tied, start: f.Start, end: f.End,
-		marian: f.ModelType == "marian", shared: f.Shared,
+		vocab: f.Vocab, hidden: f.Hidden, positions: f.Positions, scaled: f.Scaled, tied: f.Tied,
+		start: f.Start, end: f.End, marian: f.ModelType == "marian",
 		encoder: stackConfig{f.EncoderLayers, f.EncoderHeads, f.EncoderFFN},
 		decoder: stackConfig{f.DecoderLayers, f.DecoderHeads, f.DecoderFFN},
 	}

@@ -25,8 +25,9 @@ type block struct {
 func loadBlock(p nn.Params, c *Config, bias *tensor.Tensor, decodes bool) *block {
 	norm := func(p nn.Params) *nn.RMSNorm { return nn.LoadRMSNorm(p.Sub("layer_norm"), c.hidden, c.epsilon) }
 	self, last := p.Index(0), p.Index(1)
-	b := &block{attention: &nn.SelfAttention{HeadDim: c.headDim, Causal: decodes, Scale: 1, DistanceBias: bias}}
-	b.attention.Query, b.attention.Key, b.attention.Value, b.attention.Output = loadProjections(self.Sub("SelfAttention"), c)
+	a := &nn.SelfAttention{HeadDim: c.headDim, Causal: decodes, Scale: 1, DistanceBias: bias}
+	a.Query, a.Key, a.Value, a.Output = loadProjections(self.Sub("SelfAttention"), c)
+	b := &block{attention: a}
 	if decodes {
 		b.crossNorm, b.cross = norm(last), &nn.CrossAttention{HeadDim: c.headDim, Scale: 1}
 		b.cross.Query, b.cross.Key, b.cross.Value, b.cross.Output = loadProjections(last.Sub("EncDecAttention"), c)
@@ -103,7 +104,9 @@ func Load(p nn.Params, c *Config) *Model {
 		encoder: loadStack(p.Sub("encoder"), c, tokens, c.encoderLayers, false),
 		decoder: loadStack(p.Sub("decoder"), c, tokens, c.decoderLayers, true),
 		head:    head,
-		info:    models.LanguageInfo{VocabSize: c.vocab, ContextLength: c.context, MemoryWidth: c.hidden, StartID: c.start},
+		info: models.LanguageInfo{
+			VocabSize: c.vocab, ContextLength: c.context, MemoryWidth: c.hidden, StartID: c.start,
+		},
 	}
 	if norm := m.decoder.norm; c.scaled {
 		norm.Weight = norm.Weight.MulScalar(1 / math.Sqrt(float64(c.hidden)))

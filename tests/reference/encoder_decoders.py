@@ -43,7 +43,9 @@ SUMMARIES = SEARCH | {"min_length": 9, "max_length": 30, "forced_bos_token_id": 
 def train(text: str, size: int, **ids: int) -> bytes:
     model = io.BytesIO()
     options = {"vocab_size": size, "hard_vocab_limit": False, "normalization_rule_name": "identity", "minloglevel": 2}
-    sentencepiece.SentencePieceTrainer.train(sentence_iterator=iter(text.split(". ")), model_writer=model, **options, **ids)
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(text.split(". ")), model_writer=model, **options, **ids
+    )
     return model.getvalue()
 
 
@@ -151,7 +153,11 @@ def seeded() -> list[Settings]:
         cases += generate(f"weights/{name}", prompts, requests)
     cases += generate("weights/tiny-bart", prompts, [{}, *requests])
     foreign = [">>deu<<  The  wall ", "Über die Bücherei öffnete 日本 ö</s>hall"]
-    return cases + generate("weights/tiny-marian", prompts, [{}, *requests]) + generate("weights/tiny-marian", foreign, [{}])
+    return (
+        cases
+        + generate("weights/tiny-marian", prompts, [{}, *requests])
+        + generate("weights/tiny-marian", foreign, [{}])
+    )
 
 
 def real() -> list[Settings]:

@@ -83,7 +83,7 @@ type Search struct {
 // New returns a search that has no tokens yet.
 func New(settings Settings) *Search { return &Search{Settings: settings, running: make([]Answer, 1)} }
 
-// Finished returns up to Width answers, the best first. After a search that ended without an error there is at least one.
+// Finished returns up to Width answers, the best first. A search that ended without an error has at least one.
 func (s *Search) Finished() []Answer { return s.finished }
 
 // Settled returns the start that the best answer is sure to have, while the search goes on.

@@ -68,7 +68,10 @@ func TestBranchesKeepTheirOwnCaches(t *testing.T) {
 			must(0, s.Submit(t.Context(), newGreedyJob(20, 1).Job))
 			synctest.Wait()
 			s.config.CacheBudget = pages * s.pageBytes
-			jobs := []*wanderingJob{newWanderingJob(t, s, 1, 16), newWanderingJob(t, s, 2, 16), newWanderingJob(t, s, 3, 16)}
+			var jobs []*wanderingJob
+			for seed := range uint64(3) {
+				jobs = append(jobs, newWanderingJob(t, s, 1+seed, 16))
+			}
 			jobs[2].Cache, s.model = nn.NewCache(tensor.F32), &flaky{LanguageModel: s.model}
 			must(0, s.Submit(t.Context(), jobs[0].Job, jobs[1].Job, jobs[2].Job))
 			synctest.Wait()

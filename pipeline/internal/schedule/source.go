@@ -43,9 +43,10 @@ func (s *Scheduler) encode(batch []part) error {
 	if readers == nil {
 		return nil
 	}
-	memories := tensor.WithPrecision(tensor.FromSlice(s.device, ids), s.config.Precision, func(ids *tensor.Tensor) *tensor.Tensor {
+	encode := func(ids *tensor.Tensor) *tensor.Tensor {
 		return s.model.(models.EncoderDecoder).Encode(ids, nn.NewStep(ids, sequences...))
-	})
+	}
+	memories := tensor.WithPrecision(tensor.FromSlice(s.device, ids), s.config.Precision, encode)
 	if want := []int{len(ids), s.model.Info().MemoryWidth}; !slices.Equal(memories.Shape(), want) {
 		return fmt.Errorf("the encoder returned a tensor of shape %v, not %v", memories.Shape(), want)
 	}
