@@ -9,6 +9,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"image"
+	"image/color"
 	"image/gif"
 	"image/jpeg"
 	"io"
@@ -200,6 +201,18 @@ func TestACropOfAJPEGKeepsItsColours(t *testing.T) {
 		want := levels(t, RGB(whole).SubImage(inner).(*image.RGBA))
 		if !bytes.Equal(levels(t, got.SubImage(inner.Sub(crop.Min)).(*image.RGBA)), want) {
 			t.Errorf("%v differs", crop)
+		}
+	}
+}
+
+func TestEveryLayoutOfYCbCrConverts(t *testing.T) {
+	for ratio := range subsampling {
+		for _, bounds := range []image.Rectangle{image.Rect(0, 0, 1, 1), image.Rect(3, 1, 4, 6), image.Rect(-1, -3, 2, 2)} {
+			picture := image.NewYCbCr(bounds, ratio)
+			got, want := RGB(picture), color.RGBAModel.Convert(picture.At(bounds.Min.X, bounds.Min.Y))
+			if got.Rect.Size() != bounds.Size() || got.At(bounds.Dx()-1, bounds.Dy()-1) != want {
+				t.Errorf("%v in %v: got %v, want %v", bounds, ratio, got.Pix, want)
+			}
 		}
 	}
 }

@@ -73,6 +73,8 @@ func TestWrongSettingsAreNamed(t *testing.T) {
 		`{"resample": 9}`:                                "resample 9",
 		`{"do_resize": "yes"}`:                           "do_resize cannot be a JSON string",
 		`{"image_mean": [0.5]}`:                          "image_mean",
+		`{"image_mean": [null, 0, 0]}`:                   "image_mean",
+		`{"image_mean": 1e308}`:                          "image_mean",
 		`{"image_std": 0}`:                               "image_std",
 		`{"do_center_crop": true}`:                       "crop_size",
 		`{"pad_size": {"height": 5, "width": 5}}`:        "pad_size",

@@ -15,7 +15,9 @@ func RGB(img image.Image) *image.RGBA {
 			return img
 		}
 	case *image.YCbCr:
-		return fromYCbCr(img, fullRange)
+		if min(img.Rect.Min.X, img.Rect.Min.Y) >= 0 { // Around zero, package image shares colours unevenly.
+			return fromYCbCr(img, fullRange)
+		}
 	case *image.NRGBA:
 		return convert(img, func(x, y int) color.RGBA { return onWhite(img.NRGBAAt(x, y)) })
 	case *image.NRGBA64:

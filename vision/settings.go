@@ -59,16 +59,13 @@ func decodeSettings(configJSON []byte, into any) error {
 type channels [3]float64
 
 func (c *channels) UnmarshalJSON(data []byte) error {
-	var all float64
-	if json.Unmarshal(data, &all) == nil {
-		*c = channels{all, all, all}
-		return nil
+	var each [4]*float32 // The last must stay empty.
+	if json.Unmarshal(data, &each[0]) == nil {
+		each[1], each[2] = each[0], each[0]
+	} else if json.Unmarshal(data, &each) != nil || slices.Index(each[:], nil) != len(c) {
+		return errors.New("image_mean and image_std must each be a finite number, or a list of three")
 	}
-	var each []float64
-	if json.Unmarshal(data, &each) != nil || len(each) != len(c) {
-		return fmt.Errorf("image_mean and image_std must be a number or three, not %.40s", data)
-	}
-	*c = channels(each)
+	*c = channels{float64(*each[0]), float64(*each[1]), float64(*each[2])}
 	return nil
 }
 
