@@ -78,14 +78,16 @@ func (c *Classifier) ZeroShot(ctx context.Context, texts []string, candidates Ca
 	return results, nil
 }
 
-// verdicts finds the label for entailment, and the one that transformers weighs it against: the first, or else the last.
+// verdicts finds the label for entailment, and what transformers weighs it against: the first or else the last.
 func (c *Classifier) verdicts() (entails, contradicts int, err error) {
 	labels := c.reader.Info.Labels
-	entails = slices.IndexFunc(labels, func(name string) bool { return strings.HasPrefix(strings.ToLower(name), "entail") })
+	entails = slices.IndexFunc(labels, func(name string) bool {
+		return strings.HasPrefix(strings.ToLower(name), "entail")
+	})
 	switch {
 	case entails < 0 || len(labels) < 2:
-		return 0, 0, invalid("labels of your own need a model that judges entailment, such as facebook/bart-large-mnli; "+
-			"this one has the labels %.20q", labels[:min(len(labels), 5)])
+		return 0, 0, invalid("labels of your own need a model that judges entailment, "+
+			"such as facebook/bart-large-mnli; this one has the labels %.20q", labels[:min(len(labels), 5)])
 	case entails == 0:
 		return 0, len(labels) - 1, nil
 	}

@@ -22,7 +22,7 @@ import (
 type Tagger struct {
 	*encoderTask
 	route *reader.Route
-	// splitsWords says that the tokenizer knows words from each other, as BERT's does. Otherwise white space parts them.
+	// splitsWords says that the tokenizer finds the words, as BERT's does. Otherwise white space parts them.
 	splitsWords bool
 }
 

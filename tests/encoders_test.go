@@ -12,7 +12,9 @@ import (
 
 func init() {
 	deviceChecks["encoders"] = func(t *testing.T, dev *device.Device) { checkEncoders(t, dev, "tiny", 1e-4) }
-	deviceChecks["encoder families"] = func(t *testing.T, dev *device.Device) { checkEncoders(t, dev, "families", 1e-4) }
+	deviceChecks["encoder families"] = func(t *testing.T, dev *device.Device) {
+		checkEncoders(t, dev, "families", 1e-4)
+	}
 }
 
 func TestRealEncoders(t *testing.T) {

@@ -27,7 +27,8 @@ words. The default model finds people, places and organisations in English.
 				for j := range tagging.Entities {
 					e := &tagging.Entities[j]
 					if e.Start, e.End = e.Start+flags.skipped, e.End+flags.skipped; !out.asJSON {
-						out.print(nil, "%d\t%d\t%d\t%s\t%.4f\t%s", first+i, e.Start, e.End, e.Label, e.Score, oneLine(e.Text))
+						out.print(nil, "%d\t%d\t%d\t%s\t%.4f\t%s", first+i, e.Start, e.End, e.Label, e.Score,
+							oneLine(e.Text))
 					}
 				}
 				if out.asJSON {

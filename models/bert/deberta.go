@@ -40,7 +40,8 @@ type deberta struct {
 }
 
 func newDeBERTa() *deberta {
-	f := &deberta{bert: *newBERT(), AddsPositions: true, ConvGroups: 1, ConvActivation: "tanh", PoolerActivation: "gelu"}
+	f := &deberta{bert: *newBERT(), AddsPositions: true, ConvGroups: 1}
+	f.ConvActivation, f.PoolerActivation = "tanh", "gelu"
 	f.Vocab, f.Hidden, f.Intermediate, f.Layers, f.Heads, f.Segments, f.Epsilon = 128100, 1536, 6144, 24, 24, 0, 1e-7
 	n := &f.names
 	n.query, n.key, n.value = "attention.self.query_proj", "attention.self.key_proj", "attention.self.value_proj"
@@ -135,7 +136,8 @@ func (f *deberta) reach() int {
 // hold one distance each, and the rest grow wider in proportion to the distance.
 func (f *deberta) bucket(distance int) int {
 	if exact, size := f.Buckets/2, max(distance, -distance); f.Buckets > 0 && size > exact {
-		log := func(n int) float32 { return float32(math.Log(float64(float32(n) / float32(exact)))) } // as PyTorch rounds
+		// This rounds as PyTorch does.
+		log := func(n int) float32 { return float32(math.Log(float64(float32(n) / float32(exact)))) }
 		steps := math.Ceil(float64(log(size) / log(f.MaxDistance-1) * float32(exact-1)))
 		distance = distance / size * (exact + int(steps))
 	}

@@ -33,7 +33,8 @@ func newNomic() *nomic {
 		OwnEpsilon: 1e-12, OwnTheta: 1000, OwnActivation: "swiglu", RotaryFraction: 1,
 	}
 	f.names = names{
-		prefix: "nomic_bert", layers: "encoder.layers", output: "attn.out_proj", attentionNorm: "norm1", mlpNorm: "norm2",
+		prefix: "nomic_bert", layers: "encoder.layers", output: "attn.out_proj",
+		attentionNorm: "norm1", mlpNorm: "norm2",
 		pooler: "nomic_bert.pooler.dense", head: "classifier",
 	}
 	return f
@@ -70,9 +71,10 @@ func (f *nomic) rename() {
 
 func (f *nomic) prepare() (err error) {
 	f.rope, err = f.readRoPE(cmp.Or(f.Theta, f.OwnTheta), f.RoPEParameters, f.RoPEScaling)
+	isGated := gatedActivations[f.OwnActivation] != ""
 	return cmp.Or(err,
 		settings.Refuse("moe_every_n_layers", f.ExpertsEvery > 0),
-		settings.Refuse(fmt.Sprintf("activation_function %q", f.OwnActivation), gatedActivations[f.OwnActivation] == ""),
+		settings.Refuse(fmt.Sprintf("activation_function %q", f.OwnActivation), !isGated),
 		settings.Refuse("head_dim", cmp.Or(f.HeadDim, f.headDim) != f.headDim),
 		settings.Refuse("rotary_emb_fraction", f.RotaryFraction != 1),
 		settings.Refuse("rotary_emb_interleaved", f.Interleaved),

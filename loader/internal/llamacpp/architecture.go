@@ -34,7 +34,7 @@ type architecture struct {
 	repair            func(m *Model)                          // if not nil, mends the files of Ollama's converter
 	complete          func(m *Model, weights array.Set) error // if not nil, restores the weights that GGUF drops
 	trimsAfterControl bool                                    // SentencePiece drops the spaces after a control token
-	singleSeparator   bool                                    // one token stands between the texts of a pair, whatever the file says
+	singleSeparator   bool                                    // in a pair, whatever the file says
 	ownTokenizerModel bool                                    // llama.cpp has a BPE of this name, to be used in SentencePiece's place
 
 	// sources are the values of model_type that are written as this architecture.

@@ -57,7 +57,8 @@ func readModernBERT(m *Model, config object, f *gguf.Fields, s shape) error {
 		"hidden_activation": gguf.Get(f, "hidden_activation", "gelu"),
 		"norm_eps":          f.Float("attention.layer_norm_epsilon", f.Float("attention.layer_norm_rms_epsilon", 1e-5)),
 		"rope_parameters": object{
-			fullLayer: rope, slidingLayer: object{"rope_type": "default", "rope_theta": f.Float("rope.freq_base_swa", 10000)},
+			fullLayer:    rope,
+			slidingLayer: object{"rope_type": "default", "rope_theta": f.Float("rope.freq_base_swa", 10000)},
 		},
 	})
 	if f.Int("decision.block_count", 0) > 0 {

@@ -33,7 +33,8 @@ func writeQwen3(e *exporter) error {
 }
 
 func (m *Model) isPromptedReranker() bool {
-	return m.statedArchitecture().name == "qwen3" && m.height(classifierName) == 2 && m.fields("").Has(rerankTemplateKey)
+	return m.statedArchitecture().name == "qwen3" && m.height(classifierName) == 2 &&
+		m.fields("").Has(rerankTemplateKey)
 }
 
 // rerankerFile returns one of the cross-encoder's files, or nil.
@@ -41,7 +42,8 @@ func rerankerFile(name string) any {
 	logits := object{"method": "forward", "method_output_name": "logits", "format": "flat"}
 	return map[string]any{
 		modulesFile: []object{
-			{"path": "", "type": modulePrefix + "Transformer"}, {"path": scoreFolder, "type": modulePrefix + "LogitScore"},
+			{"path": "", "type": modulePrefix + "Transformer"},
+			{"path": scoreFolder, "type": modulePrefix + "LogitScore"},
 		},
 		"config_sentence_transformers.json": object{"model_type": "CrossEncoder"},
 		"sentence_bert_config.json": object{

@@ -17,7 +17,8 @@ func init() {
 		"pre_classifier": roleClassifier, "classifier": roleClassifier,
 	}
 
-	declaredRoles["mpnet"], declaredRoles["deberta-v2"], declaredRoles["bart"] = mpnetRoles(), debertaRoles(), bartRoles()
+	declaredRoles["mpnet"], declaredRoles["deberta-v2"] = mpnetRoles(), debertaRoles()
+	declaredRoles["bart"] = bartRoles()
 	declaredRoles["marian"] = declaredRoles["bart"]
 
 	whisper := Roles{

@@ -44,8 +44,8 @@ func (m *Model) sentenceFile(name string) (any, error) {
 			{"idx": 1, "name": "1", "path": poolingFolder, "type": modulePrefix + "Pooling"},
 		}
 		add := func(class, folder string) {
-			i := len(modules)
-			modules = append(modules, object{"idx": i, "name": fmt.Sprint(i), "path": folder, "type": modulePrefix + class})
+			i, kind := len(modules), modulePrefix+class
+			modules = append(modules, object{"idx": i, "name": fmt.Sprint(i), "path": folder, "type": kind})
 		}
 		for _, name := range slices.Sorted(maps.Keys(denseModules)) {
 			if m.has(name + ".weight") {

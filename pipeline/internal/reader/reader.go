@@ -55,7 +55,7 @@ func New(c Config, frame int) (*Reader, error) {
 	case models.Classifier:
 		r.Info = model.Info()
 	case models.TokenClassifier:
-		r.Info, r.byToken = models.ClassifierInfo{EncoderInfo: model.Info().EncoderInfo, Labels: model.Info().Labels}, true
+		r.Info.EncoderInfo, r.Info.Labels, r.byToken = model.Info().EncoderInfo, model.Info().Labels, true
 	case models.Encoder:
 		r.Info.EncoderInfo = model.Info()
 	}

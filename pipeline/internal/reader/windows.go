@@ -79,7 +79,8 @@ func (r *Route) frame(ctx context.Context, name string, first *string) (f frame,
 	f.before = tokenizer.Encoding{IDs: e.IDs[:start], SegmentIDs: e.SegmentIDs[:start]}
 	f.after, f.segment = tokenizer.Encoding{IDs: e.IDs[end:], SegmentIDs: e.SegmentIDs[end:]}, e.SegmentIDs[start]
 	if f.size() >= r.maxLength {
-		return f, input.Errorf("%w: %s leaves none of the model's %d tokens for a text", input.ErrTooLong, name, r.maxLength)
+		return f, input.Errorf("%w: %s leaves none of the model's %d tokens for a text",
+			input.ErrTooLong, name, r.maxLength)
 	}
 	return f, nil
 }
@@ -109,7 +110,7 @@ func (r *Route) ReadDocuments(ctx context.Context, question *string, texts []str
 				return err
 			}
 			if room := r.room(len(documents[i].ids), f, l); !documents[i].layWindows(room, l) {
-				return input.Errorf("%w: the one at index %d needs windows of at least %d tokens, and only %d of %d are free",
+				return input.Errorf("%w: the one at index %d needs windows of at least %d tokens; %d of %d are free",
 					input.ErrTooLong, i, 2*(l.Span-1), room, r.maxLength)
 			}
 		}
