@@ -27,11 +27,10 @@ func respond(t *testing.T, url string, streamed bool, params responses.ResponseN
 	}
 	for _, item := range must(last.Response, stream.Err()).Output {
 		want := item.AsFunctionCall().Arguments
-		for _, part := range item.Content {
-			want += part.Text
-		}
-		for _, part := range item.Summary {
-			want += part.Text
+		if len(item.Content) > 0 {
+			want = item.Content[0].Text
+		} else if len(item.Summary) > 0 {
+			want = item.Summary[0].Text
 		}
 		if texts[item.ID] != want {
 			t.Errorf("the deltas make %q of %s", texts[item.ID], item.RawJSON())
