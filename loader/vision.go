@@ -155,7 +155,9 @@ func projectorsFor(model string, names []string) []string {
 	return names
 }
 
-func (c *Checkpoint) readProjector(ctx context.Context, text *llamacpp.Model, from store, file string) (*Vision, error) {
+func (c *Checkpoint) readProjector(
+	ctx context.Context, text *llamacpp.Model, from store, file string,
+) (*Vision, error) {
 	remote, err := peek(ctx, from, file)
 	if err != nil {
 		return nil, err

@@ -42,7 +42,8 @@ func TestAProjectorMustSuitItsModel(t *testing.T) {
 		must(0, os.WriteFile(filepath.Join(dir, name), []byte(contents), 0o600))
 		return filepath.Join(dir, name)
 	}
-	model, other := write("m.gguf", converted("tiny-smolvlm")), write("mmproj-m.gguf", converted("mmproj-tiny-gemma3-vision"))
+	model := write("m.gguf", converted("tiny-smolvlm"))
+	other := write("mmproj-m.gguf", converted("mmproj-tiny-gemma3-vision"))
 	if _, err := open(t, model).Vision(t.Context()); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("beside another model's file: got %v", err)
 	}

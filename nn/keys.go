@@ -52,7 +52,9 @@ func (s *Step) cutAtBidirectional(whole []tensor.KVSpan) []tensor.KVSpan {
 		at, end := s.starts[i], s.starts[i]+seq.Tokens
 		cut := func(to int, bidirectional bool) {
 			if to > at {
-				parts = append(parts, tensor.KVSpan{Rows: to - at, KV: whole[i].KV, Later: end - to, Bidirectional: bidirectional})
+				parts = append(parts, tensor.KVSpan{
+					Rows: to - at, KV: whole[i].KV, Later: end - to, Bidirectional: bidirectional,
+				})
 				at = to
 			}
 		}
@@ -61,8 +63,8 @@ func (s *Step) cutAtBidirectional(whole []tensor.KVSpan) []tensor.KVSpan {
 				continue
 			}
 			if span.end() > end {
-				fail("SelfAttention", "sequence %d stops at token %d, within a bidirectional span: go on to token %d in one step",
-					i, end, span.end())
+				fail("SelfAttention", "sequence %d stops at token %d, within a bidirectional span: "+
+					"go on to token %d in one step", i, end, span.end())
 			}
 			cut(span.Start, false)
 			cut(span.end(), true)

@@ -108,8 +108,8 @@ func (g *Generator) encodeWithImages(
 		for _, span := range layout.Spans {
 			ids = append(ids, g.tokenizer.Encode(pending+span.Before, tokenizer.WithoutSpecialTokens())...)
 			if len(ids)+span.Rows*span.Columns > g.info.ContextLength {
-				return nil, nil, fmt.Errorf("%w: image %d goes past the model's context of %d tokens; send fewer, or smaller ones",
-					ErrTooLong, i+1, g.info.ContextLength)
+				return nil, nil, fmt.Errorf("%w: image %d goes past the model's context of %d tokens; "+
+					"send fewer, or smaller ones", ErrTooLong, i+1, g.info.ContextLength)
 			}
 			p.starts, pending = append(p.starts, len(ids)), ""
 			ids = append(ids, slices.Repeat([]int{placeholder}, span.Rows*span.Columns)...)
@@ -147,7 +147,8 @@ func (g *Generator) lookAt(ctx context.Context, r *request, s *start) (err error
 			return fmt.Errorf("image %d: %w", i+1, err)
 		}
 		for j, start := range p.starts {
-			inputs.Spans = append(inputs.Spans, nn.Span{Start: start, Embeddings: embeddings[j], Bidirectional: config.Bidirectional})
+			span := nn.Span{Start: start, Embeddings: embeddings[j], Bidirectional: config.Bidirectional}
+			inputs.Spans = append(inputs.Spans, span)
 		}
 	}
 	if config.ThreeAxes {

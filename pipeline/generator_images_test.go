@@ -21,6 +21,8 @@ const (
 	catPicture  = "../tests/testdata/pictures/cat.png"
 )
 
+func black(width, height int) image.Image { return image.NewGray(image.Rect(0, 0, width, height)) }
+
 func openSeeing(t *testing.T, name string, opts ...pipeline.Option) *pipeline.Generator {
 	g := succeed(pipeline.OpenGenerator(t.Context(), name, append(opts, pipeline.KVDType(tensor.F32))...))
 	t.Cleanup(func() { g.Close() })
@@ -72,7 +74,7 @@ func TestAPictureIsEncodedOnce(t *testing.T) {
 	}
 	checkSameAnswer(t, answers[1], answers[0])
 	if got := answers[2]; got.CachedTokens > 10 || got.Pieces[0].Token == answers[0].Pieces[0].Token {
-		t.Errorf("another picture of the same size took %d cached tokens, and gave %v", got.CachedTokens, got.Pieces[0].Token)
+		t.Errorf("another picture took %d cached tokens, and gave %v", got.CachedTokens, got.Pieces[0].Token)
 	}
 }
 
@@ -80,17 +82,18 @@ func TestTextDoesNotLoadTheTower(t *testing.T) {
 	dir := t.TempDir()
 	succeed(0, os.CopyFS(dir, os.DirFS(seeingModel)))
 	config := filepath.Join(dir, "config.json")
-	wrong := strings.Replace(string(succeed(os.ReadFile(config))), `"intermediate_size": 24`, `"intermediate_size": 25`, 1)
+	wrong := strings.Replace(string(succeed(os.ReadFile(config))), `_size": 24`, `_size": 25`, 1)
 	succeed(0, os.WriteFile(config, []byte(wrong), 0o600))
 	g := openSeeing(t, dir)
 	succeed(askAbout(t.Context(), g, "Hello"))
-	if _, err := askAbout(t.Context(), g, "", image.NewGray(image.Rect(0, 0, 9, 9))); err == nil || !strings.Contains(err.Error(), "mlp.fc1") {
+	_, err := askAbout(t.Context(), g, "", black(9, 9))
+	if err == nil || !strings.Contains(err.Error(), "mlp.fc1") {
 		t.Errorf("with a picture: got %v", err)
 	}
 }
 
 func TestPicturesThatCannotBeSeen(t *testing.T) {
-	small := image.NewGray(image.Rect(0, 0, 9, 9))
+	small := black(9, 9)
 	cut := succeed(vision.NewFile(succeed(os.ReadFile(catPicture))[:500]))
 	for _, c := range []struct {
 		model, text string
@@ -106,7 +109,7 @@ func TestPicturesThatCannotBeSeen(t *testing.T) {
 		{"tiny-smolvlm", "", []image.Image{image.Black}, pipeline.ErrInvalidInput, "over the limit"},
 		{"tiny-smolvlm", "", []image.Image{cut}, pipeline.ErrInvalidInput, "image 1"},
 		{"tiny-smolvlm", "", slices.Repeat([]image.Image{small}, 99), pipeline.ErrTooLong, "send fewer"},
-		{"tiny-qwen35-vision", "", []image.Image{image.NewGray(image.Rect(0, 0, 201, 1))}, pipeline.ErrInvalidInput, "200 times"},
+		{"tiny-qwen35-vision", "", []image.Image{black(201, 1)}, pipeline.ErrInvalidInput, "200 times"},
 	} {
 		_, err := askAbout(t.Context(), openSeeing(t, "../weights/"+c.model), c.text, c.images...)
 		if !errors.Is(err, c.kind) || !strings.Contains(err.Error(), c.want) {
@@ -143,7 +146,7 @@ func TestAToolsPictureReachesTheModel(t *testing.T) {
 	ids := succeed(g.PromptIDs(t.Context(), pipeline.ChatInput([]pipeline.Message{
 		{Role: "user", Content: "Look"},
 		{Role: "assistant", ToolCalls: []pipeline.ToolCall{{ID: "1", Name: "screenshot"}}},
-		{Role: "tool", ToolCallID: "1", Content: "Here: \uFFFC", Images: []image.Image{image.NewGray(image.Rect(0, 0, 9, 9))}},
+		{Role: "tool", ToolCallID: "1", Content: "Here: \uFFFC", Images: []image.Image{black(9, 9)}},
 	})))
 	var text strings.Builder
 	for _, id := range ids {

@@ -43,7 +43,8 @@ func TestEveryProtocolAsksAboutAPicture(t *testing.T) {
 		}
 	}
 
-	count := s.call(t.Context(), "POST /v1/messages/count_tokens", fill.Replace(`{"messages": [{"role": "user", "content": [
+	count := s.call(t.Context(), "POST /v1/messages/count_tokens",
+		fill.Replace(`{"messages": [{"role": "user", "content": [
 		{"type": "image", "source": {"data": "$BARE"}}, {"type": "text", "text": "$ASK"}]}]}`))
 	if !strings.Contains(count.body, fmt.Sprint(":", len(want.Prompt))) {
 		t.Errorf("counted %s, want %d", count.body, len(want.Prompt))
@@ -76,7 +77,10 @@ func TestModelsThatSeeSaySo(t *testing.T) {
 		server *testServer
 		model  string
 		sees   bool
-	}{{onDemand, "o/sees", true}, {onDemand, "o/blind", false}, {opened, "tiny-smolvlm", true}, {opened, "tiny-llama", false}} {
+	}{
+		{onDemand, "o/sees", true}, {onDemand, "o/blind", false},
+		{opened, "tiny-smolvlm", true}, {opened, "tiny-llama", false},
+	} {
 		for _, r := range []reply{
 			c.server.call(t.Context(), "GET /v1/models/"+c.model, ""),
 			c.server.call(t.Context(), "POST /api/show", fmt.Sprintf(`{"model": %q}`, c.model)),

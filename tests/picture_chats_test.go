@@ -58,7 +58,8 @@ func (c pictureChat) messages() (messages []pipeline.Message) {
 
 func (c pictureChat) check(t *testing.T, g *pipeline.Generator, tolerance float64) pipeline.Answer {
 	t.Helper()
-	answer, err := pipeline.Collect(g.Chat(t.Context(), c.messages(), pipeline.MaxTokens(len(c.Answer)), pipeline.LogProbs(4)))
+	pieces := g.Chat(t.Context(), c.messages(), pipeline.MaxTokens(len(c.Answer)), pipeline.LogProbs(4))
+	answer, err := pipeline.Collect(pieces)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -163,7 +164,8 @@ func TestRealSmolVLM(t *testing.T) {
 func TestAWrittenGGUFFileSeesWithAProjector(t *testing.T) {
 	for _, c := range slices.DeleteFunc(readPictureChats[seededChats]("seeded.json"), seededChats.isChanged) {
 		t.Run(c.Checkpoint, func(t *testing.T) {
-			checkpoint, file := must(loader.Open(t.Context(), "../weights/"+c.Checkpoint)), filepath.Join(t.TempDir(), "m.gguf")
+			checkpoint := must(loader.Open(t.Context(), "../weights/"+c.Checkpoint))
+			file := filepath.Join(t.TempDir(), "m.gguf")
 			defer checkpoint.Close()
 			if err := checkpoint.SaveGGUF(t.Context(), file, loader.GGUFOptions{}); err != nil {
 				t.Fatal(err)

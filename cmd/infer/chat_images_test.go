@@ -23,7 +23,8 @@ func TestRunAndChatAskAboutAPicture(t *testing.T) {
 	seeded, seededErr := os.ReadFile(pictureChats + "seeded.json")
 	cat, catErr := os.ReadFile(catFile)
 	spaced := filepath.Join(t.TempDir(), "my cat's.png")
-	if err := errors.Join(seededErr, catErr, json.Unmarshal(seeded, &recorded), os.WriteFile(spaced, cat, 0o600)); err != nil {
+	err := errors.Join(seededErr, catErr, json.Unmarshal(seeded, &recorded), os.WriteFile(spaced, cat, 0o600))
+	if err != nil {
 		t.Fatal(err)
 	}
 	want := recorded[0].Answers[0]
@@ -43,7 +44,8 @@ func TestRunAndChatAskAboutAPicture(t *testing.T) {
 		args := slices.Concat(c.args[:1], []string{"-m", tinySmolVLM, "-n", "4", "--kv-dtype", "f32"}, c.args[1:])
 		got := inferJSON[runResult](t, c.stdin, args...)[0]
 		if !slices.Equal(got.PromptIDs, want.Prompt) || !slices.Equal(got.IDs, want.Answer) {
-			t.Errorf("%v: got %v after %d tokens, want %v after %d", c.args, got.IDs, len(got.PromptIDs), want.Answer, len(want.Prompt))
+			t.Errorf("%v: got %v after %d tokens, want %v after %d",
+				c.args, got.IDs, len(got.PromptIDs), want.Answer, len(want.Prompt))
 		}
 	}
 }
@@ -59,7 +61,8 @@ func TestPicturesThatRunAndChatRefuse(t *testing.T) {
 		{"name of a file", "/image", "chat -m " + tinySmolVLM},
 		{"takes no mmproj", "", "run hi --mmproj x -m " + tinySmolVLM},
 	} {
-		if _, stderr, status := infer(t, c.stdin, strings.Fields(c.args)...); status == 0 || !strings.Contains(stderr, c.want) {
+		_, stderr, status := infer(t, c.stdin, strings.Fields(c.args)...)
+		if status == 0 || !strings.Contains(stderr, c.want) {
 			t.Errorf("%s: got status %d and %q", c.args, status, stderr)
 		}
 	}
@@ -67,8 +70,8 @@ func TestPicturesThatRunAndChatRefuse(t *testing.T) {
 
 func TestADroppedFilesQuotingIsUndone(t *testing.T) {
 	for typed, want := range map[string]string{
-		`/a/my\ cat\ \(1\).png`: "/a/my cat (1).png", `'/a/cat'\''s.png'`: "/a/cat's.png", `"C:\my cat.png"`: `C:\my cat.png`,
-		`C:\a\b.png`: `C:\a\b.png`, `"`: `"`,
+		`/a/my\ cat\ \(1\).png`: "/a/my cat (1).png", `'/a/cat'\''s.png'`: "/a/cat's.png",
+		`"C:\my cat.png"`: `C:\my cat.png`, `C:\a\b.png`: `C:\a\b.png`, `"`: `"`,
 	} {
 		if got := typedPath(typed); got != want {
 			t.Errorf("%s: got %s", typed, got)

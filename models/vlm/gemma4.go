@@ -141,7 +141,8 @@ func (c gemma4Config) loadAttention(p nn.Params, rope *nn.RoPE) gemma4Block {
 	output := c.loadClipped(p.Sub("o_proj"), c.Heads*c.HeadDim, c.Hidden)
 	return func(x *tensor.Tensor, step *nn.Step) *tensor.Tensor {
 		q, k := turn(query(x), step), turn(key(x), step)
-		return output.Forward(tensor.RaggedAttention(q, k, value(x), tensor.KVAttentionOptions{Scale: 1}, x.Dim(0)).Flatten(1, 2))
+		attended := tensor.RaggedAttention(q, k, value(x), tensor.KVAttentionOptions{Scale: 1}, x.Dim(0))
+		return output.Forward(attended.Flatten(1, 2))
 	}
 }
 

@@ -25,12 +25,13 @@ func (*gemma4Processor) style() Style {
 // read checks the processor against the model, whose table of positions has room for so many tokens along a side.
 func (p *gemma4Processor) read(processorJSON []byte, patchSize, pooled, longest int) (err error) {
 	p.PatchSize, p.Pooled, p.Budget = 16, 3, 280
-	p.Settings, err = readScaling(processorJSON, vision.Settings{Scale: 1. / 255, Std: [3]float64{1, 1, 1}}, vision.Bicubic, p)
+	fractions := vision.Settings{Scale: 1. / 255, Std: [3]float64{1, 1, 1}}
+	p.Settings, err = readScaling(processorJSON, fractions, vision.Bicubic, p)
 	var steps struct {
 		Normalize bool `json:"do_normalize"` // unlike others, it does not unless told to
 	}
 	if err = cmp.Or(err, settings.Decode(processorJSON, &steps)); !steps.Normalize {
-		p.Mean, p.Std = [3]float64{}, [3]float64{1, 1, 1}
+		p.Mean, p.Std = fractions.Mean, fractions.Std
 	}
 	return cmp.Or(err, agree("patch_size", p.PatchSize, patchSize), agree("pooling_kernel_size", p.Pooled, pooled),
 		settings.Size("max_soft_tokens", p.Budget, min(longest, 1120)),

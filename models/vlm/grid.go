@@ -12,7 +12,7 @@ import (
 
 // This file holds what the towers do with a grid of patches.
 
-// merge puts each square of side×side cells of a grid, [rows, columns, width], into one row, [squares, side*side*width].
+// merge puts each square of side×side cells of a grid, [rows, columns, width], into a row: [squares, side²×width].
 func merge(grid *tensor.Tensor, side int) *tensor.Tensor {
 	rows, columns := grid.Dim(0)/side, grid.Dim(1)/side
 	return grid.Reshape(rows, side, columns, -1).Transpose(1, 2).Reshape(rows*columns, -1)

@@ -77,7 +77,8 @@ func (f *qwen35) readProcessor(processorJSON []byte) (err error) {
 	f.Settings, err = readScaling(processorJSON, openAI, vision.Bicubic, &p)
 	f.leastPixels, f.mostPixels = cmp.Or(p.Least, p.Size.Least, 56*56), cmp.Or(p.Most, p.Size.Most, 28*28*1280)
 	return cmp.Or(err, agree("patch_size", p.PatchSize, f.config.PatchSize), agree("merge_size", p.Merge, f.config.Merge),
-		settings.Size("max_pixels", f.mostPixels, vision.MaxPixels/2), settings.Size("min_pixels", f.leastPixels, f.mostPixels),
+		settings.Size("max_pixels", f.mostPixels, vision.MaxPixels/2),
+		settings.Size("min_pixels", f.leastPixels, f.mostPixels),
 	)
 }
 
@@ -99,7 +100,8 @@ func (f *qwen35) tokens(size image.Point) image.Point {
 func (f *qwen35) layout(size image.Point) (Layout, error) {
 	const longest = 200
 	if max(size.X, size.Y) > longest*min(size.X, size.Y) {
-		return Layout{}, fmt.Errorf("a picture of %d×%d pixels is over %d times as long as it is wide: crop it", size.X, size.Y, longest)
+		return Layout{}, fmt.Errorf("a picture of %d×%d pixels is over %d times as long as it is wide: crop it",
+			size.X, size.Y, longest)
 	}
 	grid := f.tokens(size)
 	return Layout{Spans: []Span{{Rows: grid.Y, Columns: grid.X}}}, nil

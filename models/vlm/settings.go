@@ -11,7 +11,9 @@ import (
 var centred = vision.Settings{Scale: 1. / 255, Mean: [3]float64{0.5, 0.5, 0.5}, Std: [3]float64{0.5, 0.5, 0.5}}
 
 // readScaling reads a processor's own keys into own, and returns the settings that all have.
-func readScaling(processorJSON []byte, defaults vision.Settings, filter vision.Filter, own any) (vision.Settings, error) {
+func readScaling(
+	processorJSON []byte, defaults vision.Settings, filter vision.Filter, own any,
+) (vision.Settings, error) {
 	steps := struct {
 		Resize bool `json:"do_resize"`
 	}{true}

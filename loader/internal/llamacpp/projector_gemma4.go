@@ -95,7 +95,8 @@ var gemma4UnifiedProjector = projectorKind{
 	},
 	rearrange: func(arrays array.Set, f *gguf.Fields) error {
 		const gain, bias = "v.patch_norm.1.weight", "v.patch_norm.1.bias"
-		width, edge, table := f.Size("embedding_length"), f.Size("patch_size")*f.Int(scaleFactorKey, 3), arrays[positionsName]
+		width, edge := f.Size("embedding_length"), f.Size("patch_size")*f.Int(scaleFactorKey, 3)
+		table := arrays[positionsName]
 		positions := countPositions(table)
 		err := cmp.Or(
 			hasShape(arrays, patchName, width, 3*edge*edge), hasShape(arrays, positionsName, 2, positions, width),

@@ -86,7 +86,7 @@ func (in *Inputs) agreement(other *Inputs, n int) int {
 	return n
 }
 
-// chunk returns how many tokens to compute from start, in place of count, so as not to stop within a bidirectional span.
+// chunk returns how many tokens to compute from start, in place of count, so as not to cut a bidirectional span.
 func (in *Inputs) chunk(start, count int) int {
 	for _, span := range in.tokens.Spans {
 		stop, end := start+count, span.Start+span.Embeddings.Dim(0)
