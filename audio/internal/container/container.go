@@ -12,7 +12,10 @@ import (
 )
 
 // The codecs that have decoders. Any other is named as users know it.
-const AAC, Opus = "AAC", "Opus"
+const (
+	AAC  = "AAC"
+	Opus = "Opus"
+)
 
 // A Track is sound that has yet to be decoded.
 type Track struct {
