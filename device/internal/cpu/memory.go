@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"runtime"
 	"unsafe"
 
 	"github.com/wick/wick/device/internal/cpu/memory"
@@ -22,7 +23,9 @@ func (b *Backend) Import(d dtype.DType, shape []int, data []byte, lend bool) (*b
 	if d.IsQuantized() {
 		return b.interleave(d, shape[0], shape[1], data), false
 	}
-	if lend && uintptr(unsafe.Pointer(unsafe.SliceData(data)))%uintptr(d.Bytes(1)) == 0 {
+	// Older safetensors files do not pad their header, so their elements may lie at any address.
+	const loadsUnaligned = runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64"
+	if lend && (loadsUnaligned || uintptr(unsafe.Pointer(unsafe.SliceData(data)))%uintptr(d.Bytes(1)) == 0) {
 		return &backend.Buffer{Host: data, Size: len(data)}, true
 	}
 	buf := b.weights.Alloc(len(data))
