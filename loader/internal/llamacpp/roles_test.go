@@ -19,9 +19,7 @@ var released = []string{
 }
 
 // roleless matches what is no matrix of a language model, though it has two dimensions.
-var roleless = regexp.MustCompile(towerWeight.String() + "|" +
-	`^mtp\.|` +
-	`_bias$|_scale_inv$`)
+var roleless = regexp.MustCompile(towerWeight.String() + `|^mtp\.|_bias$|_scale_inv$`)
 
 func TestFamiliesDeclareEveryMatrix(t *testing.T) {
 	files, _ := filepath.Glob("../../../weights/tiny-*/model*.safetensors")
