@@ -127,7 +127,7 @@ func TestLongPromptsGoInChunks(t *testing.T) {
 	chunks = nil
 	model.watch(func(sequences []nn.Sequence) {
 		if len(sequences) == 2 {
-			chunks = append(chunks, sequences[1].Tokens)
+			chunks = append(chunks, max(sequences[0].Tokens, sequences[1].Tokens))
 		}
 	})
 	for range g.GenerateIDs(t.Context(), []int{4}) {
