@@ -58,23 +58,28 @@ func (c Config) withDefaults() Config {
 
 // Server serves the models that it is given. Until [Server.Ready], requests wait.
 type Server struct {
-	config         Config
-	origins, hosts []string // patterns
-	mux            *http.ServeMux
-	endpoints      []endpoint
-	metrics        *metrics
-	bodies         *api.Bodies
-	catalog        *catalog.Catalog
+	config Config
+	mux    *http.ServeMux
+	*lists
+	metrics *metrics
+	bodies  *api.Bodies
+	catalog *catalog.Catalog
 
 	starting sync.Mutex // is held while models are added
 	ready    chan struct{}
 	draining atomic.Bool
 }
 
+// lists lie behind a pointer so that a Server stays comparable.
+type lists struct {
+	origins, hosts []string // patterns
+	endpoints      []endpoint
+}
+
 // New returns a server that has no models yet, so that it can answer probes while they load.
 func New(config Config) *Server {
 	config = config.withDefaults()
-	s := &Server{config: config, mux: http.NewServeMux(), metrics: newMetrics(), ready: make(chan struct{})}
+	s := &Server{config: config, lists: new(lists), mux: http.NewServeMux(), metrics: newMetrics(), ready: make(chan struct{})}
 	s.bodies = api.NewBodies(config.MaxBody, config.MaxUpload, config.BodyBudget)
 	s.catalog = catalog.New(catalog.Limits{
 		MaxRequests: config.MaxRequests, MemoryBudget: config.MemoryBudget, CacheBudget: config.CacheBudget,
