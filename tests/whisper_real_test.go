@@ -92,6 +92,9 @@ func TestRealWhisperHearsEveryFormatAlike(t *testing.T) {
 	transcriber := openRealWhisper(t, whisperTiny)
 	for i, rate := range []int{8000, 16000, 44100, 48000} {
 		for j, format := range []string{"wav", "flac", "mp3", "m4a", "webm"} {
+			if format == "webm" && rate == 44100 {
+				continue // Opus has no such rate.
+			}
 			options := fmt.Sprintf("-ar %d -ac %d -b:a 64k", rate, 1+(i+j)%2)
 			path := makeSound(t, "speech."+format, "", "ffmpeg -v error -i "+sayGreeting(t)+" "+options)
 			if got := plainWords(textOf(transcribeFile(t, transcriber, path))); got != plainWords(greeting) {
