@@ -44,11 +44,7 @@ func (c *ConvTranspose1d) Forward(x *tensor.Tensor) *tensor.Tensor {
 
 // loadKernel loads a weight of shape [whole, grouped/groups, kernel], and widens it once rather than on every call.
 func loadKernel(p Params, whole, grouped, kernel int, opts tensor.ConvOptions) *tensor.Tensor {
-	groups := cmp.Or(opts.Groups, 1)
-	if groups < 0 || whole%groups != 0 || grouped%groups != 0 {
-		fail("Conv1d", "%d and %d channels do not divide into %d groups", whole, grouped, groups)
-	}
-	shape := []int{whole, grouped / groups, kernel}
+	shape := []int{whole, channelsInGroup("Conv1d", whole, grouped, opts.Groups), kernel}
 	switch {
 	case p.Has("weight_v"):
 		return loadWeightNorm(p, "weight_g", "weight_v", shape)
@@ -56,6 +52,15 @@ func loadKernel(p Params, whole, grouped, kernel int, opts tensor.ConvOptions) *
 		return loadWeightNorm(p.Sub("parametrizations.weight"), "original0", "original1", shape)
 	}
 	return p.Get("weight", shape...).To(tensor.F32)
+}
+
+// channelsInGroup checks that both numbers of channels divide into the groups, and returns a group's share of grouped.
+func channelsInGroup(layer string, whole, grouped, groups int) int {
+	groups = cmp.Or(groups, 1)
+	if groups < 0 || whole%groups != 0 || grouped%groups != 0 {
+		fail(layer, "%d and %d channels do not divide into %d groups", whole, grouped, groups)
+	}
+	return grouped / groups
 }
 
 // loadWeightNorm returns magnitude × direction / ‖direction‖. The magnitude's shape tells which dimension, if

@@ -58,12 +58,8 @@ func (c *ConvTranspose2d) Forward(x *tensor.Tensor) *tensor.Tensor {
 
 // loadKernel2d widens a weight and lays it out with the channels last, once rather than on every call.
 func loadKernel2d(p Params, whole, grouped, kernel int, opts tensor.Conv2dOptions) *tensor.Tensor {
-	groups := cmp.Or(opts.Groups, 1)
-	if groups < 0 || whole%groups != 0 || grouped%groups != 0 {
-		fail("Conv2d", "%d and %d channels do not divide into %d groups", whole, grouped, groups)
-	}
 	problems := len(p.problems)
-	weight := p.Get("weight", whole, grouped/groups, kernel, kernel)
+	weight := p.Get("weight", whole, channelsInGroup("Conv2d", whole, grouped, opts.Groups), kernel, kernel)
 	if len(p.problems) > problems {
 		return weight
 	}

@@ -91,14 +91,8 @@ func (avx2) decodeScales(f format, unit, block Mem) {
 		}
 		VMULPS(factors[1], scale, second)
 		VMULPS(factors[0], scale, scale)
-	case f.split:
-		scaleByFactor(VPMOVSXBD, block.Offset(8), scale, second, term)
-		scaleByFactor(VPMOVSXBD, block, scale, scale, term)
-	case f.factors() == 2:
-		scaleByFactor(VPMOVZXBD, block, scale, scale, term)
-		scaleByFactor(VPMOVZXBD, block.Offset(8), second, second, term)
-	case f.factors() == 1:
-		scaleByFactor(VPMOVSXBD, block, scale, scale, term)
+	default:
+		f.applyFactors(block, block.Offset(8), scale, second, term)
 	}
 }
 

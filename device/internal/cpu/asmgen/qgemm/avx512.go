@@ -86,19 +86,11 @@ func (v lane16) decodeScales(f format, unit, block Mem) {
 	if f.lift > 0 {
 		VMULPS_BCST(constant(math.Float32bits(1/float32(int(1)<<f.lift))), scale, scale)
 	}
-	switch {
-	case f.twoMinima():
+	if f.twoMinima() {
 		v.decodeNibbles(block)
 		return
-	case f.split:
-		scaleByFactor(VPMOVSXBD, block.Offset(32), scale, second, spare)
-		scaleByFactor(VPMOVSXBD, block, scale, scale, spare)
-	case f.factors() == 2:
-		scaleByFactor(VPMOVZXBD, block, scale, scale, spare)
-		scaleByFactor(VPMOVZXBD, block.Offset(32), second, second, spare)
-	case f.factors() == 1:
-		scaleByFactor(VPMOVSXBD, block, scale, scale, spare)
 	}
+	f.applyFactors(block, block.Offset(32), scale, second, spare)
 	for half := range f.halves() {
 		VMULPS_BCST(constant(math.Float32bits(-rounder)), v.scales[half], v.offsets[half])
 	}

@@ -117,6 +117,21 @@ func shiftInto(to, from VecPhysical, count int) VecPhysical {
 	return to
 }
 
+// applyFactors applies a block's factors, if it has any, to its unit's scale and minimum. A split block has no minimum,
+// and gets its second half's scale in that register. It overwrites spare.
+func (f format) applyFactors(firstFactors, secondFactors Mem, scale, second, spare VecPhysical) {
+	switch {
+	case f.split:
+		scaleByFactor(VPMOVSXBD, secondFactors, scale, second, spare)
+		scaleByFactor(VPMOVSXBD, firstFactors, scale, scale, spare)
+	case f.factors() == 2:
+		scaleByFactor(VPMOVZXBD, firstFactors, scale, scale, spare)
+		scaleByFactor(VPMOVZXBD, secondFactors, second, second, spare)
+	case f.factors() == 1:
+		scaleByFactor(VPMOVSXBD, firstFactors, scale, scale, spare)
+	}
+}
+
 // scaleByFactor sets to = from * the bytes at an address, which widen reads. It overwrites spare.
 func scaleByFactor(widen func(...Op), factors Mem, from, to, spare VecPhysical) {
 	widen(factors, spare)
