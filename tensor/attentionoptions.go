@@ -44,6 +44,7 @@ func (o *op) attention(q *Tensor, opts KVAttentionOptions, sequences, rows, keys
 	}
 	heads, scale := q.Dim(1), cmp.Or(opts.Scale, 1/math.Sqrt(float64(q.Dim(2))))
 	a := backend.Attention{Scale: float32(scale), Causal: opts.Causal, SoftCap: float32(opts.SoftCap)}
+	a.Fast = o.scope.inherited() == Fast
 	a.Window = min(opts.Window, 1<<30) // A wider one hides no more, and could overflow.
 	if t := opts.Sinks; t != nil {
 		if o.useScores(t); t.Rank() != 1 || t.Dim(0) != heads {

@@ -1,12 +1,13 @@
 package tensor
 
-// Precision says how much accuracy [Linear], [Linears] and [GatedLinear] may trade for speed.
+// Precision says how much accuracy [Linear], [Linears], [GatedLinear] and [KVAttention] may trade for speed.
 type Precision uint8
 
 const (
 	// Exact multiplies float weights of any type in F32. It holds unless another is asked for.
 	Exact Precision = iota
-	// Fast allows a product with F16 or BF16 weights to round its input to that type. Sums and results are still F32.
+	// Fast allows a product with F16 or BF16 weights to round its input to that type, and so the products of attention
+	// with an F16 cache. Sums and results are still F32.
 	// A device rounds only where that saves time, so the result may be the exact one.
 	Fast
 )

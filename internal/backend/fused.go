@@ -85,6 +85,7 @@ type Attention struct {
 	Causal  bool    // a query sees no later position
 	Window  int     // if positive, a query sees only the positions that are fewer than this many away
 	SoftCap float32 // if positive, a scaled product s becomes SoftCap·tanh(s/SoftCap), before any bias
+	Fast    bool    // queries and weights may be rounded to F16, if that is the pages' type
 
 	Bias         View // [span's Index, head, row of the span, key], with any strides but the last, which is 1
 	DistanceBias View // contiguous [heads, 2*reach+1], by key's position less the query's, clamped to ±reach

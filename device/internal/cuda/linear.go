@@ -16,6 +16,9 @@ const (
 	tiledThreads, tileSize = 256, 64
 )
 
+// reservedShared has the bytes of shared memory of the kernels that use reserved_shared, by name.
+var reservedShared = map[string]int{}
+
 type product struct {
 	dst, weight, bias, factor        driver.Ptr
 	out, rowBytes, dtype, activation int

@@ -131,7 +131,7 @@ func (p *pool) put(buf *backend.Buffer) {
 
 // grow asks the driver for memory. If there is none it gives back all that it can, and asks once more.
 func (b *Backend) grow(size int, reusable bool) *backend.Buffer {
-	size = max(size, 1)
+	size = round.Up(max(size, 1), 16) // Kernels copy blocks of weights in whole chunks.
 	b.collectIfDue()
 	count := 1
 	if reusable && size <= maxSlabbed {

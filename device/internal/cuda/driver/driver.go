@@ -60,6 +60,8 @@ type Context interface {
 	Load(ptx string) (Module, error)
 	Unload(m Module) error
 	Function(m Module, name string) (Function, error)
+	// ReserveShared gives each block of f's launches so many bytes of shared memory, beyond what f declares.
+	ReserveShared(f Function, bytes int) error
 
 	// Launch queues a kernel whose one parameter is a struct with the bytes of args.
 	Launch(f Function, grid [3]int, threads int, args []uint64) error

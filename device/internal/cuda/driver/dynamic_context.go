@@ -19,6 +19,8 @@ const (
 	jitErrorLog     = 5
 	jitErrorLogSize = 6
 
+	maxDynamicShared = 8
+
 	launchParamEnd     = 0
 	launchParamPointer = 1
 	launchParamSize    = 2
@@ -27,6 +29,7 @@ const (
 type dynamicContext struct {
 	*library
 	device, context, stream uintptr
+	shared                  map[Function]int // bytes
 }
 
 func (l *library) Open(ordinal int) (Context, error) {
@@ -34,7 +37,7 @@ func (l *library) Open(ordinal int) (Context, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &dynamicContext{library: l, device: device}
+	c := &dynamicContext{library: l, device: device, shared: map[Function]int{}}
 	if err := l.call("cuDevicePrimaryCtxRetain", uintptr(unsafe.Pointer(&c.context)), device); err != nil {
 		return nil, err
 	}
@@ -94,6 +97,11 @@ func (c *dynamicContext) Function(m Module, name string) (f Function, err error)
 	return f, err
 }
 
+func (c *dynamicContext) ReserveShared(f Function, bytes int) error {
+	c.shared[f] = bytes
+	return c.call("cuFuncSetAttribute", uintptr(f), maxDynamicShared, uintptr(bytes))
+}
+
 func (c *dynamicContext) Launch(f Function, grid [3]int, threads int, args []uint64) error {
 	// The arguments go as one buffer with its size, so the driver can refuse a struct that is not the kernel's.
 	size := 8 * len(args)
@@ -107,7 +115,7 @@ func (c *dynamicContext) Launch(f Function, grid [3]int, threads int, args []uin
 		launchParamEnd,
 	}
 	return c.call("cuLaunchKernel", uintptr(f), uintptr(grid[0]), uintptr(grid[1]), uintptr(grid[2]),
-		uintptr(threads), 1, 1, 0, c.stream, 0, uintptr(unsafe.Pointer(&extra)))
+		uintptr(threads), 1, 1, uintptr(c.shared[f]), c.stream, 0, uintptr(unsafe.Pointer(&extra)))
 }
 
 func (c *dynamicContext) Upload(dst Ptr, src []byte) error {

@@ -54,6 +54,7 @@ type linkedContext struct {
 	stream    cu.Stream
 	modules   []cu.Module
 	functions []cu.Function
+	shared    map[Function]int // bytes
 }
 
 func (linked) Open(ordinal int) (Context, error) {
@@ -61,7 +62,7 @@ func (linked) Open(ordinal int) (Context, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &linkedContext{device: device}
+	c := &linkedContext{device: device, shared: map[Function]int{}}
 	if c.context, err = device.RetainPrimaryCtx(); err != nil {
 		return nil, err
 	}
@@ -115,6 +116,17 @@ func (c *linkedContext) Function(m Module, name string) (Function, error) {
 	return Function(len(c.functions) - 1), err
 }
 
+// ReserveShared calls the driver itself too, with the handle that is a cu.Function's one field.
+func (c *linkedContext) ReserveShared(f Function, bytes int) error {
+	c.shared[f] = bytes
+	handle := *(*C.CUfunction)(unsafe.Pointer(&c.functions[f]))
+	code := C.cuFuncSetAttribute(handle, C.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, C.int(bytes))
+	if code != C.CUDA_SUCCESS {
+		return fmt.Errorf("cuFuncSetAttribute: CUDA error %d", code)
+	}
+	return nil
+}
+
 // Launch passes the struct a word at a time. Package cu copies eight bytes for each argument into one array,
 // so the first argument that the driver sees points at the whole struct, and the driver reads no second one.
 func (c *linkedContext) Launch(f Function, grid [3]int, threads int, args []uint64) error {
@@ -122,7 +134,7 @@ func (c *linkedContext) Launch(f Function, grid [3]int, threads int, args []uint
 	for i := range args {
 		words[i] = unsafe.Pointer(&args[i])
 	}
-	return c.functions[f].Launch(grid[0], grid[1], grid[2], threads, 1, 1, 0, c.stream, words)
+	return c.functions[f].Launch(grid[0], grid[1], grid[2], threads, 1, 1, c.shared[f], c.stream, words)
 }
 
 func (c *linkedContext) Upload(dst Ptr, src []byte) error {

@@ -24,6 +24,15 @@ DEVICE T& shared() {
   return value;
 }
 
+// The shared memory that the host reserves for a kernel that needs more. Every GPU allows 99 KiB.
+extern __shared__ uint4 reserved_memory[];
+
+template <class T>
+DEVICE T& reserved_shared() {
+  static_assert(sizeof(T) <= 99 * 1024);
+  return *(T*)reserved_memory;
+}
+
 DEVICE float f16_to_float(u16 bits) {
   float x;
   asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
@@ -43,8 +52,8 @@ DEVICE u32 pack_bf16(float first, float second) {
   return bits;
 }
 
-// Picks four of the eight bytes of a and b, by the low four nibbles of the selector, which are each below 8. Unlike
-// __byte_perm, it spends no instruction on making sure of that.
+// Picks four of the eight bytes of a and b, by the low four nibbles of the selector. Unlike in __byte_perm, a nibble's
+// top bit counts: it fills the byte with its sign.
 DEVICE u32 permute(u32 a, u32 b, u32 selector) {
   asm("prmt.b32 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(selector));
   return a;
@@ -120,6 +129,16 @@ DEVICE void mma(float (&c)[4], const u32 (&a)[4], u32 b0, u32 b1) {
   else
     MMA("bf16.bf16");
 #undef MMA
+}
+
+// D[16][8] = A[16][32] * B[32][8] + c, in signed bytes, of which a register holds four. d is laid out as c above.
+//   a: [g][4t..], [g+8][4t..], [g][4t+16..], [g+8][4t+16..]
+//   b0, b1: [4t..][g], [4t+16..][g]
+DEVICE void mma_bytes(int (&d)[4], const u32 (&a)[4], u32 b0, u32 b1, int c) {
+  asm volatile("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 "
+               "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%10, %10, %10, %10};"
+               : "=r"(d[0]), "=r"(d[1]), "=r"(d[2]), "=r"(d[3])
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1), "r"(c));
 }
 
 #endif

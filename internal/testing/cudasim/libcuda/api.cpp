@@ -25,7 +25,7 @@ struct Command {
   std::vector<unsigned long long> args;
   void* dst;
   const void* src;
-  size_t size;
+  size_t size;  // of the copy, or of the shared memory that the launch reserves
 };
 using Graph = std::vector<Command>;
 
@@ -42,6 +42,8 @@ struct Context {
   Allocations device, pinned;
   size_t used;
 } primary;
+
+std::map<const Kernel*, unsigned> most_shared;
 
 std::mutex mutex;
 bool initialized;
@@ -67,7 +69,7 @@ Result enqueue_copy(Stream* stream, void* dst, const void* src, size_t size) {
 void drain(Stream* stream) {
   for (auto& c : stream->queue) {
     if (c.kernel)
-      primary.fault = run(*c.kernel, c.grid, c.threads, c.args.data());
+      primary.fault = run(*c.kernel, c.grid, c.threads, c.args.data(), c.size);
     else if (holds(primary.device, c.dst, c.size) || holds(primary.device, c.src, c.size))
       memcpy(c.dst, c.src, c.size);
     else
@@ -203,16 +205,24 @@ API cuModuleGetFunction(const Kernel** kernel, std::string* module, const char* 
   return strstr(module->c_str(), parameter) ? Success : NotFound;
 }
 
+// Only the limit on dynamic shared memory is simulated, and it is that of the GPUs that have least.
+API cuFuncSetAttribute(const Kernel* kernel, int attribute, int value) {
+  ENTER;
+  if (attribute != 8 || value > 99 * 1024) return InvalidValue;
+  return most_shared[kernel] = value, Success;
+}
+
 API cuLaunchKernel(const Kernel* kernel, unsigned x, unsigned y, unsigned z, unsigned threads, unsigned threads_y,
                    unsigned threads_z, unsigned shared_bytes, Stream* stream, void** parameters, void** extra) {
   ENTER;
   if (x == 0 || x > 0x7fffffff || y == 0 || y > 65535 || z == 0 || z > 65535) return InvalidValue;
   if (threads == 0 || threads > kernel->max_threads || !parameters == !extra) return InvalidValue;
-  if (threads % 32 || threads_y != 1 || threads_z != 1 || shared_bytes) return InvalidValue;  // not simulated
+  if (threads % 32 || threads_y != 1 || threads_z != 1) return InvalidValue;  // not simulated
+  if (shared_bytes > most_shared[kernel]) return InvalidValue;
   if (extra && (extra[0] != (void*)1 || extra[2] != (void*)2 || extra[4] || *(size_t*)extra[3] != kernel->args_size))
     return InvalidValue;
   auto args = (const unsigned long long*)(extra ? extra[1] : parameters[0]);
-  return enqueue(stream, {kernel, {x, y, z}, threads, {args, args + kernel->args_size / 8}, nullptr, nullptr, 0});
+  return enqueue(stream, {kernel, {x, y, z}, threads, {args, args + kernel->args_size / 8}, nullptr, nullptr, shared_bytes});
 }
 
 API cuStreamCreate(Stream** stream, unsigned) { ENTER; return *stream = new Stream{}, Success; }

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include <map>
 #include <vector>
 
 // Saves the registers that a call preserves, and resumes the fiber whose stack pointer is `to`.
@@ -41,6 +42,7 @@ struct Copy { void* dst; const void* src; int group; };
 const Kernel* kernels;
 const Kernel* running;
 const void* running_args;
+unsigned reserved_bytes;
 Thread scheduler, threads[most_threads];
 alignas(16) char stacks[most_threads][stack_size];
 std::vector<Copy> copies[most_threads];
@@ -148,17 +150,24 @@ void* SharedVariable::address() {
   return memory;
 }
 
+void* reserved_shared(size_t size) {
+  if (size > reserved_bytes) fail(IllegalAddress, "too little shared memory");
+  static std::map<unsigned, SharedVariable> by_size;
+  return by_size.try_emplace(reserved_bytes, reserved_bytes).first->second.address();
+}
+
 void fail(Result result, const char* why) {
   fprintf(stderr, "simulated GPU: %s in %s, block (%u, %u, %u)\n", why, running->name, block_index.x, block_index.y,
           block_index.z);
   siglongjmp(abandon, result);
 }
 
-Result run(const Kernel& kernel, Dim grid, unsigned thread_count, const void* args) {
+Result run(const Kernel& kernel, Dim grid, unsigned thread_count, const void* args, unsigned shared_bytes) {
   [[maybe_unused]] static bool caught = catch_signals();
   device_thread = pthread_self();
   running = &kernel;
   running_args = args;
+  reserved_bytes = shared_bytes;
   grid_size = grid;
   block_size = {thread_count, 1, 1};
   int result = sigsetjmp(abandon, 0);

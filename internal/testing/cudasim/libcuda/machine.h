@@ -20,11 +20,12 @@ struct Kernel {
 };
 
 // The places where a thread waits for others.
-enum Meeting { Exit, Barrier, Shuffle, LoadMatrices, LoadMatricesTransposed, MmaF16, MmaBF16 };
+enum Meeting { Exit, Barrier, Shuffle, LoadMatrices, LoadMatricesTransposed, MmaF16, MmaBF16, MmaS8 };
 
 struct ShuffleOperands { unsigned long long value; int bits; };
 struct LoadOperands { unsigned* m; const void* row; };
 struct MmaOperands { float* c; const unsigned* a; unsigned b[2]; };
+struct ByteMmaOperands { int* c; const unsigned* a; unsigned b[2]; };
 
 // Thread is a CUDA thread, run as a fiber.
 struct Thread {
@@ -60,6 +61,9 @@ class SharedVariable {
   unsigned long long block = 0;
 };
 
+// reserved_shared returns the shared memory that the launch asked for, of which the kernel needs `size` bytes.
+void* reserved_shared(size_t size);
+
 // Results of the driver API, with the numbers that cuda.h gives them.
 enum Result {
   Success = 0,
@@ -78,7 +82,7 @@ enum Result {
 };
 
 // run executes a grid on the calling thread, and catches its faults. Only one may run at a time.
-Result run(const Kernel& kernel, Dim grid, unsigned threads, const void* args);
+Result run(const Kernel& kernel, Dim grid, unsigned threads, const void* args, unsigned shared_bytes);
 
 // fail abandons the running kernel.
 [[noreturn]] void fail(Result result, const char* why);

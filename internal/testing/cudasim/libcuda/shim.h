@@ -74,6 +74,8 @@ template <class T> inline T& shared() {
   return *(T*)variable.address();
 }
 
+template <class T> inline T& reserved_shared() { return *(T*)sim::reserved_shared(sizeof(T)); }
+
 inline float f16_to_float(unsigned short bits) { return __builtin_bit_cast(_Float16, bits); }
 
 inline unsigned pack_f16(float first, float second) {
@@ -90,8 +92,9 @@ inline unsigned pack_bf16(float first, float second) {
 }
 
 inline unsigned permute(unsigned a, unsigned b, unsigned selector) {
-  if (selector & 0x8888) __builtin_trap();  // The instruction would spread the byte's sign.
-  return __byte_perm(a, b, selector);
+  unsigned bytes = __byte_perm(a, b, selector);
+  unsigned spread = (selector >> 3 & 1) | (selector << 1 & 0x100) | (selector << 5 & 0x10000) | (selector << 9 & 0x1000000);
+  return (bytes & ~(spread * 255)) | (bytes >> 7 & spread) * 255;
 }
 
 inline int dot_bytes(unsigned unsigned_bytes, unsigned signed_bytes, int sum) {
@@ -118,4 +121,9 @@ inline void load_matrices_transposed(unsigned (&m)[4], const void* row) {
 template <bool IsF16> inline void mma(float (&c)[4], const unsigned (&a)[4], unsigned b0, unsigned b1) {
   sim::MmaOperands operands{c, a, {b0, b1}};
   sim::meet(IsF16 ? sim::MmaF16 : sim::MmaBF16, &operands);
+}
+inline void mma_bytes(int (&d)[4], const unsigned (&a)[4], unsigned b0, unsigned b1, int c) {
+  d[0] = d[1] = d[2] = d[3] = c;
+  sim::ByteMmaOperands operands{d, a, {b0, b1}};
+  sim::meet(sim::MmaS8, &operands);
 }

@@ -70,6 +70,23 @@ void multiply(Thread* lanes, bool f16) {
   }
 }
 
+// mma.m16n8k32.row.col.s32.s8.s8
+void multiply_bytes(Thread* lanes) {
+  signed char a[16][32], b[8][32];
+  for (unsigned i = 0; i < 32; i++) {
+    auto& o = operands<ByteMmaOperands>(lanes, i);
+    for (int j = 0; j < 4; j++) memcpy(&a[i / 4 + j % 2 * 8][i % 4 * 4 + j / 2 * 16], &o.a[j], 4);
+    for (int j = 0; j < 2; j++) memcpy(&b[i / 4][i % 4 * 4 + j * 16], &o.b[j], 4);
+  }
+  for (unsigned i = 0; i < 32; i++) {
+    for (int j = 0; j < 4; j++) {
+      int sum = 0;
+      for (int k = 0; k < 32; k++) sum += a[i / 4 + j / 2 * 8][k] * b[i % 4 * 2 + j % 2][k];
+      operands<ByteMmaOperands>(lanes, i).c[j] += sum;
+    }
+  }
+}
+
 }  // namespace
 
 void perform(Thread* lanes) {
@@ -79,6 +96,7 @@ void perform(Thread* lanes) {
     case LoadMatricesTransposed: return load_matrices(lanes, true);
     case MmaF16: return multiply(lanes, true);
     case MmaBF16: return multiply(lanes, false);
+    case MmaS8: return multiply_bytes(lanes);
     default: return;
   }
 }
