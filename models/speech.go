@@ -23,3 +23,13 @@ type SpeechInfo struct {
 	MelBins      int // features in a frame
 	Frames       int // frames of 10 ms in a window
 }
+
+// SpeechAligner is a [SpeechModel] that shows where in the sound it looks as it writes, which gives the times of words.
+type SpeechAligner interface {
+	SpeechModel
+	// DecoderHeads returns the number of the decoder's layers, and of the heads of cross-attention in each.
+	DecoderHeads() (layers, heads int)
+	// CrossAttention reads the ids of one sequence as Forward does. For each of the given heads, a layer and a head in
+	// it, it calls visit with the weights of attention, [tokens, positions], which are valid during the call.
+	CrossAttention(ids *tensor.Tensor, seq nn.Sequence, heads [][2]int, visit func(weights *tensor.Tensor))
+}

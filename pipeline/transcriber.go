@@ -22,12 +22,33 @@ type Segment struct {
 	Text     string
 	IDs      []int  // its tokens, with their timestamps, which count from the start of the model's window
 	Language string // the code of the language spoken, such as "en"
+	Words    []Word // with [WordTimestamps]; their texts join to the segment's
 
 	// The rest describe the window of up to 30 s in which the segment was heard.
-	Temperature      float64 // at which it was decoded
-	LogProb          float64 // the mean over its tokens; below -1, the model was guessing
-	CompressionRatio float64 // of its text; above 2.4, the speaker or the model repeats
-	NoSpeechProb     float64 // the model's probability that nobody speaks
+	WindowStart      time.Duration // from the start of the recording
+	Temperature      float64       // at which it was decoded
+	LogProb          float64       // the mean over its tokens; below -1, the model was guessing
+	CompressionRatio float64       // of its text; above 2.4, the speaker or the model repeats
+	NoSpeechProb     float64       // the model's probability that nobody speaks
+}
+
+// A Word is a word with its punctuation. In a language without spaces it is a character, or the few that make a token.
+type Word struct {
+	Text string // with any space before it
+	// The times are from the start of the recording. They are found apart from the segment's, and may lie outside them.
+	Start, End  time.Duration
+	Probability float64 // the mean over its tokens
+}
+
+func segmentOf(s speech.Segment) Segment {
+	segment := Segment{
+		Start: s.Start, End: s.End, Text: s.Text, IDs: s.IDs, Language: s.Language, WindowStart: s.WindowStart,
+		Temperature: s.Temperature, LogProb: s.LogProb, CompressionRatio: s.CompressionRatio, NoSpeechProb: s.NoSpeechProb,
+	}
+	for _, word := range s.Words {
+		segment.Words = append(segment.Words, Word(word))
+	}
+	return segment
 }
 
 // Transcriber writes down speech with a Whisper model.
@@ -91,7 +112,7 @@ func (t *Transcriber) Languages() []string { return t.recognizer.Languages() }
 // A stretch that the model fails on is no error: [TranscribeWarnings] reports it.
 func (t *Transcriber) Transcribe(ctx context.Context, sound audio.Stream, opts ...TranscribeOption) iter.Seq2[Segment, error] {
 	return func(yield func(Segment, error) bool) {
-		if err := t.transcribe(ctx, sound, opts, func(s speech.Segment) bool { return yield(Segment(s), nil) }); err != nil {
+		if err := t.transcribe(ctx, sound, opts, func(s speech.Segment) bool { return yield(segmentOf(s), nil) }); err != nil {
 			yield(Segment{}, err)
 		}
 	}

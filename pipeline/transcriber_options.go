@@ -39,6 +39,10 @@ func Temperatures(temperatures ...float64) TranscribeOption {
 	return func(t *transcription) { t.Temperatures = temperatures }
 }
 
+// WordTimestamps gives each segment its [Word]s, and changes nothing else. A model of your own must be a
+// models.SpeechAligner.
+func WordTimestamps() TranscribeOption { return func(t *transcription) { t.Words = true } }
+
 // TranscribeProgress has report called after each window, with how much of the recording is done.
 func TranscribeProgress(report func(done time.Duration)) TranscribeOption {
 	return func(t *transcription) { t.Progress = report }
@@ -77,6 +81,10 @@ func (t *Transcriber) newRequest(opts []TranscribeOption) (speech.Request, error
 		if !(temperature >= 0) || math.IsInf(temperature, 0) {
 			return r.Request, invalid("a temperature must be a finite number from 0 up, not %v", temperature)
 		}
+	}
+
+	if err := t.recognizer.CheckAlignment(); r.Words && err != nil {
+		return r.Request, invalid("cannot time words: %w", err)
 	}
 
 	language, translate := t.recognizer.Defaults(r.Language != "" || r.Translate)

@@ -57,10 +57,13 @@ func (r *resources) speechRules(ctx context.Context) (rules speech.Rules, err er
 		rules = speech.DefaultRules()
 		err = r.readJSON(ctx, "config.json", &rules) // where older checkpoints keep them
 	}
-	if err == nil && rules.Forced == nil { // the one key that transformers looks for in both
-		var older speech.Rules
-		err = r.readJSON(ctx, "config.json", &older)
-		rules.Forced = older.Forced
+	var config struct {
+		Forced      [][2]*int `json:"forced_decoder_ids"` // the one key that transformers looks for in both
+		FilterWidth *int      `json:"median_filter_width"`
+	}
+	err = cmp.Or(err, r.readJSON(ctx, "config.json", &config))
+	if rules.FilterWidth = config.FilterWidth; rules.Forced == nil {
+		rules.Forced = config.Forced
 	}
 	rules.MaxLength, rules.StopStrings = general.MaxLength, general.StopStrings
 	rules.MaxTime = time.Duration(valueOr(general.MaxTime, 0) * float64(time.Second))

@@ -19,7 +19,7 @@ type transcribeFlags struct {
 	model                          *modelFlags
 	language, hint, format, output string
 	kvDType                        *string
-	translate                      bool
+	translate, words               bool
 	temperatures                   []float64
 }
 
@@ -42,6 +42,7 @@ other than WAV, FLAC, MP3, AAC-LC and Opus goes through ffmpeg, if it is install
 	flags := cmd.Flags()
 	flags.StringVar(&f.language, "language", "", "the language spoken, such as en or de (default: the model's own, or auto)")
 	flags.BoolVar(&f.translate, "translate", false, "write the transcript in English")
+	flags.BoolVar(&f.words, "word-timestamps", false, "time each word in JSON, and keep subtitles to two lines")
 	flags.StringVar(&f.hint, "hint", "", "text that shows the model how to spell names and terms")
 	flags.Float64SliceVar(&f.temperatures, "temperature", nil, "temperatures to try in turn (default 0,0.2,0.4,0.6,0.8,1)")
 	flags.Lookup("temperature").DefValue = "" // or the help would add "(default [])"
@@ -112,6 +113,9 @@ func (f *transcribeFlags) transcribe(cmd *cobra.Command, path string, out io.Wri
 	}
 	if f.translate {
 		opts = append(opts, pipeline.Translate())
+	}
+	if f.words {
+		opts = append(opts, pipeline.WordTimestamps())
 	}
 	show(0)
 	for segment, err := range t.Transcribe(cmd.Context(), sound, opts...) {

@@ -2,13 +2,13 @@
 package transcript
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/wick/wick/pipeline"
 )
@@ -20,7 +20,8 @@ var Formats = []string{"text", "srt", "vtt", "json"}
 type Writer struct {
 	out    io.Writer
 	format string
-	count  int
+	count  int           // of cues
+	shown  time.Duration // until when the latest cue is
 	text   strings.Builder
 	json   document
 }
@@ -31,6 +32,7 @@ type document struct {
 	Language string    `json:"language"`
 	Duration float64   `json:"duration"`
 	Segments []segment `json:"segments"`
+	Words    []word    `json:"words,omitzero"`
 	Warnings []Warning `json:"warnings,omitempty"` // not in OpenAI's
 }
 
@@ -43,6 +45,7 @@ type Warning struct {
 
 type segment struct {
 	ID               int     `json:"id"`
+	Seek             int64   `json:"seek"` // the start of its window, in frames of 10 ms
 	Start            float64 `json:"start"`
 	End              float64 `json:"end"`
 	Text             string  `json:"text"`
@@ -51,6 +54,14 @@ type segment struct {
 	LogProb          float64 `json:"avg_logprob"`
 	CompressionRatio float64 `json:"compression_ratio"`
 	NoSpeechProb     float64 `json:"no_speech_prob"`
+	Words            []word  `json:"words,omitempty"`
+}
+
+type word struct {
+	Text        string  `json:"word"`
+	Start       float64 `json:"start"`
+	End         float64 `json:"end"`
+	Probability float64 `json:"probability"`
 }
 
 // NewWriter checks the format, and writes nothing yet.
@@ -61,6 +72,12 @@ func NewWriter(out io.Writer, format string) (*Writer, error) {
 	return &Writer{out: out, format: format, json: document{Segments: []segment{}}}, nil
 }
 
+// ListWords has JSON list all the words at its top level too, without their spaces, as OpenAI's API does.
+func (w *Writer) ListWords() { w.json.Words = []word{} }
+
+// SetLanguage gives the language that JSON states if no segment names one.
+func (w *Writer) SetLanguage(code string) { w.json.Language = code }
+
 const vttHeader = "WEBVTT\n\n"
 
 var (
@@ -70,30 +87,51 @@ var (
 	srtEscaper = strings.NewReplacer("<", "<\u2060", "{", "{\u2060", `\`, "\\\u2060", "-->", "--\u2060>")
 )
 
-// Write adds a segment.
+// Write adds a segment. In subtitles, one that has words becomes cues of at most two lines.
 func (w *Writer) Write(s pipeline.Segment) (err error) {
-	w.count++
-	// A blank line would end a cue, and a control character could command a terminal.
-	line := strings.Join(strings.FieldsFunc(s.Text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 	switch w.format {
 	case "text":
-		_, err = fmt.Fprintln(w.out, line)
-	case "srt":
-		_, err = fmt.Fprintf(w.out, "%d\n%s --> %s\n%s\n\n", w.count, clock(s.Start, ','), clock(s.End, ','), srtEscaper.Replace(line))
-	case "vtt":
-		cue := fmt.Sprintf("%s --> %s\n%s\n\n", clock(s.Start, '.'), clock(s.End, '.'), vttEscaper.Replace(line))
-		if w.count == 1 {
-			cue = vttHeader + cue
-		}
-		_, err = io.WriteString(w.out, cue)
+		_, err = fmt.Fprintln(w.out, oneLine(s.Text))
 	case "json":
-		w.text.WriteString(s.Text)
-		w.json.Language = s.Language
-		w.json.Segments = append(w.json.Segments, segment{
-			w.count - 1, seconds(s.Start), seconds(s.End), s.Text, s.IDs, s.Temperature, s.LogProb, s.CompressionRatio, s.NoSpeechProb,
-		})
+		w.collect(s)
+	default:
+		var text strings.Builder
+		for _, c := range cuesOf(s, w.shown) {
+			w.count, w.shown = w.count+1, c.end
+			text.WriteString(w.formatCue(c))
+		}
+		_, err = io.WriteString(w.out, text.String())
 	}
 	return err
+}
+
+func (w *Writer) formatCue(c cue) string {
+	text := strings.Join(c.lines, "\n")
+	if w.format == "srt" {
+		return fmt.Sprintf("%d\n%s --> %s\n%s\n\n", w.count, clock(c.start, ','), clock(c.end, ','), srtEscaper.Replace(text))
+	}
+	text = fmt.Sprintf("%s --> %s\n%s\n\n", clock(c.start, '.'), clock(c.end, '.'), vttEscaper.Replace(text))
+	if w.count == 1 {
+		return vttHeader + text
+	}
+	return text
+}
+
+func (w *Writer) collect(s pipeline.Segment) {
+	var words []word
+	for _, timed := range s.Words {
+		entry := word{timed.Text, seconds(timed.Start), seconds(timed.End), timed.Probability}
+		words = append(words, entry)
+		if entry.Text = strings.TrimSpace(entry.Text); w.json.Words != nil {
+			w.json.Words = append(w.json.Words, entry)
+		}
+	}
+	w.text.WriteString(s.Text)
+	w.json.Language = cmp.Or(s.Language, w.json.Language)
+	w.json.Segments = append(w.json.Segments, segment{
+		len(w.json.Segments), s.WindowStart.Milliseconds() / 10, seconds(s.Start), seconds(s.End), s.Text, s.IDs,
+		s.Temperature, s.LogProb, s.CompressionRatio, s.NoSpeechProb, words,
+	})
 }
 
 // Warn notes a stretch that the model gave up on. Of the formats, only JSON has a place for it.

@@ -24,7 +24,7 @@ func written(t *testing.T, format string, segments ...pipeline.Segment) string {
 func TestFormats(t *testing.T) {
 	segments := []pipeline.Segment{
 		{Start: 20 * time.Millisecond, End: 1500 * time.Millisecond, Text: " Grüß", IDs: []int{7}, Language: "de", LogProb: -0.5},
-		{Start: 61 * time.Second, End: 100*time.Hour + time.Second, Text: " Gott.", IDs: []int{8}, Language: "de", Temperature: 0.2},
+		{Start: 61 * time.Second, End: 100*time.Hour + time.Second, Text: " Gott.", IDs: []int{8}, Language: "de", Temperature: 0.2, WindowStart: time.Minute},
 	}
 	for format, want := range map[string][2]string{ // with and without speech
 		"text": {"Grüß\nGott.\n", ""},
@@ -32,8 +32,8 @@ func TestFormats(t *testing.T) {
 		"vtt":  {"WEBVTT\n\n00:00:00.020 --> 00:00:01.500\nGrüß\n\n00:01:01.000 --> 100:00:01.000\nGott.\n\n", "WEBVTT\n\n"},
 		"json": {
 			`{"text":"Grüß Gott.","language":"de","duration":2,"segments":[` +
-				`{"id":0,"start":0.02,"end":1.5,"text":" Grüß","tokens":[7],"temperature":0,"avg_logprob":-0.5,"compression_ratio":0,"no_speech_prob":0},` +
-				`{"id":1,"start":61,"end":360001,"text":" Gott.","tokens":[8],"temperature":0.2,"avg_logprob":0,"compression_ratio":0,"no_speech_prob":0}]}` + "\n",
+				`{"id":0,"seek":0,"start":0.02,"end":1.5,"text":" Grüß","tokens":[7],"temperature":0,"avg_logprob":-0.5,"compression_ratio":0,"no_speech_prob":0},` +
+				`{"id":1,"seek":6000,"start":61,"end":360001,"text":" Gott.","tokens":[8],"temperature":0.2,"avg_logprob":0,"compression_ratio":0,"no_speech_prob":0}]}` + "\n",
 			`{"text":"","language":"","duration":2,"segments":[]}` + "\n",
 		},
 	} {

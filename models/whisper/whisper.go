@@ -51,10 +51,21 @@ func loadBlock(p nn.Params, c *Config, s stackConfig, decodes bool) *block {
 }
 
 func (b *block) Forward(x *tensor.Tensor, step *nn.Step) *tensor.Tensor {
-	x = x.Add(b.attention.Forward(b.attentionNorm.Forward(x), step))
-	if b.cross != nil {
-		x = x.Add(b.cross.Forward(b.crossNorm.Forward(x), step))
+	if x = b.attendToSelf(x, step); b.cross != nil {
+		x = b.attendToSound(x, step)
 	}
+	return b.feedForward(x)
+}
+
+func (b *block) attendToSelf(x *tensor.Tensor, step *nn.Step) *tensor.Tensor {
+	return x.Add(b.attention.Forward(b.attentionNorm.Forward(x), step))
+}
+
+func (b *block) attendToSound(x *tensor.Tensor, step *nn.Step) *tensor.Tensor {
+	return x.Add(b.cross.Forward(b.crossNorm.Forward(x), step))
+}
+
+func (b *block) feedForward(x *tensor.Tensor) *tensor.Tensor {
 	return x.Add(b.mlp.Forward(b.mlpNorm.Forward(x)))
 }
 
@@ -82,7 +93,7 @@ func (s *stack) Forward(x *tensor.Tensor, step *nn.Step) *tensor.Tensor {
 	return s.norm.Forward(step.Outputs(x))
 }
 
-// Model is a models.SpeechModel. It holds no state, so many goroutines can share it.
+// Model is a models.SpeechAligner. It holds no state, so many goroutines can share it.
 type Model struct {
 	conv1, conv2     *nn.Conv1d
 	encoder, decoder *stack

@@ -45,7 +45,8 @@ type attempt struct {
 	cut         bool  // it was stopped before the model ended it
 	language    string
 	temperature float64
-	logProb     float64 // the mean over its tokens
+	logProbs    []float64 // of each token, and of any end token
+	logProb     float64   // their mean
 	compression float64
 	noSpeech    float64 // the model's probability that nobody speaks
 

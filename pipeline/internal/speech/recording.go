@@ -119,6 +119,7 @@ func (r *recording) warnIfGivenUp(a *attempt) {
 func (r *recording) segment(a *attempt, s span) Segment {
 	return Segment{
 		Start: r.at(s.start), End: r.at(s.end), Text: r.text(s.tokens), IDs: s.tokens, Language: a.language,
+		Words: s.words, WindowStart: r.at(0),
 		Temperature: a.temperature, LogProb: a.logProb, CompressionRatio: a.compression, NoSpeechProb: a.noSpeech,
 	}
 }

@@ -44,6 +44,10 @@ type Rules struct {
 	MinLogProb     *float64 `json:"logprob_threshold"`
 	MaxNoSpeech    *float64 `json:"no_speech_threshold"`
 	MaxCompression *float64 `json:"compression_ratio_threshold"` // of the tokens' ids, not of their text
+
+	// How words are timed.
+	AlignmentHeads [][2]int `json:"alignment_heads"` // layers, and heads in them
+	FilterWidth    *int     `json:"-"`
 }
 
 // DefaultRules returns the rules of a model that has no generation_config.json.

@@ -70,18 +70,21 @@ func (r *Recognizer) Wait() {
 type Request struct {
 	Language     string // one of Languages, or empty to detect it
 	Translate    bool
+	Words        bool // time each word; CheckAlignment must allow it
 	Prompt       []int
 	Temperatures []float64 // at least one
 	Progress     func(done time.Duration)
 	Warn         func(start, end time.Duration, reason string) // of a window that is given up
 }
 
-// Segment converts to pipeline.Segment, which is declared apart so that its fields show in the documentation.
+// Segment has the fields of pipeline.Segment, which is declared apart so that its fields show in the documentation.
 type Segment struct {
 	Start, End       time.Duration
 	Text             string
 	IDs              []int
 	Language         string
+	Words            []Word
+	WindowStart      time.Duration
 	Temperature      float64
 	LogProb          float64
 	CompressionRatio float64

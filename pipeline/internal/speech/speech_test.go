@@ -143,7 +143,8 @@ func TestRepeatedTextMustBeHeardAgain(t *testing.T) {
 	}
 	var spans []span
 	for i := range 6 {
-		spans = append(spans, span{[]int{r.firstTimestamp, 2, 3, r.firstTimestamp}, i * length, (i + 1) * length})
+		tokens := []int{r.firstTimestamp, 2, 3, r.firstTimestamp}
+		spans = append(spans, span{tokens: tokens, start: i * length, end: (i + 1) * length})
 	}
 	varied := slices.Concat(readClip("en.mp3"), readClip("de.mp3"), readClip("es.mp3"))
 	for name, sound := range map[string][]float32{"repeated": repeated, "varied": varied, "silent": nil} {

@@ -6,23 +6,26 @@ import "slices"
 type span struct {
 	tokens     []int
 	start, end int
+	first      int    // the place of its first token among the window's
+	words      []Word // if they were asked for
 }
 
 // split cuts a window's tokens into segments, and says how many of the samples that it held they account for. The
 // rest are heard again in the next window. The recording goes on after this window unless it is the last.
 func (r *Recognizer) split(tokens []int, features []float32, held int, last bool) (spans []span, done int) {
 	at := func(id int) int { return min((id-r.firstTimestamp)*timestampSamples, held) }
+	first := 0
 	for len(tokens) > 1 {
 		length := slices.IndexFunc(tokens[1:], r.isTimestamp) + 2
 		if length < 2 {
 			break
 		}
-		spans = append(spans, span{tokens[:length:length], at(tokens[0]), at(tokens[length-1])})
-		tokens = tokens[length:]
+		spans = append(spans, span{tokens: tokens[:length:length], start: at(tokens[0]), end: at(tokens[length-1]), first: first})
+		tokens, first = tokens[length:], first+length
 	}
 	unfinished := len(tokens) > 0 // a segment opened and did not close
 	if unfinished && len(spans) == 0 {
-		spans = []span{{tokens, at(tokens[0]), held}}
+		spans = []span{{tokens: tokens, start: at(tokens[0]), end: held}}
 	}
 	// What starts after the sound has ended is invented.
 	spans = slices.DeleteFunc(spans, func(s span) bool { return s.start == held })

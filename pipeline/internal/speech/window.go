@@ -38,6 +38,9 @@ func (w *window) run(ctx context.Context) (best *attempt, err error) {
 		if w.detected, err = w.detectLanguage(ctx); err == nil {
 			best, err = w.decodeWithFallback(ctx)
 		}
+		if err == nil && w.request.Words {
+			w.timeWords(best)
+		}
 	})
 	return best, errors.Join(failure, err)
 }
@@ -105,6 +108,7 @@ func (w *window) decode(ctx context.Context, a *attempt, stopIfStuck bool) error
 			return 0, false, err
 		}
 		logProb := float64(timestamps.masked[id]) - logSumExp(timestamps.masked)
+		a.logProbs = append(a.logProbs, logProb)
 		a.logProb += (logProb - a.logProb) / float64(len(a.tokens)+1)
 		if slices.Contains(w.ends, id) {
 			return id, true, nil
