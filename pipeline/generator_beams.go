@@ -67,9 +67,9 @@ func (e *earlyStopping) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-func (r *request) checkBeams() error {
+func checkBeams(b beam.Settings) error {
 	const mostPenalty = 10 // so that a length to this power stays a number
-	switch b := r.beams; {
+	switch {
 	case b.Width < 1 || b.Width > beam.MaxWidth:
 		return invalid("the number of beams must be from 1 to %d, not %d", beam.MaxWidth, b.Width)
 	case !(math.Abs(b.LengthPenalty) <= mostPenalty):

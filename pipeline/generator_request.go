@@ -172,7 +172,7 @@ func (g *Generator) newRequest(opts []GenerateOption) (*request, error) {
 	if !model.Sample && !r.temperatureSet && !r.filterSet {
 		r.sampling.Temperature = 0
 	}
-	if err := cmp.Or(r.check(), r.checkBeams(), r.settle()); err != nil {
+	if err := cmp.Or(r.check(), checkBeams(r.beams), r.settle()); err != nil {
 		return nil, err
 	}
 	// A special token adds nothing to the text, where stops are looked for.

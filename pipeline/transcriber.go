@@ -107,7 +107,7 @@ func newTranscriber(r *resources, c speech.Config) (*Transcriber, error) {
 func (t *Transcriber) Languages() []string { return t.recognizer.Languages() }
 
 // Transcribe yields what is said in sound, of any length and sample rate, segment by segment. It reads only as far
-// ahead as the model hears, so memory stays flat. Silence yields nothing. An error ends the sequence, and one that
+// ahead as the windows in progress, so memory stays flat. Silence yields nothing. An error ends the sequence, and one that
 // comes from sound is an [ErrInvalidInput]. Nothing happens until the loop starts, and leaving the loop stops the work.
 // A stretch that the model fails on is no error: [TranscribeWarnings] reports it.
 func (t *Transcriber) Transcribe(ctx context.Context, sound audio.Stream, opts ...TranscribeOption) iter.Seq2[Segment, error] {

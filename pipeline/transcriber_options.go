@@ -39,6 +39,14 @@ func Temperatures(temperatures ...float64) TranscribeOption {
 	return func(t *transcription) { t.Temperatures = temperatures }
 }
 
+// TranscribeBeams searches for each window's likeliest text as transformers does, keeping the n best beginnings at each
+// token. It applies at temperature 0. 1 is greedy decoding, the most is 64, and 0 leaves it to the model's settings.
+func TranscribeBeams(n int) TranscribeOption { return func(t *transcription) { t.Beams = n } }
+
+// BatchWindows has up to n windows of a recording decoded together, within [MaxBatch], which is faster. The sound is
+// then read that far ahead and cut at pauses, so segments may end elsewhere than with the default of 1.
+func BatchWindows(n int) TranscribeOption { return func(t *transcription) { t.Batch = n } }
+
 // WordTimestamps gives each segment its [Word]s, and changes nothing else. A model of your own must be a
 // models.SpeechAligner.
 func WordTimestamps() TranscribeOption { return func(t *transcription) { t.Words = true } }
@@ -70,7 +78,7 @@ func TranscribeWarnings(report func(TranscriptWarning)) TranscribeOption {
 }
 
 func (t *Transcriber) newRequest(opts []TranscribeOption) (speech.Request, error) {
-	var r transcription
+	r := transcription{Request: speech.Request{Batch: 1}}
 	for _, opt := range opts {
 		opt(&r)
 	}
@@ -83,6 +91,15 @@ func (t *Transcriber) newRequest(opts []TranscribeOption) (speech.Request, error
 		}
 	}
 
+	if r.Batch < 1 {
+		return r.Request, invalid("a batch must have at least 1 window, not %d", r.Batch)
+	}
+	if search := t.recognizer.Rules.Search; r.Beams != 0 {
+		search.Width = r.Beams
+		if err := checkBeams(search); err != nil {
+			return r.Request, err
+		}
+	}
 	if err := t.recognizer.CheckAlignment(); r.Words && err != nil {
 		return r.Request, invalid("cannot time words: %w", err)
 	}

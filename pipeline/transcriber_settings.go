@@ -50,8 +50,8 @@ func (r *resources) speechRules(ctx context.Context) (rules speech.Rules, err er
 	if err != nil {
 		return rules, err
 	}
-	if general.Beams > 1 {
-		return rules, r.inFile("generation_config.json", fmt.Errorf("%w: num_beams asks for beam search", errors.ErrUnsupported))
+	if err := checkBeams(general.settings()); err != nil && general.Beams > 1 {
+		return rules, r.inFile("num_beams and length_penalty", err)
 	}
 	if err = r.readJSON(ctx, "generation_config.json", &rules); errors.Is(err, fs.ErrNotExist) {
 		rules = speech.DefaultRules()
@@ -65,7 +65,7 @@ func (r *resources) speechRules(ctx context.Context) (rules speech.Rules, err er
 	if rules.FilterWidth = config.FilterWidth; rules.Forced == nil {
 		rules.Forced = config.Forced
 	}
-	rules.MaxLength, rules.StopStrings = general.MaxLength, general.StopStrings
+	rules.MaxLength, rules.StopStrings, rules.Search = general.MaxLength, general.StopStrings, general.settings()
 	rules.MaxTime = time.Duration(valueOr(general.MaxTime, 0) * float64(time.Second))
 	return rules, err
 }

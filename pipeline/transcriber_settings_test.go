@@ -140,7 +140,7 @@ func TestMimiSettingsMatchTransformers(t *testing.T) {
 func TestSoundSettingsAreRefusedByName(t *testing.T) {
 	const generation, features = "generation_config.json", "preprocessor_config.json"
 	for _, c := range [][3]string{
-		{tinyWhisper, generation, `"num_beams": 5`},
+		{tinyWhisper, generation, `"num_beams": 65`},
 		{tinyWhisper, generation, `"guidance_scale": 2`},
 		{tinyWhisper, generation, `"language": "Klingon"`},
 		{tinyWhisper, generation, `"task": "summarise"`},

@@ -36,11 +36,13 @@ type Settings struct {
 
 	// Adjust, if not nil, changes in place the log-probabilities of the token that follows an answer.
 	Adjust func(answer []int, logProbs []float32)
+	// StepsAdjusted has each Step give its token's log-probability among those that Adjust left, not the model's own.
+	StepsAdjusted bool
 	// Ends, if not nil, reports whether an answer ends with its last token, which is no stop token.
 	Ends func(answer []int) bool
 }
 
-// A Step is one token of an answer, with the model's own log-probabilities.
+// A Step is one token of an answer, with its log-probability.
 type Step struct {
 	sample.Token
 	Top []sample.Token
@@ -150,6 +152,9 @@ func (s *Search) candidates(logits [][]float32) (candidates []candidate, err err
 			s.adjusted = append(s.adjusted[:0], s.logProbs...)
 			adjusted = s.adjusted
 			s.Adjust(answer.IDs, adjusted)
+		}
+		if s.StepsAdjusted && s.Adjust != nil {
+			_, _ = sample.LogProbs(s.logProbs[:0], adjusted) // If every token is banned, there are no candidates.
 		}
 		for _, token := range sample.Top(nil, adjusted, enough) {
 			step := Step{sample.Token{ID: token.ID, Value: s.logProbs[token.ID]}, top}

@@ -1,6 +1,7 @@
 package speech
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -33,13 +34,24 @@ func newScheduler(c Config) *schedule.Scheduler {
 	return schedule.New(decoder{c.Model, c.Model.Info().LanguageInfo}, c.Device, config)
 }
 
-// complete runs a job over the window's sound, and returns once the scheduler has let go of the cache.
+// complete runs a job over the window's sound.
 func (w *window) complete(ctx context.Context, job schedule.Job) error {
-	w.cache.Truncate(0) // it keeps the sound's keys and values
-	ended := make(chan error, 1)
-	job.Inputs, job.Cache, job.Ended = &schedule.Inputs{Memory: w.memory}, w.cache, func(err error) { ended <- err }
-	if err := w.scheduler.Submit(ctx, job); err != nil {
+	return w.completeAll(ctx, []*window{w}, []schedule.Job{job})
+}
+
+// completeAll runs a job over each window's sound, and returns once the scheduler has let go of their caches.
+func (r *Recognizer) completeAll(ctx context.Context, windows []*window, jobs []schedule.Job) (err error) {
+	ended := make(chan error, len(jobs))
+	for i, w := range windows {
+		w.cache.Truncate(0) // it keeps the sound's keys and values
+		job := &jobs[i]
+		job.Inputs, job.Cache, job.Ended = &schedule.Inputs{Memory: w.memory}, w.cache, func(err error) { ended <- err }
+	}
+	if err := r.scheduler.Submit(ctx, jobs...); err != nil {
 		return err
 	}
-	return <-ended
+	for range jobs {
+		err = cmp.Or(err, <-ended)
+	}
+	return err
 }

@@ -25,16 +25,26 @@ func (d detection) update(heard detection) detection {
 	return d
 }
 
-func (w *window) detectLanguage(ctx context.Context) (heard detection, err error) {
-	if codes := w.Languages(); len(codes) == 1 {
-		return detection{codes[0], 1, 1}, nil
+// detectLanguages sets what is detected in each window.
+func (r *Recognizer) detectLanguages(ctx context.Context, windows []*window) error {
+	codes := r.Languages()
+	jobs := make([]schedule.Job, len(windows))
+	for i, w := range windows {
+		w.detected = detection{codes[0], 1, 1}
+		jobs[i] = schedule.Job{Prompt: []int{r.start}, Next: func(logits []float32) (id int, done bool, err error) {
+			w.detected = r.likeliestLanguage(logits)
+			return 0, true, nil
+		}}
 	}
-	next := func(logits []float32) (id int, done bool, err error) {
-		heard = w.likeliestLanguage(logits)
-		return 0, true, nil
+	if len(codes) == 1 {
+		return nil
 	}
-	err = w.complete(ctx, schedule.Job{Prompt: []int{w.start}, Next: next})
-	return heard, err
+	return r.completeAll(ctx, windows, jobs)
+}
+
+func (w *window) detectLanguage(ctx context.Context) (detection, error) {
+	err := w.detectLanguages(ctx, []*window{w})
+	return w.detected, err
 }
 
 // likeliestLanguage reads the logits that follow the start of a transcript.

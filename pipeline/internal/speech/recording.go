@@ -1,9 +1,8 @@
 package speech
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -15,7 +14,7 @@ import (
 type recording struct {
 	*Recognizer
 	request  Request
-	offset   int64 // of the window, in samples
+	offset   int64 // of the next window to report, in samples
 	language detection
 
 	written   []int // the latest tokens, if the model's rules condition a window on them
@@ -30,60 +29,94 @@ func (r *Recognizer) newRecording(request Request) *recording {
 func (r *Recognizer) Transcribe(
 	ctx context.Context, sound audio.Stream, request Request, yield func(Segment) bool,
 ) error {
-	rec, size := r.newRecording(request), r.info.Frames*Hop
-	samples := make([]float32, size+1) // one more tells whether the window is the last
-	for held, ended := 0, false; ; {
-		if !ended {
-			n, err := audio.Fill(sound, samples[held:])
-			if held, ended = held+n, errors.Is(err, io.EOF); err != nil && !ended {
-				return err
-			}
+	rec := r.newRecording(request)
+	source := &cutter{sound: sound, samples: make([]float32, r.info.Frames*Hop+1)}
+	source.atPauses = request.Batch > 1 && !r.Rules.ConditionOnPrevious
+	var queue []*stretch
+	for {
+		if queue = source.fill(queue, rec.batchSize()); len(queue) == 0 || ctx.Err() != nil {
+			return cmp.Or(ctx.Err(), source.err)
 		}
-		if held == 0 || ctx.Err() != nil {
-			return ctx.Err()
-		}
-		a, err := rec.transcribeWindow(ctx, samples[:size], min(held, size), ended && held <= size)
-		if err != nil {
+		if err := rec.transcribeStretches(ctx, source, queue); err != nil {
 			return err
 		}
-		rec.warnIfGivenUp(a)
-		for _, s := range a.spans {
-			if !yield(rec.segment(a, s)) {
+		for len(queue) > 0 && len(queue[0].heard) > 0 {
+			if !rec.report(queue[0].heard, yield) {
 				return nil
 			}
-		}
-		held = copy(samples, samples[a.done:held])
-		rec.offset += int64(a.done)
-		if request.Progress != nil {
-			request.Progress(rec.at(0))
+			if queue[0].heard = nil; queue[0].held == 0 {
+				queue = slices.Delete(queue, 0, 1)
+			}
 		}
 	}
 }
 
-// transcribeWindow reads a window whose first held samples are sound. Each span of the result has text.
-func (r *recording) transcribeWindow(ctx context.Context, samples []float32, held int, last bool) (*attempt, error) {
-	if err := r.slots.Acquire(ctx, 1); err != nil {
-		return nil, err
+// batchSize is 1 for the first window, whose text then comes soon, and for as long as one may change the language.
+func (r *recording) batchSize() int {
+	if r.offset == 0 || r.language.code == "" || r.language.weight < settledWeight {
+		return 1
 	}
-	defer r.slots.Release(1)
+	return min(max(r.request.Batch, 1), r.Parallel)
+}
 
-	w := &window{recording: r, features: r.extract(samples, held), held: held, last: last}
-	switch pause := r.pauseUntil(w.features, 0, held); {
-	case last && pause == held, !slices.ContainsFunc(samples[:held], func(v float32) bool { return v != 0 }):
-		return &attempt{done: held}, nil
-	case pause >= longPause:
-		return &attempt{done: pause - leadIn}, nil
+// transcribeStretches hears the next window of each stretch that has sound left. Each span of the results has text.
+func (r *recording) transcribeStretches(ctx context.Context, source *cutter, queue []*stretch) error {
+	var windows []*window
+	var owners []*stretch
+	for _, s := range queue {
+		if w := r.nextWindow(source, s); w != nil {
+			windows, owners = append(windows, w), append(owners, s)
+		}
 	}
-	a, err := w.run(ctx)
-	if err != nil {
-		return nil, err
+	if len(windows) == 0 {
+		return nil
 	}
-	a.spans = slices.DeleteFunc(a.spans, func(s span) bool { return strings.TrimSpace(r.text(s.tokens)) == "" })
-	if len(a.spans) > 0 { // not before the first words, since music and noise have no language
-		r.language = r.language.update(w.detected)
+	if err := r.transcribeWindows(ctx, windows...); err != nil {
+		return err
 	}
-	r.remember(a)
-	return a, nil
+	for i, w := range windows {
+		a := w.best
+		a.spans = slices.DeleteFunc(a.spans, func(s span) bool { return strings.TrimSpace(r.text(s.tokens)) == "" })
+		if len(a.spans) > 0 { // not before the first words, since music and noise have no language
+			r.language = r.language.update(w.detected)
+		}
+		r.remember(a)
+		source.advance(owners[i], a)
+	}
+	return nil
+}
+
+// nextWindow skips any long pause at the start of a stretch. It returns nil if nothing is left for the model.
+func (r *recording) nextWindow(source *cutter, s *stretch) *window {
+	for s.held > 0 {
+		w := &window{recording: r, features: r.extract(s.samples, s.held), held: s.held, last: !s.open, pause: s.pause}
+		isSilent := !slices.ContainsFunc(s.samples[:s.held], func(v float32) bool { return v != 0 })
+		switch pause := r.pauseUntil(w.features, 0, s.held); {
+		case w.last && pause == s.held, isSilent:
+			source.advance(s, &attempt{done: s.held})
+		case pause >= longPause:
+			source.advance(s, &attempt{done: pause - leadIn})
+		default:
+			return w
+		}
+	}
+	return nil
+}
+
+// report passes on what was heard in consecutive windows, and returns false once yield does.
+func (r *recording) report(heard []*attempt, yield func(Segment) bool) bool {
+	for _, a := range heard {
+		r.warnIfGivenUp(a)
+		for _, s := range a.spans {
+			if !yield(r.segment(a, s)) {
+				return false
+			}
+		}
+		if r.offset += int64(a.done); r.request.Progress != nil {
+			r.request.Progress(r.at(0))
+		}
+	}
+	return true
 }
 
 func (r *recording) remember(a *attempt) {
@@ -117,9 +150,13 @@ func (r *recording) warnIfGivenUp(a *attempt) {
 }
 
 func (r *recording) segment(a *attempt, s span) Segment {
+	var words []Word
+	for _, w := range s.words {
+		words = append(words, Word{w.text, r.at(w.start), r.at(w.end), w.probability})
+	}
 	return Segment{
 		Start: r.at(s.start), End: r.at(s.end), Text: r.text(s.tokens), IDs: s.tokens, Language: a.language,
-		Words: s.words, WindowStart: r.at(0),
+		Words: words, WindowStart: r.at(0),
 		Temperature: a.temperature, LogProb: a.logProb, CompressionRatio: a.compression, NoSpeechProb: a.noSpeech,
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/wick/wick/pipeline/internal/beam"
 	"github.com/wick/wick/pipeline/internal/sample"
 )
 
@@ -26,13 +27,14 @@ type Rules struct {
 
 	// How tokens are chosen.
 	sample.Rules
-	RepetitionPenalty   float64 `json:"repetition_penalty"`
-	TopK                int     `json:"top_k"`
-	TopP                float64 `json:"top_p"`
-	MinP                float64 `json:"min_p"`
-	MaxInitialTimestamp *int    `json:"max_initial_timestamp_index"` // the latest start of a window's first segment
-	SumTimestamps       *bool   `json:"_detect_timestamp_from_logprob"`
-	ConditionOnPrevious bool    `json:"condition_on_prev_tokens"`
+	RepetitionPenalty   float64       `json:"repetition_penalty"`
+	TopK                int           `json:"top_k"`
+	TopP                float64       `json:"top_p"`
+	MinP                float64       `json:"min_p"`
+	MaxInitialTimestamp *int          `json:"max_initial_timestamp_index"` // the latest start of a window's first segment
+	SumTimestamps       *bool         `json:"_detect_timestamp_from_logprob"`
+	ConditionOnPrevious bool          `json:"condition_on_prev_tokens"`
+	Search              beam.Settings `json:"-"` // its width, length penalty and stopping
 
 	// Where a window's text ends.
 	MaxNewTokens int           `json:"max_new_tokens"`
@@ -51,7 +53,9 @@ type Rules struct {
 }
 
 // DefaultRules returns the rules of a model that has no generation_config.json.
-func DefaultRules() Rules { return Rules{MaxInitialTimestamp: new(50)} }
+func DefaultRules() Rules {
+	return Rules{MaxInitialTimestamp: new(50), Search: beam.Settings{Width: 1, LengthPenalty: 1}}
+}
 
 func (r *Rules) check() error {
 	for _, setting := range []struct {

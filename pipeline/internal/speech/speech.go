@@ -1,8 +1,9 @@
 // Package speech transcribes sound of any length with a Whisper model.
 //
 // The model hears one window at a time, 30 s in published checkpoints, and writes segments of text between
-// timestamps. The next window starts where the last whole segment ended, so that no word is cut in two. So a
-// recording has one window in progress, which it encodes itself; a scheduler decodes those of all recordings together.
+// timestamps. The next window starts where the last whole segment ended, so that no word is cut in two, or else at a
+// pause, so that several can be in progress. A recording encodes its own windows; a scheduler decodes those of all
+// recordings together.
 package speech
 
 import (
@@ -73,6 +74,8 @@ type Request struct {
 	Words        bool // time each word; CheckAlignment must allow it
 	Prompt       []int
 	Temperatures []float64 // at least one
+	Beams        int       // at temperature 0; or 0 for the model's own
+	Batch        int       // the most windows in progress; above 1, the sound is cut at pauses
 	Progress     func(done time.Duration)
 	Warn         func(start, end time.Duration, reason string) // of a window that is given up
 }

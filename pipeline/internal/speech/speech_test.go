@@ -49,7 +49,8 @@ func readClip(name string) []float32 {
 
 func decodeWindow(t *testing.T, r *Recognizer, features []float32, request Request) *attempt {
 	w := &window{recording: r.newRecording(request), features: features, held: r.info.Frames * Hop, last: true}
-	return must(w.run(t.Context()))
+	err := w.transcribeWindows(t.Context(), w)
+	return must(w.best, err)
 }
 
 func TestWindowMatchesTransformers(t *testing.T) {

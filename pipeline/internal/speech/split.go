@@ -6,8 +6,8 @@ import "slices"
 type span struct {
 	tokens     []int
 	start, end int
-	first      int    // the place of its first token among the window's
-	words      []Word // if they were asked for
+	first      int         // the place of its first token among the window's
+	words      []timedWord // if they were asked for
 }
 
 // split cuts a window's tokens into segments, and says how many of the samples that it held they account for. The
@@ -42,4 +42,16 @@ func (r *Recognizer) split(tokens []int, features []float32, held int, last bool
 		done = held - leadIn
 	}
 	return spans, done
+}
+
+// doneBeforePause returns the samples that an attempt accounts for in a window that was cut at a pause: all, unless
+// the model stopped before that pause.
+func (w *window) doneBeforePause(a *attempt) int {
+	margin, last := w.info.Frames*Hop/30, a.spans[len(a.spans)-1]
+	after, unfinished := last.end+margin, w.text(a.tokens[last.first+len(last.tokens):]) != ""
+	reached := after >= w.held-w.pause || w.pauseUntil(w.features, after, w.held) == w.held
+	if reached && !unfinished || last.end >= w.held-w.pause {
+		return w.held
+	}
+	return min(max(last.end, margin), w.held)
 }

@@ -16,6 +16,13 @@ type Word struct {
 	Probability float64
 }
 
+// A timedWord has its place among the window's samples.
+type timedWord struct {
+	text        string
+	start, end  int
+	probability float64
+}
+
 // In these languages a word is the fewest tokens that make whole characters.
 var unspaced = []string{"ja", "lo", "my", "th", "yue", "zh"}
 
@@ -42,12 +49,12 @@ func (w *window) timeWords(a *attempt) {
 		return
 	}
 	ends, spaced := w.tokenEnds(a), w.request.Translate || !slices.Contains(unspaced, a.language)
-	at := func(place int) time.Duration { return w.at(min(ends[max(place, 0)], a.done)) } // the next window starts there
+	at := func(place int) int { return min(ends[max(place, 0)], a.done) } // the next window starts there
 	for i, s := range a.spans {
 		for _, p := range groupWords(w.characters(s), spaced) {
-			word := Word{Text: p.text, Start: at(p.places[0] - 1), End: at(p.places[len(p.places)-1])}
+			word := timedWord{text: p.text, start: at(p.places[0] - 1), end: at(p.places[len(p.places)-1])}
 			for _, place := range p.places {
-				word.Probability += math.Exp(a.logProbs[place]) / float64(len(p.places))
+				word.probability += math.Exp(a.logProbs[place]) / float64(len(p.places))
 			}
 			a.spans[i].words = append(a.spans[i].words, word)
 		}
