@@ -29,6 +29,7 @@ var flagValues = map[string]cobra.CompletionFunc{
 	"lora":             cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 	"model":            anyModel,
 	"output":           anyFile,
+	"output-dir":       cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 	"precision":        oneOf("exact", "fast"),
 	"quant":            oneOf("q4_0", "q4_1", "q4_k_m", "q5_0", "q5_1", "q5_k_m", "q6_k", "q8_0", "f16", "bf16"),
 	"reasoning-format": oneOf("auto", "none"),

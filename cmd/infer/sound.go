@@ -105,11 +105,18 @@ func (s *soundFile) Close() (err error) {
 
 // warnIfTruncated is for a sound that has been read to its end.
 func warnIfTruncated(cmd *cobra.Command, s *soundFile) {
+	if warning := s.truncation(); warning != "" {
+		fmt.Fprintln(cmd.ErrOrStderr(), "infer: warning:", warning)
+	}
+}
+
+func (s *soundFile) truncation() string {
 	switch {
 	case s.Truncated() && s.Duration() > 0:
-		fmt.Fprintf(cmd.ErrOrStderr(), "infer: warning: the sound ends before the %v that its header states; it may have been cut short\n",
-			s.Duration().Round(time.Millisecond))
+		stated := s.Duration().Round(time.Millisecond)
+		return fmt.Sprintf("the sound ends before the %v that its header states; it may have been cut short", stated)
 	case s.Truncated():
-		fmt.Fprintln(cmd.ErrOrStderr(), "infer: warning: the file ends in the middle of its sound; it may have been cut short")
+		return "the file ends in the middle of its sound; it may have been cut short"
 	}
+	return ""
 }

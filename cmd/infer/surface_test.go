@@ -116,7 +116,7 @@ func (s surface) addResults(t *testing.T) {
 		{"run", "-m", tinyLlama, "-n", "4", "--chat-template", opensThoughts, "--reasoning-format", "auto"},
 		{"tag", "-m", tinyTagger},
 		{"tokenize", "-m", tinyLlama},
-		transcribing(chirps, "--word-timestamps"),
+		transcribing(chirps, chirps, "--word-timestamps"),
 	} {
 		stdout, stderr, status := infer(t, "some words", append(args, "--json")...)
 		if status != 0 {

@@ -2,39 +2,40 @@ package main
 
 import (
 	"fmt"
-	"io"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/wick/wick/internal/atomicfile"
 	"github.com/wick/wick/internal/transcript"
 	"github.com/wick/wick/pipeline"
 )
 
 type transcribeFlags struct {
-	model                          *modelFlags
-	language, hint, format, output string
-	kvDType                        *string
-	translate, words               bool
-	temperatures                   []float64
+	model                  *modelFlags
+	language, hint         string
+	format, output, folder string
+	kvDType                *string
+	translate, words       bool
+	temperatures           []float64
+	beams, batch           int
 }
 
 func newTranscribeCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "transcribe FILE",
-		Short: "Write down the speech in a sound file",
-		Long: `Write down the speech in a sound file, as text, subtitles or JSON.
+		Use:   "transcribe FILE...",
+		Short: "Write down the speech in sound files",
+		Long: `Write down the speech in sound files, as text, subtitles or JSON.
 
 FILE is a recording or a video of any length, or "-" for standard input. Sound
 other than WAV, FLAC, MP3, AAC-LC and Opus goes through ffmpeg, if it is installed.`,
 		Example: `  infer transcribe talk.mp3
   infer transcribe interview.wav --language de --translate -o interview.srt
-  infer transcribe film.mp4 --format vtt`,
-		Args: takes(1, 1),
+  infer transcribe film.mp4 --format vtt --word-timestamps
+  infer transcribe *.m4a --output-dir notes`,
+		Args: takes(1, math.MaxInt),
 
 		ValidArgsFunction: anyFile,
 	}
@@ -46,70 +47,46 @@ other than WAV, FLAC, MP3, AAC-LC and Opus goes through ffmpeg, if it is install
 	flags.StringVar(&f.hint, "hint", "", "text that shows the model how to spell names and terms")
 	flags.Float64SliceVar(&f.temperatures, "temperature", nil, "temperatures to try in turn (default 0,0.2,0.4,0.6,0.8,1)")
 	flags.Lookup("temperature").DefValue = "" // or the help would add "(default [])"
+	flags.IntVar(&f.beams, "beams", 0, "search with this many beams (default: the model's own, or 1)")
+	flags.IntVar(&f.batch, "batch", 8, "windows of 30 s to decode together; a pipe has 1 unless this is given")
 	flags.StringVar(&f.format, "format", "", "text, srt, vtt or json (default: the output's extension, or text)")
 	flags.StringVarP(&f.output, "output", "o", "-", "file to write")
+	flags.StringVar(&f.folder, "output-dir", "", "folder in which to write a transcript for each file")
 	asJSON := addJSONFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *asJSON {
-			if f.format != "" && f.format != "json" {
-				return fmt.Errorf("--json cannot go with --format %s; give one of them", f.format)
-			}
-			f.format = "json"
-		}
-		if f.format == "" {
-			if f.format = strings.ToLower(strings.TrimPrefix(filepath.Ext(f.output), ".")); !slices.Contains(transcript.Formats, f.format) {
-				f.format = "text"
-			}
-		}
-		if f.output == "-" {
-			return f.transcribe(cmd, args[0], cmd.OutOrStdout())
-		}
-		if err := checkOutput(args[0], f.output); err != nil {
+		if err := f.chooseFormat(*asJSON); err != nil {
 			return err
 		}
-		return atomicfile.Write(f.output, func(out io.Writer) error { return f.transcribe(cmd, args[0], out) })
+		outputs, err := f.outputsOf(args)
+		if err != nil {
+			return err
+		}
+		return f.transcribe(cmd, args, outputs)
 	}
 	return cmd
 }
 
-func (f *transcribeFlags) transcribe(cmd *cobra.Command, path string, out io.Writer) error {
-	writer, err := transcript.NewWriter(out, f.format)
-	if err != nil {
-		return err
+func (f *transcribeFlags) chooseFormat(asJSON bool) error {
+	extension := strings.ToLower(strings.TrimPrefix(filepath.Ext(f.output), "."))
+	switch {
+	case asJSON && f.format != "" && f.format != "json":
+		return fmt.Errorf("--json cannot go with --format %s; give one of them", f.format)
+	case asJSON:
+		f.format = "json"
+	case f.format == "" && slices.Contains(transcript.Formats, extension):
+		f.format = extension
+	case f.format == "":
+		f.format = "text"
 	}
-	kv, err := kvOption(*f.kvDType)
-	if err != nil {
-		return err
-	}
-	sound, err := openSound(cmd, path) // before the model, which may have to download
-	if err != nil {
-		return err
-	}
-	defer sound.Close()
-	t, err := openModel(cmd, f.model, pipeline.OpenTranscriber, kv)
-	if err != nil {
-		return err
-	}
-	defer t.Close()
+	return transcript.CheckFormat(f.format)
+}
 
-	bar, done := newProgress(cmd), time.Duration(0)
-	defer bar.clear()
-	show := func(sofar time.Duration) {
-		total := int(sound.Duration().Seconds())
-		if done = sofar; sound.Duration() == 0 || int(done.Seconds()) > total {
-			total = -1
-		}
-		bar.count("seconds", int(done.Seconds()), total)
-	}
-	warn := func(warning pipeline.TranscriptWarning) {
-		bar.clear()
-		fmt.Fprintln(cmd.ErrOrStderr(), "infer: warning:", warning)
-		writer.Warn(warning)
-	}
+// options returns those that the flags give every recording.
+func (f *transcribeFlags) options() []pipeline.TranscribeOption {
 	opts := []pipeline.TranscribeOption{
 		pipeline.Language(f.language), pipeline.Hint(f.hint), pipeline.Temperatures(f.temperatures...),
-		pipeline.TranscribeProgress(show), pipeline.TranscribeWarnings(warn),
+		pipeline.TranscribeBeams(f.beams),
 	}
 	if f.translate {
 		opts = append(opts, pipeline.Translate())
@@ -117,19 +94,5 @@ func (f *transcribeFlags) transcribe(cmd *cobra.Command, path string, out io.Wri
 	if f.words {
 		opts = append(opts, pipeline.WordTimestamps())
 	}
-	show(0)
-	for segment, err := range t.Transcribe(cmd.Context(), sound, opts...) {
-		if err != nil {
-			return err
-		}
-		if isTerminal(out) {
-			bar.clear()
-		}
-		if err := writer.Write(segment); err != nil {
-			return err
-		}
-	}
-	bar.clear()
-	warnIfTruncated(cmd, sound)
-	return writer.Finish(done)
+	return opts
 }

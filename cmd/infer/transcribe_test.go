@@ -1,11 +1,17 @@
 package main
 
 import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 const tinyWhisper, chirps = "../../weights/tiny-whisper", "../../tests/testdata/whisper/chirps.flac"
@@ -52,6 +58,112 @@ func TestTranscribeFailures(t *testing.T) {
 	requireFailure(t, "absent.wav", "", transcribing("absent.wav")...)
 	requireFailure(t, "--json cannot", "", transcribing(chirps, "--json", "--format", "srt")...)
 	requireFailure(t, "choose one of type whisper", "", transcribing(chirps, "-m", tinyLlama)...)
+}
+
+func TestTranscribeSeveralFiles(t *testing.T) {
+	memo := soundFiles + "tracks/memo.m4a"
+	first, _, _ := infer(t, "", transcribing(chirps)...)
+	second, _, _ := infer(t, "", transcribing(memo)...)
+	stdout, stderr, status := infer(t, "", transcribing(chirps, "absent.wav", memo)...)
+	if want := "==> " + chirps + " <==\n" + first + "==> " + memo + " <==\n" + second; stdout != want {
+		t.Errorf("got %q, want %q", stdout, want)
+	}
+	if status != 1 || strings.Count(stderr, "absent.wav") != 1 || !strings.Contains(stderr, "1 of 3 files") {
+		t.Errorf("status %d and %q", status, stderr)
+	}
+	documents := inferJSON[struct{ File string }](t, "", transcribing(memo, chirps, "--batch", "1")...)
+	if len(documents) != 2 || documents[0].File != memo || documents[1].File != chirps {
+		t.Errorf("got %v", documents)
+	}
+
+	folder := filepath.Join(t.TempDir(), "new")
+	infer(t, "", transcribing("absent.wav", chirps, memo, "--output-dir", folder)...)
+	files, _ := os.ReadDir(folder)
+	if got, _ := os.ReadFile(filepath.Join(folder, "chirps.txt")); string(got) != first || len(files) != 2 {
+		t.Errorf("got %q among %v, want %q", got, files, first)
+	}
+	for cause, args := range map[string][]string{
+		"would both be written":  {"a/talk.wav", "b/Talk.mp3", "--output-dir", folder},
+		"is the input":           {filepath.Join(folder, "memo.txt"), "--output-dir", folder},
+		"has no name":            {"-", "--output-dir", folder},
+		"cannot go with -o":      {chirps, "--output-dir", folder, "-o", "talk.txt"},
+		"transcript of one file": {chirps, memo, "-o", "talk.txt"},
+		"subtitles of its own":   {chirps, memo, "--format", "srt"},
+		"only once":              {"-", chirps, "-"},
+		"knows no language":      {chirps, memo, "--language", "xx"},
+		"from 1 to 64, not 65":   {chirps, memo, "--beams", "65"},
+		"--batch must be":        {chirps, "--batch", "0"},
+	} {
+		requireFailure(t, cause, "", transcribing(args...)...)
+	}
+}
+
+// A stalledPipe stands for a signal that comes while the command waits for more sound.
+type stalledPipe struct {
+	signal  func()
+	resumed <-chan struct{}
+}
+
+func (p stalledPipe) Read([]byte) (int, error) {
+	p.signal()
+	<-p.resumed
+	return 0, io.EOF
+}
+
+// A tripwire collects what is written to it, and notes that something has been.
+type tripwire struct {
+	bytes.Buffer
+	trip func()
+}
+
+func (w *tripwire) Write(p []byte) (int, error) {
+	defer w.trip()
+	return w.Buffer.Write(p)
+}
+
+// interrupt transcribes a pipe that stalls after 8 s of sound, until the command has written something.
+func interrupt(t *testing.T, args ...string) (stdout, stderr string) {
+	t.Helper()
+	sound, err := os.ReadFile(chirps)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, signal := context.WithCancel(t.Context())
+	written, trip := context.WithTimeout(t.Context(), time.Minute)
+	defer trip()
+	root, out, errs := newRootCommand(), &tripwire{trip: trip}, &tripwire{trip: trip}
+	root.SetArgs(transcribing(append(args, "-")...))
+	root.SetIn(io.MultiReader(bytes.NewReader(sound), bytes.NewReader(sound), stalledPipe{signal, written.Done()}))
+	root.SetOut(out)
+	root.SetErr(errs)
+	if status := execute(ctx, root); status != exitInterrupted || !errors.Is(written.Err(), context.Canceled) {
+		t.Errorf("status %d and %q, after %v", status, errs.String(), written.Err())
+	}
+	return out.String(), errs.String()
+}
+
+func TestAnInterruptedTranscriptIsKept(t *testing.T) {
+	stdout, _ := interrupt(t, "--json")
+	if !json.Valid([]byte(stdout)) || !strings.Contains(stdout, `"id":0`) || !strings.Contains(stdout, "was interrupted") {
+		t.Errorf("got %s", stdout)
+	}
+	folder := t.TempDir()
+	earlier := []string{filepath.Join(folder, "talk.srt"), filepath.Join(folder, "talk.interrupted.srt")}
+	for _, path := range earlier {
+		if err := os.WriteFile(path, []byte("earlier"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	_, stderr := interrupt(t, "-o", earlier[0])
+	kept := filepath.Join(folder, "talk.interrupted-2.srt")
+	if got, _ := os.ReadFile(kept); !strings.HasPrefix(string(got), "1\n00:00:00,040") || !strings.Contains(stderr, kept) {
+		t.Errorf("got %q and %q", got, stderr)
+	}
+	for _, path := range earlier {
+		if got, _ := os.ReadFile(path); string(got) != "earlier" {
+			t.Errorf("%s now holds %q", path, got)
+		}
+	}
 }
 
 const soundFiles = "../../audio/testdata/"

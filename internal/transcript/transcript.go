@@ -18,16 +18,18 @@ var Formats = []string{"text", "srt", "vtt", "json"}
 
 // A Writer writes each segment as it comes, except in JSON, which is one document at the end.
 type Writer struct {
-	out    io.Writer
-	format string
-	count  int           // of cues
-	shown  time.Duration // until when the latest cue is
-	text   strings.Builder
-	json   document
+	out     io.Writer
+	format  string
+	count   int           // of cues
+	shown   time.Duration // until when the latest cue is
+	heading string        // that text has still to get
+	text    strings.Builder
+	json    document
 }
 
 // document has the shape of OpenAI's verbose_json. Times are in seconds.
 type document struct {
+	File     string    `json:"file,omitempty"`
 	Text     string    `json:"text"`
 	Language string    `json:"language"`
 	Duration float64   `json:"duration"`
@@ -64,10 +66,18 @@ type word struct {
 	Probability float64 `json:"probability"`
 }
 
+// CheckFormat refuses a name that is not one of [Formats].
+func CheckFormat(format string) error {
+	if !slices.Contains(Formats, format) {
+		return fmt.Errorf("there is no format %.40q; choose one of %s", format, strings.Join(Formats, ", "))
+	}
+	return nil
+}
+
 // NewWriter checks the format, and writes nothing yet.
 func NewWriter(out io.Writer, format string) (*Writer, error) {
-	if !slices.Contains(Formats, format) {
-		return nil, fmt.Errorf("there is no format %.40q; choose one of %s", format, strings.Join(Formats, ", "))
+	if err := CheckFormat(format); err != nil {
+		return nil, err
 	}
 	return &Writer{out: out, format: format, json: document{Segments: []segment{}}}, nil
 }
@@ -77,6 +87,9 @@ func (w *Writer) ListWords() { w.json.Words = []word{} }
 
 // SetLanguage gives the language that JSON states if no segment names one.
 func (w *Writer) SetLanguage(code string) { w.json.Language = code }
+
+// SetFile names the recording, in a heading of text or a field of JSON.
+func (w *Writer) SetFile(name string) { w.json.File, w.heading = name, "==> "+oneLine(name)+" <==\n" }
 
 const vttHeader = "WEBVTT\n\n"
 
@@ -91,7 +104,8 @@ var (
 func (w *Writer) Write(s pipeline.Segment) (err error) {
 	switch w.format {
 	case "text":
-		_, err = fmt.Fprintln(w.out, oneLine(s.Text))
+		_, err = fmt.Fprintln(w.out, w.heading+oneLine(s.Text))
+		w.heading = ""
 	case "json":
 		w.collect(s)
 	default:
@@ -145,6 +159,8 @@ func (w *Writer) Warnings() []Warning { return w.json.Warnings }
 // Finish ends the transcript of a recording of the given length.
 func (w *Writer) Finish(length time.Duration) (err error) {
 	switch {
+	case w.format == "text" && w.heading != "":
+		_, err = io.WriteString(w.out, w.heading)
 	case w.format == "vtt" && w.count == 0:
 		_, err = io.WriteString(w.out, vttHeader)
 	case w.format == "json":
