@@ -42,7 +42,7 @@ func (a *SelfAttention) Forward(x *tensor.Tensor, step *Step) *tensor.Tensor {
 	} else {
 		q = splitHeads(q, a.HeadDim)
 	}
-	heads := a.attend(a.place(q, a.QueryNorm, step), k, v, step)
+	heads := a.attend(normalize(a.QueryNorm, q), k, v, step)
 	if a.Gated {
 		heads = heads.Mul(gate.Sigmoid())
 	}
@@ -62,30 +62,32 @@ func (a *SelfAttention) project(x *tensor.Tensor) (q, k, v *tensor.Tensor) {
 	return qkv[0], qkv[1], qkv[2]
 }
 
-// place normalises the heads of queries or keys, and turns them to their positions.
-func (a *SelfAttention) place(heads *tensor.Tensor, norm Layer, step *Step) *tensor.Tensor {
-	if norm != nil {
-		heads = norm.Forward(heads)
+func normalize(norm Layer, heads *tensor.Tensor) *tensor.Tensor {
+	if norm == nil {
+		return heads
 	}
-	if a.RoPE != nil {
-		heads = a.RoPE.Forward(heads, step)
-	}
-	return heads
+	return norm.Forward(heads)
 }
 
-// attend takes queries that are ready, and keys and values as they were projected.
+// rotate turns the heads of queries or keys to their positions.
+func (a *SelfAttention) rotate(heads *tensor.Tensor, step *Step) *tensor.Tensor {
+	if a.RoPE == nil {
+		return heads
+	}
+	return a.RoPE.Forward(heads, step)
+}
+
+// attend takes normalised queries, and keys and values as they were projected.
 func (a *SelfAttention) attend(q, k, v *tensor.Tensor, step *Step) *tensor.Tensor {
 	opts := tensor.KVAttentionOptions{
 		Causal: a.Causal, Window: a.Window, Scale: a.Scale, SoftCap: a.SoftCap, DistanceBias: a.DistanceBias, Sinks: a.Sinks,
 	}
 	if a.KeysOf != nil {
-		return step.attendTo(a.KeysOf, q, opts, a.BidirectionalSpans)
+		return step.attendTo(a.KeysOf, a.rotate(q, step), opts, a.BidirectionalSpans)
 	}
-	k, v = a.place(splitHeads(k, a.HeadDim), a.KeyNorm, step), splitHeads(v, a.HeadDim)
-	if a.ValueNorm != nil {
-		v = a.ValueNorm.Forward(v)
-	}
-	return step.attend(a, q, k, v, opts, a.BidirectionalSpans)
+	k, v = normalize(a.KeyNorm, splitHeads(k, a.HeadDim)), normalize(a.ValueNorm, splitHeads(v, a.HeadDim))
+	// The rotations come last, where a GPU makes them part of the cache's store.
+	return step.attend(a, a.rotate(q, step), a.rotate(k, step), v, opts, a.BidirectionalSpans)
 }
 
 // splitHeads maps [tokens, heads*headDim] to [tokens, heads, headDim].

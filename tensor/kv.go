@@ -85,14 +85,13 @@ func (kv *KV) drop(lo, hi int) {
 // reserve makes the next rows positions writable.
 func (kv *KV) reserve(rows int) {
 	b := backend.Of(kv.device)
-	size := b.PageSize(kv.layout)
 	add := func(page *backend.Buffer) {
 		owners := new(atomic.Int32)
 		owners.Store(1)
 		kv.pages, kv.owners = append(kv.pages, page), append(kv.owners, owners)
 	}
 	if last := len(kv.pages) - 1; kv.length%backend.PageTokens != 0 && kv.owners[last].Load() > 1 {
-		private := b.AllocPooled(size)
+		private, size := b.AllocPage(kv.layout), b.PageSize(kv.layout)
 		whole := func(page *backend.Buffer) backend.View {
 			return backend.View{Buf: page, DType: U8, Shape: []int{size}, Strides: []int{1}}
 		}
@@ -101,6 +100,6 @@ func (kv *KV) reserve(rows int) {
 		add(private)
 	}
 	for (kv.first+len(kv.pages))*backend.PageTokens < kv.length+rows {
-		add(b.AllocPooled(size))
+		add(b.AllocPage(kv.layout))
 	}
 }

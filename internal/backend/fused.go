@@ -18,6 +18,8 @@ type Fused interface {
 
 	// PageSize returns the bytes in a page of keys and values. The layout within it is the back end's own.
 	PageSize(layout PageLayout) int
+	// AllocPage is AllocPooled for a page. Copy takes one only whole, as bytes.
+	AllocPage(layout PageLayout) *Buffer
 	// StoreKV writes keys and values, [rows, heads, headDim], as the last Rows positions of each span.
 	StoreKV(k, v View, layout PageLayout, spans []Span)
 	// Attend computes softmax(scores)·v for q and dst, [rows, heads, headDim], against each span's pages.

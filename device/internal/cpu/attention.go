@@ -8,6 +8,11 @@ import (
 // PageSize implements backend.Fused.
 func (*Backend) PageSize(layout backend.PageLayout) int { return attention.PageSize(layout) }
 
+// AllocPage implements backend.Fused.
+func (b *Backend) AllocPage(layout backend.PageLayout) *backend.Buffer {
+	return b.AllocPooled(attention.PageSize(layout))
+}
+
 // StoreKV implements backend.Fused.
 func (b *Backend) StoreKV(k, v backend.View, layout backend.PageLayout, spans []backend.Span) {
 	attention.Store(b.pool, floats(k), floats(v), layout, spans)

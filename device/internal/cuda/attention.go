@@ -3,12 +3,10 @@ package cuda
 import (
 	"fmt"
 	"math"
-	"math/bits"
 
 	"github.com/wick/wick/device/internal/cuda/driver"
 	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/dtype"
-	"github.com/wick/wick/internal/raw"
 	"github.com/wick/wick/internal/round"
 )
 
@@ -23,97 +21,6 @@ const (
 
 // minFlashRows is the number of queries from which reading the keys once for all outweighs a mostly empty tile.
 const minFlashRows = 5
-
-type ropeArgs struct {
-	dst, x, cos, sin                              driver.Ptr
-	count, tokens, heads, dim, pairs, interleaved int
-}
-
-// RoPE implements backend.Fused.
-func (b *Backend) RoPE(dst, x, cos, sin backend.View, interleaved bool) {
-	defer b.begin("RoPE").end()
-	shape := x.Shape[len(x.Shape)-3:]
-	launchEach(b, kernel{"rope", "rope"}, x.Len(), ropeArgs{
-		address(dst), address(x), address(cos), address(sin),
-		x.Len(), shape[0], shape[1], shape[2], cos.Shape[1], flag(interleaved),
-	})
-}
-
-// PageSize implements backend.Fused. kernels/pages.cuh describes the layout.
-func (*Backend) PageSize(l backend.PageLayout) int {
-	rows, padded := 2*l.Heads*backend.PageTokens, round.Up(l.HeadDim, 8)
-	if l.DType == dtype.Q8_0 {
-		return rows * (padded + dtype.F32.Bytes(1))
-	}
-	return l.DType.Bytes(rows * padded)
-}
-
-// run is consecutive rows of one sequence.
-type run struct{ row, rows, position, length, pageZero, biasRow, horizon int }
-
-type pagesArgs struct {
-	runs, table          driver.Ptr
-	dtype, heads, chunks int
-}
-
-// batch is the tables with which kernels find the rows and pages of some spans.
-type batch struct {
-	runs     []run
-	pages    []uint64
-	mostRows int // of a run
-	longest  int // of a sequence
-}
-
-// newBatch cuts each span into runs of as many rows as runRows says, and leaves it out if that is zero.
-func newBatch(spans []backend.Span, bias backend.View, runRows func(backend.Span) int) *batch {
-	t, row := new(batch), 0
-	for _, s := range spans {
-		if step := runRows(s); step > 0 {
-			for i := 0; i < s.Rows; i += step {
-				r := run{row + i, min(step, s.Rows-i), s.Len - s.Rows + i, s.Len, len(t.pages) - s.FirstPage, 0, 0}
-				if s.Bidirectional {
-					r.horizon = s.Len
-				}
-				if bias.Buf != nil {
-					r.biasRow = s.Index*bias.Strides[0] + i*bias.Strides[2]
-				}
-				t.runs = append(t.runs, r)
-			}
-			for _, page := range s.Pages {
-				t.pages = append(t.pages, page.Addr)
-			}
-			t.mostRows, t.longest = max(t.mostRows, min(step, s.Rows)), max(t.longest, s.Len)
-		}
-		row += s.Rows
-	}
-	return t
-}
-
-// stageBatch pads the table of pages to a power of two, so that later tables seldom move as sequences grow.
-func (b *Backend) stageBatch(t *batch, l backend.PageLayout) pagesArgs {
-	runs := raw.Bytes(t.runs)
-	data := make([]byte, len(runs)+8*powerOfTwo(max(16, len(t.pages))))
-	copy(data[copy(data, runs):], raw.Bytes(t.pages))
-	addr := b.stage(data)
-	return pagesArgs{addr, addr + driver.Ptr(len(runs)), int(l.DType), l.Heads, round.DivUp(l.HeadDim, 8)}
-}
-
-// powerOfTwo rounds a positive number up to one.
-func powerOfTwo(n int) int { return 1 << bits.Len(uint(n-1)) }
-
-type storeArgs struct {
-	k, v  driver.Ptr
-	pages pagesArgs
-	dim   int
-}
-
-// StoreKV implements backend.Fused.
-func (b *Backend) StoreKV(k, v backend.View, layout backend.PageLayout, spans []backend.Span) {
-	defer b.begin("StoreKV").end()
-	t := newBatch(spans, backend.View{}, func(backend.Span) int { return maxRunRows })
-	g := grid{len(t.runs), t.mostRows, round.DivUp(layout.Heads*round.Up(layout.HeadDim, 8), mapThreads)}
-	launch(b, kernel{"decode", "store_kv"}, g, mapThreads, storeArgs{address(k), address(v), b.stageBatch(t, layout), layout.HeadDim})
-}
 
 type attendArgs struct {
 	dst, q                     driver.Ptr
@@ -162,10 +69,12 @@ func (b *Backend) Attend(dst, q backend.View, layout backend.PageLayout, spans [
 		scoreArgs: newScoreArgs(o),
 	}
 	suitsFlash := func(s backend.Span) bool { return s.Rows >= minFlashRows && layout.HeadDim <= maxFlashDim }
-	if t := newBatch(spans, o.Bias, func(s backend.Span) int { return maxRunRows * flag(suitsFlash(s)) }); len(t.runs) > 0 {
+	if t := b.newBatch(spans, o.Bias, func(s backend.Span) int { return maxRunRows * flag(suitsFlash(s)) }); len(t.runs) > 0 {
+		t.padRuns(q.Shape[0])
 		b.attendRuns(args, t, layout)
 	}
-	if t := newBatch(spans, o.Bias, func(s backend.Span) int { return flag(!suitsFlash(s)) }); len(t.runs) > 0 {
+	if t := b.newBatch(spans, o.Bias, func(s backend.Span) int { return flag(!suitsFlash(s)) }); len(t.runs) > 0 {
+		t.padRows()
 		b.attendRows(args, t, layout)
 	}
 }

@@ -32,7 +32,7 @@ type boundsArgs struct {
 // within returns the arguments with which a kernel checks that an index is below size.
 func (b *Backend) within(size int) boundsArgs {
 	if b.report == nil {
-		b.report = b.grow(badIndexSize, false)
+		b.report = b.grow(badIndexSize, nil)
 		b.clearReport()
 	}
 	if !slices.Contains(b.operations, b.operation) {

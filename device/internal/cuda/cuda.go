@@ -43,6 +43,10 @@ type Backend struct {
 	pool
 	stream
 	bounds
+
+	// Operations gather their tables in these, to reuse the memory.
+	batch batch
+	lists []byte
 }
 
 var _ backend.Backend = (*Backend)(nil)

@@ -40,7 +40,7 @@ func (b *Backend) newStack(products []backend.Product) stack {
 		p := newProduct(each, backend.Identity)
 		table, s.chunked = append(table, p.weight, p.bias), s.chunked && p.isChunked(each.Weight.Shape[1])
 	}
-	s.table = b.grow(8*len(table), false)
+	s.table = b.grow(8*len(table), nil)
 	b.upload(driver.Ptr(s.table.Addr), unsafe.Slice((*byte)(unsafe.Pointer(&table[0])), 8*len(table)))
 	return s
 }

@@ -1,42 +1,64 @@
 package cuda
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"slices"
 
 	"github.com/wick/wick/device/internal/cuda/driver"
+	"github.com/wick/wick/internal/raw"
 )
 
 const (
 	// minGraphLaunches is the length below which a graph saves less than it costs to make.
 	minGraphLaunches = 8
-	// keptRecordings allows for a few models, or batch sizes, that take turns.
-	keptRecordings = 16
+	// keptRecordings allows for the sizes that a busy model's steps come in.
+	keptRecordings = 128
 )
 
 // recording is a list of launches, flattened so that two can be compared in one pass. Each is the function, the
-// grid, the threads, the number of argument words, and those words.
+// grid, the threads, and the words of its arguments.
 type recording struct {
-	words    []uint64
-	launches int
+	words  []uint64
+	starts []int // of each launch
 }
+
+const headerWords = 5
 
 func (r *recording) add(f driver.Function, g grid, threads int, args []uint64) {
-	r.words = append(r.words, uint64(f), uint64(g[0]), uint64(g[1]), uint64(g[2]), uint64(threads), uint64(len(args)))
+	r.starts = append(r.starts, len(r.words))
+	r.words = append(r.words, uint64(f), uint64(g[0]), uint64(g[1]), uint64(g[2]), uint64(threads))
 	r.words = append(r.words, args...)
-	r.launches++
 }
 
-func (r *recording) reset() { r.words, r.launches = r.words[:0], 0 }
+func (r *recording) launches() int { return len(r.starts) }
+
+func (r *recording) reset() { r.words, r.starts = r.words[:0], r.starts[:0] }
+
+// last returns the latest launch, or nil.
+func (r *recording) last() []uint64 {
+	if len(r.starts) == 0 {
+		return nil
+	}
+	return r.words[r.starts[len(r.starts)-1]:]
+}
+
+func (r *recording) dropLast() {
+	last := len(r.starts) - 1
+	r.words, r.starts = r.words[:r.starts[last]], r.starts[:last]
+}
 
 func (r *recording) queue(c driver.Context) error {
-	for w := r.words; len(w) > 0; {
-		end := 6 + w[5]
-		if err := c.Launch(driver.Function(w[0]), grid{int(w[1]), int(w[2]), int(w[3])}, int(w[4]), w[6:end]); err != nil {
+	for i, start := range r.starts {
+		w := r.words[start:]
+		if i+1 < len(r.starts) {
+			w = r.words[start:r.starts[i+1]]
+		}
+		err := c.Launch(driver.Function(w[0]), grid{int(w[1]), int(w[2]), int(w[3])}, int(w[4]), w[headerWords:])
+		if err != nil {
 			return err
 		}
-		w = w[end:]
 	}
 	return nil
 }
@@ -57,6 +79,7 @@ type Stats struct {
 	Launches    int // kernels launched one by one
 	Captures    int // graphs made
 	Replays     int // graphs launched
+	Downloaded  int // bytes of results
 	Allocations int // of device memory
 	Bytes       int // device memory in buffers, idle ones included
 }
@@ -70,7 +93,7 @@ func (b *Backend) Stats() Stats {
 }
 
 func (g *graphCache) run(c driver.Context, r *recording) error {
-	if grapher, ok := c.(driver.Grapher); ok && r.launches >= minGraphLaunches {
+	if grapher, ok := c.(driver.Grapher); ok && r.launches() >= minGraphLaunches {
 		repeated, err := g.remember(grapher, r)
 		if err != nil {
 			return err
@@ -79,13 +102,13 @@ func (g *graphCache) run(c driver.Context, r *recording) error {
 			return g.replay(grapher, func() error { return r.queue(c) })
 		}
 	}
-	g.stats.Launches += r.launches
+	g.stats.Launches += r.launches()
 	return r.queue(c)
 }
 
 // remember makes r the latest recording, and reports whether it was known.
 func (g *graphCache) remember(c driver.Grapher, r *recording) (known bool, err error) {
-	i := slices.IndexFunc(g.recent, func(p pastRecording) bool { return slices.Equal(p.words, r.words) })
+	i := slices.IndexFunc(g.recent, func(p pastRecording) bool { return bytes.Equal(raw.Bytes(p.words), raw.Bytes(r.words)) })
 	if known = i >= 0; !known {
 		if len(g.recent) < keptRecordings {
 			g.recent = append(g.recent, pastRecording{})

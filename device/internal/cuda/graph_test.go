@@ -49,7 +49,7 @@ func TestSimulatedDecodeReplaysAGraph(t *testing.T) {
 
 func TestSimulatedGraphsAreEvicted(t *testing.T) {
 	dev := cudasim.OpenPooled(t)
-	const shapes, turns = 40, 3
+	const shapes, turns = 140, 3
 	for n := range shapes * turns {
 		tensor.Within(dev, func(scope tensor.Place) {
 			x := tensor.FromSlice(scope, slices.Repeat([]int{n}, 1+n/turns))

@@ -85,12 +85,22 @@ type normArgs struct {
 	eps                  float64
 }
 
+type sumNormArgs struct {
+	norm          normArgs
+	first, second driver.Ptr
+}
+
 // Norm implements backend.Math.
 func (b *Backend) Norm(kind backend.NormKind, dst, x, weight, bias backend.View, eps float32) {
 	defer b.begin("Norm").end()
 	rows, columns := x.Rows()
-	launch(b, kernel{"norm", "norm_rows"}, grid{rows, 1, 1}, rowThreads(columns, 1024),
-		normArgs{address(dst), address(x), address(weight), address(bias), columns, int(kind), 1, 1, float64(eps)})
+	g, threads := grid{rows, 1, 1}, rowThreads(columns, 1024)
+	args := normArgs{address(dst), address(x), address(weight), address(bias), columns, int(kind), 1, 1, float64(eps)}
+	if first, second, ok := b.takeSum(&args, rows); ok {
+		launch(b, kernel{"norm", "norm_sums"}, g, threads, sumNormArgs{args, first, second})
+		return
+	}
+	launch(b, kernel{"norm", "norm_rows"}, g, threads, args)
 }
 
 // GroupNorm implements backend.Math.

@@ -28,30 +28,56 @@ const maxSlabbed, maxSlab = 1 << 20, 32 << 20
 // is freed: whatever uses it next is queued after whatever used it last.
 type pool struct {
 	exact     bool
-	blocks    map[driver.Ptr]block      // every buffer
-	counts    map[int]int               // of the reusable ones, by size
-	idle      map[int][]*backend.Buffer // by size, with the lowest address last
-	scratches []*backend.Buffer         // the current operation's
+	blocks    map[driver.Ptr]*block // every buffer
+	classes   [uses]map[int]*class  // by size
+	made      int                   // the number of buffers so far
+	scratches []*backend.Buffer     // the current operation's
 
 	bytes, idleBytes          int
 	collectBytes, collectSize int // the values of bytes and len(blocks) that start a collection
+}
+
+// A use is what a buffer is for. Each has buffers of its own, so that what outlasts a step does not change the addresses
+// that the next one gets.
+type use int
+
+const (
+	forScopes use = iota
+	forCollector
+	forPages
+	uses
+)
+
+// A class is the reusable buffers of one use and size.
+type class struct {
+	use   use
+	count int
+	idle  []*backend.Buffer // for scopes, with the oldest last
 }
 
 // A slab is an allocation, of one or more buffers of one size.
 type slab struct {
 	addr        driver.Ptr
 	size, count int
-	reusable    bool // the size is one of the classes
+	class       *class // or nil, if its one buffer is not reused
 }
 
-// block is a buffer's place. The pointer is weak, which is how the pool learns that the buffer was dropped.
+// block is a buffer's place, and its Private. The pointer is weak, which is how the pool learns that the buffer was dropped.
 type block struct {
 	buffer weak.Pointer[backend.Buffer]
-	slab
+	serial int
+	*slab
+}
+
+func blockOf(buf *backend.Buffer) *block { return buf.Private.(*block) }
+
+func isPage(buf *backend.Buffer) bool {
+	blk, pooled := buf.Private.(*block)
+	return pooled && blk.class != nil && blk.class.use == forPages
 }
 
 func (p *pool) init(exact bool) {
-	*p = pool{exact: exact, blocks: map[driver.Ptr]block{}, counts: map[int]int{}, idle: map[int][]*backend.Buffer{}}
+	*p = pool{exact: exact, blocks: map[driver.Ptr]*block{}, classes: [uses]map[int]*class{{}, {}, {}}}
 	p.planCollection()
 }
 
@@ -67,12 +93,14 @@ func sizeClass(size int) int {
 }
 
 // Alloc implements backend.Memory.
-func (b *Backend) Alloc(size int) *backend.Buffer { return b.AllocPooled(size) }
+func (b *Backend) Alloc(size int) *backend.Buffer { return b.alloc(forCollector, size) }
 
 // AllocPooled implements backend.Memory.
-func (b *Backend) AllocPooled(size int) *backend.Buffer {
+func (b *Backend) AllocPooled(size int) *backend.Buffer { return b.alloc(forScopes, size) }
+
+func (b *Backend) alloc(u use, size int) *backend.Buffer {
 	defer b.begin("Alloc").end()
-	return b.take(size)
+	return b.take(u, size)
 }
 
 // Free implements backend.Memory.
@@ -86,7 +114,7 @@ func (b *Backend) Free(buf *backend.Buffer) {
 
 // scratch returns memory that lasts until the operation ends.
 func (b *Backend) scratch(size int) driver.Ptr {
-	buf := b.take(size)
+	buf := b.take(forScopes, size)
 	b.scratches = append(b.scratches, buf)
 	return driver.Ptr(buf.Addr)
 }
@@ -99,43 +127,56 @@ func (p *pool) releaseScratch() {
 	p.scratches = p.scratches[:0]
 }
 
-func (b *Backend) take(size int) *backend.Buffer {
+func (b *Backend) take(u use, size int) *backend.Buffer {
 	if b.exact || size > int(b.info.Memory) {
-		return b.grow(size, false)
+		return b.grow(size, nil)
 	}
 	size = sizeClass(size)
-	if len(b.idle[size]) == 0 {
+	c := b.classes[u][size]
+	if c == nil {
+		c = &class{use: u}
+		b.classes[u][size] = c
+	}
+	if len(c.idle) == 0 {
 		b.collectIfDue()
 	}
-	idle := b.idle[size]
-	if len(idle) == 0 {
-		return b.grow(size, true)
+	if len(c.idle) == 0 {
+		return b.grow(size, c)
 	}
-	last := len(idle) - 1
-	buf := idle[last]
-	idle[last] = nil
-	b.idle[size], b.idleBytes = idle[:last], b.idleBytes-size
+	last := len(c.idle) - 1
+	buf := c.idle[last]
+	c.idle[last] = nil
+	c.idle, b.idleBytes = c.idle[:last], b.idleBytes-size
 	return buf
 }
 
-// put keeps each list sorted. The addresses that a step gets then depend only on which buffers are idle, not on the
-// order in which the last step freed them, and so its recording repeats.
+// put keeps the scopes' lists sorted by age. The addresses that a step gets then depend neither on the order in which
+// the last step freed them nor on what a larger step has added since, and so its recording repeats.
 func (p *pool) put(buf *backend.Buffer) {
-	if p.exact {
+	blk := blockOf(buf)
+	c := blk.class
+	if c == nil {
 		return // the next collection finds it
 	}
-	idle := p.idle[buf.Size]
-	i, _ := slices.BinarySearchFunc(idle, buf.Addr, func(b *backend.Buffer, addr uint64) int { return cmp.Compare(addr, b.Addr) })
-	p.idle[buf.Size], p.idleBytes = slices.Insert(idle, i, buf), p.idleBytes+buf.Size
+	p.idleBytes += buf.Size
+	if n := len(c.idle); c.use != forScopes || n == 0 || blockOf(c.idle[n-1]).serial > blk.serial {
+		c.idle = append(c.idle, buf)
+		return
+	}
+	i, _ := slices.BinarySearchFunc(c.idle, blk.serial, func(other *backend.Buffer, serial int) int {
+		return serial - blockOf(other).serial
+	})
+	c.idle = slices.Insert(c.idle, i, buf)
 }
 
-// grow asks the driver for memory. If there is none it gives back all that it can, and asks once more.
-func (b *Backend) grow(size int, reusable bool) *backend.Buffer {
-	size = round.Up(max(size, 1), 16) // Kernels copy blocks of weights in whole chunks.
+// grow asks the driver for memory, for a class or for none. If there is none it gives back all that it can, and asks
+// once more.
+func (b *Backend) grow(size int, c *class) *backend.Buffer {
+	size = max(size, 1)
 	b.collectIfDue()
 	count := 1
-	if reusable && size <= maxSlabbed {
-		count = min(max(b.counts[size], 1), maxSlab/size, minGrowthBlocks)
+	if c != nil && size <= maxSlabbed {
+		count = min(max(c.count, 1), maxSlab/size, minGrowthBlocks)
 	}
 	addr, err := b.bound().Alloc(count * size)
 	if errors.Is(err, driver.ErrOutOfMemory) {
@@ -150,18 +191,20 @@ func (b *Backend) grow(size int, reusable bool) *backend.Buffer {
 	}
 	b.check(err)
 	b.bytes += count * size
-	if b.graphs.stats.Allocations++; reusable {
-		b.counts[size] += count
+	b.graphs.stats.Allocations++
+	if c != nil {
+		c.count += count
 	}
-	blk := block{slab: slab{addr, size, count, reusable}}
+	s, first := &slab{addr, size, count, c}, b.made
+	b.made += count
 	for i := count - 1; i > 0; i-- {
-		b.put(b.track(addr+driver.Ptr(i*size), blk))
+		b.put(b.track(addr+driver.Ptr(i*size), &block{serial: first + i, slab: s}))
 	}
-	return b.track(addr, blk)
+	return b.track(addr, &block{serial: first, slab: s})
 }
 
-func (p *pool) track(addr driver.Ptr, blk block) *backend.Buffer {
-	buf := &backend.Buffer{Addr: uint64(addr), Size: blk.size}
+func (p *pool) track(addr driver.Ptr, blk *block) *backend.Buffer {
+	buf := &backend.Buffer{Addr: uint64(addr), Size: blk.size, Private: blk}
 	blk.buffer = weak.Make(buf)
 	p.blocks[addr] = blk
 	return buf
@@ -183,7 +226,7 @@ func (b *Backend) collect() {
 	for addr, blk := range b.blocks {
 		switch {
 		case blk.buffer.Value() != nil:
-		case blk.reusable:
+		case blk.class != nil:
 			b.put(b.track(addr, blk))
 		default:
 			b.release(addr)
@@ -195,23 +238,29 @@ func (b *Backend) collect() {
 // releaseIdle gives back the slabs of which no buffer is in use.
 func (b *Backend) releaseIdle() {
 	b.wait() // first, so that a failure leaves the lists whole
-	for size, idle := range b.idle {
-		unused := map[slab]int{}
-		for _, buf := range idle {
-			unused[b.blocks[driver.Ptr(buf.Addr)].slab]++
-		}
-		b.idle[size] = slices.DeleteFunc(idle, func(buf *backend.Buffer) bool {
-			s := b.blocks[driver.Ptr(buf.Addr)].slab
-			return unused[s] == s.count
-		})
-		for s, count := range unused {
-			if count == s.count {
-				b.idleBytes, b.counts[size] = b.idleBytes-count*size, b.counts[size]-count
-				b.release(s.addr)
-			}
+	for _, bySize := range b.classes {
+		for _, c := range bySize {
+			b.releaseIdleOf(c)
 		}
 	}
 	b.planCollection()
+}
+
+func (b *Backend) releaseIdleOf(c *class) {
+	unused := map[*slab]int{}
+	for _, buf := range c.idle {
+		unused[blockOf(buf).slab]++
+	}
+	c.idle = slices.DeleteFunc(c.idle, func(buf *backend.Buffer) bool {
+		s := blockOf(buf).slab
+		return unused[s] == s.count
+	})
+	for s, count := range unused {
+		if count == s.count {
+			b.idleBytes, c.count = b.idleBytes-count*s.size, c.count-count
+			b.release(s.addr)
+		}
+	}
 }
 
 // release gives back the slab that starts at an address.

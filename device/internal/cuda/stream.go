@@ -35,6 +35,8 @@ type stream struct {
 	tables       []byte
 	deviceTables driver.Ptr
 	sent, staged int // tables[sent:staged] has yet to be copied
+	// The same, counted from the end, for tables whose sizes vary and whose addresses are no launch's arguments.
+	sentAtEnd, stagedAtEnd int
 
 	transfer []byte // pinned, for downloads and large uploads
 }
@@ -103,7 +105,7 @@ func launch[Args any](b *Backend, k kernel, g grid, threads int, args Args) {
 	}
 	words := unsafe.Slice((*uint64)(unsafe.Pointer(&args)), unsafe.Sizeof(args)/8)
 	b.recording.add(b.function(k), g, threads, words)
-	if b.recording.launches >= maxRecording {
+	if b.recording.launches() >= maxRecording {
 		b.submit()
 	}
 }
@@ -115,7 +117,7 @@ func launchEach[Args any](b *Backend, k kernel, count int, args Args) {
 
 // submit hands the recording to the driver.
 func (b *Backend) submit() {
-	if b.recording.launches == 0 {
+	if b.recording.launches() == 0 {
 		return
 	}
 	defer b.recording.reset()
@@ -124,6 +126,11 @@ func (b *Backend) submit() {
 	if b.staged > b.sent {
 		b.check(c.Upload(b.deviceTables+driver.Ptr(b.sent), b.tables[b.sent:b.staged]))
 		b.sent = b.staged
+	}
+	if b.stagedAtEnd > b.sentAtEnd {
+		start := tableBytes - b.stagedAtEnd
+		b.check(c.Upload(b.deviceTables+driver.Ptr(start), b.tables[start:tableBytes-b.sentAtEnd]))
+		b.sentAtEnd = b.stagedAtEnd
 	}
 	b.check(b.graphs.run(c, &b.recording))
 }
@@ -135,7 +142,7 @@ func (b *Backend) wait() {
 		b.check(b.bound().Synchronize())
 		b.running = false
 	}
-	b.sent, b.staged = 0, 0
+	b.sent, b.staged, b.sentAtEnd, b.stagedAtEnd = 0, 0, 0, 0
 }
 
 // fill is the number of blocks that keeps the GPU busy, given how many should share a multiprocessor.

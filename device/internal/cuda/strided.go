@@ -70,6 +70,8 @@ func (b *Backend) copy(dst, src backend.View) {
 	switch {
 	case src.DType.IsQuantized():
 		b.widenRows(dst, src, backend.View{})
+	case isPage(dst.Buf):
+		b.copyPage(address(dst), address(src), dst.Len())
 	case dst.DType == src.DType && dst.IsContiguous() && src.IsContiguous() && (address(dst)|address(src))%16 == 0:
 		b.copyBytes(address(dst), address(src), dst.DType.Bytes(dst.Len()))
 	default:

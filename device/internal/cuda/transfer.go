@@ -15,7 +15,7 @@ const maxStaged = tableBytes / 4
 // Import implements backend.Memory. Weights keep the layout of their file, and take no more memory than there.
 func (b *Backend) Import(_ dtype.DType, _ []int, data []byte, _ bool) (*backend.Buffer, bool) {
 	defer b.begin("Import").end()
-	buf := b.grow(len(data), false)
+	buf := b.grow(len(data), nil)
 	b.upload(driver.Ptr(buf.Addr), data)
 	return buf, false
 }
@@ -60,12 +60,33 @@ func (b *Backend) stage(data []byte) driver.Ptr {
 		return addr
 	}
 	size := round.Up(len(data), 16)
-	if b.staged+size > len(b.tables) {
-		b.wait()
-	}
+	b.makeRoom(size)
 	copy(b.tables[b.staged:], data)
 	b.staged += size
 	return b.deviceTables + driver.Ptr(b.staged-size)
+}
+
+func (b *Backend) makeRoom(size int) {
+	if b.staged+size+b.stagedAtEnd > tableBytes {
+		b.wait()
+	}
+}
+
+// stageLists stages a table, and lists whose size varies from step to step. It returns the addresses of the table and
+// of a base, after calling locate with the offset of the lists from that base, for the table to hold. Neither address
+// depends on the lists, so the recording repeats.
+func (b *Backend) stageLists(table, lists []byte, locate func(offset int)) (addr, base driver.Ptr) {
+	tableSize, listsSize := round.Up(len(table), 16), round.Up(len(lists), 16)
+	if tableSize+listsSize > maxStaged {
+		locate(tableSize)
+		addr = b.stage(slices.Concat(table, make([]byte, tableSize-len(table)), lists))
+		return addr, addr
+	}
+	b.makeRoom(tableSize + listsSize)
+	b.stagedAtEnd += listsSize
+	copy(b.tables[tableBytes-b.stagedAtEnd:], lists)
+	locate(tableBytes - b.stagedAtEnd)
+	return b.stage(table), b.deviceTables
 }
 
 type bytesArgs struct {
@@ -83,8 +104,12 @@ func (b *Backend) copyBytes(dst, src driver.Ptr, size int) {
 // Download implements backend.Memory.
 func (b *Backend) Download(dst []byte, src *backend.Buffer, offset int) {
 	defer b.begin("Download").end()
+	b.download(dst, driver.Ptr(src.Addr)+driver.Ptr(offset))
+}
+
+func (b *Backend) download(dst []byte, from driver.Ptr) {
 	b.submit()
-	from := driver.Ptr(src.Addr) + driver.Ptr(offset)
+	b.graphs.stats.Downloaded += len(dst)
 	landing := b.transfer[round.Up(badIndexSize, 256):] // finish uses the start
 	for piece := range slices.Chunk(dst, len(landing)) {
 		b.check(b.bound().Download(landing[:len(piece)], from))

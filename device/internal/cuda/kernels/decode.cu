@@ -1,37 +1,6 @@
-// Storing keys and values, and attention for one query at a time with its keys split among blocks.
+// Attention for one query at a time with its keys split among blocks.
 #include "pages.cuh"
 #include "threads.cuh"
-
-struct StoreArgs {
-  const float *k, *v;  // [rows, heads, dim]
-  Pages pages;
-  i64 dim;
-};
-
-// The grid is [runs, rows of a run, elements of a row].
-KERNEL(store_kv, StoreArgs, MapThreads) {
-  const Pages& pages = a.pages;
-  Run run = pages.runs[blockIdx.x];
-  u32 padded = 8 * pages.chunks, i = blockIdx.z * MapThreads + threadIdx.x, head = i / padded, d = i % padded;
-  if (blockIdx.y >= run.rows || head >= pages.heads) return;
-  int position = run.position + blockIdx.y;
-  u8* page = pages.page(run, position);
-#pragma unroll
-  for (int is_value = 0; is_value < 2; is_value++) {
-    const float* row = (is_value ? a.v : a.k) + ((run.row + blockIdx.y) * pages.heads + head) * a.dim;
-    u32 at = (is_value ? pages.value(head, position, d / 8) : pages.key(head, position, d / 8)) + d % 8;
-    float x = d < a.dim ? row[d] : 0;
-    if (pages.type != Q8_0) {
-      store_float(page, pages.type, at, x);
-      continue;
-    }
-    u32 largest = 0;  // As integers, magnitudes keep their order and a NaN beats them all.
-    for (int j = 0; j < a.dim; j++) largest = max(largest, __float_as_uint(row[j]) & 0x7fffffff);
-    float peak = __uint_as_float(largest);
-    page[at] = __float_as_uint(x * (127 / fmaxf(peak, 1e-30f)) + (8388608 + 128));  // The sum's last bit counts one.
-    if (d == 0) ((float*)page)[pages.scale(is_value, head, position)] = peak / 127;
-  }
-}
 
 // A block takes up to Group query heads that share a key head, and a key for each thread at a time.
 constexpr int DecodeThreads = 128, Group = 4, MaxDim = 512;
@@ -68,6 +37,7 @@ DEVICE void attend_row(const AttendArgs& a) {
   DecodeMemory& m = shared<DecodeMemory>();
   const Pages& pages = a.pages;
   Run run = pages.runs[blockIdx.x];
+  if (run.rows == 0) return;
   int t = threadIdx.x, chunks = pages.chunks, padded = 8 * chunks, dim = a.dim;
   int sharing = (int)a.heads / (int)pages.heads, groups = (sharing + Group - 1) / Group;
   int key_head = blockIdx.y / groups, skipped = blockIdx.y % groups * Group;
@@ -158,6 +128,7 @@ KERNEL(attend_row_q8_0, AttendArgs, DecodeThreads) { attend_row<Q8_0>(a); }
 
 // The grid is [runs of one row, heads].
 KERNEL(join_attention, AttendArgs, MapThreads) {
+  if (a.pages.runs[blockIdx.x].rows == 0) return;
   int dim = a.dim, slices = a.slices, stride = dim + 2;
   const float* partial = a.partial + (blockIdx.x * a.heads + blockIdx.y) * slices * stride;
   float* dst = a.dst + (a.pages.runs[blockIdx.x].row * a.heads + blockIdx.y) * dim;

@@ -162,6 +162,7 @@ DEVICE void flash(const AttendArgs& a) {
   constexpr int Parts = Type == F16 ? 1 : 2;
   auto& tiles = shared<FlashMemory<Dim>>().tiles;
   Run run = a.pages.runs[gridDim.x - 1 - blockIdx.x];  // causal runs grow longer, and the longest should start first
+  if (run.rows == 0) return;
   int top = threadIdx.x / 32 * 16, g = threadIdx.x % 32 / 4, last = run.rows - 1;
   // Rows past the end of the run repeat its last.
   auto position = [&](int row) { return (int)run.position + min(row, last); };

@@ -39,6 +39,20 @@ KERNEL(norm_rows, NormArgs, 1024) {
   normalize(a, [](i64 column) { return column; });
 }
 
+struct SumNormArgs {
+  NormArgs norm;
+  const float *first, *second;  // whose sum goes to norm.x
+};
+
+// A thread reads back only the sums that it wrote, so it needs no barrier.
+KERNEL(norm_sums, SumNormArgs, 1024) {
+  i64 start = blockIdx.x * a.norm.columns;
+  float* sums = (float*)a.norm.x;
+#pragma unroll 4
+  for (i64 i = start + threadIdx.x; i < start + a.norm.columns; i += blockDim.x) sums[i] = a.first[i] + a.second[i];
+  normalize(a.norm, [](i64 column) { return column; });
+}
+
 KERNEL(norm_groups, NormArgs, 1024) {
   i64 first = blockIdx.x % a.groups * a.columns;
   normalize(a, [&](i64 column) { return (first + column) / a.positions; });

@@ -9,7 +9,7 @@
 
 constexpr int PageTokens = 64;
 
-// Consecutive rows of one sequence.
+// Consecutive rows of one sequence. A run of no rows pads a table to a size that repeats.
 struct Run {
   i64 row, rows;  // of the operands
   i64 position;   // of the first row
