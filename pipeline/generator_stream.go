@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/pipeline/internal/grammar"
 	"github.com/wick/wick/pipeline/internal/sample"
 	"github.com/wick/wick/pipeline/internal/schedule"
@@ -62,8 +63,8 @@ func (s *stream) job() schedule.Job {
 	job := schedule.Job{
 		Prompt: s.from.ids, Inputs: s.from.inputs, Started: s.started, Prepare: s.prepare, Next: s.next, Ended: s.ended,
 	}
-	if s.settings.Greedy() && !s.request.logProbs {
-		job.Likeliest = func(id int) bool { return s.add(Piece{Token: Token{ID: id}}) }
+	if s.settings.SuitsDevice() && s.request.topTokens <= backend.MostTop {
+		job.Draws, job.Chosen, job.Greedy = s.draws, s.chosen, s.settings.Greedy() && !s.request.logProbs
 	}
 	job.Limit = len(job.Prompt) + s.settings.MaxTokens
 	if s.request.lookup {
@@ -113,6 +114,28 @@ func (s *stream) next(logits []float32) (id int, done bool, err error) {
 		piece = scoredPiece(logits, id, s.request.topTokens)
 	}
 	return id, s.add(piece), nil
+}
+
+func (s *stream) draws(draws []backend.Draw, draft []int) []backend.Draw {
+	first := len(draws)
+	draws = s.sampler.AppendDraws(draws, draft)
+	for i := first; i < len(draws); i++ {
+		draws[i].LogProbs, draws[i].Top = s.request.logProbs, s.request.topTokens
+	}
+	return draws
+}
+
+func (s *stream) chosen(choice *backend.Choice) (done bool, err error) {
+	if err := s.sampler.Accept(int(choice.ID)); err != nil {
+		return false, err
+	}
+	piece := Piece{Token: Token{int(choice.ID), float64(choice.Value)}}
+	for _, other := range choice.Top[:s.request.topTokens] {
+		if other.ID != backend.NoToken {
+			piece.Top = append(piece.Top, Token{int(other.ID), float64(other.Value)})
+		}
+	}
+	return s.add(piece), nil
 }
 
 // add completes the piece of a chosen token, and reports whether it is the last.

@@ -16,6 +16,8 @@ type Filters struct {
 
 func isFraction(x float64) bool { return x > 0 && x < 1 }
 
+func (f Filters) hasTopH() bool { return f.TopH > 0 && f.TopH <= 1 }
+
 func (f Filters) anyAfterMinP() bool {
 	return isFraction(f.Typical) || isFraction(f.Epsilon) || isFraction(f.Eta)
 }

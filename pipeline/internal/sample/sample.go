@@ -8,6 +8,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/wick/wick/internal/backend"
 )
 
 // Settings say how tokens are chosen. They apply in the order of the fields, which is that of transformers.
@@ -43,7 +45,11 @@ type Sampler struct {
 	history
 	ruled  bool // whether the rules change the logits
 	random *rand.Rand
-	counts map[int]int // how often each token is in the answer; one that is only in the prompt has 0
+	points []float64 // random numbers that have been looked at, and not yet used
+	biases []backend.Scored
+
+	seen   []backend.Counted // the tokens to penalise; one that is only in the prompt counts 0
+	places map[int]int       // of each in that list; nil without penalties
 
 	adjusted   []float32
 	weights    []float32
@@ -60,8 +66,11 @@ func New(settings Settings, prompt []int) *Sampler {
 	if penalty := s.Rules.PromptPenalty; penalty != 0 && penalty != 1 {
 		s.promptSet = slices.Compact(slices.Sorted(slices.Values(s.Source)))
 	}
+	for _, bias := range s.Bias {
+		s.biases = append(s.biases, backend.Scored{ID: int32(bias.ID), Value: bias.Value})
+	}
 	if s.penalizes() {
-		s.counts = map[int]int{}
+		s.places = map[int]int{}
 		s.count()
 	}
 	return s
@@ -77,6 +86,9 @@ func (s *Settings) adjusts() bool {
 func (s *Settings) penalizes() bool {
 	return s.RepetitionPenalty != 1 || s.FrequencyPenalty != 0 || s.PresencePenalty != 0
 }
+
+// Below this temperature its inverse overflows, and only the likeliest token has any weight anyway.
+const coldest = 1e-30
 
 // Next chooses the next token. It leaves the logits as they are.
 func (s *Sampler) Next(logits []float32) (int, error) {
@@ -96,12 +108,17 @@ func (s *Sampler) Next(logits []float32) (int, error) {
 			return 0, ErrNoneAllowed
 		}
 	}
-	// Below this, 1/Temperature overflows, and only the likeliest token has any weight anyway.
-	if s.Temperature > 1e-30 {
+	if s.Temperature > coldest {
 		id = s.draw(logits, id)
 	}
-	if s.counts != nil {
-		s.counts[id]++
+	s.record(id)
+	return id, nil
+}
+
+// record adds a token to the answer.
+func (s *Sampler) record(id int) {
+	if s.places != nil {
+		s.see(id).Count++
 	}
 	if s.ruled {
 		s.tokens = append(s.tokens, id)
@@ -109,7 +126,6 @@ func (s *Sampler) Next(logits []float32) (int, error) {
 	if s.Constraint != nil {
 		s.Constraint.Advance(id)
 	}
-	return id, nil
 }
 
 // adjust leaves in s.adjusted the logits after all that comes before the temperature, and returns the likeliest id.
@@ -123,7 +139,7 @@ func (s *Sampler) adjust(logits []float32, ruled bool) int {
 // is for a search, which has many answers and never calls Next. Any Constraint must be at the answer's end.
 func (s *Sampler) Adjust(answer []int, logProbs []float32) {
 	s.tokens = append(s.tokens[:s.prompt], answer...)
-	if s.counts != nil {
+	if s.places != nil {
 		s.count()
 	}
 	s.apply(logProbs, s.ruled)
@@ -134,13 +150,24 @@ func (s *Sampler) Adjust(answer []int, logProbs []float32) {
 
 // count makes the counts those of the history.
 func (s *Sampler) count() {
-	clear(s.counts)
+	clear(s.places)
+	s.seen = s.seen[:0]
 	for _, id := range s.tokens[:s.prompt] {
-		s.counts[id] = 0
+		s.see(id)
 	}
 	for _, id := range s.tokens[s.prompt:] {
-		s.counts[id]++
+		s.see(id).Count++
 	}
+}
+
+// see returns a token's entry among those seen, which it adds if need be.
+func (s *Sampler) see(id int) *backend.Counted {
+	place, known := s.places[id]
+	if !known {
+		place, s.seen = len(s.seen), append(s.seen, backend.Counted{ID: int32(id)})
+		s.places[id] = place
+	}
+	return &s.seen[place]
 }
 
 func (s *Sampler) apply(logits []float32, ruled bool) {
@@ -150,7 +177,8 @@ func (s *Sampler) apply(logits []float32, ruled bool) {
 	if ruled {
 		s.bias(logits)
 	}
-	for id, count := range s.counts {
+	for _, seen := range s.seen {
+		id, count := seen.ID, seen.Count
 		logit := penalize(float64(logits[id]), s.RepetitionPenalty)
 		if count > 0 {
 			logit -= s.PresencePenalty + float64(count)*s.FrequencyPenalty
@@ -182,13 +210,10 @@ func (s *Sampler) weigh(peak float32) (total float64) {
 	return total
 }
 
-// sortedTop is the largest top-k for which [Top] is quicker than finding the k-th logit.
-const sortedTop = 1024
-
 // draw samples a token. It works with weights, which are in proportion to the probabilities.
 func (s *Sampler) draw(logits []float32, likeliest int) int {
 	peak, k := logits[likeliest], s.TopK
-	if s.Rules.TopH > 0 && s.Rules.TopH <= 1 {
+	if s.Rules.hasTopH() {
 		if kept := s.topH(logits); k == 0 || kept < k {
 			k = kept
 		}
@@ -196,7 +221,7 @@ func (s *Sampler) draw(logits []float32, likeliest int) int {
 	var total float64
 	var lightest float32 // that may be drawn
 	if k > 0 && k < len(logits) {
-		if k <= sortedTop {
+		if k <= backend.SortedTop { // Up to here, Top is quicker than finding the k-th logit.
 			s.candidates = Top(s.candidates, logits, k)
 		} else {
 			s.weights = append(s.weights[:0], logits...)
@@ -207,7 +232,7 @@ func (s *Sampler) draw(logits []float32, likeliest int) int {
 	} else {
 		s.weights, total = probabilities(s.weights[:0], logits, peak, s.Temperature), 1
 		if s.TopP == 1 && s.MinP == 0 && !s.Rules.anyAfterMinP() {
-			return locate(s.weights, s.random.Float64())
+			return locate(s.weights, s.point())
 		}
 		// The tokens that are lighter than this could not fill the tail that top-p cuts off even all together.
 		negligible := float32(1-s.TopP) / float32(len(logits))
@@ -234,5 +259,5 @@ func (s *Sampler) draw(logits []float32, likeliest int) int {
 		s.weights = append(s.weights, c.Value)
 		total += float64(c.Value)
 	}
-	return s.candidates[locate(s.weights, s.random.Float64()*total)].ID
+	return s.candidates[locate(s.weights, s.point()*total)].ID
 }

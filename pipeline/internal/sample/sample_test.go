@@ -10,6 +10,8 @@ import (
 	"os"
 	"slices"
 	"testing"
+
+	"github.com/wick/wick/internal/backend"
 )
 
 func plain(temperature float64) Settings {
@@ -21,22 +23,28 @@ func TestDistributionsAreThoseOfTransformers(t *testing.T) {
 	checkDistributions(t, "testdata/filters.json")
 }
 
-func checkDistributions(t *testing.T, path string) {
+// A distribution is the one that transformers gives for some settings.
+type distribution struct {
+	Settings
+	Logits []float32
+	Prompt []int
+	Want   []float64
+}
+
+func readDistributions(t *testing.T, path string) (cases []distribution) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
-	var cases []struct {
-		Settings
-		Logits []float32
-		Prompt []int
-		Want   []float64
-	}
 	if err := json.Unmarshal(data, &cases); err != nil {
 		t.Fatal(err)
 	}
+	return cases
+}
+
+func checkDistributions(t *testing.T, path string) {
 	const draws = 8000
-	for _, c := range cases {
+	for _, c := range readDistributions(t, path) {
 		counts := make([]float64, len(c.Logits))
 		for seed := range uint64(draws) {
 			c.Seed = seed
@@ -85,18 +93,18 @@ func TestSelectionAgreesWithSorting(t *testing.T) {
 }
 
 func TestALargeTopKKeepsTheLikeliest(t *testing.T) {
-	logits, settings := make([]float32, 3*sortedTop), plain(1000)
+	logits, settings := make([]float32, 3*backend.SortedTop), plain(1000)
 	for id := range logits {
 		logits[id] = float32(id * 7 % len(logits))
 	}
-	settings.TopK = 2 * sortedTop
+	settings.TopK = 2 * backend.SortedTop
 	s, lowest := New(settings, nil), float32(len(logits))
 	for range 500 {
 		id, _ := s.Next(logits)
 		lowest = min(lowest, logits[id])
 	}
-	if lowest < sortedTop || lowest > sortedTop+100 {
-		t.Errorf("the lowest logit drawn is %v, and the lowest of the top k is %d", lowest, sortedTop)
+	if lowest < backend.SortedTop || lowest > backend.SortedTop+100 {
+		t.Errorf("the lowest logit drawn is %v, and the lowest of the top k is %d", lowest, backend.SortedTop)
 	}
 }
 

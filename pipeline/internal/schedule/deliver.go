@@ -7,17 +7,11 @@ import (
 	"github.com/wick/wick/pipeline/internal/life"
 )
 
-// rows are a job's logits for one or more positions or, if they are greedy, the likeliest id for each.
-type rows struct {
-	values []float32
-	greedy bool
-}
-
 // deliver hands a job its logits, and ends it if it is done.
-func (s *Scheduler) deliver(seq *sequence, logits rows, draft []int) {
+func (s *Scheduler) deliver(seq *sequence, result rows, draft []int) {
 	done := false
 	err := life.Contain(func() (err error) {
-		done, err = s.advance(seq, logits, draft)
+		done, err = s.advance(seq, result, draft)
 		return err
 	})
 	if done && err == nil {
@@ -30,25 +24,20 @@ func (s *Scheduler) deliver(seq *sequence, logits rows, draft []int) {
 
 // advance gives the job its rows, up to the first that follows a wrong guess. If the job is not ready for one, that
 // row is held. The job then sits steps out.
-func (s *Scheduler) advance(seq *sequence, logits rows, draft []int) (done bool, err error) {
+func (s *Scheduler) advance(seq *sequence, result rows, draft []int) (done bool, err error) {
 	if seq.Branch != nil {
-		return s.branch(seq, logits.values)
+		return s.branch(seq, result.logits)
 	}
-	width := s.vocab
-	if logits.greedy {
-		width = 1
-	}
-	for row := range slices.Chunk(logits.values, width) {
+	for !result.isEmpty() {
+		var row rows
+		row, result = result.cut(s.vocab)
 		if ready, err := seq.ready(); !ready {
-			seq.held, seq.heldAt = &rows{slices.Clone(row), logits.greedy}, time.Now()
+			seq.held, seq.heldAt = row.clone(), time.Now()
 			seq.keepCached(seq.wanted + 1)
 			return false, err
 		}
 		var id int
-		if logits.greedy {
-			id = int(row[0])
-			done = seq.Likeliest(id)
-		} else if id, done, err = seq.Next(row); err != nil {
+		if id, done, err = seq.take(row); err != nil {
 			return false, err
 		}
 		seq.wanted++
@@ -65,6 +54,14 @@ func (s *Scheduler) advance(seq *sequence, logits rows, draft []int) (done bool,
 	}
 	seq.keepCached(seq.wanted)
 	return done, nil
+}
+
+func (seq *sequence) take(row rows) (id int, done bool, err error) {
+	if len(row.choices) == 0 {
+		return seq.Next(row.logits)
+	}
+	done, err = seq.Chosen(&row.choices[0])
+	return int(row.choices[0].ID), done, err
 }
 
 // keepCached drops from the cache any guesses beyond that many tokens. A cache that cannot rewind goes back to the

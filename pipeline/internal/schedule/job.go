@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/nn"
 	"github.com/wick/wick/tensor"
 )
@@ -17,14 +18,17 @@ type Job struct {
 	Next func(logits []float32) (id int, done bool, err error)
 	// Branch, if not nil, takes Next's place from the prompt's last token on, for a job with several answers. It receives
 	// the logits after each answer, at first only the empty one, and returns the answers that go on, or none once the job
-	// is done. Such a job takes one place in a step, and has no Prepare, Likeliest, Draft or Limit.
+	// is done. Such a job takes one place in a step, and has no Prepare, Draws, Draft or Limit.
 	Branch func(logits [][]float32) ([]Branch, error)
 	// Prepare, if not nil, is called when the job starts and after each token. It returns nil, or work that must be
 	// done before the job can take its next logits. That work runs beside the steps, and must end with its context.
 	Prepare func() (work func(context.Context) error)
-	// Likeliest, if not nil, may be called in place of Next with the id of the largest logit, which saves copying
-	// the logits from the device.
-	Likeliest func(id int) (done bool)
+	// Draws, if not nil, lets a GPU choose the job's tokens, so that the logits stay there. It appends the draw for the
+	// next token, and for the one after each token of a draft. Chosen may then be called in place of Next.
+	Draws  func(draws []backend.Draw, draft []int) []backend.Draw
+	Chosen func(choice *backend.Choice) (done bool, err error)
+	// Greedy says that those draws only take the largest logit, which any device can.
+	Greedy bool
 	// ScorePrompt gives Next the logits after every token of the prompt. Within the prompt, its id is ignored.
 	ScorePrompt bool
 	// ScoreLast, if positive, does the same for only that many tokens at the prompt's end.

@@ -67,7 +67,7 @@ func (s *Scheduler) collect() bool {
 	s.requests, s.arrivals = append(s.requests, s.arrivals...), nil
 	active := s.jobs > 0
 	if s.active = active; !active {
-		s.logits = nil
+		s.reading = reading{}
 	}
 	s.mu.Unlock()
 	if !active {

@@ -22,6 +22,7 @@ type part struct {
 	*sequence
 	start, count int
 	draft        []int
+	result       rows // once the step has run
 }
 
 // outputs returns the number of the part's trailing tokens whose logits are needed.

@@ -19,6 +19,7 @@ import (
 
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/models"
+	"github.com/wick/wick/nn"
 	"github.com/wick/wick/pipeline/internal/life"
 	"github.com/wick/wick/tensor"
 )
@@ -73,9 +74,9 @@ type Scheduler struct {
 	crowded  bool // whether the latest plan left a job waiting for room
 	measured bool // whether a step has shown the traits
 	traits
-	costs  costs
-	logits []float32 // of the latest step; or, if it is greedy, the likeliest ids and then their logits
-	greedy bool
+	reading
+	costs   costs
+	padding *nn.Cache // or nil; empty between steps
 }
 
 // New returns a scheduler for a model whose weights are on the given device.

@@ -30,17 +30,12 @@ func (s *Scheduler) step(batch []part) {
 		s.measure(batch[0].sequence)
 	}
 
-	logits, width := s.logits, s.vocab
-	if s.greedy {
-		width = 1
-	}
 	s.steps++
 	computed, written, onlyAnswers := 0, 0, true
 	for _, p := range batch {
-		size, length := p.rows()*width, len(p.tokens)
+		length := len(p.tokens)
 		p.request.served += p.count * (1 + len(p.othersAt(p.start)))
-		s.deliver(p.sequence, rows{logits[:size], s.greedy}, p.draft)
-		logits = logits[size:]
+		s.deliver(p.sequence, p.result, p.draft)
 		if p.cache != nil && len(p.tokens) > len(p.Prompt) && p.outputs() > 0 {
 			p.settle(length)
 		}
@@ -68,7 +63,7 @@ func (s *Scheduler) retry(p part) {
 	}
 }
 
-// forward leaves the logits of the batch in s.logits.
+// forward gives each part of the batch its result.
 func (s *Scheduler) forward(batch []part) (err error) {
 	if err := s.encode(batch); err != nil {
 		return err
@@ -90,6 +85,8 @@ func (s *Scheduler) forward(batch []part) (err error) {
 		ids, sequences = p.appendOthers(ids, append(sequences, seq))
 		outputs += p.rows()
 	}
+	ids, sequences, outputs = s.pad(ids, sequences, outputs)
+	defer s.dropPadding()
 	tensor.Within(s.device, func(scope tensor.Place) {
 		logits := runModel(s.model, s.config.Precision, tensor.FromSlice(scope, ids), sequences)
 		if want := []int{outputs, s.vocab}; !slices.Equal(logits.Shape(), want) {
@@ -105,18 +102,4 @@ func runModel(m models.LanguageModel, p tensor.Precision, ids *tensor.Tensor, se
 	return tensor.WithPrecision(ids, p, func(ids *tensor.Tensor) *tensor.Tensor {
 		return m.Forward(ids, nn.NewStep(ids, sequences...))
 	})
-}
-
-// read copies from the device no more than the batch needs, in one transfer.
-func (s *Scheduler) read(logits *tensor.Tensor, batch []part) {
-	const exactIDs = 1 << 24 // in a float32
-	s.greedy = s.vocab <= exactIDs && !slices.ContainsFunc(batch, func(p part) bool { return p.Likeliest == nil })
-	if s.greedy {
-		s.logits = tensor.AppendTo(s.logits[:0], tensor.Cat(0, logits.ArgMax(-1).To(tensor.F32), logits.Max(-1).To(tensor.F32)))
-		// Logits that are not finite go to Next, which reports them.
-		s.greedy = !slices.ContainsFunc(s.logits, func(x float32) bool { return x-x != 0 })
-	}
-	if !s.greedy {
-		s.logits = tensor.AppendTo(s.logits[:0], logits)
-	}
 }
