@@ -6,28 +6,55 @@ package qgemm
 func multiplyQ80AVX512VNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 
 //go:noescape
+func singleQ80(c *float32, x *int8, w *byte, groups int, units int)
+
+//go:noescape
 func multiplyIQ4NLAVX512VNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+
+//go:noescape
+func singleIQ4NL(c *float32, x *int8, w *byte, groups int, units int)
 
 //go:noescape
 func multiplyMXFP4AVX512VNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 
 //go:noescape
+func singleMXFP4(c *float32, x *int8, w *byte, groups int, units int)
+
+//go:noescape
 func multiplyQ40AVX512VNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+
+//go:noescape
+func singleQ40(c *float32, x *int8, w *byte, groups int, units int)
 
 //go:noescape
 func multiplyQ50AVX512VNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 
 //go:noescape
+func singleQ50(c *float32, x *int8, w *byte, groups int, units int)
+
+//go:noescape
 func multiplyQ41AVX512VNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+
+//go:noescape
+func singleQ41(c *float32, x *int8, w *byte, groups int, units int)
 
 //go:noescape
 func multiplyQ51AVX512VNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 
 //go:noescape
+func singleQ51(c *float32, x *int8, w *byte, groups int, units int)
+
+//go:noescape
 func multiplyQ4KAVX512VNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 
 //go:noescape
+func singleQ4K(c *float32, x *int8, w *byte, groups int, units int)
+
+//go:noescape
 func multiplyQ5KAVX512VNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+
+//go:noescape
+func singleQ5K(c *float32, x *int8, w *byte, groups int, units int)
 
 //go:noescape
 func multiplyQ2KAVX512VNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
@@ -36,7 +63,16 @@ func multiplyQ2KAVX512VNNI(sums *float32, x *int8, tokens int, w *byte, stride i
 func multiplyQ3KAVX512VNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 
 //go:noescape
+func singleQ3K(c *float32, x *int8, w *byte, groups int, units int)
+
+//go:noescape
 func multiplyQ6KAVX512VNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
 
 //go:noescape
+func singleQ6K(c *float32, x *int8, w *byte, groups int, units int)
+
+//go:noescape
 func multiplyIQ4XSAVX512VNNI(sums *float32, x *int8, tokens int, w *byte, stride int, groups int, units int)
+
+//go:noescape
+func singleIQ4XS(c *float32, x *int8, w *byte, groups int, units int)

@@ -48,6 +48,14 @@ func init() {
 		dtype.Q2_K: multiplyQ2KAVX512VNNI, dtype.Q3_K: multiplyQ3KAVX512VNNI,
 		dtype.IQ4_XS: multiplyIQ4XSAVX512VNNI, dtype.MXFP4: multiplyMXFP4AVX512VNNI,
 	})
+	if simd.FewPrefetches {
+		sets[simd.VNNI].single = []single{
+			dtype.Q8_0: singleQ80, dtype.IQ4_NL: singleIQ4NL,
+			dtype.Q4_0: singleQ40, dtype.Q4_1: singleQ41, dtype.Q5_0: singleQ50, dtype.Q5_1: singleQ51,
+			dtype.Q4_K: singleQ4K, dtype.Q5_K: singleQ5K, dtype.Q6_K: singleQ6K, dtype.Q3_K: singleQ3K,
+			dtype.IQ4_XS: singleIQ4XS, dtype.MXFP4: singleMXFP4,
+		}
+	}
 }
 
 func wide(multiply []kernel) *Kernels {
@@ -56,7 +64,7 @@ func wide(multiply []kernel) *Kernels {
 		GroupRows: 32, start: start, multiply: multiply, repack: repackers, quantizeRow: quantizeRowAVX512, drain: drainAVX512,
 	}
 	if simd.FewPrefetches {
-		set.streams = 3
+		set.streams = 2
 	}
 	return set
 }

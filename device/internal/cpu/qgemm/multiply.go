@@ -18,6 +18,10 @@ func Multiply(c gemm.Matrix, x []Block, w Weights, m, first, n int, s *pool.Scra
 	lo, hi := first/width, round.DivUp(first+n, width)
 	size, blocks := w.groupSize(), w.Cols/BlockLen
 	_, _ = x[m*blocks-1], w.Data[hi*size-1]
+	if single := w.Kernels.single; m == 1 && single != nil && single[w.DType] != nil && first%width == 0 && n%width == 0 {
+		single[w.DType](&c.Row(0, n)[0], &x[0].values[0], &w.Data[lo*size], hi-lo, w.Cols/w.DType.BlockLen())
+		return
+	}
 	memory := s.Floats(streams * TileRows * width)
 	clear(memory[:streams*min(m, TileRows)*width])
 

@@ -92,7 +92,8 @@ func (avx2) decodeScales(f format, unit, block Mem) {
 		VMULPS(factors[1], scale, second)
 		VMULPS(factors[0], scale, scale)
 	default:
-		f.applyFactors(block, block.Offset(8), scale, second, term)
+		scales := []VecPhysical{scale, second}
+		f.applyFactors(block, block.Offset(8), scales, scales, term)
 	}
 }
 

@@ -58,20 +58,23 @@ func (set avx512) begin(f format) {
 func (avx512) prefetch(from Mem, size int) {
 	prefetchByMaker(from, size, func() {
 		for at := 0; at < size; at += 64 {
-			PREFETCHT1(from.Offset(prefetchDistance + at))
+			PREFETCHT1(from.Offset(2*prefetchDistance + at))
 		}
 	})
 }
 
 func (set avx512) decode(f format, unit, block Mem) {
 	for i, v := range vectors {
-		v.decodeScales(f, unit.Offset(min(f.header(), 2)*16*i), block.Offset(16*i))
-		v.decodeValues(f, block.Offset(f.factors()*set.groupRows()+64*i))
+		f.loadHeader(unit, i, v.scales)
+		v.decodeFactors(f, block.Offset(16*i))
 	}
+	f.decodeValues(block.Offset(f.factors() * set.groupRows()))
 }
 
-func (v lane16) decodeScales(f format, unit, block Mem) {
-	scale, second := v.scales[0], v.scales[1]
+// loadHeader widens the scales of a unit's vector i, and its minima if it has any.
+func (f format) loadHeader(unit Mem, i int, to []VecPhysical) {
+	unit = unit.Offset(min(f.header(), 2) * 16 * i)
+	scale, second := to[0], to[1]
 	if f.exponent {
 		VMOVDQU(unit, spare.AsX())
 		VPSUBUSB(eachByte(1), spare.AsX(), spare.AsX()) // The two smallest scales, which are subnormal, become zero.
@@ -86,11 +89,14 @@ func (v lane16) decodeScales(f format, unit, block Mem) {
 	if f.lift > 0 {
 		VMULPS_BCST(constant(math.Float32bits(1/float32(int(1)<<f.lift))), scale, scale)
 	}
+}
+
+func (v lane16) decodeFactors(f format, block Mem) {
 	if f.twoMinima() {
 		v.decodeNibbles(block)
 		return
 	}
-	f.applyFactors(block, block.Offset(32), scale, second, spare)
+	f.applyFactors(block, block.Offset(32), v.scales, v.scales, spare)
 	for half := range f.halves() {
 		VMULPS_BCST(constant(math.Float32bits(-rounder)), v.scales[half], v.offsets[half])
 	}
@@ -114,13 +120,21 @@ func (v lane16) decodeNibbles(block Mem) {
 	VMULPS(factors[0], v.scales[0], v.scales[0])
 }
 
-func (v lane16) decodeValues(f format, planes Mem) {
-	for i, word := range v.words[:f.bits] {
-		VMOVDQU32(planes.Offset(128*i), word)
+// decodeValues loads the planes in the order of their addresses, or the processor's own prefetcher would not follow.
+func (f format) decodeValues(planes Mem) {
+	for plane := range f.bits {
+		for i, v := range vectors {
+			VMOVDQU32(planes.Offset(128*plane+64*i), v.words[plane])
+		}
 	}
-	if f.bits == 8 {
-		return
+	if f.bits < 8 {
+		vectors[0].unpack(f)
+		vectors[1].unpack(f)
 	}
+}
+
+// unpack turns the planes, which are in the first words, into the words.
+func (v lane16) unpack(f format) {
 	for _, p := range f.pieces(f.lift) {
 		const orOfAnd = 0xf8
 		bits := shiftInto(spare, v.words[p.plane], p.shift)

@@ -51,6 +51,9 @@ func main() {
 		if f.multiply(set, suffix); suffix == "" {
 			f.repack()
 		}
+		if *wide && *vnni && !f.twoMinima() {
+			f.single()
+		}
 	}
 	switch {
 	case *vnni: // The rest is as without it.

@@ -118,17 +118,17 @@ func shiftInto(to, from VecPhysical, count int) VecPhysical {
 }
 
 // applyFactors applies a block's factors, if it has any, to its unit's scale and minimum. A split block has no minimum,
-// and gets its second half's scale in that register. It overwrites spare.
-func (f format) applyFactors(firstFactors, secondFactors Mem, scale, second, spare VecPhysical) {
+// and gets its second half's scale in that place. It overwrites spare.
+func (f format) applyFactors(firstFactors, secondFactors Mem, from, to []VecPhysical, spare VecPhysical) {
 	switch {
 	case f.split:
-		scaleByFactor(VPMOVSXBD, secondFactors, scale, second, spare)
-		scaleByFactor(VPMOVSXBD, firstFactors, scale, scale, spare)
+		scaleByFactor(VPMOVSXBD, secondFactors, from[0], to[1], spare)
+		scaleByFactor(VPMOVSXBD, firstFactors, from[0], to[0], spare)
 	case f.factors() == 2:
-		scaleByFactor(VPMOVZXBD, firstFactors, scale, scale, spare)
-		scaleByFactor(VPMOVZXBD, secondFactors, second, second, spare)
+		scaleByFactor(VPMOVZXBD, firstFactors, from[0], to[0], spare)
+		scaleByFactor(VPMOVZXBD, secondFactors, from[1], to[1], spare)
 	case f.factors() == 1:
-		scaleByFactor(VPMOVSXBD, firstFactors, scale, scale, spare)
+		scaleByFactor(VPMOVSXBD, firstFactors, from[0], to[0], spare)
 	}
 }
 
