@@ -118,7 +118,7 @@ var quantizedTypes = []dtype.DType{
 func TestQuantizedLinearMatchesGonum(t *testing.T) {
 	r := rand.New(rand.NewPCG(2, 2))
 	for _, d := range quantizedTypes {
-		for _, s := range [][4]int{{1, 1, 256, 0}, {1, 100, 512, 0}, {3, 37, 256, 5}, {33, 24, 512, 8}, {200, 9, 256, 3}} {
+		for _, s := range [][4]int{{1, 1, 256, 0}, {1, 100, 512, 0}, {1, 96, 768, 32}, {3, 37, 256, 5}, {33, 24, 512, 8}, {200, 9, 256, 3}} {
 			// Rounding to 8 bits leaves these activations as they are, so the tolerance can be that of floats.
 			x := make([]float32, s[0]*s[2])
 			for block := range slices.Chunk(x, 32) {
@@ -164,6 +164,26 @@ func TestQuantizedLinearAtTheExtremes(t *testing.T) {
 				b.Linear(floatView(x, 2, 256), backend.Identity, []backend.Product{p})
 				return floats(p.Dst)
 			})
+		}
+	}
+}
+
+// One token may have a kernel of its own, and many are taken in strips.
+func TestQuantizedLinearIgnoresTheBatch(t *testing.T) {
+	const tokens, n, k = 70, 64, 512
+	r := rand.New(rand.NewPCG(5, 5))
+	x := normals(r, tokens*k)
+	for _, d := range quantizedTypes {
+		b := New(1)
+		data, _ := encode(d, normals(r, n*k))
+		buf, _ := b.Import(d, []int{n, k}, data, false)
+		lastRow := func(rows int) []float32 {
+			p := backend.Product{Dst: floatView(nil, rows, n), Weight: viewOn(buf, d, n, k)}
+			b.Linear(floatView(x[(tokens-rows)*k:], rows, k), backend.Identity, []backend.Product{p})
+			return floats(p.Dst)[(rows-1)*n:][:n]
+		}
+		if alone := lastRow(1); !slices.Equal(alone, lastRow(3)) || !slices.Equal(alone, lastRow(tokens)) {
+			t.Errorf("%v: a token's result depends on its batch", d)
 		}
 	}
 }

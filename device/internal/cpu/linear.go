@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"iter"
 	"sync"
 
 	"github.com/wick/wick/device/internal/cpu/gemm"
@@ -33,18 +34,19 @@ func (b *Backend) Linear(x backend.View, act backend.Activation, products []back
 	defer b.release(in)
 	blocks := b.cutLinear(in, products)
 	b.pool.Run(len(blocks), func(task int, s *pool.Scratch) {
-		at := blocks[task]
-		p := &products[at.matrix]
-		dst := at.of(p.Dst)
-		sums := dst
-		if in.rows <= dotRows {
-			// Another core read the destination last, and waiting for it line by line would stall the stream of weights.
-			sums = at.scratch(s)
-		} else if act == backend.Identity {
-			in.project(dst, p, at, nil, s)
-			return
+		p := &products[blocks[task].matrix]
+		for at := range b.strips(blocks[task], s, p.Weight) {
+			dst := at.of(p.Dst)
+			sums := dst
+			if in.rows <= dotRows || at.rows < blocks[task].rows {
+				// Another core read the destination last, and waiting for it line by line would stall the products.
+				sums = at.scratch(s)
+			} else if act == backend.Identity {
+				in.project(dst, p, at, nil, s)
+				continue
+			}
+			in.project(sums, p, at, func(row int) { vec.Activate(act, dst.Row(row, at.cols), sums.Row(row, at.cols)) }, s)
 		}
-		in.project(sums, p, at, func(row int) { vec.Activate(act, dst.Row(row, at.cols), sums.Row(row, at.cols)) }, s)
 	})
 }
 
@@ -55,15 +57,33 @@ func (b *Backend) GatedLinear(x backend.View, act backend.Activation, gate, up b
 	defer b.release(in)
 	blocks := b.cutLinear(in, pair[:1])
 	b.pool.Run(len(blocks), func(task int, s *pool.Scratch) {
-		at := blocks[task]
-		dst, gates, ups := at.of(pair[0].Dst), at.scratch(s), at.scratch(s)
-		in.project(gates, &pair[0], at, nil, s)
-		in.project(ups, &pair[1], at, func(row int) {
-			gate := gates.Row(row, at.cols)
-			vec.Activate(act, gate, gate)
-			vec.Mul(dst.Row(row, at.cols), gate, ups.Row(row, at.cols))
-		}, s)
+		for at := range b.strips(blocks[task], s, pair[0].Weight, pair[1].Weight) {
+			dst, gates, ups := at.of(pair[0].Dst), at.scratch(s), at.scratch(s)
+			in.project(gates, &pair[0], at, nil, s)
+			in.project(ups, &pair[1], at, func(row int) {
+				gate := gates.Row(row, at.cols)
+				vec.Activate(act, gate, gate)
+				vec.Mul(dst.Row(row, at.cols), gate, ups.Row(row, at.cols))
+			}, s)
+		}
 	})
+}
+
+// strips cuts a task's block into tiles of rows, whose sums stay in the nearest cache until they are finished. It takes
+// back the scratch after each. The block stays whole unless its weights are quantised and cheap to read again.
+func (b *Backend) strips(at block, s *pool.Scratch, weights ...backend.View) iter.Seq[block] {
+	height := at.rows
+	if at.rows > qgemm.TileRows && b.staysInCache(at.cols, weights) {
+		height = qgemm.TileRows
+	}
+	return func(yield func(block) bool) {
+		for row := 0; row < at.rows; row += height {
+			s.Rewind(0)
+			if !yield(block{at.matrix, at.row + row, at.col, min(height, at.rows-row), at.cols}) {
+				return
+			}
+		}
+	}
 }
 
 func (b *Backend) prepare(x backend.View, products ...backend.Product) *input {

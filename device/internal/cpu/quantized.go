@@ -89,3 +89,16 @@ func (b *Backend) allocQuantized(in *input) {
 func (in *input) quantizedFrom(row int) []qgemm.Block {
 	return in.quantized[row*in.cols/qgemm.BlockLen:]
 }
+
+// staysInCache reports whether so many rows of each of some weights are quantised, will be packed only once, and fit
+// the second-level cache with room to spare.
+func (b *Backend) staysInCache(rows int, weights []backend.View) bool {
+	bytes := 0
+	for _, w := range weights {
+		if !w.DType.IsQuantized() {
+			return false
+		}
+		bytes += w.DType.Bytes(rows * w.Shape[1])
+	}
+	return bytes <= 512<<10 && b.weights.HasRoom()
+}
