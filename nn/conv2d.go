@@ -1,17 +1,12 @@
 package nn
 
-import (
-	"cmp"
+import "github.com/wick/wick/tensor"
 
-	"github.com/wick/wick/tensor"
-)
-
-// Conv2d is a convolution over images, and an activation.
+// Conv2d is a convolution over images, and the activation in its options.
 type Conv2d struct {
-	Weight     *tensor.Tensor // [out, in/groups, rows, columns]
-	Bias       *tensor.Tensor // [out], or nil
-	Options    tensor.Conv2dOptions
-	Activation tensor.Activation
+	Weight  *tensor.Tensor // [out, in/groups, rows, columns]
+	Bias    *tensor.Tensor // [out], or nil
+	Options tensor.Conv2dOptions
 }
 
 // LoadConv2d loads "weight", for a square kernel, and "bias" if the checkpoint has one.
@@ -25,7 +20,7 @@ func (c *Conv2d) Forward(x *tensor.Tensor) *tensor.Tensor { return c.ForwardResi
 // ForwardResidual is Forward with a residual, of the result's shape, added before the activation.
 func (c *Conv2d) ForwardResidual(x, residual *tensor.Tensor) *tensor.Tensor {
 	opts := c.Options
-	opts.Residual, opts.Activation = residual, cmp.Or(c.Activation, opts.Activation)
+	opts.Residual = residual
 	return tensor.Conv2d(x, c.Weight, c.Bias, opts)
 }
 

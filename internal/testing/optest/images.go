@@ -89,7 +89,7 @@ y.relu(), (y + a).relu(), F.conv2d(a, b, **o), F.silu(F.conv_transpose2d(a, b, *
 			func(a, b, c, d, e *T) []*T {
 				loadConv := func(p nn.Params) *nn.Conv2d { return nn.LoadConv2d(p, 8, 8, shape.kernel, o) }
 				folded := load(checkpoint{"weight": b, "bias": c}, a.Device(), loadConv).Fold(loadNorm(c, d, e))
-				folded.Activation = tensor.ReLU
+				folded.Options.Activation = tensor.ReLU
 				up := load(checkpoint{"weight": b}, a.Device(), func(p nn.Params) *nn.ConvTranspose2d {
 					return nn.LoadConvTranspose2d(p, 8, 8, shape.kernel, o)
 				})

@@ -43,7 +43,7 @@ func (c *Config) loadConv(p nn.Params, names [2]string, s conv) *nn.Conv2d {
 	opts := tensor.Conv2dOptions{Stride: both(s.stride), Dilation: both(s.dilation), Padding: both(padding)}
 	norm := nn.LoadBatchNorm(p.Sub(names[1]), s.out, 1e-5)
 	layer := nn.LoadConv2d(p.Sub(names[0]), s.in, s.out, s.kernel, opts).Fold(norm)
-	layer.Activation = c.activation
+	layer.Options.Activation = c.activation
 	return layer
 }
 
@@ -65,13 +65,13 @@ func (c *Config) loadBlock(p nn.Params, s conv, laterDilation int) *block {
 	b, last := new(block), len(shapes)-1
 	for i, shape := range shapes[:last] {
 		layer := c.loadConv(p, c.names.ofLayer(i), shape)
-		layer.Activation = tensor.ReLU // in transformers, whatever hidden_act says
+		layer.Options.Activation = tensor.ReLU // in transformers, whatever hidden_act says
 		b.inner = append(b.inner, layer)
 	}
 	b.last = c.loadConv(p, c.names.ofLayer(last), shapes[last])
 	if s.in != s.out || s.stride != 1 {
 		b.shortcut = c.loadConv(p, c.names.shortcut, conv{s.in, s.out, 1, s.stride, 1})
-		b.shortcut.Activation = tensor.Identity
+		b.shortcut.Options.Activation = tensor.Identity
 	}
 	return b
 }
