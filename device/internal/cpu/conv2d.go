@@ -34,6 +34,10 @@ func (b *Backend) Conv2d(dst, x, weight, bias, residual backend.View, geometry b
 		b.depthwise2d(c, x.Shape[0])
 		return
 	}
+	if c.suitsWinograd() {
+		b.winograd(c, x.Shape[0])
+		return
+	}
 	blocks := cutBlocks(pixels, []int{c.out}, round.DivUp(b.Threads(), c.Groups))
 	b.pool.Run(len(blocks)*c.Groups, func(task int, s *pool.Scratch) { c.multiply(blocks[task/c.Groups], task%c.Groups, s) })
 }
@@ -44,7 +48,7 @@ func (c *planar) multiply(at block, group int, s *pool.Scratch) {
 	bias := gemm.Matrix{Data: c.bias}.From(0, first).Data
 	var finish func(row int)
 	if c.residual.Data != nil || c.Activation != backend.Identity {
-		finish = func(row int) { c.finish(at.row+row, first, at.cols) }
+		finish = func(row int) { c.finish(at.row+row, first, dst.Row(row, at.cols)) }
 	}
 	if c.kernel == [2]int{1, 1} && c.Stride == [2]int{1, 1} && c.Padding == [2]int{} {
 		gemm.BlockedTransposed(dst, c.x.From(at.row, group*c.in), weights, at.rows, at.cols, c.in, bias, finish, s)
@@ -55,13 +59,12 @@ func (c *planar) multiply(at block, group int, s *pool.Scratch) {
 	})
 }
 
-// finish adds the residual to some channels of a pixel, and activates them.
-func (c *planar) finish(pixel, first, channels int) {
-	sums := c.dst.From(pixel, first).Row(0, channels)
+// finish adds the residual to the sums of a pixel's channels from first on, and stores them activated.
+func (c *planar) finish(pixel, first int, sums []float32) {
 	if c.residual.Data != nil {
-		vec.Add(sums, sums, c.residual.From(pixel, first).Row(0, channels))
+		vec.Add(sums, sums, c.residual.From(pixel, first).Row(0, len(sums)))
 	}
-	vec.Activate(c.Activation, sums, sums)
+	vec.Activate(c.Activation, c.dst.From(pixel, first).Row(0, len(sums)), sums)
 }
 
 // corner returns the image that a pixel's window lies in, and the position of its first tap.

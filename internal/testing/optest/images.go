@@ -64,6 +64,9 @@ func conv2dCases(s *suite) {
 		s.conv2d(o, inputs...)
 		s.convTransposed2d(o, inputs...)
 	}
+	for _, o.Padding = range [][2]int{{1, 1}, {0, 2}} { // wide enough for Winograd's method
+		s.conv2d(o, random(2, 35, 7, 4), random(70, 35, 3, 3).times(0.03), random(70))
+	}
 	o.Padding, o.Groups = [2]int{3, 3}, 101
 	s.conv2d(o, random(1, 101, 8, 9), random(101, 1, 7, 7).times(0.1), random(101))
 	o.Padding, o.Groups = [2]int{}, 2

@@ -38,7 +38,7 @@ const usualPixels = 224 * 224
 func New(l *life.Life, dev *device.Device, processor *vision.Processor, model Model) *Viewer {
 	v := &Viewer{life: l, device: dev, processor: processor, model: model, batch: 64}
 	if dev.IsCPU() { // It needs enough rows for its threads in the last layers, and no more.
-		v.batch = min(max(8, dev.Threads()), 32)
+		v.batch = min(max(4, dev.Threads()), 32)
 	}
 	v.queue = gather.New(v.batch*usualPixels, v.pass)
 	return v

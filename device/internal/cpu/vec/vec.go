@@ -108,6 +108,9 @@ func Binary(op backend.BinaryOp, dst, a, b []float32) {
 // Add stores a+b in dst.
 func Add(dst, a, b []float32) { Binary(backend.Add, dst, a, b) }
 
+// Sub stores a-b in dst.
+func Sub(dst, a, b []float32) { Binary(backend.Sub, dst, a, b) }
+
 // Mul stores a*b in dst.
 func Mul(dst, a, b []float32) { Binary(backend.Mul, dst, a, b) }
 
