@@ -40,7 +40,7 @@ sanitize() {
   local status=0
   # The pool stays off in most tests, so each buffer is an allocation of its own to these tools.
   for tool in memcheck racecheck synccheck; do
-    suites 'Simulated(Linear|Products|Gated|Blocks|Attention|RoPE|Operations|Large|Reference|Decode|Auto)' \
+    suites 'Simulated(PTX)?(Linear|Products|Gated|Blocks|Attention|RoPE|Operations|Large|Reference|Decode|Auto)' \
       compute-sanitizer --tool $tool --error-exitcode 1 || status=1
   done
   return $status

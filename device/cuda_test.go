@@ -52,8 +52,8 @@ func TestSimulatedAutoTakesTheGPU(t *testing.T) {
 }
 
 func TestSimulatedAutoPassesOverABadGPU(t *testing.T) {
-	for want, bug := range map[string]string{"differs from the CPU's": "row[d ^ 1]", "ILLEGAL_ADDRESS": "row[d + 64]"} {
-		cudasim.InstallBroken(t, "decode.cu", "row[d]", bug)
+	for want, bug := range map[string]string{"differs from the CPU's": "$1 $3, $2;", "ILLEGAL_ADDRESS": "st.global.u32 [0], 0;"} {
+		cudasim.InstallBroken(t, "flash", `(cvt.rn.f16x2.f32 %r\d+,) (%f\d+), (%f\d+);`, bug)
 		t.Setenv("WICK_CUDA_POOL", "off")
 		if name, warnings := openAuto(t); name != "cpu" || len(warnings) != 1 || !strings.Contains(warnings[0].Error(), want) {
 			t.Errorf("auto takes %s, with the warnings %v; want %q", name, warnings, want)

@@ -15,7 +15,8 @@ import (
 
 func TestSimulatedDeviceLostFailsTheProbes(t *testing.T) {
 	// The kernel writes to address 0 from a text's twenty-first token on, so the model loads and warms up.
-	cudasim.InstallBroken(t, "norm.cu", "return across_block", "if (blockIdx.x >= 20) *(volatile int*)(u64)blockIdx.y = 0; return across_block")
+	cudasim.InstallBroken(t, "norm", `(%r\d+), %ctaid.x;`,
+		"$0 { .reg .pred late; setp.ge.u32 late, $1, 20; @late st.global.u32 [0], 0; }")
 	gpu, err := device.CUDA(0)
 	if err != nil {
 		t.Fatal(err)

@@ -6,4 +6,4 @@ import (
 	"github.com/wick/wick/internal/testing/cudasim"
 )
 
-func TestSimulatedReference(t *testing.T) { runDeviceChecks(t, cudasim.Open(t)) }
+func TestSimulatedPTXReference(t *testing.T) { runDeviceChecks(t, cudasim.Open(t)) }

@@ -11,13 +11,13 @@ import (
 	"github.com/wick/wick/tensor"
 )
 
-func TestSimulatedOperations(t *testing.T) {
+func TestSimulatedPTXOperations(t *testing.T) {
 	optest.Run(t, cudasim.Open(t), tensor.F32, tensor.F16, tensor.BF16, tensor.I64, tensor.I32, tensor.U8, tensor.Bool)
 }
 
 // The suite's operands are small. These are large enough to be cut into slices, tiles and blocks, and are compared
 // with the CPU, which the suite ties to PyTorch.
-func TestSimulatedLargeOperands(t *testing.T) {
+func TestSimulatedPTXLargeOperands(t *testing.T) {
 	type T = tensor.Tensor
 	type function = func(x ...*T) *T
 	ties := func(x *T) *T { return x.MulScalar(2).Round() }

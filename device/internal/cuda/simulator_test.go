@@ -18,45 +18,67 @@ func normOfOnes(dev *device.Device) *tensor.Tensor {
 	return tensor.RMSNorm(tensor.Ones(dev, tensor.F32, 2, 500), nil, 0)
 }
 
+// Only the odd terms count, so their order matters.
 func productOfOnes(dev *device.Device) *tensor.Tensor {
-	return tensor.Linear(tensor.Full(dev, tensor.F32, 1.0/64, 8, 64), tensor.Ones(dev, tensor.BF16, 8, 64), nil)
+	odd := tensor.FromSlice(dev, slices.Repeat([]float32{0, 1}, 8*32), 8, 64)
+	return tensor.Linear(odd.MulScalar(1.0/32), odd.To(tensor.BF16), nil)
 }
 
-// Each case plants one bug in a real kernel. With sound kernels its result is all ones.
-func TestSimulatedBugsAreCaught(t *testing.T) {
-	for _, c := range []struct {
-		name, file, from, to string
-		run                  func(*device.Device) *tensor.Tensor
-		fault                string // or none, if the result should be poisoned
-	}{
-		{"missing barrier", "norm.cu", `#include "threads.cuh"`, "#define __syncthreads()\n" + `#include "threads.cuh"`, normOfOnes, ""},
-		{"missing wait", "gemm.cuh", "wait_copies<Stages - 2>();", "", productOfOnes, ""},
-		{"read out of bounds", "norm.cu", "f(x[i])", "f(x[i + 1])", normOfOnes, "ILLEGAL_ADDRESS"},
-		{"read of unwritten memory", "norm.cu", "(x[i] - shift)", "(dst[i] - shift)", normOfOnes, ""},
-		{"misaligned read", "norm.cu", "f(x[i])", "f(((const float2*)(x + i))->x)", normOfOnes, "MISALIGNED_ADDRESS"},
-		{"divergent barrier", "norm.cu", "return across_block", "return threadIdx.x < 32 ? 0 : across_block", normOfOnes, "ILLEGAL_INSTRUCTION"},
+// What a bug may lead to, other than an error.
+const poisoned, wrong = "NaN", "a wrong result"
+
+// Each case plants one bug in the PTX of a real kernel. With sound kernels its result is all ones.
+func TestSimulatedPTXBugsAreCaught(t *testing.T) {
+	const load, threadIndex = `(ld.global.f32\s+%f\d+, \[%rd\d+)\]`, `(%r\d+), %tid.x;`
+	for _, c := range []struct{ name, family, pattern, replacement, want string }{
+		{"missing barrier", "norm", `bar.sync\s+0;`, "", "LAUNCH_FAILED"},
+		{"barrier for a warp only", "norm", `bar.sync\s+0;`, "bar.warp.sync -1;", "LAUNCH_FAILED"},
+		{"missing wait", "gemm", `cp.async.wait_group \d+;`, "", poisoned},
+		{"read out of bounds", "norm", load, "$1+4]", "ILLEGAL_ADDRESS"},
+		{"write before a shared array", "norm", `(st.shared.f32\s+\[%rd\d+)\]`, "$1+-4]", "ILLEGAL_ADDRESS"},
+		{"shared address taken for a generic one", "norm", `st.shared`, "st", "ILLEGAL_ADDRESS"},
+		{"unwritten global memory", "norm", `st.global.*`, "", poisoned},
+		{"unwritten shared memory", "norm", `st.shared.*`, "", poisoned},
+		{"misaligned read", "norm", load, "$1+2]", "MISALIGNED_ADDRESS"},
+		{"divergent barrier", "norm", threadIndex, "$0 { .reg .pred p; setp.ge.u32 p, $1, 32; @p exit; }", "ILLEGAL_INSTRUCTION"},
+		{"divergent shuffle", "norm", threadIndex, "$0 { .reg .pred p; setp.eq.u32 p, $1, 5; @p exit; }", "ILLEGAL_INSTRUCTION"},
+		{"swapped halves in inline PTX", "gemm", `(cvt.rn.bf16x2.f32 %r\d+,) (%f\d+), (%f\d+);`, "$1 $3, $2;", wrong},
+		{"transposed fragments in inline PTX", "gemm", `x4.shared`, "x4.trans.shared", wrong},
+		{"the wrong type in inline PTX", "gemm", `f32.bf16.bf16.f32`, "f32.f16.f16.f32", wrong},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			if got := tensor.ToSlice[float64](c.run(cudasim.Open(t))); slices.Min(got) != 1 || slices.Max(got) != 1 {
+			run := map[string]func(*device.Device) *tensor.Tensor{"norm": normOfOnes, "gemm": productOfOnes}[c.family]
+			if got := tensor.ToSlice[float64](run(cudasim.Open(t))); !allOnes(got) {
 				t.Fatalf("the sound kernel gives %v", got)
 			}
-			cudasim.InstallBroken(t, c.file, c.from, c.to)
+			cudasim.InstallBroken(t, c.family, c.pattern, c.replacement)
 			dev, err := device.CUDA(0)
 			if err != nil {
 				t.Fatal(err)
 			}
 			defer dev.Close()
 			var got []float64
-			err = tensor.Try(func() { got = tensor.ToSlice[float64](c.run(dev)) })
-			if c.fault != "" && (err == nil || !strings.Contains(err.Error(), c.fault)) {
-				t.Errorf("got the error %v, want %s", err, c.fault)
+			err = tensor.Try(func() { got = tensor.ToSlice[float64](run(dev)) })
+			if outcome := describe(got, err); !strings.Contains(outcome, c.want) {
+				t.Errorf("got %s, want %s", outcome, c.want)
 			}
-			if lost := errors.Is(dev.Err(), device.ErrLost); lost != (c.fault != "") || errors.Is(err, device.ErrLost) != lost {
+			if faulted := err != nil; errors.Is(dev.Err(), device.ErrLost) != faulted || errors.Is(err, device.ErrLost) != faulted {
 				t.Errorf("after the error %v, the device's is %v", err, dev.Err())
-			}
-			if c.fault == "" && !slices.ContainsFunc(got, math.IsNaN) {
-				t.Errorf("got %v and the error %v, want NaN", got, err)
 			}
 		})
 	}
+}
+
+func allOnes(values []float64) bool { return slices.Min(values) == 1 && slices.Max(values) == 1 }
+
+func describe(got []float64, err error) string {
+	switch {
+	case err != nil:
+		return err.Error()
+	case slices.ContainsFunc(got, math.IsNaN):
+		return poisoned
+	case !allOnes(got):
+		return wrong
+	}
+	return "the right result"
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,50 +18,43 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// Where the sources are, from the module's root.
-const (
-	kernelDir  = "device/internal/cuda/kernels"
-	libraryDir = "internal/testing/cudasim/libcuda"
-)
+// The simulator's folder, from the module's root.
+const simulatorDir = "internal/testing/cudasim"
 
-var (
-	commonFlags = []string{"-std=c++17", "-fPIC", "-fvisibility=hidden", "-fno-strict-aliasing", "-mavx2", "-mfma", "-mf16c"}
-	// A GPU faults on a misaligned access, so the kernels trap on one.
-	kernelFlags = []string{"-O1", "-x", "c++", "-include", "shim.h", "-fwrapv", "-fno-math-errno", "-fno-exceptions",
-		"-fsanitize=alignment", "-fsanitize-undefined-trap-on-error"}
-	// Some distributions turn on checks that mistake a switch of fibers for an attack.
-	libraryFlags = []string{"-O3", "-fcf-protection=none", "-U_FORTIFY_SOURCE"}
-)
+// The interpreter relies on vectorised loops, and on each float operation being the one written.
+var compilerFlags = []string{
+	"-std=c++20", "-O2", "-fvect-cost-model=dynamic", "-mavx2", "-mfma", "-mf16c", "-fPIC", "-fvisibility=hidden",
+	"-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math",
+}
+
+// moduleRoot finds the checkout that the working folder is in.
+func moduleRoot() (string, error) {
+	root, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	for ; root != filepath.Dir(root); root = filepath.Dir(root) {
+		if _, err := os.Stat(filepath.Join(root, simulatorDir)); err == nil {
+			return root, nil
+		}
+	}
+	return "", errors.New("the working folder is not within Wick's sources")
+}
 
 // sources maps file names to their contents.
 type sources map[string][]byte
 
-// readSources reads the files from the checkout, which also tells go test's cache that the tests depend on them.
-func readSources() (sources, error) {
-	root, err := os.Getwd()
-	if err != nil {
-		return nil, err
-	}
-	for {
-		if _, err := os.Stat(filepath.Join(root, kernelDir)); err == nil {
-			break
-		}
-		if root == filepath.Dir(root) {
-			return nil, errors.New("the working folder is not within Wick's sources")
-		}
-		root = filepath.Dir(root)
-	}
+// readSources reads the files of some folders, which also tells go test's cache that the tests depend on them.
+func readSources(dirs ...string) (sources, error) {
 	s := sources{}
-	for _, dir := range []string{kernelDir, libraryDir} {
-		entries, err := os.ReadDir(filepath.Join(root, dir))
+	for _, dir := range dirs {
+		entries, err := os.ReadDir(dir)
 		if err != nil {
 			return nil, err
 		}
 		for _, e := range entries {
-			if slices.Contains([]string{".cu", ".cuh", ".cpp", ".h"}, filepath.Ext(e.Name())) {
-				if s[e.Name()], err = os.ReadFile(filepath.Join(root, dir, e.Name())); err != nil {
-					return nil, err
-				}
+			if s[e.Name()], err = os.ReadFile(filepath.Join(dir, e.Name())); err != nil {
+				return nil, err
 			}
 		}
 	}
@@ -78,9 +72,18 @@ func (s sources) withIncludes(name string) []byte {
 	return text
 }
 
-// build returns the path of libcuda.so.1 for these sources. Objects and libraries are kept in the user's cache
-// under hashes of what they are made from, so an edit recompiles only what it touches.
-func (s sources) build() (string, error) {
+// build returns the path of libcuda.so.1, which has the translator beside it. They and the objects are kept in the
+// user's cache under hashes of what they are made from, so an edit recompiles only what it touches.
+func build() (string, error) {
+	root, err := moduleRoot()
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(root, simulatorDir)
+	translator, err := readSources(filepath.Join(dir, "ptx"), filepath.Join(dir, "translate"))
+	if err != nil {
+		return "", err
+	}
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
@@ -94,62 +97,58 @@ func (s sources) build() (string, error) {
 		return "", err
 	}
 	defer lock.Close()
-	work, err := os.MkdirTemp(cache, "work")
+
+	objects, err := compileObjects(filepath.Join(dir, "libcuda"), cache)
 	if err != nil {
 		return "", err
 	}
-	defer os.RemoveAll(work)
-	for name, text := range s {
-		if err := os.WriteFile(filepath.Join(work, name), text, 0o644); err != nil {
-			return "", err
-		}
-	}
-
-	var objects []string
-	var compilers errgroup.Group
-	compilers.SetLimit(runtime.GOMAXPROCS(0))
-	for name := range s {
-		var flags []string
-		switch filepath.Ext(name) {
-		case ".cu":
-			flags = kernelFlags
-		case ".cpp":
-			flags = libraryFlags
-		default:
-			continue
-		}
-		args := slices.Concat(commonFlags, flags, []string{"-c", name})
-		object := filepath.Join(cache, hash(args, s.withIncludes(name), s.withIncludes("shim.h"))+".o")
-		objects = append(objects, object)
-		compilers.Go(func() error { return compile(work, object, args) })
-	}
-	if err := compilers.Wait(); err != nil {
-		return "", err
-	}
-	slices.Sort(objects)
-	args := append([]string{"-shared", "-pthread", "-Wl,-soname,libcuda.so.1"}, objects...)
-	library := filepath.Join(cache, hash(args), "libcuda.so.1")
-	return library, compile(work, library, args)
+	link := append([]string{"-shared", "-pthread", "-Wl,-soname,libcuda.so.1"}, objects...)
+	library := filepath.Join(cache, hash(link, translator), "libcuda.so.1")
+	return library, errors.Join(
+		produce(library, dir, "g++", link...),
+		produce(translatorOf(library), filepath.Join(dir, "translate"), "go", "build", "-buildvcs=false"),
+	)
 }
 
-func hash(args []string, texts ...[]byte) string {
+func translatorOf(library string) string { return filepath.Join(filepath.Dir(library), "translate") }
+
+// compileObjects compiles each .cpp file in dir, and returns the objects' paths.
+func compileObjects(dir, cache string) (objects []string, err error) {
+	s, err := readSources(dir)
+	if err != nil {
+		return nil, err
+	}
+	var compilers errgroup.Group
+	compilers.SetLimit(runtime.GOMAXPROCS(0))
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		if filepath.Ext(name) == ".cpp" {
+			args := slices.Concat(compilerFlags, []string{"-c", name})
+			object := filepath.Join(cache, hash(args, s.withIncludes(name))+".o")
+			objects = append(objects, object)
+			compilers.Go(func() error { return produce(object, dir, "g++", args...) })
+		}
+	}
+	return objects, compilers.Wait()
+}
+
+func hash(args []string, texts any) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q%s", args, texts))
 	return hex.EncodeToString(sum[:12])
 }
 
-// compile runs g++ in the folder work, unless its output exists.
-func compile(work, output string, args []string) error {
+// produce runs a compiler in the folder dir, unless its output exists.
+func produce(output, dir, compiler string, args ...string) error {
 	if _, err := os.Stat(output); err == nil {
 		return nil
 	}
-	unfinished := filepath.Join(work, filepath.Base(output))
-	cmd := exec.Command("g++", slices.Concat(args, []string{"-o", unfinished})...)
-	cmd.Dir = work
-	if messages, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("g++: %w\n%s", err, messages)
-	}
 	if err := os.MkdirAll(filepath.Dir(output), 0o755); err != nil {
 		return err
+	}
+	unfinished := output + ".part"
+	cmd := exec.Command(compiler, slices.Concat(args, []string{"-o", unfinished})...)
+	cmd.Dir = dir
+	if messages, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", compiler, err, messages)
 	}
 	return os.Rename(unfinished, output)
 }

@@ -1,14 +1,17 @@
-// Package cudasim lets tests run the CUDA back end without a GPU. It compiles the real kernel sources with g++ into
-// a stand-in for NVIDIA's driver, whose own sources are in the folder libcuda. It is no part of the program.
+// Package cudasim lets tests run the CUDA back end without a GPU. It builds a stand-in for NVIDIA's driver, from the
+// folder libcuda, which has the package ptx translate the PTX that it is given, and interprets that a warp at a time.
+// It is no part of the program.
 //
 // The stand-in finds accesses out of bounds or out of alignment, reads of memory that nothing wrote, missing
-// barriers and waits, and misuse of the driver API. It says nothing of speed, and does not run the PTX.
+// barriers and waits, and misuse of the driver API. It says nothing of speed.
 package cudasim
 
 import (
 	"bytes"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
 	"runtime"
 	"sync"
 	"testing"
@@ -27,13 +30,7 @@ func onGPU() bool { return os.Getenv("WICK_TEST_GPU") == "1" }
 // Library returns the path of the simulated driver, which it builds if need be.
 func Library() (string, error) { return library() }
 
-var library = sync.OnceValues(func() (string, error) {
-	s, err := readSources()
-	if err != nil {
-		return "", err
-	}
-	return s.build()
-})
+var library = sync.OnceValues(build)
 
 // Install makes the simulator the driver for the rest of the test, so that GPU 0 is a simulated one. It skips the
 // test where the simulator cannot be built, and does nothing if onGPU.
@@ -81,27 +78,42 @@ func open(t testing.TB) *device.Device {
 	return dev
 }
 
-// InstallBroken is Install with a bug planted in the kernels: in the named file, the one occurrence of from becomes to.
-func InstallBroken(t testing.TB, file, from, to string) {
+// InstallBroken is Install with a bug planted in the PTX of one family of kernels: each match of the regular
+// expression is replaced, as by Regexp.ReplaceAll. The broken GPU shares nothing with the sound one.
+func InstallBroken(t testing.TB, family, pattern, replacement string) {
 	t.Helper()
 	if onGPU() {
 		t.Skip("only the simulator can run broken kernels")
 	}
-	skipIfUnbuildable(t)
-	s, err := readSources()
-	if err != nil {
-		t.Fatal(err)
+	Install(t)
+	must := func(data []byte, err error) []byte {
+		if err != nil {
+			t.Fatal(err)
+		}
+		return data
 	}
-	if n := bytes.Count(s[file], []byte(from)); n != 1 {
-		t.Fatalf("%s holds %q %d times, not once", file, from, n)
+	root, err := moduleRoot()
+	sound := must(os.ReadFile(filepath.Join(root, "device/internal/cuda/kernels/ptx", family+".ptx")))
+	broken := must(regexp.MustCompile(pattern).ReplaceAll(sound, []byte(replacement)), err)
+	if bytes.Equal(broken, sound) {
+		t.Fatalf("nothing in %s.ptx matches %s", family, pattern)
 	}
-	s[file] = bytes.Replace(s[file], []byte(from), []byte(to), 1)
-	path, err := s.build()
-	if err != nil {
-		t.Fatal(err)
+
+	// A copy of the library runs the translator beside it, which here swaps the one module.
+	dir, original := t.TempDir(), os.Getenv(driverVariable)
+	for name, data := range map[string][]byte{
+		"libcuda.so.1": must(os.ReadFile(original)), "real": must(os.ReadFile(translatorOf(original))),
+		"sound.ptx": sound, "broken.ptx": broken, "translate": []byte(swapScript),
+	} {
+		must(nil, os.WriteFile(filepath.Join(dir, name), data, 0o755))
 	}
-	t.Setenv(driverVariable, path)
+	t.Setenv(driverVariable, filepath.Join(dir, "libcuda.so.1"))
 }
+
+const swapScript = `#!/bin/sh
+cd "${0%/*}" && cat >given.ptx
+if cmp -s given.ptx sound.ptx; then ./real <broken.ptx; else ./real <given.ptx; fi
+`
 
 func skipIfUnbuildable(t testing.TB) {
 	t.Helper()

@@ -9,23 +9,30 @@
 #include <string>
 #include <vector>
 
-#include "machine.h"
+#include "program.h"
 
 using namespace sim;
+
+const Model* sim::model;
 
 namespace {
 
 constexpr size_t memory_size = 512 << 20;
+constexpr int most_shared = 99 << 10;  // for a block, on the GPUs that have least
+
+// WICK_SIMULATED_GPU names one of these. The first is the default.
+constexpr Model models[] = {
+    {.name = "A100", .major = 8, .products = 8, .alignment_bits = 1, .least_exponent = -132},
+    {.name = "H100", .major = 9, .products = 16, .alignment_bits = 2, .least_exponent = -133},
+};
 
 // Command is a launch, or a copy if it has no kernel.
 struct Command {
-  const Kernel* kernel;
-  Dim grid;
-  unsigned threads;
-  std::vector<unsigned long long> args;
+  Launch launch;
+  std::vector<char> args;
   void* dst;
   const void* src;
-  size_t size;  // of the copy, or of the shared memory that the launch reserves
+  size_t size;
 };
 using Graph = std::vector<Command>;
 
@@ -42,8 +49,6 @@ struct Context {
   Allocations device, pinned;
   size_t used;
 } primary;
-
-std::map<const Kernel*, unsigned> most_shared;
 
 std::mutex mutex;
 bool initialized;
@@ -63,13 +68,13 @@ Result enqueue(Stream* stream, const Command& command) {
 }
 
 Result enqueue_copy(Stream* stream, void* dst, const void* src, size_t size) {
-  return enqueue(stream, {nullptr, {}, 0, {}, dst, src, size});
+  return enqueue(stream, {{}, {}, dst, src, size});
 }
 
 void drain(Stream* stream) {
   for (auto& c : stream->queue) {
-    if (c.kernel)
-      primary.fault = run(*c.kernel, c.grid, c.threads, c.args.data(), c.size);
+    if (c.launch.kernel)
+      primary.fault = run(c.launch, c.args.data());
     else if (holds(primary.device, c.dst, c.size) || holds(primary.device, c.src, c.size))
       memcpy(c.dst, c.src, c.size);
     else
@@ -95,8 +100,10 @@ void drain(Stream* stream) {
 
 API cuInit(unsigned flags) {
   std::lock_guard lock(mutex);
-  initialized = true;
-  return flags ? InvalidValue : Success;
+  const char* name = getenv("WICK_SIMULATED_GPU");
+  for (auto& m : models)
+    if (!flags && (!name || !*name || strcmp(name, m.name) == 0)) return model = &m, initialized = true, Success;
+  return InvalidValue;
 }
 
 API cuDriverGetVersion(int* version) { return *version = 12000, Success; }
@@ -105,23 +112,26 @@ API cuGetErrorName(int result, const char** name) {
   switch (result) {
     case InvalidValue: return *name = "CUDA_ERROR_INVALID_VALUE", Success;
     case InvalidContext: return *name = "CUDA_ERROR_INVALID_CONTEXT", Success;
+    case InvalidPtx: return *name = "CUDA_ERROR_INVALID_PTX", Success;
     case NotFound: return *name = "CUDA_ERROR_NOT_FOUND", Success;
     case IllegalAddress: return *name = "CUDA_ERROR_ILLEGAL_ADDRESS", Success;
     case IllegalInstruction: return *name = "CUDA_ERROR_ILLEGAL_INSTRUCTION", Success;
     case MisalignedAddress: return *name = "CUDA_ERROR_MISALIGNED_ADDRESS", Success;
+    case LaunchFailed: return *name = "CUDA_ERROR_LAUNCH_FAILED", Success;
     default: return *name = nullptr, InvalidValue;
   }
 }
 
 API cuDeviceGetCount(int* count) { LOCK; return *count = 1, Success; }
 API cuDeviceGet(int* device, int ordinal) { LOCK; return *device = 0, ordinal ? InvalidDevice : Success; }
-API cuDeviceGetName(char* name, int size, int) { return snprintf(name, size, "Simulated GPU"), Success; }
+API cuDeviceGetName(char* name, int size, int) { LOCK; return snprintf(name, size, "Simulated %s", model->name), Success; }
 API cuDeviceTotalMem_v2(size_t* size, int) { return *size = memory_size, Success; }
 
 API cuDeviceGetAttribute(int* value, int attribute, int) {
+  LOCK;
   switch (attribute) {
     case 16: return *value = 4, Success;  // multiprocessors
-    case 75: return *value = 8, Success;  // compute capability
+    case 75: return *value = model->major, Success;  // compute capability
     case 76: return *value = 0, Success;
     default: return InvalidValue;
   }
@@ -181,35 +191,34 @@ API cuMemcpyDtoHAsync_v2(void* dst, const void* src, size_t size, Stream* stream
   return enqueue_copy(stream, dst, src, size);
 }
 
-API cuModuleLoadData(std::string** module, const char* ptx) {
+API cuModuleLoadDataEx(Module** module, const char* ptx, unsigned count, const int* options, void** values) {
   ENTER_UNCAPTURED;
-  if (!strstr(ptx, ".target sm_80")) return InvalidPtx;
-  return *module = new std::string(ptx), Success;
+  if (count != 0 && (count != 2 || options[0] != 5 || options[1] != 6)) return InvalidValue;  // only the log of errors
+  *module = new Module;
+  try {
+    return (*module)->load(ptx), Success;
+  } catch (const std::string& why) {
+    if (count != 0) snprintf((char*)values[0], (size_t)values[1], "%s", why.c_str());
+    return delete *module, InvalidPtx;
+  }
 }
 
-API cuModuleLoadDataEx(std::string** module, const char* ptx, unsigned count, const int* options, void** values) {
-  if (count != 2 || options[0] != 5 || options[1] != 6) return InvalidValue;  // only the log of errors is simulated
-  int result = cuModuleLoadData(module, ptx);
-  if (result == InvalidPtx) snprintf((char*)values[0], (size_t)values[1], "ptxas fatal: unsupported .target\n");
-  return result;
-}
+API cuModuleLoadData(Module** module, const char* ptx) { return cuModuleLoadDataEx(module, ptx, 0, nullptr, nullptr); }
 
-API cuModuleUnload(std::string* module) { ENTER_UNCAPTURED; return delete module, Success; }
+API cuModuleUnload(Module* module) { ENTER_UNCAPTURED; return delete module, Success; }
 
-// The PTX is not what runs, but it must declare the kernel, with a parameter of the same size.
-API cuModuleGetFunction(const Kernel** kernel, std::string* module, const char* name) {
+API cuModuleGetFunction(Kernel** kernel, Module* module, const char* name) {
   ENTER;
-  if (!(*kernel = Kernel::find(name))) return NotFound;
-  char parameter[256];
-  snprintf(parameter, sizeof parameter, " %s_param_0[%zu]", name, (*kernel)->args_size);
-  return strstr(module->c_str(), parameter) ? Success : NotFound;
+  auto found = module->kernels.find(name);
+  if (found == module->kernels.end()) return NotFound;
+  return *kernel = &found->second, Success;
 }
 
-// Only the limit on dynamic shared memory is simulated, and it is that of the GPUs that have least.
-API cuFuncSetAttribute(const Kernel* kernel, int attribute, int value) {
+// Only the limit on dynamic shared memory is simulated.
+API cuFuncSetAttribute(Kernel* kernel, int attribute, int value) {
   ENTER;
-  if (attribute != 8 || value > 99 * 1024) return InvalidValue;
-  return most_shared[kernel] = value, Success;
+  if (attribute != 8 || value < 0 || value > most_shared - int(kernel->static_shared)) return InvalidValue;
+  return kernel->dynamic_shared_limit = value, Success;
 }
 
 API cuLaunchKernel(const Kernel* kernel, unsigned x, unsigned y, unsigned z, unsigned threads, unsigned threads_y,
@@ -217,12 +226,12 @@ API cuLaunchKernel(const Kernel* kernel, unsigned x, unsigned y, unsigned z, uns
   ENTER;
   if (x == 0 || x > 0x7fffffff || y == 0 || y > 65535 || z == 0 || z > 65535) return InvalidValue;
   if (threads == 0 || threads > kernel->max_threads || !parameters == !extra) return InvalidValue;
+  if (shared_bytes > kernel->dynamic_shared_limit) return InvalidValue;
   if (threads % 32 || threads_y != 1 || threads_z != 1) return InvalidValue;  // not simulated
-  if (shared_bytes > most_shared[kernel]) return InvalidValue;
-  if (extra && (extra[0] != (void*)1 || extra[2] != (void*)2 || extra[4] || *(size_t*)extra[3] != kernel->args_size))
-    return InvalidValue;
-  auto args = (const unsigned long long*)(extra ? extra[1] : parameters[0]);
-  return enqueue(stream, {kernel, {x, y, z}, threads, {args, args + kernel->args_size / 8}, nullptr, nullptr, shared_bytes});
+  size_t size = kernel->regions[0].size;
+  if (extra && (extra[0] != (void*)1 || extra[2] != (void*)2 || extra[4] || *(size_t*)extra[3] != size)) return InvalidValue;
+  auto args = (const char*)(extra ? extra[1] : parameters[0]);
+  return enqueue(stream, {{kernel, {x, y, z}, threads, shared_bytes}, {args, args + size}, nullptr, nullptr, 0});
 }
 
 API cuStreamCreate(Stream** stream, unsigned) { ENTER; return *stream = new Stream{}, Success; }

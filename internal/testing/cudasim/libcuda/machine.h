@@ -1,68 +1,19 @@
-// The simulated GPU, as kernels and the driver API see it.
+// The simulated GPU, as the driver API sees it.
 #pragma once
+
+#include <stddef.h>
+#include <stdint.h>
 
 namespace sim {
 
-using size_t = decltype(sizeof 0);
-
-struct Dim { unsigned x, y, z; };
-
-// Kernel registers itself when the library loads.
-struct Kernel {
-  Kernel(const char* name, void (*body)(const void*), size_t args_size, unsigned max_threads);
-  static const Kernel* find(const char* name);
-
-  const char* name;
-  void (*body)(const void*);
-  size_t args_size;
-  unsigned max_threads;
-  const Kernel* next;
-};
-
-// The places where a thread waits for others.
-enum Meeting { Exit, Barrier, Shuffle, LoadMatrices, LoadMatricesTransposed, MmaF16, MmaBF16, MmaS8 };
-
-struct ShuffleOperands { unsigned long long value; int bits; };
-struct LoadOperands { unsigned* m; const void* row; };
-struct MmaOperands { float* c; const unsigned* a; unsigned b[2]; };
-struct ByteMmaOperands { int* c; const unsigned* a; unsigned b[2]; };
-
-// Thread is a CUDA thread, run as a fiber.
-struct Thread {
-  void* stack_pointer;
-  Thread* next;  // the fiber to run when this one waits
-  Dim index;
-  Meeting meeting;
-  void* operands;
-  int groups;  // of asynchronous copies, committed so far
-};
-
-extern Thread* thread;
-extern Dim block_index, block_size, grid_size;
-
-// meet suspends the thread until its whole warp, or for a Barrier its whole block, has made the same call.
-void meet(Meeting meeting, void* operands);
-
-// perform carries out the instruction at which a warp's 32 lanes have met.
-void perform(Thread* lanes);
-
-void copy_async(void* dst, const void* src, bool valid);
-void wait_copies(int pending);
-
-// SharedVariable lies between guard pages, and is poisoned anew for each block.
-class SharedVariable {
- public:
-  explicit SharedVariable(size_t size);
-  void* address();
-
- private:
-  size_t size;
-  void* memory;
-  unsigned long long block = 0;
-};
-
-// reserved_shared returns the shared memory that the launch asked for, of which the kernel needs `size` bytes.
-void* reserved_shared(size_t size);
+using u8 = uint8_t;
+using u16 = uint16_t;
+using u32 = uint32_t;
+using u64 = uint64_t;
+using s8 = int8_t;
+using s16 = int16_t;
+using s32 = int32_t;
+using s64 = int64_t;
 
 // Results of the driver API, with the numbers that cuda.h gives them.
 enum Result {
@@ -78,11 +29,32 @@ enum Result {
   IllegalAddress = 700,
   IllegalInstruction = 715,
   MisalignedAddress = 716,
+  LaunchFailed = 719,
   CaptureUnsupported = 900,
 };
 
+// Model is what differs between the GPUs that can be simulated. mma.cpp explains the last three fields.
+struct Model {
+  const char* name;
+  int major;           // of its compute capability
+  int products;        // that a tensor core adds at once
+  int alignment_bits;  // that it keeps, beyond those of f32
+  int least_exponent;  // that it aligns to
+};
+
+extern const Model* model;
+
+struct Kernel;
+struct Dim { u32 x, y, z; };
+
+struct Launch {
+  const Kernel* kernel;
+  Dim grid;
+  u32 threads, shared_bytes;
+};
+
 // run executes a grid on the calling thread, and catches its faults. Only one may run at a time.
-Result run(const Kernel& kernel, Dim grid, unsigned threads, const void* args, unsigned shared_bytes);
+Result run(const Launch& launch, const void* args);
 
 // fail abandons the running kernel.
 [[noreturn]] void fail(Result result, const char* why);

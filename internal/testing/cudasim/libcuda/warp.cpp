@@ -1,104 +1,113 @@
-// The instructions that a whole warp carries out together, with the fragment layouts of the PTX manual.
+// A warp's registers, and the instructions by which its lanes share values.
 #include <immintrin.h>
-#include <string.h>
 
-#include "machine.h"
+#include <initializer_list>
+
+#include "lanewise.h"
 
 namespace sim {
+
+void Warp::blend(u32* __restrict to, const u32* from) const {
+  for (u32 lane = 0, mask = active; lane < 32; lane++) to[lane] ^= (to[lane] ^ from[lane]) & -(mask >> lane & 1);
+}
+
+void Warp::blend(u64* __restrict to, const u64* from) const {
+  for (u64 lane = 0, mask = active; lane < 32; lane++) to[lane] ^= (to[lane] ^ from[lane]) & -(mask >> lane & 1);
+}
+
+u32 Warp::where(const Instruction& in, int i) const {
+  auto predicates = operand<__m256i>(in, i);
+  u32 lanes = 0;
+  for (int j = 0; j < 4; j++) lanes |= u32(_mm256_movemask_ps((__m256)_mm256_slli_epi32(predicates[j], 31))) << 8 * j;
+  return lanes & active;
+}
+
 namespace {
 
-template <class T>
-T& operands(Thread* lanes, int lane) {
-  return *(T*)lanes[lane].operands;
+// Gives every active lane f(lane).
+void write_each(Warp& warp, const Instruction& in, auto f) {
+  u32 results[32];
+  for (int lane = 0; lane < 32; lane++) results[lane] = f(lane);
+  warp.write(in, 0, results);
 }
 
-void shuffle(Thread* lanes) {
-  unsigned long long values[32];
-  for (int i = 0; i < 32; i++) values[i] = operands<ShuffleOperands>(lanes, i).value;
-  for (int i = 0; i < 32; i++) operands<ShuffleOperands>(lanes, i).value = values[i ^ operands<ShuffleOperands>(lanes, i).bits];
+// Reading from a lane that takes no part gives poison.
+template <class Source>
+void shuffle(Warp& warp, const Instruction& in) {
+  u32 *values = warp.operand(in, 2), *b = warp.operand(in, 3), *c = warp.operand(in, 4), *members = warp.operand(in, 5);
+  u32 in_range[32];
+  write_each(warp, in, [&](int lane) {
+    int segment = c[lane] >> 8 & 31, first = lane & segment, limit = first | (c[lane] & 31 & ~segment);
+    auto [source, valid] = Source()(lane, b[lane] & 31, segment, limit);
+    in_range[lane] = valid;
+    if (!valid) source = lane;
+    return members[lane] >> source & 1 ? values[source] : ~0u;
+  });
+  warp.write(in, 1, in_range);
 }
 
-// ldmatrix.m8n8.x4.b16: eight lanes give the rows of each matrix, and four lanes receive each row.
-void load_matrices(Thread* lanes, bool transposed) {
-  unsigned short matrices[4][8][8];
-  for (int i = 0; i < 32; i++) {
-    const void* row = operands<LoadOperands>(lanes, i).row;
-    if ((size_t)row % 16) fail(MisalignedAddress, "misaligned ldmatrix");
-    memcpy(matrices[i / 8][i % 8], row, 16);
-  }
-  for (int i = 0; i < 32; i++) {
-    int group = i / 4, pair = i % 4 * 2;
-    for (int j = 0; j < 4; j++) {
-      auto at = [&](int k) -> unsigned { return transposed ? matrices[j][k][group] : matrices[j][group][k]; };
-      operands<LoadOperands>(lanes, i).m[j] = at(pair) | at(pair + 1) << 16;
-    }
-  }
+struct Pick { int lane; bool valid; };
+
+template <class Source>
+void define_shuffle(const char* mode, Source) { define({shuffle<Source>, 6, 0, Members}, "shfl.sync.%s.b32", mode); }
+
+template <class F>
+void define_vote(const char* mode, F) {
+  auto vote = [](Warp& warp, const Instruction& in) {
+    u32 ayes = warp.where(in, 1), *members = warp.operand(in, 2);
+    write_each(warp, in, [&](int lane) { return F()(ayes & members[lane], members[lane]); });
+  };
+  define({vote, 3, 0, Members}, "vote.sync.%s", mode);
 }
 
-__m256 widen(const unsigned short* elements, bool f16) {
-  __m128i bits = _mm_loadu_si128((const __m128i*)elements);
-  return f16 ? _mm256_cvtph_ps(bits) : (__m256)_mm256_slli_epi32(_mm256_cvtepu16_epi32(bits), 16);
+template <class F>
+void define_reduction(const char* mode, F) {
+  auto reduce = [](Warp& warp, const Instruction& in) {
+    u32 *values = warp.operand(in, 1), *members = warp.operand(in, 2);
+    write_each(warp, in, [&](int lane) {
+      u32 result = values[lane];
+      for (u32 rest = members[lane] & ~(1u << lane); rest; rest &= rest - 1) result = F()(result, values[__builtin_ctz(rest)]);
+      return result;
+    });
+  };
+  define({reduce, 3, 0, Members}, "redux.sync.%s", mode);
 }
 
-// Tensor cores round their sums towards zero: this adds in f64 and drops the bits that f32 lacks.
-__m128 add_truncating(__m128 x, __m128 y) {
-  __m256i sum = (__m256i)(_mm256_cvtps_pd(x) + _mm256_cvtps_pd(y));
-  return _mm256_cvtpd_ps((__m256d)(sum & ~0x1fffffff));
+void match(Warp& warp, const Instruction& in) {
+  u32 *values = warp.operand(in, 1), *members = warp.operand(in, 2);
+  write_each(warp, in, [&](int lane) {
+    u32 same = 0;
+    for (int other = 0; other < 32; other++) same |= u32(values[other] == values[lane]) << other;
+    return same & members[lane];
+  });
 }
 
-// mma.m16n8k16.row.col.f32, for f16 or bf16
-void multiply(Thread* lanes, bool f16) {
-  unsigned short a_bits[16][16], b_bits[16][8];
-  for (unsigned i = 0; i < 32; i++) {
-    auto& o = operands<MmaOperands>(lanes, i);
-    unsigned group = i / 4, pair = i % 4 * 2;
-    for (int j = 0; j < 4; j++) memcpy(&a_bits[group + j % 2 * 8][pair + j / 2 * 8], &o.a[j], 4);
-    for (int j = 0; j < 2; j++) b_bits[pair + j * 8][group] = o.b[j], b_bits[pair + j * 8 + 1][group] = o.b[j] >> 16;
-  }
-  __m256 a[16][2], b[16], c[16];
-  for (int i = 0; i < 16; i++) a[i][0] = widen(a_bits[i], f16), a[i][1] = widen(a_bits[i] + 8, f16), b[i] = widen(b_bits[i], f16);
-  for (int row = 0; row < 16; row++) {
-    __m256 sum = {};
-    for (int k = 0; k < 16; k++) sum += a[row][k / 8][k % 8] * b[k];
-    c[row] = sum;
-  }
-  for (unsigned i = 0; i < 32; i++) {
-    float* sums = operands<MmaOperands>(lanes, i).c;
-    unsigned group = i / 4, pair = i % 4 * 2;
-    __m128 terms = {c[group][pair], c[group][pair + 1], c[group + 8][pair], c[group + 8][pair + 1]};
-    _mm_storeu_ps(sums, add_truncating(_mm_loadu_ps(sums), terms));
-  }
-}
+[[gnu::constructor]] void define_exchanges() {
+  define_shuffle("up", [](int lane, int b, int, int limit) { return Pick{lane - b, lane - b >= limit}; });
+  define_shuffle("down", [](int lane, int b, int, int limit) { return Pick{lane + b, lane + b <= limit}; });
+  define_shuffle("bfly", [](int lane, int b, int, int limit) { return Pick{lane ^ b, (lane ^ b) <= limit}; });
+  define_shuffle("idx", [](int lane, int b, int segment, int limit) {
+    int source = (lane & segment) | (b & ~segment);
+    return Pick{source, source <= limit};
+  });
 
-// mma.m16n8k32.row.col.s32.s8.s8
-void multiply_bytes(Thread* lanes) {
-  signed char a[16][32], b[8][32];
-  for (unsigned i = 0; i < 32; i++) {
-    auto& o = operands<ByteMmaOperands>(lanes, i);
-    for (int j = 0; j < 4; j++) memcpy(&a[i / 4 + j % 2 * 8][i % 4 * 4 + j / 2 * 16], &o.a[j], 4);
-    for (int j = 0; j < 2; j++) memcpy(&b[i / 4][i % 4 * 4 + j * 16], &o.b[j], 4);
-  }
-  for (unsigned i = 0; i < 32; i++) {
-    for (int j = 0; j < 4; j++) {
-      int sum = 0;
-      for (int k = 0; k < 32; k++) sum += a[i / 4 + j / 2 * 8][k] * b[i % 4 * 2 + j % 2][k];
-      operands<ByteMmaOperands>(lanes, i).c[j] += sum;
-    }
-  }
+  define_vote("ballot.b32", [](u32 ayes, u32) { return ayes; });
+  define_vote("any.pred", [](u32 ayes, u32) { return ayes != 0; });
+  define_vote("all.pred", [](u32 ayes, u32 members) { return ayes == members; });
+  define_vote("uni.pred", [](u32 ayes, u32 members) { return ayes == 0 || ayes == members; });
+
+  for (auto mode : {"add.u32", "add.s32"}) define_reduction(mode, [](u32 a, u32 b) { return a + b; });
+  define_reduction("min.u32", [](u32 a, u32 b) { return least(a, b); });
+  define_reduction("max.u32", [](u32 a, u32 b) { return greatest(a, b); });
+  define_reduction("min.s32", [](s32 a, s32 b) { return least(a, b); });
+  define_reduction("max.s32", [](s32 a, s32 b) { return greatest(a, b); });
+  define_reduction("and.b32", [](u32 a, u32 b) { return a & b; });
+  define_reduction("or.b32", [](u32 a, u32 b) { return a | b; });
+  define_reduction("xor.b32", [](u32 a, u32 b) { return a ^ b; });
+
+  define({match, 3, 0, Members}, "match.any.sync.b32");
+  define({[](Warp& warp, const Instruction& in) { write_each(warp, in, [&](int) { return warp.active; }); }, 1}, "activemask.b32");
 }
 
 }  // namespace
-
-void perform(Thread* lanes) {
-  switch (lanes[0].meeting) {
-    case Shuffle: return shuffle(lanes);
-    case LoadMatrices: return load_matrices(lanes, false);
-    case LoadMatricesTransposed: return load_matrices(lanes, true);
-    case MmaF16: return multiply(lanes, true);
-    case MmaBF16: return multiply(lanes, false);
-    case MmaS8: return multiply_bytes(lanes);
-    default: return;
-  }
-}
-
 }  // namespace sim
