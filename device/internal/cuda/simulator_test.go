@@ -82,3 +82,28 @@ func describe(got []float64, err error) string {
 	}
 	return "the right result"
 }
+
+func TestSimulatedPTXThatCannotRunIsNamed(t *testing.T) {
+	cudasim.InstallModel(t, "A100")
+	for snippet, want := range map[string]string{
+		"wgmma.fence.sync.aligned":              "line 23: the simulator does not know the instruction wgmma.fence.sync.aligned",
+		"setp.eq.u32 %p0|%p1, %r0, %r1":         "does not know these operands of setp.eq.u32",
+		"mov.u32 %r0, %smid":                    "does not know the register %smid",
+		"mov.u32 %r16, 0":                       "does not know the register %r16",
+		"add.u32 %r0, %d0, 1":                   "the wrong width",
+		"bra nowhere":                           `line 23: unknown label "nowhere"`,
+		"add.f32 %r0, %r0, 1.5":                 `unsupported number "1.5"`,
+		"add.u32 %r0 %r0, 1":                    `expected ","`,
+		"call absent":                           "the module's own functions",
+		"{ mov.u32 %r0, 0":                      "ends too soon",
+		"div.u32 %r0, 1, %r0":                   "ILLEGAL_INSTRUCTION",
+		"st.shared.u32 [tile], %lane":           "LAUNCH_FAILED", // a race within a warp
+		"ld.shared.u32 %r0, [%base]":            "ILLEGAL_ADDRESS",
+		"redux.sync.add.u32 %r0, %r0, 0xffff":   "ILLEGAL_INSTRUCTION",
+		"ld.shared.v2.u32 {%r0, %r1}, [tile+4]": "MISALIGNED_ADDRESS",
+	} {
+		if err := runSnippet(t, snippet, make([]registers, 32)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got the error %v, want %q", snippet, err, want)
+		}
+	}
+}

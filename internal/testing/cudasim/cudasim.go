@@ -24,6 +24,9 @@ import (
 // The environment variables that the back end reads when a GPU is opened.
 const driverVariable, poolVariable = "WICK_CUDA_DRIVER", "WICK_CUDA_POOL"
 
+// modelVariable tells the simulated driver which GPU to be.
+const modelVariable = "WICK_SIMULATED_GPU"
+
 // onGPU reports whether WICK_TEST_GPU=1 asks for the tests to run on the machine's own GPU instead.
 func onGPU() bool { return os.Getenv("WICK_TEST_GPU") == "1" }
 
@@ -40,11 +43,22 @@ func Install(t testing.TB) {
 		return
 	}
 	skipIfUnbuildable(t)
+	os.Getenv(modelVariable) // so that go test's cache knows that the result depends on it
 	path, err := library()
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Setenv(driverVariable, path)
+}
+
+// InstallModel is Install for a test that needs the simulator itself, as an A100 or as an H100.
+func InstallModel(t testing.TB, model string) {
+	t.Helper()
+	if onGPU() {
+		t.Skip("it is a test of the simulator")
+	}
+	Install(t)
+	t.Setenv(modelVariable, model)
 }
 
 // Open returns a simulated GPU that is closed when the test ends. Its pool is off, so every buffer has guard pages

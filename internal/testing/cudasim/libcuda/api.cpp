@@ -6,6 +6,7 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -71,10 +72,18 @@ Result enqueue_copy(Stream* stream, void* dst, const void* src, size_t size) {
   return enqueue(stream, {{}, {}, dst, src, size});
 }
 
+// Appends a kernel's name to the file that WICK_SIMULATED_LAUNCHES names, the first time that it runs.
+void record(const Kernel& kernel) {
+  static const char* path = getenv("WICK_SIMULATED_LAUNCHES");
+  static std::set<std::string> recorded;
+  if (!path || !recorded.insert(kernel.name).second) return;
+  if (FILE* file = fopen(path, "a")) fprintf(file, "%s\n", kernel.name.c_str()), fclose(file);
+}
+
 void drain(Stream* stream) {
   for (auto& c : stream->queue) {
     if (c.launch.kernel)
-      primary.fault = run(c.launch, c.args.data());
+      record(*c.launch.kernel), primary.fault = run(c.launch, c.args.data());
     else if (holds(primary.device, c.dst, c.size) || holds(primary.device, c.src, c.size))
       memcpy(c.dst, c.src, c.size);
     else

@@ -118,7 +118,7 @@ void run_block() {
       for (int lane = 0; lane < 32; lane++) warps[i].slots[slot].lanes[lane] = value(*running, block, 32 * i + lane);
   }
   bool backwards = ++blocks_run % 2;  // so that no order between warps can be relied on
-  for (int waiting = count; waiting > 0; pass_barrier()) {
+  for (int waiting = count; waiting > 0; timeline.pass_barrier()) {
     waiting = 0;
     for (int i = 0; i < count; i++) waiting += run_warp(warps[backwards ? count - 1 - i : i]);
     if (waiting != 0 && waiting != count) fail(IllegalInstruction, "only part of a block reached a barrier");
@@ -162,7 +162,7 @@ void check_barrier(Warp& warp, const Instruction& in) {
   define({nullptr, 1, 0, BranchIf}, "bra.if");
   define({nullptr, 1, 0, BranchUnless}, "bra.unless");
   for (auto opcode : {"bar.sync", "barrier.sync"}) define({check_barrier, 1, 0, Barrier}, "%s", opcode);
-  define({[](Warp& warp, const Instruction&) { synchronise(warp); }, 1, 0, Members}, "bar.warp.sync");
+  define({[](Warp& warp, const Instruction&) { timeline.synchronise(warp.index); }, 1, 0, Members}, "bar.warp.sync");
   define({[](Warp&, const Instruction&) { fail(LaunchFailed, "trap"); }, 0}, "trap");
 }
 

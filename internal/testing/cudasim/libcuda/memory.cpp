@@ -12,8 +12,23 @@ namespace {
 const struct { const char* name; Space space; } spaces[] = {
     {"", Generic}, {".global", Global}, {".const", Global}, {".shared", Shared}, {".local", Local}, {".param", Param}};
 
-// Returns the bytes that operand i addresses in one lane.
-inline char* operand_bytes(const Warp& warp, const Instruction& in, int i, int lane, u32 size, Access access) {
+// Calls f(lane, bytes) for each of some lanes, with the bytes that operand i addresses there.
+inline void for_addresses(const Warp& warp, u32 lanes, const Instruction& in, int i, u32 size, Access access, auto f) {
+  const u64 *addresses = warp.operand<u64>(in, i), offset = in.offset;
+  auto loop = [=, first = 32 * warp.index](Space space) __attribute__((always_inline)) {
+    for (u32 rest = lanes; rest; rest &= rest - 1) {
+      int lane = __builtin_ctz(rest);
+      f(lane, locate(space, addresses[lane] + offset, size, access, first + lane));
+    }
+  };
+  // The common spaces get loops of their own.
+  if (in.operation.space == Global) loop(Global);
+  else if (in.operation.space == Shared) loop(Shared);
+  else loop(in.operation.space);
+}
+
+// The same for one lane, in less code.
+[[gnu::noinline]] char* locate_operand(const Warp& warp, const Instruction& in, int i, int lane, u32 size, Access access) {
   return locate(in.operation.space, warp.operand<u64>(in, i)[lane] + in.offset, size, access, warp.index * 32 + lane);
 }
 
@@ -29,13 +44,13 @@ template <class T, int Count>
 void load(Warp& warp, const Instruction& in) {
   Word<T> values[Count][32];
   if (is_uniform(warp, in, Count)) {
-    auto p = (const T*)operand_bytes(warp, in, Count, 0, sizeof(T) * Count, Read);
+    auto p = (const T*)locate_operand(warp, in, Count, 0, sizeof(T) * Count, Read);
     for (int i = 0; i < Count; i++)
       for (int lane = 0; lane < 32; lane++) values[i][lane] = p[i];
   } else {
-    warp.for_active([&](int lane) {
-      auto p = (const T*)operand_bytes(warp, in, Count, lane, sizeof(T) * Count, Read);
-      for (int i = 0; i < Count; i++) values[i][lane] = p[i];
+    for_addresses(warp, warp.active, in, Count, sizeof(T) * Count, Read, [&](int lane, char* p) {
+#pragma GCC unroll 4
+      for (int i = 0; i < Count; i++) values[i][lane] = ((T*)p)[i];
     });
   }
   for (int i = 0; i < Count; i++) warp.write(in, i, values[i]);
@@ -43,9 +58,11 @@ void load(Warp& warp, const Instruction& in) {
 
 template <class T, int Count>
 void store(Warp& warp, const Instruction& in) {
-  warp.for_active([&](int lane) {
-    auto p = (T*)operand_bytes(warp, in, 0, lane, sizeof(T) * Count, Write);
-    for (int i = 0; i < Count; i++) p[i] = warp.operand<Word<T>>(in, 1 + i)[lane];
+  const Word<T>* values[Count];
+  for (int i = 0; i < Count; i++) values[i] = warp.operand<Word<T>>(in, 1 + i);
+  for_addresses(warp, warp.active, in, 0, sizeof(T) * Count, Write, [=](int lane, char* p) {
+#pragma GCC unroll 4
+    for (int i = 0; i < Count; i++) ((T*)p)[i] = values[i][lane];
   });
 }
 
@@ -75,7 +92,7 @@ void define_accesses() {
 template <class T, class F, bool Returns>
 void update(Warp& warp, const Instruction& in) {
   warp.for_active([&](int lane) {
-    auto p = (T*)operand_bytes(warp, in, Returns, lane, sizeof(T), Atomic);
+    auto p = (T*)locate_operand(warp, in, Returns, lane, sizeof(T), Atomic);
     auto source = [&](int i) { return from_word<T>(warp.operand<Word<T>>(in, Returns + i)[lane]); };
     T old = *p;
     if constexpr (std::is_invocable_v<F, T, T>) *p = F()(old, source(1));
@@ -117,7 +134,9 @@ void define_atomics() {
 template <int Count, bool Transposed>
 void load_matrices(Warp& warp, const Instruction& in) {
   u16 matrices[Count][8][8], transposed[8][8];
-  for (int lane = 0; lane < 8 * Count; lane++) memcpy(matrices[lane / 8][lane % 8], operand_bytes(warp, in, Count, lane, 16, Read), 16);
+  for_addresses(warp, all_lanes >> (32 - 8 * Count), in, Count, 16, Read, [&](int lane, char* row) {
+    memcpy(matrices[lane / 8][lane % 8], row, 16);
+  });
   for (int i = 0; i < Count; i++) {
     for (int j = 0; Transposed && j < 64; j++) transposed[j / 8][j % 8] = matrices[i][j % 8][j / 8];
     memcpy(warp.operand(in, i), Transposed ? transposed : matrices[i], sizeof(Slot));
@@ -177,7 +196,7 @@ void finish_copies(const Warp& warp, int pending) {
 
 // A GPU lets a prefetch stray. Here it must be within a buffer, as any other access.
 void prefetch(Warp& warp, const Instruction& in) {
-  warp.for_active([&](int lane) { *(volatile char*)operand_bytes(warp, in, 0, lane, 1, Read); });
+  warp.for_active([&](int lane) { *(volatile char*)locate_operand(warp, in, 0, lane, 1, Read); });
 }
 
 template <Space space>

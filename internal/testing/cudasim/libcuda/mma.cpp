@@ -10,45 +10,57 @@
 namespace sim {
 namespace {
 
-// These hold a row of the result's eight columns.
+// These hold a row's eight columns, in the order 0, 2, 4, 6, 1, 3, 5, 7.
 using Ints = s32 __attribute__((vector_size(32)));
 using Floats = __m256;
-using Doubles = double __attribute__((vector_size(64)));
-using Longs = s64 __attribute__((vector_size(64)));
 
-// Fragment is the registers of a matrix from operand `first` on. Lane 4g + t holds the t'th run of `Run` elements along
-// the depth, in row g of A or column g of B. A's registers alternate between its upper and lower eight rows.
-template <class T>
+// Fragments reads the operands D, A, B and C. Along the depth they come in steps of 16 bytes, which four neighbouring
+// lanes hold in one register: lanes 4g to 4g + 3 have row g of A, or its row g + 8 in the next register, or column g of B.
+template <int Steps>
 struct Fragments {
-  static constexpr int Run = 4 / sizeof(T);
   const Warp& warp;
   const Instruction& in;
-  int depth;
 
-  int a_registers() const { return depth / Run / 2; }
-  T at(int operand, int g, int k) const { return warp.operand<T>(in, operand)[4 * Run * g + k % (4 * Run)]; }
-  T a(int row, int k) const { return at(4 + k / (4 * Run) * 2 + row / 8, row % 8, k); }
-  T b(int k, int column) const { return at(4 + a_registers() + k / (4 * Run), column, k); }
+  __m128i& quad(int operand, int g) const { return warp.operand<__m128i>(in, operand)[g]; }
 
-  // Lane 4g + t holds columns 2t and 2t + 1, of row g in two registers and of row g + 8 in two more.
-  u32& cell(int first, int row, int column) const { return warp.operand(in, first + row / 8 * 2 + column % 2)[row % 8 * 4 + column / 2]; }
+  __m128i a(int row, int step) const { return quad(4 + 2 * step + row / 8, row % 8); }
 
-  // Replaces each row of C with f(row, its values), and writes it to D.
+  // Returns word i of a step, for each column.
+  Ints b(int step, int i) const {
+    s32* w = warp.operand<s32>(in, 4 + 2 * Steps + step) + i;
+    return Ints{w[0], w[8], w[16], w[24], w[4], w[12], w[20], w[28]};
+  }
+
+  // Gives each row of D the value f(row, that row of C). Two registers have the even and the odd columns of rows 0 to
+  // 7, and two more those of rows 8 to 15.
   void accumulate(auto f) const {
     Ints rows[16];
-    for (int i = 0; i < 128; i++) rows[i / 8][i % 8] = cell(4 + a_registers() * 3 / 2, i / 8, i % 8);
-    for (int row = 0; row < 16; row++) rows[row] = f(row, rows[row]);
-    for (int i = 0; i < 128; i++) cell(0, i / 8, i % 8) = rows[i / 8][i % 8];
+    for (int row = 0; row < 16; row++) {
+      int even = 4 + 3 * Steps + row / 8 * 2;
+      rows[row] = f(row, (Ints)_mm256_set_m128i(quad(even + 1, row % 8), quad(even, row % 8)));
+    }
+    for (int row = 0; row < 16; row++) _mm256_storeu2_m128i(&quad(row / 8 * 2 + 1, row % 8), &quad(row / 8 * 2, row % 8), (__m256i)rows[row]);
   }
 };
 
-template <class A, class B, int Depth>
+// Returns two neighbouring bytes of each word, as 16-bit numbers.
+template <class T>
+inline __m256i byte_pairs(Ints words, int first) {
+  __m256i high = (__m256i)((words >> 8 * first & 0xff) << 8 | (words >> 8 * first & 0xff00) << 16);
+  return std::is_signed_v<T> ? _mm256_srai_epi16(high, 8) : _mm256_srli_epi16(high, 8);
+}
+
+template <class A, class B, int Steps>
 void multiply_bytes(Warp& warp, const Instruction& in) {
-  Fragments<u8> m{warp, in, Depth};
-  Ints b[Depth];
-  for (int i = 0; i < Depth * 8; i++) b[i / 8][i % 8] = B(m.b(i / 8, i % 8));
+  Fragments<Steps> m{warp, in};
+  __m256i b[Steps][8];
+  for (int i = 0; i < 8 * Steps; i++) b[i / 8][i % 8] = byte_pairs<B>(m.b(i / 8, i % 8 / 2), i % 2 * 2);
   m.accumulate([&](int row, Ints sum) {
-    for (int k = 0; k < Depth; k++) sum += A(m.a(row, k)) * b[k];
+    for (int step = 0; step < Steps; step++) {
+      Ints a = (Ints)(std::is_signed_v<A> ? _mm256_cvtepi8_epi16(m.a(row, step)) : _mm256_cvtepu8_epi16(m.a(row, step)));
+#pragma GCC unroll 8
+      for (int i = 0; i < 8; i++) sum += (Ints)_mm256_madd_epi16(_mm256_set1_epi32(a[i]), b[step][i]);
+    }
     return sum;
   });
 }
@@ -74,70 +86,96 @@ inline Ints truncate(Ints x, Ints distance) {
   return (Ints)_mm256_sign_epi32(_mm256_srlv_epi32(_mm256_abs_epi32((__m256i)x), (__m256i)distance), (__m256i)x);
 }
 
-template <bool IsF16>
-inline double widen(u16 x) { return IsF16 ? _cvtsh_ss(x) : from_word<float>(u32(x) << 16); }
+inline bool is_zero(Ints x) { return _mm256_testz_si256((__m256i)x, (__m256i)x); }
+
+// Returns (x + y) * 2^exponent in f32, which is exact until MXCSR's rounding at the end.
+inline __m128 scaled_sum(__m128i x, __m128i y, __m128i exponent) {
+  __m256d unit = (__m256d)((_mm256_cvtepi32_epi64(exponent) + 1023) << 52);
+  return _mm256_cvtpd_ps((_mm256_cvtepi32_pd(x) + _mm256_cvtepi32_pd(y)) * unit);
+}
+
+inline __m128i low(Ints x) { return _mm256_castsi256_si128((__m256i)x); }
+inline __m128i high(Ints x) { return _mm256_extracti128_si256((__m256i)x, 1); }
+
+inline double value(s32 significand, s32 exponent, int fraction_bits) {
+  if (exponent != special_exponent) return __builtin_ldexp(significand, exponent - fraction_bits);
+  return significand % (1 << fraction_bits) ? __builtin_nan("") : significand * __builtin_inf();
+}
+
+// Adds a block of products to a row's sums. The products' factors have FractionBits after the point.
+template <int FractionBits, int Steps>
+Ints add_block(Ints sum, const Numbers* a, const Numbers* b) {
+  const int kept = 23 + model->alignment_bits;
+  Numbers c = take_apart<23, 8>(sum);
+  Ints largest = larger(c.exponent, Ints{} + model->least_exponent), exponents[8 * Steps], products = {};
+#pragma GCC unroll 16
+  for (int k = 0; k < 8 * Steps; k++) largest = larger(largest, exponents[k] = a[k / 8].exponent[k % 8] + b[k].exponent);
+  Ints significands[Steps];
+  for (int step = 0; step < Steps; step++) significands[step] = a[step].significand << (kept - 2 * FractionBits);
+#pragma GCC unroll 16
+  for (int k = 0; k < 8 * Steps; k++) products += truncate(significands[k / 8][k % 8] * b[k].significand, largest - exponents[k]);
+  Ints addend = truncate(c.significand << model->alignment_bits, largest - c.exponent), unit = largest - kept;
+  Floats total = _mm256_set_m128(scaled_sum(high(products), high(addend), high(unit)), scaled_sum(low(products), low(addend), low(unit)));
+
+  // Overflow, infinities and NaN are as in IEEE arithmetic.
+  for (u32 rest = _mm256_movemask_ps((Floats)(largest > 120)); rest; rest &= rest - 1) {
+    int column = __builtin_ctz(rest);
+    double plain = from_word<float>(sum[column]);
+    for (int k = 0; k < 8 * Steps && plain == plain; k++)
+      plain += value(a[k / 8].significand[k % 8], a[k / 8].exponent[k % 8], FractionBits) *
+               value(b[k].significand[column], b[k].exponent[column], FractionBits);
+    if (!(__builtin_fabs(plain) < 0x1p128)) total[column] = from_word<float>(to_word(float(plain * __builtin_inf())));
+  }
+  return (Ints)total;
+}
 
 // It runs under rounding towards zero.
-template <bool IsF16, int Depth>
+template <int FractionBits, int Steps>
 void multiply_floats(Warp& warp, const Instruction& in) {
-  constexpr int FractionBits = IsF16 ? 10 : 7, ExponentBits = 15 - FractionBits;
-  const int kept = 23 + model->alignment_bits, block = least(model->products, Depth);
-  Fragments<u16> m{warp, in, Depth};
-  Numbers b[Depth];
-  for (int k = 0; k < Depth; k++) {
-    Ints x;
-    for (int column = 0; column < 8; column++) x[column] = m.b(k, column);
-    b[k] = take_apart<FractionBits, ExponentBits>(x);
-    b[k].significand <<= kept - 2 * FractionBits;  // so that a product has `kept` bits after the point
+  constexpr int ExponentBits = 15 - FractionBits;
+  Fragments<Steps> m{warp, in};
+  Numbers b[8 * Steps];
+  Ints b_nonzero = {}, b_special = {};
+  for (int k = 0; k < 8 * Steps; k += 2) {
+    Ints pairs = m.b(k / 8, k % 8 / 2);
+    b[k] = take_apart<FractionBits, ExponentBits>(pairs), b[k + 1] = take_apart<FractionBits, ExponentBits>(pairs >> 16);
+    b_nonzero |= pairs, b_special |= larger(b[k].exponent, b[k + 1].exponent) == special_exponent;
   }
-
   m.accumulate([&](int row, Ints sum) {
-    s32 significands[Depth], exponents[Depth];
-    for (int k = 0; k < Depth; k += 8) {
-      Ints x;
-      for (int i = 0; i < 8; i++) x[i] = m.a(row, k + i);
-      Numbers a = take_apart<FractionBits, ExponentBits>(x);
-      __builtin_memcpy(significands + k, &a.significand, 32), __builtin_memcpy(exponents + k, &a.exponent, 32);
+    // Much of a small test's tile is padding, whose products are all zero.
+    Ints halves[Steps], a_nonzero = {}, a_special = {};
+    for (int step = 0; step < Steps; step++) a_nonzero |= halves[step] = (Ints)_mm256_cvtepu16_epi32(m.a(row, step));
+    if (is_zero(a_nonzero | b_special)) return sum;
+    Numbers a[Steps];
+    for (int step = 0; step < Steps; step++) {
+      a[step] = take_apart<FractionBits, ExponentBits>(halves[step]);
+      a_special |= a[step].exponent == special_exponent;
     }
-    for (int first = 0; first < Depth; first += block) {
-      Numbers c = take_apart<23, 8>(sum);
-      Ints exponent = larger(c.exponent, Ints{} + model->least_exponent), products = {};
-      for (int k = first; k < first + block; k++) exponent = larger(exponent, exponents[k] + b[k].exponent);
-      for (int k = first; k < first + block; k++)
-        products += truncate(significands[k] * b[k].significand, exponent - exponents[k] - b[k].exponent);
-      Ints addend = truncate(c.significand << model->alignment_bits, exponent - c.exponent);
-      Doubles unit = (Doubles)(__builtin_convertvector(exponent - kept + 1023, Longs) << 52);
-      Doubles total = (__builtin_convertvector(products, Doubles) + __builtin_convertvector(addend, Doubles)) * unit;
+    if (is_zero(b_nonzero | a_special)) return sum;
 
-      // Overflow, infinities and NaN are as in IEEE arithmetic.
-      for (u32 rest = _mm256_movemask_ps((Floats)(exponent > 120)); rest; rest &= rest - 1) {
-        int column = __builtin_ctz(rest);
-        double plain = from_word<float>(sum[column]);
-        for (int k = first; k < first + block; k++) plain += widen<IsF16>(m.a(row, k)) * widen<IsF16>(m.b(k, column));
-        if (!(__builtin_fabs(plain) < 0x1p128)) total[column] = plain != plain ? from_word<double>(~0ull >> 1) : plain * __builtin_inf();
-      }
-      sum = (Ints) __builtin_convertvector(total, Floats);
-    }
+    if (model->products >= 8 * Steps) return add_block<FractionBits, Steps>(sum, a, b);
+    for (int step = 0; step < Steps; step++) sum = add_block<FractionBits, 1>(sum, a + step, b + 8 * step);
     return sum;
   });
 }
 
-template <int Depth>
+template <int Steps>
 void define_floats() {
-  constexpr int operands = 8 + Depth * 3 / 8;
-  define({multiply_floats<true, Depth>, operands, 0, WholeWarp, ToZero}, "mma.sync.aligned.m16n8k%d.row.col.f32.f16.f16.f32", Depth);
-  define({multiply_floats<false, Depth>, operands, 0, WholeWarp, ToZero}, "mma.sync.aligned.m16n8k%d.row.col.f32.bf16.bf16.f32", Depth);
+  constexpr auto format = "mma.sync.aligned.m16n8k%d.row.col.f32.%s.f32";
+  define({multiply_floats<10, Steps>, 8 + 3 * Steps, 0, WholeWarp, ToZero}, format, 8 * Steps, "f16.f16");
+  define({multiply_floats<7, Steps>, 8 + 3 * Steps, 0, WholeWarp, ToZero}, format, 8 * Steps, "bf16.bf16");
 }
 
 template <class A, class B>
 void define_bytes() {
-  define({multiply_bytes<A, B, 16>, 11, 0, WholeWarp}, "mma.sync.aligned.m16n8k16.row.col.s32.%s.%s.s32", name<A>, name<B>);
-  define({multiply_bytes<A, B, 32>, 14, 0, WholeWarp}, "mma.sync.aligned.m16n8k32.row.col.s32.%s.%s.s32", name<A>, name<B>);
+  constexpr auto format = "mma.sync.aligned.m16n8k%d.row.col.s32.%s.%s.s32";
+  define({multiply_bytes<A, B, 1>, 11, 0, WholeWarp}, format, 16, name<A>, name<B>);
+  define({multiply_bytes<A, B, 2>, 14, 0, WholeWarp}, format, 32, name<A>, name<B>);
 }
 
 [[gnu::constructor]] void define_products() {
-  define_floats<8>();
-  define_floats<16>();
+  define_floats<1>();
+  define_floats<2>();
   define_bytes<s8, s8>();
   define_bytes<s8, u8>();
   define_bytes<u8, s8>();

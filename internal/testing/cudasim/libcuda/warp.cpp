@@ -35,18 +35,17 @@ void write_each(Warp& warp, const Instruction& in, auto f) {
 template <class Source>
 void shuffle(Warp& warp, const Instruction& in) {
   u32 *values = warp.operand(in, 2), *b = warp.operand(in, 3), *c = warp.operand(in, 4), *members = warp.operand(in, 5);
-  u32 in_range[32];
-  write_each(warp, in, [&](int lane) {
+  u32 sources[32], in_range[32];
+  for (int lane = 0; lane < 32; lane++) {
     int segment = c[lane] >> 8 & 31, first = lane & segment, limit = first | (c[lane] & 31 & ~segment);
     auto [source, valid] = Source()(lane, b[lane] & 31, segment, limit);
-    in_range[lane] = valid;
-    if (!valid) source = lane;
-    return members[lane] >> source & 1 ? values[source] : ~0u;
-  });
+    in_range[lane] = valid, sources[lane] = valid ? source : lane;
+  }
+  write_each(warp, in, [&](int lane) { return values[sources[lane]] | ((members[lane] >> sources[lane] & 1) - 1); });
   warp.write(in, 1, in_range);
 }
 
-struct Pick { int lane; bool valid; };
+struct Pick { int lane, valid; };
 
 template <class Source>
 void define_shuffle(const char* mode, Source) { define({shuffle<Source>, 6, 0, Members}, "shfl.sync.%s.b32", mode); }
