@@ -1899,12 +1899,18 @@ tile:
 	LEAQ       (SI)(R10*2), R11
 	ADDQ       R10, R11
 	MOVQ       BX, R12
-	MOVQ       k+48(FP), R13
-	CMPQ       R13, $0x04
+	LEAQ       (R12)(R8*2), R13
+	ADDQ       R8, R13
+	MOVQ       k+48(FP), R14
+	CMPQ       R14, $0x04
 	JL         unrolled_done
 
 unrolled:
 	PREFETCHT0   (R12)
+	PREFETCHT0   (R12)(R8*1)
+	PREFETCHT0   (R12)(R8*2)
+	PREFETCHT0   (R13)
+	PREFETCHT0   (R13)(R8*1)
 	VMOVUPS      (SI), Z20
 	VMOVUPS      (SI)(R10*1), Z21
 	VMOVUPS      (SI)(R10*2), Z22
@@ -2026,16 +2032,21 @@ unrolled:
 	ADDQ         $0x00000100, SI
 	ADDQ         $0x00000100, R11
 	ADDQ         $0x00000010, R12
-	SUBQ         $0x04, R13
-	CMPQ         R13, $0x04
+	ADDQ         $0x00000010, R13
+	SUBQ         $0x04, R14
+	CMPQ         R14, $0x04
 	JGE          unrolled
 
 unrolled_done:
-	CMPQ R13, $0x01
+	CMPQ R14, $0x01
 	JL   single_done
 
 single:
 	PREFETCHT0   (R12)
+	PREFETCHT0   (R12)(R8*1)
+	PREFETCHT0   (R12)(R8*2)
+	PREFETCHT0   (R13)
+	PREFETCHT0   (R13)(R8*1)
 	VMOVUPS      (SI), Z20
 	VMOVUPS      (SI)(R10*1), Z21
 	VMOVUPS      (SI)(R10*2), Z22
@@ -2070,8 +2081,9 @@ single:
 	ADDQ         $0x00000040, SI
 	ADDQ         $0x00000040, R11
 	ADDQ         $0x00000004, R12
-	SUBQ         $0x01, R13
-	CMPQ         R13, $0x01
+	ADDQ         $0x00000004, R13
+	SUBQ         $0x01, R14
+	CMPQ         R14, $0x01
 	JGE          single
 
 single_done:
@@ -2134,7 +2146,6 @@ store:
 	ADDQ    panelStride+40(FP), AX
 	ADDQ    panelStride+40(FP), AX
 	ADDQ    panelStride+40(FP), AX
-	ADDQ    aStride+24(FP), BX
 	DECQ    DX
 	JNZ     tile
 	VZEROUPPER
@@ -2185,12 +2196,18 @@ tile:
 	ADDQ       R8, R9
 	MOVQ       panelStride+40(FP), R10
 	MOVQ       BX, R11
-	MOVQ       k+48(FP), R12
-	CMPQ       R12, $0x04
+	LEAQ       (R11)(R8*2), R12
+	ADDQ       R8, R12
+	MOVQ       k+48(FP), R13
+	CMPQ       R13, $0x04
 	JL         unrolled_done
 
 unrolled:
 	PREFETCHT0   (R11)
+	PREFETCHT0   (R11)(R8*1)
+	PREFETCHT0   (R11)(R8*2)
+	PREFETCHT0   (R12)
+	PREFETCHT0   (R12)(R8*1)
 	VMOVUPS      (SI), Z10
 	VMOVUPS      (SI)(R10*1), Z11
 	VBROADCASTSS (DI), Z12
@@ -2263,16 +2280,21 @@ unrolled:
 	ADDQ         $0x00000010, R9
 	ADDQ         $0x00000100, SI
 	ADDQ         $0x00000010, R11
-	SUBQ         $0x04, R12
-	CMPQ         R12, $0x04
+	ADDQ         $0x00000010, R12
+	SUBQ         $0x04, R13
+	CMPQ         R13, $0x04
 	JGE          unrolled
 
 unrolled_done:
-	CMPQ R12, $0x01
+	CMPQ R13, $0x01
 	JL   single_done
 
 single:
 	PREFETCHT0   (R11)
+	PREFETCHT0   (R11)(R8*1)
+	PREFETCHT0   (R11)(R8*2)
+	PREFETCHT0   (R12)
+	PREFETCHT0   (R12)(R8*1)
 	VMOVUPS      (SI), Z10
 	VMOVUPS      (SI)(R10*1), Z11
 	VBROADCASTSS (DI), Z12
@@ -2294,8 +2316,9 @@ single:
 	ADDQ         $0x00000004, R9
 	ADDQ         $0x00000040, SI
 	ADDQ         $0x00000004, R11
-	SUBQ         $0x01, R12
-	CMPQ         R12, $0x01
+	ADDQ         $0x00000004, R12
+	SUBQ         $0x01, R13
+	CMPQ         R13, $0x01
 	JGE          single
 
 single_done:
@@ -2336,7 +2359,6 @@ store:
 	ADDQ    $0x00000080, CX
 	ADDQ    panelStride+40(FP), AX
 	ADDQ    panelStride+40(FP), AX
-	ADDQ    aStride+24(FP), BX
 	DECQ    DX
 	JNZ     tile
 	VZEROUPPER
@@ -2568,12 +2590,19 @@ tile:
 	LEAQ       (SI)(R10*2), R11
 	ADDQ       R10, R11
 	MOVQ       BX, R12
-	MOVQ       k+48(FP), R13
-	CMPQ       R13, $0x04
+	LEAQ       (R12)(R8*2), R13
+	ADDQ       R8, R13
+	MOVQ       k+48(FP), R14
+	CMPQ       R14, $0x04
 	JL         unrolled_done
 
 unrolled:
 	PREFETCHT0   (R12)
+	PREFETCHT0   (R12)(R8*1)
+	PREFETCHT0   (R12)(R8*2)
+	PREFETCHT0   (R13)
+	PREFETCHT0   (R13)(R8*1)
+	PREFETCHT0   (R13)(R8*2)
 	VMOVUPS      (SI), Z24
 	VMOVUPS      (SI)(R10*1), Z25
 	VMOVUPS      (SI)(R10*2), Z26
@@ -2715,16 +2744,22 @@ unrolled:
 	ADDQ         $0x00000100, SI
 	ADDQ         $0x00000100, R11
 	ADDQ         $0x00000010, R12
-	SUBQ         $0x04, R13
-	CMPQ         R13, $0x04
+	ADDQ         $0x00000010, R13
+	SUBQ         $0x04, R14
+	CMPQ         R14, $0x04
 	JGE          unrolled
 
 unrolled_done:
-	CMPQ R13, $0x01
+	CMPQ R14, $0x01
 	JL   single_done
 
 single:
 	PREFETCHT0   (R12)
+	PREFETCHT0   (R12)(R8*1)
+	PREFETCHT0   (R12)(R8*2)
+	PREFETCHT0   (R13)
+	PREFETCHT0   (R13)(R8*1)
+	PREFETCHT0   (R13)(R8*2)
 	VMOVUPS      (SI), Z24
 	VMOVUPS      (SI)(R10*1), Z25
 	VMOVUPS      (SI)(R10*2), Z26
@@ -2764,8 +2799,9 @@ single:
 	ADDQ         $0x00000040, SI
 	ADDQ         $0x00000040, R11
 	ADDQ         $0x00000004, R12
-	SUBQ         $0x01, R13
-	CMPQ         R13, $0x01
+	ADDQ         $0x00000004, R13
+	SUBQ         $0x01, R14
+	CMPQ         R14, $0x01
 	JGE          single
 
 single_done:
@@ -2836,7 +2872,6 @@ store:
 	ADDQ    panelStride+40(FP), AX
 	ADDQ    panelStride+40(FP), AX
 	ADDQ    panelStride+40(FP), AX
-	ADDQ    aStride+24(FP), BX
 	DECQ    DX
 	JNZ     tile
 	VZEROUPPER
@@ -2891,12 +2926,19 @@ tile:
 	ADDQ       R8, R9
 	MOVQ       panelStride+40(FP), R10
 	MOVQ       BX, R11
-	MOVQ       k+48(FP), R12
-	CMPQ       R12, $0x04
+	LEAQ       (R11)(R8*2), R12
+	ADDQ       R8, R12
+	MOVQ       k+48(FP), R13
+	CMPQ       R13, $0x04
 	JL         unrolled_done
 
 unrolled:
 	PREFETCHT0   (R11)
+	PREFETCHT0   (R11)(R8*1)
+	PREFETCHT0   (R11)(R8*2)
+	PREFETCHT0   (R12)
+	PREFETCHT0   (R12)(R8*1)
+	PREFETCHT0   (R12)(R8*2)
 	VMOVUPS      (SI), Z12
 	VMOVUPS      (SI)(R10*1), Z13
 	VBROADCASTSS (DI), Z14
@@ -2981,16 +3023,22 @@ unrolled:
 	ADDQ         $0x00000010, R9
 	ADDQ         $0x00000100, SI
 	ADDQ         $0x00000010, R11
-	SUBQ         $0x04, R12
-	CMPQ         R12, $0x04
+	ADDQ         $0x00000010, R12
+	SUBQ         $0x04, R13
+	CMPQ         R13, $0x04
 	JGE          unrolled
 
 unrolled_done:
-	CMPQ R12, $0x01
+	CMPQ R13, $0x01
 	JL   single_done
 
 single:
 	PREFETCHT0   (R11)
+	PREFETCHT0   (R11)(R8*1)
+	PREFETCHT0   (R11)(R8*2)
+	PREFETCHT0   (R12)
+	PREFETCHT0   (R12)(R8*1)
+	PREFETCHT0   (R12)(R8*2)
 	VMOVUPS      (SI), Z12
 	VMOVUPS      (SI)(R10*1), Z13
 	VBROADCASTSS (DI), Z14
@@ -3015,8 +3063,9 @@ single:
 	ADDQ         $0x00000004, R9
 	ADDQ         $0x00000040, SI
 	ADDQ         $0x00000004, R11
-	SUBQ         $0x01, R12
-	CMPQ         R12, $0x01
+	ADDQ         $0x00000004, R12
+	SUBQ         $0x01, R13
+	CMPQ         R13, $0x01
 	JGE          single
 
 single_done:
@@ -3061,7 +3110,6 @@ store:
 	ADDQ    $0x00000080, CX
 	ADDQ    panelStride+40(FP), AX
 	ADDQ    panelStride+40(FP), AX
-	ADDQ    aStride+24(FP), BX
 	DECQ    DX
 	JNZ     tile
 	VZEROUPPER

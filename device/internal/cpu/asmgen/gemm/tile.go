@@ -59,7 +59,7 @@ func (t tile) emit() {
 	for range t.panels {
 		ADDQ(paramAddress("panelStride"), b)
 	}
-	if !t.waitsForB() {
+	if t.rowsFetched() == 1 {
 		ADDQ(paramAddress("aStride"), next)
 	}
 	DECQ(left)
@@ -69,9 +69,20 @@ func (t tile) emit() {
 }
 
 // waitsForB reports whether the tile has too little arithmetic to hide the reading of B behind. Such a tile prefetches
-// the next B, as one stream: memory serves that faster than panels that lie close together. Any other tile prefetches
-// a row of the A below its own, so that a block's six tiles fetch all six.
+// the next B, as one stream: memory serves that faster than panels that lie close together.
 func (t tile) waitsForB() bool { return t.rows <= 4 }
+
+// rowsFetched is how many rows a tile prefetches of the A below its own. Narrow tiles take one each, since a block has
+// as many of them as they have rows.
+func (t tile) rowsFetched() int {
+	switch {
+	case t.waitsForB():
+		return 0
+	case lanes == 16 && t.panels > 1:
+		return t.rows
+	}
+	return 1
+}
 
 // multiply adds up the products of one tile.
 func (t tile) multiply(b, next Register) {
@@ -79,22 +90,26 @@ func (t tile) multiply(b, next Register) {
 	MOVQ(b, first)
 	aRows, aPointers := rowsAt(param("a"), param("aStride"), t.rows)
 	bPanels, bPointers := rowsAt(first, param("panelStride"), t.panels)
-	fetched, stepBytes := next, 16*t.panels*t.size
+	fetched, fetchPointers, stepBytes := []Mem{{Base: next}}, []Register{next}, 16*t.panels*t.size
 	if !t.waitsForB() {
-		fetched, stepBytes = GP64(), 4
-		MOVQ(next, fetched)
+		below := GP64()
+		MOVQ(next, below)
+		fetched, fetchPointers = rowsAt(below, aRows[1].Index, t.rowsFetched())
+		stepBytes = 4
 	}
 	steps := func(count int) func() {
 		return func() {
 			for i := range count {
 				for line := (i*stepBytes + 63) &^ 63; line < (i+1)*stepBytes; line += 64 {
-					PREFETCHT0(Mem{Base: fetched, Disp: line})
+					for _, row := range fetched {
+						PREFETCHT0(row.Offset(line))
+					}
 				}
 				t.step(aRows, bPanels, i)
 			}
 			advance(aPointers, 4*count)
 			advance(bPointers, 16*t.size*count)
-			advance([]Register{fetched}, stepBytes*count)
+			advance(fetchPointers, stepBytes*count)
 		}
 	}
 	k := param("k")
