@@ -97,12 +97,16 @@ func (t tile) multiply(b, next Register) {
 		fetched, fetchPointers = rowsAt(below, aRows[1].Index, t.rowsFetched())
 		stepBytes = 4
 	}
+	prefetch := PREFETCHT0
+	if t.waitsForB() && lanes == 16 { // The second-level cache can wait for more lines at once.
+		prefetch = PREFETCHT1
+	}
 	steps := func(count int) func() {
 		return func() {
 			for i := range count {
 				for line := (i*stepBytes + 63) &^ 63; line < (i+1)*stepBytes; line += 64 {
 					for _, row := range fetched {
-						PREFETCHT0(row.Offset(line))
+						prefetch(row.Offset(line))
 					}
 				}
 				t.step(aRows, bPanels, i)
