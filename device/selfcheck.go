@@ -102,8 +102,8 @@ func (t *trial) product(rows int, d dtype.DType, fast bool) backend.View {
 func (t *trial) attend(rows, headDim int) backend.View {
 	const length, heads = 100, 4
 	layout := backend.PageLayout{DType: dtype.F16, Heads: 2, HeadDim: headDim}
-	size := t.backend.PageSize(layout)
-	spans := []backend.Span{{Rows: length, Len: length, Pages: []*backend.Buffer{t.backend.Alloc(size), t.backend.Alloc(size)}}}
+	pages := []*backend.Buffer{t.backend.AllocPage(layout), t.backend.AllocPage(layout)}
+	spans := []backend.Span{{Rows: length, Len: length, Pages: pages, Addresses: []uint64{pages[0].Addr, pages[1].Addr}}}
 	k, v := t.operand(dtype.F32, length, layout.Heads, layout.HeadDim), t.operand(dtype.F32, length, layout.Heads, layout.HeadDim)
 	t.backend.StoreKV(k, v, layout, spans)
 	spans[0].Rows = rows

@@ -14,24 +14,9 @@ import (
 type Cache struct {
 	dtype     tensor.DType
 	length    int
-	reach     int           // the greatest length that it has had or been told of, since it was empty
-	slots     map[any]*slot // by layer
-	snapshots []*snapshot   // the shortest first
-}
-
-// A slot holds one layer's state.
-type slot struct {
-	state  State
-	length int // the tokens that the layer has been given
-}
-
-func slotOf[S State](c *Cache, layer any, create func() S) *slot {
-	s := c.slots[layer]
-	if s == nil {
-		s = &slot{state: create()}
-		c.slots[layer] = s
-	}
-	return s
+	reach     int // the greatest length that it has had or been told of, since it was empty
+	slots     slots
+	snapshots []*snapshot // the shortest first
 }
 
 // NewCache returns an empty cache that stores keys and values in tensor.F16, in tensor.F32 for twice the memory and
@@ -40,7 +25,7 @@ func NewCache(d tensor.DType) *Cache {
 	if !backend.IsPageType(d) {
 		fail("NewCache", "a cache stores f16, f32 or q8_0, not %v", d)
 	}
-	return &Cache{dtype: d, slots: map[any]*slot{}}
+	return &Cache{dtype: d}
 }
 
 // Len returns the number of tokens seen, which is the position of the next.
@@ -49,7 +34,7 @@ func (c *Cache) Len() int { return c.length }
 // Bytes returns the memory that the cache and its snapshots hold, counting what they share with forks.
 func (c *Cache) Bytes() int {
 	total := 0
-	for _, s := range c.slots {
+	for _, s := range c.slots.list {
 		total += bytesHeld(s.state, s.length)
 	}
 	for _, s := range c.snapshots {
@@ -70,7 +55,7 @@ func bytesHeld(state State, length int) int {
 // states that it holds now. For a new cache that is 0.
 func (c *Cache) BytesAt(length int) int {
 	total := 0
-	for _, s := range c.slots {
+	for _, s := range c.slots.list {
 		if keys, ok := s.state.(*keysAndValues); ok {
 			total += keys.bytesAt(length)
 		} else {
@@ -82,7 +67,7 @@ func (c *Cache) BytesAt(length int) int {
 
 // CanRewind reports whether every state that the cache holds is a [Rewinder], so that it needs no snapshots.
 func (c *Cache) CanRewind() bool {
-	for _, s := range c.slots {
+	for _, s := range c.slots.list {
 		if !rewinds(s.state) {
 			return false
 		}
@@ -104,11 +89,11 @@ func (c *Cache) Truncate(n int) int {
 	if !c.reaches(n) {
 		n = c.restore()
 	}
-	for _, s := range c.slots {
+	for i, s := range c.slots.list {
 		if state, ok := s.state.(Rewinder); ok {
 			state.Rewind(n)
 		}
-		s.length = min(s.length, n)
+		c.slots.list[i].length = min(s.length, n)
 	}
 	c.length = n
 	return n
@@ -116,7 +101,7 @@ func (c *Cache) Truncate(n int) int {
 
 // reaches reports whether the states can go back to n tokens by themselves.
 func (c *Cache) reaches(n int) bool {
-	for _, s := range c.slots {
+	for _, s := range c.slots.list {
 		if s.length > n && !rewinds(s.state) {
 			return false
 		}
@@ -130,11 +115,10 @@ func (c *Cache) reaches(n int) bool {
 // Reset empties the cache and hands its memory back at once, rather than at a later garbage collection.
 func (c *Cache) Reset() {
 	c.dropSnapshotsAfter(0)
-	for _, s := range c.slots {
+	for _, s := range c.slots.list {
 		s.state.Release()
 	}
-	clear(c.slots)
-	c.length = 0
+	c.slots, c.length = slots{}, 0
 }
 
 // Fork returns an independent copy. The two share their snapshots and the keys and values of their common tokens, so
@@ -142,8 +126,9 @@ func (c *Cache) Reset() {
 func (c *Cache) Fork() *Cache {
 	fork := NewCache(c.dtype)
 	fork.length, fork.reach, fork.snapshots = c.length, c.reach, slices.Clone(c.snapshots)
-	for layer, s := range c.slots {
-		fork.slots[layer] = &slot{s.state.Fork(), s.length}
+	fork.slots.list = slices.Clone(c.slots.list)
+	for i, s := range c.slots.list {
+		fork.slots.list[i].state = s.state.Fork()
 	}
 	for _, s := range c.snapshots {
 		s.owners.Add(1)

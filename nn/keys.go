@@ -24,7 +24,10 @@ func (s *Step) attend(
 	if !slices.ContainsFunc(s.sequences, needsPages) {
 		return tensor.RaggedAttention(q, k, v, opts, s.lengths()...)
 	}
-	spans := make([]tensor.KVSpan, len(s.sequences))
+	if s.spans == nil {
+		s.spans = make([]tensor.KVSpan, len(s.sequences))
+	}
+	spans := s.spans
 	defer releaseUncached(spans, s)
 	for i, seq := range s.sequences {
 		if seq.Cache == nil {

@@ -57,7 +57,7 @@ func (s *Step) attendTo(
 		if seq.Cache == nil {
 			fail("SelfAttention", "KeysOf reads a cache, and sequence %d has none: run the layers in Step.WithCaches", i)
 		}
-		slot := seq.Cache.slots[owner]
+		slot := seq.Cache.slots.find(owner)
 		if slot == nil || slot.length != s.starts[i]+seq.Tokens {
 			fail("SelfAttention", "the layer in KeysOf has not run in this step")
 		}

@@ -23,9 +23,9 @@ func (c *Cache) Snapshot() {
 		return
 	}
 	s := &snapshot{length: c.length, states: map[any]State{}}
-	for layer, slot := range c.slots {
+	for _, slot := range c.slots.list {
 		if needsSnapshot(slot.state) {
-			s.states[layer] = slot.state.Fork()
+			s.states[slot.layer] = slot.state.Fork()
 			s.bytes += bytesHeld(slot.state, slot.length)
 		}
 	}
@@ -71,17 +71,18 @@ func (c *Cache) restore() int {
 	if len(c.snapshots) > 0 {
 		latest = c.snapshots[len(c.snapshots)-1]
 	}
-	for layer, s := range c.slots {
+	for i, s := range c.slots.list {
 		if !needsSnapshot(s.state) {
 			continue
 		}
 		s.state.Release()
-		if saved, ok := latest.states[layer]; ok {
-			s.state = saved.Fork()
+		if saved, ok := latest.states[s.layer]; ok {
+			c.slots.list[i].state = saved.Fork()
 		} else {
-			delete(c.slots, layer)
+			c.slots.list[i].layer = nil
 		}
 	}
+	c.slots.list = slices.DeleteFunc(c.slots.list, func(s slot) bool { return s.layer == nil })
 	return latest.length
 }
 

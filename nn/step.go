@@ -37,6 +37,7 @@ type Step struct {
 	positions [][]int // of each token, on one axis or on three
 	outputs   []int   // the rows whose outputs are needed
 	rotations map[*RoPE]rotation
+	spans     []tensor.KVSpan // which each attention layer fills in turn
 }
 
 // NewStep starts a pass, and counts its tokens as part of their caches. If the pass fails, truncate each cache to

@@ -14,13 +14,16 @@ import (
 //
 // A KV belongs to one goroutine at a time, but its forks are independent.
 type KV struct {
-	layout backend.PageLayout
-	device *device.Device // set, with the layout's sizes, by the first store
-	length int
-	first  int // the number of leading pages that have been forgotten
+	layout   backend.PageLayout
+	device   *device.Device // set, with the layout's sizes, by the first store
+	pageSize int            // likewise
+	store    uint64         // the number of the latest call of StoreKV that named it
+	length   int
+	first    int // the number of leading pages that have been forgotten
 
-	pages  []*backend.Buffer
-	owners []*atomic.Int32 // how many forks share each page
+	pages     []*backend.Buffer
+	addresses []uint64        // of the pages
+	owners    []*atomic.Int32 // how many forks share each page
 }
 
 // NewKV returns an empty KV that stores F16, F32 or Q8_0. In Q8_0, a block is one head of a key or a value,
@@ -39,12 +42,7 @@ func (kv *KV) Len() int { return kv.length }
 func (kv *KV) Oldest() int { return kv.first * backend.PageTokens }
 
 // Bytes returns the size of the pages held, shared ones included.
-func (kv *KV) Bytes() int {
-	if len(kv.pages) == 0 {
-		return 0
-	}
-	return len(kv.pages) * backend.Of(kv.device).PageSize(kv.layout)
-}
+func (kv *KV) Bytes() int { return len(kv.pages) * kv.pageSize }
 
 // Truncate keeps at most the first n positions. Truncate(0) hands every page back at once; a KV that is simply
 // dropped leaves them to the garbage collector.
@@ -67,6 +65,7 @@ func (kv *KV) Forget(before int) {
 func (kv *KV) Fork() *KV {
 	fork := *kv
 	fork.pages, fork.owners = slices.Clone(kv.pages), slices.Clone(kv.owners)
+	fork.addresses = slices.Clone(kv.addresses)
 	for _, owners := range kv.owners {
 		owners.Add(1)
 	}
@@ -80,6 +79,7 @@ func (kv *KV) drop(lo, hi int) {
 		}
 	}
 	kv.pages, kv.owners = slices.Delete(kv.pages, lo, hi), slices.Delete(kv.owners, lo, hi)
+	kv.addresses = slices.Delete(kv.addresses, lo, hi)
 }
 
 // reserve makes the next rows positions writable.
@@ -89,9 +89,10 @@ func (kv *KV) reserve(rows int) {
 		owners := new(atomic.Int32)
 		owners.Store(1)
 		kv.pages, kv.owners = append(kv.pages, page), append(kv.owners, owners)
+		kv.addresses = append(kv.addresses, page.Addr)
 	}
 	if last := len(kv.pages) - 1; kv.length%backend.PageTokens != 0 && kv.owners[last].Load() > 1 {
-		private, size := b.AllocPage(kv.layout), b.PageSize(kv.layout)
+		private, size := b.AllocPage(kv.layout), kv.pageSize
 		whole := func(page *backend.Buffer) backend.View {
 			return backend.View{Buf: page, DType: U8, Shape: []int{size}, Strides: []int{1}}
 		}

@@ -3,6 +3,7 @@ package tensor
 import (
 	"runtime"
 	"slices"
+	"sync/atomic"
 
 	"github.com/wick/wick/internal/backend"
 )
@@ -20,6 +21,9 @@ type KVSpan struct {
 // keys returns the number of positions up to the span's last row.
 func (s KVSpan) keys() int { return s.KV.length - s.Later }
 
+// stores numbers the calls of StoreKV.
+var stores atomic.Uint64
+
 // StoreKV appends keys and values, each [rows, heads, headDim], to the KV of every span.
 func StoreKV(k, v *Tensor, spans ...KVSpan) {
 	op := begin("StoreKV", k, v)
@@ -28,12 +32,12 @@ func StoreKV(k, v *Tensor, spans ...KVSpan) {
 		op.fail("keys %v and values %v differ in shape", k.view.Shape, v.view.Shape)
 	}
 	op.checkSpans(k, spans)
-	written := make(map[*KV]bool, len(spans))
+	store := stores.Add(1)
 	for _, s := range spans {
-		if written[s.KV] {
+		if s.KV.store == store {
 			op.fail("two spans write to one KV")
 		}
-		if written[s.KV] = true; s.Later != 0 {
+		if s.KV.store = store; s.Later != 0 {
 			op.fail("a span with later positions cannot be appended")
 		}
 		if s.Rows > 0 && s.KV.length < s.KV.Oldest() { // Truncate went back into a forgotten page.
@@ -41,6 +45,7 @@ func StoreKV(k, v *Tensor, spans ...KVSpan) {
 		}
 		if s.KV.length == 0 && len(s.KV.pages) == 0 {
 			s.KV.device, s.KV.layout.Heads, s.KV.layout.HeadDim = op.device, k.Dim(1), k.Dim(2)
+			s.KV.pageSize = op.backend.PageSize(s.KV.layout)
 		}
 		op.checkKV(k, s.KV, s.KV.layout.Heads == k.Dim(1))
 	}
@@ -123,24 +128,26 @@ func (o *op) checkKV(t *Tensor, kv *KV, headsFit bool) {
 
 // eachLayout calls f for each run of spans with one layout, with the range of rows that the run takes.
 func eachLayout(spans []KVSpan, f func(layout backend.PageLayout, run []backend.Span, lo, hi int)) {
-	run := make([]backend.Span, 0, len(spans))
+	list := spanLists.get()
+	defer spanLists.put(list)
 	var layout backend.PageLayout
-	lo, hi := 0, 0
+	first, lo, hi := 0, 0, 0
 	for i, s := range spans {
 		if s.Rows == 0 {
 			continue
 		}
-		if len(run) > 0 && s.KV.layout != layout {
-			f(layout, run, lo, hi)
-			run, lo = run[len(run):], hi
+		if hi > lo && s.KV.layout != layout {
+			f(layout, (*list)[first:], lo, hi)
+			first, lo = len(*list), hi
 		}
-		run = append(run, backend.Span{
-			Index: i, Rows: s.Rows, Len: s.keys(), Pages: s.KV.pages, FirstPage: s.KV.first, Bidirectional: s.Bidirectional,
+		*list = append(*list, backend.Span{
+			Index: i, Rows: s.Rows, Len: s.keys(), Bidirectional: s.Bidirectional,
+			Pages: s.KV.pages, Addresses: s.KV.addresses, FirstPage: s.KV.first,
 		})
 		layout, hi = s.KV.layout, hi+s.Rows
 	}
-	if len(run) > 0 {
-		f(layout, run, lo, hi)
+	if hi > lo {
+		f(layout, (*list)[first:], lo, hi)
 	}
 	runtime.KeepAlive(spans)
 }

@@ -21,15 +21,16 @@ func Linears(x *Tensor, a Activation, projections ...Projection) []*Tensor {
 		op.useProjection(x, p)
 	}
 	results := make([]*Tensor, len(projections))
-	products := make([]backend.Product, 0, len(projections))
+	products := productLists.get()
+	defer productLists.put(products)
 	for i, p := range projections {
 		results[i] = op.projected(x, p)
 		if results[i].Len() > 0 {
-			products = append(products, op.product(results[i], p))
+			*products = append(*products, op.product(results[i], p))
 		}
 	}
-	if len(products) > 0 {
-		op.backend.Linear(op.linearInput(x), op.activation(a), products)
+	if len(*products) > 0 {
+		op.backend.Linear(op.linearInput(x), op.activation(a), *products)
 	}
 	return results
 }

@@ -142,14 +142,19 @@ func (o *op) result(d DType, shape ...int) *Tensor {
 		o.fail("cannot make a tensor of type %v", d)
 	}
 	size := d.Bytes(countElements(o.name, shape))
-	s := &storage{device: o.device}
+	both := new(struct { // in one allocation
+		header  Tensor
+		storage storage
+	})
+	s := &both.storage
+	s.device = o.device
 	if o.scope == nil {
 		s.buf = o.backend.Alloc(size)
 	} else {
 		s.buf = o.backend.AllocPooled(size)
 		o.scope.adopt(s)
 	}
-	t := header(s, o.scope, d, shape)
+	t := both.header.init(s, o.scope, d, shape)
 	o.hold(t)
 	return t
 }

@@ -54,12 +54,19 @@ func (t *Tensor) axis(op string, dim int) int {
 	if dim < -rank || dim >= rank {
 		fail(op, "dimension %d is out of range for shape %v", dim, t.view.Shape)
 	}
-	return (dim + rank) % rank
+	if dim < 0 {
+		return dim + rank
+	}
+	return dim
 }
 
 // header returns a tensor of the given shape on s, with row-major strides.
 func header(s *storage, in *scope, d DType, shape []int) *Tensor {
-	t := &Tensor{view: backend.View{Buf: s.buf, DType: d}, storage: s, scope: in}
+	return new(Tensor).init(s, in, d, shape)
+}
+
+func (t *Tensor) init(s *storage, in *scope, d DType, shape []int) *Tensor {
+	t.view.Buf, t.view.DType, t.storage, t.scope = s.buf, d, s, in
 	rank := len(shape)
 	dims := t.dims[:]
 	if 2*rank > len(dims) {

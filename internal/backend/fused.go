@@ -75,6 +75,7 @@ type Span struct {
 	Rows      int
 	Len       int       // positions in the sequence, counting those that StoreKV is writing; positive if Rows is
 	Pages     []*Buffer // position p is in Pages[p/PageTokens-FirstPage]
+	Addresses []uint64  // the Addr of each page, side by side, because a GPU is sent them all in every step
 	FirstPage int       // earlier pages are out of every query's window
 
 	Bidirectional bool // under a causal mask, the rows see each other all the same

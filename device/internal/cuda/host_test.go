@@ -26,16 +26,15 @@ import (
 	"github.com/wick/wick/tokenizer"
 )
 
-// blankWeights serves weights of the given shapes, which nothing has written.
-type blankWeights map[string][]int
+type blankWeights map[string]*tensor.Tensor
 
 func (w blankWeights) Names() []string { return slices.Collect(maps.Keys(w)) }
 
-func (w blankWeights) Tensor(name string, dev *device.Device) (*tensor.Tensor, error) {
-	return tensor.Empty(dev, tensor.BF16, w[name]...), nil
+func (w blankWeights) Tensor(name string, _ *device.Device) (*tensor.Tensor, error) {
+	return w[name], nil
 }
 
-// blankLlama has the shapes of Llama 3.1 8B.
+// blankLlama has the shapes of Llama 3.1 8B. Its layers share their weights, which are borrowed as a file's are.
 func blankLlama(dev *device.Device) (models.LanguageModel, error) {
 	const layers, vocab, hidden, keys, wide = 32, 128256, 4096, 1024, 14336
 	config, err := llama.ParseConfig(fmt.Appendf(nil, `{"model_type": "llama", "num_hidden_layers": %d, "vocab_size": %d,
@@ -44,17 +43,19 @@ func blankLlama(dev *device.Device) (models.LanguageModel, error) {
 	if err != nil {
 		return nil, err
 	}
-	weights := blankWeights{
-		"model.embed_tokens.weight": {vocab, hidden}, "model.norm.weight": {hidden}, "lm_head.weight": {vocab, hidden},
+	embedding, zeros := tensor.Empty(dev, tensor.BF16, vocab, hidden), make([]byte, tensor.BF16.Bytes(wide*hidden))
+	borrow := func(rows, columns int) *tensor.Tensor {
+		return tensor.Borrow(dev, tensor.BF16, zeros[:tensor.BF16.Bytes(rows*columns)], nil, rows, columns)
 	}
-	for i := range layers {
-		for name, shape := range (blankWeights{
-			"input_layernorm": {hidden}, "post_attention_layernorm": {hidden},
-			"self_attn.q_proj": {hidden, hidden}, "self_attn.k_proj": {keys, hidden},
-			"self_attn.v_proj": {keys, hidden}, "self_attn.o_proj": {hidden, hidden},
-			"mlp.gate_proj": {wide, hidden}, "mlp.up_proj": {wide, hidden}, "mlp.down_proj": {hidden, wide},
-		}) {
-			weights[fmt.Sprintf("model.layers.%d.%s.weight", i, name)] = shape
+	norm, square, narrow, up := borrow(1, hidden).Reshape(hidden), borrow(hidden, hidden), borrow(keys, hidden), borrow(wide, hidden)
+	weights := blankWeights{"model.embed_tokens.weight": embedding, "model.norm.weight": norm, "lm_head.weight": embedding}
+	for name, weight := range (blankWeights{
+		"input_layernorm": norm, "post_attention_layernorm": norm,
+		"self_attn.q_proj": square, "self_attn.k_proj": narrow, "self_attn.v_proj": narrow, "self_attn.o_proj": square,
+		"mlp.gate_proj": up, "mlp.up_proj": up, "mlp.down_proj": up.Reshape(hidden, wide),
+	}) {
+		for i := range layers {
+			weights[fmt.Sprintf("model.layers.%d.%s.weight", i, name)] = weight
 		}
 	}
 	return nn.Load(weights, dev, func(p nn.Params) models.LanguageModel { return llama.Load(p, config) })

@@ -70,9 +70,7 @@ func (b *Backend) newBatch(spans []backend.Span, bias backend.View, runRows func
 				}
 				runs = append(runs, r)
 			}
-			for _, page := range s.Pages {
-				pages = append(pages, page.Addr)
-			}
+			pages = append(pages, s.Addresses...)
 			longest = max(longest, s.Len)
 		}
 		row += s.Rows
@@ -117,7 +115,7 @@ func (b *Backend) StoreKV(k, v backend.View, layout backend.PageLayout, spans []
 	places := b.batch.pages[:0] // the page and the position of each row
 	for _, s := range spans {
 		for position := s.Len - s.Rows; position < s.Len; position++ {
-			places = append(places, s.Pages[position/backend.PageTokens-s.FirstPage].Addr, uint64(position))
+			places = append(places, s.Addresses[position/backend.PageTokens-s.FirstPage], uint64(position))
 		}
 	}
 	b.batch.pages = places

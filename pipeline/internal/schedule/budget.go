@@ -169,6 +169,9 @@ func pagesFor(tokens int) int { return round.DivUp(tokens, backend.PageTokens) }
 func (s *Scheduler) cacheBytes() int { return bytesOf(s.running) + bytesOf(s.finished) }
 
 func (seq *sequence) bytes() int {
+	if seq.keptBytes > 0 {
+		return seq.keptBytes
+	}
 	if seq.draftCache == nil {
 		return seq.cache.Bytes() + seq.otherBytes
 	}

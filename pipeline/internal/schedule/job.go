@@ -68,9 +68,10 @@ type sequence struct {
 	started bool
 	long    bool // it is past the model's short context, and its cache was computed so
 
-	memory *tensor.Tensor // the job's own, or the equal one that its cache was computed from; or nil until encoded
-	stops  []int          // the lengths at which it should have snapshots
-	frugal bool           // the budget has no room for its snapshots
+	memory    *tensor.Tensor // the job's own, or the equal one that its cache was computed from; or nil until encoded
+	stops     []int          // the lengths at which it should have snapshots
+	frugal    bool           // the budget has no room for its snapshots
+	keptBytes int            // of its caches once it has finished, after which they do not change
 	guessing
 	branching
 

@@ -71,6 +71,7 @@ func (s *Scheduler) keep(seq *sequence) {
 	}
 	kept := &sequence{Job: Job{Inputs: seq.Inputs}, tokens: seq.tokens[:seq.cache.Len()], cache: seq.cache, memory: seq.memory}
 	kept.long, kept.draftCache, seq.cache, seq.draftCache = seq.long, seq.draftCache, nil, nil
+	kept.keptBytes = kept.bytes()
 	s.finished = slices.DeleteFunc(s.finished, func(old *sequence) bool {
 		superseded := old.agreement(kept, len(old.tokens)) == len(old.tokens)
 		if superseded {
