@@ -9,7 +9,7 @@
 set -euo pipefail
 
 # The packages with tests named Simulated, which WICK_TEST_GPU=1 runs on the real GPU.
-packages=(device device/internal/cuda tests)
+packages=(device device/internal/cuda pipeline/internal/sample tests)
 
 build() {
   mkdir -p "$1"
@@ -22,7 +22,9 @@ build() {
     go test -c -o "$out/$package/suite.test" "./$package"
   done
   cp -R bench/gpu.sh bench/gpu.py weights "$out"
-  cp -R tests/testdata "$out/tests"
+  for package in pipeline/internal/sample tests; do
+    cp -R "$package/testdata" "$out/$package"
+  done
   echo "Copy $out to the GPU machine, and run gpu.sh there."
 }
 
@@ -40,7 +42,7 @@ sanitize() {
   local status=0
   # The pool stays off in most tests, so each buffer is an allocation of its own to these tools.
   for tool in memcheck racecheck synccheck; do
-    suites 'Simulated(PTX)?(Linear|Products|Gated|Blocks|Attention|RoPE|Operations|Large|Reference|Decode|Auto)' \
+    suites 'Simulated(PTX)?(Linear|Products|Gated|Blocks|Attention|RoPE|Operations|Large|Reference|Decode|Auto|Fused|Sampling)' \
       compute-sanitizer --tool $tool --error-exitcode 1 || status=1
   done
   return $status
