@@ -14,8 +14,9 @@ var SampleTensor func(choices []Choice, logits any, draws []Draw)
 type Draw struct {
 	Wanted bool
 
-	Bias []Scored  // of distinct tokens
-	Seen []Counted // the distinct tokens that the penalties apply to
+	Bias   []Scored  // of distinct tokens
+	Seen   []Counted // the distinct tokens that the penalties apply to
+	Banned []int     // of which those outside the vocabulary have no effect
 
 	RepetitionPenalty, FrequencyPenalty, PresencePenalty float64
 

@@ -12,9 +12,18 @@ import (
 // sampleThreads is the most that the kernel takes.
 const sampleThreads = 512
 
-// draw is a backend.Draw whose lists are offsets in bytes.
+// list is a part of the lists that are staged with the draws.
+type list struct{ offset, length int }
+
+func addList[T any](b *Backend, elements []T) list {
+	l := list{len(b.lists), len(elements)}
+	b.lists = append(b.lists, raw.Bytes(elements)...)
+	return l
+}
+
 type draw struct {
-	wanted, bias, biases, seen, seens            int
+	wanted                                       int
+	bias, seen, banned                           list
 	repetition, frequency, presence, temperature float64
 	topP, minP, point                            float64
 	topK, sorted, logProbs, top                  int
@@ -37,19 +46,20 @@ func (b *Backend) Sample(choices []backend.Choice, logits backend.View, draws []
 	args.choices = b.scratch(rows * int(unsafe.Sizeof(choices[0])))
 	args.adjusted, args.candidates = b.scratch(4*rows*vocabulary), b.scratch(4*rows*args.padded)
 
-	table, lists := make([]draw, rows), b.lists[:0]
+	table := make([]draw, rows)
+	b.lists = b.lists[:0]
 	for i, d := range draws {
 		table[i] = draw{
-			flag(d.Wanted), len(lists), len(d.Bias), len(lists) + len(raw.Bytes(d.Bias)), len(d.Seen),
+			flag(d.Wanted), addList(b, d.Bias), addList(b, d.Seen), addList(b, d.Banned),
 			d.RepetitionPenalty, d.FrequencyPenalty, d.PresencePenalty, d.Temperature, d.TopP, d.MinP, d.Point,
 			d.TopK, flag(d.TopK <= backend.SortedTop), flag(d.LogProbs), d.Top,
 		}
-		lists = append(append(lists, raw.Bytes(d.Bias)...), raw.Bytes(d.Seen)...)
 	}
-	b.lists = lists
-	args.draws, args.lists = b.stageLists(raw.Bytes(table), lists, func(offset int) {
+	args.draws, args.lists = b.stageLists(raw.Bytes(table), b.lists, func(offset int) {
 		for i := range table {
-			table[i].bias, table[i].seen = table[i].bias+offset, table[i].seen+offset
+			table[i].bias.offset += offset
+			table[i].seen.offset += offset
+			table[i].banned.offset += offset
 		}
 	})
 	launch(b, kernel{"sample", "sample"}, grid{rows, 1, 1}, threads, args)

@@ -1,5 +1,3 @@
-//go:build !gorgonia
-
 package cuda_test
 
 import (
@@ -52,7 +50,8 @@ func TestSimulatedSamplingGivesTheCPUsAnswers(t *testing.T) {
 		{pipeline.Temperature(1.2), pipeline.MinP(0.1), pipeline.PresencePenalty(1)},
 		{pipeline.Temperature(1), pipeline.PromptLookup(true), pipeline.FrequencyPenalty(0.3), repeats},
 		{pipeline.Temperature(1), pipeline.LogProbs(30)},
-		{pipeline.Temperature(1), pipeline.NoRepeatNGram(2)},
+		{pipeline.Temperature(0), pipeline.NoRepeatNGram(2)},
+		{pipeline.Temperature(1), pipeline.Regex("[a-m ]{40}")},
 	}
 	near := func(a, b pipeline.Token) bool { return a.ID == b.ID && math.Abs(a.LogProb-b.LogProb) < 1e-3 }
 	same := func(a, b pipeline.Piece) bool { return near(a.Token, b.Token) && slices.EqualFunc(a.Top, b.Top, near) }
@@ -72,7 +71,7 @@ func TestSimulatedSamplingLeavesOtherRowsOnTheGPU(t *testing.T) {
 	const clients, rowBytes, choiceBytes = 4, 4 * 320, 168
 	dev := cudasim.OpenPooled(t)
 	requests := slices.Repeat([]options{{pipeline.TopP(0.9), pipeline.LogProbs(2)}}, clients)
-	requests[1] = options{pipeline.NoRepeatNGram(2)}
+	requests[1] = options{pipeline.LogProbs(30)}
 	answerTogether(t, dev, "tiny-llama", requests)
 	if got := statsOf(dev).Downloaded / answerTokens; got < rowBytes || got > rowBytes+clients*choiceBytes {
 		t.Errorf("a token for each client downloads %d bytes, and the one row that the host needs has %d", got, rowBytes)

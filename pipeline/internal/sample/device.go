@@ -8,7 +8,7 @@ import (
 
 // SuitsDevice reports whether a [backend.Draw] can say all that the settings do.
 func (s *Settings) SuitsDevice() bool {
-	return s.Constraint == nil && !s.Rules.Changes() && !s.Rules.anyAfterMinP() && !s.Rules.hasTopH()
+	return s.Constraint == nil && !s.Rules.rewrites() && !s.Rules.anyAfterMinP() && !s.Rules.hasTopH()
 }
 
 // AppendDraws appends what a device needs to choose the next token, and then the one after each token of a draft,
@@ -19,7 +19,12 @@ func (s *Sampler) AppendDraws(draws []backend.Draw, draft []int) []backend.Draw 
 		RepetitionPenalty: s.RepetitionPenalty, FrequencyPenalty: s.FrequencyPenalty, PresencePenalty: s.PresencePenalty,
 		TopK: s.TopK, TopP: s.TopP, MinP: s.MinP,
 	}
+	known := len(s.tokens)
 	for i := range len(draft) + 1 {
+		if s.ruled {
+			s.tokens = append(s.tokens[:known], draft[:i]...)
+			d.Banned = s.appendSuppressed(s.appendBanned(nil))
+		}
 		if s.Temperature > coldest {
 			d.Temperature, d.Point = s.Temperature, s.peek(i)
 		}
@@ -28,6 +33,7 @@ func (s *Sampler) AppendDraws(draws []backend.Draw, draft []int) []backend.Draw 
 		}
 		draws = append(draws, d)
 	}
+	s.tokens = s.tokens[:known]
 	return draws
 }
 

@@ -67,6 +67,11 @@ func randomSettings(random *rand.Rand, vocab int) Settings {
 	for _, id := range random.Perm(vocab)[:min(vocab-1, pick(random, 0, 3))] {
 		s.Bias = append(s.Bias, Token{id, pick(random, 4, -2, negativeInfinity)})
 	}
+	if vocab > 100 {
+		s.StopIDs = []int{3}
+		s.Rules = pick(random, Rules{}, Rules{}, Rules{NoRepeatNGram: 1}, Rules{NoRepeatNGram: 2, MinNewTokens: new(2)},
+			Rules{Suppress: []int{0, -5, vocab, 1<<32 + 1}, BeginSuppress: []int{1}, BadWords: [][]int{{1, 2}, {2, 1}}})
+	}
 	return s
 }
 
@@ -76,10 +81,13 @@ func randomLogits(random *rand.Rand, vocab int) []float32 {
 	spread, tied, possible := pick(random, 1.0, 3, 8), random.IntN(3) == 0, pick(random, 1, 1, 0.01)
 	for id := range logits {
 		logit := spread * random.NormFloat64()
+		if id < 4 { // The rules name these.
+			logit += 2 * spread
+		}
 		if tied {
 			logit = math.Round(logit)
 		}
-		if logits[id] = float32(logit); id >= 5 && random.Float64() > possible {
+		if logits[id] = float32(logit); id >= 16 && random.Float64() > possible {
 			logits[id] = negativeInfinity
 		}
 	}

@@ -58,10 +58,17 @@ func (p *Phrase) UnmarshalJSON(data []byte) error {
 }
 
 // Changes reports whether the rules can change which token is likeliest.
-func (r *Rules) Changes() bool {
-	return len(r.SequenceBias)+len(r.BadWords)+len(r.Suppress)+len(r.BeginSuppress) > 0 ||
-		len(r.ForcedFirst)+len(r.ForcedLast) > 0 ||
-		r.NoRepeatNGram > 0 || r.PromptNoRepeatNGram > 0 || r.MinLength > 0 || r.MinNewTokens != nil ||
+func (r *Rules) Changes() bool { return r.bans() || r.rewrites() }
+
+// bans reports whether some rules only rule tokens out.
+func (r *Rules) bans() bool {
+	return len(r.BadWords)+len(r.Suppress)+len(r.BeginSuppress) > 0 ||
+		r.NoRepeatNGram > 0 || r.PromptNoRepeatNGram > 0 || r.MinLength > 0 || r.MinNewTokens != nil
+}
+
+// rewrites reports whether some change the logits in other ways.
+func (r *Rules) rewrites() bool {
+	return len(r.SequenceBias)+len(r.ForcedFirst)+len(r.ForcedLast) > 0 ||
 		r.PromptPenalty != 0 && r.PromptPenalty != 1 || r.LengthDecay[1] != 0 || r.RemoveInvalid
 }
 
@@ -96,16 +103,7 @@ func (s *Sampler) bias(logits []float32) {
 // restrict applies those that come after it.
 func (s *Sampler) restrict(logits []float32) {
 	r, answered := s.Rules, len(s.tokens)-s.prompt
-	s.banRepeats(logits, s.tokens, r.NoRepeatNGram)
-	s.banRepeats(logits, s.Source, r.PromptNoRepeatNGram)
-	for _, word := range r.BadWords {
-		if len(word) != 1 || !slices.Contains(s.StopIDs, word[0]) {
-			set(logits, negativeInfinity, s.completes(word))
-		}
-	}
-	if r.MinNewTokens == nil && len(s.tokens) < r.MinLength || r.MinNewTokens != nil && answered < *r.MinNewTokens {
-		set(logits, negativeInfinity, s.StopIDs...)
-	}
+	set(logits, negativeInfinity, s.appendBanned(nil)...)
 	if len(s.tokens) == 1 {
 		force(logits, r.ForcedFirst)
 	}
@@ -121,21 +119,46 @@ func (s *Sampler) restrict(logits []float32) {
 			}
 		}
 	}
-	set(logits, negativeInfinity, r.Suppress...)
+	set(logits, negativeInfinity, s.appendSuppressed(nil)...)
+}
+
+// appendBanned appends the tokens that are ruled out unless they are forced.
+func (s *Sampler) appendBanned(ids []int) []int {
+	r, answered := &s.Rules, len(s.tokens)-s.prompt
+	ids = s.appendRepeats(ids, s.tokens, r.NoRepeatNGram)
+	ids = s.appendRepeats(ids, s.Source, r.PromptNoRepeatNGram)
+	for _, word := range r.BadWords {
+		isStop := len(word) == 1 && slices.Contains(s.StopIDs, word[0])
+		if id := s.completes(word); id >= 0 && !isStop {
+			ids = append(ids, id)
+		}
+	}
+	if r.MinNewTokens == nil && len(s.tokens) < r.MinLength || r.MinNewTokens != nil && answered < *r.MinNewTokens {
+		ids = append(ids, s.StopIDs...)
+	}
+	return ids
+}
+
+// appendSuppressed appends those that are ruled out even then.
+func (s *Sampler) appendSuppressed(ids []int) []int {
 	beginning := s.prompt
-	if beginning == 1 && len(r.ForcedFirst) > 0 {
+	if beginning == 1 && len(s.Rules.ForcedFirst) > 0 {
 		beginning++
 	}
 	if len(s.tokens) == beginning {
-		set(logits, negativeInfinity, r.BeginSuppress...)
+		ids = append(ids, s.Rules.BeginSuppress...)
 	}
+	return append(ids, s.Rules.Suppress...)
 }
 
-// banRepeats bans the tokens that would complete a run of n that occurs in the given tokens.
-func (h *history) banRepeats(logits []float32, tokens []int, n int) {
+// appendRepeats appends the tokens that would complete a run of n that occurs in the given tokens.
+func (h *history) appendRepeats(ids, tokens []int, n int) []int {
 	for end := n; n > 0 && end <= len(tokens); end++ {
-		set(logits, negativeInfinity, h.completes(tokens[end-n:end]))
+		if id := h.completes(tokens[end-n : end]); id >= 0 {
+			ids = append(ids, id)
+		}
 	}
+	return ids
 }
 
 // force leaves only the given tokens, if there are any.

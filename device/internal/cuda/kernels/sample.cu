@@ -11,9 +11,24 @@ struct Counted { int id, count; };
 constexpr int MostTop = 20, NoToken = -1, NotFinite = -2;
 struct Choice { Scored token, top[MostTop]; };
 
+// A part of SampleArgs::lists.
+template <class T>
+struct List {
+  i64 offset, length;
+
+  // Shares the elements among the block's threads, after all that they did before.
+  template <class F>
+  DEVICE void each(const u8* lists, F f) const {
+    __syncthreads();
+    for (int i = threadIdx.x; i < length; i += blockDim.x) f(((const T*)(lists + offset))[i]);
+  }
+};
+
 struct Draw {
   i64 wanted;
-  i64 bias, biases, seen, seens;  // the offsets of two lists in SampleArgs::lists, and their lengths
+  List<Scored> bias;
+  List<Counted> seen;
+  List<i64> banned;
   double repetition, frequency, presence, temperature, top_p, min_p, point;
   i64 top_k, sorted, log_probs, top;
 };
@@ -145,23 +160,23 @@ DEVICE void report_top(Row& row, int count, float log_total, Choice& choice) {
   }
 }
 
-// Makes the row a copy that has the bias and the penalties.
+// Makes the row a copy that has the bias, the penalties and the bans.
 DEVICE void adjust(Row& row, const Draw& d, const u8* lists, float* copy) {
   row.each(0, row.size, [&](float logit, int id) { copy[id] = logit; });
-  __syncthreads();
-  for (int i = threadIdx.x; i < d.biases; i += blockDim.x) {
-    Scored bias = ((const Scored*)(lists + d.bias))[i];
-    if ((u32)bias.id < row.size) copy[bias.id] = fminf(copy[bias.id] + bias.value, LargestFloat);
-  }
-  __syncthreads();
-  for (int i = threadIdx.x; i < d.seens; i += blockDim.x) {
-    Counted seen = ((const Counted*)(lists + d.seen))[i];
-    if ((u32)seen.id >= row.size) continue;
+  auto exists = [&](i64 id) { return id >= 0 && id < row.size; };
+  d.bias.each(lists, [&](Scored bias) {
+    if (exists(bias.id)) copy[bias.id] = fminf(copy[bias.id] + bias.value, LargestFloat);
+  });
+  d.seen.each(lists, [&](Counted seen) {
+    if (!exists(seen.id)) return;
     double logit = copy[seen.id];
     logit = logit > 0 ? logit / d.repetition : logit * d.repetition;
     if (seen.count > 0) logit -= d.presence + seen.count * d.frequency;
     copy[seen.id] = fminf(logit, LargestFloat);
-  }
+  });
+  d.banned.each(lists, [&](i64 id) {
+    if (exists(id)) copy[id] = -infinity();
+  });
   __syncthreads();
   row.x = copy;
   row.find_peak();
@@ -231,7 +246,7 @@ KERNEL(sample, SampleArgs, 512) {
   if (float peak = row.peak; is_finite(peak)) {
     float log_total = d.log_probs ? logf(row.sum(0, row.size, [&](float logit, int) { return expf(logit - peak); })) : 0;
     if (d.top > 0) report_top(row, d.top, log_total, choice);
-    if (d.biases + d.seens > 0) adjust(row, d, a.lists, a.adjusted + blockIdx.x * a.vocabulary);
+    if (d.bias.length + d.seen.length + d.banned.length > 0) adjust(row, d, a.lists, a.adjusted + blockIdx.x * a.vocabulary);
     token.id = !is_finite(row.peak) ? NoToken : d.temperature > 0 ? draw(row, d) : id_of(row.best);
     if (d.log_probs && token.id >= 0) token.value = logits[token.id] - peak - log_total;
   }
