@@ -77,7 +77,7 @@ func auto(opts []Option) *Device {
 			warn(err)
 			continue
 		}
-		if err = agree(backend.Of(gpu), backend.Of(host)); err == nil {
+		if err = agree(backend.Of(gpu).(*cuda.Backend), backend.Of(host)); err == nil {
 			return gpu
 		}
 		warn(fmt.Errorf("not using %v: %w", gpu, err))

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"github.com/wick/wick/device/internal/cuda"
 	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/dtype"
 	"github.com/wick/wick/internal/fault"
@@ -23,19 +24,25 @@ var checks = []struct {
 	{"bf16 matrix-vector product", 1e-3, func(t *trial) backend.View { return t.linear(1, dtype.BF16) }},
 	{"bf16 matrix product", 1e-3, func(t *trial) backend.View { return t.linear(70, dtype.BF16) }},
 	{"f16 matrix product", 1e-3, func(t *trial) backend.View { return t.linear(20, dtype.F16) }},
-	{"fast bf16 matrix product", 1e-2, func(t *trial) backend.View { return t.product(20, dtype.BF16, true) }},
+	{"fast bf16 product in thin tiles", 1e-2, func(t *trial) backend.View { return t.product(20, 136, dtype.BF16, true) }},
+	{"fast f16 product in short tiles", 1e-2, func(t *trial) backend.View { return t.product(40, 136, dtype.F16, true) }},
+	{"fast bf16 product in square tiles", 1e-2, func(t *trial) backend.View { return t.product(70, 136, dtype.BF16, true) }},
+	{"fast bf16 product in large tiles", 1e-2, func(t *trial) backend.View { return t.product(70, 392, dtype.BF16, true) }},
 	{"q8_0 matrix-vector product", 3e-2, func(t *trial) backend.View { return t.linear(3, dtype.Q8_0) }},
-	{"fast q4_k matrix-vector product", 3e-2, func(t *trial) backend.View { return t.product(1, dtype.Q4_K, true) }},
-	{"fast q6_k matrix product", 3e-2, func(t *trial) backend.View { return t.product(6, dtype.Q6_K, true) }},
+	{"fast q4_k matrix-vector product", 3e-2, func(t *trial) backend.View { return t.product(1, 136, dtype.Q4_K, true) }},
+	{"fast q4_k matrix product", 3e-2, func(t *trial) backend.View { return t.product(40, 136, dtype.Q4_K, true) }},
+	{"fast q6_k matrix product", 3e-2, func(t *trial) backend.View { return t.product(6, 136, dtype.Q6_K, true) }},
 	{"mxfp4 matrix-vector product", 3e-2, func(t *trial) backend.View { return t.linear(1, dtype.MXFP4) }},
 	{"iq4_xs matrix product", 3e-2, func(t *trial) backend.View { return t.linear(6, dtype.IQ4_XS) }},
-	{"prefill attention", 1e-3, func(t *trial) backend.View { return t.attend(40, 64) }},
-	{"prefill attention with wide heads", 1e-3, func(t *trial) backend.View { return t.attend(20, 128) }},
-	{"decode attention", 1e-3, func(t *trial) backend.View { return t.attend(1, 64) }},
+	{"prefill attention", 1e-3, func(t *trial) backend.View { return t.attend(40, 64, false) }},
+	{"fast prefill attention", 3e-3, func(t *trial) backend.View { return t.attend(20, 64, true) }},
+	{"prefill attention with heads of 128", 1e-3, func(t *trial) backend.View { return t.attend(20, 128, false) }},
+	{"fast prefill attention with heads of 256", 3e-3, func(t *trial) backend.View { return t.attend(10, 256, true) }},
+	{"decode attention", 1e-3, func(t *trial) backend.View { return t.attend(1, 64, false) }},
 }
 
 // agree runs a few kernels on both back ends, and returns an error if one fails or the results differ.
-func agree(gpu, host backend.Backend) (err error) {
+func agree(gpu *cuda.Backend, host backend.Backend) (err error) {
 	defer func() {
 		switch v := recover().(type) {
 		case nil:
@@ -45,6 +52,7 @@ func agree(gpu, host backend.Backend) (err error) {
 			panic(v)
 		}
 	}()
+	defer gpu.PlanFor(gpu.PlanFor(2))
 	for _, check := range checks {
 		got, want := results(gpu, check.run), results(host, check.run)
 		var worst, largest float64
@@ -90,16 +98,16 @@ func (t *trial) operand(d dtype.DType, shape ...int) backend.View {
 	return v
 }
 
-func (t *trial) linear(rows int, d dtype.DType) backend.View { return t.product(rows, d, false) }
+func (t *trial) linear(rows int, d dtype.DType) backend.View { return t.product(rows, 136, d, false) }
 
-func (t *trial) product(rows int, d dtype.DType, fast bool) backend.View {
-	const in, out = 256, 136
+func (t *trial) product(rows, out int, d dtype.DType, fast bool) backend.View {
+	const in = 256
 	p := backend.Product{Dst: t.empty(rows, out), Weight: t.operand(d, out, in), Fast: fast}
 	t.backend.Linear(t.operand(dtype.F32, rows, in), backend.Identity, []backend.Product{p})
 	return p.Dst
 }
 
-func (t *trial) attend(rows, headDim int) backend.View {
+func (t *trial) attend(rows, headDim int, fast bool) backend.View {
 	const length, heads = 100, 4
 	layout := backend.PageLayout{DType: dtype.F16, Heads: 2, HeadDim: headDim}
 	pages := []*backend.Buffer{t.backend.AllocPage(layout), t.backend.AllocPage(layout)}
@@ -108,6 +116,6 @@ func (t *trial) attend(rows, headDim int) backend.View {
 	t.backend.StoreKV(k, v, layout, spans)
 	spans[0].Rows = rows
 	dst, q := t.empty(rows, heads, layout.HeadDim), t.operand(dtype.F32, rows, heads, layout.HeadDim)
-	t.backend.Attend(dst, q, layout, spans, backend.Attention{Scale: 0.125, Causal: true})
+	t.backend.Attend(dst, q, layout, spans, backend.Attention{Scale: 0.125, Causal: true, Fast: fast})
 	return dst
 }

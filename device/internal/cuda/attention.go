@@ -1,8 +1,8 @@
 package cuda
 
 import (
-	"fmt"
 	"math"
+	"strconv"
 
 	"github.com/wick/wick/device/internal/cuda/driver"
 	"github.com/wick/wick/internal/backend"
@@ -14,7 +14,6 @@ import (
 const (
 	attentionThreads = 128
 	maxRunRows       = 64
-	maxFlashDim      = 128
 	maxHeadDim       = 512
 	headsPerBlock    = 4
 )
@@ -68,10 +67,11 @@ func (b *Backend) Attend(dst, q backend.View, layout backend.PageLayout, spans [
 		causal: flag(o.Causal), window: o.Window, scale: float64(o.Scale) * math.Log2E,
 		scoreArgs: newScoreArgs(o),
 	}
-	suitsFlash := func(s backend.Span) bool { return s.Rows >= minFlashRows && layout.HeadDim <= maxFlashDim }
+	flash, hasFlash := flashFor(layout, args.adjusted != 0, o.Fast)
+	suitsFlash := func(s backend.Span) bool { return hasFlash && s.Rows >= minFlashRows }
 	if t := b.newBatch(spans, o.Bias, func(s backend.Span) int { return maxRunRows * flag(suitsFlash(s)) }); len(t.runs) > 0 {
 		t.padRuns(q.Shape[0])
-		b.attendRuns(args, t, layout)
+		b.attendRuns(flash, args, t, layout)
 	}
 	if t := b.newBatch(spans, o.Bias, func(s backend.Span) int { return flag(!suitsFlash(s)) }); len(t.runs) > 0 {
 		t.padRows()
@@ -79,15 +79,36 @@ func (b *Backend) Attend(dst, q backend.View, layout backend.PageLayout, spans [
 	}
 }
 
-func (b *Backend) attendRuns(args attendArgs, t *batch, layout backend.PageLayout) {
-	module, name := "flash", fmt.Sprintf("flash%d_%v", max(32, powerOfTwo(args.dim)), layout.DType)
-	if layout.DType == dtype.Q8_0 {
-		module = "flash_q8_0"
-	} else if args.adjusted != 0 {
-		module, name = "flash_adjusted", name+"_adjusted"
+// flashKernel is a kernel for many queries, each of whose blocks takes so many of a head's values.
+type flashKernel struct {
+	kernel
+	width int
+}
+
+// flashFor returns the kernel for some pages and options, if there is one.
+func flashFor(layout backend.PageLayout, adjusted, fast bool) (flashKernel, bool) {
+	dim, half := max(32, powerOfTwo(layout.HeadDim)), layout.DType == dtype.F16
+	family, variant, width := "flash", "", dim
+	switch {
+	case dim == 256 && half && fast:
+		family, variant, width = "flash_wide", "_fast", 128
+	case dim == 256 && half:
+		family, width = "flash_wide", 64
+	case dim >= 256:
+		return flashKernel{}, false
+	case layout.DType == dtype.Q8_0:
+		family = "flash_q8_0"
+	case adjusted:
+		family, variant = "flash_adjusted", "_adjusted"
+	case half && fast:
+		family, variant = "flash_fast", "_fast"
 	}
+	return flashKernel{kernel{family, "flash" + strconv.Itoa(dim) + "_" + layout.DType.String() + variant}, width}, true
+}
+
+func (b *Backend) attendRuns(k flashKernel, args attendArgs, t *batch, layout backend.PageLayout) {
 	args.pages = b.stageBatch(t, layout)
-	launch(b, kernel{module, name}, grid{len(t.runs), args.heads, 1}, attentionThreads, args)
+	launch(b, k.kernel, grid{len(t.runs), args.heads, round.DivUp(args.dim, k.width)}, attentionThreads, args)
 }
 
 func (b *Backend) attendRows(args attendArgs, t *batch, layout backend.PageLayout) {

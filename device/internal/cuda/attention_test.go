@@ -26,7 +26,10 @@ func TestSimulatedAttention(t *testing.T) {
 		{tensor.F16, 7, 1, 80, causal, [][2]int{{1, 700}}},         // sliced keys, and two groups of heads
 		{tensor.F32, 2, 1, 8, causal, [][2]int{{1, 1100}, {1, 2}}}, // slices without a key
 		{tensor.F32, 3, 3, 13, causal, [][2]int{{9, 9}, {2, 65}}},  // padded heads
-		{tensor.F16, 2, 1, 256, causal, [][2]int{{6, 140}}},        // too wide for the flash kernel
+		{tensor.F16, 2, 1, 256, causal, [][2]int{{6, 140}}},        // two slices of the values
+		{tensor.F16, 1, 1, 140, causal, [][2]int{{18, 40}}},
+		{tensor.F16, 1, 1, 72, causal, [][2]int{{18, 40}}},
+		{tensor.F32, 1, 1, 256, causal, [][2]int{{6, 9}}}, // too wide for the flash kernels
 		{tensor.F32, 1, 1, 512, causal, [][2]int{{1, 5}}},
 		{tensor.F32, 2, 2, 24, tensor.KVAttentionOptions{Scale: 0.3}, [][2]int{{66, 7}, {2, 150}}},
 		{tensor.F16, 2, 1, 32, tensor.KVAttentionOptions{Causal: true, Window: 5}, [][2]int{{100, 230}, {1, 4}, {1, 5}, {1, 6}, {2, 193}}},
@@ -55,6 +58,10 @@ func TestSimulatedAttention(t *testing.T) {
 				}
 			}
 			checkClose(t, tensor.KVAttention(q.Tensor, c.options, spans...), want, floatTolerance)
+			if c.cache == tensor.F16 {
+				got := atFast(q, func(q *tensor.Tensor) *tensor.Tensor { return tensor.KVAttention(q, c.options, spans...) })
+				checkClose(t, got, want, 0x1p-10) // for queries and weights of 11 bits
+			}
 		})
 	}
 }

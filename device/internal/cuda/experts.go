@@ -90,6 +90,11 @@ type mixture struct {
 	few bool // so few tokens share an expert that each choice may as well read the weights for itself
 }
 
+// isTiled reports whether a product is left to the general kernel, which cannot take a gate and its up together.
+func (m *mixture) isTiled(s stack) bool {
+	return !s.chunked || !m.few && s.first.dtype == int(dtype.F32)
+}
+
 // MixExperts implements backend.Mixtures. Its launches depend on the sizes alone, so a decoding step still repeats.
 func (b *Backend) MixExperts(dst, x, weights, ids backend.View, experts *backend.Experts, fast bool) {
 	defer b.begin("MixExperts").end()
@@ -103,7 +108,7 @@ func (b *Backend) MixExperts(dst, x, weights, ids backend.View, experts *backend
 	gates := indexedArgs{dst: hidden.x, gated: 1, gating: gating{
 		int(experts.Activation), float64(experts.Slope), float64(experts.Limit), float64(experts.Shift),
 	}}
-	if m.few && s.gate.chunked && s.up.chunked && s.gate.first.dtype == s.up.first.dtype {
+	if !m.isTiled(s.gate) && !m.isTiled(s.up) && s.gate.first.dtype == s.up.first.dtype {
 		gates.ups = driver.Ptr(s.up.table.Addr)
 	} else {
 		b.multiplyIndexed(&m, in, s.up, indexedArgs{dst: hidden.x})
@@ -139,11 +144,11 @@ func (b *Backend) multiplyIndexed(m *mixture, in *input, s stack, args indexedAr
 		launch(b, kernel{"route", "group_choices"}, grid{m.experts, 1, 1}, mapThreads, m.choices)
 	}
 	args.choices = m.choices
-	if !s.chunked || d == dtype.F32 {
+	if m.isTiled(s) {
 		launch(b, kernel{"experts", "indexed_tiled"}, extent{groupRows, args.out, in.in}.grid(groups), tiledThreads, args)
 		return
 	}
-	scheme, name := schemeFor(d, in.fast)
-	args.parts = b.split(in, scheme)
-	launch(b, kernel{"experts", "indexed_" + name}, grid{groups, round.DivUp(args.out, gemmColumns), 1}, gemmThreads, args)
+	t := tilingsFor(d, in.fast)[0]
+	args.parts = b.inForm(in, t.form)
+	launch(b, kernel{"experts_gemm", t.indexed}, grid{groups, round.DivUp(args.out, t.width(args.ups != 0)), 1}, t.threads, args)
 }

@@ -62,10 +62,6 @@ func TestSimulatedExpertsOfEveryType(t *testing.T) {
 			m.checkMixture(t, references, experts, 1, tensor.Exact, blockTolerance)
 			m.checkMixture(t, references, experts, 5, tensor.Exact, blockTolerance)
 			m.checkMixture(t, references, experts, 2, tensor.Fast, blockTolerance)
-			for i := range references {
-				references[i].gate.roundToBF16()
-				references[i].up.roundToBF16()
-			}
 			m.checkMixture(t, references, experts, 5, tensor.Fast, blockTolerance)
 		})
 	}
@@ -80,6 +76,7 @@ func TestSimulatedExpertsOfMixedTypes(t *testing.T) {
 		tolerance      float64
 	}{
 		{tensor.Q8_0, tensor.BF16, tensor.Q4_0, 64, 32, 131, tensor.Exact, blockTolerance},
+		{tensor.Q4_0, tensor.Q4_0, tensor.F32, 32, 70, 3, tensor.Fast, floatTolerance}, // two groups, and two tiles of pairs
 		{tensor.F16, tensor.F32, tensor.BF16, 1064, 8, 3, tensor.Exact, floatTolerance},
 		{tensor.BF16, tensor.F16, tensor.BF16, 40, 24, 8, tensor.Fast, 0x1p-7}, // for inputs of 8 bits
 	} {

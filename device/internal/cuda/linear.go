@@ -9,15 +9,11 @@ import (
 
 // Sizes that the kernels fix.
 const (
-	gemvRows, gemvWarps, gemvProducts = 4, 4, 3
-
-	gemmThreads, gemmRows, gemmColumns, gemmDepth = 128, 64, 128, 32
+	gemvRows, gemvWarps = 4, 4
+	maxProducts         = 3 // of a launch
 
 	tiledThreads, tileSize = 256, 64
 )
-
-// reservedShared has the bytes of shared memory of the kernels that use reserved_shared, by name.
-var reservedShared = map[string]int{}
 
 type product struct {
 	dst, weight, bias, factor        driver.Ptr
@@ -41,8 +37,8 @@ func (p product) isChunked(in int) bool {
 type input struct {
 	x        driver.Ptr // aligned to 16 bytes
 	rows, in int
-	splits   [len(schemes)]parts // once a product has needed them
-	rounded  driver.Ptr          // likewise, as kernels/rounded.cuh has it
+	forms    [len(formKernels)]parts // once a product has needed them
+	rounded  driver.Ptr              // likewise, as kernels/rounded.cuh has it
 	fast     bool
 }
 
@@ -58,21 +54,21 @@ func (b *Backend) newInput(x backend.View, fast bool) *input {
 func (b *Backend) Linear(x backend.View, act backend.Activation, products []backend.Product) {
 	defer b.begin("Linear").end()
 	in := b.newInput(x, products[0].Fast)
-	group := make([]product, 0, gemvProducts) // products of one type, which share a launch
+	group := make([]product, 0, maxProducts) // products of one type, which share a launch
 	for _, each := range products {
 		p := newProduct(each, act)
-		if in.rows > gemvRows || !p.isChunked(in.in) {
+		if !in.suitsGroups(p) {
 			b.project(in, p)
 			continue
 		}
-		if len(group) == gemvProducts || len(group) > 0 && group[0].dtype != p.dtype {
-			b.gemv(in, false, group...)
+		if len(group) == maxProducts || len(group) > 0 && group[0].dtype != p.dtype {
+			b.projectGroup(in, false, group...)
 			group = group[:0]
 		}
 		group = append(group, p)
 	}
 	if len(group) > 0 {
-		b.gemv(in, false, group...)
+		b.projectGroup(in, false, group...)
 	}
 }
 
@@ -80,8 +76,8 @@ func (b *Backend) Linear(x backend.View, act backend.Activation, products []back
 func (b *Backend) GatedLinear(x backend.View, act backend.Activation, gate, up backend.Product) {
 	defer b.begin("GatedLinear").end()
 	in, g, u := b.newInput(x, gate.Fast), newProduct(gate, act), newProduct(up, backend.Identity)
-	if in.rows <= gemvRows && g.dtype == u.dtype && g.isChunked(in.in) && u.isChunked(in.in) {
-		b.gemv(in, true, g, u)
+	if g.dtype == u.dtype && in.suitsGroups(g) && in.suitsGroups(u) {
+		b.projectGroup(in, true, g, u)
 		return
 	}
 	u.dst, g.factor = g.dst, g.dst
@@ -89,17 +85,28 @@ func (b *Backend) GatedLinear(x backend.View, act backend.Activation, gate, up b
 	b.project(in, g)
 }
 
-// project chooses the kernel for one product.
-func (b *Backend) project(in *input, p product) {
-	switch chunked := p.isChunked(in.in); {
-	case chunked && in.rows <= gemvRows:
-		b.gemv(in, false, p)
-	case chunked && p.dtype != int(dtype.F32):
-		b.gemm(in, p)
-	default:
-		e := extent{in.rows, p.out, in.in}
-		launch(b, kernel{"matmul", "tiled_linear"}, e.grid(1), tiledThreads, tiledLinearArgs{in.x, e, p})
+// suitsGroups reports whether projectGroup has a kernel for a product.
+func (in *input) suitsGroups(p product) bool {
+	return p.isChunked(in.in) && (in.rows <= gemvRows || p.dtype != int(dtype.F32))
+}
+
+// projectGroup computes products of one type in one launch. If they are gated, the second multiplies the first.
+func (b *Backend) projectGroup(in *input, gated bool, products ...product) {
+	if in.rows <= gemvRows {
+		b.gemv(in, gated, products...)
+	} else {
+		b.gemm(in, gated, products...)
 	}
+}
+
+// project computes any one product.
+func (b *Backend) project(in *input, p product) {
+	if in.suitsGroups(p) {
+		b.projectGroup(in, false, p)
+		return
+	}
+	e := extent{in.rows, p.out, in.in}
+	launch(b, kernel{"matmul", "tiled_linear"}, e.grid(1), tiledThreads, tiledLinearArgs{in.x, e, p})
 }
 
 // extent is the size of a product that tiled.cuh computes.
@@ -118,14 +125,14 @@ type tiledLinearArgs struct {
 type gemvArgs struct {
 	x                     driver.Ptr
 	rows, in, team, gated int
-	firstBlock            [gemvProducts]int
-	products              [gemvProducts]product
+	firstBlock            [maxProducts]int
+	products              [maxProducts]product
 }
 
 func (b *Backend) gemv(in *input, gated bool, products ...product) {
 	args := gemvArgs{x: in.x, rows: in.rows, in: in.in, team: 1, gated: flag(gated)}
 	copy(args.products[:], products)
-	var pairs [gemvProducts]int
+	var pairs [maxProducts]int
 	if gated {
 		pairs[0] = products[0].out
 	} else {
@@ -133,8 +140,12 @@ func (b *Backend) gemv(in *input, gated bool, products ...product) {
 			pairs[i] = round.DivUp(p.out, 2)
 		}
 	}
+	d, teamTerms := dtype.DType(products[0].dtype), 2048
+	if d == dtype.Q3_K && in.fast {
+		teamTerms *= 2 // Its warps take twice as many at a time.
+	}
 	// Memory runs at full speed only with many loads in flight, so a short matrix shares each row among warps.
-	for args.team < gemvWarps && (pairs[0]+pairs[1]+pairs[2])*args.team < b.fill(48) && in.in >= 2048*args.team {
+	for args.team < gemvWarps && (pairs[0]+pairs[1]+pairs[2])*args.team < b.fill(48) && in.in >= teamTerms*args.team {
 		args.team *= 2
 	}
 	blocks := 0
@@ -142,7 +153,7 @@ func (b *Backend) gemv(in *input, gated bool, products ...product) {
 		args.firstBlock[i] = blocks
 		blocks += round.DivUp(count*args.team, gemvWarps)
 	}
-	d, k, rows := dtype.DType(products[0].dtype), kernel{"gemv", "gemv"}, "4_"
+	k, rows := kernel{"gemv", "gemv"}, "4_"
 	if in.rows == 1 {
 		rows = "1_"
 	}
@@ -165,84 +176,6 @@ func (b *Backend) round(in *input) driver.Ptr {
 		launchEach(b, kernel{"gemv_rounded", "round_input"}, chunks, roundArgs{in.rounded, in.x, chunks})
 	}
 	return in.rounded
-}
-
-// parts is an input cut into the 16-bit parts that tensor cores take.
-type parts struct {
-	values, factors driver.Ptr
-	rows, in        int
-}
-
-type splitArgs struct {
-	dst parts
-	x   driver.Ptr
-}
-
-// A scheme is a way to cut an input into parts.
-type scheme int
-
-const (
-	exactBF16 scheme = iota
-	exactF16
-	fastBF16
-	fastF16
-)
-
-var schemes = [...]struct {
-	name  string // as the kernels' names end
-	parts int
-}{exactBF16: {"bf16", 3}, exactF16: {"f16", 2}, fastBF16: {"bf16_fast", 1}, fastF16: {"f16_fast", 1}}
-
-// schemeFor returns the scheme that suits weights of type d, and how the name of their kernel ends.
-func schemeFor(d dtype.DType, fast bool) (scheme, string) {
-	s := exactBF16
-	switch {
-	case d.IsQuantized() && fast:
-		return fastBF16, "blocks_fast"
-	case d.IsQuantized():
-		return exactBF16, "blocks"
-	case d == dtype.F16 && fast:
-		s = fastF16
-	case d == dtype.F16:
-		s = exactF16
-	case fast:
-		s = fastBF16
-	}
-	return s, schemes[s].name
-}
-
-func (b *Backend) split(in *input, s scheme) parts {
-	p, count, name := &in.splits[s], schemes[s].parts, "split_"+schemes[s].name
-	if p.values == 0 {
-		*p = parts{b.scratch(2 * count * in.rows * in.in), b.scratch(4 * in.rows), in.rows, in.in}
-		launch(b, kernel{"gemm", name}, grid{in.rows, 1, 1}, rowThreads(in.in/2, 256), splitArgs{*p, in.x})
-	}
-	return *p
-}
-
-type gemmArgs struct {
-	x                  parts
-	partial            driver.Ptr
-	slices, sliceSteps int
-	product            product
-}
-
-func (b *Backend) gemm(in *input, p product) {
-	g := grid{round.DivUp(in.rows, gemmRows), round.DivUp(p.out, gemmColumns)}
-	steps := round.DivUp(in.in, gemmDepth)
-	const minSliceSteps = 8
-	sliceSteps := max(minSliceSteps, round.DivUp(steps, max(1, b.fill(3)/(g[0]*g[1]))))
-	g[2] = round.DivUp(steps, sliceSteps)
-
-	s, name := schemeFor(dtype.DType(p.dtype), in.fast)
-	args := gemmArgs{b.split(in, s), 0, g[2], sliceSteps, p}
-	if args.slices > 1 {
-		args.partial = b.scratch(4 * args.slices * in.rows * p.out)
-	}
-	launch(b, kernel{"gemm", "gemm_" + name}, g, gemmThreads, args)
-	if args.slices > 1 {
-		launchEach(b, kernel{"gemm", "join_slices"}, in.rows*p.out, args)
-	}
 }
 
 type embeddingArgs struct {

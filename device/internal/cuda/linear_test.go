@@ -6,7 +6,10 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/wick/wick/device/internal/cuda"
+	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/quant"
+	"github.com/wick/wick/internal/round"
 	"github.com/wick/wick/internal/testing/cudasim"
 	"github.com/wick/wick/tensor"
 )
@@ -69,54 +72,93 @@ func (m maker) eightBits(rows, in int) operand {
 		for i := range block {
 			block[i] = step * float32(m.random.IntN(255)-127)
 		}
-		block[m.random.IntN(32)] = -127 * step
+		block[m.random.IntN(len(block))] = -127 * step
 	}
 	return operand{tensor.FromSlice(m.dev, values, rows, in), values}
 }
 
-// roundToBF16 makes the reference that of a fast product of many rows with blocks.
-func (p *projection) roundToBF16() {
-	p.weight.values = tensor.ToSlice[float32](p.weight.To(tensor.F32).To(tensor.BF16))
+func atFast(x operand, f func(x *tensor.Tensor) *tensor.Tensor) *tensor.Tensor {
+	return tensor.WithPrecision(x.Tensor, tensor.Fast, f)
 }
 
-func TestSimulatedRoundedGEMV(t *testing.T) {
+// planFor makes the choice of kernels the same on every GPU.
+func (m maker) planFor(multiprocessors int) {
+	backend.Of(m.dev).(*cuda.Backend).PlanFor(multiprocessors)
+}
+
+func (m maker) checkFastLinear(t *testing.T, d tensor.DType, rows, in, out int) {
+	t.Helper()
+	in = round.Up(in, d.BlockLen())
+	t.Run(fmt.Sprintf("%v/%dx%dx%d", d, rows, in, out), func(t *testing.T) {
+		x, p := m.eightBits(rows, in), m.projection(d, out, in)
+		got := atFast(x, func(x *tensor.Tensor) *tensor.Tensor { return tensor.Linear(x, p.weight.Tensor, p.bias.Tensor) })
+		checkClose(t, got, p.reference(x.values), floatTolerance)
+	})
+}
+
+func TestSimulatedRoundedLinear(t *testing.T) {
 	m := newMaker(cudasim.Open(t))
+	m.planFor(2)
 	for _, d := range blockTypes {
-		for _, size := range [][3]int{{1, 4360, 7}, {1, 32, 9}, {3, 2056, 3}, {4, 264, 2}} {
-			rows, in, out := size[0], (size[1]+d.BlockLen()-1)/d.BlockLen()*d.BlockLen(), size[2]
-			t.Run(fmt.Sprintf("%v/%dx%dx%d", d, rows, in, out), func(t *testing.T) {
-				x, p := m.eightBits(rows, in), m.projection(d, out, in)
-				checkClose(t, tensor.WithPrecision(x.Tensor, tensor.Fast, func(x *tensor.Tensor) *tensor.Tensor {
-					return tensor.Linear(x, p.weight.Tensor, p.bias.Tensor)
-				}), p.reference(x.values), floatTolerance)
+		// Teams of warps for up to four rows; and tiles of one, two and all fragments, sliced, deep and ragged.
+		for _, size := range [][3]int{{1, 4360, 7}, {1, 32, 9}, {3, 2056, 3}, {4, 264, 2}, {5, 1248, 9}, {17, 32, 33}, {67, 288, 11}} {
+			m.checkFastLinear(t, d, size[0], size[1], size[2])
+		}
+	}
+	m.checkFastLinear(t, tensor.Q5_0, 33, 96, 261)
+}
+
+func TestSimulatedFastLinearOfEveryShape(t *testing.T) {
+	m := newMaker(cudasim.Open(t))
+	m.planFor(2)
+	for _, d := range []tensor.DType{tensor.BF16, tensor.F16} {
+		// Thin and short tiles, sliced and not, then square and large ones. Each goes round its stages.
+		for _, size := range [][3]int{{5, 2600, 9}, {32, 648, 200}, {33, 1304, 70}, {64, 8, 390}, {99, 264, 131}, {127, 168, 401}} {
+			m.checkFastLinear(t, d, size[0], size[1], size[2])
+		}
+	}
+	m.checkFastLinear(t, tensor.Q8_0, 17*64+1, 32, 129) // more than a band of tiles
+}
+
+// Products of one type share a launch, and a gate shares its tiles with its up.
+func TestSimulatedFastProductsTogether(t *testing.T) {
+	m := newMaker(cudasim.Open(t))
+	m.planFor(8)
+	for _, d := range []tensor.DType{tensor.BF16, tensor.Q4_1} {
+		for _, size := range [][3]int{{6, 544, 37}, {40, 32, 70}, {70, 32, 8*128 - 3}} {
+			rows, in, out := size[0], size[1], size[2]
+			x, ps := m.eightBits(rows, in), []projection{m.projection(d, out, in), m.projection(d, 3, in), m.projection(d, out, in)}
+			gated := atFast(x, func(scoped *tensor.Tensor) *tensor.Tensor {
+				for i, got := range tensor.Linears(scoped, tensor.Identity, ps[0].tensors(), ps[1].tensors(), ps[2].tensors()) {
+					checkClose(t, got, ps[i].reference(x.values), floatTolerance)
+				}
+				return tensor.GatedLinear(scoped, tensor.ReLU, ps[0].tensors(), ps[2].tensors())
 			})
+			want := ps[2].reference(x.values)
+			for i, gate := range ps[0].reference(x.values) {
+				want[i] *= max(gate, 0)
+			}
+			checkClose(t, gated, want, floatTolerance)
 		}
 	}
 }
 
-// A fast product is the exact one of its input rounded to the weights' type, which for f16 is scaled first. Against
-// blocks, both are rounded to bf16.
-func TestSimulatedFastLinear(t *testing.T) {
+// A fast product is the exact one of its input rounded to the weights' type, which for f16 is scaled first.
+func TestSimulatedFastLinearRounds(t *testing.T) {
 	m := newMaker(cudasim.Open(t))
 	for _, size := range [][3]int{{5, 800, 9}, {70, 32, 133}} {
 		const scale = 1 << 20 // past the range of f16
 		x := m.normal(tensor.F32, size[0], size[1])
 		var references []projection
 		var projections []tensor.Projection
-		for i, d := range []tensor.DType{tensor.BF16, tensor.Q8_0, tensor.F16, tensor.F32} {
+		for i, d := range []tensor.DType{tensor.BF16, tensor.F16, tensor.F32} {
 			references = append(references, m.projection(d, size[2], size[1]))
 			projections = append(projections, references[i].tensors())
 		}
 		tensor.WithPrecision(x.MulScalar(scale), tensor.Fast, func(scaled *tensor.Tensor) *tensor.Tensor {
 			for i, got := range tensor.Linears(scaled, tensor.Identity, projections...) {
-				d := projections[i].Weight.DType()
-				if d.IsQuantized() {
-					d = tensor.BF16
-					references[i].roundToBF16()
-				}
-				rounded := x.To(d).To(tensor.F32)
-				want := references[i].reference(tensor.ToSlice[float32](rounded.MulScalar(scale)))
-				checkClose(t, got, want, toleranceFor(d))
+				rounded := x.To(projections[i].Weight.DType()).To(tensor.F32)
+				checkClose(t, got, references[i].reference(tensor.ToSlice[float32](rounded.MulScalar(scale))), floatTolerance)
 			}
 			return nil
 		})

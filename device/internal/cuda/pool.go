@@ -172,7 +172,7 @@ func (p *pool) put(buf *backend.Buffer) {
 // grow asks the driver for memory, for a class or for none. If there is none it gives back all that it can, and asks
 // once more.
 func (b *Backend) grow(size int, c *class) *backend.Buffer {
-	size = max(size, 1)
+	size = round.Up(max(size, 1), 16) // Kernels copy blocks of weights in whole chunks.
 	b.collectIfDue()
 	count := 1
 	if c != nil && size <= maxSlabbed {

@@ -91,7 +91,7 @@ func (b *Backend) function(k kernel) driver.Function {
 	}
 	f, err := b.bound().Function(m, k.name)
 	b.check(err)
-	if bytes := reservedShared[k.name]; bytes > 0 {
+	if bytes := reservedShared(k); bytes > 0 {
 		b.check(b.bound().ReserveShared(f, bytes))
 	}
 	b.functions[k] = f

@@ -1,5 +1,5 @@
 // Flash attention for runs of up to 64 queries, on the tensor cores. Queries and weights are cut into two f16 parts,
-// and so are keys and values unless their pages hold f16 already.
+// and so are keys and values unless their pages hold f16 already. A fast kernel keeps only the first part.
 #pragma once
 
 #include "pages.cuh"
@@ -12,18 +12,33 @@ constexpr int FlashThreads = 128, TileKeys = 32;
 // The largest weight is this, not 1, which keeps the small ones within f16's range.
 constexpr float WeightScale = 16384;
 
-template <int Dim>
+// A block has keys of Dim elements, and a slice of Width of the values: a warp has no registers for all of a wide head.
+template <int Dim, int Width>
+DEVICE u32 first_value() { return Dim == Width ? 0 : blockIdx.z * Width; }
+
+template <int Dim, int Width>
 struct KeyTile {
   // The spare chunk in each row lets ldmatrix read eight rows from different banks.
-  uint4 k[TileKeys][Dim / 8 + 1], v[TileKeys][Dim / 8 + 1];
+  uint4 k[TileKeys][Dim / 8 + 1], v[TileKeys][Width / 8 + 1];
+
+  DEVICE uint4& at(bool value, u32 key, u32 chunk) { return value ? v[key][chunk] : k[key][chunk]; }
 };
 
 // With f16 pages the two tiles take turns, one filling while the other is used. Otherwise they are the two parts.
-template <int Dim>
-struct FlashMemory { KeyTile<Dim> tiles[2]; };
+template <int Dim, int Width>
+struct FlashMemory {
+  KeyTile<Dim, Width> tiles[2];
+
+  static DEVICE FlashMemory& get() {
+    if constexpr (sizeof(FlashMemory) > 48 * 1024)
+      return reserved_shared<FlashMemory>();
+    else
+      return shared<FlashMemory>();
+  }
+};
 
 // The keys and values of one head that a block reads.
-template <int Dim>
+template <int Dim, int Width>
 struct KeySource {
   const Pages& pages;
   const Run& run;
@@ -38,15 +53,17 @@ struct KeySource {
     for (int pass = 0; pass < TileKeys * Dim / 8 / FlashThreads; pass++) {
       u32 i = pass * FlashThreads + threadIdx.x, key = i % TileKeys, chunk = i / TileKeys;
       f(false, key, chunk, page, pages.key(head, first + key, chunk), first + key < end && chunk < pages.chunks);
-      key = i / (Dim / 8), chunk = i % (Dim / 8);
-      f(true, key, chunk, page, pages.value(head, first + key, chunk), first + key < end && chunk < pages.chunks);
+      if (pass * FlashThreads >= TileKeys * Width / 8) continue;
+      key = i / (Width / 8), chunk = i % (Width / 8);
+      u32 of_head = first_value<Dim, Width>() / 8 + chunk;
+      f(true, key, chunk, page, pages.value(head, first + key, of_head), first + key < end && of_head < pages.chunks);
     }
   }
 
-  DEVICE void start_copy(KeyTile<Dim>& tile, int first) const {
+  DEVICE void start_copy(KeyTile<Dim, Width>& tile, int first) const {
     if (first < end)
       each_chunk(first, [&](bool value, u32 key, u32 chunk, const u8* page, u32 at, bool exists) {
-        copy_async(&(value ? tile.v : tile.k)[key][chunk], page + (exists ? 2 * at : 0), exists);
+        copy_async(&tile.at(value, key, chunk), page + (exists ? 2 * at : 0), exists);
       });
     commit_copies();
   }
@@ -54,7 +71,7 @@ struct KeySource {
   // Cuts keys and values into parts, after multiplying them by the scales that it chooses. That of the values
   // never grows, because the sums so far must be brought to it.
   template <int Type>
-  DEVICE void split(KeyTile<Dim> (&parts)[2], int first, float& k_scale, float& v_scale) const {
+  DEVICE void split(KeyTile<Dim, Width> (&parts)[2], int first, float& k_scale, float& v_scale) const {
     float largest[2] = {};
     each_chunk(first, [&](bool value, u32 key, u32, const u8* page, u32 at, bool exists) {
       float x[8];
@@ -67,7 +84,7 @@ struct KeySource {
       if (exists) pages.read<Type>(page, at, value, head, first + key, x);
       scale8(x, value ? v_scale : k_scale);
 #pragma unroll
-      for (auto& part : parts) (value ? part.v : part.k)[key][chunk] = take_part<F16>(x);
+      for (auto& part : parts) part.at(value, key, chunk) = take_part<F16>(x);
     });
   }
 };
@@ -80,8 +97,8 @@ struct Query {
   float total = 0;  // of the weights in this thread's columns
 
   // Loads the registers of q that belong to row r.
-  template <int Steps>
-  DEVICE void load(const AttendArgs& a, const float* row, int r, u32 (&q)[Steps][2][4]) {
+  template <int Steps, int Parts>
+  DEVICE void load(const AttendArgs& a, const float* row, int r, u32 (&q)[Steps][Parts][4]) {
     float x[4 * Steps], largest = 0;
 #pragma unroll
     for (int i = 0; i < 4 * Steps; i++) {
@@ -94,8 +111,8 @@ struct Query {
 #pragma unroll
     for (int i = 0; i < 2 * Steps; i++) {
       float first = x[2 * i] * scale, second = x[2 * i + 1] * scale;
-      q[i / 2][0][i % 2 * 2 + r] = take_part<F16>(first, second);
-      q[i / 2][1][i % 2 * 2 + r] = take_part<F16>(first, second);
+#pragma unroll
+      for (auto& part : q[i / 2]) part[i % 2 * 2 + r] = take_part<F16>(first, second);
     }
   }
 
@@ -124,8 +141,8 @@ struct Query {
   }
 };
 
-template <int Parts, int Dim>
-DEVICE void multiply_keys(float (&scores)[TileKeys / 8][4], const u32 (&q)[Dim / 16][2][4], const KeyTile<Dim>* parts) {
+template <int Parts, int QueryParts, int Dim, int Width>
+DEVICE void multiply_keys(float (&scores)[TileKeys / 8][4], const u32 (&q)[Dim / 16][QueryParts][4], const KeyTile<Dim, Width>* parts) {
   u32 lane = threadIdx.x % 32, k[Parts][4];
 #pragma unroll
   for (int i = 0; i < Dim / 16 * (TileKeys / 16); i++) {
@@ -136,19 +153,19 @@ DEVICE void multiply_keys(float (&scores)[TileKeys / 8][4], const u32 (&q)[Dim /
   }
 }
 
-template <int Parts, int Dim>
-DEVICE void multiply_values(float (&out)[Dim / 8][4], float (&weights)[TileKeys / 8][4], const KeyTile<Dim>* parts) {
-  u32 lane = threadIdx.x % 32, w[2][4], v[Parts][4];
+template <int Parts, int WeightParts, int Dim, int Width>
+DEVICE void multiply_values(float (&out)[Width / 8][4], float (&weights)[TileKeys / 8][4], const KeyTile<Dim, Width>* parts) {
+  u32 lane = threadIdx.x % 32, w[WeightParts][4], v[Parts][4];
 #pragma unroll
   for (int step = 0; step < TileKeys / 16; step++) {
     // Two fragments of results have the layout of one fragment of a left operand.
 #pragma unroll
-    for (int i = 0; i < 8; i++) {
+    for (int i = 0; i < 4 * WeightParts; i++) {
       float* pair = &weights[2 * step + i % 4 / 2][i % 2 * 2];
       w[i / 4][i % 4] = take_part<F16>(pair[0], pair[1]);
     }
 #pragma unroll
-    for (int n = 0; n < Dim / 8; n += 2) {
+    for (int n = 0; n < Width / 8; n += 2) {
 #pragma unroll
       for (int p = 0; p < Parts; p++) load_matrices_transposed(v[p], &parts[p].v[16 * step + lane % 16][n + lane / 16]);
       multiply_parts<F16>(out[n], out[n + 1], w, v);
@@ -156,11 +173,11 @@ DEVICE void multiply_values(float (&out)[Dim / 8][4], float (&weights)[TileKeys 
   }
 }
 
-// The grid is [runs, heads]. Without Adjusted, the scores have no cap and no bias.
-template <int Type, int Dim, bool Adjusted>
+// The grid is [runs, heads, slices of the values]. Without Adjusted, the scores have no cap and no bias.
+template <int Type, int Dim, bool Adjusted, bool Fast = false, int Width = Dim>
 DEVICE void flash(const AttendArgs& a) {
-  constexpr int Parts = Type == F16 ? 1 : 2;
-  auto& tiles = shared<FlashMemory<Dim>>().tiles;
+  constexpr int Parts = Type == F16 ? 1 : 2, OwnParts = Fast ? 1 : 2;
+  auto& tiles = FlashMemory<Dim, Width>::get().tiles;
   Run run = a.pages.runs[gridDim.x - 1 - blockIdx.x];  // causal runs grow longer, and the longest should start first
   if (run.rows == 0) return;
   int top = threadIdx.x / 32 * 16, g = threadIdx.x % 32 / 4, last = run.rows - 1;
@@ -168,11 +185,11 @@ DEVICE void flash(const AttendArgs& a) {
   auto position = [&](int row) { return (int)run.position + min(row, last); };
   auto offset = [&](int row) { return ((run.row + min(row, last)) * a.heads + blockIdx.y) * a.dim; };
 
-  KeySource<Dim> source{a.pages, run, (int)blockIdx.y / ((int)a.heads / (int)a.pages.heads), a.end(run, position(last))};
+  KeySource<Dim, Width> source{a.pages, run, (int)blockIdx.y / ((int)a.heads / (int)a.pages.heads), a.end(run, position(last))};
   int first = a.begin(position(0)) / TileKeys * TileKeys;
   if constexpr (Type == F16) source.start_copy(tiles[0], first);
 
-  u32 q[Dim / 16][2][4];
+  u32 q[Dim / 16][OwnParts][4];
   Query rows[2];
 #pragma unroll
   for (int r = 0; r < 2; r++) {
@@ -182,7 +199,7 @@ DEVICE void flash(const AttendArgs& a) {
   }
   int warp_begin = a.begin(position(top)), warp_end = top <= last ? a.end(run, position(top + 15)) : 0;
 
-  float out[Dim / 8][4] = {}, k_scale = 1, v_scale = Type == F16 ? 1 : f16_scale(0), out_scale = v_scale;
+  float out[Width / 8][4] = {}, k_scale = 1, v_scale = Type == F16 ? 1 : f16_scale(0), out_scale = v_scale;
 #pragma unroll 1
   for (int turn = 0; first < source.end; first += TileKeys, turn ^= Type == F16) {
     if constexpr (Type == F16) {
@@ -204,10 +221,10 @@ DEVICE void flash(const AttendArgs& a) {
       float shrink = rows[r].weigh(scores, r, first, inverse_of_power(k_scale), Adjusted ? &adjust : nullptr);
       shrink *= v_scale * inverse_of_power(out_scale);
 #pragma unroll
-      for (int i = 0; i < Dim / 4; i++) out[i / 2][2 * r + i % 2] *= shrink;
+      for (int i = 0; i < Width / 4; i++) out[i / 2][2 * r + i % 2] *= shrink;
     }
     out_scale = v_scale;
-    multiply_values<Parts>(out, scores, &tiles[turn]);
+    multiply_values<Parts, OwnParts>(out, scores, &tiles[turn]);
   }
 
 #pragma unroll
@@ -216,8 +233,8 @@ DEVICE void flash(const AttendArgs& a) {
     int row = top + g + 8 * r;
     float* dst = a.dst + offset(row);
 #pragma unroll
-    for (int i = 0; i < Dim / 4; i++) {
-      int d = i / 2 * 8 + threadIdx.x % 4 * 2 + i % 2;
+    for (int i = 0; i < Width / 4; i++) {
+      int d = first_value<Dim, Width>() + i / 2 * 8 + threadIdx.x % 4 * 2 + i % 2;
       if (row <= last && d < (int)a.dim) dst[d] = out[i / 2][2 * r + i % 2] * inverse * inverse_of_power(out_scale);
     }
   }
@@ -225,7 +242,7 @@ DEVICE void flash(const AttendArgs& a) {
 
 // The kernels for one type of page. Each use is in a module of its own kind, so that the driver compiles only those
 // that a model needs.
-#define FLASH(Name, Type, Adjusted)                                                   \
-  KERNEL(flash32_##Name, AttendArgs, FlashThreads) { flash<Type, 32, Adjusted>(a); } \
-  KERNEL(flash64_##Name, AttendArgs, FlashThreads) { flash<Type, 64, Adjusted>(a); } \
-  KERNEL(flash128_##Name, AttendArgs, FlashThreads) { flash<Type, 128, Adjusted>(a); }
+#define FLASH(Name, Type, ...)                                                           \
+  KERNEL(flash32_##Name, AttendArgs, FlashThreads) { flash<Type, 32, __VA_ARGS__>(a); } \
+  KERNEL(flash64_##Name, AttendArgs, FlashThreads) { flash<Type, 64, __VA_ARGS__>(a); } \
+  KERNEL(flash128_##Name, AttendArgs, FlashThreads) { flash<Type, 128, __VA_ARGS__>(a); }

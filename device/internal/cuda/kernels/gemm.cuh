@@ -1,7 +1,8 @@
-// A tile of a matrix product, on the tensor cores.
+// A tile of a matrix product, on the tensor cores, in 16-bit floats.
 #pragma once
 
 #include "parts.cuh"
+#include "tile.cuh"
 #include "weights.cuh"
 
 // How the operands are cut into parts. Float weights are one part as they are, and get f32's precision. Blocks are
@@ -17,7 +18,6 @@ using ForBlocks = Scheme<BF16, 2, 2, true>;
 // A fast product keeps only the first part of each operand.
 using FastBF16 = Scheme<BF16, 1, 1>;
 using FastF16 = Scheme<F16, 1, 1>;
-using FastBlocks = Scheme<BF16, 1, 1, true>;
 
 // Tensor cores round their sums towards zero, an error that grows with the depth. So an exact product moves them to
 // sums of its own, which round to nearest, after so many steps.
@@ -26,135 +26,171 @@ constexpr int StepsOnTensorCores = 4;
 // The input, cut into parts.
 struct Parts {
   u16* values;     // [parts, rows, in]
-  float* factors;  // [rows]: what restores each row's scale
+  float* factors;  // [rows]: what restores each row's scale, for f16
   i64 rows, in;
 };
 
-struct Weights {
-  const u8* weight;  // [out, in]
-  i64 out, row_bytes, type;
+// A block computes Rows x Columns results, Depth terms a step, and each of its warps WarpRows x WarpColumns of them.
+template <int Rows, int Columns, int Depth, int WarpRows, int WarpColumns>
+struct Shape {
+  static constexpr int rows = Rows, columns = Columns, depth = Depth, warp_rows = WarpRows, warp_columns = WarpColumns;
+  static constexpr int threads = 32 * (Rows / WarpRows) * (Columns / WarpColumns);
 };
-
-// A block of four warps computes TileRows x TileColumns results, a quarter each, Depth terms a step.
-constexpr int GemmThreads = 128, TileRows = 64, TileColumns = 128, Depth = 32;
+// The larger a tile, the less it reads for each result. The fewer its rows, the more of each weight row it asks for at once.
+using LargeShape = Shape<128, 256, 32, 64, 64>;
+using SquareShape = Shape<128, 128, 64, 64, 32>;
+using ShortShape = Shape<64, 128, 64, 32, 64>;
+using ThinShape = Shape<32, 64, 128, 32, 16>;
+using ExactShape = Shape<64, 128, 32, 32, 32>;  // It leaves registers for the parts and for a second set of sums.
 
 // Rows of Depth elements. The chunks of a row are permuted so that ldmatrix reads eight rows from different banks.
-template <int Rows>
+template <int Rows, int Depth>
 struct Panel {
   uint4 chunks[Rows][Depth / 8];
-  DEVICE uint4& at(u32 row, u32 chunk) { return chunks[row][chunk ^ (row / 2 % 4)]; }
+
+  // `below` is a multiple of eight rows, which does not change the permutation and so goes into the instruction.
+  DEVICE uint4& at(u32 row, u32 below, u32 chunk) { return (chunks + row)[below][chunk ^ (Depth == 32 ? row / 2 % 4 : row % 8)]; }
 };
 
-template <class S>
+template <class S, class T>
 struct Stage {
-  Panel<TileRows> x[S::x_parts];
-  Panel<TileColumns> w[S::w_parts];
+  Panel<T::rows, T::depth> x[S::x_parts];
+  Panel<T::columns, T::depth> w[S::w_parts];
 };
 
-template <class S>
+template <class S, class T>
 union GemmMemory {
-  static constexpr int Stages = 48 * 1024 / sizeof(Stage<S>);
-  Stage<S> stages[Stages];
-  float results[TileRows][TileColumns + 8];
+  static constexpr int Stages = GemmSharedBytes / sizeof(Stage<S, T>);
+  static constexpr int ResultRows = T::rows < 64 ? T::rows : 64;
+  Stage<S, T> stages[Stages];
+  Results<ResultRows, T::columns> results;
 };
 
-// Starts to fill a stage with the terms from k0 on, and with zeros past the edges. The thread copies from the input's
-// rows `sources`, of which -1 is past the edge.
-template <class S>
-DEVICE void fill(const Parts& x, const Weights& p, const i64 (&sources)[TileRows / 32], Stage<S>& stage, u32 k0) {
-  u32 chunk = threadIdx.x % 4, k = k0 + 8 * chunk;
+// A thread's share of filling the stages: one chunk of some rows of each operand.
+template <class S, class T>
+struct Filler {
+  static constexpr int Chunks = T::depth / 8, Stride = T::threads / Chunks, XRows = T::rows / Stride, WRows = T::columns / Stride;
+  const Parts& parts;
+  const Tile<T::columns>& tile;
+  u32 top = threadIdx.x / Chunks, chunk = threadIdx.x % Chunks;
+  const u16* x[XRows];
+  const u8* w[WRows];
+
+  template <class Source>
+  DEVICE Filler(const Parts& parts, const Tile<T::columns>& tile, Source source) : parts(parts), tile(tile) {
 #pragma unroll
-  for (int i = 0; i < TileRows / 32 * S::x_parts; i++) {
-    u32 part = i % S::x_parts, r = i / S::x_parts * 32 + threadIdx.x / 4;
-    i64 row = sources[i / S::x_parts];
-    bool valid = row >= 0 && k < x.in;
-    copy_async(&stage.x[part].at(r, chunk), x.values + (valid ? (part * x.rows + row) * x.in + k : 0), valid);
+    for (int i = 0; i < XRows; i++) x[i] = kept(parts.values + source(min((int)top + i * Stride, tile.rows - 1)) * parts.in);
+#pragma unroll
+    for (int i = 0; i < WRows; i++) w[i] = kept(tile.weights(top + i * Stride));
   }
-  // Rows past the end repeat the last one. Without a branch between them, the loads of all are in flight together.
-  auto weight_row = [&](u32 r) { return p.weight + min((i64)blockIdx.y * TileColumns + r, p.out - 1) * p.row_bytes; };
-  constexpr int Each = TileColumns / 32;
-  u32 top = threadIdx.x / 4;
-  if constexpr (!S::blocks) {
+
+  // Starts to fill a stage with a step's terms, and with zeros past the edges.
+  DEVICE void fill(Stage<S, T>& stage, int step) const {
+    u32 k = tile.begin + step * T::depth + 8 * chunk;
+    bool within = k < tile.end;
 #pragma unroll
-    for (int i = 0; i < Each; i++)
-      copy_async(&stage.w[0].at(top + 32 * i, chunk), weight_row(top + 32 * i) + (k < x.in ? 2 * k : 0), k < x.in);
-  } else {
-    // Blocks cannot be copied as they are, so those of the next 256 terms are asked for eight steps ahead.
-    u32 bytes = p.row_bytes, ahead = (k0 + 256) * ((float)bytes / x.in);
-    if (ahead < bytes) prefetch(weight_row(threadIdx.x) + ahead);
-    float w[Each][8];
-    with_blocks(p.type, [&](auto format) {
+    for (int i = 0; i < XRows * S::x_parts; i++) {
+      int part = i / XRows, below = i % XRows * Stride;
+      const u16* from = x[i % XRows] + part * parts.rows * parts.in + k;
+      copy_async(&stage.x[part].at(top, below, chunk), from, within && top + below < tile.rows);
+    }
+    if constexpr (!S::blocks) {
 #pragma unroll
-      for (int i = 0; i < Each; i++) decode8<decltype(format)::type>(weight_row(top + 32 * i), k, w[i]);
+      for (int i = 0; i < WRows; i++) copy_async(&stage.w[0].at(top, i * Stride, chunk), (const u16*)w[i] + k, within);
+    } else if (within) {
+      decode(stage, k);
+    }
+    commit_copies();
+  }
+
+  // Blocks cannot be copied as they are, so those of the next 256 terms are asked for eight steps ahead.
+  DEVICE void decode(Stage<S, T>& stage, u32 k) const {
+    u32 bytes = tile.row_bytes, ahead = (k + 256) * ((float)bytes / parts.in);
+    float values[WRows][8];
+    with_blocks(tile.type, [&](auto format) {
+#pragma unroll
+      for (int i = 0; i < WRows; i++) decode8<decltype(format)::type>(w[i], k, values[i]);
     });
 #pragma unroll
-    for (int i = 0; i < Each * S::w_parts; i++) stage.w[i / Each].at(top + i % Each * 32, chunk) = take_part<S::type>(w[i % Each]);
-  }
-}
-
-// Adds a stage's terms to the warp's 32 x 64 results, which are 2 x 8 fragments.
-template <class S>
-DEVICE void accumulate(Stage<S>& stage, u32 top, u32 left, float (&sums)[2][8][4]) {
-  u32 lane = threadIdx.x % 32;
+    for (int i = 0; i < WRows; i++) {
+      if (chunk == 0 && ahead < bytes) prefetch(w[i] + ahead);
 #pragma unroll
-  for (int chunk = 0; chunk < Depth / 8; chunk += 2) {
-    u32 x[2][S::x_parts][4], w[S::w_parts][4];
-#pragma unroll
-    for (int i = 0; i < 2 * S::x_parts; i++)
-      load_matrices(x[i % 2][i / 2], &stage.x[i / 2].at(top + i % 2 * 16 + lane % 16, chunk + lane / 16));
-#pragma unroll
-    for (int n = 0; n < 8; n += 2) {
-#pragma unroll
-      for (int part = 0; part < S::w_parts; part++)
-        load_matrices(w[part], &stage.w[part].at(left + 8 * n + lane / 16 * 8 + lane % 8, chunk + lane / 8 % 2));
-      multiply_parts<S::type>(sums[0][n], sums[0][n + 1], x[0], w);
-      multiply_parts<S::type>(sums[1][n], sums[1][n + 1], x[1], w);
+      for (auto& part : stage.w) part.at(top, i * Stride, chunk) = take_part<S::type>(values[i]);
     }
   }
-}
+};
 
-// Calls store(row, column, sum) for some steps of the columns that blockIdx.y names. Row r of the tile, for r below
-// `rows`, is row source(r) of x.
-template <class S, class Source, class Store>
-DEVICE void multiply_tile(const Parts& x, const Weights& p, int rows, int first_step, int steps, Source source, Store store) {
-  auto& memory = shared<GemmMemory<S>>();
-  constexpr int Stages = GemmMemory<S>::Stages;
-  u32 warp = threadIdx.x / 32, lane = threadIdx.x % 32, top = warp / 2 * 32, left = warp % 2 * 64;
-  i64 first_column = (i64)blockIdx.y * TileColumns, sources[TileRows / 32];
-  bool needed = top < rows && first_column + left < p.out;
+// Sixteen terms of a warp's operands.
+template <class S, class T>
+struct Fragments {
+  static constexpr int M = T::warp_rows / 16, N = T::warp_columns / 8;
+  u32 x[M][S::x_parts][4], w[N / 2][S::w_parts][4];
+
+  DEVICE void load(Stage<S, T>& stage, u32 top, u32 left, u32 chunk) {
+    u32 lane = threadIdx.x % 32;
 #pragma unroll
-  for (int i = 0; i < TileRows / 32; i++) {
-    int r = 32 * i + threadIdx.x / 4;
-    sources[i] = r < rows ? source(r) : -1;
+    for (int i = 0; i < M * S::x_parts; i++)
+      load_matrices(x[i % M][i / M], &stage.x[i / M].at(top + lane % 16, i % M * 16, chunk + lane / 16));
+#pragma unroll
+    for (int i = 0; i < N / 2 * S::w_parts; i++) {
+      int n = i % (N / 2), part = i / (N / 2);
+      load_matrices(w[n][part], &stage.w[part].at(left + lane / 16 * 8 + lane % 8, 16 * n, chunk + lane / 8 % 2));
+    }
   }
 
-  float sums[2][8][4] = {}, settled[2][8][4] = {};
+  DEVICE void multiply(float (&sums)[M * N][4]) const {
+#pragma unroll
+    for (int i = 0; i < M * N; i += 2) multiply_parts<S::type>(sums[i], sums[i + 1], x[i / N], w[i % N / 2]);
+  }
+};
+
+// Calls store(row, column, sum, up) for each result of a tile, whose row r is row source(r) of x.
+template <class S, class T, class Source, class Store>
+DEVICE void multiply_tile(const Parts& x, const Tile<T::columns>& tile, Source source, Store store) {
+  using Memory = GemmMemory<S, T>;
+  constexpr int Stages = Memory::Stages, M = Fragments<S, T>::M, N = Fragments<S, T>::N, Across = T::columns / T::warp_columns;
+  auto& memory = reserved_shared<Memory>();
+  u32 warp = threadIdx.x / 32, lane = threadIdx.x % 32, top = warp / Across * T::warp_rows, left = warp % Across * T::warp_columns;
+  // Only tiles of 64 rows are often half empty, as an expert's are. The others are better off without the branch.
+  bool needed = T::rows != 64 || (top < tile.rows && tile.column(left) < tile.out);
+
+  Filler<S, T> filler(x, tile, source);
 #pragma unroll 1
-  for (int step = 1 - Stages; step < steps; step++) {
+  for (int step = 0; step < Stages - 1; step++) filler.fill(memory.stages[step], step);
+
+  // The tensor cores work on one set of fragments while the other loads, even across the barrier.
+  Fragments<S, T> fragments[2] = {};
+  float sums[M * N][4] = {}, settled[M * N][4] = {};
+#pragma unroll 1
+  for (u32 step = 0; tile.begin + step * T::depth < tile.end; step++) {
     wait_copies<Stages - 2>();
     __syncthreads();  // this step's stage is full, and every warp has left the previous one
-    int ahead = step + Stages - 1;
-    if (ahead < steps) fill(x, p, sources, memory.stages[ahead % Stages], (first_step + ahead) * Depth);
-    commit_copies();
-    if (step >= 0 && needed) accumulate(memory.stages[step % Stages], top, left, sums);
-    if (S::exact && (step % StepsOnTensorCores == StepsOnTensorCores - 1 || step == steps - 1)) {
 #pragma unroll
-      for (int i = 0; i < 64; i++) settled[i / 32][i / 4 % 8][i % 4] += sums[i / 32][i / 4 % 8][i % 4], sums[i / 32][i / 4 % 8][i % 4] = 0;
+    for (int i = 0; i < T::depth / 16; i++) {
+      if (needed) fragments[i % 2].load(memory.stages[step % Stages], top, left, 2 * i), fragments[1 - i % 2].multiply(sums);
+      if (i == 0) filler.fill(memory.stages[(step + Stages - 1) % Stages], step + Stages - 1);
+    }
+    if (S::exact && step % StepsOnTensorCores == StepsOnTensorCores - 1) {
+#pragma unroll
+      for (int i = 0; i < 4 * M * N; i++) settled[i / 4][i % 4] += sums[i / 4][i % 4], sums[i / 4][i % 4] = 0;
     }
   }
-  auto& totals = S::exact ? settled : sums;
+  if (needed) fragments[1].multiply(sums);
+  wait_copies<0>();  // the last ones write zeros where the results will be
 
-  // The results pass through shared memory, so that a warp stores neighbouring columns.
-  __syncthreads();
+#pragma unroll 1
+  for (int first = 0; first < tile.rows; first += Memory::ResultRows) {
+    __syncthreads();
+    if (top - first < Memory::ResultRows) {
 #pragma unroll
-  for (int i = 0; i < 32; i++) {
-    int m = i / 16, n = i / 2 % 8, lower = i % 2;
-    *(float2*)&memory.results[top + 16 * m + 8 * lower + lane / 4][left + 8 * n + lane % 4 * 2] = {
-        totals[m][n][2 * lower], totals[m][n][2 * lower + 1]};
+      for (int i = 0; i < 2 * M * N; i++) {
+        auto total = [&](int j) { return S::exact ? settled[i / 2][j] + sums[i / 2][j] : sums[i / 2][j]; };
+        float* corner = &memory.results.of[top - first + lane / 4][left + lane % 4 * 2];
+        int below = i / 2 / N * 16 + i % 2 * 8, right = i / 2 % N * 8;
+        *(float2*)(corner + below * (T::columns + 8) + right) = {total(i % 2 * 2), total(i % 2 * 2 + 1)};
+      }
+    }
+    __syncthreads();
+    memory.results.drain(tile, first, [&](int r) { return S::type == F16 ? x.factors[source(r)] : 1; }, store);
   }
-  __syncthreads();
-  i64 column = first_column + threadIdx.x;
-  if (column >= p.out) return;
-#pragma unroll 2
-  for (int r = 0; r < rows; r++) store(r, column, memory.results[r][threadIdx.x] * x.factors[source(r)]);
 }

@@ -74,6 +74,18 @@ DEVICE uint4 load_once(const void* p) {
   return v;
 }
 
+// These hide where a value came from, or the compiler would work it out anew in each turn of a loop to save a register.
+DEVICE u32 kept(u32 x) {
+  asm volatile("" : "+r"(x));
+  return x;
+}
+
+template <class T>
+DEVICE T* kept(T* p) {
+  asm volatile("" : "+l"(p));
+  return p;
+}
+
 // Starts to bring a line of global memory into the L2 cache.
 DEVICE void prefetch(const void* p) { asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(p))); }
 
@@ -131,14 +143,14 @@ DEVICE void mma(float (&c)[4], const u32 (&a)[4], u32 b0, u32 b1) {
 #undef MMA
 }
 
-// D[16][8] = A[16][32] * B[32][8] + c, in signed bytes, of which a register holds four. d is laid out as c above.
+// D[16][8] = A[16][32] * B[32][8] + C, in signed bytes, of which a register holds four. d and c are laid out as c above.
 //   a: [g][4t..], [g+8][4t..], [g][4t+16..], [g+8][4t+16..]
 //   b0, b1: [4t..][g], [4t+16..][g]
-DEVICE void mma_bytes(int (&d)[4], const u32 (&a)[4], u32 b0, u32 b1, int c) {
+DEVICE void mma_bytes(int (&d)[4], const u32 (&a)[4], u32 b0, u32 b1, uint4 c) {
   asm volatile("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 "
-               "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%10, %10, %10, %10};"
+               "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%10, %11, %12, %13};"
                : "=r"(d[0]), "=r"(d[1]), "=r"(d[2]), "=r"(d[3])
-               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1), "r"(c));
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1), "r"(c.x), "r"(c.y), "r"(c.z), "r"(c.w));
 }
 
 #endif

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gemv.cuh"
+#include "threads.cuh"
 
 // Eight inputs, each scale * its signed byte. Four neighbours have one scale.
 struct __align__(16) Rounded {
@@ -11,57 +12,69 @@ struct __align__(16) Rounded {
   int sum;  // of the bytes
 };
 
+// Four neighbouring lanes round a run of 32 inputs together.
+DEVICE Rounded round_chunk(const float* chunk) {
+  float x[8], largest = 0;
+  load8(chunk, x);
+  auto larger = [](float u, float v) { return u > v || u != u ? u : v; };  // NaN reaches the scale.
+#pragma unroll
+  for (int i = 0; i < 8; i++) largest = larger(largest, fabsf(x[i]));
+  float scale = across_lanes<4>(largest, larger) / 127;
+  u32 words[2] = {};
+  int sum = 0;
+#pragma unroll
+  for (int i = 0; i < 8; i++) {
+    int q = fminf(fmaxf(rintf(x[i] / scale), -127), 127);
+    words[i / 4] |= (u32)(q & 255) << i % 4 * 8, sum += q;
+  }
+  return {{words[0], words[1]}, scale, sum};
+}
+
 struct RoundedInput {
   const Rounded* x;  // [rows, in / 8]
   i64 rows, in;
 };
 
-// A thread takes the chunks of eight weights that share bytes or a scale: those whose positions differ by near, by far,
-// or by both. The near ones, if there are any, have one scale.
-struct Share { u32 near, far, bytes_in_256; };
+// A thread takes the chunks of eight weights that share bytes or a scale: some pairs that lie `far` apart, each of two
+// chunks that lie `near` apart and have one scale.
+struct Share { u32 near, far = 0, pairs = 1; };
 
 DEVICE constexpr Share share_of(int type) {
   switch (type) {
-    case Q8_0: return {8, 0, 272};
-    case Q4_0: return {16, 0, 144};
-    case IQ4_NL: return {8, 16, 144};
-    case Q4_1: return {16, 0, 160};
-    case Q5_0: return {8, 16, 176};
-    case Q5_1: return {8, 16, 192};
-    case MXFP4: return {8, 16, 136};
-    case IQ4_XS: return {8, 16, 136};
-    case Q2_K: return {8, 32, 84};
-    case Q3_K: return {8, 32, 110};
-    case Q4_K: return {8, 32, 144};
-    case Q5_K: return {8, 32, 176};
-    default: return {8, 64, 210};
+    case Q8_0: return {8};
+    case Q4_0: case Q4_1: return {16};
+    case Q2_K: case Q4_K: case Q5_K: return {8, 32, 2};
+    case Q3_K: return {8, 32, 4};
+    case Q6_K: return {8, 64, 2};
+    default: return {8, 16, 2};
   }
 }
 
-DEVICE constexpr bool has_offset(int type) { return type == Q4_1 || type == Q5_1 || type == Q2_K || type == Q4_K || type == Q5_K; }
+// Multiplies the bits of k, from the given one on, by a power of two.
+DEVICE constexpr u32 spread_from(u32 k, u32 bit, u32 factor) { return (k & (bit - 1)) | (k & -bit) * factor; }
 
-// Moves the bits of k, from the given one on, up by one.
-DEVICE constexpr u32 skip_bit(u32 k, u32 bit) { return bit ? (k & (bit - 1)) | (k & -bit) << 1 : k; }
-
-// Adds the share of one of so many threads. The pointers move and k does not, so that all that follows from a
-// position within its block is worked out once.
+// Adds the share of one of so many threads, which are whole warps. The pointers move and k does not, so that all that
+// follows from a position within its block is worked out once.
 template <int Type, int Rows>
 DEVICE void add_products(const RoundedInput& a, const u8* (&weights)[2], u32 thread, u32 threads, float (&sums)[Rows][2]) {
   constexpr Share share = share_of(Type);
-  const u32 k = skip_bit(skip_bit(8 * thread, share.near), share.far), stride = threads * (share.far ? 32 : 16);
-  const u8* rows[2] = {weights[0], weights[1]};
+  constexpr u32 WarpWeights = 32 * 16 * share.pairs, WarpBytes = WarpWeights / 256 * bytes_in_256(Type);
+  const u32 k = spread_from(spread_from(8 * thread, share.near, 2), share.far, share.pairs);
   const Rounded* x[Rows];
 #pragma unroll
   for (int row = 0; row < Rows; row++) x[row] = a.x + (min((i64)row, a.rows - 1) * a.in + k) / 8;
+  const u32 turns = (max((u32)a.in, k) - k + WarpWeights - 1) / WarpWeights;
 #pragma unroll 1
-  for (int left = a.in - k; left > 0; left -= stride) {
+  for (u32 turn = 0; turn < turns; turn += threads / 32) {
 #pragma unroll
-    for (int i = 0; i < (share.far ? 4 : 2); i++) {
+    for (int i = 0; i < 2 * share.pairs; i++) {
       u32 side = i % 2, far = i / 2 * share.far;
-      Levels first = levels_at<Type>(rows[side], {k, far}), second = levels_at<Type>(rows[side], {k, far + share.near});
+      const u8* blocks = weights[side] + (u64)turn * WarpBytes;
+      Levels first = levels_at<Type>(blocks, {k, far}), second = levels_at<Type>(blocks, {k, far + share.near});
 #pragma unroll
       for (int row = 0; row < Rows; row++) {
-        Rounded u = x[row][far / 8], v = x[row][(far + share.near) / 8];
+        const Rounded* chunks = x[row] + (u64)turn * (WarpWeights / 8);
+        Rounded u = chunks[far / 8], v = chunks[(far + share.near) / 8];
         int total = u.sum + v.sum, dot = -first.zero * total;
         dot = dot_bytes(first.q.y, u.q.y, dot_bytes(first.q.x, u.q.x, dot));
         dot = dot_bytes(second.q.y, v.q.y, dot_bytes(second.q.x, v.q.x, dot));
@@ -69,8 +82,5 @@ DEVICE void add_products(const RoundedInput& a, const u8* (&weights)[2], u32 thr
         if (has_offset(Type)) sums[row][side] += first.offset * (u.scale * total);
       }
     }
-    rows[0] += stride / 256 * share.bytes_in_256, rows[1] += stride / 256 * share.bytes_in_256;
-#pragma unroll
-    for (int row = 0; row < Rows; row++) x[row] += stride / 8;
   }
 }

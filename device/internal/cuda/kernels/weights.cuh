@@ -11,6 +11,7 @@ struct Position {
   DEVICE Position operator/(int n) const { return {varying / n, fixed / n}; }
   DEVICE Position operator%(int n) const { return {varying % n, fixed % n}; }
   DEVICE Position operator*(int n) const { return {varying * n, fixed * n}; }
+  DEVICE Position plus(Position at) const { return {varying + at.varying, fixed + at.fixed}; }
   DEVICE operator u32() const { return varying + fixed; }
 };
 
@@ -25,13 +26,15 @@ DEVICE Bytes8 load_unaligned(const u8* p) {
   return {h[0] | (u32)h[1] << 16, h[2] | (u32)h[3] << 16};
 }
 
-// MXFP4's blocks have an odd size. Six of the bytes are still aligned pairs.
-DEVICE Bytes8 load_anywhere(const u8* p) {
-  u32 odd = (u64)p & 1;
-  const u16* h = (const u16*)(p + odd);
-  u32 a = h[0] | (u32)h[1] << 16, b = h[2] | (u32)p[odd ? 0 : 6] << 16 | (u32)p[7] << 24;
-  return {permute(a, b, odd ? 0x2106 : 0x3210), permute(a, b, odd ? 0x7543 : 0x7654)};
+// Reads the eight bytes at block + start + at from three aligned words, which neighbouring positions share. `at` is a
+// multiple of four, and `start` is one or a multiple of four. In the second case a ninth byte must exist.
+DEVICE Bytes8 load_skewed(const u8* block, int start, Position at) {
+  u32 skew = (u64)block % 4, selector = 0x3210 + 0x1111 * (skew + start % 4);
+  const u32* words = (const u32*)(block - skew + at) + start / 4;
+  return {permute(words[0], words[1], selector), permute(words[1], words[2], selector)};
 }
+
+DEVICE Bytes8 load_words(const u8* p) { return {((const u32*)p)[0], ((const u32*)p)[1]}; }
 
 DEVICE Bytes8 load_aligned(const u8* p) {
   uint2 words = *(const uint2*)p;
@@ -51,28 +54,35 @@ DEVICE Bytes8 join(Bytes8 low, Bytes8 high) { return {low.x | high.x, low.y | hi
 // Makes each of eight bits the fifth of a byte of its own.
 DEVICE Bytes8 spread(u32 bits) { return {(bits & 15) * 0x2040810 & 0x10101010, (bits & 0xf0) * 0x204081 & 0x10101010}; }
 
-// Elements j to j+7 of 32 nibbles. The first 16 elements are the low nibbles.
-DEVICE Bytes8 nibbles(const u8* p, Position j) { return field(load_unaligned(p + j % 16), j / 16 * 4, 15); }
+// Elements j to j+7 of 32 nibbles, given their bytes. The first 16 elements are the low nibbles.
+DEVICE Bytes8 nibbles(Bytes8 q, Position j) { return field(q, j % 32 / 16 * 4, 15); }
 
-// Looks up the low or the high nibbles of four bytes in a table of sixteen bytes. Both cost little more than one.
+// Looks up the low or the high nibbles of four bytes, and adds 128. Both cost little more than one. The table has the
+// magnitudes of sixteen levels, of which the first or the last eight are negative. They are below 128, so `permute`
+// gives zero for a nibble of the other eight.
+template <bool NegativeFirst>
 DEVICE u32 look_up(u32 q, bool high, uint4 table) {
-  u32 within = q & 0x77777777, side = (q >> 1 & 0x44444444) | 0x32103210;
   auto four = [&](int shift) {
-    return permute(permute(table.x, table.y, within >> shift), permute(table.z, table.w, within >> shift), side >> shift);
+    u32 first = permute(table.x, table.y, q >> shift), last = permute(table.z, table.w, q >> shift ^ 0x8888);
+    return 0x80808080 + (NegativeFirst ? last - first : first - last);
   };
   return permute(four(0), four(16), high ? 0x7531 : 0x6420);
 }
 
-DEVICE Bytes8 look_up(Bytes8 q, bool high, uint4 table) { return {look_up(q.x, high, table), look_up(q.y, high, table)}; }
-
 // These are variables because ptxas would make a constant anew before each use.
-inline __device__ uint4 nonlinear_levels = {0x3f2d1801, 0x766a5d4f, 0xa6998d81, 0xf1d9c5b5};  // IQ4's, plus 128
-inline __device__ uint4 fp4_levels = {0x13121110, 0x1c181614, 0x0d0e0f10, 0x04080a0c};        // doubled, plus 16
+inline __device__ uint4 nonlinear_levels = {0x4153687f, 0x0a162331, 0x26190d01, 0x71594535};
+inline __device__ uint4 fp4_levels = {0x03020100, 0x0c080604, 0x03020100, 0x0c080604};  // doubled
 
-// Elements j to j+7 of 256 pairs of bits. Each half is four runs of 32, which share 32 bytes from the low bits up.
-DEVICE Bytes8 bit_pairs(const u8* p, Position j, int to = 0) {
-  return field(load_unaligned(p + j / 128 * 32 + j % 32), j % 128 / 32 * 2, 3, to);
+DEVICE Bytes8 nonlinear(Bytes8 q, bool high) {
+  return {look_up<true>(q.x, high, nonlinear_levels), look_up<true>(q.y, high, nonlinear_levels)};
 }
+
+DEVICE Bytes8 fp4(Bytes8 q, bool high) { return {look_up<false>(q.x, high, fp4_levels), look_up<false>(q.y, high, fp4_levels)}; }
+
+// 256 pairs of bits are two halves, each of four runs of 32, which share 32 bytes from the low bits up. These say where
+// the bytes of elements j to j+7 are, and pick the pairs from them.
+DEVICE Position pairs_at(Position j) { return (j / 128 * 32).plus(j % 32); }
+DEVICE Bytes8 bit_pairs(Bytes8 q, Position j, int to = 0) { return field(q, j % 128 / 32 * 2, 3, to); }
 
 // Eight weights, each scale * (q - zero) + offset. The default offset changes nothing, not even the sign of a zero.
 struct Levels {
@@ -94,12 +104,12 @@ DEVICE void widen(const Levels& l, float (&w)[8]) {
 DEVICE Levels run_levels(const u8* block, Position run, Bytes8 q) {
   uint4 header = *(const uint4*)block;
   // The last four runs have their low bits in a word of their own, and the top two above those of the first four.
+  // Two neighbouring runs are worked out together.
   bool last = run / 4;
-  auto pick = [&](u32 first, u32 low) {
-    u32 four = last ? (low & 0x0f0f0f0f) | (first >> 2 & 0x30303030) : first & 0x3f3f3f3f;
-    return permute(four, 0, 0x4440 | run % 4);
-  };
-  u32 scale = pick(header.y, header.w), minimum = pick(header.z, header.w >> 4);
+  u32 pair = run % 4 / 2 ? 0x7632 : 0x5410;
+  u32 first = permute(header.y, header.z, pair), low = permute(header.w, header.w >> 4, pair);
+  u32 four = (first >> 2 * last & (last ? 0x30303030 : 0x3f3f3f3f)) | (low & (last ? 0x0f0f0f0f : 0));
+  u32 scale = permute(four, 0, 0x4440 + run % 2), minimum = permute(four, 0, 0x4442 + run % 2);
   return {q, 0, f16_to_float(header.x) * scale, -(f16_to_float(header.x >> 16) * minimum)};
 }
 
@@ -112,40 +122,42 @@ DEVICE Levels levels_at(const u8* row, Position k) {
     return {{q.x ^ 0x80808080, q.y ^ 0x80808080}, 128, load_f16(block)};
   } else if constexpr (Type == Q4_0) {
     const u8* block = row + k / 32 * 18;  // scale, nibbles
-    return {nibbles(block + 2, k % 32), 8, load_f16(block)};
+    return {nibbles(load_unaligned(block + 2 + k % 16), k), 8, load_f16(block)};
   } else if constexpr (Type == Q4_1) {
     const u8* block = row + k / 32 * 20;  // scale, minimum, nibbles
-    return {nibbles(block + 4, k % 32), 0, load_f16(block), load_f16(block + 2)};
+    return {nibbles(load_words(block + 4 + k % 16), k), 0, load_f16(block), load_f16(block + 2)};
   } else if constexpr (Type == Q5_0) {
     const u8* block = row + k / 32 * 22;  // scale, fifth bits, nibbles
-    return {join(nibbles(block + 6, k % 32), spread(*(block + 2 + k % 32 / 8))), 16, load_f16(block)};
+    return {join(nibbles(load_unaligned(block + 6 + k % 16), k), spread(*(block + 2 + k % 32 / 8))), 16, load_f16(block)};
   } else if constexpr (Type == Q5_1) {
     const u8* block = row + k / 32 * 24;  // scale, minimum, fifth bits, nibbles
-    return {join(nibbles(block + 8, k % 32), spread(*(block + 4 + k % 32 / 8))), 0, load_f16(block), load_f16(block + 2)};
+    Bytes8 low = nibbles(load_words(block + 8 + k % 16), k);
+    return {join(low, spread(*(block + 4 + k % 32 / 8))), 0, load_f16(block), load_f16(block + 2)};
   } else if constexpr (Type == IQ4_NL) {
     const u8* block = row + k / 32 * 18;  // scale, nibbles
-    return {look_up(load_unaligned(block + 2 + k % 16), k % 32 / 16, nonlinear_levels), 128, load_f16(block)};
+    return {nonlinear(load_unaligned(block + 2 + k % 16), k % 32 / 16), 128, load_f16(block)};
   } else if constexpr (Type == MXFP4) {
     const u8* block = row + k / 32 * 17;  // exponent, nibbles
     u32 exponent = block[0];
     float scale = __uint_as_float(exponent < 2 ? 1 << 21 << exponent : (exponent - 1) << 23);
-    return {look_up(load_anywhere(block + 1 + k % 16), k % 32 / 16, fp4_levels), 16, scale};
+    return {fp4(load_skewed(block, 1, k % 16), k % 32 / 16), 128, scale};
   } else if constexpr (Type == IQ4_XS) {
     const u8* block = row + k / 256 * 136;  // factor, the top two and the low four bits of 8 scales, nibbles
     Position run = k % 256 / 32;
     Bytes8 header = load_aligned(block), q = load_aligned(block + 8 + run * 16 + k % 16);
     int scale = (header.y >> run * 4 & 15) | (header.x >> 16 >> run * 2 & 3) << 4;
-    return {look_up(q, k % 32 / 16, nonlinear_levels), 128, f16_to_float(header.x) * (scale - 32)};
+    return {nonlinear(q, k % 32 / 16), 128, f16_to_float(header.x) * (scale - 32)};
   } else if constexpr (Type == Q2_K) {
     const u8* block = row + k / 256 * 84;  // a 4-bit scale and minimum for each 16 elements, pairs of bits, two factors
     u32 both = *(block + k % 256 / 16), factors = *(const u32*)(block + 80);
-    return {bit_pairs(block + 16, k % 256), 0, f16_to_float(factors) * (both & 15), -(f16_to_float(factors >> 16) * (both >> 4))};
+    Bytes8 q = bit_pairs(load_words(block + 16 + pairs_at(k % 256)), k);
+    return {q, 0, f16_to_float(factors) * (both & 15), -(f16_to_float(factors >> 16) * (both >> 4))};
   } else if constexpr (Type == Q3_K) {
     const u8* block = row + k / 256 * 110;  // top bits, pairs of bits, the low four and the top two bits of 16 scales, factor
     Position group = k % 256 / 16;
     int scale = (*(block + 96 + group % 8) >> group / 8 * 4 & 15) | (*(block + 104 + group % 4) >> group / 4 * 2 & 3) << 4;
-    Bytes8 top = field(load_unaligned(block + k % 32), group / 2, 1, 2);
-    return {join(bit_pairs(block + 32, k % 256), top), 4, load_f16(block + 108) * (scale - 32)};
+    Bytes8 top = field(load_skewed(block, 0, k % 32), group / 2, 1, 2);
+    return {join(bit_pairs(load_skewed(block, 32, pairs_at(k % 256)), k), top), 4, load_f16(block + 108) * (scale - 32)};
   } else if constexpr (Type == Q4_K) {
     const u8* block = row + k / 256 * 144;  // header, 32 bytes of nibbles for each two runs
     Position run = k % 256 / 32;
@@ -159,8 +171,9 @@ DEVICE Levels levels_at(const u8* row, Position k) {
     static_assert(Type == Q6_K);
     const u8* block = row + k / 256 * 210;  // nibbles, top two bits, 16 signed scales, factor
     Position half = k % 256 / 128, run = k % 128 / 32;
-    Bytes8 low = field(load_unaligned(block + half * 64 + k % 64), run / 2 * 4, 15);
-    return {join(low, bit_pairs(block + 128, k % 256, 4)), 32, load_f16(block + 208) * (signed char)*(block + 192 + k % 256 / 16)};
+    Bytes8 low = field(load_skewed(block, 0, (half * 64).plus(k % 64)), run / 2 * 4, 15);
+    Bytes8 top = bit_pairs(load_skewed(block, 128, pairs_at(k % 256)), k, 4);
+    return {join(low, top), 32, load_f16(block + 208) * (signed char)*(block + 192 + k % 256 / 16)};
   }
 }
 
@@ -182,6 +195,22 @@ DEVICE void decode8(const u8* row, u32 k, float (&w)[8]) {
   }
 }
 
+DEVICE constexpr u32 bytes_in_256(int type) {
+  switch (type) {
+    case Q8_0: return 272;
+    case Q6_K: return 210;
+    case Q5_1: return 192;
+    case Q5_0: case Q5_K: return 176;
+    case Q4_1: return 160;
+    case Q4_0: case Q4_K: case IQ4_NL: return 144;
+    case IQ4_XS: case MXFP4: return 136;
+    case Q3_K: return 110;
+    default: return 84;
+  }
+}
+
+DEVICE constexpr bool has_offset(int type) { return type == Q4_1 || type == Q5_1 || type == Q2_K || type == Q4_K || type == Q5_K; }
+
 // Expands M(name, Type) for every quantised type.
 #define EACH_BLOCK_TYPE(M)                                                       \
   M(q8_0, Q8_0) M(q4_0, Q4_0) M(q4_1, Q4_1) M(q5_0, Q5_0) M(q5_1, Q5_1)          \
@@ -195,6 +224,9 @@ struct Format { static constexpr int type = Type; };
 template <class F>
 DEVICE void with_blocks(int type, F f) {
 #define CALL_WITH(name, Type) case Type: return f(Format<Type>());
-  switch (type) { EACH_BLOCK_TYPE(CALL_WITH) }
+  switch (type) {
+    EACH_BLOCK_TYPE(CALL_WITH)
+    default: __builtin_unreachable();
+  }
 #undef CALL_WITH
 }
