@@ -27,6 +27,9 @@ type KVAttentionOptions struct {
 	DistanceBias *Tensor
 	// Sinks, if not nil, is [heads]: the score of one more key, whose value is zero, as in gpt-oss.
 	Sinks *Tensor
+	// BF16 says that the model is made for that type. At [Fast] precision, [RaggedAttention] may then round the operands
+	// of its products to it.
+	BF16 bool
 }
 
 // placesQueries reports whether the result depends on the queries' positions.
@@ -45,6 +48,7 @@ func (o *op) attention(q *Tensor, opts KVAttentionOptions, sequences, rows, keys
 	heads, scale := q.Dim(1), cmp.Or(opts.Scale, 1/math.Sqrt(float64(q.Dim(2))))
 	a := backend.Attention{Scale: float32(scale), Causal: opts.Causal, SoftCap: float32(opts.SoftCap)}
 	a.Fast = o.scope.inherited() == Fast
+	a.BF16 = a.Fast && opts.BF16
 	a.Window = min(opts.Window, 1<<30) // A wider one hides no more, and could overflow.
 	if t := opts.Sinks; t != nil {
 		if o.useScores(t); t.Rank() != 1 || t.Dim(0) != heads {

@@ -7,7 +7,7 @@ const (
 	// Exact multiplies float weights of any type in F32. It holds unless another is asked for.
 	Exact Precision = iota
 	// Fast allows a product with F16 or BF16 weights to round its input to that type, and so the products of attention
-	// with an F16 cache. Sums and results are still F32.
+	// with an F16 cache, or with [KVAttentionOptions.BF16]. Sums and results are still F32.
 	// A device rounds only where that saves time, so the result may be the exact one.
 	Fast
 )

@@ -37,7 +37,7 @@ func attendUnpaged(q, k, v *Tensor, opts KVAttentionOptions, rows []int) *Tensor
 		op.fail("queries %v, keys %v and values %v do not match", q.view.Shape, k.view.Shape, v.view.Shape)
 	}
 	unpaged, ok := op.backend.(backend.UnpagedAttention)
-	if !ok || q.Dim(0) == 0 || slices.Max(rows) > backend.MostUnpagedRows {
+	if !ok || q.Dim(0) == 0 {
 		return nil
 	}
 	attention := op.attention(q, opts, len(rows), slices.Max(rows), slices.Max(rows))

@@ -27,15 +27,12 @@ type Fused interface {
 	Attend(dst, q View, layout PageLayout, spans []Span, o Attention)
 }
 
-// UnpagedAttention is a shortcut that a back end may offer, for short sequences whose keys nobody keeps.
+// UnpagedAttention is a shortcut that a back end may offer, for sequences whose keys nobody keeps.
 type UnpagedAttention interface {
 	// AttendUnpaged gives exactly what StoreKV into empty F32 pages and then Attend would, for sequences of the given
-	// numbers of rows, each at most MostUnpagedRows.
+	// numbers of rows, unless it rounds to BF16.
 	AttendUnpaged(dst, q, k, v View, rows []int, o Attention)
 }
-
-// MostUnpagedRows is the length from which writing pages repays itself.
-const MostUnpagedRows = 256
 
 // Product is one projection of Linear's input.
 type Product struct {
@@ -89,6 +86,7 @@ type Attention struct {
 	Window  int     // if positive, a query sees only the positions that are fewer than this many away
 	SoftCap float32 // if positive, a scaled product s becomes SoftCap·tanh(s/SoftCap), before any bias
 	Fast    bool    // queries and weights may be rounded to F16, if that is the pages' type
+	BF16    bool    // without pages, all operands and the weights may be rounded to BF16
 
 	Bias         View // [span's Index, head, row of the span, key], with any strides but the last, which is 1
 	DistanceBias View // contiguous [heads, 2*reach+1], by key's position less the query's, clamped to ±reach

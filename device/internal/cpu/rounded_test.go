@@ -14,6 +14,47 @@ import (
 	"github.com/wick/wick/internal/dtype"
 )
 
+// With operands that BF16 holds, only the weights are rounded, each by at most 2^-8 of itself.
+func TestAttentionInBF16MatchesTheFormula(t *testing.T) {
+	r := rand.New(rand.NewPCG(4, 4))
+	for _, c := range [][2]int{{131, 64}, {533, 18}, {512, 16}, {1030, 8}} {
+		length, headDim := c[0], c[1]
+		var qkv [3][]float32
+		for i := range qkv {
+			_, qkv[i] = encode(dtype.BF16, normals(r, length*headDim))
+		}
+		var weights, want, bounds, magnitudes mat.Dense
+		weights.Mul(denseOf(qkv[0], length, headDim), denseOf(qkv[1], length, headDim).T())
+		weights.Apply(func(_, _ int, score float64) float64 { return math.Exp(score / 4) }, &weights)
+		want.Mul(&weights, denseOf(qkv[2], length, headDim))
+		magnitudes.Apply(func(_, _ int, v float64) float64 { return math.Abs(v) / 256 }, denseOf(qkv[2], length, headDim))
+		bounds.Mul(&weights, &magnitudes)
+
+		compute := func(threads int, o backend.Attention) []float32 {
+			view := func(x []float32) backend.View { return floatView(x, length, 1, headDim) }
+			dst := view(nil)
+			New(threads).AttendUnpaged(dst, view(qkv[0]), view(qkv[1]), view(qkv[2]), []int{length}, o)
+			return floats(dst)[:length*headDim]
+		}
+		options := backend.Attention{Scale: 0.25, BF16: true}
+		got := compute(1, options)
+		for row := range length {
+			total := mat.Sum(weights.RowView(row))
+			for j, v := range got[row*headDim:][:headDim] {
+				if !(math.Abs(float64(v)*total-want.At(row, j)) <= bounds.At(row, j)) {
+					t.Fatalf("%v: element %d of query %d is %g, want %g", c, j, row, v, want.At(row, j)/total)
+				}
+			}
+		}
+		if !slices.Equal(got, compute(3, options)) {
+			t.Errorf("%v: more threads give another result than one", c)
+		}
+		if rounds := !slices.Equal(got, compute(1, backend.Attention{Scale: 0.25})); rounds != (simd.Active == simd.BF16) {
+			t.Errorf("%v: at the level %v, rounding is %v", c, simd.Active, rounds)
+		}
+	}
+}
+
 // A fast product is the exact one, of the input rounded to BF16 where that pays and of the input itself elsewhere.
 func TestFastLinearMatchesGonum(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 3))

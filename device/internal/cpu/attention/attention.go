@@ -115,10 +115,16 @@ func (a *Call) attend(t *task, sums softmax, s *pool.Scratch) {
 	scores := gemm.Matrix{Data: s.Floats(gemm.TileRows * stride), Stride: stride}
 
 	var block keyBlock
+	if a.takesPairs(t) {
+		gemm.RoundToPairs(queries, queries, count, a.HeadDim)
+		block.pairs = gemm.Matrix{Data: s.Floats(gemm.TileRows * stride / 2), Stride: stride / 2}
+	}
 	if a.scaled() {
 		block.keyScales, block.valueScales = s.Floats(blockKeys), s.Floats(blockKeys)
 	}
+	mark := s.Mark()
 	for base := t.keyLo / blockKeys * blockKeys; base < t.keyHi; base += blockKeys {
+		s.Rewind(mark)
 		block.moveTo(max(base, t.keyLo), t.keyHi)
 		if a.k == nil {
 			block.locate(a.pageLayout, t.span, t.head, t.keyHi)

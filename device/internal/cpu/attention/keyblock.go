@@ -19,6 +19,8 @@ type keyBlock struct {
 	keys, values [blockPages]gemm.Packed
 
 	keyScales, valueScales []float32 // for each position, if the pages have scales
+
+	pairs gemm.Matrix // room for rounded weights, if the block is one long page of gemm.Pairs
 }
 
 // moveTo makes b the block that holds position first of a span, in work that goes on up to position end.
@@ -56,6 +58,10 @@ func (b *keyBlock) locate(l pageLayout, span *backend.Span, head, end int) {
 
 // pack makes the block's pages in working memory, from a row for each of the span's positions.
 func (b *keyBlock) pack(k, v gemm.Matrix, headDim int, s *pool.Scratch) {
+	if b.pairs.Data != nil {
+		b.packPairs(k.From(b.start, 0), v.From(b.start, 0), headDim, s)
+		return
+	}
 	for key := b.lo / pageTokens * pageTokens; key < b.hi; key += pageTokens {
 		count := min(pageTokens, b.hi-key)
 		keys := gemm.Matrix{Data: s.Floats(round.Up(count, gemm.PanelWidth) * headDim), Stride: headDim * gemm.PanelWidth}
@@ -73,6 +79,10 @@ func (b *keyBlock) clip(lo, hi int) (int, int) { return max(lo-b.start, b.lo), m
 
 // score stores the products of some queries with the keys in [lo, hi), and with the others in their panels.
 func (b *keyBlock) score(scores, queries gemm.Matrix, rows, headDim, lo, hi int) {
+	if b.pairs.Data != nil {
+		gemm.Multiply(scores, queries, b.keys[0], gemm.Matrix{}, rows, round.Up(hi, gemm.PanelWidth), headDim/2)
+		return
+	}
 	for key := lo / pageTokens * pageTokens; key < hi; key += pageTokens {
 		cols := min(pageTokens, round.Up(hi-key, gemm.PanelWidth))
 		gemm.Multiply(scores.From(0, key), queries, b.keys[key/pageTokens], gemm.Matrix{}, rows, cols, headDim)
@@ -81,6 +91,10 @@ func (b *keyBlock) score(scores, queries gemm.Matrix, rows, headDim, lo, hi int)
 
 // addValues adds the weighted values in [lo, hi) to some rows of sums.
 func (b *keyBlock) addValues(sums, weights gemm.Matrix, rows, lo, hi int) {
+	if b.pairs.Data != nil {
+		b.addPairs(sums, weights, rows, hi)
+		return
+	}
 	for key := lo; key < hi; key = (key/pageTokens + 1) * pageTokens {
 		values := b.values[key/pageTokens].From(0, key%pageTokens*gemm.PanelWidth)
 		gemm.Multiply(sums, weights.From(0, key), values, sums, rows, sums.Stride, min(pageTokens-key%pageTokens, hi-key))

@@ -10,6 +10,7 @@ import (
 
 const (
 	taskQueries = 96            // the most queries in a task, which share each block of keys while it is in cache
+	packQueries = 768           // as many for a task that packs its keys, to repay that
 	fewQueries  = 24            // a span with no more for each key head has its keys split between tasks
 	lastKeys    = 8 * blockKeys // Those tasks take two blocks each, until so few keys are left in the span.
 )
@@ -62,8 +63,11 @@ func (a *Call) tokensPerTask(spans []backend.Span, threads int) int {
 	for _, span := range spans {
 		queries += span.Rows * a.Heads * a.group
 	}
-	share := round.Up(queries/(2*threads), gemm.TileRows)
-	return max(1, min(max(share, fewQueries), taskQueries)/a.group)
+	share, most := round.Up(queries/(2*threads), gemm.TileRows), taskQueries
+	if a.k != nil {
+		most = max(most, min(round.Up(share/2, gemm.TileRows), packQueries))
+	}
+	return max(1, min(max(share, fewQueries), most)/a.group)
 }
 
 // appendParts splits a task's keys. A part starts slowly, so it is long, except where the threads should end together.

@@ -73,3 +73,6 @@ func dotPairs_5AVX512(out *[4]float32, x *float32, xStride int, w *byte, wStride
 
 //go:noescape
 func dotPairs_6AVX512(out *[4]float32, x *float32, xStride int, w *byte, wStride int, k int, ahead int, aheadStep int)
+
+//go:noescape
+func roundPairs(dst *float32, x *float32, n int)

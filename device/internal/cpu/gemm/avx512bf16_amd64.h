@@ -4467,3 +4467,26 @@ half_done:
 	VMOVUPS       X0, 80(AX)
 	VZEROUPPER
 	RET
+
+// func roundPairs(dst *float32, x *float32, n int)
+// Requires: AVX, AVX512F
+TEXT ·roundPairs(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	CMPQ DX, $0x10
+	JL   loop_done
+
+loop:
+	VMOVUPS (CX), Z0
+	VCVTNEPS2BF16
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x40, CX
+	ADDQ    $0x20, AX
+	SUBQ    $0x10, DX
+	CMPQ    DX, $0x10
+	JGE     loop
+
+loop_done:
+	VZEROUPPER
+	RET

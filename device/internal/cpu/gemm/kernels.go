@@ -8,8 +8,10 @@ import (
 // kernels is what one instruction set offers, with the sizes that suit it.
 type kernels struct {
 	tileWidth, blockWidth int
-	prefetchDistance      int  // how many bytes ahead of itself Dot prefetches
-	pairsPay              bool // whether Pairs are faster than widening BF16
+	prefetchDistance      int // how many bytes ahead of itself Dot prefetches
+
+	// roundPairs takes a multiple of PanelWidth floats. It is nil unless Pairs are faster than widening BF16.
+	roundPairs func(dst, x *float32, n int)
 
 	// These are by the type of the weights.
 	tiles      [types]*tileSet

@@ -54,7 +54,7 @@ var avx512 = kernels{
 }
 
 func withPairs(set kernels) *kernels {
-	set.pairsPay = true
+	set.roundPairs = roundPairs
 	set.tiles[Pairs] = &tileSet{
 		{{64, tilePairs_1x64AVX512}, {32, tilePairs_1x32AVX512}, {16, tilePairs_1x16AVX512}},
 		{{64, tilePairs_2x64AVX512}, {32, tilePairs_2x32AVX512}, {16, tilePairs_2x16AVX512}},

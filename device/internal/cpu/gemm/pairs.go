@@ -14,13 +14,28 @@ import (
 const Pairs = dtype.U32
 
 // PairsPay reports whether Pairs are faster than widening BF16. If not, there may be no kernels for them.
-func PairsPay() bool { return sets.Active().pairsPay }
+func PairsPay() bool { return sets.Active().roundPairs != nil }
 
-// RoundToPairs rounds x, [m, k], to BF16, and stores that as the Pairs of dst, [m, k/2].
+// RoundToPairs rounds x, [m, k], to BF16, and stores that as the Pairs of dst, [m, k/2]. dst may be x.
 func RoundToPairs(dst, x Matrix, m, k int) {
+	kernel := sets.Active().roundPairs
 	for row := range m {
-		vec.NarrowBF16(raw.As[uint16](raw.Bytes(dst.Row(row, k/2))), x.Row(row, k))
+		pairs, floats, done := dst.Row(row, k/2), x.Row(row, k), 0
+		if kernel != nil && k >= PanelWidth {
+			done = k - k%PanelWidth
+			kernel(&pairs[0], &floats[0], done)
+		}
+		if done < k {
+			vec.NarrowBF16(raw.As[uint16](raw.Bytes(pairs[done/2:])), floats[done:])
+		}
 	}
+}
+
+// PackPairs describes m, whose floats hold Pairs, as Packed.
+func (m Matrix) PackPairs() Packed {
+	p := m.Pack()
+	p.DType = Pairs
+	return p
 }
 
 // addPair adds the dot product of two Pairs to sum, as VDPBF16PS does.

@@ -38,6 +38,7 @@ func main() {
 	switch {
 	case *paired:
 		avx512([]element{pairs}, []element{pairs})
+		roundPairs()
 	case *wide:
 		avx512([]element{f32, f16, i8}, []element{f32, f16, bf16})
 	default:

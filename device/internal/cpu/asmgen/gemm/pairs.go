@@ -5,6 +5,7 @@ import (
 
 	. "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/ir"
+	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
 )
 
@@ -35,4 +36,20 @@ func dotPairs(a, b, sum VecPhysical) {
 	opcode := 0x52 | (0xc0|reg&7<<3|rm&7)<<8
 	call := fmt.Sprintf("VDPBF16PS(%s, %s, %s, $%#x, $%#x)", a.Asm(), b.Asm(), sum.Asm(), prefix, opcode)
 	Instruction(&ir.Instruction{Opcode: call})
+}
+
+// roundPairs emits the rounding of a multiple of sixteen floats. Its instruction is a macro too, from Z0 to Y0.
+func roundPairs() {
+	TEXT("roundPairs", NOSPLIT, "func(dst, x *float32, n int)")
+	Pragma("noescape")
+	dst, x := param("dst"), param("x")
+	repeat("loop", param("n"), lanes, func() {
+		VMOVUPS(Mem{Base: x}, Z0)
+		Instruction(&ir.Instruction{Opcode: "VCVTNEPS2BF16"})
+		VMOVUPS(Y0, Mem{Base: dst})
+		ADDQ(U8(4*lanes), x)
+		ADDQ(U8(2*lanes), dst)
+	})
+	VZEROUPPER()
+	RET()
 }
