@@ -12,8 +12,24 @@ type transposeKernel func(panel *float32, w *byte, wStride, k int)
 
 // PackRows lays out b, [k, n], as panels.
 func PackRows(panels, b Matrix, k, n int) {
-	for row := range k {
-		SetRow(panels, row, b.Row(row, n))
+	const run = 8 // rows that are read side by side, so that their misses of the cache overlap
+	whole := n - n%PanelWidth
+	for first := 0; first < k; first += run {
+		rows := min(run, k-first)
+		for col := 0; col < whole; col += PanelWidth {
+			copyColumns(panels.From(col/PanelWidth, first*PanelWidth).Row(0, rows*PanelWidth), b.From(first, col))
+		}
+	}
+	for row := 0; row < k && whole < n; row++ {
+		SetRow(panels.From(whole/PanelWidth, 0), row, b.Row(row, n)[whole:])
+	}
+}
+
+// copyColumns fills some rows of a panel from the first columns of b.
+func copyColumns(panel []float32, b Matrix) {
+	for at := 0; len(panel) >= PanelWidth; panel, at = panel[PanelWidth:], at+b.Stride {
+		piece := [PanelWidth]float32(b.Data[at:]) // Through a variable, the copy is inlined.
+		*(*[PanelWidth]float32)(panel) = piece
 	}
 }
 
@@ -21,7 +37,7 @@ func PackRows(panels, b Matrix, k, n int) {
 func SetRow(panels Matrix, row int, values []float32) {
 	at := row * PanelWidth
 	for ; len(values) >= PanelWidth; values, at = values[PanelWidth:], at+panels.Stride {
-		piece := [PanelWidth]float32(values) // Through a variable, the copy is inlined.
+		piece := [PanelWidth]float32(values)
 		*(*[PanelWidth]float32)(panels.Data[at:]) = piece
 	}
 	if len(values) > 0 {
