@@ -96,10 +96,18 @@ struct Row {
   u64 own_best, best;
   float peak;
 
+  // Loads a batch before it calls f, whose stores would otherwise keep each load waiting for the last.
   template <class F>
   DEVICE void each(int begin, int end, F f) const {
-#pragma unroll 8
-    for (int id = begin + threadIdx.x; id < end; id += blockDim.x) f(x[id], id);
+    constexpr int Batch = 8;
+    for (int first = begin + threadIdx.x, step = blockDim.x; first < end; first += Batch * step) {
+      float logits[Batch];
+#pragma unroll
+      for (int i = 0; i < Batch; i++) logits[i] = x[min(first + i * step, end - 1)];
+#pragma unroll
+      for (int i = 0; i < Batch; i++)
+        if (first + i * step < end) f(logits[i], first + i * step);
+    }
   }
 
   template <class F>
