@@ -13,7 +13,7 @@ import (
 	"github.com/wick/wick/internal/raw"
 )
 
-// The checks cover each use of inline PTX, which is the part of the kernels that a simulation cannot vouch for.
+// The checks cover each use of inline PTX, whose meaning a simulation can only take from the manual.
 // A wrong kernel is wrong by far more than these tolerances. The CPU rounds the input of a quantised product to
 // eight bits, and either device may round that of a fast one, so those checks allow more.
 var checks = []struct {

@@ -1,5 +1,4 @@
 // Everything that is not plain CUDA C: the kernel signature, shared memory, and a wrapper for each PTX instruction.
-// The simulator supplies its own versions of these and compiles every other file unchanged.
 #pragma once
 
 using u8 = unsigned char;
@@ -7,8 +6,6 @@ using u16 = unsigned short;
 using u32 = unsigned int;
 using u64 = unsigned long long;
 using i64 = long long;
-
-#ifndef WICK_SIMULATOR
 
 // A kernel takes one struct, named a, which has a twin in Go. Every field is eight bytes, so neither has padding.
 // Asking for only one resident block lets ptxas spend registers on loads in flight.
@@ -152,5 +149,3 @@ DEVICE void mma_bytes(int (&d)[4], const u32 (&a)[4], u32 b0, u32 b1, uint4 c) {
                : "=r"(d[0]), "=r"(d[1]), "=r"(d[2]), "=r"(d[3])
                : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1), "r"(c.x), "r"(c.y), "r"(c.z), "r"(c.w));
 }
-
-#endif
