@@ -21,6 +21,11 @@ var checks = []struct {
 	tolerance float64 // relative to the largest result
 	run       func(*trial) backend.View
 }{
+	{"prefill attention", 1e-3, func(t *trial) backend.View { return t.attend(40, 64, false) }},
+	{"fast prefill attention", 3e-3, func(t *trial) backend.View { return t.attend(20, 64, true) }},
+	{"prefill attention with heads of 128", 1e-3, func(t *trial) backend.View { return t.attend(20, 128, false) }},
+	{"fast prefill attention with heads of 256", 3e-3, func(t *trial) backend.View { return t.attend(10, 256, true) }},
+	{"decode attention", 1e-3, func(t *trial) backend.View { return t.attend(1, 64, false) }},
 	{"bf16 matrix-vector product", 1e-3, func(t *trial) backend.View { return t.linear(1, dtype.BF16) }},
 	{"bf16 matrix product", 1e-3, func(t *trial) backend.View { return t.linear(70, dtype.BF16) }},
 	{"f16 matrix product", 1e-3, func(t *trial) backend.View { return t.linear(20, dtype.F16) }},
@@ -34,11 +39,6 @@ var checks = []struct {
 	{"fast q6_k matrix product", 3e-2, func(t *trial) backend.View { return t.product(6, 136, dtype.Q6_K, true) }},
 	{"mxfp4 matrix-vector product", 3e-2, func(t *trial) backend.View { return t.linear(1, dtype.MXFP4) }},
 	{"iq4_xs matrix product", 3e-2, func(t *trial) backend.View { return t.linear(6, dtype.IQ4_XS) }},
-	{"prefill attention", 1e-3, func(t *trial) backend.View { return t.attend(40, 64, false) }},
-	{"fast prefill attention", 3e-3, func(t *trial) backend.View { return t.attend(20, 64, true) }},
-	{"prefill attention with heads of 128", 1e-3, func(t *trial) backend.View { return t.attend(20, 128, false) }},
-	{"fast prefill attention with heads of 256", 3e-3, func(t *trial) backend.View { return t.attend(10, 256, true) }},
-	{"decode attention", 1e-3, func(t *trial) backend.View { return t.attend(1, 64, false) }},
 }
 
 // agree runs a few kernels on both back ends, and returns an error if one fails or the results differ.

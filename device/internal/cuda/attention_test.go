@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/wick/wick/device"
 	"github.com/wick/wick/internal/testing/cudasim"
 	"github.com/wick/wick/tensor"
 )
@@ -144,4 +145,19 @@ func TestSimulatedOperandsBeyondF16(t *testing.T) {
 		p := projection{m.normal(tensor.F16, 9, dim), scaled(func(int) float64 { return factor }, 9)}
 		checkClose(t, tensor.Linear(k.Tensor, p.weight.Tensor, p.bias.Tensor), p.reference(k.values), floatTolerance)
 	}
+}
+
+// The reference is the CPU, which the suite of operations ties to PyTorch.
+func TestSimulatedWideAttentionWithOptions(t *testing.T) {
+	attend := func(m maker, p tensor.Precision) *tensor.Tensor {
+		const rows, heads, dim = 35, 2, 200
+		q, k, v := m.normal(tensor.F32, rows, heads, dim), m.normal(tensor.F32, rows, 1, dim), m.normal(tensor.F32, rows, 1, dim)
+		options := tensor.KVAttentionOptions{Causal: true, Window: 20, SoftCap: 2, Sinks: m.normal(tensor.F32, heads).Tensor}
+		span := tensor.KVSpan{Rows: rows, KV: tensor.NewKV(tensor.F16)}
+		tensor.StoreKV(k.Tensor, v.Tensor, span)
+		return tensor.WithPrecision(q.Tensor, p, func(q *tensor.Tensor) *tensor.Tensor { return tensor.KVAttention(q, options, span) })
+	}
+	gpu, want := cudasim.Open(t), tensor.ToSlice[float64](attend(newMaker(device.CPU()), tensor.Exact))
+	checkClose(t, attend(newMaker(gpu), tensor.Exact), want, floatTolerance)
+	checkClose(t, attend(newMaker(gpu), tensor.Fast), want, 0x1p-10)
 }

@@ -52,15 +52,13 @@ func TestSimulatedLinear(t *testing.T) {
 	}
 }
 
-// The result is wide enough that no block takes only a slice of the depth, which would hide an error that grows with it.
 func TestSimulatedDeepLinear(t *testing.T) {
 	m := newMaker(cudasim.Open(t))
+	m.planFor(1) // Blocks that shared the depth would hide an error that grows with it.
 	for _, d := range []tensor.DType{tensor.BF16, tensor.F16} {
-		const rows, in, out, repeats = 5, 14336, 8, 100
+		const rows, in, out = 5, 14336, 8
 		x, p := m.normal(tensor.F32, rows, in), m.projection(d, out, in)
-		weight := tensor.FromBytes(m.dev, d, slices.Repeat(p.weight.Bytes(), repeats), repeats*out, in)
-		got := tensor.Linear(x.Tensor, weight, nil).Narrow(1, 0, out).Add(p.bias.Tensor)
-		checkClose(t, got, p.reference(x.values), floatTolerance)
+		checkClose(t, tensor.Linear(x.Tensor, p.weight.Tensor, p.bias.Tensor), p.reference(x.values), floatTolerance)
 	}
 }
 

@@ -42,12 +42,15 @@ func TestSimulatedPTXBugsAreCaught(t *testing.T) {
 		{"misaligned read", "norm", load, "$1+2]", "MISALIGNED_ADDRESS"},
 		{"divergent barrier", "norm", threadIndex, "$0 { .reg .pred p; setp.ge.u32 p, $1, 32; @p exit; }", "ILLEGAL_INSTRUCTION"},
 		{"divergent shuffle", "norm", threadIndex, "$0 { .reg .pred p; setp.eq.u32 p, $1, 5; @p exit; }", "ILLEGAL_INSTRUCTION"},
-		{"swapped halves in inline PTX", "gemm", `(cvt.rn.bf16x2.f32 %r\d+,) (%f\d+), (%f\d+);`, "$1 $3, $2;", wrong},
+		{"swapped halves in inline PTX", "gemm_passes", `(cvt.rn.bf16x2.f32 %r\d+,) (%f\d+), (%f\d+);`, "$1 $3, $2;", wrong},
 		{"transposed fragments in inline PTX", "gemm", `x4.shared`, "x4.trans.shared", wrong},
 		{"the wrong type in inline PTX", "gemm", `f32.bf16.bf16.f32`, "f32.f16.f16.f32", wrong},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			run := map[string]func(*device.Device) *tensor.Tensor{"norm": normOfOnes, "gemm": productOfOnes}[c.family]
+			run := productOfOnes
+			if c.family == "norm" {
+				run = normOfOnes
+			}
 			if got := tensor.ToSlice[float64](run(cudasim.Open(t))); !allOnes(got) {
 				t.Fatalf("the sound kernel gives %v", got)
 			}
