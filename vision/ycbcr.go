@@ -44,40 +44,57 @@ var subsampling = map[image.YCbCrSubsampleRatio]image.Point{
 
 // A chroma is a plane of colour, which it gives a row at a time at the picture's full size.
 type chroma struct {
-	src     *image.YCbCr
-	plane   []uint8
-	shared  image.Point
-	samples []uint16 // a row, between the two nearest and times 4
-	pixels  []uint8
+	src    *image.YCbCr
+	plane  []uint8
+	shared image.Point
+	pixels []uint8
 }
 
 func newChroma(src *image.YCbCr, plane []uint8) *chroma {
 	shared := subsampling[src.SubsampleRatio]
 	count := src.COffset(src.Rect.Max.X-1, src.Rect.Min.Y) + 1
-	return &chroma{src, plane, shared, make([]uint16, count), make([]uint8, count*shared.X)}
+	return &chroma{src, plane, shared, make([]uint8, count*shared.X)}
 }
 
 func (c *chroma) row(y int) []uint8 {
 	bounds := c.src.Rect
 	y += bounds.Min.Y
-	near := c.plane[c.src.COffset(bounds.Min.X, y):][:len(c.samples)]
+	near := c.plane[c.src.COffset(bounds.Min.X, y):][:len(c.pixels)/c.shared.X]
 	far := near
 	if c.shared.Y == 2 && c.shared.X <= 2 { // The next sample up for an even row, and down for an odd one.
 		far = c.plane[c.src.COffset(bounds.Min.X, min(max(y-1+y&1*2, bounds.Min.Y), bounds.Max.Y-1)):][:len(near)]
 	}
-	for i := range near {
-		c.samples[i] = 3*uint16(near[i]) + uint16(far[i])
-	}
-	for i, sample := range c.samples {
-		if c.shared.X == 2 {
-			c.pixels[2*i] = uint8((3*sample + c.samples[max(i-1, 0)] + 8) >> 4)
-			c.pixels[2*i+1] = uint8((3*sample + c.samples[min(i+1, len(near)-1)] + 7) >> 4)
-			continue
-		}
-		for j := range c.shared.X {
-			c.pixels[c.shared.X*i+j] = uint8((sample + 2) >> 2)
-		}
+	switch {
+	case c.shared == image.Pt(1, 1):
+		return near
+	case c.shared.X == 2:
+		double(c.pixels, near, far)
+	default:
+		repeat(c.pixels, near, far, c.shared.X)
 	}
 	// A crop may start in the middle of a sample.
 	return c.pixels[min(bounds.Min.X&(c.shared.X-1), len(c.pixels)-bounds.Dx()):]
+}
+
+// between returns a sample that lies a quarter of the way from one row to the next, times 4.
+func between(near, far uint8) uint32 { return 3*uint32(near) + uint32(far) }
+
+// double interpolates two pixels from each sample.
+func double(pixels, near, far []uint8) {
+	left := between(near[0], far[0])
+	pixels[0] = uint8((4*left + 8) >> 4)
+	for i := 1; i < len(near); i++ {
+		right, pair := between(near[i], far[i]), pixels[2*i-1:2*i+1]
+		pair[0], pair[1] = uint8((3*left+right+7)>>4), uint8((3*right+left+8)>>4)
+		left = right
+	}
+	pixels[len(pixels)-1] = uint8((4*left + 7) >> 4)
+}
+
+func repeat(pixels, near, far []uint8, times int) {
+	for i := range near {
+		for j := range times {
+			pixels[times*i+j] = uint8((between(near[i], far[i]) + 2) >> 2)
+		}
+	}
 }

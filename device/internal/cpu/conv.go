@@ -59,7 +59,7 @@ func (b *Backend) Conv1d(dst, x, weight, bias backend.View, geometry backend.Con
 			at := blocks[task%len(blocks)]
 			dst = dst.From(at.row, at.col)
 			weights := gemm.Matrix{Data: weight, Stride: depth}.From(at.row, 0)
-			gemm.Blocked(dst, weights, at.rows, at.cols, depth, nil, nil, s, func(panels gemm.Matrix, lo, hi int) {
+			gemm.Blocked(dst, weights, at.rows, at.cols, depth, gemm.Matrix{}, nil, s, func(panels gemm.Matrix, lo, hi int) {
 				c.packWindows(panels, x, at, lo, hi, window[:at.cols])
 			})
 			if bias != nil { // The product of a column of biases and a row of ones.

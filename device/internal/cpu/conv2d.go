@@ -45,26 +45,30 @@ func (b *Backend) Conv2d(dst, x, weight, bias, residual backend.View, geometry b
 func (c *planar) multiply(at block, group int, s *pool.Scratch) {
 	first := group*c.out + at.col
 	dst, weights := c.dst.From(at.row, first), c.weight.From(first, 0).Pack()
-	bias := gemm.Matrix{Data: c.bias}.From(0, first).Data
+	// The tiles add one term and finish the other. They take a residual, which they can prefetch.
+	plus, last := gemm.Matrix{Data: c.bias}.From(0, first), c.residual.From(at.row, first)
+	if last.Data != nil {
+		plus, last = last, plus
+	}
 	var finish func(row int)
-	if c.residual.Data != nil || c.Activation != backend.Identity {
-		finish = func(row int) { c.finish(at.row+row, first, dst.Row(row, at.cols)) }
+	if last.Data != nil || c.Activation != backend.Identity {
+		finish = func(row int) { c.finish(dst.Row(row, at.cols), dst.Row(row, at.cols), last.From(row, 0).Data) }
 	}
 	if c.kernel == [2]int{1, 1} && c.Stride == [2]int{1, 1} && c.Padding == [2]int{} {
-		gemm.BlockedTransposed(dst, c.x.From(at.row, group*c.in), weights, at.rows, at.cols, c.in, bias, finish, s)
+		gemm.BlockedTransposed(dst, c.x.From(at.row, group*c.in), weights, at.rows, at.cols, c.in, plus, finish, s)
 		return
 	}
-	gemm.Gathered(dst, weights, at.rows, at.cols, c.weight.Stride, bias, finish, s, func(window []float32, row, lo int) {
+	gemm.Gathered(dst, weights, at.rows, at.cols, c.weight.Stride, plus, finish, s, func(window []float32, row, lo int) {
 		c.gather(window, at.row+row, group, lo)
 	})
 }
 
-// finish adds the residual to the sums of a pixel's channels from first on, and stores them activated.
-func (c *planar) finish(pixel, first int, sums []float32) {
-	if c.residual.Data != nil {
-		vec.Add(sums, sums, c.residual.From(pixel, first).Row(0, len(sums)))
+// finish adds a term, unless it is nil, to the sums of some channels of a pixel, and stores them activated.
+func (c *planar) finish(dst, sums, term []float32) {
+	if term != nil {
+		vec.Add(sums, sums, term)
 	}
-	vec.Activate(c.Activation, c.dst.From(pixel, first).Row(0, len(sums)), sums)
+	vec.Activate(c.Activation, dst, sums)
 }
 
 // corner returns the image that a pixel's window lies in, and the position of its first tap.

@@ -58,7 +58,7 @@ func (c *convolution) spread(at block, s *pool.Scratch) {
 	products := gemm.Matrix{Data: s.Floats(count * width), Stride: width} // [count, channels*taps]
 	for col := 0; col < width; col += gemm.BlockWidth() {
 		cols := min(gemm.BlockWidth(), width-col)
-		gemm.Blocked(products.From(0, col), inputs, count, cols, c.in, nil, nil, s, func(panels gemm.Matrix, lo, hi int) {
+		gemm.Blocked(products.From(0, col), inputs, count, cols, c.in, gemm.Matrix{}, nil, s, func(panels gemm.Matrix, lo, hi int) {
 			gemm.PackRows(panels, weights.From(lo, col), hi-lo, cols)
 		})
 	}

@@ -39,7 +39,7 @@ func (b *Backend) matMulF32(dst, x, y backend.View) {
 				continue
 			}
 			w := gemm.Matrix{Data: matrixAt(y, batch), Stride: y.Strides[rowDim]}
-			gemm.Blocked(c, a, at.rows, at.cols, k, nil, nil, s, func(panels gemm.Matrix, lo, hi int) {
+			gemm.Blocked(c, a, at.rows, at.cols, k, gemm.Matrix{}, nil, s, func(panels gemm.Matrix, lo, hi int) {
 				gemm.PackRows(panels, w.From(lo, at.col), hi-lo, at.cols)
 			})
 		}
@@ -59,7 +59,7 @@ func multiplyTransposed(c, x gemm.Matrix, w gemm.Packed, at block, m, k int, bia
 		if col+cols == at.cols {
 			finished = then
 		}
-		biases := gemm.Matrix{Data: bias}.From(0, col).Data
+		biases := gemm.Matrix{Data: bias}.From(0, col)
 		gemm.BlockedTransposed(c.From(0, col), x, w.From(col, 0), at.rows, cols, k, biases, finished, s)
 	}
 }

@@ -130,7 +130,9 @@ func (w *winograd) store(sums gemm.Matrix, lo, hi, i, j, first int) {
 	for patch := lo; patch < hi; patch++ {
 		line := patch / across
 		if y, x := line%down*2+i, patch%across*2+j; y < w.outSize[0] && x < w.outSize[1] {
-			w.finish((line/down*w.outSize[0]+y)*w.outSize[1]+x, first, sums.Row(patch-lo, sums.Stride))
+			pixel := (line/down*w.outSize[0]+y)*w.outSize[1] + x
+			dst, residual := w.dst.From(pixel, first), w.residual.From(pixel, first)
+			w.finish(dst.Row(0, sums.Stride), sums.Row(patch-lo, sums.Stride), residual.Data)
 		}
 	}
 }

@@ -23,15 +23,29 @@ tile:
 	VXORPS     Z2, Z2, Z2
 	PREFETCHT0 192(SI)
 	VXORPS     Z3, Z3, Z3
-	MOVQ       AX, SI
-	MOVQ       a+16(FP), DI
-	MOVQ       aStride+24(FP), R8
-	MOVQ       panelStride+40(FP), R8
-	LEAQ       (SI)(R8*2), R9
-	ADDQ       R8, R9
-	MOVQ       k+48(FP), R10
-	CMPQ       R10, $0x04
-	JL         unrolled_done
+	CMPQ       plusStride+64(FP), $0x00
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	CMPQ       c+0(FP), SI
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	ADDQ       CX, SI
+	MOVQ       plusStride+64(FP), DI
+	PREFETCHT1 (SI)
+	PREFETCHT1 64(SI)
+	PREFETCHT1 128(SI)
+	PREFETCHT1 192(SI)
+
+multiply:
+	MOVQ AX, SI
+	MOVQ a+16(FP), DI
+	MOVQ aStride+24(FP), R8
+	MOVQ panelStride+40(FP), R8
+	LEAQ (SI)(R8*2), R9
+	ADDQ R8, R9
+	MOVQ k+48(FP), R10
+	CMPQ R10, $0x04
+	JL   unrolled_done
 
 unrolled:
 	PREFETCHT1   (BX)
@@ -166,13 +180,25 @@ tile:
 	VXORPS     Z0, Z0, Z0
 	PREFETCHT0 64(SI)
 	VXORPS     Z1, Z1, Z1
-	MOVQ       AX, SI
-	MOVQ       a+16(FP), DI
-	MOVQ       aStride+24(FP), R8
-	MOVQ       panelStride+40(FP), R8
-	MOVQ       k+48(FP), R9
-	CMPQ       R9, $0x04
-	JL         unrolled_done
+	CMPQ       plusStride+64(FP), $0x00
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	CMPQ       c+0(FP), SI
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	ADDQ       CX, SI
+	MOVQ       plusStride+64(FP), DI
+	PREFETCHT1 (SI)
+	PREFETCHT1 64(SI)
+
+multiply:
+	MOVQ AX, SI
+	MOVQ a+16(FP), DI
+	MOVQ aStride+24(FP), R8
+	MOVQ panelStride+40(FP), R8
+	MOVQ k+48(FP), R9
+	CMPQ R9, $0x04
+	JL   unrolled_done
 
 unrolled:
 	PREFETCHT1   (BX)
@@ -267,13 +293,24 @@ tile:
 	MOVQ       cStride+8(FP), DI
 	PREFETCHT0 (SI)
 	VXORPS     Z0, Z0, Z0
-	MOVQ       AX, SI
-	MOVQ       a+16(FP), DI
-	MOVQ       aStride+24(FP), R8
-	MOVQ       panelStride+40(FP), R8
-	MOVQ       k+48(FP), R8
-	CMPQ       R8, $0x04
-	JL         unrolled_done
+	CMPQ       plusStride+64(FP), $0x00
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	CMPQ       c+0(FP), SI
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	ADDQ       CX, SI
+	MOVQ       plusStride+64(FP), DI
+	PREFETCHT1 (SI)
+
+multiply:
+	MOVQ AX, SI
+	MOVQ a+16(FP), DI
+	MOVQ aStride+24(FP), R8
+	MOVQ panelStride+40(FP), R8
+	MOVQ k+48(FP), R8
+	CMPQ R8, $0x04
+	JL   unrolled_done
 
 unrolled:
 	PREFETCHT1   (BX)
@@ -364,15 +401,33 @@ tile:
 	VXORPS     Z6, Z6, Z6
 	PREFETCHT0 192(SI)(DI*1)
 	VXORPS     Z7, Z7, Z7
-	MOVQ       AX, SI
-	MOVQ       a+16(FP), DI
-	MOVQ       aStride+24(FP), R8
-	MOVQ       panelStride+40(FP), R9
-	LEAQ       (SI)(R9*2), R10
-	ADDQ       R9, R10
-	MOVQ       k+48(FP), R11
-	CMPQ       R11, $0x04
-	JL         unrolled_done
+	CMPQ       plusStride+64(FP), $0x00
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	CMPQ       c+0(FP), SI
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	ADDQ       CX, SI
+	MOVQ       plusStride+64(FP), DI
+	PREFETCHT1 (SI)
+	PREFETCHT1 64(SI)
+	PREFETCHT1 128(SI)
+	PREFETCHT1 192(SI)
+	PREFETCHT1 (SI)(DI*1)
+	PREFETCHT1 64(SI)(DI*1)
+	PREFETCHT1 128(SI)(DI*1)
+	PREFETCHT1 192(SI)(DI*1)
+
+multiply:
+	MOVQ AX, SI
+	MOVQ a+16(FP), DI
+	MOVQ aStride+24(FP), R8
+	MOVQ panelStride+40(FP), R9
+	LEAQ (SI)(R9*2), R10
+	ADDQ R9, R10
+	MOVQ k+48(FP), R11
+	CMPQ R11, $0x04
+	JL   unrolled_done
 
 unrolled:
 	PREFETCHT1   (BX)
@@ -544,13 +599,27 @@ tile:
 	VXORPS     Z2, Z2, Z2
 	PREFETCHT0 64(SI)(DI*1)
 	VXORPS     Z3, Z3, Z3
-	MOVQ       AX, SI
-	MOVQ       a+16(FP), DI
-	MOVQ       aStride+24(FP), R8
-	MOVQ       panelStride+40(FP), R9
-	MOVQ       k+48(FP), R10
-	CMPQ       R10, $0x04
-	JL         unrolled_done
+	CMPQ       plusStride+64(FP), $0x00
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	CMPQ       c+0(FP), SI
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	ADDQ       CX, SI
+	MOVQ       plusStride+64(FP), DI
+	PREFETCHT1 (SI)
+	PREFETCHT1 64(SI)
+	PREFETCHT1 (SI)(DI*1)
+	PREFETCHT1 64(SI)(DI*1)
+
+multiply:
+	MOVQ AX, SI
+	MOVQ a+16(FP), DI
+	MOVQ aStride+24(FP), R8
+	MOVQ panelStride+40(FP), R9
+	MOVQ k+48(FP), R10
+	CMPQ R10, $0x04
+	JL   unrolled_done
 
 unrolled:
 	PREFETCHT1   (BX)
@@ -666,13 +735,25 @@ tile:
 	VXORPS     Z0, Z0, Z0
 	PREFETCHT0 (SI)(DI*1)
 	VXORPS     Z1, Z1, Z1
-	MOVQ       AX, SI
-	MOVQ       a+16(FP), DI
-	MOVQ       aStride+24(FP), R8
-	MOVQ       panelStride+40(FP), R9
-	MOVQ       k+48(FP), R9
-	CMPQ       R9, $0x04
-	JL         unrolled_done
+	CMPQ       plusStride+64(FP), $0x00
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	CMPQ       c+0(FP), SI
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	ADDQ       CX, SI
+	MOVQ       plusStride+64(FP), DI
+	PREFETCHT1 (SI)
+	PREFETCHT1 (SI)(DI*1)
+
+multiply:
+	MOVQ AX, SI
+	MOVQ a+16(FP), DI
+	MOVQ aStride+24(FP), R8
+	MOVQ panelStride+40(FP), R9
+	MOVQ k+48(FP), R9
+	CMPQ R9, $0x04
+	JL   unrolled_done
 
 unrolled:
 	PREFETCHT1   (BX)
@@ -783,15 +864,37 @@ tile:
 	VXORPS     Z10, Z10, Z10
 	PREFETCHT0 192(SI)(DI*2)
 	VXORPS     Z11, Z11, Z11
-	MOVQ       AX, SI
-	MOVQ       a+16(FP), DI
-	MOVQ       aStride+24(FP), R8
-	MOVQ       panelStride+40(FP), R9
-	LEAQ       (SI)(R9*2), R10
-	ADDQ       R9, R10
-	MOVQ       k+48(FP), R11
-	CMPQ       R11, $0x04
-	JL         unrolled_done
+	CMPQ       plusStride+64(FP), $0x00
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	CMPQ       c+0(FP), SI
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	ADDQ       CX, SI
+	MOVQ       plusStride+64(FP), DI
+	PREFETCHT1 (SI)
+	PREFETCHT1 64(SI)
+	PREFETCHT1 128(SI)
+	PREFETCHT1 192(SI)
+	PREFETCHT1 (SI)(DI*1)
+	PREFETCHT1 64(SI)(DI*1)
+	PREFETCHT1 128(SI)(DI*1)
+	PREFETCHT1 192(SI)(DI*1)
+	PREFETCHT1 (SI)(DI*2)
+	PREFETCHT1 64(SI)(DI*2)
+	PREFETCHT1 128(SI)(DI*2)
+	PREFETCHT1 192(SI)(DI*2)
+
+multiply:
+	MOVQ AX, SI
+	MOVQ a+16(FP), DI
+	MOVQ aStride+24(FP), R8
+	MOVQ panelStride+40(FP), R9
+	LEAQ (SI)(R9*2), R10
+	ADDQ R9, R10
+	MOVQ k+48(FP), R11
+	CMPQ R11, $0x04
+	JL   unrolled_done
 
 unrolled:
 	PREFETCHT1   (BX)
@@ -1000,13 +1103,29 @@ tile:
 	VXORPS     Z4, Z4, Z4
 	PREFETCHT0 64(SI)(DI*2)
 	VXORPS     Z5, Z5, Z5
-	MOVQ       AX, SI
-	MOVQ       a+16(FP), DI
-	MOVQ       aStride+24(FP), R8
-	MOVQ       panelStride+40(FP), R9
-	MOVQ       k+48(FP), R10
-	CMPQ       R10, $0x04
-	JL         unrolled_done
+	CMPQ       plusStride+64(FP), $0x00
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	CMPQ       c+0(FP), SI
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	ADDQ       CX, SI
+	MOVQ       plusStride+64(FP), DI
+	PREFETCHT1 (SI)
+	PREFETCHT1 64(SI)
+	PREFETCHT1 (SI)(DI*1)
+	PREFETCHT1 64(SI)(DI*1)
+	PREFETCHT1 (SI)(DI*2)
+	PREFETCHT1 64(SI)(DI*2)
+
+multiply:
+	MOVQ AX, SI
+	MOVQ a+16(FP), DI
+	MOVQ aStride+24(FP), R8
+	MOVQ panelStride+40(FP), R9
+	MOVQ k+48(FP), R10
+	CMPQ R10, $0x04
+	JL   unrolled_done
 
 unrolled:
 	PREFETCHT1   (BX)
@@ -1143,13 +1262,26 @@ tile:
 	VXORPS     Z1, Z1, Z1
 	PREFETCHT0 (SI)(DI*2)
 	VXORPS     Z2, Z2, Z2
-	MOVQ       AX, SI
-	MOVQ       a+16(FP), DI
-	MOVQ       aStride+24(FP), R8
-	MOVQ       panelStride+40(FP), R9
-	MOVQ       k+48(FP), R9
-	CMPQ       R9, $0x04
-	JL         unrolled_done
+	CMPQ       plusStride+64(FP), $0x00
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	CMPQ       c+0(FP), SI
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	ADDQ       CX, SI
+	MOVQ       plusStride+64(FP), DI
+	PREFETCHT1 (SI)
+	PREFETCHT1 (SI)(DI*1)
+	PREFETCHT1 (SI)(DI*2)
+
+multiply:
+	MOVQ AX, SI
+	MOVQ a+16(FP), DI
+	MOVQ aStride+24(FP), R8
+	MOVQ panelStride+40(FP), R9
+	MOVQ k+48(FP), R9
+	CMPQ R9, $0x04
+	JL   unrolled_done
 
 unrolled:
 	PREFETCHT1   (BX)
@@ -1282,17 +1414,45 @@ tile:
 	VXORPS     Z14, Z14, Z14
 	PREFETCHT0 192(R8)
 	VXORPS     Z15, Z15, Z15
-	MOVQ       AX, SI
-	MOVQ       a+16(FP), DI
-	MOVQ       aStride+24(FP), R8
-	LEAQ       (DI)(R8*2), R9
-	ADDQ       R8, R9
-	MOVQ       panelStride+40(FP), R10
-	LEAQ       (SI)(R10*2), R11
-	ADDQ       R10, R11
-	MOVQ       k+48(FP), R12
-	CMPQ       R12, $0x04
-	JL         unrolled_done
+	CMPQ       plusStride+64(FP), $0x00
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	CMPQ       c+0(FP), SI
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	ADDQ       CX, SI
+	MOVQ       plusStride+64(FP), DI
+	LEAQ       (SI)(DI*2), R8
+	ADDQ       DI, R8
+	PREFETCHT1 (SI)
+	PREFETCHT1 64(SI)
+	PREFETCHT1 128(SI)
+	PREFETCHT1 192(SI)
+	PREFETCHT1 (SI)(DI*1)
+	PREFETCHT1 64(SI)(DI*1)
+	PREFETCHT1 128(SI)(DI*1)
+	PREFETCHT1 192(SI)(DI*1)
+	PREFETCHT1 (SI)(DI*2)
+	PREFETCHT1 64(SI)(DI*2)
+	PREFETCHT1 128(SI)(DI*2)
+	PREFETCHT1 192(SI)(DI*2)
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+
+multiply:
+	MOVQ AX, SI
+	MOVQ a+16(FP), DI
+	MOVQ aStride+24(FP), R8
+	LEAQ (DI)(R8*2), R9
+	ADDQ R8, R9
+	MOVQ panelStride+40(FP), R10
+	LEAQ (SI)(R10*2), R11
+	ADDQ R10, R11
+	MOVQ k+48(FP), R12
+	CMPQ R12, $0x04
+	JL   unrolled_done
 
 unrolled:
 	PREFETCHT1   (BX)
@@ -1546,15 +1706,35 @@ tile:
 	VXORPS     Z6, Z6, Z6
 	PREFETCHT0 64(R8)
 	VXORPS     Z7, Z7, Z7
-	MOVQ       AX, SI
-	MOVQ       a+16(FP), DI
-	MOVQ       aStride+24(FP), R8
-	LEAQ       (DI)(R8*2), R9
-	ADDQ       R8, R9
-	MOVQ       panelStride+40(FP), R10
-	MOVQ       k+48(FP), R11
-	CMPQ       R11, $0x04
-	JL         unrolled_done
+	CMPQ       plusStride+64(FP), $0x00
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	CMPQ       c+0(FP), SI
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	ADDQ       CX, SI
+	MOVQ       plusStride+64(FP), DI
+	LEAQ       (SI)(DI*2), R8
+	ADDQ       DI, R8
+	PREFETCHT1 (SI)
+	PREFETCHT1 64(SI)
+	PREFETCHT1 (SI)(DI*1)
+	PREFETCHT1 64(SI)(DI*1)
+	PREFETCHT1 (SI)(DI*2)
+	PREFETCHT1 64(SI)(DI*2)
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+multiply:
+	MOVQ AX, SI
+	MOVQ a+16(FP), DI
+	MOVQ aStride+24(FP), R8
+	LEAQ (DI)(R8*2), R9
+	ADDQ R8, R9
+	MOVQ panelStride+40(FP), R10
+	MOVQ k+48(FP), R11
+	CMPQ R11, $0x04
+	JL   unrolled_done
 
 unrolled:
 	PREFETCHT1   (BX)
@@ -1720,15 +1900,31 @@ tile:
 	VXORPS     Z2, Z2, Z2
 	PREFETCHT0 (R8)
 	VXORPS     Z3, Z3, Z3
-	MOVQ       AX, SI
-	MOVQ       a+16(FP), DI
-	MOVQ       aStride+24(FP), R8
-	LEAQ       (DI)(R8*2), R9
-	ADDQ       R8, R9
-	MOVQ       panelStride+40(FP), R10
-	MOVQ       k+48(FP), R10
-	CMPQ       R10, $0x04
-	JL         unrolled_done
+	CMPQ       plusStride+64(FP), $0x00
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	CMPQ       c+0(FP), SI
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	ADDQ       CX, SI
+	MOVQ       plusStride+64(FP), DI
+	LEAQ       (SI)(DI*2), R8
+	ADDQ       DI, R8
+	PREFETCHT1 (SI)
+	PREFETCHT1 (SI)(DI*1)
+	PREFETCHT1 (SI)(DI*2)
+	PREFETCHT1 (R8)
+
+multiply:
+	MOVQ AX, SI
+	MOVQ a+16(FP), DI
+	MOVQ aStride+24(FP), R8
+	LEAQ (DI)(R8*2), R9
+	ADDQ R8, R9
+	MOVQ panelStride+40(FP), R10
+	MOVQ k+48(FP), R10
+	CMPQ R10, $0x04
+	JL   unrolled_done
 
 unrolled:
 	PREFETCHT1   (BX)
@@ -1890,20 +2086,52 @@ tile:
 	VXORPS     Z18, Z18, Z18
 	PREFETCHT0 192(R8)(DI*1)
 	VXORPS     Z19, Z19, Z19
-	MOVQ       AX, SI
-	MOVQ       a+16(FP), DI
-	MOVQ       aStride+24(FP), R8
-	LEAQ       (DI)(R8*2), R9
-	ADDQ       R8, R9
-	MOVQ       panelStride+40(FP), R10
-	LEAQ       (SI)(R10*2), R11
-	ADDQ       R10, R11
-	MOVQ       BX, R12
-	LEAQ       (R12)(R8*2), R13
-	ADDQ       R8, R13
-	MOVQ       k+48(FP), R14
-	CMPQ       R14, $0x04
-	JL         unrolled_done
+	CMPQ       plusStride+64(FP), $0x00
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	CMPQ       c+0(FP), SI
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	ADDQ       CX, SI
+	MOVQ       plusStride+64(FP), DI
+	LEAQ       (SI)(DI*2), R8
+	ADDQ       DI, R8
+	PREFETCHT1 (SI)
+	PREFETCHT1 64(SI)
+	PREFETCHT1 128(SI)
+	PREFETCHT1 192(SI)
+	PREFETCHT1 (SI)(DI*1)
+	PREFETCHT1 64(SI)(DI*1)
+	PREFETCHT1 128(SI)(DI*1)
+	PREFETCHT1 192(SI)(DI*1)
+	PREFETCHT1 (SI)(DI*2)
+	PREFETCHT1 64(SI)(DI*2)
+	PREFETCHT1 128(SI)(DI*2)
+	PREFETCHT1 192(SI)(DI*2)
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	PREFETCHT1 (R8)(DI*1)
+	PREFETCHT1 64(R8)(DI*1)
+	PREFETCHT1 128(R8)(DI*1)
+	PREFETCHT1 192(R8)(DI*1)
+
+multiply:
+	MOVQ AX, SI
+	MOVQ a+16(FP), DI
+	MOVQ aStride+24(FP), R8
+	LEAQ (DI)(R8*2), R9
+	ADDQ R8, R9
+	MOVQ panelStride+40(FP), R10
+	LEAQ (SI)(R10*2), R11
+	ADDQ R10, R11
+	MOVQ BX, R12
+	LEAQ (R12)(R8*2), R13
+	ADDQ R8, R13
+	MOVQ k+48(FP), R14
+	CMPQ R14, $0x04
+	JL   unrolled_done
 
 unrolled:
 	PREFETCHT0   (R12)
@@ -2189,18 +2417,40 @@ tile:
 	VXORPS     Z8, Z8, Z8
 	PREFETCHT0 64(R8)(DI*1)
 	VXORPS     Z9, Z9, Z9
-	MOVQ       AX, SI
-	MOVQ       a+16(FP), DI
-	MOVQ       aStride+24(FP), R8
-	LEAQ       (DI)(R8*2), R9
-	ADDQ       R8, R9
-	MOVQ       panelStride+40(FP), R10
-	MOVQ       BX, R11
-	LEAQ       (R11)(R8*2), R12
-	ADDQ       R8, R12
-	MOVQ       k+48(FP), R13
-	CMPQ       R13, $0x04
-	JL         unrolled_done
+	CMPQ       plusStride+64(FP), $0x00
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	CMPQ       c+0(FP), SI
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	ADDQ       CX, SI
+	MOVQ       plusStride+64(FP), DI
+	LEAQ       (SI)(DI*2), R8
+	ADDQ       DI, R8
+	PREFETCHT1 (SI)
+	PREFETCHT1 64(SI)
+	PREFETCHT1 (SI)(DI*1)
+	PREFETCHT1 64(SI)(DI*1)
+	PREFETCHT1 (SI)(DI*2)
+	PREFETCHT1 64(SI)(DI*2)
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 (R8)(DI*1)
+	PREFETCHT1 64(R8)(DI*1)
+
+multiply:
+	MOVQ AX, SI
+	MOVQ a+16(FP), DI
+	MOVQ aStride+24(FP), R8
+	LEAQ (DI)(R8*2), R9
+	ADDQ R8, R9
+	MOVQ panelStride+40(FP), R10
+	MOVQ BX, R11
+	LEAQ (R11)(R8*2), R12
+	ADDQ R8, R12
+	MOVQ k+48(FP), R13
+	CMPQ R13, $0x04
+	JL   unrolled_done
 
 unrolled:
 	PREFETCHT0   (R11)
@@ -2392,16 +2642,33 @@ tile:
 	VXORPS     Z3, Z3, Z3
 	PREFETCHT0 (R8)(DI*1)
 	VXORPS     Z4, Z4, Z4
-	MOVQ       AX, SI
-	MOVQ       a+16(FP), DI
-	MOVQ       aStride+24(FP), R8
-	LEAQ       (DI)(R8*2), R9
-	ADDQ       R8, R9
-	MOVQ       panelStride+40(FP), R10
-	MOVQ       BX, R10
-	MOVQ       k+48(FP), R11
-	CMPQ       R11, $0x04
-	JL         unrolled_done
+	CMPQ       plusStride+64(FP), $0x00
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	CMPQ       c+0(FP), SI
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	ADDQ       CX, SI
+	MOVQ       plusStride+64(FP), DI
+	LEAQ       (SI)(DI*2), R8
+	ADDQ       DI, R8
+	PREFETCHT1 (SI)
+	PREFETCHT1 (SI)(DI*1)
+	PREFETCHT1 (SI)(DI*2)
+	PREFETCHT1 (R8)
+	PREFETCHT1 (R8)(DI*1)
+
+multiply:
+	MOVQ AX, SI
+	MOVQ a+16(FP), DI
+	MOVQ aStride+24(FP), R8
+	LEAQ (DI)(R8*2), R9
+	ADDQ R8, R9
+	MOVQ panelStride+40(FP), R10
+	MOVQ BX, R10
+	MOVQ k+48(FP), R11
+	CMPQ R11, $0x04
+	JL   unrolled_done
 
 unrolled:
 	PREFETCHT0   (R10)
@@ -2581,20 +2848,56 @@ tile:
 	VXORPS     Z22, Z22, Z22
 	PREFETCHT0 192(R8)(DI*2)
 	VXORPS     Z23, Z23, Z23
-	MOVQ       AX, SI
-	MOVQ       a+16(FP), DI
-	MOVQ       aStride+24(FP), R8
-	LEAQ       (DI)(R8*2), R9
-	ADDQ       R8, R9
-	MOVQ       panelStride+40(FP), R10
-	LEAQ       (SI)(R10*2), R11
-	ADDQ       R10, R11
-	MOVQ       BX, R12
-	LEAQ       (R12)(R8*2), R13
-	ADDQ       R8, R13
-	MOVQ       k+48(FP), R14
-	CMPQ       R14, $0x04
-	JL         unrolled_done
+	CMPQ       plusStride+64(FP), $0x00
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	CMPQ       c+0(FP), SI
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	ADDQ       CX, SI
+	MOVQ       plusStride+64(FP), DI
+	LEAQ       (SI)(DI*2), R8
+	ADDQ       DI, R8
+	PREFETCHT1 (SI)
+	PREFETCHT1 64(SI)
+	PREFETCHT1 128(SI)
+	PREFETCHT1 192(SI)
+	PREFETCHT1 (SI)(DI*1)
+	PREFETCHT1 64(SI)(DI*1)
+	PREFETCHT1 128(SI)(DI*1)
+	PREFETCHT1 192(SI)(DI*1)
+	PREFETCHT1 (SI)(DI*2)
+	PREFETCHT1 64(SI)(DI*2)
+	PREFETCHT1 128(SI)(DI*2)
+	PREFETCHT1 192(SI)(DI*2)
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	PREFETCHT1 (R8)(DI*1)
+	PREFETCHT1 64(R8)(DI*1)
+	PREFETCHT1 128(R8)(DI*1)
+	PREFETCHT1 192(R8)(DI*1)
+	PREFETCHT1 (R8)(DI*2)
+	PREFETCHT1 64(R8)(DI*2)
+	PREFETCHT1 128(R8)(DI*2)
+	PREFETCHT1 192(R8)(DI*2)
+
+multiply:
+	MOVQ AX, SI
+	MOVQ a+16(FP), DI
+	MOVQ aStride+24(FP), R8
+	LEAQ (DI)(R8*2), R9
+	ADDQ R8, R9
+	MOVQ panelStride+40(FP), R10
+	LEAQ (SI)(R10*2), R11
+	ADDQ R10, R11
+	MOVQ BX, R12
+	LEAQ (R12)(R8*2), R13
+	ADDQ R8, R13
+	MOVQ k+48(FP), R14
+	CMPQ R14, $0x04
+	JL   unrolled_done
 
 unrolled:
 	PREFETCHT0   (R12)
@@ -2919,18 +3222,42 @@ tile:
 	VXORPS     Z10, Z10, Z10
 	PREFETCHT0 64(R8)(DI*2)
 	VXORPS     Z11, Z11, Z11
-	MOVQ       AX, SI
-	MOVQ       a+16(FP), DI
-	MOVQ       aStride+24(FP), R8
-	LEAQ       (DI)(R8*2), R9
-	ADDQ       R8, R9
-	MOVQ       panelStride+40(FP), R10
-	MOVQ       BX, R11
-	LEAQ       (R11)(R8*2), R12
-	ADDQ       R8, R12
-	MOVQ       k+48(FP), R13
-	CMPQ       R13, $0x04
-	JL         unrolled_done
+	CMPQ       plusStride+64(FP), $0x00
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	CMPQ       c+0(FP), SI
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	ADDQ       CX, SI
+	MOVQ       plusStride+64(FP), DI
+	LEAQ       (SI)(DI*2), R8
+	ADDQ       DI, R8
+	PREFETCHT1 (SI)
+	PREFETCHT1 64(SI)
+	PREFETCHT1 (SI)(DI*1)
+	PREFETCHT1 64(SI)(DI*1)
+	PREFETCHT1 (SI)(DI*2)
+	PREFETCHT1 64(SI)(DI*2)
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 (R8)(DI*1)
+	PREFETCHT1 64(R8)(DI*1)
+	PREFETCHT1 (R8)(DI*2)
+	PREFETCHT1 64(R8)(DI*2)
+
+multiply:
+	MOVQ AX, SI
+	MOVQ a+16(FP), DI
+	MOVQ aStride+24(FP), R8
+	LEAQ (DI)(R8*2), R9
+	ADDQ R8, R9
+	MOVQ panelStride+40(FP), R10
+	MOVQ BX, R11
+	LEAQ (R11)(R8*2), R12
+	ADDQ R8, R12
+	MOVQ k+48(FP), R13
+	CMPQ R13, $0x04
+	JL   unrolled_done
 
 unrolled:
 	PREFETCHT0   (R11)
@@ -3145,16 +3472,34 @@ tile:
 	VXORPS     Z4, Z4, Z4
 	PREFETCHT0 (R8)(DI*2)
 	VXORPS     Z5, Z5, Z5
-	MOVQ       AX, SI
-	MOVQ       a+16(FP), DI
-	MOVQ       aStride+24(FP), R8
-	LEAQ       (DI)(R8*2), R9
-	ADDQ       R8, R9
-	MOVQ       panelStride+40(FP), R10
-	MOVQ       BX, R10
-	MOVQ       k+48(FP), R11
-	CMPQ       R11, $0x04
-	JL         unrolled_done
+	CMPQ       plusStride+64(FP), $0x00
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	CMPQ       c+0(FP), SI
+	JEQ        multiply
+	MOVQ       plus+56(FP), SI
+	ADDQ       CX, SI
+	MOVQ       plusStride+64(FP), DI
+	LEAQ       (SI)(DI*2), R8
+	ADDQ       DI, R8
+	PREFETCHT1 (SI)
+	PREFETCHT1 (SI)(DI*1)
+	PREFETCHT1 (SI)(DI*2)
+	PREFETCHT1 (R8)
+	PREFETCHT1 (R8)(DI*1)
+	PREFETCHT1 (R8)(DI*2)
+
+multiply:
+	MOVQ AX, SI
+	MOVQ a+16(FP), DI
+	MOVQ aStride+24(FP), R8
+	LEAQ (DI)(R8*2), R9
+	ADDQ R8, R9
+	MOVQ panelStride+40(FP), R10
+	MOVQ BX, R10
+	MOVQ k+48(FP), R11
+	CMPQ R11, $0x04
+	JL   unrolled_done
 
 unrolled:
 	PREFETCHT0   (R10)

@@ -71,7 +71,7 @@ func (m Matrix) Pack() Packed {
 }
 
 // Multiply sets c, [m, n], to a·b + plus. a is [m, k], and b is [k, n] as whole panels of F32, F16, I8 or Pairs. plus
-// may be the zero Matrix, c itself, or a row of biases with a stride of 0.
+// may be the zero Matrix, c itself, another matrix, or a row of biases with a stride of 0.
 func Multiply(c, a Matrix, b Packed, plus Matrix, m, n, k int) {
 	// The kernels take bare pointers, so these are their bounds checks.
 	_, _ = c.Row(m-1, n), a.Row(m-1, k)
@@ -123,26 +123,26 @@ func Finish(c Matrix, m, n int, bias []float32, then func(row int)) {
 	}
 }
 
-// Blocked sets c, [m, n], to a·b + bias for n up to BlockWidth, and calls then with each finished row while that is in
-// the nearest cache. Both may be nil. It calls pack to lay out rows [lo, hi) of b as panels, which are the rows of the
+// Blocked sets c, [m, n], to a·b + plus for n up to BlockWidth, and calls then with each finished row while that is in
+// the nearest cache, unless it is nil. It calls pack to lay out rows [lo, hi) of b as panels, which are the rows of the
 // matrix that it is given. Unused columns of the last panel must be finite.
-func Blocked(c, a Matrix, m, n, k int, bias []float32, then func(row int), s *pool.Scratch, pack func(panels Matrix, lo, hi int)) {
-	blocked(dtype.F32, c, a, m, n, k, bias, then, s, pack)
+func Blocked(c, a Matrix, m, n, k int, plus Matrix, then func(row int), s *pool.Scratch, pack func(panels Matrix, lo, hi int)) {
+	blocked(dtype.F32, c, a, m, n, k, plus, then, s, pack)
 }
 
-// BlockedTransposed is Blocked for a·wᵀ + bias, where w is [n, k].
-func BlockedTransposed(c, a Matrix, w Packed, m, n, k int, bias []float32, then func(row int), s *pool.Scratch) {
+// BlockedTransposed is Blocked for a·wᵀ + plus, where w is [n, k].
+func BlockedTransposed(c, a Matrix, w Packed, m, n, k int, plus Matrix, then func(row int), s *pool.Scratch) {
 	d := dtype.F32
 	if w.DType == Pairs {
 		d = Pairs
 	}
-	blocked(d, c, a, m, n, k, bias, then, s, func(panels Matrix, lo, hi int) {
+	blocked(d, c, a, m, n, k, plus, then, s, func(panels Matrix, lo, hi int) {
 		PackTransposed(panels, w.From(0, lo), n, hi-lo)
 	})
 }
 
 // Gathered is BlockedTransposed for an a that is not in memory. gather fills dst with a row of it, from column lo.
-func Gathered(c Matrix, w Packed, m, n, k int, bias []float32, then func(row int), s *pool.Scratch,
+func Gathered(c Matrix, w Packed, m, n, k int, plus Matrix, then func(row int), s *pool.Scratch,
 	gather func(dst []float32, row, lo int),
 ) {
 	const stripRows = 2 * TileRows
@@ -150,7 +150,7 @@ func Gathered(c Matrix, w Packed, m, n, k int, bias []float32, then func(row int
 	defer s.Rewind(s.Mark())
 	panels := Matrix{s.Floats(round.Up(n, PanelWidth) * depth), depth * PanelWidth}
 	strip := Matrix{s.Floats(stripRows * depth), depth}
-	for lo, plus := 0, (Matrix{Data: bias}); lo < k; lo, plus = lo+depth, c {
+	for lo := 0; lo < k; lo, plus = lo+depth, c {
 		hi := min(k, lo+depth)
 		PackTransposed(panels, w.From(0, lo), n, hi-lo)
 		for first := 0; first < m; first += stripRows {
@@ -170,7 +170,7 @@ func Gathered(c Matrix, w Packed, m, n, k int, bias []float32, then func(row int
 func depthOf(k int) int { return round.Up(round.DivUp(k, round.DivUp(k, blockDepth)), 8) }
 
 // blocked is Blocked for panels of F32 or of Pairs.
-func blocked(d dtype.DType, c, a Matrix, m, n, k int, bias []float32, then func(row int), s *pool.Scratch,
+func blocked(d dtype.DType, c, a Matrix, m, n, k int, plus Matrix, then func(row int), s *pool.Scratch,
 	pack func(panels Matrix, lo, hi int),
 ) {
 	depth := depthOf(k)
@@ -178,7 +178,7 @@ func blocked(d dtype.DType, c, a Matrix, m, n, k int, bias []float32, then func(
 	panels := Matrix{s.Floats(round.Up(n, PanelWidth) * depth), depth * PanelWidth}
 	b := panels.Pack()
 	b.DType = d
-	for lo, plus := 0, (Matrix{Data: bias}); lo < k; lo, plus = lo+depth, c {
+	for lo := 0; lo < k; lo, plus = lo+depth, c {
 		hi := min(k, lo+depth)
 		pack(panels, lo, hi)
 		if hi < k || then == nil {

@@ -80,7 +80,7 @@ func TestPairsMultiplyAsTheirHalvesDo(t *testing.T) {
 			RoundToPairs(rounded, x, m, k)
 			for name, multiply := range map[string]func(c, x Matrix, w Packed, k int){
 				"Dot":     func(c, x Matrix, w Packed, k int) { Dot(c, x, w, m, n, k, s) },
-				"Blocked": func(c, x Matrix, w Packed, k int) { BlockedTransposed(c, x, w, m, n, k, bias, nil, s) },
+				"Blocked": func(c, x Matrix, w Packed, k int) { BlockedTransposed(c, x, w, m, n, k, Matrix{Data: bias}, nil, s) },
 			} {
 				want := integers(m, n)
 				multiply(want, x, w.Pack(), k)

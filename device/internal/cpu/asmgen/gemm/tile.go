@@ -48,6 +48,15 @@ func (t tile) emit() {
 		PREFETCHT0(at.Offset(at.Disp % 64 / 32 * 28)) // The row's first and last bytes, since it may straddle lines.
 		VXORPS(sum, sum, sum)
 	})
+	if lanes == 16 { // A row of biases is in cache, and so is c.
+		CMPQ(paramAddress("plusStride"), U8(0))
+		JEQ(LabelRef("multiply"))
+		plus := param("plus")
+		CMPQ(paramAddress("c"), plus)
+		JEQ(LabelRef("multiply"))
+		eachSum("plus", func(at Mem, _ VecPhysical) { PREFETCHT1(at) })
+		Label("multiply")
+	}
 	t.multiply(b, next)
 	CMPQ(paramAddress("plus"), U8(0))
 	JEQ(LabelRef("store"))
