@@ -3,7 +3,7 @@
 // Weights are kept in groups of rows, interleaved four bytes at a time. A vector then holds four consecutive
 // weights of each of its rows, its product with four broadcast activations sums within each row's own lane, and no kernel
 // ever adds across lanes. A kernel decodes 32 weights of a group once and applies them to a whole tile of tokens,
-// so one kernel for each type serves decode and prefill, and a token's result does not depend on its batch.
+// so it serves decode and prefill, and a token's result does not depend on its batch.
 package qgemm
 
 import (
