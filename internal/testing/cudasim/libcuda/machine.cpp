@@ -162,7 +162,7 @@ void check_barrier(Warp& warp, const Instruction& in) {
   define({nullptr, 1, 0, BranchIf}, "bra.if");
   define({nullptr, 1, 0, BranchUnless}, "bra.unless");
   for (auto opcode : {"bar.sync", "barrier.sync"}) define({check_barrier, 1, 0, Barrier}, "%s", opcode);
-  define({[](Warp& warp, const Instruction&) { timeline.synchronise(warp.index); }, 1, 0, Members}, "bar.warp.sync");
+  define({[](Warp& warp, const Instruction&) { timeline.pass_barrier(warp.index); }, 1, 0, Members}, "bar.warp.sync");
   define({[](Warp&, const Instruction&) { fail(LaunchFailed, "trap"); }, 0}, "trap");
 }
 

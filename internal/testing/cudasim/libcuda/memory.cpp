@@ -32,7 +32,7 @@ inline void for_addresses(const Warp& warp, u32 lanes, const Instruction& in, in
   return locate(in.operation.space, warp.operand<u64>(in, i)[lane] + in.offset, size, access, warp.index * 32 + lane);
 }
 
-// Whether all lanes read the same bytes, of memory that keeps no history.
+// Whether all lanes read the same bytes. One lane then reads for all, except where each has its own or races are likely.
 inline bool is_uniform(const Warp& warp, const Instruction& in, int i) {
   if (in.operation.space != Param && in.operation.space != Global) return false;
   u64 *addresses = warp.operand<u64>(in, i), differences = 0;
@@ -44,7 +44,7 @@ template <class T, int Count>
 void load(Warp& warp, const Instruction& in) {
   Word<T> values[Count][32];
   if (is_uniform(warp, in, Count)) {
-    auto p = (const T*)locate_operand(warp, in, Count, 0, sizeof(T) * Count, Read);
+    auto p = (const T*)locate_operand(warp, in, Count, __builtin_ctz(warp.active), sizeof(T) * Count, Read);
     for (int i = 0; i < Count; i++)
       for (int lane = 0; lane < 32; lane++) values[i][lane] = p[i];
   } else {
@@ -171,7 +171,7 @@ void start_copy(Warp& warp, const Instruction& in) {
     if (present > size) fail(IllegalInstruction, "cp.async of more bytes than its size");
     u64 to = warp.operand<u64>(in, 0)[lane] + in.offset;
     memset(locate(Shared, to, size, Write, thread), 0xff, size);
-    const char* from = locate(Global, warp.operand<u64>(in, 1)[lane], size, Read, thread);
+    const char* from = locate(Global, warp.operand<u64>(in, 1)[lane], size, present ? Read : Probe, thread);
     queues[thread].copies.push_back({to, from, size, present, queues[thread].groups});
   });
 }
@@ -196,7 +196,7 @@ void finish_copies(const Warp& warp, int pending) {
 
 // A GPU lets a prefetch stray. Here it must be within a buffer, as any other access.
 void prefetch(Warp& warp, const Instruction& in) {
-  warp.for_active([&](int lane) { *(volatile char*)locate_operand(warp, in, 0, lane, 1, Read); });
+  warp.for_active([&](int lane) { *(volatile char*)locate_operand(warp, in, 0, lane, 1, Probe); });
 }
 
 template <Space space>
@@ -227,8 +227,8 @@ void define_window(const char* name) {
   define({[](Warp& warp, const Instruction& in) { finish_copies(warp, *warp.operand(in, 0)); }, 1}, "cp.async.wait_group");
   define({[](Warp& warp, const Instruction&) { finish_copies(warp, -1); }, 0}, "cp.async.wait_all");
   for (auto cache : {"L1", "L2"}) define({prefetch, 1, 1, Straight, ToNearest, Global}, "prefetch.global.%s", cache);
-  for (auto fence : {"membar.cta", "membar.gl", "membar.sys", "fence.acq_rel.gpu", "fence.sc.gpu"})
-    define({[](Warp&, const Instruction&) {}, 0}, "%s", fence);
+  for (auto fence : {"membar.gl", "membar.sys", "fence.acq_rel.gpu", "fence.sc.gpu"})
+    define({[](Warp&, const Instruction&) { timeline.pass_fence(); }, 0}, "%s", fence);
 }
 
 }  // namespace

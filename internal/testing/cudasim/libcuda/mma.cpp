@@ -86,7 +86,7 @@ inline Ints truncate(Ints x, Ints distance) {
   return (Ints)_mm256_sign_epi32(_mm256_srlv_epi32(_mm256_abs_epi32((__m256i)x), (__m256i)distance), (__m256i)x);
 }
 
-inline bool is_zero(Ints x) { return _mm256_testz_si256((__m256i)x, (__m256i)x); }
+inline bool is_zero(__m256i x) { return _mm256_testz_si256(x, x); }
 
 // Returns (x + y) * 2^exponent in f32, which is exact until MXCSR's rounding at the end.
 inline __m128 scaled_sum(__m128i x, __m128i y, __m128i exponent) {
@@ -134,25 +134,27 @@ template <int FractionBits, int Steps>
 void multiply_floats(Warp& warp, const Instruction& in) {
   constexpr int ExponentBits = 15 - FractionBits;
   Fragments<Steps> m{warp, in};
+
+  // Much of a small test's tile is padding. Its products are zero, unless an operand is infinite or NaN.
+  const __m256i exponents = _mm256_set1_epi16(((1 << ExponentBits) - 1) << FractionBits);
+  __m256i special = {}, a_bits = {}, b_bits = {};
+  for (int i = 0; i < 3 * Steps; i++)
+    for (int j = 0; j < 4; j++) {
+      __m256i x = warp.operand<__m256i>(in, 4 + i)[j];
+      special |= _mm256_cmpeq_epi16(x & exponents, exponents), (i < 2 * Steps ? a_bits : b_bits) |= x;
+    }
+  bool finite = is_zero(special);
+  if (finite && (is_zero(a_bits) || is_zero(b_bits))) return m.accumulate([](int, Ints sum) { return sum; });
+
   Numbers b[8 * Steps];
-  Ints b_nonzero = {}, b_special = {};
   for (int k = 0; k < 8 * Steps; k += 2) {
     Ints pairs = m.b(k / 8, k % 8 / 2);
     b[k] = take_apart<FractionBits, ExponentBits>(pairs), b[k + 1] = take_apart<FractionBits, ExponentBits>(pairs >> 16);
-    b_nonzero |= pairs, b_special |= larger(b[k].exponent, b[k + 1].exponent) == special_exponent;
   }
   m.accumulate([&](int row, Ints sum) {
-    // Much of a small test's tile is padding, whose products are all zero.
-    Ints halves[Steps], a_nonzero = {}, a_special = {};
-    for (int step = 0; step < Steps; step++) a_nonzero |= halves[step] = (Ints)_mm256_cvtepu16_epi32(m.a(row, step));
-    if (is_zero(a_nonzero | b_special)) return sum;
+    if (finite && is_zero(_mm256_set_m128i(m.a(row, 0), m.a(row, Steps - 1)))) return sum;
     Numbers a[Steps];
-    for (int step = 0; step < Steps; step++) {
-      a[step] = take_apart<FractionBits, ExponentBits>(halves[step]);
-      a_special |= a[step].exponent == special_exponent;
-    }
-    if (is_zero(b_nonzero | a_special)) return sum;
-
+    for (int step = 0; step < Steps; step++) a[step] = take_apart<FractionBits, ExponentBits>((Ints)_mm256_cvtepu16_epi32(m.a(row, step)));
     if (model->products >= 8 * Steps) return add_block<FractionBits, Steps>(sum, a, b);
     for (int step = 0; step < Steps; step++) sum = add_block<FractionBits, 1>(sum, a + step, b + 8 * step);
     return sum;

@@ -26,6 +26,7 @@ size_t region_count;
 }  // namespace
 
 void start_launch(const Launch& launch, const void* args) {
+  timeline.start_launch();
   std::fill_n(memories, region_count, Memory{});
   region_count = launch.kernel->regions.size();
   storage.resize(std::max(storage.size(), region_count));
@@ -43,7 +44,7 @@ void start_launch(const Launch& launch, const void* args) {
 void start_block() {
   for (size_t i = 0; i < region_count; i++)
     if (memories[i].space != Param) memset(storage[i].bytes.data(), 0xff, storage[i].bytes.size());
-  timeline.pass_barrier();
+  timeline.start_block();
 }
 
 void* allocate(size_t size) {

@@ -28,7 +28,10 @@ void start_block();
 // locate checks an access, whose size is a power of two, and returns where its bytes are.
 [[gnu::always_inline]] inline char* locate(Space space, u64 address, u32 size, Access access, Thread thread) {
   if (address & (size - 1)) fail(MisalignedAddress, "misaligned access");
-  if (space == Global || (space == Generic && address >> space_shift == 0)) return (char*)address;
+  if (space == Global || (space == Generic && address >> space_shift == 0)) {
+    if (access != Probe) add_global(address, access, thread);
+    return (char*)address;
+  }
   if (space == Generic) space = Space(address >> space_shift), address -= u64(space) << space_shift;
   const Memory& m = memories[(address >> region_bits) % 1024];
   u64 offset = address - m.address;
