@@ -188,8 +188,8 @@ func TestSimulatedPTXWarps(t *testing.T) {
 			first := i%4*8 + i/8 // in the rows 2t and 2t + 1. The odd columns are the words' upper halves.
 			return (first | (first+4)<<16) * (1 - i/4%2)
 		},
-		"red.global.max.u32 [%base+60], %lane; bar.sync 0; ld.global.u32 %r0, [%base+60]":              always(31),
-		"{ .local .b32 own; st.local.u32 [own], %lane; ld.local.u32 %r0, [own]; } add.u32 %r0, %r0, 1": func(i uint32) uint32 { return i + 1 },
+		"bar.sync 0; red.global.max.u32 [%base], %lane; bar.sync 0; ld.global.u32 %r0, [%base]; bar.sync 0": always(31),
+		"{ .local .b32 own; st.local.u32 [own], %lane; ld.local.u32 %r0, [own]; } add.u32 %r0, %r0, 1":      func(i uint32) uint32 { return i + 1 },
 	} {
 		checkLanes(t, snippet, want)
 	}

@@ -33,6 +33,7 @@ func TestSimulatedPTXBugsAreCaught(t *testing.T) {
 	for _, c := range []struct{ name, family, pattern, replacement, want string }{
 		{"missing barrier", "norm", `bar.sync\s+0;`, "", "LAUNCH_FAILED"},
 		{"barrier for a warp only", "norm", `bar.sync\s+0;`, "bar.warp.sync -1;", "LAUNCH_FAILED"},
+		{"two blocks with one row", "norm", `%ctaid.x`, "0", "LAUNCH_FAILED"},
 		{"missing wait", "gemm", `cp.async.wait_group \d+;`, "", poisoned},
 		{"read out of bounds", "norm", load, "$1+4]", "ILLEGAL_ADDRESS"},
 		{"write before a shared array", "norm", `(st.shared.f32\s+\[%rd\d+)\]`, "$1+-4]", "ILLEGAL_ADDRESS"},
@@ -101,6 +102,7 @@ func TestSimulatedPTXThatCannotRunIsNamed(t *testing.T) {
 		"{ mov.u32 %r0, 0":                      "ends too soon",
 		"div.u32 %r0, 1, %r0":                   "ILLEGAL_INSTRUCTION",
 		"st.shared.u32 [tile], %lane":           "LAUNCH_FAILED", // a race within a warp
+		"ld.global.u32 %r0, [%base]":            "LAUNCH_FAILED", // with the first thread's store at the end
 		"ld.shared.u32 %r0, [%base]":            "ILLEGAL_ADDRESS",
 		"redux.sync.add.u32 %r0, %r0, 0xffff":   "ILLEGAL_INSTRUCTION",
 		"ld.shared.v2.u32 {%r0, %r1}, [tile+4]": "MISALIGNED_ADDRESS",

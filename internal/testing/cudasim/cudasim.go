@@ -2,8 +2,8 @@
 // folder libcuda, which has the package ptx translate the PTX that it is given, and interprets that a warp at a time.
 // It is no part of the program.
 //
-// The stand-in finds accesses out of bounds or out of alignment, reads of memory that nothing wrote, missing
-// barriers and waits, and misuse of the driver API. It says nothing of speed.
+// The stand-in finds accesses out of bounds or out of alignment, reads of memory that nothing wrote, races,
+// missing waits, and misuse of the driver API. It says nothing of speed.
 package cudasim
 
 import (
@@ -100,15 +100,12 @@ func InstallBroken(t testing.TB, family, pattern, replacement string) {
 		t.Skip("only the simulator can run broken kernels")
 	}
 	Install(t)
-	must := func(data []byte, err error) []byte {
-		if err != nil {
-			t.Fatal(err)
-		}
-		return data
-	}
 	root, err := moduleRoot()
-	sound := must(os.ReadFile(filepath.Join(root, "device/internal/cuda/kernels/ptx", family+".ptx")))
-	broken := must(regexp.MustCompile(pattern).ReplaceAll(sound, []byte(replacement)), err)
+	if err != nil {
+		t.Fatal(err)
+	}
+	sound := readFile(t, filepath.Join(root, "device/internal/cuda/kernels/ptx", family+".ptx"))
+	broken := regexp.MustCompile(pattern).ReplaceAll(sound, []byte(replacement))
 	if bytes.Equal(broken, sound) {
 		t.Fatalf("nothing in %s.ptx matches %s", family, pattern)
 	}
@@ -116,10 +113,12 @@ func InstallBroken(t testing.TB, family, pattern, replacement string) {
 	// A copy of the library runs the translator beside it, which here swaps the one module.
 	dir, original := t.TempDir(), os.Getenv(driverVariable)
 	for name, data := range map[string][]byte{
-		"libcuda.so.1": must(os.ReadFile(original)), "real": must(os.ReadFile(translatorOf(original))),
+		"libcuda.so.1": readFile(t, original), "real": readFile(t, translatorOf(original)),
 		"sound.ptx": sound, "broken.ptx": broken, "translate": []byte(swapScript),
 	} {
-		must(nil, os.WriteFile(filepath.Join(dir, name), data, 0o755))
+		if err := os.WriteFile(filepath.Join(dir, name), data, 0o755); err != nil {
+			t.Fatal(err)
+		}
 	}
 	t.Setenv(driverVariable, filepath.Join(dir, "libcuda.so.1"))
 }
@@ -128,6 +127,15 @@ const swapScript = `#!/bin/sh
 cd "${0%/*}" && cat >given.ptx
 if cmp -s given.ptx sound.ptx; then ./real <broken.ptx; else ./real <given.ptx; fi
 `
+
+func readFile(t testing.TB, path string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
 
 func skipIfUnbuildable(t testing.TB) {
 	t.Helper()

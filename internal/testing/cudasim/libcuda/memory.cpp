@@ -32,7 +32,7 @@ inline void for_addresses(const Warp& warp, u32 lanes, const Instruction& in, in
   return locate(in.operation.space, warp.operand<u64>(in, i)[lane] + in.offset, size, access, warp.index * 32 + lane);
 }
 
-// Whether all lanes read the same bytes. One lane then reads for all, except where each has its own or races are likely.
+// Whether all lanes read the same bytes of global or param space, as they often do.
 inline bool is_uniform(const Warp& warp, const Instruction& in, int i) {
   if (in.operation.space != Param && in.operation.space != Global) return false;
   u64 *addresses = warp.operand<u64>(in, i), differences = 0;
@@ -44,6 +44,8 @@ template <class T, int Count>
 void load(Warp& warp, const Instruction& in) {
   Word<T> values[Count][32];
   if (is_uniform(warp, in, Count)) {
+    // Two readers are enough for any lane's write to be a race.
+    if (in.operation.space == Global) locate_operand(warp, in, Count, 31 - __builtin_clz(warp.active), sizeof(T) * Count, Read);
     auto p = (const T*)locate_operand(warp, in, Count, __builtin_ctz(warp.active), sizeof(T) * Count, Read);
     for (int i = 0; i < Count; i++)
       for (int lane = 0; lane < 32; lane++) values[i][lane] = p[i];

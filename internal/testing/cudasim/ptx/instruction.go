@@ -138,19 +138,26 @@ func (k *kernel) widen(destinations []value, kind string) func() {
 // passArgument lowers ld.param or st.param, in a call or a called function, to moves.
 func (k *kernel) passArgument(a argument, offset int64, load bool, kind string, values []value) {
 	width := widths[kind]
+	opcode := fmt.Sprint("mov.b", 8*width)
+	if width < 4 {
+		opcode = "cvt.s32." + strings.Replace(kind, "b", "u", 1)
+	}
+	extend := func() {}
+	if load {
+		extend = k.widen(values, kind)
+	} else {
+		k.narrow(values, kind)
+	}
 	for _, v := range values {
 		if a[offset].register == nil {
 			a[offset] = temporary(width == 8)
 		}
-		switch move := fmt.Sprint("mov.b", 8*max(width, 4)); {
-		case !load:
-			k.emit(move, 1, a[offset], v)
-		case width < 4 || v.wide() && width < 8:
-			extended := map[bool]string{false: "cvt.s32.", true: "cvt.s64."}[v.wide()]
-			k.emit(extended+strings.Replace(kind, "b", "u", 1), 1, v, a[offset])
-		default:
-			k.emit(move, 1, v, a[offset])
+		if load {
+			k.emit(opcode, 1, v, a[offset])
+		} else {
+			k.emit(opcode, 1, a[offset], v)
 		}
 		offset += int64(width)
 	}
+	extend()
 }

@@ -35,7 +35,7 @@ type label struct{ at int }
 // argument is a parameter or a result of a call. Calls are inlined, so it is a register for each offset in use.
 type argument map[int64]value
 
-// scope holds the names of one block. Each is inlined with a scope of its own.
+// scope holds the names of one block. A function gets new ones each time that it is inlined.
 type scope struct {
 	outer     *scope
 	variables map[string]*variable
