@@ -20,8 +20,13 @@ type attentionCase struct {
 
 func TestSimulatedAttention(t *testing.T) {
 	m := newMaker(cudasim.Open(t))
-	causal := tensor.KVAttentionOptions{Causal: true}
+	causal, capped := tensor.KVAttentionOptions{Causal: true}, tensor.KVAttentionOptions{Causal: true, SoftCap: 2}
 	for _, c := range []attentionCase{
+		{tensor.F16, 2, 1, 64, capped, [][2]int{{18, 70}}},
+		{tensor.F32, 2, 1, 64, capped, [][2]int{{18, 70}}},
+		{tensor.F16, 2, 1, 128, capped, [][2]int{{18, 70}}},
+		{tensor.F32, 2, 1, 128, capped, [][2]int{{18, 70}}},
+		{tensor.Q8_0, 2, 1, 128, capped, [][2]int{{18, 70}, {1, 70}}},
 		{tensor.F16, 4, 2, 64, causal, [][2]int{{70, 70}, {1, 1}, {3, 131}, {17, 200}}},
 		{tensor.F32, 2, 2, 128, causal, [][2]int{{33, 97}, {1, 64}}},
 		{tensor.F16, 7, 1, 80, causal, [][2]int{{1, 700}}},         // sliced keys, and two groups of heads
@@ -45,7 +50,7 @@ func TestSimulatedAttention(t *testing.T) {
 			var spans []tensor.KVSpan
 			var want []float64
 			for _, s := range c.spans {
-				k, v := m.normal(c.cache, s[1], c.kvHeads, c.dim), m.normal(c.cache, s[1], c.kvHeads, c.dim)
+				k, v := m.cached(c.cache, s[1], c.kvHeads, c.dim), m.cached(c.cache, s[1], c.kvHeads, c.dim)
 				kv := tensor.NewKV(c.cache)
 				tensor.StoreKV(k.To(tensor.F32), v.To(tensor.F32), tensor.KVSpan{Rows: s[1], KV: kv})
 				if c.options.Window > 0 {
@@ -67,6 +72,22 @@ func TestSimulatedAttention(t *testing.T) {
 	}
 }
 
+// cached returns keys or values that a cache of the given type does not have to round.
+func (m maker) cached(d tensor.DType, positions, heads, dim int) operand {
+	if d != tensor.Q8_0 {
+		return m.normal(d, positions, heads, dim)
+	}
+	values := make([]float32, positions*heads*dim)
+	for head := range slices.Chunk(values, dim) {
+		step := float32(1+m.random.IntN(4)) / 256
+		for i := range head {
+			head[i] = step * float32(m.random.IntN(255)-127)
+		}
+		head[m.random.IntN(dim)] = 127 * step
+	}
+	return operand{tensor.FromSlice(m.dev, values, positions, heads, dim), values}
+}
+
 // reference attends one query head to all of a sequence's keys and values.
 func (c attentionCase) reference(q, k, v []float32, head, position int) []float64 {
 	begin, end, scale := 0, len(k)/c.kvHeads/c.dim, c.options.Scale
@@ -82,7 +103,11 @@ func (c attentionCase) reference(q, k, v []float32, head, position int) []float6
 	out, total := make([]float64, c.dim), 0.0
 	for key := begin; key < end; key++ {
 		at := (key*c.kvHeads + head/(c.heads/c.kvHeads)) * c.dim
-		weight := math.Exp(scale * dot(q, k[at:]))
+		score := scale * dot(q, k[at:])
+		if limit := c.options.SoftCap; limit > 0 {
+			score = limit * math.Tanh(score/limit)
+		}
+		weight := math.Exp(score)
 		total += weight
 		for d := range out {
 			out[d] += weight * float64(v[at+d])
