@@ -76,5 +76,6 @@ func receive(out *Response, body *bytes.Buffer, source io.Reader) error {
 
 func tooLarge(limit int64) error {
 	return Failure(http.StatusRequestEntityTooLarge, "request_too_large",
-		"the request is larger than the server's limit of %d bytes", limit)
+		"the request is larger than the server's limit of %d bytes, which --max-body sets, or --max-upload for sound",
+		limit)
 }
