@@ -14,7 +14,7 @@ builds:
 
 archives:
   - wrap_in_directory: true
-    files: [README.md, LICENSE, docs, weights/opticks]
+    files: [README.md, LICENSE, licenses, docs, weights/opticks]
     format_overrides:
       - goos: windows
         formats: [zip]

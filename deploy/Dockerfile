@@ -11,6 +11,7 @@ RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags=
 # Not "static" or "scratch": the binary asks for the C library's loader, with which it looks for a GPU's driver.
 FROM gcr.io/distroless/base-debian12:nonroot
 COPY --from=build /out/infer /usr/local/bin/infer
+COPY LICENSE licenses/ /usr/share/doc/wick/
 COPY --from=build --chown=65532:65532 /out/cache /cache
 # The GPU's driver keeps the kernels that it compiles under CUDA_CACHE_PATH.
 ENV HF_HOME=/cache CUDA_CACHE_PATH=/cache/cuda
