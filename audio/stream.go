@@ -1,5 +1,5 @@
 // Package audio turns sound files into what speech models take: one channel of samples at a chosen rate, and log-mel
-// features. It reads WAV, FLAC and MP3, and writes WAV.
+// features. It reads WAV, FLAC, MP3, AAC-LC and Opus, and writes WAV.
 //
 // Everything works on a [Stream], piece by piece, so that a recording of any length needs the same memory and may come
 // from a pipe or an upload. Get one from [Open], [NewReader] or [FromSamples]. Package pipeline takes a stream at any

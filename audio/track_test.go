@@ -139,3 +139,15 @@ func TestAACWithoutItsPackageSaysSo(t *testing.T) {
 		t.Errorf("got the error %v", err)
 	}
 }
+
+func TestSoundLostToDamageIsReported(t *testing.T) {
+	for name, want := range recordedTracks(t) {
+		for at := 100; at < len(fixture(t, "tracks/"+name))-200; at += 457 {
+			file := fixture(t, "tracks/"+name)
+			clear(file[at : at+200])
+			if got, truncated, err := readPipe(bytes.NewReader(file)); len(got) < want.Length && !truncated && err == nil {
+				t.Errorf("%s, with zeros at %d: %d of %d samples, and no word of it", name, at, len(got), want.Length)
+			}
+		}
+	}
+}

@@ -96,12 +96,18 @@ func (d *Decoder) trim(samples []float32, channels int64) []float32 {
 // peekFrame skips to the next frame and returns it without consuming it.
 func (d *Decoder) peekFrame() (header, []byte, error) {
 	for {
-		b, err := d.in.Peek(ChainBytes)
+		b, err := d.in.Peek(headerBytes)
+		h, ok := parseHeader(b)
+		follows, ahead := ok && d.synced && h.sampleRate == d.last.sampleRate, ChainBytes
+		if follows {
+			ahead = h.size // Live sound must not wait for the frames after it.
+		}
+		if err == nil {
+			b, err = d.in.Peek(ahead)
+		}
 		if err != nil && !errors.Is(err, io.EOF) {
 			return header{}, nil, err
 		}
-		h, ok := parseHeader(b)
-		follows := d.synced && h.sampleRate == d.last.sampleRate
 		if d.synced = ok && h.size <= len(b) && (follows || StartsChain(b)); d.synced {
 			return h, b[:h.size], nil
 		}
