@@ -8,6 +8,7 @@ import (
 	"github.com/wick/wick/models/llama"
 	"github.com/wick/wick/models/mimi"
 	"github.com/wick/wick/models/t5"
+	"github.com/wick/wick/models/wav2vec2"
 	"github.com/wick/wick/models/whisper"
 )
 
@@ -30,9 +31,13 @@ func decoders() map[string]architecture[models.LanguageModel] {
 var speechModels = architectures[models.SpeechModel]{
 	task: "transcription",
 	byType: map[string]architecture[models.SpeechModel]{
-		"whisper": family[models.SpeechModel](whisper.ParseConfig, whisper.Load),
+		"whisper":  family[models.SpeechModel](whisper.ParseConfig, whisper.Load),
+		"wav2vec2": nil, // only to be named among the choices: ctcModels opens it
 	},
 }
+
+var ctcModels = architectures[models.CTCModel]{task: "transcription"}.
+	under([]string{"wav2vec2"}, family[models.CTCModel](wav2vec2.ParseConfig, wav2vec2.Load))
 
 var audioCodecs = architectures[models.Codec]{
 	task: "coding audio",

@@ -40,7 +40,9 @@ var taskKinds = []taskKind{
 	}),
 	kindOf("embed", OpenEmbedder, func(c candidate) bool { return imageEncoders.covers(c.config, c.options) }),
 	kindOf("detect", OpenDetector, func(c candidate) bool { return detectors.covers(c.config, c.options) }),
-	kindOf("transcribe", OpenTranscriber, func(c candidate) bool { return speechModels.covers(c.config, c.options) }),
+	kindOf("transcribe", OpenTranscriber, func(c candidate) bool {
+		return speechModels.covers(c.config, c.options) || ctcModels.covers(c.config, c.options)
+	}),
 	kindOf("codec", OpenCodec, func(c candidate) bool { return audioCodecs.covers(c.config, c.options) }),
 }
 

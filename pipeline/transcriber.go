@@ -11,6 +11,7 @@ import (
 	"github.com/wick/wick/audio"
 	"github.com/wick/wick/device"
 	"github.com/wick/wick/models"
+	"github.com/wick/wick/pipeline/internal/ctc"
 	"github.com/wick/wick/pipeline/internal/speech"
 	"github.com/wick/wick/tokenizer"
 )
@@ -51,17 +52,21 @@ func segmentOf(s speech.Segment) Segment {
 	return segment
 }
 
-// Transcriber writes down speech with a Whisper model.
+// Transcriber writes down speech with a Whisper model, or with a CTC model such as wav2vec2.
 //
 // [MaxBatch] and [QueueLimit] bound the recordings that it works on at once, as they bound a generator's requests.
 type Transcriber struct {
 	*resources
-	recognizer *speech.Recognizer
+	recognizer *speech.Recognizer // nil for a CTC model
+	ctc        *ctc.Recognizer
 }
 
 // OpenTranscriber opens a speech model by its hub name, folder or file, downloading what it needs.
 func OpenTranscriber(ctx context.Context, name string, opts ...Option) (*Transcriber, error) {
 	return open(ctx, name, opts, func(r *resources) (*Transcriber, error) {
+		if ctcModels.covers(r.config, r.options) {
+			return openCTC(ctx, r)
+		}
 		var c speech.Config
 		model, err := speechModels.load(ctx, r,
 			func(ctx context.Context) (err error) { c.Tokenizer, err = r.checkpoint.Tokenizer(ctx); return err },
@@ -100,11 +105,16 @@ func newTranscriber(r *resources, c speech.Config) (*Transcriber, error) {
 		return nil, err
 	}
 	r.life.Defer(func() error { recognizer.Wait(); return nil })
-	return &Transcriber{r, recognizer}, nil
+	return &Transcriber{resources: r, recognizer: recognizer}, nil
 }
 
-// Languages returns the codes that [Language] takes for this model, sorted.
-func (t *Transcriber) Languages() []string { return t.recognizer.Languages() }
+// Languages returns the codes that [Language] takes for this model, sorted. A CTC model states none, and takes any.
+func (t *Transcriber) Languages() []string {
+	if t.ctc != nil {
+		return nil
+	}
+	return t.recognizer.Languages()
+}
 
 // Transcribe yields what is said in sound, of any length and sample rate, segment by segment. It reads only as far
 // ahead as the windows in progress, so memory stays flat. Silence yields nothing. An error ends the sequence, and one that
@@ -123,15 +133,31 @@ func (t *Transcriber) transcribe(ctx context.Context, sound audio.Stream, opts [
 	if err != nil {
 		return err
 	}
-	if sound == nil {
-		return invalid("the sound is nil")
-	}
-	if sound, err = audio.Resample(sound, speech.SampleRate); err != nil {
-		return invalid("%w", err)
+	if sound, err = t.resample(sound); err != nil {
+		return err
 	}
 	return t.life.Call(ctx, func(ctx context.Context) error {
-		return t.recognizer.Transcribe(ctx, callersSound{sound}, request, yield)
+		if t.ctc != nil {
+			return t.ctc.Transcribe(ctx, sound, request, yield)
+		}
+		return t.recognizer.Transcribe(ctx, sound, request, yield)
 	})
+}
+
+// resample returns a caller's sound at the model's rate.
+func (t *Transcriber) resample(sound audio.Stream) (audio.Stream, error) {
+	if sound == nil {
+		return nil, invalid("the sound is nil")
+	}
+	rate := speech.SampleRate
+	if t.ctc != nil {
+		rate = t.ctc.Features.SampleRate
+	}
+	sound, err := audio.Resample(sound, rate)
+	if err != nil {
+		return nil, invalid("%w", err)
+	}
+	return callersSound{sound}, nil
 }
 
 // callersSound marks a stream's errors as lying in the caller's input.

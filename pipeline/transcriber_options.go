@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/wick/wick/internal/langcode"
 	"github.com/wick/wick/pipeline/internal/speech"
 	"github.com/wick/wick/tokenizer"
 )
@@ -82,6 +83,9 @@ func (t *Transcriber) newRequest(opts []TranscribeOption) (speech.Request, error
 	for _, opt := range opts {
 		opt(&r)
 	}
+	if t.ctc != nil {
+		return ctcRequest(r)
+	}
 	if len(r.Temperatures) == 0 {
 		r.Temperatures = []float64{0, 0.2, 0.4, 0.6, 0.8, 1}
 	}
@@ -105,7 +109,7 @@ func (t *Transcriber) newRequest(opts []TranscribeOption) (speech.Request, error
 	}
 
 	language, translate := t.recognizer.Defaults(r.Language != "" || r.Translate)
-	code := cmp.Or(speech.LanguageCode(r.Language), language)
+	code := cmp.Or(langcode.Of(r.Language), language)
 	r.Translate = r.Translate || translate
 	if code == "auto" {
 		code = ""

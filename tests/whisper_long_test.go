@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/wick/wick/internal/testing/wer"
 	"github.com/wick/wick/pipeline"
 )
 
@@ -20,23 +21,7 @@ func (c longSpeech) say(t *testing.T) string {
 }
 
 // wordErrors returns the fewest words to change, add or drop to turn one text into the other.
-func wordErrors(said, heard string) int {
-	words := strings.Fields(plainWords(heard))
-	row := make([]int, len(words)+1)
-	for i := range row {
-		row[i] = i
-	}
-	for word := range strings.FieldsSeq(plainWords(said)) {
-		above := slices.Clone(row)
-		row[0]++
-		for i := range words {
-			if row[i+1] = min(above[i], above[i+1], row[i]) + 1; words[i] == word {
-				row[i+1] = above[i]
-			}
-		}
-	}
-	return row[len(words)]
-}
+func wordErrors(said, heard string) int { return wer.Align(wer.Words(said), wer.Words(heard)).Errors }
 
 func (c longSpeech) requireErrorRateOfTransformers(t *testing.T, heard string) {
 	t.Helper()

@@ -24,13 +24,17 @@ func watchSignals(cmd *cobra.Command) (stopped func()) {
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	ctx, cancel := context.WithCancel(cmd.Context())
 	cmd.SetContext(ctx)
+	patience := time.Second
+	if live := cmd.Flag("live"); live != nil && live.Value.String() == "true" {
+		patience = time.Minute // It has still to write what it heard.
+	}
 	go func() {
 		first := <-signals
 		cancel()
 		select {
 		case <-returned:
 		case <-signals:
-		case <-time.After(time.Second):
+		case <-time.After(patience):
 		}
 		if output := cmd.Flag("output"); output != nil {
 			atomicfile.Discard(output.Value.String())

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bufio"
 	"io"
 	"os"
 	"os/exec"
@@ -70,4 +71,28 @@ func TestAClosedPipeEndsTheCommandQuietly(t *testing.T) {
 	}
 	stdout.Close()
 	requireQuietDeath(t, cmd, syscall.SIGPIPE)
+}
+
+func TestASignalEndsLiveSoundAndKeepsItsText(t *testing.T) {
+	sound, err := os.ReadFile(chirps)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cmd := process(t, "transcribe", "-m", "../../weights/tiny-wav2vec2", "--live", "-")
+	stdin, _ := cmd.StdinPipe() // which stays open
+	stdout, err := cmd.StdoutPipe()
+	if err != nil || cmd.Start() != nil {
+		t.Fatal("cannot start the command")
+	}
+	text := bufio.NewReader(stdout)
+	if _, err := stdin.Write(sound); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := text.ReadString('\n'); err != nil || cmd.Process.Signal(syscall.SIGINT) != nil {
+		t.Fatal("no text came while the sound went on")
+	}
+	if rest, _ := io.ReadAll(text); len(rest) == 0 {
+		t.Error("the last words were lost")
+	}
+	requireQuietDeath(t, cmd, syscall.SIGINT)
 }

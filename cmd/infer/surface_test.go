@@ -169,9 +169,10 @@ func (s surface) addRoutes(t *testing.T) {
 		post(request[0], request[1])
 	}
 	for _, format := range []string{"json", "verbose_json"} {
-		const route = "POST /v1/audio/transcriptions"
-		body, mediaType := transcriptionForm(t, format)
-		s.addJSON(t, route, call(route, body, mediaType, http.StatusOK))
+		for _, route := range []string{"POST /v1/audio/transcriptions", "POST /v1/audio/translations"} {
+			body, mediaType := transcriptionForm(t, format)
+			s.addJSON(t, route, call(route, body, mediaType, http.StatusOK))
+		}
 	}
 	for _, route := range []string{"GET /v1/models", "GET /v1/models/NAME", "GET /api/version"} {
 		s.addJSON(t, route, get(route))
@@ -212,6 +213,9 @@ func transcriptionForm(t *testing.T, format string) (body, mediaType string) {
 	form := multipart.NewWriter(&text)
 	for name, value := range map[string]string{"file": string(sound), "response_format": format, "language": "en", "prompt": "", "temperature": "1e-6"} {
 		_ = form.WriteField(name, value) // A strings.Builder cannot fail.
+	}
+	if format == "verbose_json" {
+		_ = form.WriteField("timestamp_granularities[]", "word")
 	}
 	form.Close()
 	return text.String(), form.FormDataContentType()

@@ -18,7 +18,7 @@ type transcribeFlags struct {
 	language, hint         string
 	format, output, folder string
 	kvDType                *string
-	translate, words       bool
+	translate, words, live bool
 	temperatures           []float64
 	beams, batch           int
 }
@@ -34,7 +34,8 @@ other than WAV, FLAC, MP3, AAC-LC and Opus goes through ffmpeg, if it is install
 		Example: `  infer transcribe talk.mp3
   infer transcribe interview.wav --language de --translate -o interview.srt
   infer transcribe film.mp4 --format vtt --word-timestamps
-  infer transcribe *.m4a --output-dir notes`,
+  infer transcribe *.m4a --output-dir notes
+  arecord -f S16_LE -r 16000 | infer transcribe --live -`,
 		Args: takes(1, math.MaxInt),
 
 		ValidArgsFunction: anyFile,
@@ -44,6 +45,7 @@ other than WAV, FLAC, MP3, AAC-LC and Opus goes through ffmpeg, if it is install
 	flags.StringVar(&f.language, "language", "", "the language spoken, such as en or de (default: the model's own, or auto)")
 	flags.BoolVar(&f.translate, "translate", false, "write the transcript in English")
 	flags.BoolVar(&f.words, "word-timestamps", false, "time each word in JSON, and keep subtitles to two lines")
+	flags.BoolVar(&f.live, "live", false, "write words as they are spoken, until the sound ends or Ctrl-C")
 	flags.StringVar(&f.hint, "hint", "", "text that shows the model how to spell names and terms")
 	flags.Float64SliceVar(&f.temperatures, "temperature", nil, "temperatures to try in turn (default 0,0.2,0.4,0.6,0.8,1)")
 	flags.Lookup("temperature").DefValue = "" // or the help would add "(default [])"
@@ -61,6 +63,9 @@ other than WAV, FLAC, MP3, AAC-LC and Opus goes through ffmpeg, if it is install
 		outputs, err := f.outputsOf(args)
 		if err != nil {
 			return err
+		}
+		if f.live {
+			return f.transcribeLive(cmd, args, outputs)
 		}
 		return f.transcribe(cmd, args, outputs)
 	}

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/wick/wick/pipeline"
 )
 
 const tinyWhisper, chirps = "../../weights/tiny-whisper", "../../tests/testdata/whisper/chirps.flac"
@@ -57,7 +59,7 @@ func TestTranscribeFailures(t *testing.T) {
 	requireFailure(t, "standard input: the file is empty", "", transcribing("-")...)
 	requireFailure(t, "absent.wav", "", transcribing("absent.wav")...)
 	requireFailure(t, "--json cannot", "", transcribing(chirps, "--json", "--format", "srt")...)
-	requireFailure(t, "choose one of type whisper", "", transcribing(chirps, "-m", tinyLlama)...)
+	requireFailure(t, "choose one of type wav2vec2, whisper", "", transcribing(chirps, "-m", tinyLlama)...)
 }
 
 func TestTranscribeSeveralFiles(t *testing.T) {
@@ -214,5 +216,29 @@ func TestTranscribeWarnsOfWindowsThatAreGivenUp(t *testing.T) {
 	}
 	if !strings.Contains(stdout, `"warnings":[{"start":0,"end":`) {
 		t.Errorf("got %s", stdout)
+	}
+}
+
+func TestTranscribeLive(t *testing.T) {
+	output := filepath.Join(t.TempDir(), "live.json")
+	_, stderr, status := infer(t, "", transcribing("--live", chirps, "-o", output)...)
+	if got, _ := os.ReadFile(output); status != 0 || !strings.Contains(string(got), `"duration":4,`) {
+		t.Errorf("status %d and %q, with %s", status, stderr, got)
+	}
+	requireFailure(t, "--live takes one file", "", transcribing("--live", chirps, soundFiles+"x.ogg")...)
+	requireFailure(t, "absent.wav", "", transcribing("--live", "absent.wav")...)
+	requireFailure(t, "Ogg Vorbis is not supported", "", transcribing("--live", soundFiles+"x.ogg")...)
+	requireFailure(t, "no word timestamps", "", transcribing("--live", chirps, "--word-timestamps")...)
+}
+
+func TestARunningLineBreaksAtSentencesAndPauses(t *testing.T) {
+	var shown strings.Builder
+	line := runningLine{out: &shown}
+	for i, text := range []string{" Good", " morning.", " How\x1b are", " you", " there"} {
+		at := time.Duration(i*i) * time.Second / 6
+		_ = line.write(pipeline.Segment{Start: at, End: at, Text: text})
+	}
+	if line.end(); shown.String() != "Good morning.\nHow  are you\nthere\n" {
+		t.Errorf("got %q", shown.String())
 	}
 }

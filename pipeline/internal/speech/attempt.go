@@ -26,7 +26,10 @@ type writing struct {
 // decodeJob returns the job that completes an attempt whose language and temperature are set.
 func (w *window) decodeJob(a *attempt) schedule.Job {
 	prompt, taskLength := w.prompt(a.language)
-	rules, timestamps := &w.Rules, &timestampRules{Recognizer: w.Recognizer}
+	rules, timestamps := w.Rules, &timestampRules{Recognizer: w.Recognizer, written: slices.Clip(w.prefix)}
+	if len(w.prefix) > 0 { // The answer has begun, and may end at once.
+		prompt, taskLength, rules.BeginSuppress = slices.Concat(prompt, w.prefix), 1, nil
+	}
 	sampler := sample.New(sample.Settings{
 		Rules: rules.Rules, StopIDs: w.ends, MaxTokens: w.maxTokens(len(prompt)), Constraint: timestamps,
 		RepetitionPenalty: cmp.Or(rules.RepetitionPenalty, 1),

@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/wick/wick/internal/langcode"
 	"github.com/wick/wick/pipeline/internal/beam"
 	"github.com/wick/wick/pipeline/internal/sample"
 )
@@ -98,7 +99,7 @@ func (r *Recognizer) MaxPrompt() int { return r.info.ContextLength/2 - 1 }
 // forced_decoder_ids count only while nothing else names either.
 func (r *Recognizer) Defaults(namesEither bool) (language string, translate bool) {
 	if namesEither || r.Rules.Language != "" || r.Rules.Task != "" {
-		return LanguageCode(r.Rules.Language), r.Rules.Task == "translate" && len(r.languages) > 0
+		return langcode.Of(r.Rules.Language), r.Rules.Task == "translate" && len(r.languages) > 0
 	}
 	return r.forcedLanguage, r.forcedTranslate
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wick/wick/internal/langcode"
 	"github.com/wick/wick/tokenizer"
 )
 
@@ -65,7 +66,7 @@ func newVocabulary(tok *tokenizer.Tokenizer, size int, rules Rules) (*vocabulary
 	if v.end > v.noSpeech || v.firstTimestamp >= size {
 		return nil, fmt.Errorf("the model's vocabulary of %d tokens does not end with Whisper's timestamps", size)
 	}
-	if rules.Language != "" && !slices.Contains(v.Languages(), LanguageCode(rules.Language)) {
+	if rules.Language != "" && !slices.Contains(v.Languages(), langcode.Of(rules.Language)) {
 		return nil, fmt.Errorf("the model's settings name the language %.40q, which it does not know", rules.Language)
 	}
 	if rules.Language != "" || rules.Task != "" {

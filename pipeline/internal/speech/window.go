@@ -18,6 +18,8 @@ type window struct {
 	last     bool // no speech runs past its end: the recording ends in it, or was cut at a pause
 	pause    int  // the length of that pause
 
+	prefix []int // tokens that the answer must start with, which attempts then leave out
+
 	memory   *tensor.Tensor // the encoder's output
 	cache    *nn.Cache
 	detected detection

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 )
 
-// ReadForm returns the contents of a form's parts by name. Nothing goes to disk, and file names are ignored.
-func (b *Bodies) ReadForm(out *Response, r *http.Request) (map[string]string, error) {
+// ReadForm returns the contents of a form's parts by name. Nothing goes to disk, and file names are ignored. The
+// parts that lists names may come several times, and their values are joined by commas.
+func (b *Bodies) ReadForm(out *Response, r *http.Request, lists ...string) (map[string]string, error) {
 	const maxParts = 32
 	body, err := b.read(out, r, b.maxForm, func(body []byte) int { return len(body) })
 	if err != nil {
@@ -36,10 +38,14 @@ func (b *Bodies) ReadForm(out *Response, r *http.Request) (map[string]string, er
 			break
 		}
 		name := strings.TrimSuffix(part.FormName(), "[]")
-		if earlier, repeated := form[name]; repeated && earlier != content.String() {
+		switch earlier, repeated := form[name]; {
+		case repeated && slices.Contains(lists, name):
+			form[name] += "," + content.String()
+		case repeated && earlier != content.String():
 			return nil, Unsupported(name, "give it one value")
+		default:
+			form[name] = content.String()
 		}
-		form[name] = content.String()
 	}
 	return nil, malformed
 }

@@ -41,6 +41,7 @@ func New(server *generate.Service) *api.Protocol {
 		{Method: "POST", Path: "/v1/tag", Handle: s.tag},
 		{Method: "POST", Path: "/v1/answer", Handle: s.answer},
 		{Method: "POST", Path: "/v1/audio/transcriptions", Handle: s.transcriptions},
+		{Method: "POST", Path: "/v1/audio/translations", Handle: s.translations},
 		{Method: "POST", Path: "/tokenize", Handle: s.tokenize},
 		{Method: "POST", Path: "/detokenize", Handle: s.detokenize},
 		{Method: "GET", Path: "/v1/models", Handle: s.listModels},

@@ -2,14 +2,13 @@ package openai
 
 import (
 	"bytes"
-	"cmp"
-	"maps"
+	"context"
 	"math"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/wick/wick/audio"
 	"github.com/wick/wick/internal/transcript"
@@ -18,28 +17,21 @@ import (
 	"github.com/wick/wick/server/internal/catalog"
 )
 
-// transcriptFormats maps OpenAI's formats to those of package transcript, with their media types.
-var transcriptFormats = map[string]struct{ name, mediaType string }{
-	"json":         {"text", ""},
-	"verbose_json": {"json", "application/json"},
-	"text":         {"text", "text/plain; charset=utf-8"},
-	"srt":          {"srt", "text/plain; charset=utf-8"},
-	"vtt":          {"vtt", "text/vtt; charset=utf-8"},
+func (s service) transcriptions(out *api.Response, r *http.Request) error {
+	return s.transcribe(out, r, false)
+}
+func (s service) translations(out *api.Response, r *http.Request) error {
+	return s.transcribe(out, r, true)
 }
 
-func (s service) transcriptions(out *api.Response, r *http.Request) error {
-	form, err := s.Bodies.ReadForm(out, r)
+func (s service) transcribe(out *api.Response, r *http.Request, translate bool) error {
+	form, err := s.Bodies.ReadForm(out, r, granularities)
 	if err != nil {
 		return err
 	}
-	opts, err := transcribeOptions(form)
+	request, err := parseAudioRequest(form, translate)
 	if err != nil {
 		return err
-	}
-	formatName := cmp.Or(form["response_format"], "json")
-	format, known := transcriptFormats[formatName]
-	if !known {
-		return api.BadParam("response_format", "must be json, verbose_json, text, srt or vtt, not %.40q", formatName)
 	}
 	if form["file"] == "" {
 		return api.BadParam("file", "is missing or empty; upload a sound file")
@@ -48,6 +40,7 @@ func (s service) transcriptions(out *api.Response, r *http.Request) error {
 	if err != nil {
 		return api.BadParam("file", "cannot be read: %v", err)
 	}
+	defer sound.Close()
 	name := form["model"]
 	if name == "whisper-1" && !s.Models.Has(name) { // OpenAI's name stands for whichever model transcribes.
 		name = ""
@@ -58,62 +51,82 @@ func (s service) transcriptions(out *api.Response, r *http.Request) error {
 	}
 	defer m.Leave()
 
-	var body bytes.Buffer
-	writer, err := transcript.NewWriter(&body, format.name)
-	if err != nil {
+	t := &transcription{audioRequest: request, out: out}
+	if t.writer, err = transcript.NewWriter(&t.body, transcriptFormats[t.format].name); err != nil {
 		return err
 	}
-	var text strings.Builder
-	var length time.Duration
-	opts = append(opts,
-		pipeline.TranscribeProgress(func(done time.Duration) { length = done }),
-		pipeline.TranscribeWarnings(writer.Warn))
-	for segment, err := range transcriber.Transcribe(r.Context(), sound, opts...) {
+	if t.writer.SetLanguage(t.language); t.words {
+		t.writer.ListWords()
+	}
+	if err := t.run(r.Context(), transcriber, sound); err != nil {
+		return err
+	}
+	return t.finish()
+}
+
+// A transcription is the answer to an audioRequest, as it is being made.
+type transcription struct {
+	*audioRequest
+	out    *api.Response
+	writer *transcript.Writer // to body
+	body   bytes.Buffer
+	text   strings.Builder
+	length time.Duration
+}
+
+func (t *transcription) run(ctx context.Context, transcriber *pipeline.Transcriber, sound *audio.Reader) error {
+	t.options = append(t.options,
+		pipeline.TranscribeProgress(func(done time.Duration) { t.length = done }),
+		pipeline.TranscribeWarnings(t.writer.Warn))
+	for segment, err := range transcriber.Transcribe(ctx, sound, t.options...) {
+		if err == nil {
+			err = t.add(segment)
+		}
 		if err != nil {
 			return err
 		}
-		text.WriteString(segment.Text)
-		if err := writer.Write(segment); err != nil {
-			return err
-		}
 	}
-	used := object{"type": "duration", "seconds": math.Ceil(length.Seconds())}
-	answer := object{"text": strings.TrimSpace(text.String()), "usage": used}
-	if warnings := writer.Warnings(); len(warnings) > 0 {
-		answer["warnings"] = warnings
-		out.Header().Set("X-Transcript-Warnings", strconv.Itoa(len(warnings))) // text and subtitles have no room
+	if sound.Truncated() {
+		const reason = "the file ends in the middle of its sound; it may have been cut short"
+		t.writer.Warn(pipeline.TranscriptWarning{Start: t.length, End: max(t.length, sound.Duration()), Reason: reason})
 	}
-	if formatName == "json" {
-		return out.JSON(answer)
-	}
-	if err := writer.Finish(length); err != nil {
-		return err
-	}
-	return out.Send(http.StatusOK, format.mediaType, body.Bytes())
+	return nil
 }
 
-func transcribeOptions(form map[string]string) ([]pipeline.TranscribeOption, error) {
-	opts := []pipeline.TranscribeOption{pipeline.Language(form["language"]), pipeline.Hint(form["prompt"])}
-	for _, name := range slices.Sorted(maps.Keys(form)) {
-		switch value := form[name]; name {
-		case "file", "model", "response_format", "language", "prompt":
-		case "temperature":
-			temperature, err := strconv.ParseFloat(value, 64)
-			if err != nil {
-				return nil, api.BadParam(name, "must be a number, not %.40q", value)
-			}
-			if temperature != 0 { // As with OpenAI, 0 rises as far as a window needs.
-				opts = append(opts, pipeline.Temperatures(temperature))
-			}
-		case "timestamp_granularities":
-			if value != "segment" {
-				return nil, api.Unsupported(name, "timestamps are by segment")
-			}
-		default:
-			if !slices.Contains(dialect.Harmless, name) && (name != "stream" || !strings.EqualFold(value, "false")) {
-				return nil, api.Unsupported(name, "leave it out")
-			}
-		}
+func (t *transcription) add(segment pipeline.Segment) error {
+	delta := segment.Text
+	if t.text.Len() == 0 {
+		delta = strings.TrimLeftFunc(delta, unicode.IsSpace)
 	}
-	return opts, nil
+	if t.text.WriteString(delta); t.stream {
+		return t.out.Event(object{"type": "transcript.text.delta", "delta": delta})
+	}
+	if t.translate {
+		segment.Language = t.language
+	}
+	return t.writer.Write(segment)
+}
+
+func (t *transcription) finish() error {
+	answer := object{"text": t.text.String()}
+	if warnings := t.writer.Warnings(); len(warnings) > 0 {
+		answer["warnings"] = warnings
+		t.out.Header().Set("X-Transcript-Warnings", strconv.Itoa(len(warnings))) // text and subtitles have no room
+	}
+	switch {
+	case t.stream:
+		answer["type"] = "transcript.text.done"
+		if err := t.out.Event(answer); err != nil {
+			return err
+		}
+		return t.out.Data("[DONE]")
+	case t.format == "json":
+		answer["text"] = strings.TrimSpace(t.text.String())
+		answer["usage"] = object{"type": "duration", "seconds": math.Ceil(t.length.Seconds())}
+		return t.out.JSON(answer)
+	}
+	if err := t.writer.Finish(t.length); err != nil {
+		return err
+	}
+	return t.out.Send(http.StatusOK, transcriptFormats[t.format].mediaType, t.body.Bytes())
 }

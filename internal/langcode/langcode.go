@@ -1,12 +1,13 @@
-package speech
+// Package langcode reads the names that people give to languages.
+package langcode
 
 import (
 	"cmp"
 	"strings"
 )
 
-// LanguageCode returns Whisper's code for a language written as "de", "de-AT", "German" or "<|de|>".
-func LanguageCode(language string) string {
+// Of returns Whisper's code for a language written as "de", "de-AT", "German" or "<|de|>".
+func Of(language string) string {
 	code := strings.ToLower(strings.Trim(language, "<|> \t\r\n"))
 	code, _, _ = strings.Cut(strings.ReplaceAll(code, "_", "-"), "-")
 	return cmp.Or(codesByName[code], code)
