@@ -16,7 +16,7 @@ type Draw struct {
 
 	Bias   []Scored  // of distinct tokens
 	Seen   []Counted // the distinct tokens that the penalties apply to
-	Banned []int     // of which those outside the vocabulary have no effect
+	Banned []int     // distinct tokens; those outside the vocabulary have no effect
 
 	RepetitionPenalty, FrequencyPenalty, PresencePenalty float64
 

@@ -23,7 +23,9 @@ func (s *Sampler) AppendDraws(draws []backend.Draw, draft []int) []backend.Draw 
 	for i := range len(draft) + 1 {
 		if s.ruled {
 			s.tokens = append(s.tokens[:known], draft[:i]...)
-			d.Banned = s.appendSuppressed(s.appendBanned(nil))
+			banned := s.appendSuppressed(s.appendBanned(nil))
+			slices.Sort(banned)
+			d.Banned = slices.Compact(banned)
 		}
 		if s.Temperature > coldest {
 			d.Temperature, d.Point = s.Temperature, s.peek(i)
