@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/wick/wick/device/internal/cuda"
 	"github.com/wick/wick/internal/backend"
@@ -61,6 +62,31 @@ func agree(gpu *cuda.Backend, host backend.Backend) (err error) {
 		}
 		if math.IsNaN(worst) || worst > check.tolerance*largest {
 			return fmt.Errorf("its %s differs from the CPU's by %.2g, in results of up to %.2g", check.name, worst, largest)
+		}
+	}
+	return checkSampler(gpu)
+}
+
+// checkSampler has the GPU draw from two likely tokens among many, where the answers need no reference.
+func checkSampler(gpu *cuda.Backend) error {
+	const vocabulary, first, likeliest = 5000, 1234, 4321
+	row := make([]float32, vocabulary)
+	row[first], row[likeliest] = 20, 21 // a chance of 0.27, and the rest
+	draws, want := []backend.Draw{
+		{},
+		{Temperature: 1, TopP: 1, Point: 0.2},
+		{Temperature: 1, TopP: 1, TopK: 40, Point: 0.8},
+		{Temperature: 1, TopP: 0.5, Point: 0.2},
+	}, []int32{likeliest, first, first, likeliest}
+	for i := range draws {
+		draws[i].Wanted, draws[i].RepetitionPenalty = true, 1
+	}
+	logits, choices := backend.RowMajor(dtype.F32, []int{len(draws), vocabulary}), make([]backend.Choice, len(draws))
+	logits.Buf, _ = gpu.Import(dtype.F32, logits.Shape, raw.Bytes(slices.Repeat(row, len(draws))), false)
+	gpu.Sample(choices, logits, draws)
+	for i, choice := range choices {
+		if choice.ID != want[i] {
+			return fmt.Errorf("its sampler chooses token %d instead of %d", choice.ID, want[i])
 		}
 	}
 	return nil
