@@ -114,6 +114,8 @@ func TestBadTranscribeOptions(t *testing.T) {
 	for cause, opt := range map[string]pipeline.TranscribeOption{
 		`"Klingon"; use one of the codes de, en, fr`: pipeline.Language("Klingon"),
 		"not -1":              pipeline.Temperatures(0, -1),
+		"not -2":              pipeline.TranscribeBeams(-2),
+		"at least 1 window":   pipeline.BatchWindows(0),
 		"not NaN":             pipeline.Temperatures(math.NaN()),
 		"more than 23 tokens": pipeline.Hint(strings.Repeat("a", 23)),
 	} {

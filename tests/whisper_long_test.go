@@ -38,10 +38,15 @@ func failOnWarnings(t *testing.T) pipeline.TranscribeOption {
 	return pipeline.TranscribeWarnings(func(w pipeline.TranscriptWarning) { t.Error(w) })
 }
 
-// No two sentences near each other share a phrase, so one that is lost or heard twice puts all the rest out of step.
 func TestRealWhisperLosesNoSentenceInFiveMinutes(t *testing.T) {
+	t.Run("alone", func(t *testing.T) { checkFiveMinutes(t, 1) })
+	t.Run("batched", func(t *testing.T) { checkFiveMinutes(t, 8) })
+}
+
+// No two sentences near each other share a phrase, so one that is lost or heard twice puts all the rest out of step.
+func checkFiveMinutes(t *testing.T, batch int) {
 	for _, c := range whisperReference[[]longSpeech]("long.json")[:2] {
-		segments := transcribeFile(t, openRealWhisper(t, c.Model), c.say(t), failOnWarnings(t))
+		segments := transcribeFile(t, openRealWhisper(t, c.Model), c.say(t), failOnWarnings(t), pipeline.BatchWindows(batch))
 		c.requireErrorRateOfTransformers(t, textOf(segments))
 		got := strings.Split(strings.TrimSuffix(textOf(segments), "."), ".")
 		if end := segments[len(segments)-1].End; len(got) != len(c.Said) || end < 5*time.Minute {

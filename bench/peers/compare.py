@@ -40,6 +40,8 @@ def parse_arguments() -> argparse.Namespace:
     embed = command(works.embed, "sentence-transformers/all-MiniLM-L6-v2", "a sentence a line")
     embed.add_argument("--no-onnx", action="store_true", help="for a model that has no ONNX export under Xenova/")
     command(works.transcribe, "openai/whisper-base", "up to 30 s of English")
+    recording = command(works.recording, "openai/whisper-base", "English of any length")
+    recording.add_argument("--batch", type=int, default=8, help="windows decoded together")
     command(works.image, "microsoft/resnet-50", "a photograph")
     command(works.see, "HuggingFaceTB/SmolVLM-256M-Instruct", "a photograph")
     command(works.codec, "kyutai/mimi", "a sound file")

@@ -33,6 +33,27 @@ def write_json(path: Path, value: Any) -> None:
     path.write_text(json.dumps(value, separators=(",", ":"), ensure_ascii=False) + "\n")
 
 
+def seeded_weights(config: Any, tokenizer: Any, seed: int) -> dict[str, torch.Tensor]:
+    torch.manual_seed(seed)
+    weights = transformers.WhisperForConditionalGeneration(config).state_dict()
+    del weights["proj_out.weight"]
+    for name, weight in weights.items():
+        # Wide enough that every weight matters, and that the likeliest token stands out.
+        spread = 0.1 if weight.dim() == 1 else 0.5 if "embed" in name else 1.5 * weight[0].numel() ** -0.5
+        weight.normal_(1.0 if name.endswith("norm.weight") else 0.0, spread)
+    first_timestamp = tokenizer.token_to_id("<|notimestamps|>") + 1
+    weights["model.decoder.embed_tokens.weight"][first_timestamp:] *= 0.8  # or it would write little text
+    return dict(weights)
+
+
+def save(folder: Path, config: Any, tokenizer: Any, weights: dict[str, torch.Tensor]) -> None:
+    folder.mkdir(exist_ok=True)
+    save_file({name: weight.half() for name, weight in weights.items()}, folder / "model.safetensors", {"format": "pt"})
+    config.to_json_file(folder / "config.json")
+    tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
+    transformers.WhisperFeatureExtractor(config.num_mel_bins, chunk_length=SECONDS).save_pretrained(folder)
+
+
 def write_tiny() -> None:
     alphabet = [*"abcdefghijklmnopqrstuvwxyz.,<>&-", "Ġ"]
     tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE({c: i for i, c in enumerate(alphabet)}, []))
@@ -58,20 +79,7 @@ def write_tiny() -> None:
         tie_word_embeddings=True,
         **ends,
     )
-    torch.manual_seed(0)
-    weights = transformers.WhisperForConditionalGeneration(config).state_dict()
-    del weights["proj_out.weight"]
-    for name, weight in weights.items():
-        # Wide enough that every weight matters, and that the likeliest token stands out.
-        spread = 0.1 if weight.dim() == 1 else 0.5 if "embed" in name else 1.5 * weight[0].numel() ** -0.5
-        weight.normal_(1.0 if name.endswith("norm.weight") else 0.0, spread)
-    weights["model.decoder.embed_tokens.weight"][ids["notimestamps"] + 1 :] *= 0.8  # or it would write little text
-
-    TINY.mkdir(exist_ok=True)
-    save_file({name: weight.half() for name, weight in weights.items()}, TINY / "model.safetensors", {"format": "pt"})
-    config.to_json_file(TINY / "config.json")
-    tokenizer.save(str(TINY / "tokenizer.json"), pretty=False)
-    transformers.WhisperFeatureExtractor(chunk_length=SECONDS).save_pretrained(TINY)
+    save(TINY, config, tokenizer, seeded_weights(config, tokenizer, seed=0))
     generation = ends | {
         "is_multilingual": True,
         "lang_to_id": {f"<|{code}|>": ids[code] for code in ["en", "de", "fr"]},

@@ -52,8 +52,7 @@ func (d *writing) next(logits []float32) (id int, done bool, err error) {
 	if id, err = d.sampler.Next(logits); err != nil {
 		return 0, false, err
 	}
-	masked := d.timestamps.masked
-	if ended := d.add(id, float64(masked[id])-logSumExp(masked)); ended {
+	if ended := d.add(id, sample.LogProb(d.timestamps.masked, id)); ended {
 		return id, true, nil
 	}
 	// Once one loop is in hand, another would fill the context only to be thrown away.

@@ -34,11 +34,6 @@ func newScheduler(c Config) *schedule.Scheduler {
 	return schedule.New(decoder{c.Model, c.Model.Info().LanguageInfo}, c.Device, config)
 }
 
-// complete runs a job over the window's sound.
-func (w *window) complete(ctx context.Context, job schedule.Job) error {
-	return w.completeAll(ctx, []*window{w}, []schedule.Job{job})
-}
-
 // completeAll runs a job over each window's sound, and returns once the scheduler has let go of their caches.
 func (r *Recognizer) completeAll(ctx context.Context, windows []*window, jobs []schedule.Job) (err error) {
 	ended := make(chan error, len(jobs))

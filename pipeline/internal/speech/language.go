@@ -42,11 +42,6 @@ func (r *Recognizer) detectLanguages(ctx context.Context, windows []*window) err
 	return r.completeAll(ctx, windows, jobs)
 }
 
-func (w *window) detectLanguage(ctx context.Context) (detection, error) {
-	err := w.detectLanguages(ctx, []*window{w})
-	return w.detected, err
-}
-
 // likeliestLanguage reads the logits that follow the start of a transcript.
 func (r *Recognizer) likeliestLanguage(logits []float32) detection {
 	codes := r.Languages()
