@@ -92,11 +92,12 @@ const (
 	latenessPay = 50             // a pause that is this many samples later is as good as one that is a sample longer
 )
 
-// bestPause returns a long and late pause in the last third of a window, or an empty one if there is none.
+// bestPause returns a long and late pause in the last third of a window, or an empty one if there is none. It leaves
+// out the last second, because the model takes speech that reaches it to be cut off, and does not write it.
 func bestPause(samples []float32) (start, end int) {
 	limit, best := quietPower*power(samples), 0
 	from := len(samples) * 2 / 3 // where the pause in hand starts
-	for at := from; at+timestampSamples <= len(samples); {
+	for at := from; at+timestampSamples <= len(samples)*29/30; {
 		quiet := power(samples[at:at+timestampSamples]) <= limit
 		if at += timestampSamples; !quiet {
 			from = at
