@@ -113,7 +113,8 @@ def record(name: str | Path, clip: str, language: str = "", **keys: Any) -> dict
     tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name) if not path.exists() else seeded_tokenizer(path)
     times = [i for i, token in enumerate(sequence) if token > settings.no_timestamps_token_id]
     ends, segments = output["token_timestamps"][0].tolist(), []
-    for first, last in zip(times[::2], times[1::2], strict=False):
+    whole = list(zip(times[::2], times[1::2], strict=False))
+    for first, last in whole or [(times[0], len(sequence) - 1)]:  # A loop may never close its segment.
         part = slice(first, last + 1)
         words = words_of(tokenizer, sequence[part], ends[part], probs[part], heard)
         if any(word["text"].strip() for word in words):
