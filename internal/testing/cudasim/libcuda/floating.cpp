@@ -49,7 +49,10 @@ void define_arithmetic() {
       {"sub", lanewise([](T a, T b) { return a - b; })},
       {"mul", lanewise([](T a, T b) { return a * b; })},
   };
-  for (auto [stem, operation] : rounded_by_default) define_flushing(operation, stem, type), define_rounding(operation, stem, type);
+  for (auto [stem, operation] : rounded_by_default) {
+    define_flushing(operation, stem, type);
+    define_rounding(operation, stem, type);
+  }
   define_rounding(lanewise([](T a, T b, T c) { return fused(a, b, c); }), "fma", type);
 
   auto quotient = lanewise([](T a, T b) { return a / b; });
@@ -94,7 +97,8 @@ void define_comparisons() {
   define_arithmetic<double>();
   define_comparisons<float>();
   define_comparisons<double>();
-  define_flushing(lanewise([](float a, float b) { return a * (__builtin_fabsf(b) > 0x1p126f ? 0 : 1 / b); }), "div.approx", "f32");
+  auto by_reciprocal = [](float a, float b) { return a * (__builtin_fabsf(b) > 0x1p126f ? 0 : 1 / b); };
+  define_flushing(lanewise(by_reciprocal), "div.approx", "f32");
   define_flushing(lanewise([](float a) { return __builtin_exp2f(a); }), "ex2.approx", "f32");
   define_flushing(lanewise([](float a) { return __builtin_log2f(a); }), "lg2.approx", "f32");
   define_flushing(lanewise([](float a) { return __builtin_sinf(a); }), "sin.approx", "f32");

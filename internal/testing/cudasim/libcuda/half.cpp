@@ -36,29 +36,27 @@ u16 round_once(double x) {
   return Half::round(__builtin_copysign(__builtin_fabs(x) + large - large, x));
 }
 
-template <class Half>
-u32 on_pairs(auto f, auto... pairs) {
-  return round_once<Half>(f(double(Half::widen(pairs))...)) | round_once<Half>(f(double(Half::widen(pairs >> 16))...)) << 16;
+// A single value is the low half of a pair, whose high half nothing reads.
+template <class Half, class... Pairs, class F>
+void define_on_pairs(const char* stem, F) {
+  auto operation = lanewise([](Pairs... pairs) -> u32 {
+    auto half = [&](int shift) { return round_once<Half>(F()(Half::widen(pairs >> shift)...)); };
+    return half(0) | half(16) << 16;
+  });
+  for (auto pair : {"", "x2"}) define(operation, "%s.%s%s", stem, Half::name, pair);
 }
 
 template <class Half>
 void define_half() {
-  auto type = Half::name;
-  define(lanewise([](u16 x) { return Half::widen(x); }), "cvt.f32.%s", type);
-  define(lanewise([](float x) { return Half::round(x); }), "cvt.rn.%s.f32", type);
-  define(lanewise([](float high, float low) -> u32 { return Half::round(high) << 16 | Half::round(low); }), "cvt.rn.%sx2.f32", type);
+  define(lanewise([](u16 x) { return Half::widen(x); }), "cvt.f32.%s", Half::name);
+  define(lanewise([](float x) { return Half::round(x); }), "cvt.rn.%s.f32", Half::name);
+  auto pack = [](float high, float low) -> u32 { return Half::round(high) << 16 | Half::round(low); };
+  define(lanewise(pack), "cvt.rn.%sx2.f32", Half::name);
 
-  // A single value is the low half of a pair, whose high half nothing reads.
-  for (auto pair : {"", "x2"}) {
-    define(lanewise([](u32 a, u32 b, u32 c) {
-      return on_pairs<Half>([](double x, double y, double z) { return x * y + z; }, a, b, c);
-    }), "fma.rn.%s%s", type, pair);
-    for (auto mode : {"", ".rn"}) {
-      define(lanewise([](u32 a, u32 b) { return on_pairs<Half>([](double x, double y) { return x + y; }, a, b); }), "add%s.%s%s", mode, type, pair);
-      define(lanewise([](u32 a, u32 b) { return on_pairs<Half>([](double x, double y) { return x - y; }, a, b); }), "sub%s.%s%s", mode, type, pair);
-      define(lanewise([](u32 a, u32 b) { return on_pairs<Half>([](double x, double y) { return x * y; }, a, b); }), "mul%s.%s%s", mode, type, pair);
-    }
-  }
+  define_on_pairs<Half, u32, u32, u32>("fma.rn", [](double x, double y, double z) { return x * y + z; });
+  for (auto stem : {"add", "add.rn"}) define_on_pairs<Half, u32, u32>(stem, [](double x, double y) { return x + y; });
+  for (auto stem : {"sub", "sub.rn"}) define_on_pairs<Half, u32, u32>(stem, [](double x, double y) { return x - y; });
+  for (auto stem : {"mul", "mul.rn"}) define_on_pairs<Half, u32, u32>(stem, [](double x, double y) { return x * y; });
 }
 
 [[gnu::constructor]] void define_halves() {

@@ -152,10 +152,10 @@ void define_dot(const char* types) {
   define(lanewise([](Predicate a, Predicate b) { return (a | b) & 1; }), "or.pred");
   define(lanewise([](Predicate a, Predicate b) { return (a ^ b) & 1; }), "xor.pred");
 
-  define(lanewise([](u32 low, u32 high, u32 n) { return low >> n % 32 | high << 1 << (31 - n % 32); }), "shf.r.wrap.b32");
-  define(lanewise([](u32 low, u32 high, u32 n) { return high << n % 32 | low >> 1 >> (31 - n % 32); }), "shf.l.wrap.b32");
-  define(lanewise([](u32 low, u32 high, u32 n) -> u32 { return (u64(high) << 32 | low) >> least(n, 32u); }), "shf.r.clamp.b32");
-  define(lanewise([](u32 low, u32 high, u32 n) -> u32 { return (u64(high) << 32 | low) << least(n, 32u) >> 32; }), "shf.l.clamp.b32");
+  define(lanewise([](u32 a, u32 b, u32 n) { return a >> n % 32 | b << 1 << (31 - n % 32); }), "shf.r.wrap.b32");
+  define(lanewise([](u32 a, u32 b, u32 n) { return b << n % 32 | a >> 1 >> (31 - n % 32); }), "shf.l.wrap.b32");
+  define(lanewise([](u32 a, u32 b, u32 n) -> u32 { return (u64(b) << 32 | a) >> least(n, 32u); }), "shf.r.clamp.b32");
+  define(lanewise([](u32 a, u32 b, u32 n) -> u32 { return (u64(b) << 32 | a) << least(n, 32u) >> 32; }), "shf.l.clamp.b32");
   define(lanewise([](u32 a, u32 b, u32 s) {
     return pick_byte(a, b, s) | pick_byte(a, b, s >> 4) << 8 | pick_byte(a, b, s >> 8) << 16 | pick_byte(a, b, s >> 12) << 24;
   }), "prmt.b32");

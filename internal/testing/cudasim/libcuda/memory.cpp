@@ -108,7 +108,8 @@ void define_atomic(const char* stem, char kind, F) {
   constexpr int sources = std::is_invocable_v<F, T, T> ? 1 : 2;
   constexpr u16 wide = bits<T> == 64 ? (2 << sources) - 1 : 1;
   for (auto [name, space] : spaces) {
-    Operation atom = {update<T, F, true>, 2 + sources, wide << 1 | (bits<T> == 64)}, red = {update<T, F, false>, 1 + sources, wide};
+    Operation atom = {update<T, F, true>, 2 + sources, wide << 1 | (bits<T> == 64)};
+    Operation red = {update<T, F, false>, 1 + sources, wide};
     atom.space = red.space = space;
     define(atom, "atom%s.%s.%c%d", name, stem, kind, bits<T>);
     define(red, "red%s.%s.%c%d", name, stem, kind, bits<T>);

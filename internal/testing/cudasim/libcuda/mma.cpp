@@ -39,7 +39,8 @@ struct Fragments {
       int even = 4 + 3 * Steps + row / 8 * 2;
       rows[row] = f(row, (Ints)_mm256_set_m128i(quad(even + 1, row % 8), quad(even, row % 8)));
     }
-    for (int row = 0; row < 16; row++) _mm256_storeu2_m128i(&quad(row / 8 * 2 + 1, row % 8), &quad(row / 8 * 2, row % 8), (__m256i)rows[row]);
+    for (int row = 0; row < 16; row++)
+      _mm256_storeu2_m128i(&quad(row / 8 * 2 + 1, row % 8), &quad(row / 8 * 2, row % 8), (__m256i)rows[row]);
   }
 };
 
@@ -115,7 +116,8 @@ Ints add_block(Ints sum, const Numbers* a, const Numbers* b) {
 #pragma GCC unroll 16
   for (int k = 0; k < 8 * Steps; k++) products += truncate(significands[k / 8][k % 8] * b[k].significand, largest - exponents[k]);
   Ints addend = truncate(c.significand << model->alignment_bits, largest - c.exponent), unit = largest - kept;
-  Floats total = _mm256_set_m128(scaled_sum(high(products), high(addend), high(unit)), scaled_sum(low(products), low(addend), low(unit)));
+  Floats total = _mm256_set_m128(scaled_sum(high(products), high(addend), high(unit)),
+                                 scaled_sum(low(products), low(addend), low(unit)));
 
   // Overflow, infinities and NaN are as in IEEE arithmetic.
   for (u32 rest = _mm256_movemask_ps((Floats)(largest > 120)); rest; rest &= rest - 1) {
@@ -154,7 +156,8 @@ void multiply_floats(Warp& warp, const Instruction& in) {
   m.accumulate([&](int row, Ints sum) {
     if (finite && is_zero(_mm256_set_m128i(m.a(row, 0), m.a(row, Steps - 1)))) return sum;
     Numbers a[Steps];
-    for (int step = 0; step < Steps; step++) a[step] = take_apart<FractionBits, ExponentBits>((Ints)_mm256_cvtepu16_epi32(m.a(row, step)));
+    for (int step = 0; step < Steps; step++)
+      a[step] = take_apart<FractionBits, ExponentBits>((Ints)_mm256_cvtepu16_epi32(m.a(row, step)));
     if (model->products >= 8 * Steps) return add_block<FractionBits, Steps>(sum, a, b);
     for (int step = 0; step < Steps; step++) sum = add_block<FractionBits, 1>(sum, a + step, b + 8 * step);
     return sum;

@@ -81,6 +81,10 @@ void match(Warp& warp, const Instruction& in) {
   });
 }
 
+void read_active(Warp& warp, const Instruction& in) {
+  write_each(warp, in, [&](int) { return warp.active; });
+}
+
 [[gnu::constructor]] void define_exchanges() {
   define_shuffle("up", [](int lane, int b, int, int limit) { return Pick{lane - b, lane - b >= limit}; });
   define_shuffle("down", [](int lane, int b, int, int limit) { return Pick{lane + b, lane + b <= limit}; });
@@ -105,7 +109,7 @@ void match(Warp& warp, const Instruction& in) {
   define_reduction("xor.b32", [](u32 a, u32 b) { return a ^ b; });
 
   define({match, 3, 0, Members}, "match.any.sync.b32");
-  define({[](Warp& warp, const Instruction& in) { write_each(warp, in, [&](int) { return warp.active; }); }, 1}, "activemask.b32");
+  define({read_active, 1}, "activemask.b32");
 }
 
 }  // namespace

@@ -187,8 +187,8 @@ func (p *parser) block() []statement {
 		case ".reg", ".param", ".shared", ".local":
 			s.declared = p.declaration()
 		case ".pragma":
-			for p.next() != ";" {
-			}
+			p.next()
+			p.operands(";")
 			continue
 		default:
 			p.instruction(&s)
