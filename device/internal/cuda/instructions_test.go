@@ -183,6 +183,7 @@ func TestSimulatedPTXWarps(t *testing.T) {
 			"late: mov.u32 %r2, 5; bra meet; done: add.u32 %r0, %r0, 1": func(i uint32) uint32 { return 6 - i%2*5 },
 
 		storeLane + "atom.shared.add.u32 %r1, [tile], %lane; bar.sync 0; ld.shared.u32 %r0, [tile]": always(496),
+		"st.shared.u32 [tile], 7; bar.sync 0; ld.shared.u32 %r0, [tile]":                            always(7), // Writers that agree may race.
 		storeLane + "cvta.shared.u64 %d0, tile; ld.u32 %r0, [%d0+12]":                               always(3),
 		storeLane + "mad.lo.u32 %r3, %lane, 16, %r2; ldmatrix.sync.aligned.m8n8.x1.trans.shared.b16 {%r0}, [%r3]": func(i uint32) uint32 {
 			first := i%4*8 + i/8 // in the rows 2t and 2t + 1. The odd columns are the words' upper halves.

@@ -30,10 +30,11 @@ const poisoned, wrong = "NaN", "a wrong result"
 // Each case plants one bug in the PTX of a real kernel. With sound kernels its result is all ones.
 func TestSimulatedPTXBugsAreCaught(t *testing.T) {
 	const load, threadIndex = `(ld.global.f32\s+%f\d+, \[%rd\d+)\]`, `(%r\d+), %tid.x;`
+	const storeBlock = "{ .reg .b32 b; mov.u32 b, %ctaid.x; st.global.u32 [$1], b; bar.sync 0; }"
 	for _, c := range []struct{ name, family, pattern, replacement, want string }{
 		{"missing barrier", "norm", `bar.sync\s+0;`, "", "LAUNCH_FAILED"},
 		{"barrier for a warp only", "norm", `bar.sync\s+0;`, "bar.warp.sync -1;", "LAUNCH_FAILED"},
-		{"two blocks with one row", "norm", `%ctaid.x`, "0", "LAUNCH_FAILED"},
+		{"a race between blocks", "norm", `ld.param.u64\s+(%rd\d+), \[norm_rows_param_0\];`, "$0 " + storeBlock, "LAUNCH_FAILED"},
 		{"missing wait", "gemm", `cp.async.wait_group \d+;`, "", poisoned},
 		{"read out of bounds", "norm", load, "$1+4]", "ILLEGAL_ADDRESS"},
 		{"write before a shared array", "norm", `(st.shared.f32\s+\[%rd\d+)\]`, "$1+-4]", "ILLEGAL_ADDRESS"},

@@ -62,7 +62,12 @@ template <class T, int Count>
 void store(Warp& warp, const Instruction& in) {
   const Word<T>* values[Count];
   for (int i = 0; i < Count; i++) values[i] = warp.operand<Word<T>>(in, 1 + i);
-  for_addresses(warp, warp.active, in, 0, sizeof(T) * Count, Write, [=](int lane, char* p) {
+  for_addresses(warp, warp.active, in, 0, sizeof(T) * Count, Store, [=](int lane, char* p) {
+    if (contested) [[unlikely]] {
+      contested = false;
+      for (int i = 0; i < Count; i++)
+        if (((T*)p)[i] != T(values[i][lane])) fail(LaunchFailed, "a race with a write of another value");
+    }
 #pragma GCC unroll 4
     for (int i = 0; i < Count; i++) ((T*)p)[i] = values[i][lane];
   });

@@ -6,8 +6,16 @@
 
 namespace sim {
 
-// A Probe is checked as a read is, but takes no value.
-enum Access : u8 { Read, Write, Atomic, Probe };
+// A Store is a write that threads may race to make, if they agree on the value. A Probe takes no value.
+enum Access : u8 { Read, Write, Store, Atomic, Probe };
+
+// Whether the latest Store races with another. Its maker then compares the values, and clears this.
+inline bool contested;
+
+inline void meet_write(Access access, const char* race) {
+  if (access != Store) fail(LaunchFailed, race);
+  contested = true;
+}
 
 // Thread numbers a thread in its block.
 using Thread = u32;
@@ -44,7 +52,7 @@ struct History {
   Visit write, read;
 
   void add(Access access, Thread thread) {
-    if (write.is_concurrent(thread)) fail(LaunchFailed, "a race with another thread's write");
+    if (write.is_concurrent(thread)) return meet_write(access, "a race with another thread's write");
     Visit visit = {timeline.now, u8(thread / 32), u8(thread % 32)};
     if (read.is_concurrent(thread)) {
       if (access != Read) fail(LaunchFailed, "a race with another thread's read");
@@ -60,7 +68,7 @@ inline struct { u64 address; History history; } global_histories[1 << 15];
 inline void add_global(u64 address, Access access, Thread thread) {
   auto& [known, history] = global_histories[(address / 4 + (address >> 12) * 97) % (1 << 15)];
   if (known != address) known = address, history = {};
-  if (history.write.is_from_another_block()) fail(LaunchFailed, "a race with another block's write");
+  if (history.write.is_from_another_block()) return meet_write(access, "a race with another block's write");
   if (!history.read.is_from_another_block()) history.add(access, thread);
   else if (access != Read) fail(LaunchFailed, "a race with another block's read");
 }
