@@ -128,7 +128,8 @@ func TestStaleAlignmentHeadsFailOnlyWords(t *testing.T) {
 		t.Error("nothing was heard")
 	}
 	var failure error
-	for _, failure = range transcriber.Transcribe(t.Context(), audio.FromSamples(nil, 16000), pipeline.WordTimestamps()) {
+	for _, err := range transcriber.Transcribe(t.Context(), audio.FromSamples(nil, 16000), pipeline.WordTimestamps()) {
+		failure = err
 	}
 	if !strings.Contains(fmt.Sprint(failure), "alignment_heads names head 0 of layer 7") {
 		t.Errorf("got %v", failure)

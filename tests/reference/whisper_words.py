@@ -1,4 +1,4 @@
-"""Write seeded checkpoints in the layouts of large-v3-turbo and distil-whisper, and record transformers' words and beams.
+"""Write seeded checkpoints like large-v3-turbo and distil-whisper, and record transformers' words and beams.
 
 Run whisper.py first, for the sounds and weights/tiny-whisper.
 """
@@ -17,7 +17,7 @@ from whisper import OUT, RATE, SECONDS, TINY, load, save, seeded_weights, write_
 
 TURBO, DISTIL = Path("weights/tiny-whisper-turbo"), Path("weights/tiny-distil-whisper")
 # Words, marks and the halves of characters, as byte-level BPE writes them: 中, 文, 。 and the two pieces of 字.
-PIECES = "Ġthe Ġcat Ġsat Ġon Ġa Ġ Ġ\" Ġ( ing s 's - , . ? \" ) ä¸Ń æĸĩ ãĢĤ åŃ Ĺ".split()
+PIECES = 'Ġthe Ġcat Ġsat Ġon Ġa Ġ Ġ" Ġ( ing s \'s - , . ? " ) ä¸Ń æĸĩ ãĢĤ åŃ Ĺ'.split()
 
 
 def write_layout(folder: Path, seed: int, languages: list[str], sizes: dict[str, Any], keys: dict[str, Any]) -> None:
