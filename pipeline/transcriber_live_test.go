@@ -54,6 +54,7 @@ type ear struct {
 	pass     time.Duration // that a window takes
 	segment  int           // words between timestamps
 	patience int           // words of a window after which it stops, if positive
+	tires    bool          // it stops at the first pause after a word
 	doubts   bool          // no word is likely enough to be taken at first hearing
 
 	letters string
@@ -76,6 +77,11 @@ func (e *ear) Encode(features *tensor.Tensor) *tensor.Tensor {
 			e.letters, e.ends = e.letters+"z", append(e.ends, frame/2+2)
 		}
 		length = 0
+	}
+	for i := 1; e.tires && i < len(e.letters); i++ {
+		if e.ends[i]-e.ends[i-1] > 50 {
+			e.letters = e.letters[:i]
+		}
 	}
 	if e.patience > 0 {
 		e.letters = e.letters[:min(len(e.letters), e.patience)]
@@ -173,15 +179,16 @@ func (e *ear) delays(t *testing.T, said talk, waits time.Duration, end error) (d
 }
 
 func TestListeningLosesAndRepeatsNothing(t *testing.T) {
-	said := talk{}.then(0, 3).then(90, 1).then(7, 40).then(1, 3).then(4, 0)
+	said := talk{}.then(0, 3).then(70, 1).then(1, 1).then(7, 40).then(1, 3).then(4, 0)
 	for name, c := range map[string]struct {
 		ear
 		latest time.Duration
 	}{
-		"sure words come at once":     {ear{pass: 800 * time.Millisecond, segment: 7}, 2200 * time.Millisecond},
+		"sure words come at once":     {ear{pass: 800 * time.Millisecond, segment: 7}, 2300 * time.Millisecond}, // two passes and a pause
 		"others are heard twice":      {ear{pass: 800 * time.Millisecond, segment: 7, doubts: true}, 2500 * time.Millisecond},
-		"without timestamps":          {ear{pass: 2 * time.Second, segment: 1000}, 4600 * time.Millisecond},
+		"without timestamps":          {ear{pass: 2 * time.Second, segment: 1000}, 5 * time.Second},
 		"a model that stops early":    {ear{pass: time.Second, segment: 7, patience: 25}, 7 * time.Second},
+		"one that stops at a pause":   {ear{pass: 600 * time.Millisecond, segment: 7, tires: true}, 3 * time.Second},
 		"a slow machine keeps up":     {ear{pass: 8 * time.Second, segment: 7}, 17 * time.Second},
 		"so does one that barely can": {ear{pass: 20 * time.Second, segment: 7}, 61 * time.Second},
 	} {

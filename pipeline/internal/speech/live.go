@@ -30,6 +30,7 @@ type Listener struct {
 	committed []liveWord // in the window
 	pending   []liveWord // that the last pass heard after those
 	restsFrom int        // where a pause began after the last word, or -1
+	resumed   int        // where such a pause ended, if no word has been committed since, or -1
 	leftOut   int        // samples before the window that gave no words, and have not been reported
 }
 
@@ -37,7 +38,7 @@ type Listener struct {
 func (r *Recognizer) Listen(request Request, yield func(Segment) bool) *Listener {
 	samples := make([]float32, r.info.Frames*Hop)
 	request.Beams = 1 // The model's own search would take too long.
-	return &Listener{recording: r.newRecording(request), yield: yield, samples: samples, restsFrom: -1}
+	return &Listener{recording: r.newRecording(request), yield: yield, samples: samples, restsFrom: -1, resumed: -1}
 }
 
 // Room implements [live.Listener].
@@ -82,15 +83,14 @@ func (l *Listener) step(ctx context.Context, flush bool) (again bool, err error)
 	if !flush && !paused {
 		count = l.countCertain(h)
 	}
+	for i := 0; paused && i < count; i++ {
+		h.words[i].end = max(min(h.words[i].end, l.held-shortPause), l.done())
+	}
 	if err := l.commit(w, h, count); err != nil {
 		return false, err
 	}
-
-	// The model sometimes stops early, and goes on only in a window of which it has written nothing.
-	done := l.done()
-	stopped := done > 0 && len(l.pending) == 0 && l.held-done >= 2*settled && !w.isPauseFrom(done+SampleRate)
-	if stopped || h.cut && flush && done > 0 {
-		l.drop(done)
+	if from := l.restart(w, h, flush || paused); from > 0 {
+		l.drop(from)
 		return flush || paused, nil
 	}
 	if paused {
@@ -98,6 +98,24 @@ func (l *Listener) step(ctx context.Context, flush bool) (again bool, err error)
 	}
 	l.slide()
 	return false, nil
+}
+
+// restart returns the sample from which the window must be heard afresh, or 0. The model sometimes stops early, above
+// all at a pause, and goes on only in a window of which it has written nothing.
+func (l *Listener) restart(w *window, h *hypothesis, isOver bool) int {
+	const margin = SampleRate * 3 / 4 // by which a word's end may be misdated
+	patience := 2 * settled
+	if isOver {
+		patience = margin + shortPause
+	}
+	switch done := l.done(); {
+	case done == 0 || len(l.pending) > 0:
+	case l.resumed >= 0 && (isOver || l.held-l.resumed >= SampleRate):
+		return max(l.resumed-leadIn, done)
+	case h.cut && isOver, l.held-done >= patience && !w.isPauseFrom(done+margin):
+		return done
+	}
+	return 0
 }
 
 func (w *window) isPauseFrom(sample int) bool {
@@ -121,6 +139,9 @@ func (l *Listener) skipPause(w *window) (skip, again bool) {
 		l.reportLeftOut()
 		l.drop(max(until-min(leadIn, len(l.samples)/8), 0))
 		return true, !rests
+	}
+	if !rests && len(l.committed) > 0 {
+		l.resumed = until
 	}
 	return rests, false
 }
@@ -156,7 +177,7 @@ func isAlike(a, b liveWord) bool {
 func (l *Listener) commit(w *window, h *hypothesis, count int) error {
 	words := h.words[:count]
 	if l.pending = h.words[count:]; count > 0 {
-		l.language = l.language.update(w.detected)
+		l.language, l.resumed = l.language.update(w.detected), -1
 		l.reportLeftOut()
 	}
 	for len(words) > 0 {
@@ -241,7 +262,7 @@ func (l *Listener) drop(samples int) {
 	if len(l.committed) == 0 {
 		l.pending = nil
 	}
-	l.restsFrom = max(l.restsFrom-samples, -1)
+	l.restsFrom, l.resumed = max(l.restsFrom-samples, -1), -1
 	l.held = copy(l.samples, l.samples[samples:l.held])
 	l.offset += int64(samples)
 }

@@ -92,16 +92,20 @@ func (l *Listener) decodeRest(ctx context.Context, w *window, h *hypothesis) err
 		return err
 	}
 
-	h.compression = compression([]byte(l.text(h.tokens)))
+	h.compression, h.words = compression([]byte(l.text(h.tokens))), l.wordsOf(h)
 	switch {
-	case len(w.prefix) == 0 && w.holdsNoSpeech(&h.attempt):
-		h.verdict = speechless
-		return nil
+	case len(w.prefix) == 0 && (w.holdsNoSpeech(&h.attempt) || l.isStockPhrase(h)):
+		h.verdict, h.words = speechless, nil
 	case len(h.tokens) >= speakable, l.crams(span{tokens: h.tokens, start: l.done(), end: l.held}):
 		h.verdict = looping
 	}
-	h.words = l.wordsOf(h)
 	return nil
+}
+
+// isStockPhrase recognises the "Thank you." that Whisper makes of a few seconds of music or noise: likely as a whole,
+// but only once its first word has been guessed.
+func (l *Listener) isStockPhrase(h *hypothesis) bool {
+	return h.noSpeech > l.noSpeechLimit() && len(h.words) > 0 && len(h.words) <= 5 && h.words[0].prob < 0.25
 }
 
 // likeliestTime returns the sample of the likeliest timestamp. After a word it is near that word's end, even where the
