@@ -81,7 +81,7 @@ func (a *SelfAttention) rotate(heads *tensor.Tensor, step *Step) *tensor.Tensor 
 func (a *SelfAttention) attend(q, k, v *tensor.Tensor, step *Step) *tensor.Tensor {
 	opts := tensor.KVAttentionOptions{
 		Causal: a.Causal, Window: a.Window, Scale: a.Scale, SoftCap: a.SoftCap, DistanceBias: a.DistanceBias, Sinks: a.Sinks,
-		BF16: a.Query.Weight.DType() == tensor.BF16,
+		BF16: a.Query.Weight.DType() == tensor.BF16 || a.Query.Weight.DType().IsQuantized(),
 	}
 	if a.KeysOf != nil {
 		return step.attendTo(a.KeysOf, a.rotate(q, step), opts, a.BidirectionalSpans)

@@ -27,8 +27,8 @@ type KVAttentionOptions struct {
 	DistanceBias *Tensor
 	// Sinks, if not nil, is [heads]: the score of one more key, whose value is zero, as in gpt-oss.
 	Sinks *Tensor
-	// BF16 says that the model is made for that type. At [Fast] precision, [RaggedAttention] may then round the operands
-	// of its products to it.
+	// BF16 says that the model is made for that type, or has coarser weights. At [Fast] precision, [RaggedAttention] may
+	// then round the operands of its products to it.
 	BF16 bool
 }
 

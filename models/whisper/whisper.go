@@ -125,12 +125,18 @@ func Load(p nn.Params, c *Config) *Model {
 	return m
 }
 
-// Encode maps the log-mel features of one window, [bins, frames], to [frames/2, width].
+// Encode maps the log-mel features of one window, [bins, frames], to [frames/2, width]. With quantised weights it
+// works at tensor.Fast precision, which rounds less than they do.
 func (m *Model) Encode(features *tensor.Tensor) *tensor.Tensor {
-	return tensor.Scoped(features, func(features *tensor.Tensor) *tensor.Tensor {
-		x := tensor.Scoped(features, m.subsample)
-		return m.encoder.Forward(x, nn.NewStep(x, nn.Sequence{Tokens: x.Dim(0)}))
-	})
+	if m.encoder.blocks[0].attention.Query.Weight.DType().IsQuantized() {
+		return tensor.WithPrecision(features, tensor.Fast, m.encode)
+	}
+	return tensor.Scoped(features, m.encode)
+}
+
+func (m *Model) encode(features *tensor.Tensor) *tensor.Tensor {
+	x := tensor.Scoped(features, m.subsample)
+	return m.encoder.Forward(x, nn.NewStep(x, nn.Sequence{Tokens: x.Dim(0)}))
 }
 
 func (m *Model) subsample(x *tensor.Tensor) *tensor.Tensor {
