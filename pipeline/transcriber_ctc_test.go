@@ -19,10 +19,9 @@ func TestCTCRefusesWhatItCannotDo(t *testing.T) {
 		"translate": pipeline.Translate(), "hint": pipeline.Hint("Wick"), "temperature": pipeline.Temperatures(0, 0.5),
 		"beam": pipeline.TranscribeBeams(2), "language": pipeline.Language("Klingon"), "": pipeline.Temperatures(0),
 	} {
-		var got error
-		for _, got = range transcriber.Transcribe(t.Context(), audio.FromSamples(babble(0.01), 16000), opt) {
-		}
-		if want == "" && got != nil || want != "" && (!errors.Is(got, pipeline.ErrInvalidInput) || !strings.Contains(got.Error(), want)) {
+		got := lastError(transcriber.Transcribe(t.Context(), audio.FromSamples(babble(0.01), 16000), opt))
+		refused := errors.Is(got, pipeline.ErrInvalidInput) && strings.Contains(got.Error(), want)
+		if want == "" && got != nil || want != "" && !refused {
 			t.Errorf("got the error %v, want one about %q", got, want)
 		}
 	}

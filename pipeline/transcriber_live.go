@@ -23,7 +23,9 @@ func (t *Transcriber) Listen(ctx context.Context, sound audio.Stream, opts ...Tr
 	}
 }
 
-func (t *Transcriber) listen(ctx context.Context, sound audio.Stream, opts []TranscribeOption, yield func(speech.Segment) bool) error {
+func (t *Transcriber) listen(
+	ctx context.Context, sound audio.Stream, opts []TranscribeOption, yield func(speech.Segment) bool,
+) error {
 	request, err := t.newRequest(opts)
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"iter"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -48,7 +49,7 @@ func (s talk) then(words, pauseSeconds int) talk {
 	return s
 }
 
-// An ear is a speech model for whistles. It mishears one that is cut off, as z.
+// An ear is a speech model for whistles. It mishears one that is cut off, as z, and never gets past a u.
 type ear struct {
 	scribe
 	pass     time.Duration // that a window takes
@@ -82,6 +83,9 @@ func (e *ear) Encode(features *tensor.Tensor) *tensor.Tensor {
 		if e.ends[i]-e.ends[i-1] > 50 {
 			e.letters = e.letters[:i]
 		}
+	}
+	if strings.HasPrefix(e.letters, "u") {
+		e.letters = strings.Repeat("u", 200)
 	}
 	if e.patience > 0 {
 		e.letters = e.letters[:min(len(e.letters), e.patience)]
@@ -184,7 +188,7 @@ func TestListeningLosesAndRepeatsNothing(t *testing.T) {
 		ear
 		latest time.Duration
 	}{
-		"sure words come at once":     {ear{pass: 800 * time.Millisecond, segment: 7}, 2300 * time.Millisecond}, // two passes and a pause
+		"sure words come at once":     {ear{pass: 800 * time.Millisecond, segment: 7}, 2300 * time.Millisecond},
 		"others are heard twice":      {ear{pass: 800 * time.Millisecond, segment: 7, doubts: true}, 2500 * time.Millisecond},
 		"without timestamps":          {ear{pass: 2 * time.Second, segment: 1000}, 5 * time.Second},
 		"a model that stops early":    {ear{pass: time.Second, segment: 7, patience: 25}, 7 * time.Second},
@@ -218,6 +222,31 @@ func TestListeningWritesTheLastWord(t *testing.T) {
 	e.delays(t, said, 0, io.ErrClosedPipe)
 }
 
+func lastError(segments iter.Seq2[pipeline.Segment, error]) (last error) {
+	for _, err := range segments {
+		last = err
+	}
+	return last
+}
+
+func TestListeningReportsALoopAndGoesOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		said, start := talk{}.then(5, 3), time.Now()
+		said.sound = slices.Concat(whistle('u'), said.sound)
+		said = said.then(3, 0)
+		var warnings []string
+		warn := pipeline.TranscribeWarnings(func(w pipeline.TranscriptWarning) { warnings = append(warnings, w.String()) })
+		var text string
+		for piece, err := range new(ear{segment: 1000}).open(t).Listen(t.Context(), &speaker{said.sound, start, 0, io.EOF}, warn) {
+			text += succeed(piece, err).Text
+		}
+		if len(warnings) != 1 || !strings.Contains(warnings[0], "repeated itself") ||
+			!strings.HasSuffix(text, "u "+strings.Join(said.words[5:], " ")) || len(text) > 100 {
+			t.Errorf("got %q, with the warnings %q", text, warnings)
+		}
+	})
+}
+
 func TestListeningEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		transcriber, sound := new(ear{segment: 7}).open(t), talk{}.then(200, 0).sound
@@ -229,9 +258,7 @@ func TestListeningEnds(t *testing.T) {
 		for want, opt := range map[error]pipeline.TranscribeOption{
 			context.DeadlineExceeded: pipeline.Language("en"), pipeline.ErrInvalidInput: pipeline.TranscribeBeams(2),
 		} {
-			var last error
-			for _, last = range transcriber.Listen(ctx, &speaker{rest: sound, until: time.Now()}, opt) {
-			}
+			last := lastError(transcriber.Listen(ctx, &speaker{rest: sound, until: time.Now()}, opt))
 			if !errors.Is(last, want) {
 				t.Errorf("got %v, want %v", last, want)
 			}

@@ -46,7 +46,9 @@ func (s slowWhisper) Encode(features *tensor.Tensor) *tensor.Tensor {
 }
 
 // listenInSimulatedTime returns the pieces of a live transcript, and when each came. Only the passes take time.
-func listenInSimulatedTime(t *testing.T, model, path string, pass time.Duration) (pieces []pipeline.Segment, came []time.Duration) {
+func listenInSimulatedTime(t *testing.T, model, path string, pass time.Duration) (
+	pieces []pipeline.Segment, came []time.Duration,
+) {
 	openRealWhisper(t, model).Close() // A download needs the real clock.
 	file := must(audio.Open(path))
 	defer file.Close()

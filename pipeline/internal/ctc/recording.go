@@ -178,7 +178,8 @@ func (r *recording) add(w word) bool {
 	if len(w.ids) == 0 {
 		return true
 	}
-	timed := speech.Word{Text: r.Alphabet.spell(w.ids, w.spaced), Start: r.at(w.start * r.info.Hop), End: r.at(w.end * r.info.Hop)}
+	start, end := r.at(w.start*r.info.Hop), r.at(w.end*r.info.Hop)
+	timed := speech.Word{Text: r.Alphabet.spell(w.ids, w.spaced), Start: start, End: end}
 	p := &r.phrase
 	if breaks := timed.Start-p.End >= phrasePause || timed.End-p.Start > longestPhrase; breaks && !r.endPhrase() {
 		return false
