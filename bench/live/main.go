@@ -165,6 +165,7 @@ func transcribeLive(ctx context.Context, samples []float32) (words []word, err e
 	}
 	lines := bufio.NewScanner(out)
 	for lines.Scan() {
+		fmt.Fprintf(os.Stderr, "%5.1f s  %s\n", time.Since(began).Seconds(), lines.Text())
 		words = appendWords(words, lines.Text(), time.Since(began).Seconds())
 	}
 	return words, cmp.Or(cmd.Wait(), lines.Err())

@@ -12,8 +12,9 @@ import (
 // Live sound gathers in a window, which the model hears again each time that it has grown. The words that have been
 // committed open the decoder's answer, so it can only go on from them.
 const (
-	shortPause = 64 * Hop       // ends a phrase; the least that shows as steady for six blocks
-	settled    = 2 * SampleRate // of sound after a word, when more would not change it
+	shortPause   = 64 * Hop       // ends a phrase; the least that shows as steady for six blocks
+	settled      = 2 * SampleRate // of sound after a word, when more would not change it
+	settledWords = 4              // that must follow it too, since it may be misdated
 
 	// A word need not be heard twice if it is this probable, and one or two words follow it.
 	sureProb, likelyProb = 0.95, 0.8
@@ -158,7 +159,7 @@ func (l *Listener) countCertain(h *hypothesis) int {
 		sure := followed && word.prob >= sureProb || i+2 < len(h.words) && word.prob >= likelyProb
 		switch {
 		case trusted && (agreed || sure):
-		case word.end <= l.held-settled && (followed || agreed):
+		case word.end <= l.held-settled && (i+settledWords < len(h.words) || agreed):
 		case followed && l.Room() == 0 && i == 0:
 		default:
 			return i

@@ -108,8 +108,8 @@ func (l *Listener) isStockPhrase(h *hypothesis) bool {
 	return h.noSpeech > l.noSpeechLimit() && len(h.words) > 0 && len(h.words) <= 5 && h.words[0].prob < 0.25
 }
 
-// likeliestTime returns the sample of the likeliest timestamp. After a word it is near that word's end, even where the
-// model would never write one.
+// likeliestTime returns the sample of the likeliest timestamp. After a word it is mostly near that word's end, even
+// where the model would never write one. It may be far off, and a word that is dated too late does the less harm.
 func (l *Listener) likeliestTime(logits []float32) int {
 	times := logits[l.firstTimestamp:]
 	return max(slices.Index(times, largest(times)), 0) * timestampSamples
@@ -121,6 +121,10 @@ func (l *Listener) wordsOf(h *hypothesis) (words []liveWord) {
 	for first := 0; first < len(h.tokens); {
 		if id := h.tokens[first]; l.isTimestamp(id) {
 			times, first = append(times, (id-l.firstTimestamp)*timestampSamples), first+1
+			end = min(end, max(times[0], l.done())) // A timestamp that is written outweighs the guesses before it.
+			for i := range words {
+				words[i].end = min(words[i].end, end)
+			}
 			continue
 		}
 		if len(times) > 0 && times[len(times)-1] >= l.held {
