@@ -113,7 +113,7 @@ func (e *ear) Forward(ids *tensor.Tensor, step *nn.Step) *tensor.Tensor {
 		next[e.id("endoftext")] = 0
 	case last == space:
 		if next[e.letters[words]-'a'] = 0; e.doubts {
-			next['y'-'a'] = -0.5
+			next['y'-'a'] = -1
 		}
 	case last < 26 && words%e.segment == 0:
 		next[zero+e.ends[words-1]] = 0
@@ -236,10 +236,11 @@ func TestListeningReportsALoopAndGoesOn(t *testing.T) {
 		said = said.then(3, 0)
 		var warnings []string
 		warn := pipeline.TranscribeWarnings(func(w pipeline.TranscriptWarning) { warnings = append(warnings, w.String()) })
-		var text string
+		var pieces []string
 		for piece, err := range new(ear{segment: 1000}).open(t).Listen(t.Context(), &speaker{said.sound, start, 0, io.EOF}, warn) {
-			text += succeed(piece, err).Text
+			pieces = append(pieces, succeed(piece, err).Text)
 		}
+		text := strings.Join(pieces, "")
 		if len(warnings) != 1 || !strings.Contains(warnings[0], "repeated itself") ||
 			!strings.HasSuffix(text, "u "+strings.Join(said.words[5:], " ")) || len(text) > 100 {
 			t.Errorf("got %q, with the warnings %q", text, warnings)

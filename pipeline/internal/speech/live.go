@@ -18,6 +18,8 @@ const (
 
 	// A word need not be heard twice if it is this probable, and one or two words follow it.
 	sureProb, likelyProb = 0.95, 0.8
+	// Below this, a word that is heard twice may still change with the words after it.
+	doubtfulProb = 0.65
 )
 
 // A Listener is the [live.Listener] of one recording.
@@ -157,9 +159,10 @@ func (l *Listener) countCertain(h *hypothesis) int {
 		followed := i+1 < len(h.words) // so it was not cut off, and has its punctuation
 		agreed := i < len(l.pending) && (l.pending[i].text == word.text || followed && isAlike(l.pending[i], word))
 		sure := followed && word.prob >= sureProb || i+2 < len(h.words) && word.prob >= likelyProb
+		wellFollowed := i+settledWords < len(h.words)
 		switch {
-		case trusted && (agreed || sure):
-		case word.end <= l.held-settled && (i+settledWords < len(h.words) || agreed):
+		case trusted && (sure || agreed && (word.prob >= doubtfulProb || wellFollowed)):
+		case word.end <= l.held-settled && (wellFollowed || agreed):
 		case followed && l.Room() == 0 && i == 0:
 		default:
 			return i
