@@ -24,10 +24,11 @@ func serveSpeech(t *testing.T, model, path string, opts ...pipeline.TranscribeOp
 	transcriber := must(pipeline.OpenTranscriber(t.Context(), weights+model, pipeline.Threads(1)))
 	t.Cleanup(func() { transcriber.Close() })
 	sound := must(audio.NewReader(upload(path)))
+	var heard strings.Builder
 	for segment, err := range transcriber.Transcribe(t.Context(), sound, opts...) {
-		text += must(segment, err).Text
+		heard.WriteString(must(segment, err).Text)
 	}
-	if text = strings.TrimSpace(text); text == "" {
+	if text = strings.TrimSpace(heard.String()); text == "" {
 		t.Fatal("the model hears nothing")
 	}
 	s := server.New(server.Config{Log: slog.New(slog.DiscardHandler)})
@@ -66,15 +67,15 @@ func TestTranscriptionStream(t *testing.T) {
 	client, want := serveSpeech(t, "tiny-wav2vec2", memo)
 	params := openai.AudioTranscriptionNewParams{Model: "whisper-1", File: upload(memo)}
 	stream := client.Transcriptions.NewStreaming(t.Context(), params)
-	var deltas string
+	var deltas strings.Builder
 	var last openai.TranscriptionStreamEventUnion
 	for stream.Next() {
 		if last = stream.Current(); last.Type == "transcript.text.delta" {
-			deltas += last.AsTranscriptTextDelta().Delta
+			deltas.WriteString(last.AsTranscriptTextDelta().Delta)
 		}
 	}
-	if must(0, stream.Err()); last.Type != "transcript.text.done" || last.Text != want || deltas != want {
-		t.Errorf("got %q and then %s, want %q", deltas, last.RawJSON(), want)
+	if must(0, stream.Err()); last.Type != "transcript.text.done" || last.Text != want || deltas.String() != want {
+		t.Errorf("got %q and then %s, want %q", deltas.String(), last.RawJSON(), want)
 	}
 }
 
@@ -82,6 +83,7 @@ func TestTranslation(t *testing.T) {
 	client, want := serveSpeech(t, "tiny-whisper", chirps, pipeline.Translate())
 	for _, format := range []openai.AudioTranslationNewParamsResponseFormat{"json", "verbose_json"} {
 		params := openai.AudioTranslationNewParams{Model: "whisper-1", File: upload(chirps), ResponseFormat: format}
+		//nolint:staticcheck // OpenAI has deprecated the route, and its users still call it.
 		got := must(client.Translations.New(t.Context(), params))
 		if got.Text != want || strings.Contains(got.RawJSON(), `"language":"en"`) != (format == "verbose_json") {
 			t.Errorf("got %s, want the text %q", got.RawJSON(), want)
