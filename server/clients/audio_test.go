@@ -49,13 +49,13 @@ func TestTranscriptionWithWords(t *testing.T) {
 			Model: "whisper-1", File: upload(chirps), Language: openai.String("German"),
 			ResponseFormat: "verbose_json", TimestampGranularities: []string{"word", "segment"},
 		}))
-		var spelt string
+		var spelt strings.Builder
 		for _, word := range got.Words {
-			if spelt += word.Word; word.End < word.Start || word.End > got.Duration {
+			if spelt.WriteString(word.Word); word.End < word.Start || word.End > got.Duration {
 				t.Errorf("%s: %s", model, word.RawJSON())
 			}
 		}
-		if got.Text != want || got.Language != "de" || spelt != strings.Join(strings.Fields(want), "") ||
+		if got.Text != want || got.Language != "de" || spelt.String() != strings.Join(strings.Fields(want), "") ||
 			!got.Segments[0].JSON.Seek.Valid() {
 			t.Errorf("%s: got %s, want the text %q", model, got.RawJSON(), want)
 		}
