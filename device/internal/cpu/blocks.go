@@ -22,6 +22,11 @@ func (at block) of(dst backend.View) gemm.Matrix {
 	return gemm.Matrix{Data: floats(dst), Stride: cols}.From(at.row, at.col)
 }
 
+// strip returns up to so many of the block's rows, from one of them on.
+func (at block) strip(first, rows int) block {
+	return block{at.matrix, at.row + first, at.col, min(rows, at.rows-first), at.cols}
+}
+
 // scratch returns working memory of the block's size.
 func (at block) scratch(s *pool.Scratch) gemm.Matrix {
 	return gemm.Matrix{Data: s.Floats(at.rows * at.cols), Stride: at.cols}

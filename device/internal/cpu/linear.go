@@ -1,7 +1,6 @@
 package cpu
 
 import (
-	"iter"
 	"sync"
 
 	"github.com/wick/wick/device/internal/cpu/gemm"
@@ -34,11 +33,14 @@ func (b *Backend) Linear(x backend.View, act backend.Activation, products []back
 	defer b.release(in)
 	blocks := b.cutLinear(in, products)
 	b.pool.Run(len(blocks), func(task int, s *pool.Scratch) {
-		p := &products[blocks[task].matrix]
-		for at := range b.strips(blocks[task], s, p.Weight) {
+		whole := blocks[task]
+		p := &products[whole.matrix]
+		for row, height := 0, b.stripRows(whole, &p.Weight); row < whole.rows; row += height {
+			s.Rewind(0)
+			at := whole.strip(row, height)
 			dst := at.of(p.Dst)
 			sums := dst
-			if in.rows <= dotRows || at.rows < blocks[task].rows {
+			if in.rows <= dotRows || height < whole.rows {
 				// Another core read the destination last, and waiting for it line by line would stall the products.
 				sums = at.scratch(s)
 			} else if act == backend.Identity {
@@ -57,7 +59,10 @@ func (b *Backend) GatedLinear(x backend.View, act backend.Activation, gate, up b
 	defer b.release(in)
 	blocks := b.cutLinear(in, pair[:1])
 	b.pool.Run(len(blocks), func(task int, s *pool.Scratch) {
-		for at := range b.strips(blocks[task], s, pair[0].Weight, pair[1].Weight) {
+		whole := blocks[task]
+		for row, height := 0, b.stripRows(whole, &pair[0].Weight, &pair[1].Weight); row < whole.rows; row += height {
+			s.Rewind(0)
+			at := whole.strip(row, height)
 			dst, gates, ups := at.of(pair[0].Dst), at.scratch(s), at.scratch(s)
 			in.project(gates, &pair[0], at, nil, s)
 			in.project(ups, &pair[1], at, func(row int) {
@@ -67,23 +72,6 @@ func (b *Backend) GatedLinear(x backend.View, act backend.Activation, gate, up b
 			}, s)
 		}
 	})
-}
-
-// strips cuts a task's block into tiles of rows, whose sums stay in the nearest cache until they are finished. It takes
-// back the scratch after each. The block stays whole unless its weights are quantised and cheap to read again.
-func (b *Backend) strips(at block, s *pool.Scratch, weights ...backend.View) iter.Seq[block] {
-	height := at.rows
-	if at.rows > qgemm.TileRows && b.staysInCache(at.cols, weights) {
-		height = qgemm.TileRows
-	}
-	return func(yield func(block) bool) {
-		for row := 0; row < at.rows; row += height {
-			s.Rewind(0)
-			if !yield(block{at.matrix, at.row + row, at.col, min(height, at.rows-row), at.cols}) {
-				return
-			}
-		}
-	}
 }
 
 func (b *Backend) prepare(x backend.View, products ...backend.Product) *input {

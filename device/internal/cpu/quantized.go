@@ -90,15 +90,19 @@ func (in *input) quantizedFrom(row int) []qgemm.Block {
 	return in.quantized[row*in.cols/qgemm.BlockLen:]
 }
 
-// staysInCache reports whether so many rows of each of some weights are quantised, will be packed only once, and fit
+// stripRows returns how many of a block's rows to compute at a time. The sums of one tile stay in the nearest cache until
+// they are finished, but the weights are then read again for each. So they must be quantised, be packed only once, and fit
 // the second-level cache with room to spare.
-func (b *Backend) staysInCache(rows int, weights []backend.View) bool {
+func (b *Backend) stripRows(at block, weights ...*backend.View) int {
 	bytes := 0
 	for _, w := range weights {
-		if !w.DType.IsQuantized() {
-			return false
+		if at.rows <= qgemm.TileRows || !w.DType.IsQuantized() {
+			return at.rows
 		}
-		bytes += w.DType.Bytes(rows * w.Shape[1])
+		bytes += w.DType.Bytes(at.cols * w.Shape[1])
 	}
-	return bytes <= 512<<10 && b.weights.HasRoom()
+	if bytes > 512<<10 || !b.weights.HasRoom() {
+		return at.rows
+	}
+	return qgemm.TileRows
 }
