@@ -29,6 +29,8 @@ void start_block();
 [[gnu::always_inline]] inline char* locate(Space space, u64 address, u32 size, Access access, Thread thread) {
   if (address & (size - 1)) fail(MisalignedAddress, "misaligned access");
   if (space == Global || (space == Generic && address >> space_shift == 0)) {
+    // Regions lie below 4 GiB, where the host's own heap may be too. Global memory is mapped far above.
+    if (access != Probe && address >> 32 == 0) fail(IllegalAddress, "access out of bounds");
     if (access != Probe) add_global(address, access, thread);
     return (char*)address;
   }
