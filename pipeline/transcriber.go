@@ -121,8 +121,13 @@ func (t *Transcriber) Languages() []string {
 // comes from sound is an [ErrInvalidInput]. Nothing happens until the loop starts, and leaving the loop stops the work.
 // A stretch that the model fails on is no error: [TranscribeWarnings] reports it.
 func (t *Transcriber) Transcribe(ctx context.Context, sound audio.Stream, opts ...TranscribeOption) iter.Seq2[Segment, error] {
+	return segments(func(yield func(speech.Segment) bool) error { return t.transcribe(ctx, sound, opts, yield) })
+}
+
+// segments yields what a recognizer writes, and then any error that ends it.
+func segments(run func(yield func(speech.Segment) bool) error) iter.Seq2[Segment, error] {
 	return func(yield func(Segment, error) bool) {
-		if err := t.transcribe(ctx, sound, opts, func(s speech.Segment) bool { return yield(segmentOf(s), nil) }); err != nil {
+		if err := run(func(s speech.Segment) bool { return yield(segmentOf(s), nil) }); err != nil {
 			yield(Segment{}, err)
 		}
 	}

@@ -16,11 +16,7 @@ import (
 // It reads sound on a goroutine of its own, and does not wait for a Read that is in progress when the loop ends. It
 // refuses [TranscribeBeams] and, with a Whisper model, [WordTimestamps].
 func (t *Transcriber) Listen(ctx context.Context, sound audio.Stream, opts ...TranscribeOption) iter.Seq2[Segment, error] {
-	return func(yield func(Segment, error) bool) {
-		if err := t.listen(ctx, sound, opts, func(s speech.Segment) bool { return yield(segmentOf(s), nil) }); err != nil {
-			yield(Segment{}, err)
-		}
-	}
+	return segments(func(yield func(speech.Segment) bool) error { return t.listen(ctx, sound, opts, yield) })
 }
 
 func (t *Transcriber) listen(

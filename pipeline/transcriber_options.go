@@ -104,8 +104,10 @@ func (t *Transcriber) newRequest(opts []TranscribeOption) (speech.Request, error
 			return r.Request, err
 		}
 	}
-	if err := t.recognizer.CheckAlignment(); r.Words && err != nil {
-		return r.Request, invalid("cannot time words: %w", err)
+	if r.Words {
+		if err := t.recognizer.CheckAlignment(); err != nil {
+			return r.Request, invalid("cannot time words: %w", err)
+		}
 	}
 
 	language, translate := t.recognizer.Defaults(r.Language != "" || r.Translate)

@@ -87,7 +87,7 @@ type flashKernel struct {
 
 // flashFor returns the kernel for some pages and options, if there is one.
 func flashFor(layout backend.PageLayout, adjusted, fast bool) (flashKernel, bool) {
-	dim, half := max(32, powerOfTwo(layout.HeadDim)), layout.DType == dtype.F16
+	dim, half := max(32, round.PowerOfTwo(layout.HeadDim)), layout.DType == dtype.F16
 	family, variant, width := "flash", "", dim
 	switch {
 	case dim == 256 && half && fast:
@@ -118,7 +118,7 @@ func (b *Backend) attendRows(args attendArgs, t *batch, layout backend.PageLayou
 		keys = min(keys, args.window)
 	}
 	// The grid changes only when the number of keys doubles, so that a graph lasts.
-	g[2] = max(1, min(powerOfTwo(keys)/attentionThreads, b.fill(4)/(g[0]*g[1])))
+	g[2] = max(1, min(round.PowerOfTwo(keys)/attentionThreads, b.fill(4)/(g[0]*g[1])))
 	if args.slices = g[2]; args.slices > 1 {
 		args.partial = b.scratch(4 * len(t.runs) * args.heads * args.slices * (args.dim + 2))
 	}

@@ -73,7 +73,7 @@ func (b *Backend) ArgSort(dst, x backend.View, descending bool) {
 	a := sortArgs{dst: address(dst), x: operandOf(x), descending: flag(descending)}
 	a.rows, a.columns = x.Rows()
 	_, a.kept = dst.Rows()
-	a.padded = powerOfTwo(a.columns)
+	a.padded = round.PowerOfTwo(a.columns)
 	count := a.rows * a.padded
 	a.entries = b.scratch(count * sortEntryBytes)
 

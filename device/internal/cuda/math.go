@@ -62,7 +62,7 @@ func (b *Backend) Binary(op backend.BinaryOp, dst, x, y backend.View, scalar flo
 
 // rowThreads returns the size of a block that takes a row, with about four elements to a thread.
 func rowThreads(columns, most int) int {
-	return min(most, max(32, powerOfTwo(round.DivUp(columns, 4))))
+	return min(most, max(32, round.PowerOfTwo(round.DivUp(columns, 4))))
 }
 
 type softmaxArgs struct {

@@ -1,8 +1,6 @@
 package cuda
 
 import (
-	"math/bits"
-
 	"github.com/wick/wick/device/internal/cuda/driver"
 	"github.com/wick/wick/internal/backend"
 	"github.com/wick/wick/internal/dtype"
@@ -80,7 +78,7 @@ func (b *Backend) newBatch(spans []backend.Span, bias backend.View, runRows func
 }
 
 // padRows adds empty runs to those of one row each, up to a number that many steps share.
-func (t *batch) padRows() { t.padTo(powerOfTwo(len(t.runs))) }
+func (t *batch) padRows() { t.padTo(round.PowerOfTwo(len(t.runs))) }
 
 // padRuns does the same for long runs, in a batch of the given rows. Each sequence adds at most one that is not full.
 func (t *batch) padRuns(rows int) {
@@ -99,9 +97,6 @@ func (b *Backend) stageBatch(t *batch, l backend.PageLayout) pagesArgs {
 	})
 	return newPagesArgs(runs, table, l)
 }
-
-// powerOfTwo rounds a positive number up to one.
-func powerOfTwo(n int) int { return 1 << bits.Len(uint(n-1)) }
 
 type storeArgs struct {
 	keys, queries  ropeArgs

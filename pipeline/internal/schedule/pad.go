@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/wick/wick/internal/round"
@@ -27,7 +26,7 @@ func paddedSizes(tokens, outputs int) (paddedTokens, paddedOutputs int) {
 		return paddedOutputs, paddedOutputs
 	}
 	tokens += paddedOutputs - outputs
-	return round.Up(tokens, min(1<<bits.Len(uint(tokens-1)), tileRows)), paddedOutputs
+	return round.Up(tokens, min(round.PowerOfTwo(tokens), tileRows)), paddedOutputs
 }
 
 // pad adds the padding to a step, if it is to have any, and returns its number of outputs.

@@ -59,9 +59,7 @@ func (l *Listener) transcribeRest(ctx context.Context, w *window) (h *hypothesis
 	w.cache, w.prefix, w.detected = nn.NewCache(w.KVDType), l.tokensOf(l.committed), l.language
 	defer w.cache.Reset()
 
-	err = tensor.Try(func() {
-		w.memory = w.Model.Encode(tensor.FromSlice(w.Device, w.features, w.info.MelBins, w.info.Frames))
-	})
+	err = tensor.Try(w.encode)
 	if err == nil && (len(w.prefix) == 0 || l.language.weight < settledWeight) {
 		err = l.detectLanguages(ctx, []*window{w})
 	}
@@ -116,7 +114,7 @@ func (l *Listener) likeliestTime(logits []float32) int {
 }
 
 func (l *Listener) wordsOf(h *hypothesis) (words []liveWord) {
-	spaced := l.request.Translate || !slices.Contains(unspaced, h.language)
+	spaced := l.writesSpaces(h.language)
 	end, times := l.done(), []int(nil)
 	for first := 0; first < len(h.tokens); {
 		if id := h.tokens[first]; l.isTimestamp(id) {

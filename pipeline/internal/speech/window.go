@@ -42,8 +42,7 @@ func (r *recording) transcribeWindows(ctx context.Context, windows ...*window) (
 			if err = ctx.Err(); err != nil {
 				return
 			}
-			// The memory is outside every scope, because the scheduler's steps have their own.
-			w.memory = r.Model.Encode(tensor.FromSlice(r.Device, w.features, r.info.MelBins, r.info.Frames))
+			w.encode()
 		}
 		if err = r.detectLanguages(ctx, windows); err == nil {
 			err = r.decodeWithFallback(ctx, windows)
@@ -55,6 +54,11 @@ func (r *recording) transcribeWindows(ctx context.Context, windows ...*window) (
 		}
 	})
 	return errors.Join(failure, err)
+}
+
+// encode sets the window's memory. That is outside every scope, because the scheduler's steps have their own.
+func (w *window) encode() {
+	w.memory = w.Model.Encode(tensor.FromSlice(w.Device, w.features, w.info.MelBins, w.info.Frames))
 }
 
 // decodeWithFallback decodes at each temperature in turn the windows that still need it.

@@ -26,6 +26,11 @@ type timedWord struct {
 // In these languages a word is the fewest tokens that make whole characters.
 var unspaced = []string{"ja", "lo", "my", "th", "yue", "zh"}
 
+// writesSpaces reports whether the text for speech in a language has spaces between its words.
+func (r *recording) writesSpaces(language string) bool {
+	return r.request.Translate || !slices.Contains(unspaced, language)
+}
+
 // The marks that start a word of their own, and those of them that then join the next word or the one before.
 const (
 	asciiMarks   = "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"
@@ -48,7 +53,7 @@ func (w *window) timeWords(a *attempt) {
 	if len(a.spans) == 0 {
 		return
 	}
-	ends, spaced := w.tokenEnds(a), w.request.Translate || !slices.Contains(unspaced, a.language)
+	ends, spaced := w.tokenEnds(a), w.writesSpaces(a.language)
 	at := func(place int) int { return min(ends[max(place, 0)], a.done) } // the next window starts there
 	for i, s := range a.spans {
 		for _, p := range groupWords(w.characters(s), spaced) {

@@ -1,7 +1,6 @@
 package memory
 
 import (
-	"math/bits"
 	"slices"
 	"sync"
 
@@ -35,7 +34,7 @@ type idleBuffer struct {
 // sizeClass rounds a size up to a power of two, because the pages of a buffer that are never touched cost nothing.
 // In a huge page they do, so those sizes take finer steps.
 func sizeClass(size int) int {
-	power := 1 << bits.Len(uint(max(size, 64)-1))
+	power := round.PowerOfTwo(max(size, 64))
 	switch {
 	case size > 1<<28:
 		return round.Up(size, 1<<26)
